@@ -1,0 +1,30 @@
+/* The numbers that steer collection, already resolved against the machine. Plain data. */
+#ifndef CORE_POLICY_TUNING_H
+#define CORE_POLICY_TUNING_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum generation { GEN0, GEN1, GEN2, GENERATION_COUNT };
+
+/* In the order of .NET's GCLatencyMode. */
+enum latency_mode { LATENCY_BATCH, LATENCY_INTERACTIVE, LATENCY_LOW, LATENCY_SUSTAINED_LOW };
+
+/* Per heap. A fixed budget has equal bounds. */
+struct budget_bounds {
+    size_t min_bytes;
+    size_t max_bytes;
+};
+
+struct tuning {
+    struct budget_bounds budgets[GENERATION_COUNT];
+    uint64_t pause_goal_ns; /* 0: none */
+    enum latency_mode latency_mode;
+    size_t hard_limit_bytes;      /* 0: none */
+    unsigned high_memory_percent; /* load on the machine at which gen2 is collected early */
+    unsigned conserve_memory;     /* 0 to 9: higher trades time for less headroom and fragmentation */
+    bool retain_vm;               /* keep free memory committed */
+};
+
+#endif

@@ -1,0 +1,33 @@
+/* Resolves settings against the machine into the description of a collector. No state; any thread. */
+#ifndef INSTANCE_BLUEPRINT_H
+#define INSTANCE_BLUEPRINT_H
+
+#include "config/settings.h"
+#include "core/policy/tuning.h"
+#include "numa/machine.h"
+#include "numa/memory_status.h"
+
+enum { MAX_HEAPS = 1024 };
+
+struct blueprint {
+    bool server;
+    bool concurrent;
+    unsigned heap_count;
+    unsigned heap_processors[MAX_HEAPS]; /* index in the machine of each heap's processor */
+    bool bind_threads;
+    bool numa_aware;
+    size_t reservation_bytes;
+    size_t large_object_bytes;
+    const char *event_log_path;  /* NULL: none. Points into the settings */
+    bool verify;
+    uint64_t stress_allocations; /* 0: off */
+    const char *limit_setting;   /* where the hard limit came from, for the out-of-memory message */
+    struct tuning tuning;
+};
+
+/* Also records in `settings` each effective value, and a note where it is not what was requested.
+ * Returns false if the settings contradict each other or the machine. */
+bool blueprint_resolve(struct blueprint *blueprint, struct settings *settings, const struct machine *machine,
+                       const struct memory_status *memory, struct config_error *error);
+
+#endif

@@ -1,0 +1,35 @@
+/* The processors and memory nodes that this process may use.
+ *
+ * Processors and nodes are named by their index here, not by the system's numbers. A machine does not change
+ * after discovery, so any thread may use it. */
+#ifndef NUMA_MACHINE_H
+#define NUMA_MACHINE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct processor {
+    unsigned os_index;
+    unsigned node;      /* the nearest node that has usable memory */
+    size_t cache_bytes; /* its share of the last-level cache; 0 if unknown */
+};
+
+struct machine {
+    unsigned processor_count;     /* at least 1: those in the affinity mask and the cpuset */
+    struct processor *processors; /* neighbours in the topology are neighbours here */
+    unsigned quota_processors;    /* a cgroup's CPU quota, rounded up; 0 if there is none */
+    unsigned node_count;          /* at least 1 */
+    unsigned *node_os_indexes;
+    unsigned *node_distances; /* node_count rows of node_count; smaller is nearer */
+    bool is_synthetic;        /* described by the environment: binding and placement do nothing */
+    struct hwloc_topology *topology;
+};
+
+bool machine_discover(struct machine *machine);
+void machine_release(struct machine *machine);
+
+/* Both are requests: where the system refuses, the caller carries on unplaced. */
+bool machine_bind_this_thread(const struct machine *machine, unsigned processor);
+bool machine_prefer_node(const struct machine *machine, void *start, size_t bytes, unsigned node);
+
+#endif
