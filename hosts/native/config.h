@@ -1,0 +1,14 @@
+/* Turns a harrow_config into settings. Reads the environment, so no thread may be changing that. */
+#ifndef HOSTS_NATIVE_CONFIG_H
+#define HOSTS_NATIVE_CONFIG_H
+
+#include "config/settings.h"
+
+#include <harrow/config.h>
+
+/* Merges every source, HARROW_CONFIG and HARROW_<Name> included, into `out`, which owns nothing yet.
+ * After a failure `out` is empty. */
+bool native_config_gather(const harrow_config *config_or_null, struct settings *out,
+                          struct config_error *error);
+
+#endif
