@@ -1,0 +1,43 @@
+/* The subcommands of `harrow`; their table is in cli/commands.c. All run on the main thread.
+ * Results go to standard output; progress, notes and errors to standard error. */
+#ifndef CLI_COMMANDS_H
+#define CLI_COMMANDS_H
+
+#include "cli/options.h"
+
+#include <json-c/json.h>
+
+enum exit_status {
+    STATUS_DONE = 0,
+    STATUS_RUN_FAILED = 1, /* out of memory, wrong checksum, failed check */
+    STATUS_BAD_USAGE = 2,  /* also a bad config */
+};
+
+struct command {
+    const char *name;
+    const char *operands; /* as the usage line shows them */
+    size_t min_operands;
+    size_t max_operands;
+    unsigned accepted_options;
+    bool names_workloads; /* its help lists them */
+    const char *summary;
+    const char *details;
+    const char *examples;
+    /* Called with an operand count that is within the bounds above. */
+    enum exit_status (*run)(const struct options *options);
+};
+
+enum exit_status bench_command(const struct options *options);
+enum exit_status compare_command(const struct options *options);
+/* `harrow config [FILE]`: takes --config, --set and --json, and at most one operand. */
+enum exit_status config_command(const struct options *options);
+
+/* Prints "harrow: " and the message to standard error, and returns `status`. */
+enum exit_status command_fail(enum exit_status status, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+/* Prints "harrow: note: " and the line to standard error. */
+void command_note(const char *line);
+/* Adds "version" to `result`, prints it as one line and releases it. */
+void command_print_json(json_object *result);
+
+#endif

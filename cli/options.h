@@ -1,0 +1,46 @@
+/* The command line of a subcommand. Every option is declared once, in cli/options.c, and means the same
+ * wherever it is accepted. Parsing uses getopt's state, so only the main thread may call it. */
+#ifndef CLI_OPTIONS_H
+#define CLI_OPTIONS_H
+
+#include "bench/request.h"
+
+#include <harrow/config.h>
+#include <stdio.h>
+
+enum option_flag {
+    OPTION_CONFIG = 1 << 0,
+    OPTION_SET = 1 << 1,
+    OPTION_JSON = 1 << 2,
+    OPTION_THREADS = 1 << 3,
+    OPTION_SIZE = 1 << 4,
+    OPTION_RUNS = 1 << 5,
+    OPTION_EQUAL_BUDGETS = 1 << 6,
+    OPTION_HELP = 1 << 7,
+};
+
+struct options {
+    const char *config_path;        /* NULL without --config */
+    struct assignment *assignments; /* each --set, in order */
+    size_t assignment_count;
+    bool json;
+    bool help;
+    bool equal_budgets;
+    unsigned threads; /* 0 without --threads */
+    unsigned runs;    /* 0 without --runs */
+    enum workload_size size;
+    char **operands; /* the arguments that are not options */
+    size_t operand_count;
+};
+
+/* argv[0] is the subcommand's name and `accepted` a set of option_flag. The options point into argv.
+ * Release them after a failure too. */
+bool options_parse(struct options *options, unsigned accepted, int argc, char **argv, harrow_error *error);
+void options_release(struct options *options);
+
+void options_print_help(FILE *out, unsigned accepted);
+
+/* A new config that holds --config and each --set, or NULL if one of them is bad. */
+harrow_config *options_new_config(const struct options *options, harrow_error *error);
+
+#endif
