@@ -1,0 +1,29 @@
+# Sources are found by folder, so adding a file or a test needs no change to the build.
+cmake_minimum_required(VERSION 3.25)
+
+file(STRINGS include/harrow/base.h version_line REGEX "define HARROW_VERSION ")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
+project(harrow VERSION ${version} DESCRIPTION "A generational, compacting garbage collector" LANGUAGES C)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+
+set(HARROW_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
+option(HARROW_MICROBENCHMARKS "Build harrow-micro, which needs C++ and Google Benchmark" ON)
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+
+include(cmake/compiler.cmake)
+include(cmake/sources.cmake)
+include(cmake/libraries.cmake)
+
+if(PROJECT_IS_TOP_LEVEL)
+    enable_testing()
+    include(cmake/programs.cmake)
+    include(cmake/tests.cmake)
+endif()

@@ -1,0 +1,21 @@
+# The language, warnings and sanitizers that every target shares.
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS ON)
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_GNU_SOURCE)
+include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+
+add_compile_options(-Wall -Wextra)
+# Another project's compiler may know warnings that ours does not.
+if(PROJECT_IS_TOP_LEVEL)
+    add_compile_options(-Werror)
+endif()
+
+if(HARROW_SANITIZE)
+    add_compile_options(-fsanitize=${HARROW_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -O1)
+    add_link_options(-fsanitize=${HARROW_SANITIZE})
+endif()

@@ -1,0 +1,41 @@
+# libharrow.so and libharrow.a. The collector is compiled once, and every host links the same objects.
+pkg_check_modules(harrow_packages REQUIRED IMPORTED_TARGET hwloc numa json-c libxml-2.0)
+set(library_dependencies PkgConfig::harrow_packages Threads::Threads m)
+
+harrow_glob(collector_sources config/*.c numa/*.c core/*/*.c workstation-gc/*.c server-gc/*.c instance/*.c)
+harrow_glob(native_host_sources hosts/native/*.c)
+
+add_library(harrow_collector OBJECT ${collector_sources})
+add_library(harrow_native_host OBJECT ${native_host_sources} $<TARGET_OBJECTS:harrow_collector>)
+foreach(objects harrow_collector harrow_native_host)
+    set_target_properties(${objects} PROPERTIES POSITION_INDEPENDENT_CODE ON LINKER_LANGUAGE C)
+    target_compile_options(${objects} PRIVATE -fno-semantic-interposition)
+    target_link_libraries(${objects} PRIVATE ${library_dependencies})
+endforeach()
+set(library_objects $<TARGET_OBJECTS:harrow_collector> $<TARGET_OBJECTS:harrow_native_host>)
+
+add_library(harrow_shared SHARED ${library_objects})
+target_link_options(harrow_shared PRIVATE $<$<NOT:$<BOOL:${HARROW_SANITIZE}>>:LINKER:--no-undefined>)
+set_target_properties(harrow_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+
+# Visibility means nothing between the members of an archive, so they are merged into one object whose hidden
+# symbols can be made local.
+add_custom_command(
+    OUTPUT harrow.o
+    COMMAND ${CMAKE_LINKER} --relocatable -o harrow.o ${library_objects}
+    COMMAND ${CMAKE_OBJCOPY} --localize-hidden harrow.o
+    DEPENDS harrow_collector harrow_native_host ${library_objects}
+    COMMAND_EXPAND_LISTS VERBATIM)
+add_library(harrow_static STATIC ${PROJECT_BINARY_DIR}/harrow.o)
+set_target_properties(harrow_static PROPERTIES LINKER_LANGUAGE C
+                      ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+
+foreach(library harrow_shared harrow_static)
+    set_target_properties(${library} PROPERTIES OUTPUT_NAME harrow)
+    target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+    target_link_libraries(${library} PRIVATE ${library_dependencies})
+endforeach()
+add_library(harrow::harrow ALIAS harrow_shared)
+
+# The same objects with their internal names in reach, for the project's own programs and tests.
+harrow_add_archive(harrow_internal SOURCES ${library_objects} USES ${library_dependencies})

@@ -1,0 +1,27 @@
+# The executables: harrow and harrow-micro.
+
+# jemalloc is the executables' malloc, unless a sanitizer brings its own. The libraries never link it, as they
+# could then not be loaded with dlopen.
+add_library(harrow_malloc INTERFACE)
+if(NOT HARROW_SANITIZE)
+    pkg_check_modules(jemalloc REQUIRED jemalloc)
+    target_link_libraries(harrow_malloc INTERFACE
+                          -Wl,--push-state,--no-as-needed ${jemalloc_LINK_LIBRARIES} -Wl,--pop-state)
+endif()
+
+harrow_glob(bench_sources bench/*.c bench/workloads/*.c)
+harrow_add_archive(harrow_bench SOURCES ${bench_sources} USES harrow_internal)
+
+harrow_glob(cli_sources cli/*.c)
+if(cli_sources)
+    add_executable(harrow ${cli_sources})
+    target_link_libraries(harrow PRIVATE harrow_malloc harrow_bench)
+endif()
+
+harrow_glob(micro_sources bench/micro/*.cc)
+if(micro_sources AND HARROW_MICROBENCHMARKS)
+    enable_language(CXX)
+    find_package(benchmark REQUIRED)
+    add_executable(harrow-micro ${micro_sources})
+    target_link_libraries(harrow-micro PRIVATE harrow_malloc harrow_bench benchmark::benchmark_main)
+endif()

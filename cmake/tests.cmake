@@ -1,0 +1,38 @@
+# Every tests/FOLDER/NAME_test.c is a cmocka program, and every NAME_test.sh a script that is given the build
+# directory, with SOURCE_DIR and SANITIZERS in its environment. ctest knows either as FOLDER/NAME_test.
+# Names ending in _slow_test carry the label `slow`.
+pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+
+set(test_timeout_s 120)
+set(slow_test_timeout_s 600)
+
+harrow_glob(support_sources tests/support/*.c)
+add_library(harrow_test_environment INTERFACE)
+target_compile_definitions(harrow_test_environment INTERFACE HARROW_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(harrow_test_environment INTERFACE harrow_bench PkgConfig::cmocka)
+harrow_add_archive(harrow_test_support SOURCES ${support_sources} USES harrow_test_environment)
+
+function(harrow_add_test file)
+    string(REGEX REPLACE "\\.(c|sh)$" "" name ${file})
+    if(file MATCHES "\\.c$")
+        string(REPLACE "/" "_" program ${name})
+        add_executable(${program} tests/${file})
+        target_link_libraries(${program} PRIVATE harrow_test_support)
+        set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+        add_test(NAME ${name} COMMAND ${program})
+    else()
+        add_test(NAME ${name} COMMAND bash ${PROJECT_SOURCE_DIR}/tests/${file} ${PROJECT_BINARY_DIR})
+    endif()
+
+    set_tests_properties(${name} PROPERTIES TIMEOUT ${test_timeout_s} ENVIRONMENT
+                         "SOURCE_DIR=${PROJECT_SOURCE_DIR};SANITIZERS=${HARROW_SANITIZE}")
+    if(name MATCHES "_slow_test$")
+        set_tests_properties(${name} PROPERTIES TIMEOUT ${slow_test_timeout_s} LABELS slow)
+    endif()
+endfunction()
+
+file(GLOB_RECURSE test_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/tests
+     ${PROJECT_SOURCE_DIR}/tests/*_test.c ${PROJECT_SOURCE_DIR}/tests/*_test.sh)
+foreach(file ${test_files})
+    harrow_add_test(${file})
+endforeach()
