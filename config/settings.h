@@ -84,7 +84,10 @@ bool settings_merge(struct settings *settings, const struct settings *other, str
 /* Requests a value. The name ignores case and may have "System.GC." or "GC" in front. */
 bool settings_set(struct settings *settings, const char *name, const char *text, enum setting_source source,
                   const char *origin, struct config_error *error);
+/* Forgets the request, whatever its source. */
+void settings_unset(struct settings *settings, enum setting_id id);
 
+bool settings_was_requested(const struct settings *settings, enum setting_id id);
 /* False also where the request is the 0, or the empty text, that means "automatic". */
 bool settings_is_set(const struct settings *settings, enum setting_id id);
 /* The request if set, else the default. That is 0 where it depends on the machine or the backend. */
@@ -101,7 +104,7 @@ bool settings_ranges_include(const struct settings *settings, unsigned os_index)
 void settings_record_effective(struct settings *settings, enum setting_id id, uint64_t number);
 uint64_t settings_effective(const struct settings *settings, enum setting_id id);
 
-/* A note is one line for the user. A repeated note is kept once; without memory a note is dropped. */
+/* A note is one line for the user. A repeat is dropped, as is a note for which there is no room. */
 void settings_add_note(struct settings *settings, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 /* NULL after the last. */

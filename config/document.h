@@ -1,0 +1,27 @@
+/* A config file in memory, and what the JSON and XML readers share: every request and every error
+ * carries its file and line. Private to config/. One thread uses a document. */
+#ifndef CONFIG_DOCUMENT_H
+#define CONFIG_DOCUMENT_H
+
+#include "config/sources.h"
+
+struct document {
+    const char *path;
+    char *bytes; /* followed by a NUL; a reader may overwrite them */
+    size_t length;
+    struct settings requests; /* of this file alone, so that a bad file changes nothing */
+    struct config_error *error;
+};
+
+bool document_read_json(struct document *document);
+bool document_read_xml(struct document *document);
+
+/* A NULL `text` unsets the setting. */
+bool document_request(struct document *document, long line, const char *key, const char *text);
+
+/* These return false. */
+bool document_fail(struct document *document, long line, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+bool document_fail_too_deep(struct document *document, long line);
+
+#endif

@@ -1,0 +1,18 @@
+/* Reads requests from a file or from the environment, and adds them at that source's rank.
+ * A call that fails changes nothing. No state; any thread. */
+#ifndef CONFIG_SOURCES_H
+#define CONFIG_SOURCES_H
+
+#include "config/settings.h"
+
+enum { CONFIG_MAX_FILE_BYTES = 1 << 20, CONFIG_MAX_DEPTH = 32 };
+
+/* The name's ending chooses the format: .json, or .config or .xml. */
+bool config_read_file(struct settings *settings, const char *path, struct config_error *error);
+
+/* `variables` has the form of environ. An empty variable counts as unset. */
+bool config_read_environment(struct settings *settings, char *const *variables, struct config_error *error);
+/* The path in HARROW_CONFIG, or NULL. */
+const char *config_file_in_environment(char *const *variables);
+
+#endif

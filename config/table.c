@@ -1,0 +1,249 @@
+/* The rows, and the ways to find one by name. Constant data; any thread. */
+#include "config/table.h"
+
+#include "config/spelling.h"
+
+#include <assert.h>
+#include <limits.h>
+#include <string.h>
+#include <strings.h>
+
+/* Half of a process's address space; times any number of heaps, it still fits 64 bits. */
+#define MAX_SIZE_BYTES (64 * TIB)
+
+#define BUDGET(name_, default_rule_, meaning_)                                                               \
+    {                                                                                                        \
+        .name = (name_), .kind = VALUE_SIZE, .min = 4 * KIB, .max = MAX_SIZE_BYTES, .zero_word = "auto",     \
+        .default_rule = (default_rule_), .meaning = (meaning_)                                               \
+    }
+
+static const char *const latency_modes[] = {"Batch", "Interactive", "LowLatency", "SustainedLowLatency"};
+
+static const struct setting_row rows[] = {
+    [SETTING_SERVER] = {.name = "Server",
+                        .kind = VALUE_BOOL,
+                        .meaning = "Use the server backend: a heap for each processor"},
+    [SETTING_CONCURRENT] = {.name = "Concurrent",
+                            .kind = VALUE_BOOL,
+                            .default_number = true,
+                            .meaning = "Allow background marking of gen2 in workstation mode"},
+    [SETTING_GEN0_SIZE] = BUDGET("Gen0Size", "adapts", "Fixed gen0 budget of each heap"),
+    [SETTING_GEN1_SIZE] = BUDGET("Gen1Size", "adapts", "Fixed gen1 budget of each heap"),
+    [SETTING_GEN2_SIZE] = BUDGET("Gen2Size", "adapts", "Fixed gen2 budget of each heap"),
+    [SETTING_GEN0_MIN_BUDGET] =
+        BUDGET("Gen0MinBudget", "from the machine", "Smallest gen0 budget that adapting may choose"),
+    [SETTING_GEN1_MIN_BUDGET] =
+        BUDGET("Gen1MinBudget", "from the machine", "Smallest gen1 budget that adapting may choose"),
+    [SETTING_GEN2_MIN_BUDGET] =
+        BUDGET("Gen2MinBudget", "from the machine", "Smallest gen2 budget that adapting may choose"),
+    [SETTING_GEN0_MAX_BUDGET] =
+        BUDGET("Gen0MaxBudget", "from the machine", "Largest gen0 budget that adapting may choose"),
+    [SETTING_GEN1_MAX_BUDGET] =
+        BUDGET("Gen1MaxBudget", "from the machine", "Largest gen1 budget that adapting may choose"),
+    [SETTING_GEN2_MAX_BUDGET] =
+        BUDGET("Gen2MaxBudget", "from the machine", "Largest gen2 budget that adapting may choose"),
+    [SETTING_PAUSE_GOAL] = {.name = "PauseGoal",
+                            .kind = VALUE_DURATION,
+                            .max = 3600 * SECOND_NS,
+                            .zero_word = "none",
+                            .default_rule = "workstation 10ms, server none",
+                            .meaning = "Pause that the budgets aim to stay under"},
+    [SETTING_LATENCY_MODE] = {.name = "LatencyMode",
+                              .kind = VALUE_CHOICE,
+                              .max = 3,
+                              .choices = latency_modes,
+                              .default_number = 1,
+                              .meaning = "How far to favour short pauses over throughput"},
+    [SETTING_LOH_THRESHOLD] = {.name = "LOHThreshold",
+                               .kind = VALUE_SIZE,
+                               .min = 8 * KIB,
+                               .max = MAX_SIZE_BYTES,
+                               .zero_word = "auto",
+                               .default_number = 85000,
+                               .meaning = "Smallest object that goes to the large-object space"},
+    [SETTING_HEAP_COUNT] = {.name = "HeapCount",
+                            .kind = VALUE_COUNT,
+                            .min = 1,
+                            .max = 1024,
+                            .zero_word = "auto",
+                            .default_rule = "one per usable processor",
+                            .meaning = "Number of server heaps, at most the usable processors"},
+    [SETTING_NO_AFFINITIZE] = {.name = "NoAffinitize",
+                               .kind = VALUE_BOOL,
+                               .meaning = "Leave server collector threads unbound"},
+    [SETTING_HEAP_AFFINITIZE_MASK] = {.name = "HeapAffinitizeMask",
+                                      .kind = VALUE_MASK,
+                                      .min = 1,
+                                      .max = UINT64_MAX,
+                                      .zero_word = "all",
+                                      .meaning = "Processors for server heaps, one bit each"},
+    [SETTING_HEAP_AFFINITIZE_RANGES] = {.name = "HeapAffinitizeRanges",
+                                        .kind = VALUE_RANGES,
+                                        .default_rule = "all",
+                                        .meaning = "Processors for server heaps, by number"},
+    [SETTING_NUMA_AWARE] = {.name = "NumaAware",
+                            .kind = VALUE_BOOL,
+                            .default_number = true,
+                            .meaning = "Place each server heap on its processor's memory node"},
+    [SETTING_HEAP_HARD_LIMIT] = {.name = "HeapHardLimit",
+                                 .kind = VALUE_SIZE,
+                                 .min = MIB,
+                                 .max = MAX_SIZE_BYTES,
+                                 .zero_word = "none",
+                                 .default_rule = "75% of a cgroup's limit, else none",
+                                 .meaning = "Ceiling on committed memory"},
+    [SETTING_HEAP_HARD_LIMIT_PERCENT] = {.name = "HeapHardLimitPercent",
+                                         .kind = VALUE_PERCENT,
+                                         .min = 1,
+                                         .max = 100,
+                                         .zero_word = "none",
+                                         .meaning =
+                                             "The ceiling as a share of memory, unless HeapHardLimit is set"},
+    [SETTING_HIGH_MEMORY_PERCENT] = {.name = "HighMemoryPercent",
+                                     .alias = "HighMemPercent",
+                                     .kind = VALUE_PERCENT,
+                                     .min = 1,
+                                     .max = 100,
+                                     .zero_word = "auto",
+                                     .default_number = 90,
+                                     .meaning = "Memory load at which gen2 is collected early"},
+    [SETTING_CONSERVE_MEMORY] = {.name = "ConserveMemory",
+                                 .kind = VALUE_COUNT,
+                                 .max = 9,
+                                 .meaning = "Higher trades time for a smaller heap"},
+    [SETTING_RETAIN_VM] = {.name = "RetainVM",
+                           .kind = VALUE_BOOL,
+                           .meaning = "Keep free memory instead of giving it back to the system"},
+    [SETTING_REGION_RANGE] = {.name = "RegionRange",
+                              .kind = VALUE_SIZE,
+                              .min = MIB,
+                              .max = MAX_SIZE_BYTES,
+                              .zero_word = "auto",
+                              .default_rule = "from the machine",
+                              .meaning = "Address space reserved for the heap"},
+    [SETTING_EVENT_LOG] = {.name = "EventLog",
+                           .kind = VALUE_PATH,
+                           .default_rule = "none",
+                           .meaning = "File for one JSON line per collection; %p is the process id"},
+    [SETTING_VERIFY] = {.name = "Verify",
+                        .kind = VALUE_BOOL,
+                        .meaning = "Check the heap around each collection"},
+    [SETTING_STRESS] = {.name = "Stress",
+                        .kind = VALUE_COUNT,
+                        .min = 1,
+                        .max = UINT32_MAX,
+                        .zero_word = "off",
+                        .meaning = "Collect after this many allocations"},
+
+    /* .NET's settings with no effect here: a file written for .NET must still load. */
+    {.name = "AllowVeryLargeObjects"},
+    {.name = "BGCFLEnableFF"},
+    {.name = "BGCFLEnableKd"},
+    {.name = "BGCFLEnableKi"},
+    {.name = "BGCFLEnableSmooth"},
+    {.name = "BGCFLEnableTBH"},
+    {.name = "BGCFLff"},
+    {.name = "BGCFLGradualD"},
+    {.name = "BGCFLkd"},
+    {.name = "BGCFLki"},
+    {.name = "BGCFLkp"},
+    {.name = "BGCFLSmoothFactor"},
+    {.name = "BGCFLSweepGoal"},
+    {.name = "BGCFLSweepGoalLOH"},
+    {.name = "BGCFLTuningEnabled"},
+    {.name = "BGCG2RatioStep"},
+    {.name = "BGCMemGoal"},
+    {.name = "BGCMemGoalSlack"},
+    {.name = "BGCMLki"},
+    {.name = "BGCMLkp"},
+    {.name = "BGCSpin"},
+    {.name = "BGCSpinCount"},
+    {.name = "BreakOnOOM"},
+    {.name = "CacheSizeFromSysConf"},
+    {.name = "CompactRatio"},
+    {.name = "ConfigLogEnabled"},
+    {.name = "ConfigLogFile"},
+    {.name = "Conservative"},
+    {.name = "CpuGroup"},
+    {.name = "DBGCRatio"},
+    {.name = "DGen0GrowthMaxFactor"},
+    {.name = "DGen0GrowthMinFactor"},
+    {.name = "DGen0GrowthPercent"},
+    {.name = "DTargetTCP"},
+    {.name = "DynamicAdaptationMode"},
+    {.name = "EnabledInstructionSets"},
+    {.name = "EnableSpecialRegions"},
+    {.name = "ForceCompact"},
+    {.name = "Gen1MaxSize"},
+    {.name = "HeapHardLimitLOH"},
+    {.name = "HeapHardLimitLOHPercent"},
+    {.name = "HeapHardLimitPOH"},
+    {.name = "HeapHardLimitPOHPercent"},
+    {.name = "HeapHardLimitSOH"},
+    {.name = "HeapHardLimitSOHPercent"},
+    {.name = "HeapVerify"},
+    {.name = "LargePages"},
+    {.name = "LatencyLevel"},
+    {.name = "LogEnabled"},
+    {.name = "LogFile"},
+    {.name = "LogFileSize"},
+    {.name = "LOHCompact"},
+    {.name = "LowSkipRatio"},
+    {.name = "MaxHeapCount"},
+    {.name = "Name"},
+    {.name = "Path"},
+    {.name = "ProvModeStress"},
+    {.name = "RegionSize"},
+    {.name = "SegmentSize"},
+    {.name = "SpinCountUnit"},
+    {.name = "TotalPhysicalMemory"},
+    {.name = "TrimCommitOnLowMemory"},
+    {.name = "TrimYoungestKeepPercent"},
+    {.name = "UOHWaitBGCSizeIncPercent"},
+    {.name = "WriteBarrier"},
+};
+
+enum { ROW_COUNT = sizeof rows / sizeof rows[0] };
+static_assert((int)ROW_COUNT <= (int)SETTING_ID_LIMIT, "struct settings has a request for every row");
+
+unsigned setting_row_count(void) {
+    return ROW_COUNT;
+}
+
+const struct setting_row *setting_row(enum setting_id id) {
+    assert((unsigned)id < ROW_COUNT);
+    return &rows[id];
+}
+
+const char *setting_name(enum setting_id id) {
+    return setting_row(id)->name;
+}
+
+const char *setting_bare_name(const char *name) {
+    return spelling_skip_prefix(spelling_skip_prefix(name, "System.GC."), "GC");
+}
+
+bool setting_find(const char *name, enum setting_id *id) {
+    const char *bare = setting_bare_name(name);
+    for (unsigned i = 0; i < ROW_COUNT; i++) {
+        if (strcasecmp(bare, rows[i].name) == 0 || (rows[i].alias && strcasecmp(bare, rows[i].alias) == 0)) {
+            *id = i;
+            return true;
+        }
+    }
+    return false;
+}
+
+const char *setting_suggest(const char *name, unsigned id_limit) {
+    const char *bare = setting_bare_name(name);
+    const char *nearest = NULL;
+    unsigned fewest_slips = SPELLING_UNRELATED;
+    for (unsigned i = 0; i < id_limit; i++) {
+        unsigned slips = spelling_slips(bare, rows[i].name);
+        if (slips < fewest_slips) {
+            fewest_slips = slips;
+            nearest = rows[i].name;
+        }
+    }
+    return nearest;
+}
