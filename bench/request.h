@@ -2,7 +2,7 @@
 #ifndef BENCH_REQUEST_H
 #define BENCH_REQUEST_H
 
-enum workload_size { SIZE_STD, SIZE_SMALL };
+enum workload_size { SIZE_STD, SIZE_SMALL, SIZE_COUNT };
 
 /* A setting as the user wrote it: Name=Value. */
 struct assignment {

@@ -1,0 +1,115 @@
+/* Schedules an experiment's runs and summarizes them. How a run is made is the plan's business.
+ * Every series that has not failed holds one run for each round. One thread uses an experiment. */
+#include "bench/experiment.h"
+
+#include "bench/clock.h"
+#include "bench/error.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+static const struct summary no_summary = {NAN, NAN, NAN};
+
+static bool lay_out_series(struct experiment *experiment, const struct experiment_plan *plan) {
+    size_t count = plan->workload_count * plan->configuration_count;
+    *experiment = (struct experiment){
+        .series = calloc(count, sizeof *experiment->series),
+        .series_count = count,
+        .all_runs = calloc(count * plan->max_rounds, sizeof *experiment->all_runs),
+    };
+    if (!experiment->series || !experiment->all_runs) {
+        experiment_release(experiment);
+        return false;
+    }
+    for (size_t i = 0; i < count; i++) {
+        size_t column = i % plan->configuration_count;
+        experiment->series[i] = (struct series){
+            .workload = plan->workloads[i / plan->configuration_count],
+            .configuration = &plan->configurations[column],
+            .baseline = &experiment->series[i - column],
+            .runs = &experiment->all_runs[i * plan->max_rounds],
+        };
+    }
+    return true;
+}
+
+/* Most thread counts have no known checksum, but the runs of a workload must still agree with each other. */
+static bool agrees_with_first_run(struct series *series, const struct measurement *run) {
+    const struct series *earlier = series->baseline->run_count > 0 ? series->baseline : series;
+    if (earlier->run_count == 0 || earlier->runs[0].checksum == run->checksum)
+        return true;
+    return fail_with(&series->error,
+                     "checksum %016" PRIx64 " differs from %016" PRIx64 " in the first %s run", run->checksum,
+                     earlier->runs[0].checksum, earlier->configuration->name);
+}
+
+static void extend_series(struct series *series, const struct experiment_plan *plan) {
+    if (series->failed)
+        return;
+    struct measurement *run = &series->runs[series->run_count];
+    if (plan->measure(plan->context, series, run, &series->error) && agrees_with_first_run(series, run))
+        series->run_count++;
+    else
+        series->failed = true;
+}
+
+/* Every other round goes backwards, so that no configuration always inherits a warm or a busy machine. */
+static void run_round(struct experiment *experiment, const struct experiment_plan *plan) {
+    size_t columns = plan->configuration_count;
+    bool backwards = experiment->rounds % 2 == 1;
+    for (size_t row = 0; row < plan->workload_count; row++)
+        for (size_t i = 0; i < columns; i++)
+            extend_series(&experiment->series[row * columns + (backwards ? columns - 1 - i : i)], plan);
+    experiment->rounds++;
+}
+
+bool experiment_run(struct experiment *experiment, const struct experiment_plan *plan) {
+    if (!lay_out_series(experiment, plan))
+        return false;
+    uint64_t start_ns = bench_now_ns();
+    double longest_round_s = 0;
+    do {
+        uint64_t round_start_ns = bench_now_ns();
+        run_round(experiment, plan);
+        longest_round_s = fmax(longest_round_s, bench_seconds_since(round_start_ns));
+    } while (experiment->rounds < plan->max_rounds &&
+             bench_seconds_since(start_ns) + longest_round_s < plan->time_budget_s);
+    return true;
+}
+
+void experiment_release(struct experiment *experiment) {
+    free(experiment->series);
+    free(experiment->all_runs);
+    *experiment = (struct experiment){0};
+}
+
+struct summary series_summary(const struct series *series, enum metric metric) {
+    if (series->failed || isnan(series->runs[0].metrics[metric]))
+        return no_summary;
+    double values[MAX_ROUNDS];
+    for (size_t i = 0; i < series->run_count; i++)
+        values[i] = series->runs[i].metrics[metric];
+    return summarize(values, series->run_count);
+}
+
+struct summary series_time_ratio(const struct series *series) {
+    if (series->failed || series->baseline->failed)
+        return no_summary;
+    double ratios[MAX_ROUNDS];
+    for (size_t i = 0; i < series->run_count; i++)
+        ratios[i] = series->runs[i].metrics[METRIC_WALL_S] / series->baseline->runs[i].metrics[METRIC_WALL_S];
+    return summarize(ratios, series->run_count);
+}
+
+double experiment_time_ratio(const struct experiment *experiment, const struct configuration *configuration) {
+    double log_sum = 0;
+    double workloads = 0;
+    for (size_t i = 0; i < experiment->series_count; i++) {
+        if (experiment->series[i].configuration == configuration) {
+            log_sum += log(series_time_ratio(&experiment->series[i]).median);
+            workloads++;
+        }
+    }
+    return exp(log_sum / workloads);
+}

@@ -1,0 +1,63 @@
+/* Measures every workload under every configuration, in rounds.
+ *
+ * A round gives each pair one run, and runs the configurations of a workload back to back, so that run i of
+ * two series saw much the same machine and the two can be paired. One thread uses an experiment. */
+#ifndef BENCH_EXPERIMENT_H
+#define BENCH_EXPERIMENT_H
+
+#include "bench/measurement.h"
+#include "bench/statistics.h"
+#include "bench/workload.h"
+
+enum { MAX_ROUNDS = 1000 };
+
+struct configuration {
+    const char *name;
+    bool server;                          /* the backend that its settings resolve to */
+    const struct assignment *assignments; /* what sets it apart from the others */
+    size_t assignment_count;
+};
+
+/* The runs of one workload under one configuration. It ends at its first failure. */
+struct series {
+    const struct workload *workload;
+    const struct configuration *configuration;
+    const struct series *baseline; /* the same workload under the first configuration */
+    struct measurement *runs;
+    size_t run_count;
+    bool failed;
+    harrow_error error;
+};
+
+struct experiment_plan {
+    const struct workload *const *workloads;
+    size_t workload_count;
+    const struct configuration *configurations;
+    size_t configuration_count;
+    unsigned max_rounds;  /* from 1 to MAX_ROUNDS */
+    double time_budget_s; /* after the first round, start none that would end later than this */
+    /* Makes the series' next run. */
+    bool (*measure)(void *context, const struct series *series, struct measurement *measurement,
+                    harrow_error *error);
+    void *context;
+};
+
+struct experiment {
+    struct series *series; /* by workload, then by configuration */
+    size_t series_count;
+    struct measurement *all_runs;
+    unsigned rounds;
+};
+
+/* Returns false only if there is no memory: a run that fails is recorded in its series. */
+bool experiment_run(struct experiment *experiment, const struct experiment_plan *plan);
+void experiment_release(struct experiment *experiment);
+
+/* All NAN if the series failed or its workload lacks the metric. */
+struct summary series_summary(const struct series *series, enum metric metric);
+/* Of the ratios of each run's time to that of the baseline's run in the same round. NAN if either failed. */
+struct summary series_time_ratio(const struct series *series);
+/* The geometric mean over the workloads of the median time ratio. NAN if any of them is. */
+double experiment_time_ratio(const struct experiment *experiment, const struct configuration *configuration);
+
+#endif

@@ -1,0 +1,68 @@
+/* Spells a run as a `harrow bench --json` command, runs it and reads its result. No state; any thread. */
+#include "bench/fresh_run.h"
+
+#include "bench/error.h"
+#include "bench/process.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { MAX_WORDS_BESIDES_SETTINGS = 7 };
+
+struct command_line {
+    char **words; /* ends with NULL */
+    size_t count;
+    bool out_of_memory;
+};
+
+__attribute__((format(printf, 2, 3))) static void add_word(struct command_line *line, const char *format,
+                                                           ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char *word = NULL;
+    if (vasprintf(&word, format, arguments) < 0)
+        line->out_of_memory = true;
+    else
+        line->words[line->count++] = word;
+    va_end(arguments);
+}
+
+static void add_settings(struct command_line *line, const struct assignment *assignments, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        add_word(line, "--set=%s=%s", assignments[i].name, assignments[i].value);
+}
+
+static bool spell_command(struct command_line *line, const struct fresh_run_setup *setup,
+                          const struct workload *workload, const struct configuration *configuration) {
+    size_t max_words = MAX_WORDS_BESIDES_SETTINGS + setup->assignment_count + configuration->assignment_count;
+    *line = (struct command_line){.words = calloc(max_words + 1, sizeof *line->words)};
+    if (!line->words)
+        return false;
+    add_word(line, "%s", setup->harrow_path);
+    add_word(line, "bench");
+    add_word(line, "%s", workload->name);
+    add_word(line, "--json");
+    add_word(line, "--size=%s", workload_size_name(setup->size));
+    add_word(line, "--threads=%u", setup->threads);
+    if (setup->config_path)
+        add_word(line, "--config=%s", setup->config_path);
+    add_settings(line, setup->assignments, setup->assignment_count);
+    add_settings(line, configuration->assignments, configuration->assignment_count);
+    return !line->out_of_memory;
+}
+
+bool fresh_run_measure(const struct fresh_run_setup *setup, const struct workload *workload,
+                       const struct configuration *configuration, struct measurement *measurement,
+                       harrow_error *error) {
+    struct command_line line;
+    struct process_output output;
+    bool measured =
+        spell_command(&line, setup, workload, configuration)
+            ? process_run(line.words, &output, error) && measurement_parse(measurement, output.text, error)
+            : fail_with(error, "out of memory for a command line");
+    for (size_t i = 0; i < line.count; i++)
+        free(line.words[i]);
+    free(line.words);
+    return measured;
+}

@@ -1,0 +1,22 @@
+/* Measures a workload in a process of its own, so that no run inherits another's pages or peak memory.
+ * No state; any thread. */
+#ifndef BENCH_FRESH_RUN_H
+#define BENCH_FRESH_RUN_H
+
+#include "bench/experiment.h"
+
+/* What all the runs of an experiment share. They also inherit the environment. */
+struct fresh_run_setup {
+    const char *harrow_path;
+    const char *config_path;              /* may be NULL */
+    const struct assignment *assignments; /* a configuration's own override these */
+    size_t assignment_count;
+    enum workload_size size;
+    unsigned threads;
+};
+
+bool fresh_run_measure(const struct fresh_run_setup *setup, const struct workload *workload,
+                       const struct configuration *configuration, struct measurement *measurement,
+                       harrow_error *error);
+
+#endif

@@ -1,0 +1,66 @@
+/* Turns series into rows. A failed series has null for every figure, so that it can never pass for a fast
+ * one. No state; any thread. */
+#include "bench/results_json.h"
+
+static json_object *settings_to_json(const struct configuration *configuration) {
+    json_object *settings = json_object_new_object();
+    for (size_t i = 0; i < configuration->assignment_count; i++)
+        json_object_object_add(settings, configuration->assignments[i].name,
+                               json_object_new_string(configuration->assignments[i].value));
+    return settings;
+}
+
+static void add_figures(json_object *row, const struct series *series) {
+    struct measurement median = series->runs[0];
+    for (int metric = 0; metric < METRIC_COUNT; metric++)
+        median.metrics[metric] = series_summary(series, metric).median;
+
+    if (series->failed)
+        metrics_write_json(median.metrics, row);
+    else
+        measurement_write_json(&median, row);
+    json_object_object_del(row, "full_ms"); /* one run's; the series has full_median_ms */
+    json_object_object_add(row, "wall_ratio", json_number(series_time_ratio(series).median));
+}
+
+static void add_range(json_object *row, const struct series *series) {
+    double minima[METRIC_COUNT];
+    double maxima[METRIC_COUNT];
+    for (int metric = 0; metric < METRIC_COUNT; metric++) {
+        struct summary summary = series_summary(series, metric);
+        minima[metric] = summary.min;
+        maxima[metric] = summary.max;
+    }
+    json_object *min = json_object_new_object();
+    json_object *max = json_object_new_object();
+    metrics_write_json(minima, min);
+    metrics_write_json(maxima, max);
+    json_object_object_add(min, "wall_ratio", json_number(series_time_ratio(series).min));
+    json_object_object_add(max, "wall_ratio", json_number(series_time_ratio(series).max));
+    json_object_object_add(row, "min", min);
+    json_object_object_add(row, "max", max);
+}
+
+static json_object *series_to_json(const struct series *series) {
+    const struct configuration *configuration = series->configuration;
+    json_object *row = json_object_new_object();
+    json_object_object_add(row, "workload", json_object_new_string(series->workload->name));
+    json_object_object_add(row, "configuration", json_object_new_string(configuration->name));
+    json_object_object_add(row, "backend", json_object_new_string(backend_name(configuration->server)));
+    json_object_object_add(row, "settings", settings_to_json(configuration));
+    json_object_object_add(row, "runs", json_object_new_uint64(series->run_count));
+    json_object_object_add(row, "failed", json_object_new_boolean(series->failed));
+    add_figures(row, series);
+    if (series->failed)
+        json_object_object_add(row, "error", json_object_new_string(series->error.message));
+    else
+        add_range(row, series);
+    return row;
+}
+
+json_object *results_to_json(const struct experiment *experiment) {
+    json_object *rows = json_object_new_array();
+    for (size_t i = 0; i < experiment->series_count; i++)
+        json_object_array_add(rows, series_to_json(&experiment->series[i]));
+    return rows;
+}

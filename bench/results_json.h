@@ -1,0 +1,10 @@
+/* An experiment's results as JSON. No state; any thread. */
+#ifndef BENCH_RESULTS_JSON_H
+#define BENCH_RESULTS_JSON_H
+
+#include "bench/experiment.h"
+
+/* A new array with one row of medians for each series. */
+json_object *results_to_json(const struct experiment *experiment);
+
+#endif

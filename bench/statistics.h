@@ -1,0 +1,24 @@
+/* Summaries of samples. Every count is at least 1. No state; any thread. */
+#ifndef BENCH_STATISTICS_H
+#define BENCH_STATISTICS_H
+
+#include <stddef.h>
+
+struct summary {
+    double min;
+    double median;
+    double max;
+};
+
+void sort_ascending(double *values, size_t count);
+
+/* The value at index count * per_mille / 1000, or the last. */
+double sorted_percentile(const double *sorted, size_t count, unsigned per_mille);
+
+/* Sorts `values`. The median of an even count is the mean of the middle two. */
+struct summary summarize(double *values, size_t count);
+
+/* Half the range, as a percentage of the median; 0 if the median is. */
+double spread_percent(struct summary summary);
+
+#endif

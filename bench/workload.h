@@ -1,0 +1,48 @@
+/* The catalogue of workloads. It is constant, so any thread may read it. */
+#ifndef BENCH_WORKLOAD_H
+#define BENCH_WORKLOAD_H
+
+#include "bench/request.h"
+
+#include <harrow/object.h>
+
+enum { MAX_WORKLOAD_THREADS = 4096 };
+
+struct worker;
+
+/* What a correct run gives at each size, on one thread and on two. */
+struct known_checksums {
+    uint64_t one_thread[SIZE_COUNT];
+    uint64_t two_threads[SIZE_COUNT];
+};
+
+enum workload_threading {
+    THREADING_CHANGES_CHECKSUM,
+    THREADING_KEEPS_CHECKSUM, /* the checksum for one thread holds for any number */
+    THREADING_NONE,           /* always one thread, whatever was asked */
+};
+
+struct workload {
+    const char *name;
+    const char *summary;
+    enum workload_threading threading;
+    const harrow_type_spec *object_type; /* NULL if it allocates only arrays */
+    struct known_checksums checksums;
+    void (*run)(struct worker *leader);
+};
+
+extern const struct workload churn_workload, trees_workload, gcbench_workload, cache_workload, large_workload,
+    fullgc_workload, fullgc_graph_workload;
+
+/* NULL after the last. */
+const struct workload *workload_at(size_t index);
+/* NULL if there is none; the error then lists the names. */
+const struct workload *workload_find(const char *name, harrow_error *error);
+
+/* Returns false if no checksum is known for this thread count. */
+bool workload_known_checksum(const struct workload *workload, enum workload_size size, unsigned threads,
+                             uint64_t *checksum);
+
+const char *workload_size_name(enum workload_size size);
+
+#endif
