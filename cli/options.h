@@ -40,6 +40,9 @@ void options_release(struct options *options);
 
 void options_print_help(FILE *out, unsigned accepted);
 
+/* --threads, or else the usable processors. */
+unsigned options_threads(const struct options *options);
+
 /* A new config that holds --config and each --set, or NULL if one of them is bad. */
 harrow_config *options_new_config(const struct options *options, harrow_error *error);
 

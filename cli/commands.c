@@ -1,0 +1,151 @@
+/* The `harrow` program: its table of subcommands, their help, and dispatch. Main thread only. */
+#include "cli/commands.h"
+
+#include "bench/workload.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <string.h>
+
+enum {
+    COMMON_OPTIONS = OPTION_CONFIG | OPTION_SET | OPTION_JSON | OPTION_HELP,
+    WORKLOAD_OPTIONS = COMMON_OPTIONS | OPTION_THREADS | OPTION_SIZE,
+};
+
+static const struct command commands[] = {
+    {
+        .name = "bench",
+        .operands = "WORKLOAD",
+        .min_operands = 1,
+        .max_operands = 1,
+        .accepted_options = WORKLOAD_OPTIONS,
+        .names_workloads = true,
+        .summary = "Run one workload and print what the collector did",
+        .details = "The run fails if it runs out of memory or its checksum is not the known one.\n",
+        .examples = "  harrow bench cache --threads 1\n"
+                    "  harrow bench trees --set Server=true --set Gen0Size=64MB --json\n",
+        .run = bench_command,
+    },
+    {
+        .name = "compare",
+        .operands = "[WORKLOAD...]",
+        .max_operands = SIZE_MAX,
+        .accepted_options = WORKLOAD_OPTIONS | OPTION_RUNS | OPTION_EQUAL_BUDGETS,
+        .names_workloads = true,
+        .summary = "Set the workstation backend beside the server backend",
+        .details =
+            "Each run is a fresh process, and the backends take turns. Settings apply to both, except\n"
+            "Server. By default it runs every workload but the two fullgc ones, 5 times each, or as\n"
+            "often as fits in 45 seconds.\n\n"
+            "Budgets are per heap, so server has more in total. With --equal-budgets each server heap\n"
+            "gets Gen0Size, Gen1Size and Gen2Size (8MB, 16MB and 128MB unless set), and workstation\n"
+            "gets the sum over those heaps.\n",
+        .examples = "  harrow compare\n"
+                    "  harrow compare cache trees --runs 9 --json\n"
+                    "  harrow compare gcbench --equal-budgets --set Gen0Size=32MB\n",
+        .run = compare_command,
+    },
+    {
+        .name = "config",
+        .operands = "[FILE]",
+        .max_operands = 1,
+        .accepted_options = COMMON_OPTIONS,
+        .summary = "Show each setting's requested value, effective value and origin",
+        .details = "Later sources win: default, file, HARROW_<Name> in the environment, --set.\n",
+        .examples = "  harrow config app.runtimeconfig.json\n"
+                    "  harrow config --set Server=true --json\n",
+        .run = config_command,
+    },
+};
+
+enum { COMMAND_COUNT = sizeof commands / sizeof commands[0] };
+
+enum exit_status command_fail(enum exit_status status, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    fputs("harrow: ", stderr);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+    va_end(arguments);
+    return status;
+}
+
+void command_note(const char *line) {
+    fprintf(stderr, "harrow: note: %s\n", line);
+}
+
+void command_print_json(json_object *result) {
+    json_object_object_add(result, "version", json_object_new_string(harrow_version()));
+    puts(json_object_to_json_string_ext(result, JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE));
+    json_object_put(result);
+}
+
+static void print_overview(FILE *out) {
+    fputs("Usage: harrow COMMAND [OPTION...]\n\n"
+          "Measure and configure Harrow, a generational, compacting garbage collector.\n\nCommands:\n",
+          out);
+    for (size_t i = 0; i < COMMAND_COUNT; i++)
+        fprintf(out, "  %-10s%s\n", commands[i].name, commands[i].summary);
+    fputs("\n'harrow COMMAND --help' gives options and examples; 'harrow --version' gives the version.\n"
+          "Exit status: 0 done, 1 the run failed, 2 bad usage or bad config.\n",
+          out);
+}
+
+static void print_help(const struct command *command) {
+    printf("Usage: harrow %s [OPTION...] %s\n\n%s.\n%s\nOptions:\n", command->name, command->operands,
+           command->summary, command->details);
+    options_print_help(stdout, command->accepted_options);
+    if (command->names_workloads) {
+        puts("\nWorkloads:");
+        for (size_t i = 0; workload_at(i); i++)
+            printf("  %-20s%s\n", workload_at(i)->name, workload_at(i)->summary);
+    }
+    printf("\nExamples:\n%s", command->examples);
+}
+
+static enum exit_status run_command(const struct command *command, int argc, char **argv) {
+    struct options options;
+    harrow_error error;
+    enum exit_status status = STATUS_BAD_USAGE;
+    if (!options_parse(&options, command->accepted_options, argc, argv, &error)) {
+        command_fail(status, "%s; try 'harrow %s --help'", error.message, command->name);
+    } else if (options.help) {
+        print_help(command);
+        status = STATUS_DONE;
+    } else if (options.operand_count < command->min_operands) {
+        command_fail(status, "missing %s; try 'harrow %s --help'", command->operands, command->name);
+    } else if (options.operand_count > command->max_operands) {
+        command_fail(status, "unexpected argument '%s'; try 'harrow %s --help'",
+                     options.operands[command->max_operands], command->name);
+    } else {
+        status = command->run(&options);
+    }
+    options_release(&options);
+    return status;
+}
+
+static enum exit_status dispatch(int argc, char **argv) {
+    if (argc < 2) {
+        print_overview(stderr);
+        return STATUS_BAD_USAGE;
+    }
+    const char *name = argv[1];
+    for (size_t i = 0; i < COMMAND_COUNT; i++)
+        if (strcmp(name, commands[i].name) == 0)
+            return run_command(&commands[i], argc - 1, argv + 1);
+
+    if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0)
+        print_overview(stdout);
+    else if (strcmp(name, "--version") == 0)
+        printf("harrow %s\n", harrow_version());
+    else
+        return command_fail(STATUS_BAD_USAGE, "unknown command '%s'; try 'harrow --help'", name);
+    return STATUS_DONE;
+}
+
+int main(int argc, char **argv) {
+    enum exit_status status = dispatch(argc, argv);
+    if (fflush(stdout) != 0 || ferror(stdout))
+        status = command_fail(STATUS_RUN_FAILED, "cannot write the results: %s", strerror(errno));
+    return (int)status;
+}

@@ -1,0 +1,109 @@
+/* `harrow compare`: an experiment whose two configurations are the backends. Main thread only. */
+#include "bench/fresh_run.h"
+#include "bench/results_json.h"
+#include "cli/backend_pair.h"
+#include "cli/commands.h"
+#include "cli/results_table.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* The time budget keeps a plain `harrow compare` under a minute, with room for a slow last round. */
+enum { DEFAULT_ROUNDS = 5, DEFAULT_TIME_BUDGET_S = 45 };
+
+static const struct workload *const default_workloads[] = {
+    &churn_workload, &trees_workload, &gcbench_workload, &cache_workload, &large_workload};
+
+static bool measure_with_progress(void *setup, const struct series *series, struct measurement *measurement,
+                                  harrow_error *error) {
+    bool is_terminal = isatty(STDERR_FILENO);
+    if (is_terminal)
+        fprintf(stderr, "round %zu: %s on %s ...", series->run_count + 1, series->workload->name,
+                series->configuration->name);
+    bool measured = fresh_run_measure(setup, series->workload, series->configuration, measurement, error);
+    if (is_terminal)
+        fputs("\r\033[K", stderr);
+    return measured;
+}
+
+static void print_results(const struct options *options, unsigned threads,
+                          const struct experiment *experiment) {
+    const char *size = workload_size_name(options->size);
+    if (options->json) {
+        json_object *result = json_object_new_object();
+        json_object_object_add(result, "size", json_object_new_string(size));
+        json_object_object_add(result, "threads", json_object_new_uint64(threads));
+        json_object_object_add(result, "equal_budgets", json_object_new_boolean(options->equal_budgets));
+        json_object_object_add(result, "results", results_to_json(experiment));
+        command_print_json(result);
+    } else {
+        printf("Size %s, %u thread%s, %s\n\n", size, threads, threads == 1 ? "" : "s",
+               options->equal_budgets ? "equal total budgets" : "each backend's own budgets");
+        results_print_table(experiment);
+    }
+}
+
+static enum exit_status report_failures(const struct experiment *experiment) {
+    enum exit_status status = STATUS_DONE;
+    for (size_t i = 0; i < experiment->series_count; i++) {
+        const struct series *series = &experiment->series[i];
+        if (series->failed)
+            status = command_fail(STATUS_RUN_FAILED, "%s failed on %s: %s", series->workload->name,
+                                  series->configuration->name, series->error.message);
+    }
+    return status;
+}
+
+static enum exit_status compare(const struct options *options, const struct workload *const *workloads,
+                                size_t workload_count) {
+    struct backend_pair pair;
+    harrow_error error;
+    if (!backend_pair_prepare(&pair, options, &error))
+        return command_fail(STATUS_BAD_USAGE, "%s", error.message);
+
+    struct fresh_run_setup setup = {
+        .harrow_path = "/proc/self/exe",
+        .config_path = options->config_path,
+        .assignments = options->assignments,
+        .assignment_count = options->assignment_count,
+        .size = options->size,
+        .threads = options_threads(options),
+    };
+    struct experiment_plan plan = {
+        .workloads = workloads,
+        .workload_count = workload_count,
+        .configurations = pair.configurations,
+        .configuration_count = SIDE_COUNT,
+        .max_rounds = options->runs ? options->runs : DEFAULT_ROUNDS,
+        .time_budget_s = options->runs ? INFINITY : DEFAULT_TIME_BUDGET_S,
+        .measure = measure_with_progress,
+        .context = &setup,
+    };
+    struct experiment experiment;
+    if (!experiment_run(&experiment, &plan))
+        return command_fail(STATUS_RUN_FAILED, "out of memory");
+    print_results(options, setup.threads, &experiment);
+    enum exit_status status = report_failures(&experiment);
+    experiment_release(&experiment);
+    return status;
+}
+
+enum exit_status compare_command(const struct options *options) {
+    if (options->operand_count == 0)
+        return compare(options, default_workloads, sizeof default_workloads / sizeof default_workloads[0]);
+
+    const struct workload **workloads = calloc(options->operand_count, sizeof(const struct workload *));
+    if (!workloads)
+        return command_fail(STATUS_RUN_FAILED, "out of memory");
+    harrow_error error;
+    bool all_found = true;
+    for (size_t i = 0; all_found && i < options->operand_count; i++) {
+        workloads[i] = workload_find(options->operands[i], &error);
+        all_found = workloads[i] != NULL;
+    }
+    enum exit_status status = all_found ? compare(options, workloads, options->operand_count)
+                                        : command_fail(STATUS_BAD_USAGE, "%s", error.message);
+    free(workloads);
+    return status;
+}

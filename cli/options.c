@@ -1,0 +1,168 @@
+/* The table of options, which drives both parsing and help. Main thread only. */
+#include "cli/options.h"
+
+#include "bench/error.h"
+#include "bench/experiment.h"
+#include "numa/machine.h"
+
+#include <ctype.h>
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const struct option_row {
+    enum option_flag flag;
+    const char *name;
+    const char *argument; /* "" if it takes none */
+    const char *help;
+} rows[] = {
+    {OPTION_THREADS, "threads", "N", "threads that allocate (default: the usable processors)"},
+    {OPTION_SIZE, "size", "small|std", "size of the workload (default: std)"},
+    {OPTION_RUNS, "runs", "N", "runs of each workload on each backend"},
+    {OPTION_EQUAL_BUDGETS, "equal-budgets", "", "give both backends the same fixed budgets in total"},
+    {OPTION_CONFIG, "config", "FILE", "read settings from a .json, .config or .xml file"},
+    {OPTION_SET, "set", "Name=Value", "override one setting; may be repeated"},
+    {OPTION_JSON, "json", "", "print one JSON object"},
+    {OPTION_HELP, "help", "", "print this help"},
+};
+
+/* getopt returns FIRST_ROW_CODE + the row's index, which no option letter can equal. */
+enum { ROW_COUNT = sizeof rows / sizeof rows[0], FIRST_ROW_CODE = 256, OPERAND_CODE = 1 };
+
+static bool parse_count(const char *option, const char *text, unsigned max, unsigned *count,
+                        harrow_error *error) {
+    char *end = NULL;
+    unsigned long number = strtoul(text, &end, 10);
+    if (!isdigit((unsigned char)text[0]) || *end || number < 1 || number > max)
+        return fail_with(error, "--%s takes a number from 1 to %u, not '%s'", option, max, text);
+    *count = (unsigned)number;
+    return true;
+}
+
+static bool parse_size(const char *text, enum workload_size *size, harrow_error *error) {
+    for (*size = 0; *size < SIZE_COUNT; (*size)++)
+        if (strcmp(text, workload_size_name(*size)) == 0)
+            return true;
+    return fail_with(error, "--size takes small or std, not '%s'", text);
+}
+
+static bool add_assignment(struct options *options, char *text, harrow_error *error) {
+    char *equals = strchr(text, '=');
+    if (!equals || equals == text)
+        return fail_with(error, "--set takes Name=Value, not '%s'", text);
+    *equals = '\0';
+    options->assignments[options->assignment_count++] = (struct assignment){text, equals + 1};
+    return true;
+}
+
+static bool apply_option(struct options *options, const struct option_row *row, char *text,
+                         harrow_error *error) {
+    switch (row->flag) {
+    case OPTION_THREADS:
+        return parse_count(row->name, text, MAX_WORKLOAD_THREADS, &options->threads, error);
+    case OPTION_RUNS:
+        return parse_count(row->name, text, MAX_ROUNDS, &options->runs, error);
+    case OPTION_SIZE:
+        return parse_size(text, &options->size, error);
+    case OPTION_SET:
+        return add_assignment(options, text, error);
+    case OPTION_CONFIG:
+        if (options->config_path)
+            return fail_with(error, "--config may be given only once");
+        options->config_path = text;
+        break;
+    case OPTION_EQUAL_BUDGETS:
+        options->equal_budgets = true;
+        break;
+    case OPTION_JSON:
+        options->json = true;
+        break;
+    case OPTION_HELP:
+        options->help = true;
+        break;
+    }
+    return true;
+}
+
+static bool apply_argument(struct options *options, int code, char **argv, harrow_error *error) {
+    if (code >= FIRST_ROW_CODE)
+        return apply_option(options, &rows[code - FIRST_ROW_CODE], optarg, error);
+    if (code == OPERAND_CODE)
+        options->operands[options->operand_count++] = optarg;
+    else if (code == 'h')
+        options->help = true;
+    else if (optopt >= FIRST_ROW_CODE)
+        return fail_with(error, "--%s %s", rows[optopt - FIRST_ROW_CODE].name,
+                         code == ':' ? "needs a value" : "takes no value");
+    else if (optopt)
+        return fail_with(error, "unknown option '-%c'", optopt);
+    else
+        return fail_with(error, "unknown option '%s'", argv[optind - 1]);
+    return true;
+}
+
+bool options_parse(struct options *options, unsigned accepted, int argc, char **argv, harrow_error *error) {
+    *options = (struct options){
+        .assignments = calloc((size_t)argc, sizeof *options->assignments),
+        .operands = calloc((size_t)argc, sizeof *options->operands),
+    };
+    if (!options->assignments || !options->operands)
+        return fail_with(error, "out of memory");
+
+    struct option known[ROW_COUNT + 1] = {0};
+    size_t known_count = 0;
+    for (int i = 0; i < ROW_COUNT; i++)
+        if (accepted & rows[i].flag)
+            known[known_count++] = (struct option){
+                rows[i].name, *rows[i].argument ? required_argument : no_argument, NULL, FIRST_ROW_CODE + i};
+
+    optind = 0;
+    for (int code; (code = getopt_long(argc, argv, "-:h", known, NULL)) != -1;)
+        if (!apply_argument(options, code, argv, error))
+            return false;
+    while (optind < argc)
+        options->operands[options->operand_count++] = argv[optind++];
+    return true;
+}
+
+void options_release(struct options *options) {
+    free(options->assignments);
+    free(options->operands);
+}
+
+void options_print_help(FILE *out, unsigned accepted) {
+    enum { LABEL_WIDTH = 17 };
+    for (const struct option_row *row = rows; row < rows + ROW_COUNT; row++)
+        if (accepted & row->flag)
+            fprintf(out, "  --%s %-*s%s\n", row->name, LABEL_WIDTH - (int)strlen(row->name), row->argument,
+                    row->help);
+}
+
+harrow_config *options_new_config(const struct options *options, harrow_error *error) {
+    harrow_config *config = harrow_config_new();
+    if (!config) {
+        fail_with(error, "out of memory");
+        return NULL;
+    }
+    bool is_valid = !options->config_path || harrow_config_read_file(config, options->config_path, error);
+    for (size_t i = 0; is_valid && i < options->assignment_count; i++)
+        is_valid =
+            harrow_config_set(config, options->assignments[i].name, options->assignments[i].value, error);
+    if (is_valid)
+        return config;
+    harrow_config_free(config);
+    return NULL;
+}
+
+unsigned options_threads(const struct options *options) {
+    if (options->threads)
+        return options->threads;
+    struct machine machine;
+    if (!machine_discover(&machine))
+        return 1; /* creating a heap fails in the same way, and says why */
+    unsigned usable = machine.processor_count;
+    if (machine.quota_processors && machine.quota_processors < usable)
+        usable = machine.quota_processors;
+    machine_release(&machine);
+    return usable < MAX_WORKLOAD_THREADS ? usable : MAX_WORKLOAD_THREADS;
+}
