@@ -1,0 +1,97 @@
+/* A heap with the calling thread attached, and the node that the microbenchmarks are made of. C++ only.
+ * One thread uses a Heap, and destroys it. */
+#ifndef BENCH_MICRO_FIXTURE_H
+#define BENCH_MICRO_FIXTURE_H
+
+#include <benchmark/benchmark.h>
+#include <cstdio>
+#include <cstdlib>
+#include <harrow/harrow.h>
+
+struct Node {
+    harrow_object header;
+    Node *left;
+    Node *right;
+};
+
+class Heap {
+  public:
+    /* `gen0_size` fixes the gen0 budget. Everything else comes from HARROW_<Name>, as in any program. */
+    explicit Heap(const char *gen0_size = nullptr) {
+        harrow_error error{"out of memory"};
+        harrow_config *config = harrow_config_new();
+        require(config && (!gen0_size || harrow_config_set(config, "Gen0Size", gen0_size, &error)),
+                error.message);
+        heap = harrow_create(config, &error);
+        harrow_config_free(config);
+        require(heap, error.message);
+
+        const size_t references[] = {offsetof(Node, left), offsetof(Node, right)};
+        const harrow_type_spec spec = {sizeof spec, "Node", sizeof(Node), references, 2, 0};
+        node_type = harrow_define_type(heap, &spec, &error);
+        require(node_type, error.message);
+        thread = harrow_attach(heap, HARROW_ATTACH_CONSERVATIVE);
+        require(thread, "cannot attach to the heap");
+    }
+
+    ~Heap() {
+        harrow_detach(thread);
+        harrow_destroy(heap);
+    }
+
+    Heap(const Heap &) = delete;
+    Heap &operator=(const Heap &) = delete;
+
+    Node *new_node() const {
+        return static_cast<Node *>(allocated(harrow_new(thread, node_type)));
+    }
+
+    void *new_array(const harrow_type *type, size_t length) const {
+        return allocated(harrow_new_array(thread, type, length));
+    }
+
+    Node *new_tree(int64_t depth) const {
+        Node *left = depth > 0 ? new_tree(depth - 1) : nullptr;
+        Node *right = depth > 0 ? new_tree(depth - 1) : nullptr;
+        Node *node = new_node();
+        node->left = left;
+        node->right = right;
+        return node;
+    }
+
+    /* In the large-object space, and so in gen2 although the stack pins it. */
+    Node **new_old_slots() const {
+        return static_cast<Node **>(
+            harrow_elements(new_array(harrow_reference_array_type(heap), old_slot_count)));
+    }
+
+    void collect(int generation) const {
+        harrow_collect(thread, generation, HARROW_COLLECT_FORCED);
+    }
+
+    static constexpr size_t old_slot_count = 65536;
+    harrow_heap *heap;
+    harrow_thread *thread;
+
+  private:
+    static void require(bool condition, const char *message) {
+        if (!condition) {
+            std::fprintf(stderr, "harrow-micro: %s\n", message);
+            std::exit(EXIT_FAILURE);
+        }
+    }
+
+    void *allocated(void *object) const {
+        if (!object)
+            require(false, harrow_last_error(thread));
+        return object;
+    }
+
+    const harrow_type *node_type;
+};
+
+inline int64_t nodes_in_tree(int64_t depth) {
+    return (int64_t{2} << depth) - 1;
+}
+
+#endif
