@@ -1,0 +1,50 @@
+# shellcheck shell=bash
+# Sourced by the tests that run `harrow`. Their first argument is the build directory.
+set -euo pipefail
+
+harrow=$1/bin/harrow
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+fail() {
+    echo "FAIL: $*" >&2
+    exit 1
+}
+
+# expect_json FILTER JSON: the jq filter must give true.
+expect_json() {
+    [[ $(jq "$1" <<<"$2") == true ]] || fail "not true: $1"$'\n'"of: $2"
+}
+
+# expect_exit STATUS PATTERN ARGUMENT...: success prints the pattern to stdout; failure to stderr, and no result.
+expect_exit() {
+    local expected=$1 pattern=$2 status=0 stream=out
+    shift 2
+    "$harrow" "$@" >"$scratch/out" 2>"$scratch/err" || status=$?
+    ((status == expected)) || fail "harrow $*: exit status $status, not $expected: $(<"$scratch/err")"
+    if ((expected != 0)); then
+        stream=err
+        [[ ! -s $scratch/out ]] || fail "harrow $*: printed a result"
+    fi
+    grep -qiE -- "$pattern" "$scratch/$stream" || fail "harrow $*: no '$pattern' in: $(<"$scratch/$stream")"
+}
+
+# expect_checksums SIZE OPTION...: every row of checksums.tsv for that size, on both backends.
+expect_checksums() {
+    local wanted_size=$1 size workload threads checksum allocs server rows=0
+    shift
+    while read -r size workload threads checksum allocs; do
+        [[ $size == "$wanted_size" ]] || continue
+        rows=$((rows + 1))
+        for server in false true; do
+            expect_json ".checksum == \"$checksum\" and .checksum_verified and .allocs == $allocs" \
+                "$("$harrow" bench "$workload" --size "$size" --threads "$threads" --json "$@" --set "Server=$server")"
+        done
+    done <"$SOURCE_DIR/tests/bench/checksums.tsv"
+    ((rows > 0)) || fail "no checksums for size $wanted_size"
+}
+
+# The number of heaps that the server backend gets here: 1 on a single processor.
+server_heaps() {
+    "$harrow" bench fullgc --size small --set Server=true --json | jq .heaps
+}
