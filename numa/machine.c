@@ -1,0 +1,171 @@
+/* Discovers the machine with hwloc, and places threads and memory on it.
+ *
+ * No thread is ever moved outside the affinity mask. The nodes listed are those that are home to a usable
+ * processor, so each has memory and may be named to the kernel. Any thread may enter. */
+#include "numa/machine.h"
+
+#include "numa/cgroup.h"
+
+#include <hwloc.h>
+#include <limits.h>
+#include <numaif.h>
+#include <stdlib.h>
+
+/* The scale of the firmware's distance table. */
+enum { LOCAL_DISTANCE = 10, REMOTE_DISTANCE = 20 };
+
+enum { KERNEL_MAX_NODES = 1024 };
+
+static bool load_topology(struct machine *machine) {
+    if (hwloc_topology_init(&machine->topology) != 0)
+        return false;
+    /* Left to itself, hwloc visits every processor to question it, even those outside the mask. */
+    unsigned long flags = HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING | HWLOC_TOPOLOGY_FLAG_NO_MEMATTRS |
+                          HWLOC_TOPOLOGY_FLAG_NO_CPUKINDS;
+    if (hwloc_topology_set_flags(machine->topology, flags) != 0 ||
+        hwloc_topology_load(machine->topology) != 0)
+        return false;
+    machine->is_synthetic = !hwloc_topology_is_thissystem(machine->topology);
+    return true;
+}
+
+/* hwloc has already applied the cpuset. Its flag for applying the affinity mask too is no use here: it does
+ * nothing once two threads are bound differently, as another instance's are. This takes their union. */
+static void read_usable_processors(const struct machine *machine, hwloc_cpuset_t usable) {
+    hwloc_const_cpuset_t present = hwloc_topology_get_topology_cpuset(machine->topology);
+    if (machine->is_synthetic || hwloc_get_cpubind(machine->topology, usable, HWLOC_CPUBIND_PROCESS) != 0)
+        hwloc_bitmap_fill(usable);
+    hwloc_bitmap_and(usable, usable, present);
+}
+
+static size_t cache_share_bytes(hwloc_obj_t processor) {
+    size_t share_bytes = 0;
+    for (hwloc_obj_t above = processor->parent; above; above = above->parent)
+        if (hwloc_obj_type_is_dcache(above->type))
+            share_bytes = above->attr->cache.size / (size_t)hwloc_bitmap_weight(above->complete_cpuset);
+    return share_bytes;
+}
+
+/* A processor's own node may have no memory, or be outside the cpuset: then the search widens. */
+static hwloc_obj_t nearest_node_with_memory(hwloc_topology_t topology, hwloc_obj_t processor) {
+    for (hwloc_obj_t around = processor; around; around = around->parent) {
+        hwloc_obj_t node = NULL;
+        while ((node = hwloc_get_next_obj_by_type(topology, HWLOC_OBJ_NUMANODE, node)))
+            if (node->attr->numanode.local_memory > 0 && hwloc_bitmap_isset(around->nodeset, node->os_index))
+                return node;
+    }
+    return hwloc_get_obj_by_type(topology, HWLOC_OBJ_NUMANODE, 0);
+}
+
+static unsigned find_or_add_node(struct machine *machine, unsigned os_index) {
+    for (unsigned node = 0; node < machine->node_count; node++)
+        if (machine->node_os_indexes[node] == os_index)
+            return node;
+    machine->node_os_indexes[machine->node_count] = os_index;
+    return machine->node_count++;
+}
+
+static bool list_processors(struct machine *machine, hwloc_const_cpuset_t usable) {
+    hwloc_topology_t topology = machine->topology;
+    int count = hwloc_bitmap_weight(usable);
+    if (count < 1)
+        return false;
+    machine->processors = calloc((size_t)count, sizeof *machine->processors);
+    machine->node_os_indexes = calloc((size_t)count, sizeof *machine->node_os_indexes);
+    if (!machine->processors || !machine->node_os_indexes)
+        return false;
+
+    hwloc_obj_t processor = NULL;
+    while ((processor = hwloc_get_next_obj_inside_cpuset_by_type(topology, usable, HWLOC_OBJ_PU, processor)))
+        machine->processors[machine->processor_count++] = (struct processor){
+            .os_index = processor->os_index,
+            .node = find_or_add_node(machine, nearest_node_with_memory(topology, processor)->os_index),
+            .cache_bytes = cache_share_bytes(processor),
+        };
+    return machine->processor_count > 0;
+}
+
+/* The firmware's figure if there is one; otherwise nodes are the farther apart the higher up they meet. */
+static unsigned node_distance(const struct machine *machine, struct hwloc_distances_s *latencies_or_null,
+                              unsigned from_node, unsigned to_node) {
+    hwloc_obj_t from =
+        hwloc_get_numanode_obj_by_os_index(machine->topology, machine->node_os_indexes[from_node]);
+    hwloc_obj_t to = hwloc_get_numanode_obj_by_os_index(machine->topology, machine->node_os_indexes[to_node]);
+    hwloc_uint64_t there, back;
+    if (latencies_or_null && hwloc_distances_obj_pair_values(latencies_or_null, from, to, &there, &back) == 0)
+        return (unsigned)there;
+    if (from == to)
+        return LOCAL_DISTANCE;
+    unsigned distance = REMOTE_DISTANCE;
+    for (hwloc_obj_t above = from->parent; !hwloc_bitmap_isset(above->nodeset, to->os_index);
+         above = above->parent)
+        distance++;
+    return distance;
+}
+
+static bool measure_distances(struct machine *machine) {
+    size_t count = machine->node_count;
+    machine->node_distances = calloc(count * count, sizeof *machine->node_distances);
+    if (!machine->node_distances)
+        return false;
+
+    struct hwloc_distances_s *latencies = NULL;
+    unsigned tables = 1;
+    hwloc_distances_get_by_type(machine->topology, HWLOC_OBJ_NUMANODE, &tables, &latencies,
+                                HWLOC_DISTANCES_KIND_MEANS_LATENCY, 0);
+    for (unsigned from = 0; from < count; from++)
+        for (unsigned to = 0; to < count; to++)
+            machine->node_distances[from * count + to] = node_distance(machine, latencies, from, to);
+    if (latencies)
+        hwloc_distances_release(machine->topology, latencies);
+    return true;
+}
+
+static bool describe_topology(struct machine *machine) {
+    hwloc_cpuset_t usable = hwloc_bitmap_alloc();
+    if (!usable)
+        return false;
+    read_usable_processors(machine, usable);
+    bool described = list_processors(machine, usable) && measure_distances(machine);
+    hwloc_bitmap_free(usable);
+    return described;
+}
+
+bool machine_discover(struct machine *machine) {
+    *machine = (struct machine){0};
+    if (!load_topology(machine) || !describe_topology(machine)) {
+        machine_release(machine);
+        return false;
+    }
+    if (!machine->is_synthetic)
+        machine->quota_processors = cgroup_read_quota_processors("");
+    return true;
+}
+
+void machine_release(struct machine *machine) {
+    if (machine->topology)
+        hwloc_topology_destroy(machine->topology);
+    free(machine->processors);
+    free(machine->node_os_indexes);
+    free(machine->node_distances);
+    *machine = (struct machine){0};
+}
+
+bool machine_bind_this_thread(const struct machine *machine, unsigned processor) {
+    if (machine->is_synthetic)
+        return false;
+    hwloc_obj_t target =
+        hwloc_get_pu_obj_by_os_index(machine->topology, machine->processors[processor].os_index);
+    return hwloc_set_cpubind(machine->topology, target->cpuset, HWLOC_CPUBIND_THREAD) == 0;
+}
+
+/* Preferred, not bound: a full node then spills to its neighbours instead of having the process killed. */
+bool machine_prefer_node(const struct machine *machine, void *start, size_t bytes, unsigned node) {
+    unsigned os_index = machine->node_os_indexes[node];
+    if (machine->is_synthetic || os_index >= KERNEL_MAX_NODES)
+        return false;
+    unsigned long mask[KERNEL_MAX_NODES / ULONG_WIDTH] = {0};
+    mask[os_index / ULONG_WIDTH] = 1UL << os_index % ULONG_WIDTH;
+    /* The kernel reads one bit fewer than it is told. */
+    return mbind(start, bytes, MPOL_PREFERRED, mask, KERNEL_MAX_NODES + 1, 0) == 0;
+}
