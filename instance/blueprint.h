@@ -18,10 +18,10 @@ struct blueprint {
     bool numa_aware;
     size_t reservation_bytes;
     size_t large_object_bytes;
-    const char *event_log_path;  /* NULL: none. Points into the settings */
+    const char *event_log_path; /* NULL: none. Points into the settings */
     bool verify;
     uint64_t stress_allocations; /* 0: off */
-    const char *limit_setting;   /* where the hard limit came from, for the out-of-memory message */
+    const char *limit_setting;   /* where the hard limit came from, for messages; NULL if there is none */
     struct tuning tuning;
 };
 

@@ -1,0 +1,261 @@
+/* Resolves settings against the machine: the limit first, then the heaps that fit in it, then their budgets.
+ *
+ * Whatever is applied otherwise than it was requested gets a note. No state; any thread. */
+#include "instance/blueprint.h"
+
+#include "instance/default_budgets.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+#define KIB ((size_t)1 << 10)
+#define MIB ((size_t)1 << 20)
+#define GIB ((size_t)1 << 30)
+
+#define HEAP_MIN_BYTES (16 * MIB) /* of a hard limit, for each heap */
+#define CGROUP_LIMIT_PERCENT 75   /* the rest is for the program's stacks, code and malloc */
+#define CGROUP_LIMIT_FLOOR_BYTES (20 * MIB)
+#define LARGE_OBJECT_MAX_BYTES (256 * KIB)
+#define WORKSTATION_PAUSE_GOAL_NS UINT64_C(10000000)
+
+#define NODE_RESERVATION_MIN_BYTES (64 * GIB)
+#define RESERVATION_USUAL_MAX_BYTES (512 * GIB) /* ThreadSanitizer leaves little more than this */
+
+/* The processors that may hold a heap, by their index in the machine. */
+struct candidates {
+    unsigned count;
+    unsigned processors[MAX_HEAPS];
+};
+
+static uint64_t number_or(const struct settings *settings, enum setting_id id, uint64_t otherwise) {
+    return settings_is_set(settings, id) ? settings_number(settings, id) : otherwise;
+}
+
+static void note_if_set(struct settings *settings, enum setting_id id, const char *reason) {
+    if (settings_is_set(settings, id))
+        settings_add_note(settings, "%s (%s) is not applied: %s", setting_name(id),
+                          settings_origin(settings, id), reason);
+}
+
+static bool resolve_hard_limit(struct blueprint *blueprint, struct settings *settings,
+                               const struct memory_status *memory, struct config_error *error) {
+    size_t *limit_bytes = &blueprint->tuning.hard_limit_bytes;
+    enum setting_id id;
+    if (settings_is_set(settings, SETTING_HEAP_HARD_LIMIT)) {
+        id = SETTING_HEAP_HARD_LIMIT;
+        *limit_bytes = settings_number(settings, id);
+        note_if_set(settings, SETTING_HEAP_HARD_LIMIT_PERCENT, "HeapHardLimit comes first");
+        settings_record_effective(settings, SETTING_HEAP_HARD_LIMIT_PERCENT, 0);
+    } else if (settings_is_set(settings, SETTING_HEAP_HARD_LIMIT_PERCENT)) {
+        id = SETTING_HEAP_HARD_LIMIT_PERCENT;
+        *limit_bytes = memory->total_bytes * settings_number(settings, id) / 100;
+    } else {
+        if (memory->limited_by_cgroup) {
+            *limit_bytes = MAX(memory->total_bytes * CGROUP_LIMIT_PERCENT / 100, CGROUP_LIMIT_FLOOR_BYTES);
+            blueprint->limit_setting = "the cgroup's memory limit";
+        }
+        return true;
+    }
+    blueprint->limit_setting = setting_name(id);
+    if (*limit_bytes < HEAP_MIN_BYTES)
+        return config_fail(error, "%s: %s gives a limit of %zu bytes, but a heap needs at least %zuMB",
+                           settings_origin(settings, id), setting_name(id), *limit_bytes,
+                           HEAP_MIN_BYTES / MIB);
+    return true;
+}
+
+static bool affinity_allows(const struct settings *settings, unsigned os_index) {
+    uint64_t mask = settings_number(settings, SETTING_HEAP_AFFINITIZE_MASK);
+    bool in_mask = !mask || (os_index < UINT64_WIDTH && (mask >> os_index & 1));
+    bool in_ranges = !settings_is_set(settings, SETTING_HEAP_AFFINITIZE_RANGES) ||
+                     settings_ranges_include(settings, os_index);
+    return in_mask && in_ranges;
+}
+
+static bool find_candidates(struct candidates *candidates, const struct settings *settings,
+                            const struct machine *machine, struct config_error *error) {
+    candidates->count = 0;
+    for (unsigned processor = 0; processor < machine->processor_count; processor++)
+        if (candidates->count < MAX_HEAPS &&
+            affinity_allows(settings, machine->processors[processor].os_index))
+            candidates->processors[candidates->count++] = processor;
+    if (candidates->count > 0)
+        return true;
+
+    bool has_ranges = settings_is_set(settings, SETTING_HEAP_AFFINITIZE_RANGES);
+    bool has_both = has_ranges && settings_is_set(settings, SETTING_HEAP_AFFINITIZE_MASK);
+    enum setting_id id = has_ranges ? SETTING_HEAP_AFFINITIZE_RANGES : SETTING_HEAP_AFFINITIZE_MASK;
+    return config_fail(error, "%s: %s%s leaves none of the %u processors that this process may use",
+                       settings_origin(settings, id), setting_name(id),
+                       has_both ? " with HeapAffinitizeMask" : "", machine->processor_count);
+}
+
+static unsigned count_server_heaps(struct settings *settings, unsigned usable_processors,
+                                   size_t limit_bytes) {
+    uint64_t count = number_or(settings, SETTING_HEAP_COUNT, usable_processors);
+    if (count > usable_processors) {
+        settings_add_note(settings, "HeapCount (%s) is lowered from %" PRIu64 " to the %u usable processors",
+                          settings_origin(settings, SETTING_HEAP_COUNT), count, usable_processors);
+        count = usable_processors;
+    }
+    size_t affordable = limit_bytes / HEAP_MIN_BYTES;
+    if (limit_bytes && count > affordable) {
+        settings_add_note(settings,
+                          "HeapCount is lowered from %" PRIu64
+                          " to %zu: each heap needs %zuMB of the %zuMB limit",
+                          count, affordable, HEAP_MIN_BYTES / MIB, limit_bytes / MIB);
+        count = affordable;
+    }
+    return (unsigned)count;
+}
+
+static void plan_server(struct blueprint *blueprint, struct settings *settings,
+                        const struct candidates *candidates, unsigned usable_processors) {
+    blueprint->server = true;
+    blueprint->bind_threads = !settings_number(settings, SETTING_NO_AFFINITIZE);
+    blueprint->numa_aware = settings_number(settings, SETTING_NUMA_AWARE);
+    blueprint->heap_count =
+        count_server_heaps(settings, usable_processors, blueprint->tuning.hard_limit_bytes);
+    /* Even steps through the topology's order spread the heaps over nodes, then caches, then cores. */
+    for (unsigned heap = 0; heap < blueprint->heap_count; heap++)
+        blueprint->heap_processors[heap] =
+            candidates->processors[heap * candidates->count / blueprint->heap_count];
+    if (settings_number(settings, SETTING_CONCURRENT))
+        note_if_set(settings, SETTING_CONCURRENT, "server mode collects with the program stopped");
+}
+
+static void plan_workstation(struct blueprint *blueprint, const struct settings *settings) {
+    blueprint->heap_count = 1;
+    blueprint->concurrent = settings_number(settings, SETTING_CONCURRENT);
+}
+
+static bool resolve_backend(struct blueprint *blueprint, struct settings *settings,
+                            const struct machine *machine, struct config_error *error) {
+    if (!settings_number(settings, SETTING_SERVER)) {
+        note_if_set(settings, SETTING_HEAP_COUNT, "it is for server mode");
+        note_if_set(settings, SETTING_HEAP_AFFINITIZE_MASK, "it is for server mode");
+        note_if_set(settings, SETTING_HEAP_AFFINITIZE_RANGES, "it is for server mode");
+        plan_workstation(blueprint, settings);
+        return true;
+    }
+    struct candidates candidates;
+    if (!find_candidates(&candidates, settings, machine, error))
+        return false;
+    unsigned usable =
+        machine->quota_processors ? MIN(candidates.count, machine->quota_processors) : candidates.count;
+    if (usable > 1) {
+        plan_server(blueprint, settings, &candidates, usable);
+    } else {
+        note_if_set(settings, SETTING_SERVER,
+                    "with one usable processor the collector runs in workstation mode");
+        plan_workstation(blueprint, settings);
+    }
+    return true;
+}
+
+/* Takes the default bounds in `bounds`, and applies what the settings say of this generation. */
+static bool resolve_budget(struct budget_bounds *bounds, struct settings *settings,
+                           enum generation generation, struct config_error *error) {
+    enum setting_id size_id = SETTING_GEN0_SIZE + generation;
+    enum setting_id min_id = SETTING_GEN0_MIN_BUDGET + generation;
+    enum setting_id max_id = SETTING_GEN0_MAX_BUDGET + generation;
+    size_t given_min_bytes = number_or(settings, min_id, 0);
+    size_t given_max_bytes = number_or(settings, max_id, SIZE_MAX);
+    if (given_min_bytes > given_max_bytes)
+        return config_fail(error, "%s: %s is %zu bytes, above the %zu of %s (%s)",
+                           settings_origin(settings, min_id), setting_name(min_id), given_min_bytes,
+                           given_max_bytes, setting_name(max_id), settings_origin(settings, max_id));
+
+    if (settings_is_set(settings, size_id)) {
+        bounds->min_bytes = bounds->max_bytes = settings_number(settings, size_id);
+        note_if_set(settings, min_id, "the generation's size is fixed");
+        note_if_set(settings, max_id, "the generation's size is fixed");
+    } else {
+        bounds->min_bytes = number_or(settings, min_id, MIN(bounds->min_bytes, given_max_bytes));
+        bounds->max_bytes = number_or(settings, max_id, MAX(bounds->max_bytes, given_min_bytes));
+    }
+    settings_record_effective(settings, min_id, bounds->min_bytes);
+    settings_record_effective(settings, max_id, bounds->max_bytes);
+    return true;
+}
+
+static bool resolve_budgets(struct blueprint *blueprint, struct settings *settings,
+                            const struct machine *machine, const struct memory_status *memory,
+                            struct config_error *error) {
+    struct budget_basis basis = {
+        .server = blueprint->server,
+        .heap_count = blueprint->heap_count,
+        .cache_bytes = machine->processors[blueprint->heap_processors[0]].cache_bytes,
+        .memory_bytes = memory->total_bytes,
+        .hard_limit_bytes = blueprint->tuning.hard_limit_bytes,
+    };
+    for (enum generation generation = GEN0; generation < GENERATION_COUNT; generation++) {
+        struct budget_bounds *bounds = &blueprint->tuning.budgets[generation];
+        *bounds = default_budget_bounds(&basis, generation);
+        if (!resolve_budget(bounds, settings, generation, error))
+            return false;
+    }
+    return true;
+}
+
+static void resolve_pacing(struct blueprint *blueprint, const struct settings *settings) {
+    struct tuning *tuning = &blueprint->tuning;
+    bool declines_background = !blueprint->server && !blueprint->concurrent;
+    tuning->latency_mode =
+        number_or(settings, SETTING_LATENCY_MODE, declines_background ? LATENCY_BATCH : LATENCY_INTERACTIVE);
+    tuning->pause_goal_ns =
+        number_or(settings, SETTING_PAUSE_GOAL, blueprint->server ? 0 : WORKSTATION_PAUSE_GOAL_NS);
+    tuning->high_memory_percent = settings_number(settings, SETTING_HIGH_MEMORY_PERCENT);
+    tuning->conserve_memory = settings_number(settings, SETTING_CONSERVE_MEMORY);
+    tuning->retain_vm = settings_number(settings, SETTING_RETAIN_VM);
+}
+
+static size_t resolve_large_object_bytes(struct settings *settings) {
+    size_t bytes = settings_number(settings, SETTING_LOH_THRESHOLD);
+    if (bytes <= LARGE_OBJECT_MAX_BYTES)
+        return bytes;
+    settings_add_note(settings, "LOHThreshold (%s) is lowered to %zuKB, the size of the largest small object",
+                      settings_origin(settings, SETTING_LOH_THRESHOLD), LARGE_OBJECT_MAX_BYTES / KIB);
+    return LARGE_OBJECT_MAX_BYTES;
+}
+
+/* Twice the memory, so that gaps between large objects do not use up the addresses first; and that on each
+ * node, as one node's threads may do all the allocating. */
+static size_t default_reservation_bytes(const struct blueprint *blueprint, const struct machine *machine,
+                                        const struct memory_status *memory) {
+    size_t limit_bytes = blueprint->tuning.hard_limit_bytes;
+    size_t doubled_bytes = 2 * (limit_bytes ? limit_bytes : memory->total_bytes);
+    size_t wanted_bytes = machine->node_count * MAX(doubled_bytes, NODE_RESERVATION_MIN_BYTES);
+    size_t ceiling_bytes = MAX(doubled_bytes, RESERVATION_USUAL_MAX_BYTES);
+    return MIN(wanted_bytes, ceiling_bytes);
+}
+
+static void record_effective_values(const struct blueprint *blueprint, struct settings *settings) {
+    settings_record_effective(settings, SETTING_SERVER, blueprint->server);
+    settings_record_effective(settings, SETTING_CONCURRENT, blueprint->concurrent);
+    settings_record_effective(settings, SETTING_HEAP_COUNT, blueprint->heap_count);
+    settings_record_effective(settings, SETTING_LOH_THRESHOLD, blueprint->large_object_bytes);
+    settings_record_effective(settings, SETTING_REGION_RANGE, blueprint->reservation_bytes);
+    settings_record_effective(settings, SETTING_PAUSE_GOAL, blueprint->tuning.pause_goal_ns);
+    settings_record_effective(settings, SETTING_LATENCY_MODE, blueprint->tuning.latency_mode);
+    settings_record_effective(settings, SETTING_HEAP_HARD_LIMIT, blueprint->tuning.hard_limit_bytes);
+}
+
+bool blueprint_resolve(struct blueprint *blueprint, struct settings *settings, const struct machine *machine,
+                       const struct memory_status *memory, struct config_error *error) {
+    *blueprint = (struct blueprint){
+        .large_object_bytes = resolve_large_object_bytes(settings),
+        .event_log_path = settings_text(settings, SETTING_EVENT_LOG),
+        .verify = settings_number(settings, SETTING_VERIFY),
+        .stress_allocations = settings_number(settings, SETTING_STRESS),
+    };
+    if (!resolve_hard_limit(blueprint, settings, memory, error) ||
+        !resolve_backend(blueprint, settings, machine, error) ||
+        !resolve_budgets(blueprint, settings, machine, memory, error))
+        return false;
+    resolve_pacing(blueprint, settings);
+    blueprint->reservation_bytes =
+        number_or(settings, SETTING_REGION_RANGE, default_reservation_bytes(blueprint, machine, memory));
+    record_effective_values(blueprint, settings);
+    return true;
+}

@@ -1,0 +1,51 @@
+/* The bounds within which budgets adapt when the settings give none. No state; any thread. */
+#include "instance/default_budgets.h"
+
+#include <sys/param.h>
+
+#define MIB ((size_t)1 << 20)
+
+/* Gen0 starts in half of its cache, leaving the rest to the program. Virtual machines report caches that they
+ * share with strangers, or none, hence the clamp. */
+#define GEN0_CACHE_DIVISOR 2
+#define GEN0_MIN_FLOOR_BYTES (1 * MIB)
+#define GEN0_MIN_CEILING_BYTES (8 * MIB)
+
+#define GEN1_MIN_BYTES (2 * MIB)
+
+/* Of gen0 and of gen1: a larger budget copies less, but holds more memory. */
+#define YOUNG_MAX_SERVER_BYTES (128 * MIB)
+#define YOUNG_MAX_WORKSTATION_BYTES (64 * MIB)
+
+#define GEN2_MIN_ALL_HEAPS_BYTES (32 * MIB)
+
+/* The part of the hard limit, and of memory, that one generation's budgets may claim over all heaps. */
+#define LIMIT_DIVISOR 8
+#define MEMORY_DIVISOR 16
+
+static size_t within_share_of_limit(const struct budget_basis *basis, size_t bytes) {
+    return basis->hard_limit_bytes ? MIN(bytes, basis->hard_limit_bytes / LIMIT_DIVISOR) : bytes;
+}
+
+static struct budget_bounds young_bounds(const struct budget_basis *basis, size_t min_bytes) {
+    size_t all_heaps_bytes = within_share_of_limit(basis, basis->memory_bytes / MEMORY_DIVISOR);
+    size_t wanted_bytes = basis->server ? YOUNG_MAX_SERVER_BYTES : YOUNG_MAX_WORKSTATION_BYTES;
+    size_t max_bytes = MIN(wanted_bytes, all_heaps_bytes / basis->heap_count);
+    return (struct budget_bounds){MIN(min_bytes, max_bytes), max_bytes};
+}
+
+static size_t gen0_min_bytes(const struct budget_basis *basis) {
+    size_t cached_bytes = MIN(basis->cache_bytes / GEN0_CACHE_DIVISOR, GEN0_MIN_CEILING_BYTES);
+    return MAX(cached_bytes, GEN0_MIN_FLOOR_BYTES);
+}
+
+static struct budget_bounds gen2_bounds(const struct budget_basis *basis) {
+    size_t min_bytes = within_share_of_limit(basis, GEN2_MIN_ALL_HEAPS_BYTES) / basis->heap_count;
+    return (struct budget_bounds){MIN(min_bytes, basis->memory_bytes), basis->memory_bytes};
+}
+
+struct budget_bounds default_budget_bounds(const struct budget_basis *basis, enum generation generation) {
+    if (generation == GEN2)
+        return gen2_bounds(basis);
+    return young_bounds(basis, generation == GEN0 ? gen0_min_bytes(basis) : GEN1_MIN_BYTES);
+}
