@@ -1,0 +1,38 @@
+# shellcheck shell=bash
+# The Debian packages that the project needs, and how to get them. Sourced by the other scripts.
+
+# shellcheck disable=SC2034
+readonly BUILD_PACKAGES=(
+    gcc g++ binutils libc6-dev cmake ninja-build pkg-config
+    libhwloc-dev libnuma-dev libjson-c-dev libxml2-dev libjemalloc-dev libbenchmark-dev libcmocka-dev
+)
+# shellcheck disable=SC2034
+readonly TEST_PACKAGES=(jq)
+# shellcheck disable=SC2034
+readonly LINT_PACKAGES=(git clang-format clang-tidy shellcheck)
+
+as_root() {
+    if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+is_installed() {
+    [[ $(dpkg-query --show --showformat='${db:Status-Status}\n' "$1" 2>/dev/null) =~ (^|$'\n')installed ]]
+}
+
+# Installs those of its arguments that are missing; with none missing it needs neither root nor the network.
+install_packages() {
+    if ! command -v dpkg-query >/dev/null; then
+        echo "This is not Debian, so nothing is installed. The equivalents of these are needed: $*" >&2
+        return
+    fi
+    local package missing=()
+    for package in "$@"; do
+        is_installed "$package" || missing+=("$package")
+    done
+    ((${#missing[@]} > 0)) || return 0
+
+    echo "Installing ${missing[*]}" >&2
+    as_root apt-get update -qq >&2
+    # Recommendations would bring hwloc's plug-ins, which add milliseconds to the start of every heap.
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >&2
+}
