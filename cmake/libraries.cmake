@@ -6,16 +6,19 @@ harrow_glob(collector_sources config/*.c numa/*.c core/*/*.c workstation-gc/*.c 
 harrow_glob(native_host_sources hosts/native/*.c)
 
 add_library(harrow_collector OBJECT ${collector_sources})
-add_library(harrow_native_host OBJECT ${native_host_sources} $<TARGET_OBJECTS:harrow_collector>)
+add_library(harrow_native_host OBJECT ${native_host_sources})
 foreach(objects harrow_collector harrow_native_host)
-    set_target_properties(${objects} PROPERTIES POSITION_INDEPENDENT_CODE ON LINKER_LANGUAGE C)
+    set_target_properties(${objects} PROPERTIES POSITION_INDEPENDENT_CODE ON)
     target_compile_options(${objects} PRIVATE -fno-semantic-interposition)
     target_link_libraries(${objects} PRIVATE ${library_dependencies})
 endforeach()
 set(library_objects $<TARGET_OBJECTS:harrow_collector> $<TARGET_OBJECTS:harrow_native_host>)
 
 add_library(harrow_shared SHARED ${library_objects})
-target_link_options(harrow_shared PRIVATE $<$<NOT:$<BOOL:${HARROW_SANITIZE}>>:LINKER:--no-undefined>)
+# A sanitizer's runtime may be left for the executable to bring.
+if(NOT HARROW_SANITIZE)
+    target_link_options(harrow_shared PRIVATE LINKER:--no-undefined)
+endif()
 set_target_properties(harrow_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 
 # Visibility means nothing between the members of an archive, so they are merged into one object whose hidden
