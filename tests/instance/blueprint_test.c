@@ -1,0 +1,228 @@
+/* Settings resolved against made-up machines. Budgets are held to their rules, not to the tuned figures. */
+#include "instance/blueprint.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+#define KIB ((size_t)1 << 10)
+#define MIB ((size_t)1 << 20)
+#define GIB ((size_t)1 << 30)
+
+enum { PROCESSORS = 96, NODES = 4 };
+
+struct fixture {
+    struct processor processors[PROCESSORS];
+    struct machine machine;
+    struct memory_status memory;
+    struct settings settings;
+    struct config_error error;
+    struct blueprint blueprint;
+};
+
+static int make_fixture(void **state) {
+    struct fixture *f = *state = calloc(1, sizeof *f);
+    for (unsigned i = 0; i < PROCESSORS; i++)
+        f->processors[i] = (struct processor){i, i / (PROCESSORS / NODES), 4 * MIB};
+    f->machine =
+        (struct machine){.processor_count = PROCESSORS, .processors = f->processors, .node_count = NODES};
+    f->memory.total_bytes = 24 * GIB;
+    return 0;
+}
+
+static int free_fixture(void **state) {
+    struct fixture *f = *state;
+    settings_release(&f->settings);
+    free(f);
+    return 0;
+}
+
+/* Takes "Name=Value Name=Value ...". */
+static bool try_resolve(struct fixture *f, const char *requests) {
+    settings_release(&f->settings);
+    char name[64], value[64];
+    for (int used; sscanf(requests, " %63[^=]=%63s%n", name, value, &used) == 2; requests += used)
+        assert_true(settings_set(&f->settings, name, value, SOURCE_FILE, "app.json:3", &f->error));
+    return blueprint_resolve(&f->blueprint, &f->settings, &f->machine, &f->memory, &f->error);
+}
+
+static const struct blueprint *resolve(struct fixture *f, const char *requests) {
+    assert_true(try_resolve(f, requests));
+    return &f->blueprint;
+}
+
+static void assert_refused(struct fixture *f, const char *requests, const char *named) {
+    assert_false(try_resolve(f, requests));
+    assert_non_null(strstr(f->error.message, "app.json:3"));
+    assert_non_null(strstr(f->error.message, named));
+}
+
+static bool has_note(const struct fixture *f, const char *about) {
+    for (size_t i = 0; settings_note(&f->settings, i); i++)
+        if (strstr(settings_note(&f->settings, i), about))
+            return true;
+    return false;
+}
+
+static void assert_bounds(struct budget_bounds bounds, size_t min_bytes, size_t max_bytes) {
+    assert_int_equal(bounds.min_bytes, min_bytes);
+    assert_int_equal(bounds.max_bytes, max_bytes);
+}
+
+static void the_default_is_concurrent_workstation(void **state) {
+    const struct blueprint *b = resolve(*state, "");
+    assert_true(!b->server && b->concurrent && !b->bind_threads && !b->numa_aware);
+    assert_int_equal(b->heap_count, 1);
+    assert_int_equal(b->large_object_bytes, 85000);
+    assert_int_equal(b->tuning.pause_goal_ns, 10000000);
+    assert_int_equal(b->tuning.latency_mode, LATENCY_INTERACTIVE);
+    assert_int_equal(b->tuning.high_memory_percent, 90);
+    assert_int_equal(b->tuning.hard_limit_bytes, 0);
+    assert_false(has_note(*state, ""));
+}
+
+static void server_has_a_bound_heap_on_each_processor(void **state) {
+    const struct blueprint *b = resolve(*state, "Server=true");
+    assert_true(b->server && !b->concurrent && b->bind_threads && b->numa_aware);
+    assert_int_equal(b->heap_count, PROCESSORS);
+    for (unsigned heap = 0; heap < PROCESSORS; heap++)
+        assert_int_equal(b->heap_processors[heap], heap);
+    assert_int_equal(b->tuning.pause_goal_ns, 0);
+    assert_false(has_note(*state, ""));
+
+    b = resolve(*state, "Server=true Concurrent=true NoAffinitize=true NumaAware=false");
+    assert_true(!b->concurrent && !b->bind_threads && !b->numa_aware);
+    assert_true(has_note(*state, "Concurrent"));
+}
+
+static void heaps_are_spread_over_nodes_and_capped(void **state) {
+    struct fixture *f = *state;
+    const struct blueprint *b = resolve(f, "Server=true HeapCount=8");
+    assert_int_equal(b->heap_count, 8);
+    for (unsigned heap = 0; heap < 8; heap++)
+        assert_int_equal(f->processors[b->heap_processors[heap]].node, heap / 2);
+    f->machine.quota_processors = 3;
+    assert_int_equal(resolve(f, "Server=true HeapCount=8")->heap_count, 3);
+    assert_int_equal(settings_effective(&f->settings, SETTING_HEAP_COUNT), 3);
+    assert_true(has_note(f, "HeapCount"));
+}
+
+static void mask_and_ranges_use_the_systems_numbers(void **state) {
+    struct fixture *f = *state;
+    f->processors[0].os_index = 200;
+    const struct blueprint *b = resolve(f, "Server=true HeapAffinitizeMask=0xB");
+    assert_int_equal(b->heap_count, 2);
+    assert_memory_equal(b->heap_processors, ((unsigned[]){1, 3}), 2 * sizeof(unsigned));
+    b = resolve(f, "Server=true HeapAffinitizeRanges=70-71,200");
+    assert_int_equal(b->heap_count, 3);
+    assert_memory_equal(b->heap_processors, ((unsigned[]){0, 70, 71}), 3 * sizeof(unsigned));
+    assert_refused(f, "Server=true HeapAffinitizeMask=1", "HeapAffinitizeMask");
+    assert_refused(f, "Server=true HeapAffinitizeRanges=100-110", "HeapAffinitizeRanges");
+}
+
+static void one_usable_processor_means_workstation(void **state) {
+    struct fixture *f = *state;
+    assert_true(resolve(f, "Server=true HeapCount=1")->server);
+    assert_false(resolve(f, "Server=true HeapAffinitizeMask=4")->server);
+    f->machine.quota_processors = 1;
+    assert_true(resolve(f, "Server=true")->concurrent);
+    assert_int_equal(settings_effective(&f->settings, SETTING_SERVER), false);
+    assert_true(has_note(f, "workstation"));
+}
+
+static void pacing_follows_concurrent_unless_given(void **state) {
+    assert_int_equal(resolve(*state, "Concurrent=false")->tuning.latency_mode, LATENCY_BATCH);
+    assert_int_equal(resolve(*state, "Concurrent=false LatencyMode=LowLatency")->tuning.latency_mode,
+                     LATENCY_LOW);
+    assert_int_equal(resolve(*state, "PauseGoal=0")->tuning.pause_goal_ns, 0);
+}
+
+static void the_large_object_threshold_is_capped(void **state) {
+    assert_int_equal(resolve(*state, "LOHThreshold=256KB")->large_object_bytes, 256 * KIB);
+    assert_false(has_note(*state, "LOHThreshold"));
+    assert_int_equal(resolve(*state, "LOHThreshold=1MB")->large_object_bytes, 256 * KIB);
+    assert_true(has_note(*state, "LOHThreshold"));
+}
+
+static void the_limit_is_bytes_then_percent_then_cgroup(void **state) {
+    struct fixture *f = *state;
+    f->memory = (struct memory_status){.total_bytes = 400 * MIB, .limited_by_cgroup = true};
+    assert_int_equal(resolve(f, "HeapHardLimit=50MB HeapHardLimitPercent=25")->tuning.hard_limit_bytes,
+                     50 * MIB);
+    assert_string_equal(f->blueprint.limit_setting, "HeapHardLimit");
+    assert_int_equal(resolve(f, "HeapHardLimitPercent=25")->tuning.hard_limit_bytes, 100 * MIB);
+    assert_string_equal(f->blueprint.limit_setting, "HeapHardLimitPercent");
+    assert_int_equal(resolve(f, "")->tuning.hard_limit_bytes, 300 * MIB);
+    assert_refused(f, "HeapHardLimit=15MB", "HeapHardLimit");
+    assert_refused(f, "HeapHardLimitPercent=1", "HeapHardLimitPercent");
+    f->memory.total_bytes = 24 * MIB;
+    assert_int_equal(resolve(f, "")->tuning.hard_limit_bytes, 20 * MIB);
+}
+
+static void a_small_limit_means_fewer_heaps_and_smaller_budgets(void **state) {
+    const struct blueprint *b = resolve(*state, "Server=true HeapHardLimit=200MB");
+    assert_int_equal(b->heap_count, 12);
+    assert_true(has_note(*state, "200MB"));
+    size_t all_bytes = b->tuning.budgets[GEN2].min_bytes;
+    for (enum generation young = GEN0; young < GEN2; young++) {
+        assert_in_range(b->tuning.budgets[young].min_bytes, 1, b->tuning.budgets[young].max_bytes);
+        all_bytes += b->tuning.budgets[young].max_bytes;
+    }
+    assert_true(all_bytes * b->heap_count < 200 * MIB);
+}
+
+static void gen0_follows_the_cache_within_bounds(void **state) {
+    struct fixture *f = *state;
+    f->processors[0].cache_bytes = 0;
+    size_t unknown_cache_bytes = resolve(f, "")->tuning.budgets[GEN0].min_bytes;
+    f->processors[0].cache_bytes = 4 * GIB;
+    size_t huge_cache_bytes = resolve(f, "")->tuning.budgets[GEN0].min_bytes;
+    assert_in_range(unknown_cache_bytes, 64 * KIB, huge_cache_bytes - 1);
+    assert_true(huge_cache_bytes < 64 * MIB);
+}
+
+static void given_budgets_displace_the_defaults(void **state) {
+    const struct budget_bounds *budgets =
+        resolve(*state, "Gen0MaxBudget=8KB Gen1MinBudget=4GB Gen2Size=10MB Gen2MaxBudget=1MB")
+            ->tuning.budgets;
+    assert_bounds(budgets[GEN0], 8 * KIB, 8 * KIB);
+    assert_bounds(budgets[GEN1], 4 * GIB, 4 * GIB);
+    assert_bounds(budgets[GEN2], 10 * MIB, 10 * MIB);
+    assert_true(has_note(*state, "Gen2MaxBudget"));
+    assert_refused(*state, "Gen1MinBudget=2MB Gen1MaxBudget=1MB", "Gen1MaxBudget");
+}
+
+static void the_reservation_grows_with_nodes_and_memory(void **state) {
+    struct fixture *f = *state;
+    assert_int_equal(resolve(f, "")->reservation_bytes, 256 * GIB);
+    f->memory.total_bytes = 100 * GIB;
+    assert_int_equal(resolve(f, "")->reservation_bytes, 512 * GIB);
+    f->memory.total_bytes = 1024 * GIB;
+    assert_int_equal(resolve(f, "")->reservation_bytes, 2048 * GIB);
+    assert_int_equal(resolve(f, "HeapHardLimit=40GB")->reservation_bytes, 320 * GIB);
+    assert_int_equal(resolve(f, "RegionRange=1GB")->reservation_bytes, GIB);
+}
+
+#define FIXTURE_TEST(name) cmocka_unit_test_setup_teardown(name, make_fixture, free_fixture)
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        FIXTURE_TEST(the_default_is_concurrent_workstation),
+        FIXTURE_TEST(server_has_a_bound_heap_on_each_processor),
+        FIXTURE_TEST(heaps_are_spread_over_nodes_and_capped),
+        FIXTURE_TEST(mask_and_ranges_use_the_systems_numbers),
+        FIXTURE_TEST(one_usable_processor_means_workstation),
+        FIXTURE_TEST(pacing_follows_concurrent_unless_given),
+        FIXTURE_TEST(the_large_object_threshold_is_capped),
+        FIXTURE_TEST(the_limit_is_bytes_then_percent_then_cgroup),
+        FIXTURE_TEST(a_small_limit_means_fewer_heaps_and_smaller_budgets),
+        FIXTURE_TEST(gen0_follows_the_cache_within_bounds),
+        FIXTURE_TEST(given_budgets_displace_the_defaults),
+        FIXTURE_TEST(the_reservation_grows_with_nodes_and_memory),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
