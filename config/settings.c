@@ -103,7 +103,7 @@ static char *trimmed_copy(const char *text) {
 static bool fail_unknown_name(const char *name, const char *origin, struct config_error *error) {
     const char *suggestion = setting_suggest(name, setting_row_count());
     if (!suggestion)
-        return config_fail(error, "%s: unknown setting \"%.80s\"; `harrow config --help` lists them", origin,
+        return config_fail(error, "%s: unknown setting \"%.80s\"; 'harrow config' lists them all", origin,
                            name);
     int prefix_length = (int)(setting_bare_name(name) - name);
     return config_fail(error, "%s: unknown setting \"%.80s\"; did you mean \"%.*s%s\"?", origin, name,

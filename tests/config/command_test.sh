@@ -1,0 +1,36 @@
+#!/bin/bash
+# `harrow config` from the outside: its table, its JSON, its exit status, and the profiles.
+set -euo pipefail
+harrow=$1/bin/harrow
+profiles=$SOURCE_DIR/config/profiles
+
+# expect STATUS PATTERN ARGUMENT...
+expect() {
+    local wanted=$1 pattern=$2 status=0 output
+    shift 2
+    output=$("$harrow" config "$@" 2>&1) || status=$?
+    if [[ $status != "$wanted" ]] || ! grep -Eq -- "$pattern" <<<"$output"; then
+        printf 'harrow config %s: wanted status %s and /%s/, got %s:\n%s\n' \
+            "$*" "$wanted" "$pattern" "$status" "$output"
+        exit 1
+    fi
+}
+
+for profile in "$profiles"/*; do
+    expect 0 "$(basename "$profile"):[0-9]" "$profile"
+done
+
+expect 0 '^Gen1Size +2MB +2MB +textbook.json:4$' "$profiles/textbook.json"
+expect 0 '^LOHThreshold +1MB +256KB +--set$' --set LOHThreshold=1MB
+expect 0 'note: CpuGroup' --set CpuGroup=true
+HARROW_CONFIG=$profiles/textbook.json expect 0 '^Gen2Size +10MB'
+
+expect 0 '"Gen0Size":\{"requested":262144,"value":262144,"origin":"textbook.json:3"\}' \
+    --config "$profiles/textbook.json" --json
+expect 0 '"Server":\{"requested":null,"value":false,"origin":"default"\}' --json
+expect 0 '"PauseGoal":\{"requested":0.5,' --set PauseGoal=500us --json
+expect 0 '"RegionSize":\{"requested":4194304,"value":null' --set RegionSize=4MB --json
+
+expect 2 'did you mean "Server"' --set Sever=true
+expect 2 'Gen0MinBudget' --set Gen0MinBudget=8MB --set Gen0MaxBudget=4MB
+expect 2 'not both' "$profiles/server.json" --config "$profiles/server.json"
