@@ -9,6 +9,13 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_definitions(_GNU_SOURCE)
 include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 
+# The collector reads the program's memory through types of its own.
+add_compile_options(-fno-strict-aliasing)
+# Compaction counts bits for every reference. Every x86-64 processor since 2008 has the instruction.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+    add_compile_options(-mpopcnt)
+endif()
+
 add_compile_options(-Wall -Wextra)
 # Another project's compiler may know warnings that ours does not.
 if(PROJECT_IS_TOP_LEVEL)

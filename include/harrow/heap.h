@@ -38,22 +38,22 @@ HARROW_API int harrow_generation_of(harrow_thread *thread, const void *object);
 
 typedef struct harrow_stats {
     size_t size;
-    bool server;                 /* the backend in use */
-    unsigned heaps;              /* 1 in workstation mode */
-    uint64_t collections[3];     /* a collection also counts for the younger generations */
+    bool server;             /* the backend in use */
+    unsigned heaps;          /* 1 in workstation mode */
+    uint64_t collections[3]; /* a collection also counts for the younger generations */
     uint64_t background_collections;
     uint64_t pauses;
     uint64_t pause_total_ns;
     uint64_t pause_max_ns;
-    uint64_t throttle_total_ns;  /* time that threads were held back for the background marker */
-    uint64_t allocated_bytes;    /* since creation, including what threads have reserved to allocate from */
+    uint64_t throttle_total_ns;   /* time that threads were held back for the background marker */
+    uint64_t allocated_bytes;     /* since creation, including what threads have reserved to allocate from */
     uint64_t generation_bytes[3]; /* small objects, whether live or not yet found dead */
     uint64_t large_bytes;
     uint64_t pinned_space_bytes;
-    uint64_t budget_bytes[3];    /* of all heaps together */
-    uint64_t committed_bytes;    /* with side tables */
+    uint64_t budget_bytes[3]; /* of all heaps together */
+    uint64_t committed_bytes; /* with side tables */
     uint64_t peak_committed_bytes;
-    uint64_t limit_bytes;        /* 0 if there is none */
+    uint64_t limit_bytes; /* 0 if there is none */
 } harrow_stats;
 
 /* Any thread may call these two, attached or not. */

@@ -51,7 +51,7 @@ struct harrow_inline_type {
     uint16_t element_bytes;
     uint16_t flags;
     uint32_t base_bytes;
-    uintptr_t object_bytes; /* too large for any context if harrow_new must take the slow path */
+    uintptr_t object_bytes;       /* too large for any context if harrow_new must take the slow path */
     uintptr_t array_length_bound; /* shorter arrays may be allocated inline */
 };
 
@@ -114,11 +114,12 @@ HARROW_INLINE void harrow_store(harrow_thread *thread, void *slot, const void *v
     uintptr_t address = (uintptr_t)slot, target = (uintptr_t)value;
     __atomic_store_n((harrow_any_slot *)slot, value, __ATOMIC_RELAXED);
     uint8_t holder_age = *(const uint8_t *)(state->generations + (address >> HARROW_REGION_SHIFT));
-    if (__builtin_expect(holder_age == 0, 1) || target - state->heap_base >= state->heap_bytes || (target & 7))
+    if (__builtin_expect(holder_age == 0, 1) || target - state->heap_base >= state->heap_bytes ||
+        (target & 7))
         return;
     if (*(const uint8_t *)(state->generations + (target >> HARROW_REGION_SHIFT)) < holder_age) {
-        uint8_t cards =
-            __atomic_load_n((const uint8_t *)(state->cards + (address >> HARROW_CARD_BYTE_SHIFT)), __ATOMIC_RELAXED);
+        uint8_t cards = __atomic_load_n((const uint8_t *)(state->cards + (address >> HARROW_CARD_BYTE_SHIFT)),
+                                        __ATOMIC_RELAXED);
         if (!(cards >> (address >> HARROW_CARD_SHIFT & 7) & 1))
             harrow_store_slow(thread, slot, value);
     } else if (state->watching_writes) {

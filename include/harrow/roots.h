@@ -1,5 +1,6 @@
 /* Exact roots: variables outside the heap that hold references. What they refer to stays alive and may move;
- * the collector then updates the variable. They may hold whatever a reference slot may, and need no barrier. */
+ * the collector then updates the variable. They may hold whatever a reference slot may, and need no barrier.
+ */
 #ifndef HARROW_ROOTS_H
 #define HARROW_ROOTS_H
 
@@ -38,7 +39,8 @@ typedef struct harrow_root_visitor harrow_root_visitor;
 typedef void harrow_root_callback(harrow_root_visitor *visitor, void *data);
 
 HARROW_API bool harrow_add_root_callback(harrow_thread *thread, harrow_root_callback *callback, void *data);
-HARROW_API void harrow_remove_root_callback(harrow_thread *thread, harrow_root_callback *callback, void *data);
+HARROW_API void harrow_remove_root_callback(harrow_thread *thread, harrow_root_callback *callback,
+                                            void *data);
 
 /* Reports `count` consecutive pointer variables. */
 HARROW_API void harrow_visit_roots(harrow_root_visitor *visitor, void *slots, size_t count);

@@ -9,8 +9,6 @@ HARROW_BEGIN_DECLS
 
 /* The start of every harrow_thread. It is here for the inline functions; programs must not touch it. */
 struct harrow_inline_state {
-    uintptr_t next;  /* address of the next object */
-    uintptr_t limit; /* which `next` may not pass */
     uintptr_t generations; /* tables, as the address of the entry for address 0 */
     uintptr_t cards;
     uintptr_t heap_base;
@@ -18,6 +16,8 @@ struct harrow_inline_state {
     struct harrow_frame *frames;
     unsigned char stop_requested;
     unsigned char watching_writes;
+    uintptr_t next;  /* address of the next object */
+    uintptr_t limit; /* which `next` may not pass */
 };
 
 HARROW_INLINE struct harrow_inline_state *harrow_inline_state_of(harrow_thread *thread) {
@@ -40,12 +40,14 @@ HARROW_API void harrow_blocking_begin_below(harrow_thread *thread, const void *f
 
 /* Lets a waiting collection run. Call it in long loops that do not allocate. */
 HARROW_INLINE void harrow_safepoint(harrow_thread *thread) {
-    if (__builtin_expect(__atomic_load_n(&harrow_inline_state_of(thread)->stop_requested, __ATOMIC_RELAXED), 0))
+    if (__builtin_expect(__atomic_load_n(&harrow_inline_state_of(thread)->stop_requested, __ATOMIC_RELAXED),
+                         0))
         harrow_safepoint_slow(thread);
 }
 
 /* Bracket anything that may wait (a lock, a join, I/O), so that collections go on meanwhile. In between, the
- * thread must not allocate, read or write references or roots, or touch an object that can move. Regions nest. */
+ * thread must not allocate, read or write references or roots, or touch an object that can move. Regions
+ * nest. */
 HARROW_INLINE void harrow_blocking_begin(harrow_thread *thread) {
     harrow_blocking_begin_below(thread, __builtin_dwarf_cfa());
     __asm__ volatile("" ::: "memory"); /* no tail call: the frame must still be there */

@@ -1,0 +1,200 @@
+/* Builds the collector and answers questions about it. See collector.h. */
+#include "core/collect/collector.h"
+
+#include "core/heap/large.h"
+#include "core/heap/pool.h"
+#include "numa/pages.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Untouched entries cost no memory. Under a limit all are counted, so there are fewer. */
+enum { DEFAULT_WORK_CAPACITY = 1 << 20, LIMIT_BYTES_PER_WORK_BYTE = 256, REGION_LIST_COUNT = 3 };
+
+static void *allocate_unshared(size_t count, size_t bytes_each) {
+    size_t bytes = round_up(count * bytes_each, UNSHARED_BYTES);
+    void *memory = aligned_alloc(UNSHARED_BYTES, bytes);
+    return memory ? memset(memory, 0, bytes) : NULL;
+}
+
+static size_t choose_work_capacity(const struct collector *collector, const struct collector_spec *spec) {
+    size_t heap_bytes =
+        spec->tuning.hard_limit_bytes ? spec->tuning.hard_limit_bytes : collector->space.map.bytes;
+    size_t capacity = heap_bytes / LIMIT_BYTES_PER_WORK_BYTE / sizeof(work_item) / (spec->heap_count + 1);
+    return larger(spec->work_capacity ? spec->work_capacity : smaller(capacity, DEFAULT_WORK_CAPACITY),
+                  MIN_WORK_CAPACITY);
+}
+
+static bool map_scratch(struct collector *collector) {
+    struct collection *collection = &collector->collection;
+    size_t region_count = collector->space.map.bytes / REGION_BYTES;
+    size_t stack_bytes = (collector->heap_count + 1) * collector->work_capacity * sizeof(work_item);
+    collector->scratch_bytes =
+        round_up(REGION_LIST_COUNT * region_count * sizeof(struct region *) + stack_bytes, HUGE_PAGE_BYTES);
+    struct region **lists = collector->scratch = pages_reserve(collector->scratch_bytes);
+    if (!lists)
+        return false;
+    collection->condemned.regions = lists;
+    collection->card_granules.regions = lists + region_count;
+    collection->card_regions.regions = lists + 2 * region_count;
+    collector->marker_stack = (work_item *)(lists + REGION_LIST_COUNT * region_count);
+    size_t counted_bytes = collector->heap_count * sizeof(struct worker);
+    return commit_charge(&collector->space,
+                         counted_bytes + (collector->tuning.hard_limit_bytes ? stack_bytes : 0),
+                         FOR_COLLECTOR);
+}
+
+static bool create_heaps(struct collector *collector, const struct collector_spec *spec) {
+    unsigned count = spec->heap_count, arena_count = collector->space.arena_count;
+    collector->heaps = allocate_unshared(count, sizeof(struct heap));
+    collector->workers = allocate_unshared(count, sizeof(struct worker));
+    collector->collection.team = calloc(count, sizeof(struct worker *));
+    collector->worker_records = calloc(count, sizeof(struct worker_record));
+    if (!collector->heaps || !collector->workers || !collector->collection.team || !collector->worker_records)
+        return false;
+    for (unsigned i = 0; i < count; i++) {
+        struct worker *worker = &collector->workers[i];
+        worker->collector = collector;
+        worker->heap = &collector->heaps[i];
+        worker->heap->index = i;
+        worker->heap->arena_index = arena_count > 1 ? spec->heap_arenas[i] : 0;
+        work_stack_init(&worker->stack, collector->marker_stack + (i + 1) * collector->work_capacity,
+                        collector->work_capacity);
+        if (!(worker->buffers = allocate_unshared((size_t)2 * arena_count, sizeof(struct copy_buffer))))
+            return false;
+    }
+    return true;
+}
+
+bool collector_create(struct collector *collector, const struct collector_spec *spec) {
+    memset(collector, 0, sizeof *collector);
+    collector->heap_count = spec->heap_count;
+    collector->large_object_bytes = spec->large_object_bytes;
+    collector->verify = spec->verify;
+    collector->host = spec->host;
+    collector->tuning = spec->tuning;
+    collector->created_ns = collector->old_collected_ns = now_ns();
+    if (!space_create(&collector->space, spec->reservation_bytes, spec->arena_count, spec->machine,
+                      spec->tuning.hard_limit_bytes))
+        return false;
+    collector->space.fills_free = spec->verify;
+    collector->space.poisons |= spec->verify;
+    collector->work_capacity = choose_work_capacity(collector, spec);
+    if (!map_scratch(collector) || !create_heaps(collector, spec) ||
+        !handle_table_create(&collector->handles, &collector->space, spec->heap_count))
+        return false;
+    struct budget_context context = collector_budget_context(collector);
+    collector_set_budgets(collector, budgets_initial(&context));
+    return true;
+}
+
+void collector_destroy(struct collector *collector) {
+    event_log_close(&collector->event_log);
+    handle_table_destroy(&collector->handles);
+    for (unsigned i = 0; collector->workers && i < collector->heap_count; i++)
+        free(collector->workers[i].buffers);
+    free(collector->worker_records);
+    free(collector->collection.team);
+    free(collector->workers);
+    free(collector->heaps);
+    pages_release(collector->scratch, collector->scratch_bytes);
+    large_destroy(&collector->space);
+    space_destroy(&collector->space);
+}
+
+void collector_lock(struct collector *collector) {
+    add_relaxed(&collector->lock_waiters, 1);
+    lock_acquire(&collector->lock);
+    subtract_relaxed(&collector->lock_waiters, 1);
+}
+
+void collector_unlock(struct collector *collector) {
+    lock_release(&collector->lock);
+}
+
+static unsigned ranks_per_round(const struct collector *collector) {
+    return collector->heap_count == 1 ? 1 : 1u << (32 - __builtin_clz(collector->heap_count - 1));
+}
+
+unsigned nearest_rank_count(const struct collector *collector) {
+    return ranks_per_round(collector) * (collector->space.arena_count > 1 ? 2 : 1);
+}
+
+/* Flipping low bits first reaches the siblings, then the cousins. The first round keeps to the home node. */
+struct heap *nearest_heap(const struct collector *collector, unsigned home, unsigned rank) {
+    unsigned round_length = ranks_per_round(collector), index = home ^ (rank & (round_length - 1));
+    if (index >= collector->heap_count)
+        return NULL;
+    bool is_local = collector->heaps[index].arena_index == collector->heaps[home].arena_index;
+    return is_local == (rank < round_length) ? &collector->heaps[index] : NULL;
+}
+
+struct inflow collector_inflow(const struct collector *collector) {
+    struct inflow inflow = {
+        {0, load_relaxed(&collector->entered_bytes[GEN1]), load_relaxed(&collector->entered_bytes[GEN2])}};
+    for (unsigned i = 0; i < collector->heap_count; i++)
+        inflow.bytes[GEN0] += load_relaxed(&collector->heaps[i].allocated_bytes);
+    return inflow;
+}
+
+struct heap_sizes collector_sizes(const struct collector *collector) {
+    struct heap_sizes sizes;
+    for (enum area area = 0; area < AREA_COUNT; area++) {
+        size_t footprint_bytes = load_relaxed(&collector->space.footprint_bytes[area]);
+        sizes.object_bytes[area] = load_relaxed(&collector->space.object_bytes[area]);
+        sizes.free_bytes[area] = footprint_bytes - smaller(footprint_bytes, sizes.object_bytes[area]);
+    }
+    sizes.object_bytes[AREA_GEN0] += collector_inflow(collector).bytes[GEN0];
+    return sizes;
+}
+
+size_t collector_allocated_bytes(const struct collector *collector) {
+    return load_relaxed(&collector->allocated_bytes) + collector_inflow(collector).bytes[GEN0];
+}
+
+struct budget_context collector_budget_context(struct collector *collector) {
+    struct space *space = &collector->space;
+    size_t capacity_bytes = space->map.bytes, used_bytes = 0;
+    if (collector->tuning.hard_limit_bytes)
+        capacity_bytes =
+            smaller(capacity_bytes, collector->tuning.hard_limit_bytes / GRANULE_COST_BYTES * GRANULE_BYTES);
+    for (enum area area = 0; area < AREA_COUNT; area++)
+        used_bytes += load_relaxed(&space->footprint_bytes[area]);
+    return (struct budget_context){&collector->tuning, collector->heap_count,
+                                   capacity_bytes - smaller(capacity_bytes, used_bytes)};
+}
+
+void collector_set_budgets(struct collector *collector, struct budgets budgets) {
+    lock_acquire(&collector->counters_lock);
+    collector->budgets = budgets;
+    lock_release(&collector->counters_lock);
+    bool is_held_off = collector->old_is_being_collected || collector->tuning.latency_mode == LATENCY_LOW;
+    size_t trigger_bytes =
+        budgets.bytes[GEN2] - smaller(collector->old_lead_bytes, budgets.bytes[GEN2] / 4 * 3);
+    store_relaxed(&collector->old_trigger_bytes, is_held_off ? SIZE_MAX : trigger_bytes);
+    for (unsigned i = 0; i < collector->heap_count; i++)
+        store_relaxed(&collector->heaps[i].budget_bytes,
+                      larger(budgets.bytes[GEN0] / collector->heap_count, 1));
+}
+
+static void report(const char *format, va_list arguments) {
+    char line[1024];
+    (void)vsnprintf(line, sizeof line, format, arguments);
+    (void)fprintf(stderr, "harrow: %s\n", line);
+}
+
+void report_warning(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    report(format, arguments);
+    va_end(arguments);
+}
+
+void report_fatal(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    report(format, arguments);
+    va_end(arguments);
+    abort();
+}

@@ -1,0 +1,38 @@
+/* See cards.h. */
+#include "core/heap/cards.h"
+
+#include <string.h>
+
+static size_t take_bundles_in(struct space *space, uintptr_t from, uintptr_t to, struct region **granules) {
+    uint8_t *first = table_entry(space->bundles, from, BUNDLE_SHIFT),
+            *end = table_entry(space->bundles, to, BUNDLE_SHIFT);
+    size_t count = 0;
+    for (uint8_t *bundle = first; (bundle = memchr(bundle, DIRTY, (size_t)(end - bundle)));) {
+        *bundle = 0;
+        granules[count++] = region_at(space, from + ((size_t)(bundle - first) << BUNDLE_SHIFT));
+    }
+    return count;
+}
+
+size_t cards_take_bundles(struct space *space, struct region **granules) {
+    size_t count = 0;
+    for (struct arena *arena = space->arenas; arena < space->arenas + space->arena_count; arena++) {
+        count += take_bundles_in(space, arena->start, load_relaxed(&arena->small_top), granules + count);
+        count += take_bundles_in(space, load_relaxed(&arena->large_bottom), arena->end, granules + count);
+    }
+    return count;
+}
+
+size_t cards_take(struct space *space, const struct region *region) {
+    uintptr_t start = region_start(space, region);
+    uint64_t *cards = (uint64_t *)table_entry(space->cards, start, CARD_BYTE_SHIFT);
+    uint64_t *taken = (uint64_t *)table_entry(space->taken_cards, start, CARD_BYTE_SHIFT);
+    size_t count = 0;
+    for (size_t i = 0; i < REGION_BYTES / CARD_WORD_REACH_BYTES; i++) {
+        taken[i] = cards[i];
+        if (cards[i])
+            count += (size_t)__builtin_popcountll(cards[i]);
+        cards[i] = 0;
+    }
+    return count;
+}

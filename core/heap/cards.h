@@ -1,0 +1,81 @@
+/* Cards: which stretches of 256 bytes may refer to a younger generation. And the write watch: which pages
+ * the program stored references in, while a background cycle asks for that.
+ *
+ * Any thread may set either. A collection takes all cards at its start, scans what it took, and sets again
+ * those that still matter; so setting never races with clearing. */
+#ifndef CORE_HEAP_CARDS_H
+#define CORE_HEAP_CARDS_H
+
+#include "core/heap/space.h"
+
+enum { DIRTY = 0xFF };
+
+ALWAYS_INLINE uint8_t card_bit(uintptr_t address) {
+    return (uint8_t)(1 << (address >> CARD_SHIFT & 7));
+}
+
+ALWAYS_INLINE void card_set(const struct space *space, const void *slot, bool shared) {
+    uint8_t *cards = table_entry(space->cards, address_of(slot), CARD_BYTE_SHIFT);
+    uint8_t *bundle = table_entry(space->bundles, address_of(slot), BUNDLE_SHIFT);
+    uint8_t bit = card_bit(address_of(slot)), bits = load_relaxed(cards);
+    if (bits & bit)
+        return;
+    if (shared)
+        or_relaxed(cards, bit);
+    else
+        store_relaxed(cards, bits | bit);
+    if (!load_relaxed(bundle))
+        store_relaxed(bundle, DIRTY);
+}
+
+ALWAYS_INLINE bool card_is_set(const struct space *space, const void *slot) {
+    return (*table_entry(space->cards, address_of(slot), CARD_BYTE_SHIFT) & card_bit(address_of(slot))) &&
+           *table_entry(space->bundles, address_of(slot), BUNDLE_SHIFT);
+}
+
+/* After the store that it reports. */
+ALWAYS_INLINE void watch_set(const struct space *space, const void *slot) {
+    store_release(table_entry(space->watch, address_of(slot), WATCH_SHIFT), DIRTY);
+}
+
+/* The rest is for a pause. */
+
+/* Clears the bundles and lists their granules' first regions. Returns how many. */
+size_t cards_take_bundles(struct space *space, struct region **granules);
+
+/* Moves a region's cards to `taken_cards`, and returns how many are set. */
+size_t cards_take(struct space *space, const struct region *region);
+
+/* The runs of taken cards in a region. */
+struct card_runs {
+    uintptr_t from, to; /* the run just returned */
+    const uint64_t *word;
+    uint64_t bits;
+    uintptr_t word_start, region_end;
+};
+
+enum { CARD_WORD_REACH_BYTES = 64 * CARD_BYTES };
+
+ALWAYS_INLINE struct card_runs card_runs_of(const struct space *space, const struct region *region) {
+    uintptr_t start = region_start(space, region);
+    const uint64_t *word = (const uint64_t *)table_entry(space->taken_cards, start, CARD_BYTE_SHIFT);
+    return (struct card_runs){
+        .word = word, .bits = *word, .word_start = start, .region_end = start + REGION_BYTES};
+}
+
+ALWAYS_INLINE bool card_runs_next(struct card_runs *runs) {
+    while (!runs->bits) {
+        if (runs->word_start + CARD_WORD_REACH_BYTES == runs->region_end)
+            return false;
+        runs->word_start += CARD_WORD_REACH_BYTES;
+        runs->bits = *++runs->word;
+    }
+    /* Adding the lowest bit carries through its run, and lands on the first clear card. */
+    uint64_t carried = runs->bits + (runs->bits & -runs->bits);
+    runs->from = runs->word_start + (size_t)__builtin_ctzll(runs->bits) * CARD_BYTES;
+    runs->to = runs->word_start + (size_t)(carried ? __builtin_ctzll(carried) : 64) * CARD_BYTES;
+    runs->bits &= carried;
+    return true;
+}
+
+#endif

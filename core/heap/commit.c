@@ -1,0 +1,88 @@
+/* See commit.h. */
+#include "core/heap/commit.h"
+
+#include "numa/pages.h"
+
+#include <assert.h>
+
+/* The collector keeps a little of the limit, to copy around pins and to move large objects. */
+static size_t allowed_bytes(const struct space *space, enum requester requester) {
+    size_t limit_bytes = load_relaxed(&space->account.limit_bytes);
+    if (!limit_bytes || requester == FOR_PROMISE)
+        return SIZE_MAX / 2;
+    if (requester == FOR_COLLECTOR)
+        return limit_bytes;
+    return limit_bytes - smaller(limit_bytes / 32, 2 * (size_t)GRANULE_COST_BYTES);
+}
+
+size_t commit_headroom_bytes(const struct space *space, enum requester requester) {
+    size_t allowed = allowed_bytes(space, requester);
+    return allowed - smaller(allowed, load_relaxed(&space->account.committed_bytes));
+}
+
+bool commit_failure_is_due(struct space *space) {
+    uint64_t period = load_relaxed(&space->account.failure_period);
+    return period && add_relaxed(&space->account.requests, 1) % period == period - 1;
+}
+
+bool commit_charge(struct space *space, size_t bytes, enum requester requester) {
+    struct commit_account *account = &space->account;
+    if (requester == FOR_PROGRAM && commit_failure_is_due(space))
+        return false;
+    size_t committed = load_relaxed(&account->committed_bytes);
+    do {
+        if (committed + bytes > allowed_bytes(space, requester))
+            return false;
+    } while (!compare_exchange(&account->committed_bytes, &committed, committed + bytes));
+    size_t peak = load_relaxed(&account->peak_bytes);
+    while (peak < committed + bytes && !compare_exchange(&account->peak_bytes, &peak, committed + bytes))
+        continue;
+    return true;
+}
+
+void commit_refund(struct space *space, size_t bytes) {
+    subtract_relaxed(&space->account.committed_bytes, bytes);
+}
+
+#define for_each_granule(granule, from, to)                                                                  \
+    for (uintptr_t granule = round_down(from, GRANULE_BYTES); (granule) < (to); (granule) += GRANULE_BYTES)
+
+bool granules_commit(struct space *space, struct arena *arena, uintptr_t from, uintptr_t to,
+                     enum requester requester) {
+    size_t missing = 0;
+    for_each_granule(granule, from, to) missing += !granule_is_committed(space, granule);
+    if (missing == 0)
+        return true;
+    if (!commit_charge(space, missing * GRANULE_COST_BYTES, requester))
+        return false;
+    for_each_granule(granule, from, to) * table_entry(space->committed, granule, GRANULE_SHIFT) = true;
+    arena->idle_granules += missing;
+    return true;
+}
+
+void granules_add_user(struct space *space, struct arena *arena, uintptr_t from, uintptr_t to) {
+    for_each_granule(granule, from, to) {
+        assert(granule_is_committed(space, granule));
+        arena->idle_granules -= granule_at(space, granule)->users++ == 0;
+        granule_at(space, granule)->idle_ticks = 0;
+    }
+}
+
+void granules_remove_user(struct space *space, struct arena *arena, uintptr_t from, uintptr_t to) {
+    for_each_granule(granule, from, to) arena->idle_granules += --granule_at(space, granule)->users == 0;
+}
+
+static void discard_bits(struct bitmap bitmap, uintptr_t granule) {
+    pages_discard(bitmap_word(bitmap, granule), GRANULE_BYTES / HEAP_BYTES_PER_BITMAP_BYTE);
+}
+
+void granule_discard(struct space *space, struct arena *arena, uintptr_t granule) {
+    assert(granule_is_committed(space, granule) && granule_at(space, granule)->users == 0);
+    pages_discard((void *)granule, GRANULE_BYTES);
+    discard_bits(space->map.starts, granule);
+    discard_bits(space->map.marks, granule);
+    discard_bits(space->plan, granule);
+    *table_entry(space->committed, granule, GRANULE_SHIFT) = false;
+    arena->idle_granules--;
+    commit_refund(space, GRANULE_COST_BYTES);
+}

@@ -1,0 +1,47 @@
+/* See gaps.h. */
+#include "core/heap/gaps.h"
+
+bool gap_advance(const struct space *space, struct gap *gap, size_t bytes) {
+    struct region *region = gap->region;
+    *gap = (struct gap){0};
+    if (!region)
+        return false;
+    size_t wanted_bytes = larger(bytes + WORD_BYTES, MIN_GAP_BYTES);
+    uintptr_t start = region_start(space, region), end = start + REGION_BYTES;
+    uintptr_t from = start + region->gap_offset;
+    uintptr_t object = region->live_bytes ? bitmap_next(space->map.starts, from, end) : end;
+    while (object < end && object - HEADER_BYTES - from < wanted_bytes) {
+        uintptr_t following = bitmap_next(space->map.starts, object + WORD_BYTES, end);
+        /* An object's size costs a cache miss, so read it only if a gap might follow. */
+        size_t skipped_bytes =
+            following - object < wanted_bytes ? following - object : object_bytes(object_at(object));
+        from = object - HEADER_BYTES + skipped_bytes;
+        object = following;
+    }
+    uintptr_t to = object < end ? object - HEADER_BYTES : end;
+    region->gap_offset = (uint32_t)(to - start);
+    if (to - from < wanted_bytes)
+        return false;
+    *gap = (struct gap){from, to, region};
+    return true;
+}
+
+void gaps_reset(const struct space *space, struct region *region) {
+    region->gap_offset = 0;
+    bool is_walked = region_area(region) == AREA_GEN0;
+    if (!is_walked && !space->poisons)
+        return;
+    uintptr_t from = region_start(space, region), end = from + REGION_BYTES;
+    for (uintptr_t object = bitmap_next(space->map.starts, from, end); object < end;) {
+        space_poison(space, from, object - HEADER_BYTES);
+        uintptr_t adjacent = object + object_bytes(object_at(object));
+        from = adjacent - HEADER_BYTES;
+        object = bitmap_next(space->map.starts, adjacent, end);
+        if (is_walked && object != adjacent && adjacent < end) {
+            from = adjacent + WORD_BYTES;
+            space_unpoison(space, adjacent - HEADER_BYTES, from);
+            object_at(adjacent)->type = NULL;
+        }
+    }
+    space_poison(space, from, end);
+}

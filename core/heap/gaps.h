@@ -1,0 +1,31 @@
+/* Finds the free stretches of a region from its bitmap of starts. This is the lazy half of sweeping: a swept
+ * region costs nothing more until somebody wants to allocate in it.
+ *
+ * A region's search only moves forward, and belongs to the one thread that allocates from the region. */
+#ifndef CORE_HEAP_GAPS_H
+#define CORE_HEAP_GAPS_H
+
+#include "core/heap/space.h"
+
+/* Smaller gaps are not worth the search. */
+enum { MIN_GAP_BYTES = 512 };
+
+/* Free bytes [from, to) of `region`. An object placed there is at from+8, and must leave a word spare. */
+struct gap {
+    uintptr_t from, to;
+    struct region *region;
+};
+
+ALWAYS_INLINE bool gap_fits(const struct gap *gap, size_t bytes) {
+    return gap->from + bytes + WORD_BYTES <= gap->to;
+}
+
+/* Moves `gap` on to the next one in its region that fits an object of `bytes`. Returns false, and leaves
+ * the gap empty with no region, if there is none. */
+bool gap_advance(const struct space *space, struct gap *gap, size_t bytes);
+
+/* Prepares a region whose starts were just set to its survivors: restarts the search, poisons the gaps, and
+ * in gen0 ends the walk after each survivor. */
+void gaps_reset(const struct space *space, struct region *region);
+
+#endif

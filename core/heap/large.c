@@ -1,0 +1,392 @@
+/* See large.h. */
+#include "core/heap/large.h"
+
+#include "core/heap/pool.h"
+
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Eight bins for each power of two, so that any block of a bin is within an eighth of the best. */
+enum { BINS_PER_DOUBLING_SHIFT = 3, MAX_BLOCKS_COMPARED = 32 };
+
+static uintptr_t block_end(const struct large_block *block) {
+    return block->start + block->bytes;
+}
+
+/* The spare word keeps a pointer just past the last element inside the block. */
+static size_t block_bytes_for(size_t object_bytes) {
+    return round_up(object_bytes + WORD_BYTES, BLOCK_BYTES);
+}
+
+/* ---- Free lists ---- */
+
+static size_t bin_of(size_t bytes) {
+    unsigned doubling = 63 - (unsigned)__builtin_clzll(bytes);
+    size_t fraction = bytes >> (doubling - BINS_PER_DOUBLING_SHIFT) & ((1 << BINS_PER_DOUBLING_SHIFT) - 1);
+    return (size_t)(doubling - BLOCK_SHIFT) << BINS_PER_DOUBLING_SHIFT | fraction;
+}
+
+static void bin_insert(struct arena *arena, struct large_block *block) {
+    struct large_block **bin = &arena->large_bins[bin_of(block->bytes)];
+    block->bin_previous = NULL;
+    block->bin_next = *bin;
+    if (*bin)
+        (*bin)->bin_previous = block;
+    *bin = block;
+}
+
+static void bin_remove(struct arena *arena, struct large_block *block) {
+    *(block->bin_previous ? &block->bin_previous->bin_next : &arena->large_bins[bin_of(block->bytes)]) =
+        block->bin_next;
+    if (block->bin_next)
+        block->bin_next->bin_previous = block->bin_previous;
+}
+
+static struct large_block *best_fit(const struct arena *arena, size_t bytes) {
+    struct large_block *best = NULL;
+    for (size_t bin = bin_of(bytes); !best && bin < LARGE_BIN_COUNT; bin++) {
+        struct large_block *block = arena->large_bins[bin];
+        for (unsigned compared = 0; block && compared < MAX_BLOCKS_COMPARED;
+             compared++, block = block->bin_next)
+            if (block->bytes >= bytes && (!best || block->bytes < best->bytes))
+                best = block;
+    }
+    return best;
+}
+
+/* ---- The tiling ---- */
+
+static void link_between(struct arena *arena, struct large_block *block, struct large_block *lower,
+                         struct large_block *higher) {
+    block->lower = lower, block->higher = higher;
+    *(lower ? &lower->higher : &arena->lowest_block) = block;
+    if (higher)
+        higher->lower = block;
+}
+
+static void unlink_block(struct arena *arena, struct large_block *block) {
+    *(block->lower ? &block->lower->higher : &arena->lowest_block) = block->higher;
+    if (block->higher)
+        block->higher->lower = block->lower;
+}
+
+static void absorb_if_free(struct arena *arena, struct large_block *block, struct large_block *neighbour) {
+    if (!neighbour || neighbour->state != LARGE_FREE)
+        return;
+    bin_remove(arena, neighbour);
+    unlink_block(arena, neighbour);
+    block->start = smaller(block->start, neighbour->start);
+    block->bytes += neighbour->bytes;
+    free(neighbour);
+}
+
+static void make_free(struct arena *arena, struct large_block *block) {
+    block->state = LARGE_FREE;
+    absorb_if_free(arena, block, block->lower);
+    absorb_if_free(arena, block, block->higher);
+    bin_insert(arena, block);
+}
+
+static size_t growth_needed_bytes(const struct arena *arena, size_t bytes) {
+    const struct large_block *lowest = arena->lowest_block;
+    size_t free_bytes = lowest && lowest->state == LARGE_FREE ? lowest->bytes : 0;
+    return round_up(bytes - smaller(bytes, free_bytes), GRANULE_BYTES);
+}
+
+/* A free block of at least `bytes`, for which the space may have grown downwards. */
+static struct large_block *find_or_grow(struct space *space, struct arena *arena, size_t bytes) {
+    struct large_block *block = best_fit(arena, bytes);
+    size_t growth_bytes = growth_needed_bytes(arena, bytes);
+    if (block || growth_bytes == 0)
+        return block ? block : arena->lowest_block;
+    if (growth_bytes > arena->large_bottom - arena->small_top ||
+        growth_bytes / GRANULE_BYTES > commit_headroom_bytes(space, FOR_PROGRAM) / GRANULE_COST_BYTES ||
+        !(block = calloc(1, sizeof *block)))
+        return NULL;
+    block->start = arena->large_bottom - growth_bytes;
+    block->bytes = growth_bytes;
+    for (uintptr_t at = block->start; at < block_end(block); at += REGION_BYTES)
+        region_set_area(space, region_at(space, at), AREA_LARGE);
+    store_relaxed(&arena->large_bottom, block->start);
+    link_between(arena, block, NULL, arena->lowest_block);
+    make_free(arena, block);
+    return block;
+}
+
+void large_retreat(struct space *space, struct arena *arena) {
+    struct large_block *lowest = arena->lowest_block;
+    if (!lowest || lowest->state != LARGE_FREE)
+        return;
+    bin_remove(arena, lowest);
+    while (lowest->bytes >= GRANULE_BYTES && !granule_is_committed(space, lowest->start)) {
+        for (size_t offset = 0; offset < GRANULE_BYTES; offset += REGION_BYTES)
+            region_set_area(space, region_at(space, lowest->start + offset), AREA_FREE);
+        space_unpoison(space, lowest->start, lowest->start + GRANULE_BYTES);
+        lowest->start += GRANULE_BYTES, lowest->bytes -= GRANULE_BYTES;
+    }
+    store_relaxed(&arena->large_bottom, lowest->start);
+    if (lowest->bytes) {
+        bin_insert(arena, lowest);
+    } else {
+        unlink_block(arena, lowest);
+        free(lowest);
+    }
+}
+
+/* ---- Allocation ---- */
+
+/* Granules that are not committed yet will come zeroed from the system. */
+static void note_dirty_part(const struct space *space, struct large_block *block) {
+    uintptr_t from = block->start, to = block_end(block);
+    while (from < to && !granule_is_committed(space, from))
+        from = round_down(from, GRANULE_BYTES) + GRANULE_BYTES;
+    while (from < to && !granule_is_committed(space, to - 1))
+        to = round_down(to - 1, GRANULE_BYTES);
+    block->dirty_from = from, block->dirty_to = larger(from, to);
+}
+
+/* Takes the top of a free block, which leaves the bottom of the space free to retreat. */
+static bool carve(struct space *space, struct arena *arena, struct large_block *block) {
+    struct large_block *source = find_or_grow(space, arena, block->bytes);
+    if (!source)
+        return false;
+    block->start = block_end(source) - block->bytes;
+    note_dirty_part(space, block);
+    if (!granules_commit(space, arena, block->start, block_end(block), FOR_PROGRAM))
+        return false;
+    granules_add_user(space, arena, block->start, block_end(block));
+    bin_remove(arena, source);
+    link_between(arena, block, source, source->higher);
+    source->bytes -= block->bytes;
+    if (source->bytes) {
+        bin_insert(arena, source);
+    } else {
+        unlink_block(arena, source);
+        free(source);
+    }
+    return true;
+}
+
+static bool carve_from_any(struct space *space, unsigned arena_index, struct large_block *block) {
+    bool carved = false;
+    for (unsigned i = 0; !carved && i < space->arena_count; i++) {
+        struct arena *arena = &space->arenas[(arena_index + i) % space->arena_count];
+        lock_acquire(&arena->lock);
+        carved = carve(space, arena, block);
+        lock_release(&arena->lock);
+    }
+    return carved;
+}
+
+struct large_block *large_reserve(struct space *space, unsigned arena_index, size_t bytes) {
+    struct large_block *block = calloc(1, sizeof *block);
+    if (!block)
+        return NULL;
+    block->bytes = block_bytes_for(bytes);
+    block->state = LARGE_RESERVED;
+    if (carve_from_any(space, arena_index, block) ||
+        (pool_trim(space, block->bytes + GRANULE_BYTES) && carve_from_any(space, arena_index, block)) ||
+        (pool_trim(space, SIZE_MAX) && carve_from_any(space, arena_index, block)))
+        return block;
+    free(block);
+    return NULL;
+}
+
+bool large_has_room(struct space *space, size_t bytes) {
+    bytes = block_bytes_for(bytes);
+    bool has_room = false;
+    for (struct arena *arena = space->arenas; !has_room && arena < space->arenas + space->arena_count;
+         arena++) {
+        lock_acquire(&arena->lock);
+        const struct large_block *source = find_or_grow(space, arena, bytes);
+        if (source) {
+            size_t cost_bytes = 0;
+            for (uintptr_t at = round_down(block_end(source) - bytes, GRANULE_BYTES); at < block_end(source);
+                 at += GRANULE_BYTES)
+                cost_bytes += granule_is_committed(space, at) ? 0 : GRANULE_COST_BYTES;
+            has_room = cost_bytes <= commit_headroom_bytes(space, FOR_PROGRAM);
+        }
+        lock_release(&arena->lock);
+    }
+    return has_room;
+}
+
+void large_zero(const struct space *space, const struct large_block *block) {
+    space_unpoison(space, block->start, block_end(block));
+    memset((void *)block->dirty_from, 0, block->dirty_to - block->dirty_from);
+}
+
+static void set_covering(struct space *space, const struct large_block *block, struct object *object) {
+    for (uintptr_t at = round_up(block->start + 1, REGION_BYTES); at < block_end(block); at += REGION_BYTES)
+        store_release(&region_at(space, at)->covering, object);
+}
+
+/* `bytes` is the block's size or its negation. */
+static void count_block(struct space *space, const struct large_block *block, size_t bytes) {
+    add_relaxed(&space->object_bytes[block->immovable ? AREA_PINNED : AREA_LARGE], bytes);
+    add_relaxed(&space->footprint_bytes[block->immovable ? AREA_PINNED : AREA_LARGE], bytes);
+    if (block->has_references)
+        add_relaxed(&space->large_reference_bytes, bytes);
+}
+
+struct object *large_publish(struct space *space, struct large_block *block, bool has_references,
+                             bool immovable) {
+    struct arena *arena = arena_at(space, block->start);
+    struct object *object = large_object(block);
+    lock_acquire(&arena->lock);
+    block->state = LARGE_IN_USE;
+    block->has_references = has_references;
+    block->immovable = immovable;
+    if (space->born_marked)
+        bitmap_set(space->map.marks, object);
+    bitmap_set(space->map.starts, object);
+    set_covering(space, block, object);
+    count_block(space, block, block->bytes);
+    lock_release(&arena->lock);
+    return object;
+}
+
+/* ---- Collection ---- */
+
+/* Filling all of a large block for Verify would cost more than it finds. */
+static void poison_block(const struct space *space, const struct large_block *block) {
+    space_poison(space, block->start, space->fills_free ? block->start + BLOCK_BYTES : block_end(block));
+}
+
+static struct large_block *in_use_from(struct large_block *block) {
+    while (block && block->state != LARGE_IN_USE)
+        block = block->higher;
+    return block;
+}
+
+/* Only the sweep frees a block in use, so `*position` stays valid while the lock is dropped. */
+bool large_sweep(struct space *space, struct arena *arena, struct large_block **position, size_t count) {
+    lock_acquire(&arena->lock);
+    struct large_block *block = *position ? *position : in_use_from(arena->lowest_block);
+    for (struct large_block *next; block && count--; block = next) {
+        next = in_use_from(block->higher);
+        bitmap_clear(space->map.marks, large_object(block));
+        if (bitmap_test(space->map.starts, large_object(block)))
+            continue;
+        set_covering(space, block, NULL);
+        count_block(space, block, -block->bytes);
+        poison_block(space, block);
+        granules_remove_user(space, arena, block->start, block_end(block));
+        make_free(arena, block);
+    }
+    lock_release(&arena->lock);
+    *position = block;
+    return block != NULL;
+}
+
+static struct large_block *highest_block(const struct arena *arena) {
+    struct large_block *block = arena->lowest_block;
+    while (block && block->higher)
+        block = block->higher;
+    return block;
+}
+
+/* What the granules in use would cost if [from, to) joined them, and what leaving it would give back. */
+static size_t unused_granules_bytes(const struct space *space, uintptr_t from, uintptr_t to, unsigned users) {
+    size_t bytes = 0;
+    for (uintptr_t at = round_down(from, GRANULE_BYTES); at < to; at += GRANULE_BYTES)
+        bytes += granule_at(space, at)->users == users ? GRANULE_COST_BYTES : 0;
+    return bytes;
+}
+
+static void shift_users(struct space *space, uintptr_t from, uintptr_t to, int change) {
+    for (uintptr_t at = round_down(from, GRANULE_BYTES); at < to; at += GRANULE_BYTES)
+        granule_at(space, at)->users = (uint16_t)(granule_at(space, at)->users + change);
+}
+
+static uintptr_t planned_start(const struct space *space, const struct large_block *block) {
+    if (block->state != LARGE_IN_USE || !bitmap_test(space->map.marks, large_object(block)))
+        return block->start;
+    return *bitmap_word(space->plan, block->start) - HEADER_BYTES;
+}
+
+/* An object and its new place are both committed while it moves, so the plan plays the moves through on the
+ * granules' user counts and leaves an object where the limit has no room for both. The caller has discarded
+ * all idle granules. */
+void large_plan_slide(struct space *space, struct arena *arena) {
+    size_t headroom_bytes = commit_headroom_bytes(space, FOR_COLLECTOR);
+    uintptr_t top = arena->end;
+    lock_acquire(&arena->lock);
+    for (struct large_block *block = highest_block(arena); block; block = block->lower) {
+        if (block->state == LARGE_FREE)
+            continue;
+        uintptr_t start = top - block->bytes;
+        size_t cost_bytes = unused_granules_bytes(space, start, top, 0);
+        if (block->state == LARGE_IN_USE && !block->immovable &&
+            !bitmap_test(space->plan, large_object(block)) && start != block->start &&
+            cost_bytes <= headroom_bytes) {
+            shift_users(space, start, top, +1);
+            headroom_bytes += unused_granules_bytes(space, block->start, block_end(block), 1) - cost_bytes;
+            shift_users(space, block->start, block_end(block), -1);
+            bitmap_set(space->map.marks, large_object(block));
+            *bitmap_word(space->plan, block->start) = start + HEADER_BYTES;
+            *fate_at(&space->map, large_object(block)) = FATE_SLIDE;
+        }
+        top = planned_start(space, block);
+    }
+    for (struct large_block *block = arena->lowest_block; block; block = block->higher) {
+        uintptr_t start = planned_start(space, block);
+        if (start != block->start) {
+            shift_users(space, block->start, block_end(block), +1);
+            shift_users(space, start, start + block->bytes, -1);
+        }
+    }
+    lock_release(&arena->lock);
+}
+
+static void discard_if_unused(struct space *space, struct arena *arena, uintptr_t from, uintptr_t to) {
+    for (uintptr_t at = round_down(from, GRANULE_BYTES); at < to; at += GRANULE_BYTES)
+        if (granule_at(space, at)->users == 0)
+            granule_discard(space, arena, at);
+}
+
+/* The block changes places with the free block above it. */
+static void move_block(struct space *space, struct arena *arena, struct large_block *block, uintptr_t start) {
+    struct large_block *gap = block->higher;
+    uintptr_t old_start = block->start;
+    assert(gap->state == LARGE_FREE && start == old_start + gap->bytes);
+    bitmap_clear(space->map.marks, large_object(block));
+    bitmap_clear(space->map.starts, large_object(block));
+    *bitmap_word(space->plan, old_start) = 0;
+    *fate_at(&space->map, large_object(block)) = FATE_NONE;
+    set_covering(space, block, NULL);
+
+    granules_commit(space, arena, start, start + block->bytes, FOR_PROMISE);
+    granules_add_user(space, arena, start, start + block->bytes);
+    space_unpoison(space, start, start + block->bytes);
+    memmove((void *)start, (void *)old_start, block->bytes);
+    granules_remove_user(space, arena, old_start, old_start + block->bytes);
+    discard_if_unused(space, arena, old_start, old_start + block->bytes);
+
+    block->start = start;
+    bitmap_set(space->map.starts, large_object(block));
+    set_covering(space, block, large_object(block));
+    bin_remove(arena, gap);
+    unlink_block(arena, gap);
+    link_between(arena, gap, block->lower, block);
+    gap->start = old_start;
+    make_free(arena, gap);
+}
+
+void large_slide(struct space *space, struct arena *arena) {
+    lock_acquire(&arena->lock);
+    for (struct large_block *block = highest_block(arena); block; block = block->lower)
+        if (planned_start(space, block) != block->start)
+            move_block(space, arena, block, planned_start(space, block));
+    lock_release(&arena->lock);
+}
+
+void large_destroy(struct space *space) {
+    for (unsigned i = 0; space->arenas && i < space->arena_count; i++) {
+        for (struct large_block *block = space->arenas[i].lowest_block, *next; block; block = next) {
+            next = block->higher;
+            free(block);
+        }
+    }
+}

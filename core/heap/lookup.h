@@ -1,0 +1,58 @@
+/* From addresses to objects. Dead objects are never found: see the rule for `starts` in space.h.
+ *
+ * For the collector's threads. A type is null between an object's allocation and the host writing it, which
+ * only the background marker can see; such an object is skipped. */
+#ifndef CORE_HEAP_LOOKUP_H
+#define CORE_HEAP_LOOKUP_H
+
+#include "core/heap/space.h"
+
+/* In a pause: the object `o` with o <= address < o+size, or NULL. It may have been forwarded. */
+struct object *object_containing(const struct space *space, uintptr_t address);
+
+/* In a pause: the object of the region that follows `object`, or the first if that is NULL. */
+struct object *region_next_object(const struct space *space, const struct region *region,
+                                  const struct object *object);
+
+#define for_each_object(object, space, region)                                                               \
+    for (struct object * (object) = NULL; ((object) = region_next_object(space, region, object));)
+
+/* The objects of `bitmap` that overlap a range within one region outside gen0. A walk starts zeroed, and may
+ * be given further ranges, in ascending order. */
+struct object_walk {
+    struct bitmap bitmap;
+    struct object *object; /* the one just returned */
+    const struct type *type;
+    uintptr_t object_end;
+    uintptr_t from, to;
+    bool repeat; /* `object` reaches into the new range */
+};
+
+void walk_seek(struct object_walk *walk, const struct space *space, uintptr_t from);
+
+ALWAYS_INLINE void walk_range(struct object_walk *walk, const struct space *space, struct bitmap bitmap,
+                              uintptr_t from, uintptr_t to) {
+    walk->bitmap = bitmap, walk->from = from, walk->to = to;
+    if (walk->object_end <= from)
+        walk_seek(walk, space, from);
+    walk->repeat = walk->object_end > from;
+}
+
+ALWAYS_INLINE bool walk_next(struct object_walk *walk) {
+    if (walk->repeat) {
+        walk->repeat = false;
+        return true;
+    }
+    for (uintptr_t at = larger(walk->object_end, walk->from);
+         (at = bitmap_next(walk->bitmap, at, walk->to)) < walk->to; at += WORD_BYTES) {
+        const struct type *type = load_acquire(&object_at(at)->type);
+        if (type) {
+            walk->object = object_at(at), walk->type = type;
+            walk->object_end = at + object_bytes_as(walk->object, type);
+            return true;
+        }
+    }
+    return false;
+}
+
+#endif

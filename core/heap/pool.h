@@ -1,0 +1,37 @@
+/* Hands out and takes back small-object regions, and returns idle memory to the system.
+ *
+ * The lowest committed region goes first, which keeps the heap dense and reuses warm memory. A free region's
+ * bitmaps are clear. Any thread may enter, holding no arena's lock. */
+#ifndef CORE_HEAP_POOL_H
+#define CORE_HEAP_POOL_H
+
+#include "core/heap/commit.h"
+
+/* From the given arena if it can, else from another. NULL at the limit or the end of the reservation. */
+struct region *pool_take(struct space *space, unsigned arena_index, enum area area, enum requester requester);
+void pool_give_back(struct space *space, struct region *region);
+
+/* How many calls of pool_take are sure to succeed, if nobody else takes memory. */
+size_t pool_available_regions(struct space *space, enum requester requester);
+
+/* Committed granules that hold nothing. */
+size_t pool_idle_bytes(struct space *space);
+
+/* Discards idle granules, up to `bytes`, and returns how much that was. */
+size_t pool_trim(struct space *space, size_t bytes);
+
+/* Charges memory outside the reservation to the limit, discarding idle granules to make room. */
+bool pool_charge(struct space *space, size_t bytes, enum requester requester);
+
+/* One tick of the trim timer: discards the granules that have been idle for `ticks` of them. */
+void pool_trim_stale(struct space *space, unsigned ticks);
+
+/* The lists of regions whose gaps can be allocated from. */
+void pool_offer_gaps(struct space *space, struct region *region);
+struct region *pool_take_with_gaps(struct space *space, unsigned arena_index, enum area area);
+void pool_forget_gaps(struct space *space, enum area area);
+
+/* Enters a gen1 region in its arena's list. */
+void pool_list_gen1(struct space *space, struct region *region);
+
+#endif

@@ -1,0 +1,196 @@
+/* Lays out the reservation and its tables. See space.h. */
+#include "core/heap/space.h"
+
+#include "numa/pages.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MIN_ARENA_BYTES = 16 << 20 };
+
+/* The heap that one huge page of a bitmap covers. */
+static const size_t bitmap_page_reach_bytes = (size_t)HUGE_PAGE_BYTES * HEAP_BYTES_PER_BITMAP_BYTE;
+
+/* Hands out the tables from one mapping. With no mapping it only adds up their sizes. */
+struct table_layout {
+    const struct space *space;
+    const struct machine *machine;
+    uintptr_t mapping;
+    size_t used_bytes;
+};
+
+static void place_on_nodes(const struct table_layout *layout, uintptr_t start, size_t bytes_per_arena) {
+    for (unsigned node = 0; layout->machine && node < layout->space->arena_count; node++)
+        machine_prefer_node(layout->machine, (void *)(start + node * bytes_per_arena), bytes_per_arena, node);
+}
+
+/* A table with `entry_bytes` for each 2^shift bytes of heap. */
+static uintptr_t next_table(struct table_layout *layout, size_t entry_bytes, unsigned shift) {
+    uintptr_t start = layout->mapping + layout->used_bytes;
+    size_t bytes_per_arena = ((size_t)1 << layout->space->arena_shift >> shift) * entry_bytes;
+    layout->used_bytes += round_up((layout->space->map.bytes >> shift) * entry_bytes, HUGE_PAGE_BYTES);
+    if (layout->mapping)
+        place_on_nodes(layout, start, bytes_per_arena);
+    return start;
+}
+
+static struct byte_table next_byte_table(struct table_layout *layout, unsigned shift) {
+    return (struct byte_table){next_table(layout, 1, shift) - (layout->space->map.base >> shift)};
+}
+
+static struct bitmap next_bitmap(struct table_layout *layout) {
+    return (struct bitmap){next_table(layout, sizeof(uint64_t), BLOCK_SHIFT) -
+                           layout->space->map.base / HEAP_BYTES_PER_BITMAP_BYTE};
+}
+
+static size_t lay_out_tables(struct space *space, const struct machine *machine) {
+    struct table_layout layout = {space, machine, address_of(space->tables), 0};
+    space->map.ages = next_byte_table(&layout, REGION_SHIFT);
+    space->map.fates = next_byte_table(&layout, REGION_SHIFT);
+    space->map.starts = next_bitmap(&layout);
+    space->map.marks = next_bitmap(&layout);
+    space->plan = next_bitmap(&layout);
+    space->cards = next_byte_table(&layout, CARD_BYTE_SHIFT);
+    space->taken_cards = next_byte_table(&layout, CARD_BYTE_SHIFT);
+    space->bundles = next_byte_table(&layout, BUNDLE_SHIFT);
+    space->watch = next_byte_table(&layout, WATCH_SHIFT);
+    space->tracked = next_byte_table(&layout, REGION_SHIFT);
+    space->vacant = next_byte_table(&layout, REGION_SHIFT);
+    space->committed = next_byte_table(&layout, GRANULE_SHIFT);
+    space->regions = (struct region *)next_table(&layout, sizeof(struct region), REGION_SHIFT);
+    space->granules = (struct granule *)next_table(&layout, sizeof(struct granule), GRANULE_SHIFT);
+    if (space->tables)
+        place_on_nodes(&layout, space->map.base, (size_t)1 << space->arena_shift);
+    return layout.used_bytes;
+}
+
+static bool reserve(struct space *space, size_t bytes, const struct machine *machine) {
+    space->map.bytes = bytes;
+    space->arena_shift = 64 - (unsigned)__builtin_clzll(bytes / space->arena_count - 1);
+    space->map.base = address_of(pages_reserve(bytes));
+    if (!space->map.base)
+        return false;
+    space->table_bytes = lay_out_tables(space, NULL);
+    space->tables = pages_reserve(space->table_bytes);
+    if (!space->tables) {
+        pages_release((void *)space->map.base, bytes);
+        space->map.base = 0;
+        return false;
+    }
+    lay_out_tables(space, machine);
+    return true;
+}
+
+/* An arena is found by a shift, so several must each be a power of two. */
+static size_t usable_bytes(size_t bytes, unsigned arena_count) {
+    if (arena_count == 1)
+        return round_down(bytes, GRANULE_BYTES);
+    size_t arena_bytes = bytes / arena_count;
+    return arena_bytes ? ((size_t)arena_count << (63 - __builtin_clzll(arena_bytes))) : 0;
+}
+
+/* Marking a large heap misses the TLB on small pages. A small heap, and the sparse bits of the large space,
+ * stay on them. */
+static void put_bitmaps_on_huge_pages(const struct space *space, const struct arena *arena) {
+    size_t half_bytes = round_down((arena->end - arena->start) / 2, bitmap_page_reach_bytes);
+    if (half_bytes <= bitmap_page_reach_bytes)
+        return;
+    const struct bitmap bitmaps[] = {space->map.starts, space->map.marks, space->plan};
+    for (size_t i = 0; i < sizeof bitmaps / sizeof *bitmaps; i++)
+        pages_prefer_huge(bitmap_word(bitmaps[i], arena->start + bitmap_page_reach_bytes),
+                          (half_bytes - bitmap_page_reach_bytes) / HEAP_BYTES_PER_BITMAP_BYTE);
+}
+
+bool space_create(struct space *space, size_t bytes, unsigned arena_count, const struct machine *machine,
+                  size_t limit_bytes) {
+    *space = (struct space){.account.limit_bytes = limit_bytes, .poisons = pages_are_sanitized()};
+    bytes = smaller(bytes, pages_address_space_bytes());
+    for (;; bytes -= bytes / 4) {
+        space->arena_count = bytes / arena_count >= MIN_ARENA_BYTES ? arena_count : 1;
+        if (bytes < MIN_ARENA_BYTES)
+            return false;
+        if (reserve(space, usable_bytes(bytes, space->arena_count), space->arena_count > 1 ? machine : NULL))
+            break;
+    }
+    space->arenas = aligned_alloc(UNSHARED_BYTES, space->arena_count * sizeof(struct arena));
+    if (!space->arenas)
+        return false;
+    pages_prefer_huge((void *)space->map.base, space->map.bytes);
+    size_t arena_bytes = space->map.bytes / space->arena_count;
+    for (unsigned i = 0; i < space->arena_count; i++) {
+        uintptr_t start = space->map.base + i * arena_bytes, end = start + arena_bytes;
+        space->arenas[i] = (struct arena){.start = start,
+                                          .end = end,
+                                          .small_top = start,
+                                          .large_bottom = end,
+                                          .first_vacant = start,
+                                          .first_uncommitted = start};
+        if (!limit_bytes) /* a limit counts the tables by the granule, which huge pages would overrun */
+            put_bitmaps_on_huge_pages(space, &space->arenas[i]);
+    }
+    return true;
+}
+
+void space_destroy(struct space *space) {
+    for (unsigned i = 0; space->arenas && i < space->arena_count; i++) {
+        /* The sanitizer's shadow outlives the mapping. */
+        const struct arena *arena = &space->arenas[i];
+        space_unpoison(space, arena->start, arena->small_top);
+        space_unpoison(space, arena->large_bottom, arena->end);
+    }
+    free(space->arenas);
+    pages_release(space->tables, space->table_bytes);
+    pages_release((void *)space->map.base, space->map.bytes);
+}
+
+void space_poison(const struct space *space, uintptr_t from, uintptr_t to) {
+    if (!space->poisons || from >= to)
+        return;
+    if (space->fills_free) {
+        pages_unpoison((void *)from, to - from);
+        memset((void *)from, FREE_FILL_BYTE, to - from);
+    }
+    pages_poison((void *)from, to - from);
+}
+
+void space_unpoison(const struct space *space, uintptr_t from, uintptr_t to) {
+    if (space->poisons)
+        pages_unpoison((void *)from, to - from);
+}
+
+/* The large space counts its footprint by the block. */
+static bool counts_by_region(enum area area) {
+    return area == AREA_GEN1 || area == AREA_GEN2 || area == AREA_PINNED;
+}
+
+void region_set_area(struct space *space, struct region *region, enum area area) {
+    enum area previous = region_area(region);
+    if (counts_by_region(previous))
+        subtract_relaxed(&space->footprint_bytes[previous], REGION_BYTES);
+    if (counts_by_region(area))
+        add_relaxed(&space->footprint_bytes[area], REGION_BYTES);
+    uint8_t age = area == AREA_FREE ? AGE_GEN0 : (uint8_t)(smaller(area, GEN2) * AGE_STEP);
+    store_relaxed(table_entry(space->map.ages, region_start(space, region), REGION_SHIFT), age);
+    store_release(&region->area_code, area == AREA_FREE ? 0 : (uint8_t)(area + 1));
+}
+
+struct region *space_next_region(const struct space *space, const struct region *region) {
+    uintptr_t end = space->map.base + space->map.bytes;
+    for (uintptr_t at = region ? region_start(space, region) + REGION_BYTES : space->map.base; at < end;) {
+        const struct arena *arena = arena_at(space, at);
+        uintptr_t large_bottom = load_relaxed(&arena->large_bottom);
+        if (at >= load_relaxed(&arena->small_top) && at < large_bottom)
+            at = large_bottom;
+        else if (region_area(region_at(space, at)) != AREA_FREE)
+            return region_at(space, at);
+        else
+            at += REGION_BYTES;
+    }
+    return NULL;
+}
+
+void space_adopt_marks(struct space *space) {
+    struct bitmap old_starts = space->map.starts;
+    space->map.starts = space->map.marks;
+    space->map.marks = old_starts;
+}

@@ -1,0 +1,28 @@
+/* Running totals over all collections. Plain data: the collector guards its copy with a lock. */
+#ifndef CORE_OBSERVE_COUNTERS_H
+#define CORE_OBSERVE_COUNTERS_H
+
+#include "core/observe/record.h"
+
+/* Sixteen buckets for each power of two of nanoseconds. */
+enum { PAUSE_BUCKET_SHIFT = 4, PAUSE_BUCKET_COUNT = 64 << PAUSE_BUCKET_SHIFT };
+
+enum record_kind { RECORD_ANY, RECORD_YOUNG, RECORD_BLOCKING, RECORD_BACKGROUND, RECORD_KIND_COUNT };
+
+struct counters {
+    uint64_t collections[GENERATION_COUNT]; /* each also counts for the younger ones; read without the lock */
+    uint64_t by_reason[GENERATION_COUNT][REASON_COUNT];
+    uint64_t background_collections;
+    uint64_t pauses, pause_total_ns, pause_max_ns;
+    uint64_t pause_buckets[PAUSE_BUCKET_COUNT];
+    struct collection_record latest[RECORD_KIND_COUNT];
+};
+
+void counters_add_pause(struct counters *counters, uint64_t pause_ns);
+
+/* Also gives the record its index. */
+void counters_add_collection(struct counters *counters, struct collection_record *record);
+
+uint64_t counters_pause_percentile_ns(const struct counters *counters, double fraction);
+
+#endif

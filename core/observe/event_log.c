@@ -1,0 +1,124 @@
+/* See event_log.h. Every value is a number or a name of ours, so nothing needs escaping. Numbers are printed
+ * from integers, which the program's locale cannot change. */
+#include "core/observe/event_log.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+#define NAME(name, text) [name] = (text),
+static const char *const phase_names[] = {PHASES(NAME)};
+static const char *const area_names[] = {"gen0", "gen1", "gen2", "large", "pinned"};
+
+bool event_log_open(struct event_log *log, const char *pattern) {
+    char path[PATH_MAX];
+    size_t length = 0;
+    for (const char *at = pattern; *at; at++) {
+        if (length + sizeof "4294967295" >= sizeof path) {
+            errno = ENAMETOOLONG;
+            return false;
+        }
+        if (strncmp(at, "%p", 2) == 0) {
+            length += (size_t)snprintf(path + length, sizeof path - length, "%d", getpid());
+            at++;
+        } else {
+            path[length++] = *at;
+        }
+    }
+    path[length] = '\0';
+    log->file = fopen(path, "we");
+    return log->file != NULL;
+}
+
+void event_log_close(struct event_log *log) {
+    if (log->file)
+        (void)fclose(log->file);
+    log->file = NULL;
+}
+
+/* A failed write is seen once, at the flush. */
+/* NOLINTBEGIN(cert-err33-c) */
+
+static void write_ms(FILE *file, const char *separator, const char *name, uint64_t duration_ns) {
+    fprintf(file, "%s\"%s\":%" PRIu64 ".%06" PRIu64, separator, name, duration_ns / NS_PER_MS,
+            duration_ns % NS_PER_MS);
+}
+
+static void write_by_area(FILE *file, const char *name, const size_t *bytes) {
+    fprintf(file, ",\"%s\":", name);
+    for (enum area area = 0; area < AREA_COUNT; area++)
+        fprintf(file, "%c\"%s\":%zu", area ? ',' : '{', area_names[area], bytes[area]);
+    fputc('}', file);
+}
+
+static void write_by_generation(FILE *file, const char *name, const size_t *bytes) {
+    fprintf(file, ",\"%s\":[%zu,%zu,%zu]", name, bytes[GEN0], bytes[GEN1], bytes[GEN2]);
+}
+
+static void write_pauses(FILE *file, const struct collection_record *record) {
+    for (unsigned i = 0; i < record->pause_count; i++) {
+        const struct pause_record *pause = &record->pauses[i];
+        write_ms(file, i ? ",{" : ",\"pauses\":[{", "start_ms", pause->start_ns);
+        write_ms(file, ",", "pause_ms", pause->total_ns);
+        for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
+            write_ms(file, phase ? "," : ",\"phase_ms\":{", phase_names[phase], pause->phase_ns[phase]);
+        fputs("}}", file);
+    }
+    fputc(']', file);
+    write_ms(file, ",", "serial_ms", record->serial_ns);
+    if (record->background) {
+        write_ms(file, ",", "background_mark_ms", record->background_mark_ns);
+        write_ms(file, ",", "background_sweep_ms", record->background_sweep_ns);
+        write_ms(file, ",", "throttle_ms", record->throttle_ns);
+    }
+}
+
+static void write_workers(FILE *file, const struct worker_record *workers, unsigned count) {
+    fputs(",\"workers\":[", file);
+    for (unsigned i = 0; i < count; i++) {
+        fprintf(file, "%s{\"heap\":%u,\"traced_bytes\":%zu,\"steals\":%" PRIu64, i ? "," : "",
+                workers[i].heap, workers[i].traced_bytes, workers[i].steals);
+        write_ms(file, ",", "busy_ms", workers[i].busy_ns);
+        write_ms(file, ",", "wait_ms", workers[i].wait_ns);
+        fputc('}', file);
+    }
+    fputc(']', file);
+}
+
+bool event_log_write(struct event_log *log, const struct collection_record *record,
+                     const struct worker_record *workers) {
+    FILE *file = log->file;
+    if (!file)
+        return true;
+    fprintf(file,
+            "{\"version\":%d,\"index\":%" PRIu64 ",\"generation\":%d,\"reason\":\"%s\",\"background\":%s",
+            EVENT_LOG_VERSION, record->index, record->generation, reason_name(record->reason),
+            record->background ? "true" : "false");
+    write_ms(file, ",", "pause_ms", record_longest_pause_ns(record));
+    write_ms(file, ",", "start_ms", record->pauses[0].start_ns);
+    fprintf(file, ",\"backend\":\"%s\",\"heaps\":%u,\"compacted\":%s", log->backend, log->heap_count,
+            record->compacted ? "true" : "false");
+    write_pauses(file, record);
+    write_by_area(file, "before_bytes", record->before.object_bytes);
+    write_by_area(file, "after_bytes", record->after.object_bytes);
+    write_by_area(file, "free_bytes", record->after.free_bytes);
+    write_by_generation(file, "condemned_bytes", record->condemned_bytes);
+    write_by_generation(file, "survived_bytes", record->survived_bytes);
+    write_by_generation(file, "budget_bytes", record->budget_bytes);
+    fprintf(file, ",\"allocated_bytes\":%zu,\"committed_bytes\":%zu,\"pinned_objects\":%zu",
+            record->allocated_bytes, record->committed_bytes, record->pinned_objects);
+    fprintf(file, ",\"dirty_cards\":%zu,\"finalizers_pending\":%zu", record->dirty_cards,
+            record->finalizers_pending);
+    write_workers(file, workers, record->worker_count);
+    fputs("}\n", file);
+    if (fflush(file) == 0 && !ferror(file))
+        return true;
+    int error = errno;
+    event_log_close(log);
+    errno = error;
+    return false;
+}
+
+/* NOLINTEND(cert-err33-c) */

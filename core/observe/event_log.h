@@ -1,0 +1,28 @@
+/* The event log: one line of JSON for each collection, in the format that docs/event-log.md describes.
+ *
+ * A line is written whole, after the pause, so a log that is cut off loses at most its last line. One thread
+ * at a time may enter. */
+#ifndef CORE_OBSERVE_EVENT_LOG_H
+#define CORE_OBSERVE_EVENT_LOG_H
+
+#include "core/observe/record.h"
+
+#include <stdio.h>
+
+enum { EVENT_LOG_VERSION = 1 };
+
+struct event_log {
+    FILE *file; /* NULL: no log */
+    const char *backend;
+    unsigned heap_count;
+};
+
+/* `%p` in the pattern stands for the process id. Sets errno on failure. */
+bool event_log_open(struct event_log *log, const char *pattern);
+void event_log_close(struct event_log *log);
+
+/* Returns false, with errno set and the log closed, if the line could not be written. */
+bool event_log_write(struct event_log *log, const struct collection_record *record,
+                     const struct worker_record *workers);
+
+#endif

@@ -1,0 +1,67 @@
+/* What one collection did. Plain data, written by the collection and immutable once published. */
+#ifndef CORE_OBSERVE_RECORD_H
+#define CORE_OBSERVE_RECORD_H
+
+#include "core/heap/space.h"
+#include "core/policy/condemn.h"
+
+#define PHASES(X)                                                                                            \
+    X(PHASE_STOP, "stop")       /* waiting for the threads */                                                \
+    X(PHASE_ROOTS, "roots")     /* roots, pins and taking the cards */                                       \
+    X(PHASE_COPY, "copy")       /* tracing the young generations */                                          \
+    X(PHASE_MARK, "mark")       /* tracing gen2 */                                                           \
+    X(PHASE_WEAK, "weak")       /* weak handles and finalization */                                          \
+    X(PHASE_SWEEP, "sweep")     /* freeing and promoting regions */                                          \
+    X(PHASE_COMPACT, "compact") /* planning, updating references, sliding */                                 \
+    X(PHASE_VERIFY, "verify")
+
+#define ENUMERATOR(name, text) name,
+enum phase { PHASES(ENUMERATOR) PHASE_COUNT };
+#undef ENUMERATOR
+
+struct pause_record {
+    uint64_t start_ns; /* since the collector was created */
+    uint64_t total_ns;
+    uint64_t phase_ns[PHASE_COUNT];
+};
+
+struct heap_sizes {
+    size_t object_bytes[AREA_COUNT];
+    size_t free_bytes[AREA_COUNT]; /* between the objects */
+};
+
+struct worker_record {
+    unsigned heap;
+    size_t traced_bytes;
+    uint64_t steals;
+    uint64_t busy_ns; /* in a phase, with work */
+    uint64_t wait_ns; /* in a phase, looking for some */
+};
+
+struct collection_record {
+    uint64_t index; /* from 1, in order of completion */
+    enum generation generation;
+    enum reason reason;
+    bool background;
+    bool compacted;
+    unsigned pause_count; /* two for a background cycle */
+    struct pause_record pauses[2];
+    uint64_t serial_ns; /* of the pauses, outside the phases that workers share */
+    uint64_t background_mark_ns, background_sweep_ns, throttle_ns;
+    struct heap_sizes before, after;
+    size_t condemned_bytes[GENERATION_COUNT];
+    size_t survived_bytes[GENERATION_COUNT];
+    size_t budget_bytes[GENERATION_COUNT]; /* from now on, of all heaps together */
+    size_t allocated_bytes;                /* since the collector was created */
+    size_t committed_bytes;
+    size_t pinned_objects;
+    size_t dirty_cards;
+    size_t finalizers_pending;
+    unsigned worker_count;
+};
+
+static inline uint64_t record_longest_pause_ns(const struct collection_record *record) {
+    return larger(record->pauses[0].total_ns, record->pauses[1].total_ns);
+}
+
+#endif

@@ -1,0 +1,112 @@
+/* See budgets.h. */
+#include "core/policy/budgets.h"
+
+#include <math.h>
+
+/* A young budget doubles while more than this survives, and shrinks back toward the cache below that. */
+static const double grow_above_survival[GEN2] = {0.02, 0.10};
+static const double shrink_below_survival[GEN2] = {0.005, 0.02};
+static const double shrink_factor = 0.75;
+
+/* A gen1 pause copies from both young generations; the rest of the goal is for roots and bad luck. */
+static const double pause_share_per_generation = 0.35;
+/* Survival can jump from one collection to the next, so the pause goal plans for at least this much. */
+static const double least_planned_survival = 0.125;
+
+/* Until measured. */
+static const double initial_ns_per_byte = 1.0;
+/* Below this, a pause's fixed costs hide the cost per byte. */
+enum { MIN_TIMED_BYTES = 256 << 10 };
+
+/* The square-root rule: gen2's headroom is sqrt(this x the bytes that enter it during one of its
+ * collections). That minimises time plus a price on memory, and this is the price. */
+static const double memory_worth_bytes = 2e9;
+/* On a huge heap that rule alone would let gen2 take most of the time; this keeps it to about a quarter. */
+static const double headroom_per_collection_inflow = 3;
+static const double max_headroom_per_live_byte = 2;
+
+/* Under a limit, gen0 needs room for itself and for copies of its survivors. */
+static const double room_shares[GENERATION_COUNT] = {0.3, 0.2, 0.6};
+enum { MIN_SQUEEZED_BUDGET_BYTES = 256 << 10 };
+
+static size_t bounded(double bytes, const struct budget_context *context, enum generation generation) {
+    struct budget_bounds bounds = context->tuning->budgets[generation];
+    double min_bytes = (double)bounds.min_bytes * context->heap_count;
+    double max_bytes = fmin((double)bounds.max_bytes * context->heap_count, (double)(SIZE_MAX / 4));
+    bytes = fmin(fmax(bytes, min_bytes), max_bytes);
+    if (bounds.min_bytes != bounds.max_bytes)
+        bytes = fmin(bytes,
+                     fmax((double)context->room_bytes * room_shares[generation], MIN_SQUEEZED_BUDGET_BYTES));
+    return (size_t)bytes;
+}
+
+struct budgets budgets_retuned(struct budgets budgets, const struct budget_context *context) {
+    for (enum generation generation = GEN0; generation <= GEN2; generation++)
+        budgets.bytes[generation] = bounded((double)budgets.bytes[generation], context, generation);
+    return budgets;
+}
+
+struct budgets budgets_initial(const struct budget_context *context) {
+    struct budgets budgets = {.copy_ns_per_byte = initial_ns_per_byte,
+                              .mark_ns_per_byte = initial_ns_per_byte};
+    return budgets_retuned(budgets, context);
+}
+
+/* Follows a rise faster than a fall, since too long a pause is the worse mistake. One sample counts for at
+ * most a doubling: it may have been a descheduled thread. */
+static double smoothed_cost(double estimate, double sample) {
+    return estimate + (fmin(sample, 3 * estimate) - estimate) * (sample > estimate ? 0.5 : 0.2);
+}
+
+static double within_pause_goal(double bytes, const struct budgets *budgets, const struct tuning *tuning,
+                                enum generation generation) {
+    if (!tuning->pause_goal_ns || tuning->latency_mode == LATENCY_BATCH)
+        return bytes;
+    double survivor_bytes =
+        (double)tuning->pause_goal_ns * pause_share_per_generation / budgets->copy_ns_per_byte;
+    return fmin(bytes, survivor_bytes / fmax(budgets->survival[generation], least_planned_survival));
+}
+
+struct budgets budgets_after_young(struct budgets budgets, const struct budget_context *context,
+                                   const struct young_outcome *outcome) {
+    size_t survived_bytes = outcome->survived_bytes[GEN0] + outcome->survived_bytes[GEN1];
+    if (outcome->trace_ns && survived_bytes >= MIN_TIMED_BYTES)
+        budgets.copy_ns_per_byte =
+            smoothed_cost(budgets.copy_ns_per_byte, (double)outcome->trace_ns / (double)survived_bytes);
+
+    for (enum generation generation = GEN0; generation < GEN2; generation++) {
+        double bytes = (double)budgets.bytes[generation];
+        double condemned_bytes = (double)outcome->condemned_bytes[generation];
+        /* A collection that came early says little about the program. */
+        if (generation <= outcome->generation && condemned_bytes > 0 && condemned_bytes >= bytes / 4) {
+            double survival = fmin((double)outcome->survived_bytes[generation] / condemned_bytes, 1);
+            budgets.survival[generation] = survival;
+            if (survival > grow_above_survival[generation])
+                bytes *= 2;
+            else if (survival < shrink_below_survival[generation])
+                bytes *= shrink_factor;
+        }
+        budgets.bytes[generation] =
+            bounded(within_pause_goal(bytes, &budgets, context->tuning, generation), context, generation);
+    }
+    return budgets;
+}
+
+struct budgets budgets_after_old(struct budgets budgets, const struct budget_context *context,
+                                 const struct old_outcome *outcome) {
+    double live_bytes = (double)outcome->live_bytes;
+    if (outcome->traced_bytes >= MIN_TIMED_BYTES)
+        budgets.mark_ns_per_byte = smoothed_cost(budgets.mark_ns_per_byte,
+                                                 (double)outcome->collect_ns / (double)outcome->traced_bytes);
+    if (outcome->condemned_bytes)
+        budgets.survival[GEN2] = fmin(live_bytes / (double)outcome->condemned_bytes, 1);
+
+    double inflow_bytes =
+        (double)outcome->entered_bytes * (double)outcome->collect_ns / fmax((double)outcome->interval_ns, 1);
+    double bytes = fmax(sqrt(memory_worth_bytes * inflow_bytes),
+                        fmin(headroom_per_collection_inflow * inflow_bytes, live_bytes));
+    bytes = fmin(bytes, max_headroom_per_live_byte * live_bytes);
+    bytes *= 1 - context->tuning->conserve_memory / 10.0;
+    budgets.bytes[GEN2] = bounded(bytes, context, GEN2);
+    return budgets;
+}

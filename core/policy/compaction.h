@@ -1,0 +1,23 @@
+/* Which regions are worth emptying. Pure functions; `fullness` is a region's share of live bytes, 0 to 1. */
+#ifndef CORE_POLICY_COMPACTION_H
+#define CORE_POLICY_COMPACTION_H
+
+#include "core/policy/tuning.h"
+
+/* How little waste to tolerate, 0 to 9: what ConserveMemory asks for, or more as the room under a limit runs
+ * out. */
+unsigned choose_thrift(unsigned conserve_memory, size_t room_bytes, size_t footprint_bytes);
+
+/* A young region this full is promoted where it is. */
+bool region_is_dense(double fullness);
+
+/* A gen2 region this empty is emptied when gen2 is compacted. */
+bool region_is_sparse(double fullness, unsigned thrift);
+
+/* Its gaps are offered for survivors and pinned objects. */
+bool region_has_useful_gaps(double fullness);
+
+/* Moving anything in gen2 means visiting every reference in the heap, so it must win enough back. */
+bool compaction_pays(size_t reclaimable_bytes, size_t footprint_bytes, unsigned thrift);
+
+#endif

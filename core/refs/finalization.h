@@ -1,0 +1,39 @@
+/* Finalization. A registration is a handle, which is weak until its object is found dead. It then joins a
+ * ready queue and is strong until the host's finalizer thread takes it. So queueing needs no memory.
+ *
+ * Running threads register and take; the collector queues, in a pause. */
+#ifndef CORE_REFS_FINALIZATION_H
+#define CORE_REFS_FINALIZATION_H
+
+#include "core/refs/handles.h"
+
+struct ready_queue {
+    struct handle *first, *last; /* the last links to itself, so a queued handle's link is never null */
+};
+
+struct finalization {
+    struct lock lock;
+    struct ready_queue ordinary, critical;
+    size_t ready_count; /* read without the lock */
+};
+
+static inline bool registration_is_ready(const struct handle *registration) {
+    return registration->next_ready != NULL;
+}
+
+/* Registrations add up: an object is finalized once for each. Returns false if there is no memory. */
+bool finalization_register(struct handle_table *handles, unsigned shard, struct object *object);
+
+/* Cancels one finalization. Suppressions do not add up. */
+void finalization_suppress(struct object *object);
+
+/* Undoes a suppression, and returns whether there was one. */
+bool finalization_unsuppress(struct object *object);
+
+/* For a registration whose object is dead, but still readable. */
+void finalization_enqueue(struct finalization *finalization, struct handle *registration);
+
+/* The next object to finalize, ordinary ones first, or NULL. From now on the caller keeps it alive. */
+struct object *finalization_take(struct finalization *finalization);
+
+#endif

@@ -1,0 +1,107 @@
+/* Creates and destroys a heap, and translates requests to collect it. */
+#include "hosts/native/config.h"
+#include "hosts/native/native.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+const char *harrow_version(void) {
+    return HARROW_VERSION;
+}
+
+void *native_fail(harrow_error *error, const char *format, ...) {
+    if (error) {
+        va_list arguments;
+        va_start(arguments, format);
+        (void)vsnprintf(error->message, sizeof error->message, format, arguments);
+        va_end(arguments);
+    }
+    return NULL;
+}
+
+void native_copy_out(void *sized, const void *full, size_t full_bytes) {
+    size_t size = *(size_t *)sized;
+    memset(sized, 0, size);
+    memcpy(sized, full, smaller(size, full_bytes));
+    *(size_t *)sized = size;
+}
+
+static void collection_done(void *self, const struct collection_record *record) {
+    (void)self, (void)record;
+}
+
+static struct host host_for(harrow_heap *heap) {
+    return (struct host){.self = heap,
+                         .while_blocked = native_while_blocked,
+                         .stop_threads = native_stop_threads,
+                         .resume_threads = native_resume_threads,
+                         .visit_contexts = native_visit_contexts,
+                         .visit_roots = native_visit_roots,
+                         .watch_writes = native_watch_writes,
+                         .type_name = native_type_name,
+                         .collection_done = collection_done};
+}
+
+static bool build_heap(harrow_heap *heap, const harrow_config *config, struct config_error *error) {
+    struct settings settings;
+    struct host host = host_for(heap);
+    heap->has_thread_key = pthread_key_create(&heap->current_thread, native_detach_at_exit) == 0;
+    if (!heap->has_thread_key)
+        return config_fail(error, "the process has no thread-specific key left for another heap");
+    return native_config_gather(config, &settings, error) &&
+           instance_create(&heap->instance, &settings, &host, error) &&
+           (native_define_builtin_types(heap) || config_fail(error, "out of memory"));
+}
+
+harrow_heap *harrow_create_for_abi(unsigned inline_abi, const harrow_config *config, harrow_error *error) {
+    if (inline_abi != HARROW_INLINE_ABI)
+        return native_fail(error, "the program was compiled for inline ABI %u, but Harrow %s has ABI %d",
+                           inline_abi, HARROW_VERSION, HARROW_INLINE_ABI);
+    harrow_heap *heap = aligned_alloc(_Alignof(harrow_heap), sizeof *heap);
+    if (!heap)
+        return native_fail(error, "out of memory");
+    memset(heap, 0, sizeof *heap);
+    struct config_error cause;
+    if (build_heap(heap, config, &cause))
+        return heap;
+    harrow_destroy(heap);
+    return native_fail(error, "%s", cause.message);
+}
+
+void harrow_destroy(harrow_heap *heap) {
+    if (!heap)
+        return;
+    instance_destroy(&heap->instance);
+    if (heap->has_thread_key)
+        pthread_key_delete(heap->current_thread);
+    native_free_roots(heap);
+    native_free_types(heap);
+    free(heap);
+}
+
+const char *harrow_config_note(const harrow_heap *heap, size_t index) {
+    return settings_note(&heap->instance.settings, index);
+}
+
+bool harrow_collect(harrow_thread *thread, int generation, unsigned flags) {
+    const unsigned known_flags =
+        HARROW_COLLECT_OPTIMIZED | HARROW_COLLECT_COMPACTING | HARROW_COLLECT_AGGRESSIVE;
+    bool is_aggressive = flags & HARROW_COLLECT_AGGRESSIVE;
+    if (generation < 0 || (flags & ~known_flags))
+        return native_fail(&thread->error,
+                           "harrow_collect: the generation is negative, or a flag is unknown");
+    if (is_aggressive && (generation < GEN2 || (flags & HARROW_COLLECT_OPTIMIZED)))
+        return native_fail(&thread->error, "an aggressive collection must be a forced, blocking one of gen2");
+    struct request request = {.generation = (enum generation)smaller((size_t)generation, GEN2),
+                              .reason = REASON_INDUCED};
+    if (flags & (HARROW_COLLECT_COMPACTING | HARROW_COLLECT_AGGRESSIVE))
+        request.compaction = is_aggressive ? COMPACT_ALL : COMPACT_SMALL;
+    instance_collect(&thread->heap->instance, request, flags & HARROW_COLLECT_OPTIMIZED);
+    return true;
+}
+
+int harrow_generation_of(harrow_thread *thread, const void *object) {
+    const struct geometry *map = &space_of(thread->heap)->map;
+    return is_reference(map, object) ? (int)generation_at(map, object) : -1;
+}

@@ -1,0 +1,107 @@
+/* What stands behind the public API's opaque types. Each field says who may write it. */
+#ifndef HOSTS_NATIVE_NATIVE_H
+#define HOSTS_NATIVE_NATIVE_H
+
+#include "instance/instance.h"
+
+#include <harrow/harrow.h>
+
+/* The reference map lies in front of it. Immutable. */
+struct harrow_type {
+    union {
+        struct type layout;
+        struct harrow_inline_type inline_layout;
+    };
+    const struct harrow_type *self; /* lets Verify tell a type from other bytes */
+    const char *name;
+    unsigned allocation_flags;
+};
+
+/* A blocked thread goes on running, so the collector reads a copy of its registers and its latest frame. */
+struct stack_snapshot {
+    uintptr_t *words;
+    size_t count, capacity;
+    uintptr_t rest_from; /* where the part of the stack that cannot change begins */
+    void *fake_stack;    /* AddressSanitizer's */
+};
+
+struct harrow_thread {
+    union {
+        struct harrow_inline_state state;
+        struct {
+            char before_context[offsetof(struct harrow_inline_state, next)];
+            struct allocation_context context;
+        };
+    };
+    harrow_heap *heap;
+    harrow_thread *next; /* under the heap's thread_lock */
+    pthread_t id;
+    pid_t os_id;
+    bool is_running;         /* it writes, the collector reads; see threads.c */
+    unsigned blocking_depth; /* its own */
+    bool is_scanned;
+    uintptr_t stack_low, stack_high;
+    struct stack_snapshot snapshot; /* its own while it runs, the collector's to read while it does not */
+    harrow_error error;
+};
+
+/* Global roots, or a callback that reports some. */
+struct root_source {
+    struct root_source *next;
+    harrow_root_callback *callback; /* NULL for variables */
+    void *data;
+    size_t count;
+};
+
+struct harrow_heap {
+    struct instance instance;
+
+    struct lock thread_lock; /* held throughout a pause */
+    harrow_thread *threads;
+    struct gate resumed;
+    pthread_key_t current_thread;
+    bool has_thread_key;
+    bool watching_writes; /* changes in a pause */
+
+    struct lock root_lock; /* taken by running threads, so a pause can do without it */
+    struct root_source *root_sources;
+
+    struct lock type_lock;
+    struct type_chunk *type_chunks; /* pushed atomically */
+    const harrow_type *reference_array_type, *byte_array_type;
+};
+
+static inline struct collector *collector_of(harrow_heap *heap) {
+    return &heap->instance.collector;
+}
+
+static inline struct space *space_of(harrow_heap *heap) {
+    return &heap->instance.collector.space;
+}
+
+/* Writes the message, if `error` is not NULL, and returns NULL. */
+__attribute__((format(printf, 2, 3))) void *native_fail(harrow_error *error, const char *format, ...);
+
+/* Fills a struct that begins with its size from `full`, ours, which may be shorter or longer. */
+void native_copy_out(void *sized, const void *full, size_t full_bytes);
+
+/* The host's entries, by the file that has them. */
+
+/* threads.c */
+void native_while_blocked(void *self, void (*body)(void *), void *argument);
+bool native_stop_threads(void *self, bool patient);
+void native_resume_threads(void *self);
+void native_visit_contexts(void *self, context_visitor *visit, void *context);
+void native_watch_writes(void *self, bool enabled);
+void native_detach_at_exit(void *thread);
+
+/* roots.c */
+void native_visit_roots(void *self, struct root_visitor *visitor, unsigned share, unsigned share_count);
+void native_free_roots(harrow_heap *heap);
+
+/* types.c */
+const char *native_type_name(void *self, const struct type *type);
+bool native_define_builtin_types(harrow_heap *heap);
+void native_free_types(harrow_heap *heap);
+
+#endif

@@ -1,0 +1,117 @@
+/* The slow paths of allocation and of the write barrier, and the bulk copy. For running threads. */
+#include "core/collect/remembered.h"
+#include "core/heap/cards.h"
+#include "hosts/native/native.h"
+#include "instance/allocate.h"
+
+#include <string.h>
+
+_Static_assert((int)HARROW_REGION_SHIFT == REGION_SHIFT && (int)HARROW_CARD_BYTE_SHIFT == CARD_BYTE_SHIFT &&
+                   (int)HARROW_CARD_SHIFT == CARD_SHIFT,
+               "the inline barrier must agree with the tables");
+_Static_assert(offsetof(harrow_thread, state.limit) == offsetof(harrow_thread, context.limit),
+               "the inline allocator must bump the context");
+
+/* ---- Allocation ---- */
+
+/* The type goes last, since the background marker takes it to mean that the object is ready. */
+static void *allocate(harrow_thread *thread, const harrow_type *type, size_t length, unsigned flags) {
+    struct instance *instance = &thread->heap->instance;
+    size_t bytes = type->layout.base_bytes + length * type->inline_layout.element_bytes;
+    harrow_safepoint(thread);
+    struct object *object =
+        instance_allocate(instance, &thread->context, bytes, type->allocation_flags | flags);
+    if (!object) {
+        instance_describe_no_memory(instance, bytes, thread->error.message, sizeof thread->error.message);
+        return NULL;
+    }
+    if (length)
+        store_relaxed(&object->length, (uint32_t)length);
+    store_release(&object->type, &type->layout);
+    return object;
+}
+
+static void *allocate_struct(harrow_thread *thread, const harrow_type *type, unsigned flags) {
+    if (type->layout.flags & TYPE_IS_ARRAY)
+        return native_fail(&thread->error, "%s is an array type, so it needs a length", type->name);
+    return allocate(thread, type, 0, flags);
+}
+
+static void *allocate_array(harrow_thread *thread, const harrow_type *type, size_t length, unsigned flags) {
+    if (!(type->layout.flags & TYPE_IS_ARRAY))
+        return native_fail(&thread->error, "%s is not an array type", type->name);
+    if (length > UINT32_MAX)
+        return native_fail(&thread->error, "an array of %s cannot have %zu elements: the most is %u",
+                           type->name, length, UINT32_MAX);
+    return allocate(thread, type, length, flags);
+}
+
+void *harrow_new_slow(harrow_thread *thread, const harrow_type *type) {
+    return allocate_struct(thread, type, 0);
+}
+
+void *harrow_new_array_slow(harrow_thread *thread, const harrow_type *type, size_t length) {
+    return allocate_array(thread, type, length, 0);
+}
+
+const char *harrow_last_error(const harrow_thread *thread) {
+    return thread->error.message;
+}
+
+/* ---- The barrier ---- */
+
+/* A young value needs no watch: its card leads to it, and it is born marked if it is promoted. Nor does an
+ * old one that the marker has, unless references into its region are being logged. */
+static void note_store(harrow_thread *thread, const void *slot, const void *value) {
+    const struct space *space = space_of(thread->heap);
+    uint8_t holder_age = age_at(&space->map, slot);
+    if (age_at(&space->map, value) < holder_age)
+        card_set(space, slot, true);
+    else if (thread->state.watching_writes && holder_age == AGE_GEN2 &&
+             ((space->born_marked && !bitmap_test(space->map.marks, value)) || is_tracked(space, value)))
+        watch_set(space, slot);
+}
+
+void harrow_store_slow(harrow_thread *thread, void *slot, const void *value) {
+    note_store(thread, slot, value);
+}
+
+/* A word at a time, so that the background marker never reads half a reference. */
+static void move_words(uintptr_t *to, const uintptr_t *from, size_t count) {
+    if (to < from) {
+        for (size_t i = 0; i < count; i++)
+            store_relaxed(&to[i], from[i]);
+    } else {
+        for (size_t i = count; i-- > 0;)
+            store_relaxed(&to[i], from[i]);
+    }
+}
+
+static bool is_within(const struct object *array, size_t index, size_t count) {
+    return index <= array->length && count <= array->length - index;
+}
+
+bool harrow_copy(harrow_thread *thread, void *to_array, size_t to_index, const void *from_array,
+                 size_t from_index, size_t count) {
+    const struct object *target = to_array, *source = from_array;
+    const struct type *type = target->type;
+    if (source->type != type || !(type->flags & TYPE_IS_ARRAY))
+        return native_fail(&thread->error, "harrow_copy needs two arrays of one type");
+    if (!is_within(target, to_index, count) || !is_within(source, from_index, count))
+        return native_fail(&thread->error, "harrow_copy of %zu elements passes the end of an array", count);
+
+    size_t element_bytes = (uint16_t)type->flags, bytes = count * element_bytes;
+    uintptr_t to = address_of(target) + ARRAY_ELEMENTS_OFFSET + to_index * element_bytes;
+    uintptr_t from = address_of(source) + ARRAY_ELEMENTS_OFFSET + from_index * element_bytes;
+    const struct geometry *map = &space_of(thread->heap)->map;
+    if (!(type->flags & TYPE_HAS_REFERENCES) || age_at(map, target) == AGE_GEN0) {
+        memmove((void *)to, (const void *)from, bytes);
+        return true;
+    }
+    move_words((uintptr_t *)to, (const uintptr_t *)from, bytes / WORD_BYTES);
+    for_each_slot(slot, slots_within(target, type, to, to + bytes)) {
+        if (is_reference(map, *slot))
+            note_store(thread, slot, *slot);
+    }
+    return true;
+}

@@ -1,0 +1,127 @@
+/* Registers the program's roots, and reports them to a collection. Running threads change the list of
+ * sources; workers read it in a pause. */
+#include "hosts/native/stack.h"
+
+#include <stdlib.h>
+
+static bool add_source(harrow_heap *heap, struct root_source description) {
+    struct root_source *source = malloc(sizeof *source);
+    if (!source)
+        return false;
+    *source = description;
+    lock_acquire(&heap->root_lock);
+    source->next = heap->root_sources;
+    heap->root_sources = source;
+    lock_release(&heap->root_lock);
+    return true;
+}
+
+static void remove_source(harrow_heap *heap, harrow_root_callback *callback, const void *data) {
+    lock_acquire(&heap->root_lock);
+    struct root_source **link = &heap->root_sources;
+    while (*link && ((*link)->callback != callback || (*link)->data != data))
+        link = &(*link)->next;
+    struct root_source *source = *link;
+    if (source)
+        *link = source->next;
+    lock_release(&heap->root_lock);
+    free(source);
+}
+
+bool harrow_add_roots(harrow_thread *thread, void *slots, size_t count) {
+    return add_source(thread->heap, (struct root_source){.data = slots, .count = count});
+}
+
+void harrow_remove_roots(harrow_thread *thread, void *slots) {
+    remove_source(thread->heap, NULL, slots);
+}
+
+bool harrow_add_root_callback(harrow_thread *thread, harrow_root_callback *callback, void *data) {
+    return add_source(thread->heap, (struct root_source){.callback = callback, .data = data});
+}
+
+void harrow_remove_root_callback(harrow_thread *thread, harrow_root_callback *callback, void *data) {
+    remove_source(thread->heap, callback, data);
+}
+
+void native_free_roots(harrow_heap *heap) {
+    while (heap->root_sources)
+        remove_source(heap, heap->root_sources->callback, heap->root_sources->data);
+}
+
+/* ---- Reporting ---- */
+
+struct deferred_store {
+    struct object **slot, *value;
+};
+
+/* A program may report a variable twice, and sliding it twice would be wrong. So new values are stored only
+ * once all are known. */
+struct harrow_root_visitor {
+    struct root_visitor *visitor;
+    const struct geometry *map;
+    struct deferred_store *stores;
+    size_t store_count, store_capacity;
+};
+
+static void store_later(harrow_root_visitor *roots, struct object **slot, struct object *value) {
+    if (roots->store_count == roots->store_capacity) {
+        size_t capacity = 2 * roots->store_capacity + 64;
+        struct deferred_store *stores = realloc(roots->stores, capacity * sizeof *stores);
+        if (!stores) { /* still right for every root that is reported once */
+            *slot = value;
+            return;
+        }
+        roots->stores = stores, roots->store_capacity = capacity;
+    }
+    roots->stores[roots->store_count++] = (struct deferred_store){slot, value};
+}
+
+void harrow_visit_roots(harrow_root_visitor *roots, void *slots, size_t count) {
+    struct root_visitor *visitor = roots->visitor;
+    for (struct object **slot = slots; slot < (struct object **)slots + count; slot++) {
+        struct object *value = load_relaxed(slot);
+        if (!is_reference(roots->map, value))
+            continue;
+        visitor->visit(visitor, visitor->pass == ROOTS_SLIDE ? &value : slot, 0);
+        if (visitor->pass == ROOTS_SLIDE && value != *slot)
+            store_later(roots, slot, value);
+    }
+}
+
+void harrow_visit_conservatively(harrow_root_visitor *roots, const void *start, size_t bytes) {
+    scan_conservatively(roots->visitor, roots->map, address_of(start), address_of(start) + bytes);
+}
+
+static void visit_thread(harrow_root_visitor *roots, const harrow_thread *thread) {
+    if (thread->is_scanned)
+        stack_scan(thread, roots->visitor);
+    for (const harrow_frame *frame = thread->state.frames; frame; frame = frame->outer)
+        harrow_visit_roots(roots, frame->slots, frame->count);
+}
+
+static void visit_source(harrow_root_visitor *roots, const struct root_source *source) {
+    if (source->callback)
+        source->callback(roots, source->data);
+    else
+        harrow_visit_roots(roots, source->data, source->count);
+}
+
+void native_visit_roots(void *self, struct root_visitor *visitor, unsigned share, unsigned share_count) {
+    harrow_heap *heap = self;
+    if (visitor->pass == ROOTS_SLIDE && share > 0)
+        return;
+    if (visitor->pass == ROOTS_SLIDE)
+        share_count = 1;
+    harrow_root_visitor roots = {.visitor = visitor, .map = &space_of(heap)->map};
+    size_t turn = 0;
+    for (const harrow_thread *thread = heap->threads; thread; thread = thread->next)
+        if (turn++ % share_count == share)
+            visit_thread(&roots, thread);
+    for (const struct root_source *source = heap->root_sources; source; source = source->next)
+        if (turn++ % share_count == share)
+            visit_source(&roots, source);
+    for (size_t i = 0; i < roots.store_count; i++)
+        *roots.stores[i].slot = roots.stores[i].value;
+    free(roots.stores);
+}

@@ -1,0 +1,167 @@
+/* Attaching threads, and stopping them.
+ *
+ * The collector sets a thread's stop_requested and then reads its is_running; the thread sets is_running and
+ * then reads stop_requested. Both are sequentially consistent, so one of them always sees the other: no
+ * thread runs in a pause. The collector holds thread_lock throughout, so threads neither come nor go. */
+#include "hosts/native/stack.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static const uint64_t impatient_wait_ns = 20 * (uint64_t)NS_PER_MS;
+static const uint64_t warning_wait_ns = 5 * (uint64_t)NS_PER_S;
+
+/* ---- The thread's side ---- */
+
+void harrow_blocking_begin_below(harrow_thread *thread, const void *frame_top) {
+    if (thread->blocking_depth++)
+        return;
+    if (thread->is_scanned)
+        stack_snapshot(thread, frame_top);
+    store_release(&thread->is_running, false);
+}
+
+void harrow_blocking_end(harrow_thread *thread) {
+    if (--thread->blocking_depth)
+        return;
+    for (;;) {
+        gate_pass(&thread->heap->resumed);
+        store_ordered(&thread->is_running, true);
+        if (!load_ordered(&thread->state.stop_requested))
+            return;
+        store_release(&thread->is_running, false);
+    }
+}
+
+void harrow_safepoint_slow(harrow_thread *thread) {
+    harrow_blocking_begin(thread);
+    harrow_blocking_end(thread);
+}
+
+void native_while_blocked(void *self, void (*body)(void *), void *argument) {
+    harrow_thread *thread = pthread_getspecific(((harrow_heap *)self)->current_thread);
+    if (thread)
+        harrow_blocking_begin(thread);
+    body(argument);
+    if (thread)
+        harrow_blocking_end(thread);
+}
+
+static void free_thread(harrow_thread *thread) {
+    free(thread->snapshot.words);
+    free(thread);
+}
+
+harrow_thread *harrow_attach(harrow_heap *heap, unsigned flags) {
+    if (pthread_getspecific(heap->current_thread))
+        return NULL;
+    harrow_thread *thread = aligned_alloc(UNSHARED_BYTES, round_up(sizeof *thread, UNSHARED_BYTES));
+    if (!thread)
+        return NULL;
+    const struct space *space = space_of(heap);
+    memset(thread, 0, sizeof *thread);
+    thread->state.generations = space->map.ages.origin;
+    thread->state.cards = space->cards.origin;
+    thread->state.heap_base = space->map.base;
+    thread->state.heap_bytes = space->map.bytes;
+    thread->heap = heap;
+    thread->id = pthread_self();
+    thread->os_id = gettid();
+    thread->is_running = true;
+    thread->is_scanned = !(flags & HARROW_ATTACH_EXACT);
+    if ((thread->is_scanned && !stack_prepare(thread)) ||
+        pthread_setspecific(heap->current_thread, thread) != 0) {
+        free_thread(thread);
+        return NULL;
+    }
+    lock_acquire(&heap->thread_lock);
+    thread->state.watching_writes = heap->watching_writes;
+    thread->next = heap->threads;
+    heap->threads = thread;
+    lock_release(&heap->thread_lock);
+    return thread;
+}
+
+void harrow_detach(harrow_thread *thread) {
+    harrow_heap *heap = thread->heap;
+    harrow_blocking_begin(thread);
+    lock_acquire(&heap->thread_lock);
+    context_retire(&thread->context);
+    harrow_thread **link = &heap->threads;
+    while (*link != thread)
+        link = &(*link)->next;
+    *link = thread->next;
+    lock_release(&heap->thread_lock);
+    pthread_setspecific(heap->current_thread, NULL);
+    free_thread(thread);
+}
+
+/* A thread that ends while attached would hold up every collection. Its frames are gone by now. */
+void native_detach_at_exit(void *attachment) {
+    harrow_thread *thread = attachment;
+    if (thread->blocking_depth) {
+        thread->blocking_depth = 1;
+        harrow_blocking_end(thread);
+    }
+    thread->state.frames = NULL;
+    harrow_detach(thread);
+}
+
+/* ---- The collector's side ---- */
+
+static void warn_about(const harrow_thread *thread) {
+    char name[16] = "";
+    pthread_getname_np(thread->id, name, sizeof name);
+    report_warning("a collection has waited %d s for thread %d (%s) to reach a safepoint; "
+                   "put harrow_blocking_begin and _end around waits, and harrow_safepoint in long loops",
+                   (int)(warning_wait_ns / NS_PER_S), thread->os_id, name);
+}
+
+static bool wait_until_stopped(const harrow_thread *thread, bool patient, uint64_t started_ns) {
+    bool has_warned = false;
+    for (struct backoff backoff = {0}; load_ordered(&thread->is_running); backoff_wait(&backoff)) {
+        uint64_t waited_ns = now_ns() - started_ns;
+        if (!patient && waited_ns > impatient_wait_ns)
+            return false;
+        if (!has_warned && (has_warned = waited_ns > warning_wait_ns))
+            warn_about(thread);
+    }
+    return true;
+}
+
+bool native_stop_threads(void *self, bool patient) {
+    harrow_heap *heap = self;
+    lock_acquire(&heap->thread_lock);
+    gate_close(&heap->resumed);
+    for (harrow_thread *thread = heap->threads; thread; thread = thread->next)
+        store_ordered(&thread->state.stop_requested, true);
+    uint64_t started_ns = now_ns();
+    for (const harrow_thread *thread = heap->threads; thread; thread = thread->next) {
+        if (!wait_until_stopped(thread, patient, started_ns)) {
+            native_resume_threads(heap);
+            return false;
+        }
+    }
+    return true;
+}
+
+void native_resume_threads(void *self) {
+    harrow_heap *heap = self;
+    for (harrow_thread *thread = heap->threads; thread; thread = thread->next)
+        store_release(&thread->state.stop_requested, false);
+    gate_open(&heap->resumed);
+    lock_release(&heap->thread_lock);
+}
+
+void native_visit_contexts(void *self, context_visitor *visit, void *context) {
+    for (harrow_thread *thread = ((harrow_heap *)self)->threads; thread; thread = thread->next)
+        visit(&thread->context, context);
+}
+
+void native_watch_writes(void *self, bool enabled) {
+    harrow_heap *heap = self;
+    heap->watching_writes = enabled;
+    for (harrow_thread *thread = heap->threads; thread; thread = thread->next)
+        thread->state.watching_writes = enabled;
+}

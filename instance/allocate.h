@@ -1,0 +1,24 @@
+/* The one loop of allocate, collect and retry. For a running thread of the program. */
+#ifndef INSTANCE_ALLOCATE_H
+#define INSTANCE_ALLOCATE_H
+
+#include "instance/instance.h"
+
+/* As .NET numbers them. */
+enum allocation_flags {
+    ALLOCATE_FINALIZABLE = 0x01,
+    ALLOCATE_HAS_REFERENCES = 0x02,
+    ALLOCATE_LARGE = 0x20, /* implied by the size */
+    ALLOCATE_PINNED = 0x40,
+};
+
+/* Returns zeroed memory, in which the host must write a type before this thread's next safepoint; or NULL,
+ * once a full compaction has not made room. `bytes` need not be rounded. */
+struct object *instance_allocate(struct instance *instance, struct allocation_context *context, size_t bytes,
+                                 unsigned flags);
+
+/* Says why that returned NULL. */
+void instance_describe_no_memory(const struct instance *instance, size_t bytes, char *message,
+                                 size_t capacity);
+
+#endif

@@ -1,0 +1,112 @@
+/* Builds and takes down an instance, and starts its collections. See instance.h. */
+#include "instance/instance.h"
+
+#include "server-gc/server.h"
+#include "workstation-gc/workstation.h"
+
+#include <errno.h>
+#include <string.h>
+
+static bool create_collector(struct instance *instance, const struct host *host) {
+    const struct blueprint *blueprint = &instance->blueprint;
+    bool is_placed = blueprint->server && blueprint->numa_aware;
+    unsigned heap_arenas[MAX_HEAPS];
+    for (unsigned i = 0; i < blueprint->heap_count; i++)
+        heap_arenas[i] = instance->machine.processors[blueprint->heap_processors[i]].node;
+    struct collector_spec spec = {.reservation_bytes = blueprint->reservation_bytes,
+                                  .large_object_bytes = blueprint->large_object_bytes,
+                                  .heap_count = blueprint->heap_count,
+                                  .arena_count = is_placed ? instance->machine.node_count : 1,
+                                  .heap_arenas = heap_arenas,
+                                  .machine = &instance->machine,
+                                  .verify = blueprint->verify,
+                                  .tuning = blueprint->tuning,
+                                  .host = *host};
+    return collector_create(&instance->collector, &spec);
+}
+
+static bool attach_backend(struct instance *instance) {
+    const struct blueprint *blueprint = &instance->blueprint;
+    if (blueprint->server)
+        return server_attach(&instance->collector, &instance->machine, blueprint->heap_processors,
+                             blueprint->bind_threads);
+    return workstation_attach(&instance->collector, blueprint->concurrent);
+}
+
+static bool open_event_log(struct instance *instance, struct config_error *error) {
+    struct collector *collector = &instance->collector;
+    const char *path = instance->blueprint.event_log_path;
+    collector->event_log =
+        (struct event_log){.backend = collector->backend.name, .heap_count = collector->heap_count};
+    return !path || event_log_open(&collector->event_log, path) ||
+           config_fail(error, "%s: EventLog: cannot write %s: %s",
+                       settings_origin(&instance->settings, SETTING_EVENT_LOG), path, strerror(errno));
+}
+
+bool instance_create(struct instance *instance, struct settings *settings, const struct host *host,
+                     struct config_error *error) {
+    memset(instance, 0, sizeof *instance);
+    instance->settings = *settings;
+    *settings = (struct settings){0};
+    if (!machine_discover(&instance->machine))
+        return config_fail(error, "cannot read the machine's topology");
+    struct memory_status memory = memory_status_read("");
+    if (!blueprint_resolve(&instance->blueprint, &instance->settings, &instance->machine, &memory, error))
+        return false;
+    if (!create_collector(instance, host) || !attach_backend(instance))
+        return config_fail(error, "not enough memory or address space to create a heap");
+    return open_event_log(instance, error);
+}
+
+void instance_destroy(struct instance *instance) {
+    const struct backend *backend = &instance->collector.backend;
+    if (backend->destroy)
+        backend->destroy(backend->self);
+    collector_destroy(&instance->collector);
+    machine_release(&instance->machine);
+    settings_release(&instance->settings);
+}
+
+struct exclusive_call {
+    struct collector *collector;
+    void (*body)(void *);
+    void *argument;
+};
+
+static void call_under_lock(void *argument) {
+    const struct exclusive_call *call = argument;
+    collector_lock(call->collector);
+    call->body(call->argument);
+    collector_unlock(call->collector);
+}
+
+void instance_exclusively(struct instance *instance, void (*body)(void *), void *argument) {
+    const struct host *host = &instance->collector.host;
+    host->while_blocked(host->self, call_under_lock,
+                        &(struct exclusive_call){&instance->collector, body, argument});
+}
+
+enum outcome instance_collect_locked(struct instance *instance, struct request request) {
+    const struct backend *backend = &instance->collector.backend;
+    return backend->collect(backend->self, request);
+}
+
+struct explicit_call {
+    struct instance *instance;
+    struct request request;
+    bool only_if_productive;
+};
+
+static void collect_explicitly(void *argument) {
+    const struct explicit_call *call = argument;
+    const struct collector *collector = &call->instance->collector;
+    struct inflow entered = collector_inflow(collector);
+    if (!call->only_if_productive ||
+        collection_is_productive(&entered, &collector->budgets, call->request.generation))
+        instance_collect_locked(call->instance, call->request);
+}
+
+void instance_collect(struct instance *instance, struct request request, bool only_if_productive) {
+    instance_exclusively(instance, collect_explicitly,
+                         &(struct explicit_call){instance, request, only_if_productive});
+}

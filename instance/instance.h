@@ -1,0 +1,40 @@
+/* A running collector: settings and a machine turned into a core with a backend. Hosts use this.
+ *
+ * Any thread may enter, unless a function says otherwise. A thread of the program must be running, not
+ * blocked, and every function here may let a collection happen. */
+#ifndef INSTANCE_INSTANCE_H
+#define INSTANCE_INSTANCE_H
+
+#include "core/collect/collector.h"
+#include "instance/blueprint.h"
+
+struct instance {
+    struct collector collector;
+    struct settings settings;
+    struct machine machine;
+    struct blueprint blueprint;
+    uint64_t stress_count;   /* allocations under Stress; atomic */
+    bool compact_large_once; /* atomic */
+};
+
+/* Takes over `settings`. After a failure too, the instance must be destroyed. */
+bool instance_create(struct instance *instance, struct settings *settings, const struct host *host,
+                     struct config_error *error);
+
+/* No thread of the program may still use it. */
+void instance_destroy(struct instance *instance);
+
+/* Runs `body` under the collection lock. */
+void instance_exclusively(struct instance *instance, void (*body)(void *), void *argument);
+
+/* For the holder of that lock. Every collection goes through here. */
+enum outcome instance_collect_locked(struct instance *instance, struct request request);
+
+/* An explicit collection. If `only_if_productive`, it may be skipped. */
+void instance_collect(struct instance *instance, struct request request, bool only_if_productive);
+
+static inline unsigned instance_home_heap(const struct instance *instance) {
+    return instance->collector.backend.home_heap(instance->collector.backend.self);
+}
+
+#endif
