@@ -90,7 +90,7 @@ static void a_misspelt_name_gets_a_suggestion(void **state) {
     assert_false(set(fixture, "heap_hard_limt", "1GB"));
     assert_contains(fixture->error.message, "did you mean \"HeapHardLimit\"");
     assert_false(set(fixture, "Colour", "blue"));
-    assert_null(strstr(fixture->error.message, "did you mean"));
+    assert_contains(fixture->error.message, "'harrow config' lists them all");
 }
 
 static void ranges_list_processors(void **state) {
