@@ -4,7 +4,11 @@
 
 #include <harrow/base.h>
 #include <harrow/config.h>
+#include <harrow/control.h>
+#include <harrow/finalize.h>
+#include <harrow/handle.h>
 #include <harrow/heap.h>
+#include <harrow/inspect.h>
 #include <harrow/object.h>
 #include <harrow/roots.h>
 #include <harrow/thread.h>

@@ -16,7 +16,8 @@ HARROW_INLINE harrow_heap *harrow_create(const harrow_config *config, harrow_err
     return harrow_create_for_abi(HARROW_INLINE_ABI, config, error);
 }
 
-/* Frees the heap with its objects and types. Every thread must have detached. */
+/* Frees the heap with its objects and types. Every thread must have detached. It waits for a finalizer
+ * that is running, and runs no others. */
 HARROW_API void harrow_destroy(harrow_heap *heap);
 
 /* Why a setting was not applied as requested: one line for each index from 0, then NULL. */
@@ -53,7 +54,13 @@ typedef struct harrow_stats {
     uint64_t budget_bytes[3]; /* of all heaps together */
     uint64_t committed_bytes; /* with side tables */
     uint64_t peak_committed_bytes;
-    uint64_t limit_bytes; /* 0 if there is none */
+    uint64_t limit_bytes;          /* 0 if there is none */
+    uint64_t memory_total_bytes;   /* of the machine, or of the cgroup if that is less */
+    uint64_t memory_used_bytes;    /* of that, by all processes; up to a second old */
+    uint64_t pressure_bytes;       /* reported by harrow_add_memory_pressure */
+    uint64_t finalizers_pending;   /* ready, and not yet begun */
+    const char *running_finalizer; /* the name of its type, or NULL */
+    uint64_t running_finalizer_ns; /* for how long it has run */
 } harrow_stats;
 
 /* Any thread may call these two, attached or not. */

@@ -26,7 +26,12 @@ typedef struct harrow_array {
 enum harrow_type_flags {
     /* `bytes` and the offsets describe one element of an array. */
     HARROW_TYPE_ARRAY = 1 << 0,
+    /* Its finalizer runs after the ordinary ones that are ready at the same time. Not for arrays. */
+    HARROW_TYPE_CRITICAL_FINALIZER = 1 << 1,
 };
+
+/* `thread` is running and its stack is scanned, so a finalizer may do whatever other code does. */
+typedef void harrow_finalizer(harrow_thread *thread, void *object, void *data);
 
 typedef struct harrow_type_spec {
     size_t size;
@@ -35,6 +40,8 @@ typedef struct harrow_type_spec {
     const size_t *reference_offsets; /* offsetof each reference, in any order; copied */
     size_t reference_count;
     unsigned flags;
+    harrow_finalizer *finalizer; /* or NULL; see finalize.h */
+    void *finalizer_data;
 } harrow_type_spec;
 
 /* The type lasts as long as the heap. Any thread may call this. Returns NULL for a bad spec. */
@@ -90,6 +97,13 @@ HARROW_INLINE void *harrow_new_array(harrow_thread *thread, const harrow_type *t
     ((harrow_array *)object)->length = (uint32_t)length;
     return (void *)object;
 }
+
+/* The same in the pinned space: the object is born in gen2 and never moves. */
+HARROW_API void *harrow_new_pinned(harrow_thread *thread, const harrow_type *type);
+HARROW_API void *harrow_new_pinned_array(harrow_thread *thread, const harrow_type *type, size_t length);
+
+/* A number, not 0, that stays with the object for life. Different objects may share one. */
+HARROW_API uint32_t harrow_identity_hash(harrow_thread *thread, void *object);
 
 /* Why this thread's latest failed call failed. */
 HARROW_API const char *harrow_last_error(const harrow_thread *thread);
