@@ -1,0 +1,14 @@
+/* Runs code that is meant to end its process. */
+#ifndef TESTS_SUPPORT_CHILD_H
+#define TESTS_SUPPORT_CHILD_H
+
+struct child_outcome {
+    int status;        /* as from waitpid */
+    char errors[4096]; /* the start of its standard error */
+};
+
+/* The child exits with 0 if `body` returns, and aborts if an assertion fails. Call it with no heap started:
+ * a child has none of its parent's other threads. */
+struct child_outcome run_in_child(void (*body)(void **state), void **state);
+
+#endif

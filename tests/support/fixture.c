@@ -1,0 +1,163 @@
+/* See fixture.h. */
+#include "tests/support/fixture.h"
+
+#include "hosts/native/native.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static int prepare(void **state, bool server, const char *topology) {
+    struct fixture *f = *state = malloc(sizeof *f);
+    if (!f)
+        return -1;
+    *f = (struct fixture){.server = server, .topology = topology};
+    return 0;
+}
+
+int fixture_on_workstation(void **state) {
+    return prepare(state, false, "core:4 pu:1");
+}
+
+int fixture_on_server(void **state) {
+    return prepare(state, true, "core:4 pu:1");
+}
+
+int fixture_on_four_nodes(void **state) {
+    return prepare(state, true, "package:4 numa:1 core:2 pu:1");
+}
+
+static void destroy_heap(struct fixture *f) {
+    if (f->thread)
+        harrow_detach(f->thread);
+    harrow_destroy(f->heap);
+    *f = (struct fixture){.server = f->server, .topology = f->topology};
+}
+
+int fixture_finish(void **state) {
+    destroy_heap(*state);
+    free(*state);
+    return 0;
+}
+
+static harrow_config *config_from(const char *settings, bool server) {
+    harrow_config *config = harrow_config_new();
+    assert_non_null(config);
+    assert_true(harrow_config_set(config, "Server", server ? "true" : "false", NULL));
+    char name[64], value[512];
+    harrow_error error;
+    for (int length; sscanf(settings, " %63[^= ]=%511s%n", name, value, &length) == 2; settings += length)
+        if (!harrow_config_set(config, name, value, &error))
+            fail_msg("%s", error.message);
+    assert_string_equal(settings + strspn(settings, " "), "");
+    return config;
+}
+
+static const harrow_type *define_node_type(harrow_heap *heap) {
+    const size_t offsets[] = {offsetof(struct node, left), offsetof(struct node, right)};
+    harrow_type_spec spec = {.size = sizeof spec,
+                             .name = "node",
+                             .bytes = sizeof(struct node),
+                             .reference_offsets = offsets,
+                             .reference_count = COUNT_OF(offsets)};
+    return harrow_define_type(heap, &spec, NULL);
+}
+
+struct fixture *fixture_start(void **state, const char *settings) {
+    struct fixture *f = *state;
+    destroy_heap(f);
+    harrow_config *config = config_from(settings, f->server);
+    harrow_error error;
+    setenv("HWLOC_SYNTHETIC", f->topology, 1);
+    f->heap = harrow_create(config, &error);
+    unsetenv("HWLOC_SYNTHETIC");
+    harrow_config_free(config);
+    if (!f->heap)
+        fail_msg("%s", error.message);
+    assert_int_equal(fixture_stats(f).server, f->server);
+    assert_int_equal(fixture_stats(f).heaps > 1, f->server);
+
+    fixture_reattach(f, HARROW_ATTACH_EXACT);
+    assert_true(harrow_add_roots(f->thread, f->roots, FIXTURE_ROOT_COUNT));
+    f->node_type = define_node_type(f->heap);
+    assert_non_null(f->node_type);
+    return f;
+}
+
+void fixture_reattach(struct fixture *f, unsigned attach_flags) {
+    if (f->thread)
+        harrow_detach(f->thread);
+    f->thread = harrow_attach(f->heap, attach_flags);
+    assert_non_null(f->thread);
+}
+
+void fixture_shrink_work_stacks(struct fixture *f) {
+    struct collector *collector = collector_of(f->heap);
+    for (unsigned i = 0; i < collector->heap_count; i++) {
+        struct work_stack *stack = &collector->workers[i].stack;
+        stack->end = stack->start + MIN_WORK_CAPACITY;
+    }
+}
+
+void fixture_join(struct fixture *f, pthread_t thread) {
+    harrow_blocking_begin(f->thread);
+    int error = pthread_join(thread, NULL);
+    harrow_blocking_end(f->thread);
+    assert_int_equal(error, 0);
+}
+
+harrow_stats fixture_stats(const struct fixture *f) {
+    harrow_stats stats = {.size = sizeof stats};
+    harrow_get_stats(f->heap, &stats);
+    return stats;
+}
+
+uint64_t fixture_object_bytes(const struct fixture *f) {
+    harrow_stats stats = fixture_stats(f);
+    return stats.generation_bytes[0] + stats.generation_bytes[1] + stats.generation_bytes[2] +
+           stats.large_bytes + stats.pinned_space_bytes;
+}
+
+void collect(struct fixture *f, int generation, unsigned flags) {
+    assert_true(harrow_collect(f->thread, generation, flags));
+}
+
+static void *allocated(const struct fixture *f, void *object) {
+    if (object)
+        return object;
+    fail_msg("%s", harrow_last_error(f->thread));
+    abort();
+}
+
+struct node *new_node(struct fixture *f, uint64_t value) {
+    struct node *node = allocated(f, harrow_new(f->thread, f->node_type));
+    node->value = value;
+    return node;
+}
+
+void *new_references(struct fixture *f, size_t length) {
+    return allocated(f, harrow_new_array(f->thread, harrow_reference_array_type(f->heap), length));
+}
+
+void *new_bytes(struct fixture *f, size_t length) {
+    return allocated(f, harrow_new_array(f->thread, harrow_byte_array_type(f->heap), length));
+}
+
+void make_garbage(struct fixture *f, size_t bytes) {
+    for (size_t i = 0; i < bytes / NODE_BYTES; i++)
+        new_node(f, UINT64_MAX);
+}
+
+void build_list(struct fixture *f, void **root, size_t length) {
+    *root = NULL;
+    for (size_t value = 1; value <= length; value++) {
+        struct node *node = new_node(f, value);
+        node->left = *root;
+        *root = node;
+    }
+}
+
+bool list_is_intact(const struct node *list, size_t length) {
+    for (; list && list->value == length; list = list->left)
+        length--;
+    return !list && length == 0;
+}
