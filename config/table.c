@@ -134,6 +134,12 @@ static const struct setting_row rows[] = {
                         .max = UINT32_MAX,
                         .zero_word = "off",
                         .meaning = "Collect after this many allocations"},
+    [SETTING_STRESS_MEMORY_FAILURES] = {.name = "StressMemoryFailures",
+                                        .kind = VALUE_COUNT,
+                                        .min = 1,
+                                        .max = UINT32_MAX,
+                                        .zero_word = "off",
+                                        .meaning = "Fail one in this many requests for memory"},
 
     /* .NET's settings with no effect here: a file written for .NET must still load. */
     {.name = "AllowVeryLargeObjects"},

@@ -101,6 +101,7 @@ static enum obstacle try_old(struct allocation *allocation) {
     add_relaxed(&collector->entered_bytes[GEN2], allocation->bytes);
     add_relaxed(&collector->allocated_bytes, allocation->bytes);
     allocation->context->large_bytes += (int64_t)allocation->bytes;
+    notices_check(&allocation->instance->notices, collector);
     return NO_OBSTACLE;
 }
 
@@ -155,7 +156,7 @@ static void remove_obstacle(void *argument) {
     bool was_overtaken = allocation->instance->collector.pause_count != allocation->pauses_seen;
     if (allocation->obstacle == NO_MEMORY && (!was_overtaken || allocation->deferrals++ >= MAX_DEFERRALS))
         collect_for_memory(allocation);
-    else if (!was_overtaken)
+    else if (!was_overtaken && !no_gc_ring_alarm(allocation->instance))
         collect_for_budget(allocation);
 }
 
@@ -165,7 +166,7 @@ static void remove_obstacle(void *argument) {
 static void collect_if_stressed(struct instance *instance) {
     uint64_t period = instance->blueprint.stress_allocations,
              count = add_relaxed(&instance->stress_count, 1) + 1;
-    if (count % period)
+    if (count % period || load_relaxed(&instance->no_gc.is_active))
         return;
     uint64_t round = count / period;
     enum generation generation = round % 16 == 0 ? GEN2 : (round % 4 == 0 ? GEN1 : GEN0);

@@ -50,16 +50,23 @@ bool instance_create(struct instance *instance, struct settings *settings, const
     *settings = (struct settings){0};
     if (!machine_discover(&instance->machine))
         return config_fail(error, "cannot read the machine's topology");
-    struct memory_status memory = memory_status_read("");
-    if (!blueprint_resolve(&instance->blueprint, &instance->settings, &instance->machine, &memory, error))
+    instance->housekeeping.memory = memory_status_read("");
+    if (!blueprint_resolve(&instance->blueprint, &instance->settings, &instance->machine,
+                           &instance->housekeeping.memory, error))
         return false;
     if (!create_collector(instance, host) || !attach_backend(instance))
         return config_fail(error, "not enough memory or address space to create a heap");
-    return open_event_log(instance, error);
+    instance->collector.space.account.failure_period =
+        settings_number(&instance->settings, SETTING_STRESS_MEMORY_FAILURES);
+    if (!open_event_log(instance, error))
+        return false;
+    housekeeping_start(instance);
+    return true;
 }
 
 void instance_destroy(struct instance *instance) {
     const struct backend *backend = &instance->collector.backend;
+    housekeeping_stop(instance);
     if (backend->destroy)
         backend->destroy(backend->self);
     collector_destroy(&instance->collector);
@@ -75,9 +82,12 @@ struct exclusive_call {
 
 static void call_under_lock(void *argument) {
     const struct exclusive_call *call = argument;
+    int cancel_state; /* a thread that was cancelled in here would leave the program stopped */
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     collector_lock(call->collector);
     call->body(call->argument);
     collector_unlock(call->collector);
+    pthread_setcancelstate(cancel_state, &cancel_state);
 }
 
 void instance_exclusively(struct instance *instance, void (*body)(void *), void *argument) {
@@ -86,9 +96,45 @@ void instance_exclusively(struct instance *instance, void (*body)(void *), void 
                         &(struct exclusive_call){&instance->collector, body, argument});
 }
 
+void instance_forget_threads(struct instance *instance) {
+    const struct backend *backend = &instance->collector.backend;
+    if (backend->forget_threads)
+        backend->forget_threads(backend->self);
+    instance->housekeeping.is_running = false;
+    instance->collector.lock_waiters = 0;
+    instance->is_forked = true;
+}
+
+/* Not at the fork itself, since most children only go on to exec. Two processes cannot share one log. */
+static void resume_after_fork(struct instance *instance) {
+    const char *path = instance->blueprint.event_log_path;
+    struct config_error error;
+    instance->is_forked = false;
+    housekeeping_start(instance);
+    event_log_close(&instance->collector.event_log);
+    if (path && strstr(path, "%p") && !open_event_log(instance, &error))
+        report_warning("%s", error.message);
+}
+
 enum outcome instance_collect_locked(struct instance *instance, struct request request) {
     const struct backend *backend = &instance->collector.backend;
+    if (instance->is_forked)
+        resume_after_fork(instance);
+    no_gc_interrupt(instance, request.reason == REASON_INDUCED);
+    if (request.generation == GEN2) {
+        notices_approach(&instance->notices);
+        store_relaxed(&instance->pressure.recent_bytes, 0);
+        request.compact_large = !request.impatient && exchange_ordered(&instance->compact_large_once, false);
+        request.may_be_background &= !request.compact_large;
+    }
     return backend->collect(backend->self, request);
+}
+
+void instance_collection_done(struct instance *instance, const struct collection_record *record) {
+    if (record->generation == GEN2)
+        notices_complete(&instance->notices);
+    else
+        notices_check(&instance->notices, &instance->collector);
 }
 
 struct explicit_call {

@@ -7,12 +7,21 @@
 
 #include "core/collect/collector.h"
 #include "instance/blueprint.h"
+#include "instance/housekeeping.h"
+#include "instance/no_gc.h"
+#include "instance/notices.h"
+#include "instance/pressure.h"
 
 struct instance {
     struct collector collector;
     struct settings settings;
     struct machine machine;
     struct blueprint blueprint;
+    struct housekeeping housekeeping;
+    struct no_gc_region no_gc;
+    struct notices notices;
+    struct pressure pressure;
+    bool is_forked;          /* and its threads and log not yet started again; under the collection lock */
     uint64_t stress_count;   /* allocations under Stress; atomic */
     bool compact_large_once; /* atomic */
 };
@@ -32,6 +41,12 @@ enum outcome instance_collect_locked(struct instance *instance, struct request r
 
 /* An explicit collection. If `only_if_productive`, it may be skipped. */
 void instance_collect(struct instance *instance, struct request request, bool only_if_productive);
+
+/* The host passes on its collection_done. */
+void instance_collection_done(struct instance *instance, const struct collection_record *record);
+
+/* In the child of a fork, under the collection lock. */
+void instance_forget_threads(struct instance *instance);
 
 static inline unsigned instance_home_heap(const struct instance *instance) {
     return instance->collector.backend.home_heap(instance->collector.backend.self);

@@ -10,7 +10,7 @@
 #include <string.h>
 
 /* Untouched entries cost no memory. Under a limit all are counted, so there are fewer. */
-enum { DEFAULT_WORK_CAPACITY = 1 << 20, LIMIT_BYTES_PER_WORK_BYTE = 256, REGION_LIST_COUNT = 3 };
+enum { LIMIT_BYTES_PER_WORK_BYTE = 256, REGION_LIST_COUNT = 3 };
 
 static void *allocate_unshared(size_t count, size_t bytes_each) {
     size_t bytes = round_up(count * bytes_each, UNSHARED_BYTES);
@@ -22,8 +22,7 @@ static size_t choose_work_capacity(const struct collector *collector, const stru
     size_t heap_bytes =
         spec->tuning.hard_limit_bytes ? spec->tuning.hard_limit_bytes : collector->space.map.bytes;
     size_t capacity = heap_bytes / LIMIT_BYTES_PER_WORK_BYTE / sizeof(work_item) / (spec->heap_count + 1);
-    return larger(spec->work_capacity ? spec->work_capacity : smaller(capacity, DEFAULT_WORK_CAPACITY),
-                  MIN_WORK_CAPACITY);
+    return larger(spec->work_capacity ? spec->work_capacity : capacity, MIN_WORK_CAPACITY);
 }
 
 static bool map_scratch(struct collector *collector) {
@@ -176,6 +175,17 @@ void collector_set_budgets(struct collector *collector, struct budgets budgets) 
     for (unsigned i = 0; i < collector->heap_count; i++)
         store_relaxed(&collector->heaps[i].budget_bytes,
                       larger(budgets.bytes[GEN0] / collector->heap_count, 1));
+}
+
+void collector_release_free_memory(struct collector *collector) {
+    for (unsigned i = 0; i < collector->heap_count; i++)
+        heap_release_spares(&collector->space, &collector->heaps[i]);
+    pool_trim(&collector->space, SIZE_MAX);
+}
+
+void collector_discard_work_stacks(struct collector *collector) {
+    pages_discard(collector->marker_stack,
+                  (collector->heap_count + 1) * collector->work_capacity * sizeof(work_item));
 }
 
 static void report(const char *format, va_list arguments) {

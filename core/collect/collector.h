@@ -98,10 +98,10 @@ struct collector {
     size_t old_trigger_bytes;               /* entering gen2 that calls for its collection; atomic */
     size_t old_lead_bytes;                  /* how far ahead of its budget that is, for a background cycle */
     bool old_is_being_collected;            /* in the background */
-    uint64_t old_collected_ns;
-    bool overflowed[TRACE_KIND_COUNT]; /* some region did; atomic */
-    struct worker *marker;             /* set while a background cycle marks */
-    bool tracks_incoming;              /* see remembered.h */
+    uint64_t old_collected_ns, old_duration_ns; /* the end and length of its last collection */
+    bool overflowed[TRACE_KIND_COUNT];          /* some region did; atomic */
+    struct worker *marker;                      /* set while a background cycle marks */
+    bool tracks_incoming;                       /* see remembered.h */
     struct collection collection;
 
     uint64_t created_ns;
@@ -152,6 +152,10 @@ size_t collector_allocated_bytes(const struct collector *collector);
 
 struct budget_context collector_budget_context(struct collector *collector);
 void collector_set_budgets(struct collector *collector, struct budgets budgets);
+
+/* Under the collection lock: both return memory to the system. The second only between traces. */
+void collector_release_free_memory(struct collector *collector);
+void collector_discard_work_stacks(struct collector *collector);
 
 /* One line on standard error. The second ends the process: the heap can no longer be trusted. */
 __attribute__((format(printf, 1, 2))) void report_warning(const char *format, ...);

@@ -171,12 +171,6 @@ static void settle_regions(struct worker *worker) {
     for_each_claimed(task, worker->collector, list->count) settle(worker->collector, list->regions[task]);
 }
 
-static void release_free_memory(struct collector *collector) {
-    for (unsigned i = 0; i < collector->heap_count; i++)
-        heap_release_spares(&collector->space, &collector->heaps[i]);
-    pool_trim(&collector->space, SIZE_MAX);
-}
-
 static void conclude(struct collector *collector, uint64_t started_ns, size_t traced_bytes) {
     struct collection_record *record = collector->collection.record;
     struct heap_sizes sizes = collector_sizes(collector);
@@ -189,6 +183,7 @@ static void conclude(struct collector *collector, uint64_t started_ns, size_t tr
                                   .traced_bytes = traced_bytes};
     record->condemned_bytes[GEN2] = outcome.condemned_bytes;
     collector->old_collected_ns = now;
+    collector->old_duration_ns = outcome.collect_ns;
     store_relaxed(&collector->entered_bytes[GEN2], 0);
     store_relaxed(&collector->entered_bytes[GEN1], sizes.object_bytes[AREA_GEN1]);
     young_conclude(collector, GEN1, 0);
@@ -212,7 +207,7 @@ void collect_full(struct collector *collector) {
     uint64_t started_ns = collection->phase_started_ns;
     size_t traced_bytes = traceable_bytes(collector);
     if (request->compaction == COMPACT_ALL)
-        release_free_memory(collector);
+        collector_release_free_memory(collector);
     condemn_everything(collector);
     team_form(collector, collector->verify
                              ? collector->heap_count
@@ -240,5 +235,5 @@ void collect_full(struct collector *collector) {
     conclude(collector, started_ns, traced_bytes);
     team_dismiss(collector);
     if (request->compaction == COMPACT_ALL)
-        release_free_memory(collector);
+        collector_release_free_memory(collector);
 }

@@ -62,6 +62,9 @@ struct host {
 
     /* After the threads are resumed, under the collection lock. Finalizers may be ready. */
     void (*collection_done)(void *self, const struct collection_record *record);
+
+    /* Optional: on the timer thread, a few times a second, under no lock. */
+    void (*tick)(void *self);
 };
 
 #endif

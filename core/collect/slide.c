@@ -26,6 +26,12 @@ struct slide {
 
 /* ---- Chains ---- */
 
+/* One region in use keeps a whole granule committed. So the last resort slides all of a group as one chain,
+ * and fills the free regions between its members too. */
+static bool frees_granules(const struct collector *collector) {
+    return collector->collection.request.compaction == COMPACT_ALL;
+}
+
 static enum area target_area(const struct region *region) {
     return region_area(region) == AREA_GEN0 ? AREA_GEN1 : AREA_GEN2;
 }
@@ -60,7 +66,7 @@ static void form_chains(struct collector *collector, struct slide *slide) {
     }
     qsort_r(sliding->regions, sliding->count, sizeof(struct region *), compare_for_chains, space);
 
-    size_t wanted = collection->team_size == 1
+    size_t wanted = collection->team_size == 1 || frees_granules(collector)
                         ? 1
                         : smaller((size_t)collection->team_size * CHAINS_PER_WORKER, MAX_CHAINS / 2);
     size_t length = larger(sliding->count / wanted + 1, MIN_CHAIN_REGIONS);
@@ -88,22 +94,38 @@ static void close_destination(struct planner *planner) {
         destination->region->traced_bytes = (uint32_t)(destination->from - (destination->to - REGION_BYTES));
 }
 
-/* The next member is never past the source, since a region's objects fit in itself. Only the objects around
- * pins can outgrow the chain. */
-static bool open_destination(struct planner *planner, const struct region *source) {
-    struct space *space = &planner->collector->space;
-    struct region *region;
-    if (planner->next_member < planner->end && !(*planner->next_member)->has_pins) {
-        region = *planner->next_member++;
-        region_set_area(space, region, planner->area);
-    } else {
-        unsigned arena_index = (unsigned)(arena_at(space, region_start(space, source)) - space->arenas);
-        if (!(region = pool_take(space, arena_index, planner->area, FOR_COLLECTOR)))
-            return false;
+static struct region *enlist(struct planner *planner, struct region *region, const struct region *source) {
+    if (region) {
         region->heap = source->heap;
-        *region_fate(space, region) = FATE_SLIDE;
+        *region_fate(&planner->collector->space, region) = FATE_SLIDE;
         region_list_add_shared(&planner->collector->collection.condemned, region);
     }
+    return region;
+}
+
+/* The next member is never past the source, since a region's objects fit in itself. Only the objects around
+ * pins can outgrow the chain. */
+static struct region *next_destination(struct planner *planner, const struct region *source) {
+    struct space *space = &planner->collector->space;
+    if (planner->next_member == planner->end || (*planner->next_member)->has_pins) {
+        unsigned arena_index = (unsigned)(arena_at(space, region_start(space, source)) - space->arenas);
+        return enlist(planner, pool_take(space, arena_index, planner->area, FOR_COLLECTOR), source);
+    }
+    struct region *member = *planner->next_member;
+    struct region *lower =
+        frees_granules(planner->collector) ? pool_take_vacant_below(space, member, planner->area) : NULL;
+    if (lower)
+        return enlist(planner, lower, source);
+    planner->next_member++;
+    region_set_area(space, member, planner->area);
+    return member;
+}
+
+static bool open_destination(struct planner *planner, const struct region *source) {
+    const struct space *space = &planner->collector->space;
+    struct region *region = next_destination(planner, source);
+    if (!region)
+        return false;
     close_destination(planner);
     uintptr_t start = region_start(space, region);
     planner->destination = (struct gap){start, start + REGION_BYTES, region};

@@ -7,7 +7,8 @@
 
 #include "core/collect/collector.h"
 
-/* A gen1 collection may also empty `repairs`: gen2 regions whose incoming references all have their cards. */
+/* A gen1 collection may also empty `repairs`: gen2 regions whose incoming references all have their cards,
+ * and that are neither offered for their gaps nor a copy buffer. */
 void collect_young(struct collector *collector, enum generation generation, struct region *const *repairs,
                    size_t repair_count);
 

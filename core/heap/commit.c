@@ -20,6 +20,11 @@ size_t commit_headroom_bytes(const struct space *space, enum requester requester
     return allowed - smaller(allowed, load_relaxed(&space->account.committed_bytes));
 }
 
+size_t commit_excess_bytes(const struct space *space) {
+    size_t committed_bytes = load_relaxed(&space->account.committed_bytes);
+    return committed_bytes - smaller(committed_bytes, allowed_bytes(space, FOR_PROGRAM));
+}
+
 bool commit_failure_is_due(struct space *space) {
     uint64_t period = load_relaxed(&space->account.failure_period);
     return period && add_relaxed(&space->account.requests, 1) % period == period - 1;

@@ -26,6 +26,9 @@ void commit_refund(struct space *space, size_t bytes);
 /* What may still be charged without giving anything back. */
 size_t commit_headroom_bytes(const struct space *space, enum requester requester);
 
+/* How far the count is past what the program may have. */
+size_t commit_excess_bytes(const struct space *space);
+
 /* Counts a request for memory, and tells whether an injected failure falls on it. */
 bool commit_failure_is_due(struct space *space);
 

@@ -180,15 +180,20 @@ static bool carve_from_any(struct space *space, unsigned arena_index, struct lar
 }
 
 struct large_block *large_reserve(struct space *space, unsigned arena_index, size_t bytes) {
-    struct large_block *block = calloc(1, sizeof *block);
+    struct large_block *block = commit_failure_is_due(space) ? NULL : calloc(1, sizeof *block);
     if (!block)
         return NULL;
     block->bytes = block_bytes_for(bytes);
     block->state = LARGE_RESERVED;
-    if (carve_from_any(space, arena_index, block) ||
-        (pool_trim(space, block->bytes + GRANULE_BYTES) && carve_from_any(space, arena_index, block)) ||
-        (pool_trim(space, SIZE_MAX) && carve_from_any(space, arena_index, block)))
+    if (carve_from_any(space, arena_index, block))
         return block;
+    /* Idle granules elsewhere may be using up the limit; failing that, the addresses. */
+    const size_t trim_bytes[] = {block->bytes + GRANULE_BYTES, SIZE_MAX};
+    for (size_t i = 0; i < sizeof trim_bytes / sizeof *trim_bytes; i++) {
+        pool_trim(space, trim_bytes[i]);
+        if (carve_from_any(space, arena_index, block))
+            return block;
+    }
     free(block);
     return NULL;
 }

@@ -2,6 +2,7 @@
 #include "core/heap/pool.h"
 
 #include "core/heap/large.h"
+#include "numa/pages.h"
 
 #include <string.h>
 
@@ -29,23 +30,42 @@ static bool commit_lowest_granule(struct space *space, struct arena *arena, enum
         store_relaxed(&arena->small_top, granule + GRANULE_BYTES);
     memset(vacancy_at(space, granule), true, REGIONS_PER_GRANULE);
     arena->vacant_regions += REGIONS_PER_GRANULE;
-    arena->first_vacant = granule;
+    arena->first_vacant = smaller(arena->first_vacant, granule);
     return true;
+}
+
+/* What the collector committed out of its reserve stays the collector's once it is vacant again. */
+static size_t withheld_regions(const struct space *space, enum requester requester) {
+    return requester == FOR_PROGRAM ? commit_excess_bytes(space) / REGION_BYTES : 0;
+}
+
+static uintptr_t lowest_vacancy(const struct space *space, struct arena *arena) {
+    return arena->first_vacant =
+               find_entry(space->vacant, REGION_SHIFT, arena->first_vacant, arena->small_top, true);
+}
+
+static struct region *occupy(struct space *space, struct arena *arena, uintptr_t start) {
+    *vacancy_at(space, start) = false;
+    arena->vacant_regions--;
+    granules_add_user(space, arena, start, start + 1);
+    return region_at(space, start);
 }
 
 static struct region *take_from(struct space *space, struct arena *arena, enum requester requester) {
     struct region *region = NULL;
     lock_acquire(&arena->lock);
-    if (arena->vacant_regions || commit_lowest_granule(space, arena, requester)) {
-        uintptr_t start =
-            find_entry(space->vacant, REGION_SHIFT, arena->first_vacant, arena->small_top, true);
-        *vacancy_at(space, start) = false;
-        arena->first_vacant = start + REGION_BYTES;
-        arena->vacant_regions--;
-        granules_add_user(space, arena, start, start + 1);
-        region = region_at(space, start);
-    }
+    if (arena->vacant_regions > withheld_regions(space, requester) ||
+        commit_lowest_granule(space, arena, requester))
+        region = occupy(space, arena, lowest_vacancy(space, arena));
     lock_release(&arena->lock);
+    return region;
+}
+
+static struct region *put_to_use(struct space *space, struct region *region, enum area area) {
+    if (region) {
+        region->gap_offset = region->live_bytes = 0;
+        region_set_area(space, region, area);
+    }
     return region;
 }
 
@@ -58,20 +78,28 @@ static struct region *take_from_any(struct space *space, unsigned arena_index, e
 
 struct region *pool_take(struct space *space, unsigned arena_index, enum area area,
                          enum requester requester) {
+    if (requester == FOR_PROGRAM && commit_failure_is_due(space))
+        return NULL;
     bool promised = requester == FOR_PROMISE;
     if (promised) /* use up what is committed before going past a limit that has just been lowered */
         requester = FOR_COLLECTOR;
     struct region *region = take_from_any(space, arena_index, requester);
     /* The large space's idle granules may be using up the limit, or the addresses. */
-    while (!region && pool_trim(space, GRANULE_BYTES))
-        region = take_from_any(space, arena_index, requester);
+    for (bool may_help = true; !region && may_help; region = take_from_any(space, arena_index, requester))
+        may_help = pool_trim(space, GRANULE_BYTES);
     if (!region && promised)
         region = take_from_any(space, arena_index, FOR_PROMISE);
-    if (region) {
-        region->gap_offset = region->live_bytes = 0;
-        region_set_area(space, region, area);
-    }
-    return region;
+    return put_to_use(space, region, area);
+}
+
+struct region *pool_take_vacant_below(struct space *space, const struct region *bound, enum area area) {
+    uintptr_t bound_start = region_start(space, bound);
+    struct arena *arena = arena_at(space, bound_start);
+    lock_acquire(&arena->lock);
+    uintptr_t start = lowest_vacancy(space, arena);
+    struct region *region = start < bound_start ? occupy(space, arena, start) : NULL;
+    lock_release(&arena->lock);
+    return put_to_use(space, region, area);
 }
 
 void pool_give_back(struct space *space, struct region *region) {
@@ -97,6 +125,7 @@ size_t pool_available_regions(struct space *space, enum requester requester) {
         lock_release(&arena->lock);
     }
     size_t affordable_granules = commit_headroom_bytes(space, requester) / GRANULE_COST_BYTES;
+    vacant_regions -= smaller(vacant_regions, withheld_regions(space, requester) * space->arena_count);
     return vacant_regions + smaller(unused_granules, affordable_granules) * REGIONS_PER_GRANULE;
 }
 
@@ -167,6 +196,19 @@ size_t pool_trim(struct space *space, size_t bytes) {
 bool pool_charge(struct space *space, size_t bytes, enum requester requester) {
     return commit_charge(space, bytes, requester) ||
            (pool_trim(space, bytes) && commit_charge(space, bytes, requester));
+}
+
+void pool_scrape(struct space *space) {
+    for (struct arena *arena = space->arenas; arena < space->arenas + space->arena_count; arena++) {
+        lock_acquire(&arena->lock);
+        for (uintptr_t at = arena->start; at < arena->small_top; at += REGION_BYTES)
+            if (*vacancy_at(space, at))
+                pages_discard((void *)at, REGION_BYTES);
+        for (const struct large_block *block = arena->lowest_block; block; block = block->higher)
+            if (block->state == LARGE_FREE)
+                pages_discard((void *)block->start, block->bytes);
+        lock_release(&arena->lock);
+    }
 }
 
 void pool_trim_stale(struct space *space, unsigned ticks) {

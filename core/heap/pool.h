@@ -1,7 +1,8 @@
 /* Hands out and takes back small-object regions, and returns idle memory to the system.
  *
  * The lowest committed region goes first, which keeps the heap dense and reuses warm memory. A free region's
- * bitmaps are clear. Any thread may enter, holding no arena's lock. */
+ * bitmaps are clear. Running threads and the holder of the collection lock may enter, holding no arena's
+ * lock. */
 #ifndef CORE_HEAP_POOL_H
 #define CORE_HEAP_POOL_H
 
@@ -10,6 +11,9 @@
 /* From the given arena if it can, else from another. NULL at the limit or the end of the reservation. */
 struct region *pool_take(struct space *space, unsigned arena_index, enum area area, enum requester requester);
 void pool_give_back(struct space *space, struct region *region);
+
+/* The lowest committed, free region of `bound`'s arena, if it is lower than `bound`; else NULL. */
+struct region *pool_take_vacant_below(struct space *space, const struct region *bound, enum area area);
 
 /* How many calls of pool_take are sure to succeed, if nobody else takes memory. */
 size_t pool_available_regions(struct space *space, enum requester requester);
@@ -22,6 +26,9 @@ size_t pool_trim(struct space *space, size_t bytes);
 
 /* Charges memory outside the reservation to the limit, discarding idle granules to make room. */
 bool pool_charge(struct space *space, size_t bytes, enum requester requester);
+
+/* Discards the free pages of granules that are partly in use. They still count as committed. */
+void pool_scrape(struct space *space);
 
 /* One tick of the trim timer: discards the granules that have been idle for `ticks` of them. */
 void pool_trim_stale(struct space *space, unsigned ticks);

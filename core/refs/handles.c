@@ -45,10 +45,11 @@ void handle_table_destroy(struct handle_table *table) {
     free(table->shards);
 }
 
-/* Handles may dip into the collector's reserve: reporting out-of-memory can take one. */
+/* Handles may dip into the collector's reserve: reporting out-of-memory can take one. A thread that
+ * may be outside a pause's control must not trim. */
 static struct handle_block *add_block(struct handle_table *table, struct handle_shard *shard,
-                                      enum handle_kind kind) {
-    if (!pool_charge(table->space, BLOCK_ALIGNMENT_BYTES, FOR_COLLECTOR))
+                                      enum handle_kind kind, bool may_trim) {
+    if (!(may_trim ? pool_charge : commit_charge)(table->space, BLOCK_ALIGNMENT_BYTES, FOR_COLLECTOR))
         return NULL;
     struct handle_block *block = aligned_alloc(BLOCK_ALIGNMENT_BYTES, BLOCK_ALIGNMENT_BYTES);
     if (!block) {
@@ -81,8 +82,9 @@ struct handle *handle_create(struct handle_table *table, unsigned shard_index, e
                              struct object *object) {
     struct handle_shard *shard = &table->shards[shard_index];
     lock_acquire(&shard->lock);
-    struct handle_block *block =
-        shard->with_room[kind] ? shard->with_room[kind] : add_block(table, shard, kind);
+    struct handle_block *block = shard->with_room[kind]
+                                     ? shard->with_room[kind]
+                                     : add_block(table, shard, kind, object || kind == HANDLE_FINALIZABLE);
     struct handle *handle = block ? take_handle(block) : NULL;
     lock_release(&shard->lock);
     if (handle && object)

@@ -3,8 +3,9 @@
  * They come in blocks of one kind. A block knows the youngest generation that it may refer to, and blocks
  * that may refer to a young object are listed apart, so a young collection never visits old handles.
  *
- * Running threads create, change and destroy handles. Destroying one, and creating an empty one, may also
- * happen during a pause; so the collector changes a handle only by compare-and-swap, and takes no lock. */
+ * Running threads create, change and destroy handles. Destroying one, and creating an empty one but for a
+ * registration, may also happen during a pause; so the collector changes a handle only by compare-and-swap,
+ * and takes no lock. */
 #ifndef CORE_REFS_HANDLES_H
 #define CORE_REFS_HANDLES_H
 

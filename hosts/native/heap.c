@@ -1,4 +1,4 @@
-/* Creates and destroys a heap, and translates requests to collect it. */
+/* Creates and destroys a heap. */
 #include "hosts/native/config.h"
 #include "hosts/native/native.h"
 
@@ -28,7 +28,10 @@ void native_copy_out(void *sized, const void *full, size_t full_bytes) {
 }
 
 static void collection_done(void *self, const struct collection_record *record) {
-    (void)self, (void)record;
+    harrow_heap *heap = self;
+    instance_collection_done(&heap->instance, record);
+    native_wake_finalizer(heap);
+    native_call_back(heap, record);
 }
 
 static struct host host_for(harrow_heap *heap) {
@@ -40,7 +43,8 @@ static struct host host_for(harrow_heap *heap) {
                          .visit_roots = native_visit_roots,
                          .watch_writes = native_watch_writes,
                          .type_name = native_type_name,
-                         .collection_done = collection_done};
+                         .collection_done = collection_done,
+                         .tick = native_report_stuck_finalizer};
 }
 
 static bool build_heap(harrow_heap *heap, const harrow_config *config, struct config_error *error) {
@@ -63,15 +67,23 @@ harrow_heap *harrow_create_for_abi(unsigned inline_abi, const harrow_config *con
         return native_fail(error, "out of memory");
     memset(heap, 0, sizeof *heap);
     struct config_error cause;
-    if (build_heap(heap, config, &cause))
-        return heap;
-    harrow_destroy(heap);
-    return native_fail(error, "%s", cause.message);
+    if (!build_heap(heap, config, &cause)) {
+        harrow_destroy(heap);
+        return native_fail(error, "%s", cause.message);
+    }
+    heap->fork_hook = (struct fork_hook){.run = native_around_fork, .argument = heap};
+    fork_hook_add(&heap->fork_hook);
+    return heap;
 }
 
 void harrow_destroy(harrow_heap *heap) {
     if (!heap)
         return;
+    harrow_thread *forgotten = heap->has_thread_key ? pthread_getspecific(heap->current_thread) : NULL;
+    if (forgotten)
+        harrow_detach(forgotten);
+    fork_hook_remove(&heap->fork_hook);
+    native_stop_finalizer(heap);
     instance_destroy(&heap->instance);
     if (heap->has_thread_key)
         pthread_key_delete(heap->current_thread);
@@ -82,23 +94,6 @@ void harrow_destroy(harrow_heap *heap) {
 
 const char *harrow_config_note(const harrow_heap *heap, size_t index) {
     return settings_note(&heap->instance.settings, index);
-}
-
-bool harrow_collect(harrow_thread *thread, int generation, unsigned flags) {
-    const unsigned known_flags =
-        HARROW_COLLECT_OPTIMIZED | HARROW_COLLECT_COMPACTING | HARROW_COLLECT_AGGRESSIVE;
-    bool is_aggressive = flags & HARROW_COLLECT_AGGRESSIVE;
-    if (generation < 0 || (flags & ~known_flags))
-        return native_fail(&thread->error,
-                           "harrow_collect: the generation is negative, or a flag is unknown");
-    if (is_aggressive && (generation < GEN2 || (flags & HARROW_COLLECT_OPTIMIZED)))
-        return native_fail(&thread->error, "an aggressive collection must be a forced, blocking one of gen2");
-    struct request request = {.generation = (enum generation)smaller((size_t)generation, GEN2),
-                              .reason = REASON_INDUCED};
-    if (flags & (HARROW_COLLECT_COMPACTING | HARROW_COLLECT_AGGRESSIVE))
-        request.compaction = is_aggressive ? COMPACT_ALL : COMPACT_SMALL;
-    instance_collect(&thread->heap->instance, request, flags & HARROW_COLLECT_OPTIMIZED);
-    return true;
 }
 
 int harrow_generation_of(harrow_thread *thread, const void *object) {

@@ -3,6 +3,7 @@
 #define HOSTS_NATIVE_NATIVE_H
 
 #include "instance/instance.h"
+#include "numa/fork_hooks.h"
 
 #include <harrow/harrow.h>
 
@@ -15,6 +16,9 @@ struct harrow_type {
     const struct harrow_type *self; /* lets Verify tell a type from other bytes */
     const char *name;
     unsigned allocation_flags;
+    unsigned number; /* from 0, in order of definition */
+    harrow_finalizer *finalizer;
+    void *finalizer_data;
 };
 
 /* A blocked thread goes on running, so the collector reads a copy of its registers and its latest frame. */
@@ -39,7 +43,9 @@ struct harrow_thread {
     pid_t os_id;
     bool is_running;         /* it writes, the collector reads; see threads.c */
     unsigned blocking_depth; /* its own */
-    bool is_scanned;
+    bool is_scanned;         /* changes only while it runs */
+    bool is_finalizer;
+    uint64_t hash_state;
     uintptr_t stack_low, stack_high;
     struct stack_snapshot snapshot; /* its own while it runs, the collector's to read while it does not */
     harrow_error error;
@@ -51,6 +57,18 @@ struct root_source {
     harrow_root_callback *callback; /* NULL for variables */
     void *data;
     size_t count;
+};
+
+/* See finalizer.c. Atomic, but for the two fields under the lock. */
+struct finalizer {
+    struct lock start_lock;
+    pthread_t thread;
+    bool is_started;
+    bool must_stop;
+    uint32_t passes_requested, passes_done;
+    const harrow_type *running_type;
+    uint64_t running_since_ns;
+    uint64_t reported_since_ns; /* the timer thread's */
 };
 
 struct harrow_heap {
@@ -69,6 +87,12 @@ struct harrow_heap {
     struct lock type_lock;
     struct type_chunk *type_chunks; /* pushed atomically */
     const harrow_type *reference_array_type, *byte_array_type;
+    unsigned type_count;
+
+    struct finalizer finalizer;
+    struct fork_hook fork_hook;
+    harrow_collection_callback *collection_callback; /* under the collection lock */
+    void *collection_callback_data;
 };
 
 static inline struct collector *collector_of(harrow_heap *heap) {
@@ -94,6 +118,7 @@ void native_resume_threads(void *self);
 void native_visit_contexts(void *self, context_visitor *visit, void *context);
 void native_watch_writes(void *self, bool enabled);
 void native_detach_at_exit(void *thread);
+void native_forget_threads(harrow_heap *heap, const harrow_thread *survivor);
 
 /* roots.c */
 void native_visit_roots(void *self, struct root_visitor *visitor, unsigned share, unsigned share_count);
@@ -103,5 +128,17 @@ void native_free_roots(harrow_heap *heap);
 const char *native_type_name(void *self, const struct type *type);
 bool native_define_builtin_types(harrow_heap *heap);
 void native_free_types(harrow_heap *heap);
+
+/* finalizer.c */
+void native_wake_finalizer(harrow_heap *heap);
+void native_stop_finalizer(harrow_heap *heap);
+void native_report_stuck_finalizer(void *self);
+const harrow_type *native_running_finalizer(const harrow_heap *heap, uint64_t *since_ns);
+
+/* stats.c */
+void native_call_back(harrow_heap *heap, const struct collection_record *record);
+
+/* fork.c */
+void native_around_fork(void *self, enum fork_step step);
 
 #endif

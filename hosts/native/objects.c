@@ -1,4 +1,5 @@
-/* The slow paths of allocation and of the write barrier, and the bulk copy. For running threads. */
+/* The slow paths of allocation and of the write barrier, the bulk copy and identity hashes. For running
+ * threads. */
 #include "core/collect/remembered.h"
 #include "core/heap/cards.h"
 #include "hosts/native/native.h"
@@ -52,6 +53,26 @@ void *harrow_new_slow(harrow_thread *thread, const harrow_type *type) {
 
 void *harrow_new_array_slow(harrow_thread *thread, const harrow_type *type, size_t length) {
     return allocate_array(thread, type, length, 0);
+}
+
+void *harrow_new_pinned(harrow_thread *thread, const harrow_type *type) {
+    return allocate_struct(thread, type, ALLOCATE_PINNED);
+}
+
+void *harrow_new_pinned_array(harrow_thread *thread, const harrow_type *type, size_t length) {
+    return allocate_array(thread, type, length, ALLOCATE_PINNED);
+}
+
+/* In the lower half of the header word. It comes from a linear congruential generator's high bits. */
+uint32_t harrow_identity_hash(harrow_thread *thread, void *object) {
+    uint32_t *stored = object_header_bits(object) - 1, hash = load_relaxed(stored);
+    while (!hash) {
+        thread->hash_state = thread->hash_state * 6364136223846793005u + 1442695040888963407u;
+        uint32_t fresh = (uint32_t)(thread->hash_state >> 32);
+        if (compare_exchange(stored, &hash, fresh))
+            hash = fresh;
+    }
+    return hash;
 }
 
 const char *harrow_last_error(const harrow_thread *thread) {

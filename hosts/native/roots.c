@@ -96,7 +96,7 @@ void harrow_visit_conservatively(harrow_root_visitor *roots, const void *start, 
 static void visit_thread(harrow_root_visitor *roots, const harrow_thread *thread) {
     if (thread->is_scanned)
         stack_scan(thread, roots->visitor);
-    for (const harrow_frame *frame = thread->state.frames; frame; frame = frame->outer)
+    for (const harrow_frame *frame = load_relaxed(&thread->state.frames); frame; frame = frame->outer)
         harrow_visit_roots(roots, frame->slots, frame->count);
 }
 

@@ -68,10 +68,10 @@ harrow_thread *harrow_attach(harrow_heap *heap, unsigned flags) {
     thread->heap = heap;
     thread->id = pthread_self();
     thread->os_id = gettid();
+    thread->hash_state = now_ns() ^ address_of(thread);
     thread->is_running = true;
     thread->is_scanned = !(flags & HARROW_ATTACH_EXACT);
-    if ((thread->is_scanned && !stack_prepare(thread)) ||
-        pthread_setspecific(heap->current_thread, thread) != 0) {
+    if (!stack_prepare(thread) || pthread_setspecific(heap->current_thread, thread) != 0) {
         free_thread(thread);
         return NULL;
     }
@@ -100,11 +100,11 @@ void harrow_detach(harrow_thread *thread) {
 /* A thread that ends while attached would hold up every collection. Its frames are gone by now. */
 void native_detach_at_exit(void *attachment) {
     harrow_thread *thread = attachment;
+    store_relaxed(&thread->state.frames, NULL);
     if (thread->blocking_depth) {
         thread->blocking_depth = 1;
         harrow_blocking_end(thread);
     }
-    thread->state.frames = NULL;
     harrow_detach(thread);
 }
 
@@ -164,4 +164,17 @@ void native_watch_writes(void *self, bool enabled) {
     heap->watching_writes = enabled;
     for (harrow_thread *thread = heap->threads; thread; thread = thread->next)
         thread->state.watching_writes = enabled;
+}
+
+void native_forget_threads(harrow_heap *heap, const harrow_thread *survivor) {
+    for (harrow_thread **link = &heap->threads, *thread; (thread = *link);) {
+        if (thread == survivor) {
+            thread->os_id = gettid();
+            link = &thread->next;
+        } else {
+            *link = thread->next;
+            context_retire(&thread->context);
+            free_thread(thread);
+        }
+    }
 }

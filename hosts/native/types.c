@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum { CHUNK_BYTES = 64 << 10, MAX_ELEMENT_BYTES = UINT16_MAX, MAX_STRUCT_BYTES = INT32_MAX };
-enum { KNOWN_FLAGS = HARROW_TYPE_ARRAY };
+enum { KNOWN_FLAGS = HARROW_TYPE_ARRAY | HARROW_TYPE_CRITICAL_FINALIZER };
 
 /* As object_bytes, this sends harrow_new to the slow path. */
 static const uintptr_t never_inline_bytes = (uintptr_t)1 << 62;
@@ -57,6 +57,9 @@ void native_free_types(harrow_heap *heap) {
 static const char *fault_in_shape(const harrow_type_spec *spec) {
     if (spec->flags & ~(unsigned)KNOWN_FLAGS)
         return "it has flags that this version does not know";
+    if ((spec->flags & HARROW_TYPE_CRITICAL_FINALIZER) &&
+        (!spec->finalizer || (spec->flags & HARROW_TYPE_ARRAY)))
+        return "only a struct with a finalizer can have a critical one";
     if (spec->reference_count && !spec->reference_offsets)
         return "reference_offsets is NULL";
     if (spec->reference_count > spec->bytes / WORD_BYTES)
@@ -109,6 +112,17 @@ static void set_layout(harrow_type *type, const harrow_type_spec *spec, size_t l
     }
 }
 
+/* Registration is on the slow path. */
+static void set_finalizer(harrow_type *type, const harrow_type_spec *spec) {
+    type->finalizer = spec->finalizer;
+    type->finalizer_data = spec->finalizer_data;
+    type->layout.flags |=
+        TYPE_HAS_FINALIZER | (spec->flags & HARROW_TYPE_CRITICAL_FINALIZER ? TYPE_FINALIZER_IS_CRITICAL : 0);
+    type->allocation_flags |= ALLOCATE_FINALIZABLE;
+    type->inline_layout.object_bytes = never_inline_bytes;
+    type->inline_layout.array_length_bound = 0;
+}
+
 static const harrow_type *build(harrow_heap *heap, const harrow_type_spec *spec,
                                 const size_t *sorted_offsets) {
     size_t front_bytes = map_bytes(spec->reference_count), name_bytes = strlen(spec->name) + 1;
@@ -117,8 +131,11 @@ static const harrow_type *build(harrow_heap *heap, const harrow_type_spec *spec,
         return NULL;
     harrow_type *type = (harrow_type *)(memory + front_bytes);
     type->self = type;
+    type->number = add_relaxed(&heap->type_count, 1);
     type->name = memcpy(type + 1, spec->name, name_bytes);
     set_layout(type, spec, collector_of(heap)->large_object_bytes);
+    if (spec->finalizer)
+        set_finalizer(type, spec);
     map_write(&type->layout, sorted_offsets, spec->reference_count);
     return type;
 }

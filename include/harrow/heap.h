@@ -16,7 +16,7 @@ HARROW_INLINE harrow_heap *harrow_create(const harrow_config *config, harrow_err
     return harrow_create_for_abi(HARROW_INLINE_ABI, config, error);
 }
 
-/* Frees the heap with its objects and types. Every thread must have detached. It waits for a finalizer
+/* Frees the heap with its objects and types. Every other thread must have detached. It waits for a finalizer
  * that is running, and runs no others. */
 HARROW_API void harrow_destroy(harrow_heap *heap);
 

@@ -15,7 +15,8 @@ typedef struct harrow_frame {
     size_t count;
 } harrow_frame;
 
-/* Makes `count` consecutive, initialised pointer variables roots until the frame is popped. */
+/* Makes `count` consecutive, initialised pointer variables roots until the frame is popped. A thread that
+ * can be cancelled, or calls pthread_exit, must pop its frames before they are unwound. */
 HARROW_INLINE void harrow_push_frame(harrow_thread *thread, harrow_frame *frame, void *slots, size_t count) {
     frame->outer = harrow_inline_state_of(thread)->frames;
     frame->slots = slots;

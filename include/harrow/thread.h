@@ -31,7 +31,9 @@ enum harrow_attach_flags {
     HARROW_ATTACH_EXACT = 1 << 0,
 };
 
-/* Lets the calling thread use the heap. Returns NULL if it is attached already or there is no memory. */
+/* Lets the calling thread use the heap. Returns NULL if it is attached already or there is no memory.
+ * A thread that is attached to several heaps runs in one at a time, and is in a blocking region for the rest.
+ */
 HARROW_API harrow_thread *harrow_attach(harrow_heap *heap, unsigned flags);
 HARROW_API void harrow_detach(harrow_thread *thread);
 

@@ -1,0 +1,94 @@
+/* Translates the calls that steer the collector. */
+#include "hosts/native/native.h"
+
+_Static_assert((int)HARROW_NO_GC_BAD_SIZE == NO_GC_BAD_SIZE &&
+                   (int)HARROW_NO_GC_NO_MEMORY == NO_GC_NO_MEMORY &&
+                   (int)HARROW_NO_GC_ALREADY_STARTED == NO_GC_ALREADY_STARTED &&
+                   (int)HARROW_NO_GC_NOT_STARTED == NO_GC_NOT_STARTED &&
+                   (int)HARROW_NO_GC_OVERRUN == NO_GC_OVERRUN &&
+                   (int)HARROW_NO_GC_COLLECTED == NO_GC_COLLECTED,
+               "the public statuses are the instance's");
+
+bool harrow_collect(harrow_thread *thread, int generation, unsigned flags) {
+    const unsigned known_flags =
+        HARROW_COLLECT_OPTIMIZED | HARROW_COLLECT_COMPACTING | HARROW_COLLECT_AGGRESSIVE;
+    bool is_aggressive = flags & HARROW_COLLECT_AGGRESSIVE;
+    if (generation < 0 || (flags & ~known_flags))
+        return native_fail(&thread->error,
+                           "harrow_collect: the generation is negative, or a flag is unknown");
+    if (is_aggressive && (generation < GEN2 || (flags & HARROW_COLLECT_OPTIMIZED)))
+        return native_fail(&thread->error, "an aggressive collection must be a forced, blocking one of gen2");
+    struct request request = {.generation = (enum generation)smaller((size_t)generation, GEN2),
+                              .reason = REASON_INDUCED};
+    if (flags & (HARROW_COLLECT_COMPACTING | HARROW_COLLECT_AGGRESSIVE))
+        request.compaction = is_aggressive ? COMPACT_ALL : COMPACT_SMALL;
+    instance_collect(&thread->heap->instance, request, flags & HARROW_COLLECT_OPTIMIZED);
+    return true;
+}
+
+void harrow_compact_large_once(harrow_heap *heap) {
+    store_relaxed(&heap->instance.compact_large_once, true);
+}
+
+bool harrow_large_compaction_is_pending(const harrow_heap *heap) {
+    return load_relaxed(&heap->instance.compact_large_once);
+}
+
+bool harrow_add_memory_pressure(harrow_thread *thread, size_t bytes) {
+    if (bytes == 0)
+        return native_fail(&thread->error, "memory pressure must be more than 0 bytes");
+    pressure_add(&thread->heap->instance, bytes);
+    return true;
+}
+
+void harrow_remove_memory_pressure(harrow_heap *heap, size_t bytes) {
+    pressure_remove(&heap->instance, bytes);
+}
+
+harrow_no_gc_status harrow_begin_no_gc_region(harrow_thread *thread, size_t bytes) {
+    return (harrow_no_gc_status)no_gc_begin(&thread->heap->instance, bytes, bytes, true);
+}
+
+harrow_no_gc_status harrow_end_no_gc_region(harrow_thread *thread) {
+    return (harrow_no_gc_status)no_gc_end(&thread->heap->instance);
+}
+
+/* ---- Notices ---- */
+
+bool harrow_register_full_gc_notices(harrow_heap *heap, unsigned percent_left) {
+    return notices_register(&heap->instance.notices, percent_left);
+}
+
+void harrow_cancel_full_gc_notices(harrow_heap *heap) {
+    notices_cancel(&heap->instance.notices);
+}
+
+struct notice_wait {
+    struct notices *notices;
+    enum notice notice;
+    int timeout_ms;
+    enum notice_result result;
+};
+
+static void wait_blocked(void *argument) {
+    struct notice_wait *wait = argument;
+    wait->result = notices_wait(wait->notices, wait->notice, wait->timeout_ms);
+}
+
+static harrow_notice wait_for(harrow_heap *heap, enum notice notice, int timeout_ms) {
+    static const harrow_notice results[] = {[NOTICE_ARRIVED] = HARROW_NOTICE_ARRIVED,
+                                            [NOTICE_CANCELED] = HARROW_NOTICE_CANCELED,
+                                            [NOTICE_TIMEOUT] = HARROW_NOTICE_TIMEOUT,
+                                            [NOTICE_NOT_REGISTERED] = HARROW_NOTICE_NOT_REGISTERED};
+    struct notice_wait wait = {&heap->instance.notices, notice, timeout_ms, NOTICE_TIMEOUT};
+    native_while_blocked(heap, wait_blocked, &wait);
+    return results[wait.result];
+}
+
+harrow_notice harrow_wait_for_full_gc_approach(harrow_heap *heap, int timeout_ms) {
+    return wait_for(heap, NOTICE_APPROACH, timeout_ms);
+}
+
+harrow_notice harrow_wait_for_full_gc_completion(harrow_heap *heap, int timeout_ms) {
+    return wait_for(heap, NOTICE_COMPLETION, timeout_ms);
+}

@@ -1,0 +1,46 @@
+/* Carries a heap through fork(), on the forking thread.
+ *
+ * The program is stopped and every lock is held across the fork, so the child gets a heap in which nothing is
+ * half done. There only the forking thread is left; the collector's own threads start again when needed. */
+#include "hosts/native/native.h"
+
+static void each_minor_lock(harrow_heap *heap, void (*operation)(struct lock *)) {
+    struct collector *collector = collector_of(heap);
+    operation(&heap->type_lock);
+    operation(&heap->finalizer.start_lock);
+    operation(&collector->counters_lock);
+    for (unsigned i = 0; i < collector->handles.shard_count; i++)
+        operation(&collector->handles.shards[i].lock);
+}
+
+static void forget_other_threads(harrow_heap *heap, const harrow_thread *survivor) {
+    native_forget_threads(heap, survivor);
+    if (!survivor || !survivor->is_finalizer) {
+        heap->finalizer.is_started = false;
+        heap->finalizer.running_type = NULL;
+    }
+    instance_forget_threads(&heap->instance);
+}
+
+void native_around_fork(void *self, enum fork_step step) {
+    harrow_heap *heap = self;
+    harrow_thread *thread = pthread_getspecific(heap->current_thread);
+    if (step == FORK_STEP_ASIDE) {
+        if (thread)
+            harrow_blocking_begin(thread);
+        return;
+    }
+    if (step == FORK_PREPARE) {
+        collector_lock(collector_of(heap));
+        native_stop_threads(heap, true);
+        each_minor_lock(heap, lock_acquire);
+        return;
+    }
+    each_minor_lock(heap, lock_release);
+    if (step == FORK_IN_CHILD)
+        forget_other_threads(heap, thread);
+    native_resume_threads(heap);
+    collector_unlock(collector_of(heap));
+    if (thread)
+        harrow_blocking_end(thread);
+}

@@ -1,0 +1,45 @@
+/* The public face of handles, which are the core's. For running threads. */
+#include "hosts/native/native.h"
+
+_Static_assert((int)HARROW_HANDLE_STRONG == HANDLE_STRONG && (int)HARROW_HANDLE_PINNED == HANDLE_PINNED &&
+                   (int)HARROW_HANDLE_SHORT_WEAK == HANDLE_SHORT_WEAK &&
+                   (int)HARROW_HANDLE_LONG_WEAK == HANDLE_LONG_WEAK &&
+                   (int)HARROW_HANDLE_DEPENDENT == HANDLE_DEPENDENT,
+               "the public kinds are the core's first");
+
+struct harrow_handle {
+    struct handle core;
+};
+
+harrow_handle *harrow_handle_new(harrow_thread *thread, harrow_handle_kind kind, void *object) {
+    struct instance *instance = &thread->heap->instance;
+    if ((unsigned)kind > HARROW_HANDLE_DEPENDENT)
+        return native_fail(&thread->error, "%d is not a kind of handle", (int)kind);
+    struct handle *handle = handle_create(&instance->collector.handles, instance_home_heap(instance),
+                                          (enum handle_kind)kind, object);
+    return handle ? (harrow_handle *)handle : native_fail(&thread->error, "out of memory for another handle");
+}
+
+void harrow_handle_free(harrow_handle *handle) {
+    if (handle)
+        handle_destroy(&handle->core);
+}
+
+void *harrow_handle_get(const harrow_handle *handle) {
+    return load_acquire(&handle->core.object);
+}
+
+void harrow_handle_set(harrow_handle *handle, void *object) {
+    handle_store(&handle->core, &handle->core.object, object);
+}
+
+void *harrow_handle_get_dependent(const harrow_handle *handle) {
+    return load_acquire(&handle->core.dependent);
+}
+
+bool harrow_handle_set_dependent(harrow_handle *handle, void *dependent) {
+    if (handle_kind_of(&handle->core) != HANDLE_DEPENDENT)
+        return false;
+    handle_store(&handle->core, &handle->core.dependent, dependent);
+    return true;
+}

@@ -1,0 +1,104 @@
+/* See housekeeping.h. */
+#include "instance/housekeeping.h"
+
+#include "core/heap/pool.h"
+#include "instance/instance.h"
+#include "instance/retune.h"
+
+enum { TICKS_UNTIL_STALE = 5000 / TICK_MS };
+
+static void trim_all(struct instance *instance) {
+    struct collector *collector = &instance->collector;
+    collector_release_free_memory(collector);
+    /* Only collections free parts of granules. */
+    if (instance->housekeeping.pauses_at_last_scrape != collector->pause_count &&
+        !collector->old_is_being_collected) {
+        instance->housekeeping.pauses_at_last_scrape = collector->pause_count;
+        pool_scrape(&collector->space);
+        collector_discard_work_stacks(collector);
+    }
+}
+
+/* The timer does not wait for a thread that sleeps outside a blocking region: that may be for ever. */
+static void collect(struct instance *instance, enum reason reason, size_t allocated_at_collection_bytes) {
+    struct request request = {GEN2, reason, .may_be_background = true, .impatient = true};
+    if (instance_collect_locked(instance, request) == OUTCOME_SKIPPED)
+        instance->housekeeping.history.allocated_at_collection_bytes = allocated_at_collection_bytes;
+    trim_all(instance);
+}
+
+static void follow_memory_size(struct instance *instance, const struct memory_status *memory) {
+    struct memory_status *known = &instance->housekeeping.memory;
+    bool has_changed =
+        known->total_bytes != memory->total_bytes || known->limited_by_cgroup != memory->limited_by_cgroup;
+    store_relaxed(&known->total_bytes, memory->total_bytes);
+    store_relaxed(&known->used_bytes, memory->used_bytes);
+    known->limited_by_cgroup = memory->limited_by_cgroup;
+    struct config_error error;
+    if (has_changed && !retune_to_memory(instance, &error))
+        report_warning("the memory limit has changed, but the heap keeps its old one: %s", error.message);
+}
+
+void housekeeping_tick(struct instance *instance, const struct memory_status *memory) {
+    struct collector *collector = &instance->collector;
+    struct chore_history *history = &instance->housekeeping.history;
+    if (instance->no_gc.is_active)
+        return;
+    follow_memory_size(instance, memory);
+    struct tick_sample sample = {.now_ns = now_ns(),
+                                 .allocated_bytes = collector_allocated_bytes(collector),
+                                 .committed_bytes = load_relaxed(&collector->space.account.committed_bytes),
+                                 .old_collected_ns = collector->old_collected_ns,
+                                 .old_duration_ns = collector->old_duration_ns,
+                                 .memory_load_percent =
+                                     (unsigned)(memory->used_bytes / (memory->total_bytes / 100 + 1))};
+    size_t allocated_at_collection_bytes = history->allocated_at_collection_bytes;
+    switch (choose_chore(history, &sample, &collector->tuning)) {
+    case CHORE_NONE:
+        break;
+    case CHORE_TRIM_STALE:
+        pool_trim_stale(&collector->space, TICKS_UNTIL_STALE);
+        break;
+    case CHORE_TRIM_ALL:
+        trim_all(instance);
+        break;
+    case CHORE_COLLECT_IDLE:
+        collect(instance, REASON_IDLE, allocated_at_collection_bytes);
+        break;
+    case CHORE_COLLECT_FOR_LOAD:
+        collect(instance, REASON_MEMORY_LOAD, allocated_at_collection_bytes);
+        break;
+    }
+}
+
+static void *keep_time(void *argument) {
+    struct instance *instance = argument;
+    struct collector *collector = &instance->collector;
+    for (;;) {
+        futex_wait(&instance->housekeeping.must_stop, false, (uint64_t)TICK_MS * NS_PER_MS);
+        if (load_acquire(&instance->housekeeping.must_stop))
+            return NULL;
+        struct memory_status memory = memory_status_read("");
+        collector_lock(collector);
+        housekeeping_tick(instance, &memory);
+        collector_unlock(collector);
+        if (collector->host.tick)
+            collector->host.tick(collector->host.self);
+    }
+}
+
+void housekeeping_start(struct instance *instance) {
+    struct housekeeping *housekeeping = &instance->housekeeping;
+    if (!housekeeping->is_running)
+        housekeeping->is_running =
+            helper_thread_start(&housekeeping->thread, "harrow-timer", keep_time, instance);
+}
+
+void housekeeping_stop(struct instance *instance) {
+    struct housekeeping *housekeeping = &instance->housekeeping;
+    store_release(&housekeeping->must_stop, true);
+    futex_wake_all(&housekeeping->must_stop);
+    if (housekeeping->is_running)
+        pthread_join(housekeeping->thread, NULL);
+    housekeeping->is_running = false;
+}

@@ -1,0 +1,27 @@
+/* The timer thread. It follows the machine's memory and the cgroup's limit, and gives memory back. */
+#ifndef INSTANCE_HOUSEKEEPING_H
+#define INSTANCE_HOUSEKEEPING_H
+
+#include "core/policy/chores.h"
+#include "numa/memory_status.h"
+#include "numa/sync.h"
+
+struct instance;
+
+struct housekeeping {
+    pthread_t thread;
+    bool is_running;              /* under the collection lock */
+    uint32_t must_stop;           /* the thread sleeps on it */
+    struct memory_status memory;  /* the sizes are atomic */
+    struct chore_history history; /* under the collection lock, as is the rest */
+    uint64_t pauses_at_last_scrape;
+};
+
+/* Does nothing if it runs already. Without the thread, memory is only returned on request. */
+void housekeeping_start(struct instance *instance);
+void housekeeping_stop(struct instance *instance);
+
+/* One tick, which tests can also call. The caller holds the collection lock. */
+void housekeeping_tick(struct instance *instance, const struct memory_status *memory);
+
+#endif

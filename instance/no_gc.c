@@ -1,0 +1,137 @@
+/* See no_gc.h. */
+#include "instance/no_gc.h"
+
+#include "core/heap/pool.h"
+#include "instance/instance.h"
+
+/* Gen0's budget counts whole spans: a quarter of one may go unused, and each thread holds one. */
+enum { SPANS_IN_HAND_BYTES = 256 << 10 };
+
+struct no_gc_call {
+    struct instance *instance;
+    struct no_gc_region wanted;
+    bool may_collect;
+    enum no_gc_status status;
+};
+
+static size_t with_slack(size_t small_bytes) {
+    return small_bytes + small_bytes / 3 + SPANS_IN_HAND_BYTES;
+}
+
+static void allow(struct collector *collector, size_t gen0_bytes, size_t gen2_bytes) {
+    for (unsigned i = 0; i < collector->heap_count; i++)
+        store_relaxed(&collector->heaps[i].budget_bytes, gen0_bytes / collector->heap_count + 1);
+    store_relaxed(&collector->old_trigger_bytes, gen2_bytes);
+}
+
+static bool has_room(struct collector *collector, const struct no_gc_region *wanted) {
+    size_t needed_bytes = with_slack(wanted->small_bytes) + wanted->large_bytes + 2 * (size_t)GRANULE_BYTES;
+    return needed_bytes <= collector_budget_context(collector).room_bytes;
+}
+
+static void collect_everything(struct instance *instance, enum compaction compaction) {
+    instance_collect_locked(instance, (struct request){GEN2, REASON_NO_GC_REGION, .compaction = compaction});
+}
+
+static void begin(void *argument) {
+    struct no_gc_call *call = argument;
+    struct instance *instance = call->instance;
+    struct collector *collector = &instance->collector;
+    struct no_gc_region *region = &instance->no_gc;
+    if (region->is_active) {
+        call->status = NO_GC_ALREADY_STARTED;
+        return;
+    }
+    /* A background cycle would pause the program, so it must go even if the caller wants no collection. */
+    if (call->may_collect || collector->old_is_being_collected)
+        collect_everything(instance, COMPACT_IF_IT_PAYS);
+    if (call->may_collect && !has_room(collector, &call->wanted))
+        collect_everything(instance, COMPACT_ALL);
+    region->early_ending = NO_GC_OK;
+    if (!has_room(collector, &call->wanted)) {
+        call->status = NO_GC_NO_MEMORY;
+        return;
+    }
+    struct inflow entered = collector_inflow(collector);
+    region->small_bytes = entered.bytes[GEN0] + with_slack(call->wanted.small_bytes);
+    region->large_bytes = entered.bytes[GEN2] + call->wanted.large_bytes;
+    region->alarm = NULL;
+    store_relaxed(&region->is_active, true);
+    allow(collector, region->small_bytes, region->large_bytes);
+}
+
+enum no_gc_status no_gc_begin(struct instance *instance, size_t small_bytes, size_t large_bytes,
+                              bool may_collect) {
+    if (small_bytes == 0 && large_bytes == 0)
+        return NO_GC_BAD_SIZE;
+    if (larger(small_bytes, large_bytes) > instance->collector.space.map.bytes)
+        return NO_GC_NO_MEMORY;
+    struct no_gc_call call = {
+        instance, {.small_bytes = small_bytes, .large_bytes = large_bytes}, may_collect, NO_GC_OK};
+    instance_exclusively(instance, begin, &call);
+    return call.status;
+}
+
+static void leave(struct instance *instance, enum no_gc_status early_ending) {
+    store_relaxed(&instance->no_gc.is_active, false);
+    instance->no_gc.early_ending = early_ending;
+    instance->no_gc.alarm = NULL;
+    collector_set_budgets(&instance->collector, instance->collector.budgets);
+}
+
+static void end(void *argument) {
+    struct no_gc_call *call = argument;
+    struct no_gc_region *region = &call->instance->no_gc;
+    if (!region->is_active)
+        call->status = region->early_ending == NO_GC_OK ? NO_GC_NOT_STARTED : region->early_ending;
+    leave(call->instance, NO_GC_OK);
+}
+
+enum no_gc_status no_gc_end(struct instance *instance) {
+    struct no_gc_call call = {.instance = instance};
+    instance_exclusively(instance, end, &call);
+    return call.status;
+}
+
+void no_gc_interrupt(struct instance *instance, bool is_induced) {
+    if (instance->no_gc.is_active)
+        leave(instance, is_induced ? NO_GC_COLLECTED : NO_GC_OVERRUN);
+}
+
+/* ---- The alarm: the budgets are lowered to its mark, and raised again when it rings. ---- */
+
+static void set_alarm(void *argument) {
+    struct no_gc_call *call = argument;
+    struct no_gc_region *region = &call->instance->no_gc;
+    size_t bytes = call->wanted.small_bytes;
+    if (!region->is_active) {
+        call->status = NO_GC_NOT_STARTED;
+    } else if (region->alarm) {
+        call->status = NO_GC_ALREADY_STARTED;
+    } else if (bytes > larger(region->small_bytes, region->large_bytes)) {
+        call->status = NO_GC_BAD_SIZE;
+    } else {
+        region->alarm = call->wanted.alarm;
+        region->alarm_argument = call->wanted.alarm_argument;
+        allow(&call->instance->collector, smaller(bytes, region->small_bytes),
+              smaller(bytes, region->large_bytes));
+    }
+}
+
+enum no_gc_status no_gc_set_alarm(struct instance *instance, size_t bytes, void (*alarm)(void *),
+                                  void *argument) {
+    struct no_gc_call call = {
+        instance, {.small_bytes = bytes, .alarm = alarm, .alarm_argument = argument}, false, NO_GC_OK};
+    instance_exclusively(instance, set_alarm, &call);
+    return call.status;
+}
+
+bool no_gc_ring_alarm(struct instance *instance) {
+    struct no_gc_region *region = &instance->no_gc;
+    if (!region->alarm)
+        return false;
+    allow(&instance->collector, region->small_bytes, region->large_bytes);
+    region->alarm(region->alarm_argument);
+    region->alarm = NULL;
+    return true;
+}

@@ -1,0 +1,45 @@
+/* No-GC regions: budgets raised, after a full collection, so that a promised amount can be allocated without
+ * another. Any collection that happens all the same ends the region. For running threads. */
+#ifndef INSTANCE_NO_GC_H
+#define INSTANCE_NO_GC_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct instance;
+
+enum no_gc_status {
+    NO_GC_OK,
+    NO_GC_BAD_SIZE,
+    NO_GC_NO_MEMORY,
+    NO_GC_ALREADY_STARTED,
+    NO_GC_NOT_STARTED,
+    NO_GC_OVERRUN,
+    NO_GC_COLLECTED,
+};
+
+/* Under the collection lock. Starts zeroed. */
+struct no_gc_region {
+    bool is_active;                 /* atomic */
+    enum no_gc_status early_ending; /* what no_gc_end has to report, or NO_GC_OK */
+    size_t small_bytes, large_bytes;
+    void (*alarm)(void *argument); /* see no_gc_set_alarm */
+    void *alarm_argument;
+};
+
+/* With `may_collect` false it only takes the room that is free already. */
+enum no_gc_status no_gc_begin(struct instance *instance, size_t small_bytes, size_t large_bytes,
+                              bool may_collect);
+enum no_gc_status no_gc_end(struct instance *instance);
+
+/* Has `alarm` called, under the collection lock, when `bytes` of the region have been allocated. */
+enum no_gc_status no_gc_set_alarm(struct instance *instance, size_t bytes, void (*alarm)(void *),
+                                  void *argument);
+
+/* For the holder of the collection lock, when a budget is spent: returns true if it was only the alarm's. */
+bool no_gc_ring_alarm(struct instance *instance);
+
+/* For the holder of the collection lock, before any collection. */
+void no_gc_interrupt(struct instance *instance, bool is_induced);
+
+#endif

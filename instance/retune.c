@@ -1,0 +1,37 @@
+/* See retune.h. */
+#include "instance/retune.h"
+
+static bool is_over_limit(const struct collector *collector) {
+    size_t limit_bytes = collector->tuning.hard_limit_bytes;
+    return limit_bytes && load_relaxed(&collector->space.account.committed_bytes) > limit_bytes;
+}
+
+/* The heaps stay as they were created, and the latency mode as the program may have set it. */
+static void apply(struct instance *instance, const struct blueprint *blueprint) {
+    struct collector *collector = &instance->collector;
+    enum latency_mode latency_mode = collector->tuning.latency_mode;
+    collector->tuning = blueprint->tuning;
+    collector->tuning.latency_mode = latency_mode;
+    store_relaxed(&instance->blueprint.limit_setting, blueprint->limit_setting);
+    store_relaxed(&collector->space.account.limit_bytes, collector->tuning.hard_limit_bytes);
+    struct budget_context context = collector_budget_context(collector);
+    collector_set_budgets(collector, budgets_retuned(collector->budgets, &context));
+    if (is_over_limit(collector))
+        collector_release_free_memory(collector);
+    if (is_over_limit(collector))
+        instance_collect_locked(instance,
+                                (struct request){GEN2, REASON_NO_MEMORY, COMPACT_ALL, .impatient = true});
+}
+
+bool retune_to_memory(struct instance *instance, struct config_error *error) {
+    struct settings settings;
+    struct blueprint blueprint;
+    if (!settings_copy(&settings, &instance->settings))
+        return config_fail(error, "out of memory");
+    bool is_resolved =
+        blueprint_resolve(&blueprint, &settings, &instance->machine, &instance->housekeeping.memory, error);
+    if (is_resolved)
+        apply(instance, &blueprint);
+    settings_release(&settings);
+    return is_resolved;
+}
