@@ -1,0 +1,137 @@
+/* Attaching, detaching, safepoints and blocking regions. Where one is broken, a collection never ends. */
+#include "tests/support/fixture.h"
+
+#include <sched.h>
+#include <stdatomic.h>
+
+struct guest {
+    pthread_t id;
+    const struct fixture *f;
+    atomic_bool is_ready, may_leave;
+    bool kept_its_node;
+};
+
+static void wait_for(atomic_bool *flag) {
+    while (!atomic_load(flag))
+        sched_yield();
+}
+
+static void start_guest(struct guest *guest, const struct fixture *f, void *(*body)(void *)) {
+    *guest = (struct guest){.f = f};
+    assert_int_equal(pthread_create(&guest->id, NULL, body, guest), 0);
+}
+
+static void collect_beside(void **state, void *(*body)(void *)) {
+    struct fixture *f = fixture_start(state, "Verify=true");
+    struct guest guest;
+    start_guest(&guest, f, body);
+    wait_for(&guest.is_ready);
+    for (int generation = 0; generation <= 2; generation++)
+        collect(f, generation, HARROW_COLLECT_COMPACTING);
+    atomic_store(&guest.may_leave, true);
+    fixture_join(f, guest.id);
+    assert_true(guest.kept_its_node);
+}
+
+static void *block_twice_over(void *argument) {
+    struct guest *guest = argument;
+    harrow_thread *thread = harrow_attach(guest->f->heap, HARROW_ATTACH_CONSERVATIVE);
+    struct node *node = harrow_new(thread, guest->f->node_type);
+    node->value = 1;
+    harrow_blocking_begin(thread);
+    harrow_blocking_begin(thread);
+    harrow_blocking_end(thread);
+    atomic_store(&guest->is_ready, true);
+    wait_for(&guest->may_leave);
+    harrow_blocking_end(thread);
+    guest->kept_its_node = list_is_intact(node, 1);
+    harrow_detach(thread);
+    return NULL;
+}
+
+static void collections_go_on_during_a_blocking_region(void **state) {
+    collect_beside(state, block_twice_over);
+}
+
+static void *poll_in_a_loop(void *argument) {
+    struct guest *guest = argument;
+    harrow_thread *thread = harrow_attach(guest->f->heap, HARROW_ATTACH_EXACT);
+    struct node *node = harrow_new(thread, guest->f->node_type);
+    node->value = 1;
+    harrow_frame frame;
+    harrow_push_frame(thread, &frame, (void *)&node, 1);
+    atomic_store(&guest->is_ready, true);
+    while (!atomic_load(&guest->may_leave))
+        harrow_safepoint(thread);
+    guest->kept_its_node = list_is_intact(node, 1) && harrow_generation_of(thread, node) == 2;
+    harrow_pop_frame(thread, &frame);
+    harrow_detach(thread);
+    return NULL;
+}
+
+static void a_safepoint_lets_a_collection_run(void **state) {
+    collect_beside(state, poll_in_a_loop);
+}
+
+static void *end_while_attached(void *argument) {
+    struct guest *guest = argument;
+    harrow_thread *thread = harrow_attach(guest->f->heap, HARROW_ATTACH_CONSERVATIVE);
+    guest->kept_its_node = harrow_new(thread, guest->f->node_type) != NULL;
+    return NULL;
+}
+
+static void a_thread_that_ends_is_detached(void **state) {
+    struct fixture *f = fixture_start(state, "Verify=true");
+    struct guest guest;
+    start_guest(&guest, f, end_while_attached);
+    fixture_join(f, guest.id);
+    assert_true(guest.kept_its_node);
+    collect(f, 0, HARROW_COLLECT_FORCED);
+    assert_int_equal(fixture_object_bytes(f), 0);
+}
+
+static void *come_and_go(void *argument) {
+    struct guest *guest = argument;
+    guest->kept_its_node = true;
+    for (int visit = 0; visit < 100; visit++) {
+        harrow_thread *thread = harrow_attach(guest->f->heap, HARROW_ATTACH_CONSERVATIVE);
+        struct node *node = harrow_new(thread, guest->f->node_type);
+        node->value = 1;
+        harrow_collect(thread, visit % 3, HARROW_COLLECT_FORCED);
+        guest->kept_its_node &= list_is_intact(node, 1);
+        harrow_detach(thread);
+    }
+    return NULL;
+}
+
+static void threads_come_and_go_amid_collections(void **state) {
+    struct fixture *f = fixture_start(state, "Verify=true");
+    struct guest guests[3];
+    for (size_t i = 0; i < COUNT_OF(guests); i++)
+        start_guest(&guests[i], f, come_and_go);
+    for (size_t i = 0; i < COUNT_OF(guests); i++)
+        fixture_join(f, guests[i].id);
+    for (size_t i = 0; i < COUNT_OF(guests); i++)
+        assert_true(guests[i].kept_its_node);
+    assert_int_equal(fixture_stats(f).collections[0], 300);
+}
+
+static void a_thread_attaches_once_at_a_time(void **state) {
+    struct fixture *f = fixture_start(state, "Verify=true");
+    assert_null(harrow_attach(f->heap, HARROW_ATTACH_CONSERVATIVE));
+    build_list(f, &f->roots[0], 3);
+    fixture_reattach(f, HARROW_ATTACH_EXACT);
+    collect(f, 0, HARROW_COLLECT_FORCED);
+    assert_true(list_is_intact(f->roots[0], 3));
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        ON_BOTH_BACKENDS(collections_go_on_during_a_blocking_region),
+        ON_BOTH_BACKENDS(a_safepoint_lets_a_collection_run),
+        ON_BOTH_BACKENDS(a_thread_that_ends_is_detached),
+        ON_BOTH_BACKENDS(threads_come_and_go_amid_collections),
+        ON_BOTH_BACKENDS(a_thread_attaches_once_at_a_time),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
