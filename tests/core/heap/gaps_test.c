@@ -1,0 +1,56 @@
+/* The search for gaps finds every free stretch that is long enough, and nothing else. */
+#include "core/heap/gaps.h"
+#include "core/heap/pool.h"
+#include "tests/core/heap/bare_space.h"
+#include "tests/support/random.h"
+
+enum { MAX_GAPS = REGION_BYTES / MIN_GAP_BYTES };
+
+static const struct type byte_array = {TYPE_IS_ARRAY | 1, MIN_OBJECT_BYTES};
+
+static size_t random_words_bytes(struct random *random) {
+    return random_below(random, random_one_in(random, 2) ? 4 : 300) * WORD_BYTES;
+}
+
+/* Scatters objects over the region, and lists the stretches between them of at least `least_bytes`. */
+static size_t scatter(struct space *space, struct region *region, struct random *random, size_t least_bytes,
+                      struct gap *gaps) {
+    uintptr_t from = region_start(space, region), end = from + REGION_BYTES;
+    space_unpoison(space, from, end);
+    for (size_t count = 0;;) {
+        uintptr_t to = from + random_words_bytes(random);
+        size_t bytes = MIN_OBJECT_BYTES + random_words_bytes(random);
+        if (to + bytes + WORD_BYTES > end)
+            to = end;
+        if (to - from >= least_bytes)
+            gaps[count++] = (struct gap){from, to, region};
+        if (to == end)
+            return count;
+        *object_at(to + HEADER_BYTES) = (struct object){&byte_array, (uint32_t)(bytes - MIN_OBJECT_BYTES)};
+        bitmap_set(space->map.starts, object_at(to + HEADER_BYTES));
+        region->live_bytes += (uint32_t)bytes;
+        from = to + bytes;
+    }
+}
+
+static void gaps_are_found_in_order(void **state) {
+    struct space *space = *state;
+    struct random random = {1};
+    for (size_t bytes = MIN_OBJECT_BYTES; bytes < 2500; bytes += 80) {
+        struct region *region = pool_take(space, 0, AREA_GEN2, FOR_PROGRAM);
+        struct gap expected[MAX_GAPS], gap = {.region = region};
+        size_t count = scatter(space, region, &random, larger(bytes + WORD_BYTES, MIN_GAP_BYTES), expected);
+        gaps_reset(space, region);
+        for (size_t i = 0; i < count; i++) {
+            assert_true(gap_advance(space, &gap, bytes) && gap_fits(&gap, bytes));
+            assert_memory_equal(&gap, &expected[i], sizeof gap);
+        }
+        assert_false(gap_advance(space, &gap, bytes));
+        assert_null(gap.region);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {IN_BARE_SPACE(gaps_are_found_in_order)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

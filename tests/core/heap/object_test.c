@@ -1,0 +1,76 @@
+/* A reference map yields exactly the slots that it was written from, for every small layout. */
+#include "core/heap/object.h"
+#include "tests/support/random.h"
+#include "tests/support/testing.h"
+
+enum { MAX_WORDS = 8, MAX_LENGTH = 5, OBJECT_WORDS = 2 + MAX_WORDS * MAX_LENGTH };
+
+struct mapped_type {
+    intptr_t map[2 * MAX_WORDS + 2];
+    struct type type;
+};
+
+/* The slots that the cursor yields, as a bit for each word of the object. */
+static uint64_t slots_found(const struct object *object, size_t from_word, size_t to_word) {
+    uintptr_t start = address_of(object);
+    uint64_t found = 0;
+    for_each_slot(slot, slots_within(object, object->type, start + from_word * WORD_BYTES,
+                                     start + to_word * WORD_BYTES)) {
+        size_t word = (address_of(slot) - start) / WORD_BYTES;
+        assert_true(word < OBJECT_WORDS && found >> word == 0); /* each once, ascending */
+        found |= (uint64_t)1 << word;
+    }
+    return found;
+}
+
+static void write_map(struct mapped_type *mapped, uint64_t references) {
+    size_t offsets[MAX_WORDS], count = 0;
+    for (; references; references &= references - 1)
+        offsets[count++] = (size_t)__builtin_ctzll(references) * WORD_BYTES;
+    mapped->type.flags |= count ? TYPE_HAS_REFERENCES : 0;
+    map_write(&mapped->type, offsets, count);
+    for (size_t i = 0; i < COUNT_OF(mapped->map) - map_bytes(count) / WORD_BYTES; i++)
+        assert_int_equal(mapped->map[i], 0);
+}
+
+static void check_slots(const struct type *type, uint32_t length, uint64_t expected, struct random *random) {
+    struct object memory[OBJECT_WORDS] = {{type, length}};
+    assert_int_equal(slots_found(memory, 0, OBJECT_WORDS), expected);
+    for (int window = 0; window < 20; window++) {
+        size_t from = random_below(random, OBJECT_WORDS), to = random_between(random, from, OBJECT_WORDS);
+        assert_int_equal(slots_found(memory, from, to),
+                         expected & (((uint64_t)1 << to) - ((uint64_t)1 << from)));
+    }
+}
+
+static void structs(void **state) {
+    (void)state;
+    struct random random = {1};
+    for (uint64_t fields = 0; fields < 1 << MAX_WORDS; fields++) {
+        struct mapped_type mapped = {.type = {0, HEADER_BYTES + (1 + MAX_WORDS) * WORD_BYTES}};
+        write_map(&mapped, fields << 1);
+        check_slots(&mapped.type, 0, fields << 1, &random);
+    }
+}
+
+static void arrays(void **state) {
+    (void)state;
+    struct random random = {2};
+    for (uint32_t words = 1; words <= MAX_WORDS; words++) {
+        for (uint64_t fields = 0; fields < (uint64_t)1 << words; fields++) {
+            struct mapped_type mapped = {
+                .type = {TYPE_IS_ARRAY | words * WORD_BYTES, HEADER_BYTES + ARRAY_ELEMENTS_OFFSET}};
+            write_map(&mapped, fields);
+            uint64_t expected = 0;
+            for (uint32_t length = 0; length < MAX_LENGTH; length++) {
+                check_slots(&mapped.type, length, expected, &random);
+                expected |= fields << (ARRAY_ELEMENTS_OFFSET / WORD_BYTES + length * words);
+            }
+        }
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(structs), cmocka_unit_test(arrays)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,54 @@
+/* The rules for emptying regions, whatever their thresholds. */
+#include "core/policy/compaction.h"
+#include "tests/support/testing.h"
+
+static void thrift_starts_at_the_setting_and_rises_as_room_runs_out(void **state) {
+    (void)state;
+    unsigned thrift = choose_thrift(3, SIZE_MAX, 1000);
+    assert_int_equal(thrift, 3);
+    for (size_t room_bytes = 2000; room_bytes-- > 0;) {
+        assert_in_range(choose_thrift(3, room_bytes, 1000), thrift, 9);
+        thrift = choose_thrift(3, room_bytes, 1000);
+    }
+    assert_int_equal(thrift, 9);
+    assert_int_equal(choose_thrift(0, 0, 0), 0);
+}
+
+static void empty_and_full_regions_are_clear_cases(void **state) {
+    (void)state;
+    assert_true(region_is_dense(1) && !region_is_dense(0));
+    assert_true(region_has_useful_gaps(0) && !region_has_useful_gaps(1));
+    for (unsigned thrift = 0; thrift <= 9; thrift++)
+        assert_true(region_is_sparse(0, thrift) && !region_is_sparse(1, thrift));
+}
+
+static void more_waste_or_thrift_never_means_less_compaction(void **state) {
+    (void)state;
+    for (unsigned thrift = 0; thrift < 9; thrift++) {
+        for (unsigned waste = 0; waste < 100; waste++) {
+            bool pays = compaction_pays(MEGABYTES(10 * waste), MEGABYTES(1000), thrift);
+            assert_true(compaction_pays(MEGABYTES(10 * waste), MEGABYTES(1000), thrift + 1) >= pays);
+            assert_true(compaction_pays(MEGABYTES(10 * waste + 10), MEGABYTES(1000), thrift) >= pays);
+            double fullness = 1 - waste / 100.0;
+            assert_true(region_is_sparse(fullness, thrift + 1) >= region_is_sparse(fullness, thrift));
+            assert_false(region_is_dense(fullness) && region_is_sparse(fullness, 0));
+        }
+    }
+}
+
+static void compaction_must_win_enough_back(void **state) {
+    (void)state;
+    assert_true(compaction_pays(MEGABYTES(900), MEGABYTES(1000), 0));
+    assert_false(compaction_pays(MEGABYTES(100), MEGABYTES(100000), 0));
+    assert_false(compaction_pays(900, 1000, 0));
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(thrift_starts_at_the_setting_and_rises_as_room_runs_out),
+        cmocka_unit_test(empty_and_full_regions_are_clear_cases),
+        cmocka_unit_test(more_waste_or_thrift_never_means_less_compaction),
+        cmocka_unit_test(compaction_must_win_enough_back),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
