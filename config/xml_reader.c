@@ -52,6 +52,22 @@ static void open_element(void *context, const xmlChar *name, const xmlChar *pref
     xmlStopParser(parser);
 }
 
+static void ignore_error(void *context, const xmlError *cause) {
+    (void)context, (void)cause;
+}
+
+/* A fault in the encoding bypasses the parser's callback for the thread's, which prints unless the program
+ * has replaced it. The parser then finds the text cut short, and reports that. */
+static xmlDoc *read_quietly(xmlParserCtxt *parser, const struct document *document) {
+    xmlStructuredErrorFunc program_handler = xmlStructuredError;
+    void *program_context = xmlStructuredErrorContext;
+    xmlSetStructuredErrorFunc(NULL, (xmlStructuredErrorFunc)ignore_error);
+    xmlDoc *tree = xmlCtxtReadMemory(parser, document->bytes, (int)document->length, NULL, NULL,
+                                     XML_PARSE_NONET | XML_PARSE_BIG_LINES);
+    xmlSetStructuredErrorFunc(program_context, program_handler);
+    return tree;
+}
+
 static xmlDoc *parse_tree(struct document *document) {
     struct parse parse = {.document = document};
     document_fail(document, 1, "no memory to read the file"); /* the one failure that calls no callback */
@@ -63,8 +79,7 @@ static xmlDoc *parse_tree(struct document *document) {
     parser->sax->serror = (xmlStructuredErrorFunc)keep_first_error; /* const only since libxml2 2.12 */
     parser->sax->entityDecl = refuse_entity;
     parser->sax->startElementNs = open_element;
-    xmlDoc *tree = xmlCtxtReadMemory(parser, document->bytes, (int)document->length, NULL, NULL,
-                                     XML_PARSE_NONET | XML_PARSE_BIG_LINES);
+    xmlDoc *tree = read_quietly(parser, document);
     xmlFreeParserCtxt(parser);
     if (!parse.failed)
         return tree;
