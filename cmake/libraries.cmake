@@ -36,9 +36,17 @@ set_target_properties(harrow_static PROPERTIES LINKER_LANGUAGE C
 foreach(library harrow_shared harrow_static)
     set_target_properties(${library} PROPERTIES OUTPUT_NAME harrow)
     target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-    target_link_libraries(${library} PRIVATE ${library_dependencies})
 endforeach()
+target_link_libraries(harrow_shared PRIVATE ${library_dependencies})
+# Flags mean the same once installed, where our imported targets do not exist.
+set(static_link_flags ${harrow_packages_LDFLAGS} -lm -pthread)
+target_link_libraries(harrow_static INTERFACE ${static_link_flags})
+
 add_library(harrow::harrow ALIAS harrow_shared)
+add_library(harrow::static ALIAS harrow_static)
+set_target_properties(harrow_shared PROPERTIES EXPORT_NAME harrow)
+set_target_properties(harrow_static PROPERTIES EXPORT_NAME static)
 
 # The same objects with their internal names in reach, for the project's own programs and tests.
 harrow_add_archive(harrow_internal SOURCES ${library_objects} USES ${library_dependencies})
+set_target_properties(harrow_internal PROPERTIES EXCLUDE_FROM_ALL ON)

@@ -1,4 +1,4 @@
-# The executables: harrow and harrow-micro.
+# The executables: harrow, harrow-micro and the examples.
 
 # jemalloc is the executables' malloc, unless a sanitizer brings its own. The libraries never link it, as they
 # could then not be loaded with dlopen.
@@ -9,7 +9,7 @@ if(NOT HARROW_SANITIZE)
                           -Wl,--push-state,--no-as-needed ${jemalloc_LINK_LIBRARIES} -Wl,--pop-state)
 endif()
 
-harrow_glob(bench_sources bench/*.c bench/workloads/*.c)
+harrow_glob(bench_sources bench/*.c bench/stress/*.c bench/workloads/*.c)
 harrow_add_archive(harrow_bench SOURCES ${bench_sources} USES harrow_internal)
 
 harrow_glob(cli_sources cli/*.c)
@@ -25,3 +25,11 @@ if(micro_sources AND HARROW_MICROBENCHMARKS)
     add_executable(harrow-micro ${micro_sources})
     target_link_libraries(harrow-micro PRIVATE harrow_malloc harrow_bench benchmark::benchmark_main)
 endif()
+
+# The examples see only the public API.
+add_executable(harrow-quickstart examples/quickstart.c)
+target_link_libraries(harrow-quickstart PRIVATE harrow::static)
+
+harrow_glob(lisp_sources examples/lisp/*.c)
+add_executable(harrow-lisp ${lisp_sources})
+target_link_libraries(harrow-lisp PRIVATE harrow::static)

@@ -1,0 +1,10 @@
+/* The words that the language starts with. */
+#ifndef LISP_LANGUAGE_H
+#define LISP_LANGUAGE_H
+
+#include "lisp.h"
+
+void define_special_forms(struct lisp *lisp);
+void define_builtins(struct lisp *lisp);
+
+#endif
