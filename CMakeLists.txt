@@ -10,6 +10,7 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
 endif()
 
 set(HARROW_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
+option(HARROW_FUZZERS "Build the libFuzzer targets, which need clang" OFF)
 option(HARROW_MICROBENCHMARKS "Build harrow-micro, which needs C++ and Google Benchmark" ON)
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
@@ -22,8 +23,12 @@ include(cmake/compiler.cmake)
 include(cmake/sources.cmake)
 include(cmake/libraries.cmake)
 
+# A project that includes this one gets the library alone.
 if(PROJECT_IS_TOP_LEVEL)
     enable_testing()
     include(cmake/programs.cmake)
     include(cmake/tests.cmake)
+    include(cmake/fuzzers.cmake)
+    include(cmake/install.cmake)
+    include(cmake/debian.cmake)
 endif()

@@ -9,6 +9,10 @@ readonly BUILD_PACKAGES=(
 # shellcheck disable=SC2034
 readonly TEST_PACKAGES=(jq)
 # shellcheck disable=SC2034
+readonly PACKAGING_PACKAGES=(git clang make dpkg-dev file)
+# shellcheck disable=SC2034
+readonly FUZZ_PACKAGES=(clang libclang-rt-14-dev)
+# shellcheck disable=SC2034
 readonly LINT_PACKAGES=(git clang-format clang-tidy shellcheck)
 
 as_root() {

@@ -1,6 +1,6 @@
 # Every tests/FOLDER/NAME_test.c is a cmocka program, and every NAME_test.sh a script that is given the build
 # directory, with SOURCE_DIR and SANITIZERS in its environment. ctest knows either as FOLDER/NAME_test.
-# Names ending in _slow_test carry the label `slow`.
+# Names ending in _slow_test carry the label `slow`, and the tests in tests/packaging the label `packaging`.
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 
 set(test_timeout_s 120)
@@ -28,11 +28,17 @@ function(harrow_add_test file)
                          "SOURCE_DIR=${PROJECT_SOURCE_DIR};SANITIZERS=${HARROW_SANITIZE}")
     if(name MATCHES "_slow_test$")
         set_tests_properties(${name} PROPERTIES TIMEOUT ${slow_test_timeout_s} LABELS slow)
+    elseif(name MATCHES "^packaging/")
+        set_tests_properties(${name} PROPERTIES TIMEOUT ${slow_test_timeout_s} LABELS packaging)
     endif()
 endfunction()
 
 file(GLOB_RECURSE test_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/tests
      ${PROJECT_SOURCE_DIR}/tests/*_test.c ${PROJECT_SOURCE_DIR}/tests/*_test.sh)
+# A sanitized library is not for installing: only programs built the same way can link it.
+if(HARROW_SANITIZE)
+    list(FILTER test_files EXCLUDE REGEX "^packaging/")
+endif()
 foreach(file ${test_files})
     harrow_add_test(${file})
 endforeach()
