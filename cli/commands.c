@@ -56,6 +56,17 @@ static const struct command commands[] = {
                     "  harrow config --set Server=true --json\n",
         .run = config_command,
     },
+    {
+        .name = "stress",
+        .operands = "",
+        .accepted_options = COMMON_OPTIONS | OPTION_THREADS | OPTION_SEED | OPTION_SECONDS,
+        .summary = "Use every feature at random, and check the heap against a model",
+        .details = "Budgets are small and some requests for memory fail, unless settings say otherwise.\n"
+                   "The run ends at the first failed check, and names the seed and the cause.\n",
+        .examples = "  harrow stress --seconds 60 --threads 16\n"
+                    "  harrow stress --seed 7 --set Server=true --set HeapHardLimit=96MB --json\n",
+        .run = stress_command,
+    },
 };
 
 enum { COMMAND_COUNT = sizeof commands / sizeof commands[0] };

@@ -6,6 +6,7 @@
 #include "numa/machine.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,6 +21,8 @@ static const struct option_row {
     {OPTION_SIZE, "size", "small|std", "size of the workload (default: std)"},
     {OPTION_RUNS, "runs", "N", "runs of each workload on each backend"},
     {OPTION_EQUAL_BUDGETS, "equal-budgets", "", "give both backends the same fixed budgets in total"},
+    {OPTION_SEED, "seed", "N", "seed of the random choices (default: from the clock)"},
+    {OPTION_SECONDS, "seconds", "S", "how long to run (default: 10)"},
     {OPTION_CONFIG, "config", "FILE", "read settings from a .json, .config or .xml file"},
     {OPTION_SET, "set", "Name=Value", "override one setting; may be repeated"},
     {OPTION_JSON, "json", "", "print one JSON object"},
@@ -29,6 +32,8 @@ static const struct option_row {
 /* getopt returns FIRST_ROW_CODE + the row's index, which no option letter can equal. */
 enum { ROW_COUNT = sizeof rows / sizeof rows[0], FIRST_ROW_CODE = 256, OPERAND_CODE = 1 };
 
+enum { MAX_SECONDS = 1000000 };
+
 static bool parse_count(const char *option, const char *text, unsigned max, unsigned *count,
                         harrow_error *error) {
     char *end = NULL;
@@ -36,6 +41,15 @@ static bool parse_count(const char *option, const char *text, unsigned max, unsi
     if (!isdigit((unsigned char)text[0]) || *end || number < 1 || number > max)
         return fail_with(error, "--%s takes a number from 1 to %u, not '%s'", option, max, text);
     *count = (unsigned)number;
+    return true;
+}
+
+static bool parse_seed(const char *text, uint64_t *seed, harrow_error *error) {
+    char *end = NULL;
+    errno = 0;
+    *seed = strtoull(text, &end, 10);
+    if (!isdigit((unsigned char)text[0]) || *end || errno)
+        return fail_with(error, "--seed takes a number from 0 to 2^64 - 1, not '%s'", text);
     return true;
 }
 
@@ -62,6 +76,11 @@ static bool apply_option(struct options *options, const struct option_row *row, 
         return parse_count(row->name, text, MAX_WORKLOAD_THREADS, &options->threads, error);
     case OPTION_RUNS:
         return parse_count(row->name, text, MAX_ROUNDS, &options->runs, error);
+    case OPTION_SECONDS:
+        return parse_count(row->name, text, MAX_SECONDS, &options->seconds, error);
+    case OPTION_SEED:
+        options->has_seed = true;
+        return parse_seed(text, &options->seed, error);
     case OPTION_SIZE:
         return parse_size(text, &options->size, error);
     case OPTION_SET:

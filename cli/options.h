@@ -17,6 +17,8 @@ enum option_flag {
     OPTION_RUNS = 1 << 5,
     OPTION_EQUAL_BUDGETS = 1 << 6,
     OPTION_HELP = 1 << 7,
+    OPTION_SEED = 1 << 8,
+    OPTION_SECONDS = 1 << 9,
 };
 
 struct options {
@@ -28,6 +30,9 @@ struct options {
     bool equal_budgets;
     unsigned threads; /* 0 without --threads */
     unsigned runs;    /* 0 without --runs */
+    unsigned seconds; /* 0 without --seconds */
+    bool has_seed;
+    uint64_t seed;
     enum workload_size size;
     char **operands; /* the arguments that are not options */
     size_t operand_count;
