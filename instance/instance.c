@@ -60,6 +60,7 @@ bool instance_create(struct instance *instance, struct settings *settings, const
         settings_number(&instance->settings, SETTING_STRESS_MEMORY_FAILURES);
     if (!open_event_log(instance, error))
         return false;
+    instance->latency_mode = instance->blueprint.tuning.latency_mode;
     housekeeping_start(instance);
     return true;
 }

@@ -21,6 +21,7 @@ struct instance {
     struct no_gc_region no_gc;
     struct notices notices;
     struct pressure pressure;
+    enum latency_mode latency_mode; /* the tuning's, for threads without the lock; atomic */
     bool is_forked;          /* and its threads and log not yet started again; under the collection lock */
     uint64_t stress_count;   /* allocations under Stress; atomic */
     bool compact_large_once; /* atomic */

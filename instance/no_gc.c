@@ -43,7 +43,7 @@ static void begin(void *argument) {
         return;
     }
     /* A background cycle would pause the program, so it must go even if the caller wants no collection. */
-    if (call->may_collect || collector->old_is_being_collected)
+    if (call->may_collect || collector->old_is_being_collected || collector->tracks_incoming)
         collect_everything(instance, COMPACT_IF_IT_PAYS);
     if (call->may_collect && !has_room(collector, &call->wanted))
         collect_everything(instance, COMPACT_ALL);

@@ -35,3 +35,27 @@ bool retune_to_memory(struct instance *instance, struct config_error *error) {
     settings_release(&settings);
     return is_resolved;
 }
+
+struct mode_change {
+    struct instance *instance;
+    enum latency_mode mode;
+    bool is_made;
+};
+
+static void change_mode(void *argument) {
+    struct mode_change *change = argument;
+    struct collector *collector = &change->instance->collector;
+    if (change->instance->no_gc.is_active)
+        return;
+    collector->tuning.latency_mode = change->mode;
+    store_relaxed(&change->instance->latency_mode, change->mode);
+    collector_set_budgets(collector, collector->budgets);
+    change->is_made = true;
+}
+
+bool retune_latency_mode(struct instance *instance, enum latency_mode mode) {
+    struct mode_change change = {instance, mode, false};
+    if (mode != LATENCY_SUSTAINED_LOW || instance->blueprint.server || instance->blueprint.concurrent)
+        instance_exclusively(instance, change_mode, &change);
+    return change.is_made;
+}

@@ -1,7 +1,7 @@
 /* Maps threads to heaps, and lends the core the gang. See server.h. */
 #include "server-gc/server.h"
 
-#include "core/collect/pause.h"
+#include "core/collect/blocking.h"
 #include "server-gc/gang.h"
 
 #include <sched.h>

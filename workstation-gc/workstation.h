@@ -1,4 +1,5 @@
-/* The workstation backend: one heap, collected by the thread that finds it necessary. */
+/* The workstation backend: one heap. The thread that finds a collection necessary runs it, but for gen2,
+ * which a background thread marks and sweeps while the program runs. */
 #ifndef WORKSTATION_GC_WORKSTATION_H
 #define WORKSTATION_GC_WORKSTATION_H
 
@@ -6,5 +7,8 @@
 
 /* Becomes the collector's backend. Returns false if there is no memory. */
 bool workstation_attach(struct collector *collector, bool concurrent);
+
+/* For tests: from now on only the caller advances collector->cycle. Under the collection lock. */
+void workstation_step_by_hand(struct collector *collector);
 
 #endif

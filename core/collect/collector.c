@@ -10,7 +10,7 @@
 #include <string.h>
 
 /* Untouched entries cost no memory. Under a limit all are counted, so there are fewer. */
-enum { LIMIT_BYTES_PER_WORK_BYTE = 256, REGION_LIST_COUNT = 3 };
+enum { LIMIT_BYTES_PER_WORK_BYTE = 256, REGION_LIST_COUNT = 4 };
 
 static void *allocate_unshared(size_t count, size_t bytes_each) {
     size_t bytes = round_up(count * bytes_each, UNSHARED_BYTES);
@@ -37,6 +37,7 @@ static bool map_scratch(struct collector *collector) {
     collection->condemned.regions = lists;
     collection->card_granules.regions = lists + region_count;
     collection->card_regions.regions = lists + 2 * region_count;
+    collector->cycle_regions = lists + 3 * region_count;
     collector->marker_stack = (work_item *)(lists + REGION_LIST_COUNT * region_count);
     size_t counted_bytes = collector->heap_count * sizeof(struct worker);
     return commit_charge(&collector->space,

@@ -100,6 +100,7 @@ struct collector {
     bool old_is_being_collected;            /* in the background */
     uint64_t old_collected_ns, old_duration_ns; /* the end and length of its last collection */
     bool overflowed[TRACE_KIND_COUNT];          /* some region did; atomic */
+    struct cycle *cycle;                        /* the backend's, if it has one */
     struct worker *marker;                      /* set while a background cycle marks */
     bool tracks_incoming;                       /* see remembered.h */
     struct collection collection;
@@ -115,7 +116,8 @@ struct collector {
 
     void *scratch; /* the mapping of the lists and work stacks */
     size_t scratch_bytes;
-    work_item *marker_stack; /* room for one more worker's stack */
+    work_item *marker_stack;       /* room for one more worker's stack */
+    struct region **cycle_regions; /* and for one more list */
     size_t work_capacity;
 };
 

@@ -8,6 +8,7 @@
 #include "core/collect/prefetch_ring.h"
 #include "core/collect/remembered.h"
 #include "core/collect/roots.h"
+#include "core/heap/cards.h"
 #include "core/heap/lookup.h"
 
 enum { OBJECTS_BETWEEN_SHARING = 64 };
@@ -43,10 +44,18 @@ ALWAYS_INLINE struct marking marking_for(struct worker *worker, enum mode mode, 
                             {edge_entries, 0, 0}};
 }
 
+/* A rescan cannot be cut into steps, so outside its own pauses the marker has the pages revisited instead. */
 static NEVER_INLINE void overflow(struct worker *worker, struct object *object) {
+    struct collector *collector = worker->collector;
+    size_t bytes = object_bytes(object);
     worker->has_tally = true;
-    tally_add(worker, &worker->collector->space.map, object, object_bytes(object));
-    trace_overflow(worker->collector, TRACE_OLD, object);
+    tally_add(worker, &collector->space.map, object, bytes);
+    if (collector->collection.tracer == &marking_tracer)
+        trace_overflow(collector, TRACE_OLD, object);
+    else if (object->type->flags & TYPE_NEEDS_SCAN)
+        for (uintptr_t page = round_down(address_of(object), WATCH_PAGE_BYTES);
+             page < address_of(object) + bytes; page += WATCH_PAGE_BYTES)
+            watch_set(&collector->space, (void *)page);
 }
 
 ALWAYS_INLINE void reach(const struct marking *m, struct object *object) {

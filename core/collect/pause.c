@@ -1,11 +1,7 @@
 /* See pause.h. */
 #include "core/collect/pause.h"
 
-#include "core/collect/full.h"
 #include "core/collect/verify.h"
-#include "core/collect/young.h"
-#include "core/heap/large.h"
-#include "core/heap/pool.h"
 
 #include <errno.h>
 #include <string.h>
@@ -64,7 +60,7 @@ bool pause_begin(struct collector *collector, const struct request *request,
     return true;
 }
 
-static void close_pause(struct collector *collector) {
+void pause_close(struct collector *collector) {
     struct collection *collection = &collector->collection;
     struct pause_record *pause = collection->pause;
     pause_phase_done(collector, PHASE_SWEEP);
@@ -77,8 +73,7 @@ static void close_pause(struct collector *collector) {
     add_relaxed(&collector->pause_count, 1);
 }
 
-void pause_end(struct collector *collector) {
-    close_pause(collector);
+void pause_resume(struct collector *collector) {
     collector->host.resume_threads(collector->host.self);
 }
 
@@ -117,27 +112,4 @@ void record_publish(struct collector *collector, const struct collection_record 
     if (!event_log_write(&collector->event_log, record, collector->worker_records))
         report_warning("the event log ends here: %s", strerror(errno));
     collector->host.collection_done(collector->host.self, record);
-}
-
-/* Asked before the threads resume, since they could take the room and make it seem that there was none. */
-static bool has_room_for(struct collector *collector, size_t bytes) {
-    if (bytes >= collector->large_object_bytes)
-        return large_has_room(&collector->space, bytes);
-    return pool_available_regions(&collector->space, FOR_PROGRAM) > 0;
-}
-
-enum outcome collect_blocking(struct collector *collector, const struct request *request) {
-    struct collection_record record = {0};
-    if (!pause_begin(collector, request, &record))
-        return OUTCOME_SKIPPED;
-    if (request->generation == GEN2)
-        collect_full(collector);
-    else
-        collect_young(collector, request->generation, NULL, 0);
-    bool has_room = !request->wanted_bytes || has_room_for(collector, request->wanted_bytes);
-    close_pause(collector);
-    record_complete(collector, &record);
-    collector->host.resume_threads(collector->host.self);
-    record_publish(collector, &record);
-    return has_room ? OUTCOME_COLLECTED : OUTCOME_NO_ROOM;
 }

@@ -5,16 +5,13 @@
 
 #include "core/collect/collector.h"
 
-/* A whole collection in one pause. No background cycle may be under way if it is of gen2. */
-enum outcome collect_blocking(struct collector *collector, const struct request *request);
-
-/* The pieces of that, from which a background cycle builds its pauses. */
-
 /* Stops the threads, retires their contexts and adds a pause to the record. False if an impatient stop
  * failed. */
 bool pause_begin(struct collector *collector, const struct request *request,
                  struct collection_record *record);
-void pause_end(struct collector *collector);
+/* Checks the heap and counts the pause. The threads are resumed straight after. */
+void pause_close(struct collector *collector);
+void pause_resume(struct collector *collector);
 
 /* Charges the time since the previous call to `phase`. */
 void pause_phase_done(struct collector *collector, enum phase phase);

@@ -20,6 +20,11 @@ void team_form(struct collector *collector, unsigned size) {
         collector->backend.engage(collector->backend.self, collection->team, size);
 }
 
+void team_form_alone(struct collector *collector, struct worker *worker) {
+    collector->collection.team[0] = worker;
+    collector->collection.team_size = 1;
+}
+
 void team_dismiss(struct collector *collector) {
     struct collection *collection = &collector->collection;
     if (team_is_parallel(collector))

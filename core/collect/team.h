@@ -11,6 +11,9 @@
 void team_form(struct collector *collector, unsigned size);
 void team_dismiss(struct collector *collector);
 
+/* A team of one worker of the caller's. It needs no dismissing. */
+void team_form_alone(struct collector *collector, struct worker *worker);
+
 ALWAYS_INLINE struct worker *team_leader(const struct collector *collector) {
     return collector->collection.team[0];
 }

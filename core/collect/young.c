@@ -58,6 +58,12 @@ static size_t condemn_repairs(struct collector *collector, struct region *const 
     return bytes;
 }
 
+size_t young_expected_survivor_bytes(const struct collector *collector) {
+    struct heap_sizes sizes = collector_sizes(collector);
+    return (size_t)((double)sizes.object_bytes[AREA_GEN0] * collector->budgets.survival[GEN0] +
+                    (double)sizes.object_bytes[AREA_GEN1] * collector->budgets.survival[GEN1]);
+}
+
 static unsigned choose_team_size(struct collector *collector) {
     const struct collection *collection = &collector->collection;
     double expected_bytes = (double)collector->counters.latest[RECORD_YOUNG].dirty_cards * BYTES_PER_CARD;

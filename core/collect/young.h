@@ -12,6 +12,9 @@
 void collect_young(struct collector *collector, enum generation generation, struct region *const *repairs,
                    size_t repair_count);
 
+/* What a gen1 collection would find alive now, going by the last ones. */
+size_t young_expected_survivor_bytes(const struct collector *collector);
+
 /* Shared with the full collection. */
 
 /* Takes the regions of the young generations, up to `generation`, from their lists into `condemned`. */

@@ -52,9 +52,7 @@ struct budgets budgets_initial(const struct budget_context *context) {
     return budgets_retuned(budgets, context);
 }
 
-/* Follows a rise faster than a fall, since too long a pause is the worse mistake. One sample counts for at
- * most a doubling: it may have been a descheduled thread. */
-static double smoothed_cost(double estimate, double sample) {
+double smoothed_cost(double estimate, double sample) {
     return estimate + (fmin(sample, 3 * estimate) - estimate) * (sample > estimate ? 0.5 : 0.2);
 }
 

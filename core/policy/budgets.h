@@ -39,6 +39,10 @@ struct budgets budgets_after_young(struct budgets budgets, const struct budget_c
 struct budgets budgets_after_old(struct budgets budgets, const struct budget_context *context,
                                  const struct old_outcome *outcome);
 
+/* Follows a rise faster than a fall, since too long a pause is the worse mistake. One sample counts for at
+ * most a doubling: it may have been a descheduled thread. */
+double smoothed_cost(double estimate, double sample);
+
 /* Brings the budgets within bounds that have changed. */
 struct budgets budgets_retuned(struct budgets budgets, const struct budget_context *context);
 

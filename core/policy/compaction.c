@@ -3,6 +3,7 @@
 
 static const double dense_fullness = 0.75;
 static const double sparse_fullness = 0.65;
+static const double repair_fullness = 0.5;
 static const double tolerated_waste = 0.25;
 enum { MIN_RECLAIMED_BYTES = 4 << 20 };
 
@@ -26,6 +27,10 @@ bool region_is_dense(double fullness) {
 
 bool region_is_sparse(double fullness, unsigned thrift) {
     return 1 - fullness > (1 - sparse_fullness) * leniency(thrift);
+}
+
+bool region_needs_repair(double fullness, unsigned thrift) {
+    return 1 - fullness > (1 - repair_fullness) * leniency(thrift);
 }
 
 bool region_has_useful_gaps(double fullness) {

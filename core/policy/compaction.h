@@ -14,6 +14,9 @@ bool region_is_dense(double fullness);
 /* A gen2 region this empty is emptied when gen2 is compacted. */
 bool region_is_sparse(double fullness, unsigned thrift);
 
+/* The same after a background cycle, where each byte moved lengthens a pause. */
+bool region_needs_repair(double fullness, unsigned thrift);
+
 /* Its gaps are offered for survivors and pinned objects. */
 bool region_has_useful_gaps(double fullness);
 

@@ -1,5 +1,6 @@
 /* Translates the calls that steer the collector. */
 #include "hosts/native/native.h"
+#include "instance/retune.h"
 
 _Static_assert((int)HARROW_NO_GC_BAD_SIZE == NO_GC_BAD_SIZE &&
                    (int)HARROW_NO_GC_NO_MEMORY == NO_GC_NO_MEMORY &&
@@ -10,18 +11,21 @@ _Static_assert((int)HARROW_NO_GC_BAD_SIZE == NO_GC_BAD_SIZE &&
                "the public statuses are the instance's");
 
 bool harrow_collect(harrow_thread *thread, int generation, unsigned flags) {
-    const unsigned known_flags =
-        HARROW_COLLECT_OPTIMIZED | HARROW_COLLECT_COMPACTING | HARROW_COLLECT_AGGRESSIVE;
+    const unsigned known_flags = HARROW_COLLECT_OPTIMIZED | HARROW_COLLECT_COMPACTING |
+                                 HARROW_COLLECT_AGGRESSIVE | HARROW_COLLECT_NON_BLOCKING;
     bool is_aggressive = flags & HARROW_COLLECT_AGGRESSIVE;
     if (generation < 0 || (flags & ~known_flags))
         return native_fail(&thread->error,
                            "harrow_collect: the generation is negative, or a flag is unknown");
-    if (is_aggressive && (generation < GEN2 || (flags & HARROW_COLLECT_OPTIMIZED)))
+    if (is_aggressive &&
+        (generation < GEN2 || (flags & (HARROW_COLLECT_OPTIMIZED | HARROW_COLLECT_NON_BLOCKING))))
         return native_fail(&thread->error, "an aggressive collection must be a forced, blocking one of gen2");
     struct request request = {.generation = (enum generation)smaller((size_t)generation, GEN2),
                               .reason = REASON_INDUCED};
     if (flags & (HARROW_COLLECT_COMPACTING | HARROW_COLLECT_AGGRESSIVE))
         request.compaction = is_aggressive ? COMPACT_ALL : COMPACT_SMALL;
+    request.may_be_background =
+        (flags & HARROW_COLLECT_NON_BLOCKING) && request.compaction == COMPACT_IF_IT_PAYS;
     instance_collect(&thread->heap->instance, request, flags & HARROW_COLLECT_OPTIMIZED);
     return true;
 }
@@ -43,6 +47,17 @@ bool harrow_add_memory_pressure(harrow_thread *thread, size_t bytes) {
 
 void harrow_remove_memory_pressure(harrow_heap *heap, size_t bytes) {
     pressure_remove(&heap->instance, bytes);
+}
+
+harrow_latency_mode harrow_get_latency_mode(const harrow_heap *heap) {
+    if (load_relaxed(&heap->instance.no_gc.is_active))
+        return HARROW_LATENCY_NO_GC_REGION;
+    return (harrow_latency_mode)load_relaxed(&heap->instance.latency_mode);
+}
+
+bool harrow_set_latency_mode(harrow_heap *heap, harrow_latency_mode mode) {
+    return (unsigned)mode <= LATENCY_SUSTAINED_LOW &&
+           retune_latency_mode(&heap->instance, (enum latency_mode)mode);
 }
 
 harrow_no_gc_status harrow_begin_no_gc_region(harrow_thread *thread, size_t bytes) {

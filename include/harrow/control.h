@@ -15,6 +15,20 @@ HARROW_API bool harrow_large_compaction_is_pending(const harrow_heap *heap);
 HARROW_API bool harrow_add_memory_pressure(harrow_thread *thread, size_t bytes);
 HARROW_API void harrow_remove_memory_pressure(harrow_heap *heap, size_t bytes);
 
+typedef enum harrow_latency_mode {
+    HARROW_LATENCY_BATCH,         /* no background collection and no pause goal */
+    HARROW_LATENCY_INTERACTIVE,   /* gen2 in the background, unless blocking would be short */
+    HARROW_LATENCY_LOW,           /* gen2 only on request or for want of memory */
+    HARROW_LATENCY_SUSTAINED_LOW, /* gen2 always in the background, but on request or for want of memory */
+    HARROW_LATENCY_NO_GC_REGION,  /* reported inside one; cannot be set */
+} harrow_latency_mode;
+
+HARROW_API harrow_latency_mode harrow_get_latency_mode(const harrow_heap *heap);
+
+/* Returns false, and changes nothing, in a no-GC region, or for HARROW_LATENCY_SUSTAINED_LOW in workstation
+ * mode with Concurrent=false. Any thread may call it, attached or not. */
+HARROW_API bool harrow_set_latency_mode(harrow_heap *heap, harrow_latency_mode mode);
+
 typedef enum harrow_no_gc_status {
     HARROW_NO_GC_OK,
     HARROW_NO_GC_BAD_SIZE,        /* begin: 0 bytes */

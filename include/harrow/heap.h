@@ -24,10 +24,11 @@ HARROW_API void harrow_destroy(harrow_heap *heap);
 HARROW_API const char *harrow_config_note(const harrow_heap *heap, size_t index);
 
 enum harrow_collect_flags {
-    HARROW_COLLECT_FORCED = 0,          /* collect now; the collector chooses what to compact */
-    HARROW_COLLECT_OPTIMIZED = 1 << 0,  /* only if the generation has used most of its budget */
-    HARROW_COLLECT_COMPACTING = 1 << 1, /* close every gap between small objects */
-    HARROW_COLLECT_AGGRESSIVE = 1 << 2, /* gen2 only: also move large objects, and return all free memory */
+    HARROW_COLLECT_FORCED = 0,            /* collect now; the collector chooses what to compact */
+    HARROW_COLLECT_OPTIMIZED = 1 << 0,    /* only if the generation has used most of its budget */
+    HARROW_COLLECT_COMPACTING = 1 << 1,   /* close every gap between small objects */
+    HARROW_COLLECT_AGGRESSIVE = 1 << 2,   /* gen2 only: also move large objects, and return all free memory */
+    HARROW_COLLECT_NON_BLOCKING = 1 << 3, /* gen2 in the background if it can be; compacting still blocks */
 };
 
 /* Collects `generation` and the younger ones; above 2 means 2. Returns false, having done nothing, for a
