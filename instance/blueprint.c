@@ -173,6 +173,7 @@ static bool resolve_budget(struct budget_bounds *bounds, struct settings *settin
     } else {
         bounds->min_bytes = number_or(settings, min_id, MIN(bounds->min_bytes, given_max_bytes));
         bounds->max_bytes = number_or(settings, max_id, MAX(bounds->max_bytes, given_min_bytes));
+        bounds->min_yields_to_goal = !settings_is_set(settings, min_id);
     }
     settings_record_effective(settings, min_id, bounds->min_bytes);
     settings_record_effective(settings, max_id, bounds->max_bytes);

@@ -31,7 +31,7 @@ static struct budget_bounds young_bounds(const struct budget_basis *basis, size_
     size_t all_heaps_bytes = within_share_of_limit(basis, basis->memory_bytes / MEMORY_DIVISOR);
     size_t wanted_bytes = basis->server ? YOUNG_MAX_SERVER_BYTES : YOUNG_MAX_WORKSTATION_BYTES;
     size_t max_bytes = MIN(wanted_bytes, all_heaps_bytes / basis->heap_count);
-    return (struct budget_bounds){MIN(min_bytes, max_bytes), max_bytes};
+    return (struct budget_bounds){.min_bytes = MIN(min_bytes, max_bytes), .max_bytes = max_bytes};
 }
 
 static size_t gen0_min_bytes(const struct budget_basis *basis) {
@@ -41,7 +41,8 @@ static size_t gen0_min_bytes(const struct budget_basis *basis) {
 
 static struct budget_bounds gen2_bounds(const struct budget_basis *basis) {
     size_t min_bytes = within_share_of_limit(basis, GEN2_MIN_ALL_HEAPS_BYTES) / basis->heap_count;
-    return (struct budget_bounds){MIN(min_bytes, basis->memory_bytes), basis->memory_bytes};
+    return (struct budget_bounds){.min_bytes = MIN(min_bytes, basis->memory_bytes),
+                                  .max_bytes = basis->memory_bytes};
 }
 
 struct budget_bounds default_budget_bounds(const struct budget_basis *basis, enum generation generation) {

@@ -29,12 +29,27 @@ static const double max_headroom_per_live_byte = 2;
 static const double room_shares[GENERATION_COUNT] = {0.3, 0.2, 0.6};
 enum { MIN_SQUEEZED_BUDGET_BYTES = 256 << 10 };
 
-static size_t bounded(double bytes, const struct budget_context *context, enum generation generation) {
+/* The most that a young generation can hold and still be collected within the goal. */
+static double pause_goal_bytes(const struct budgets *budgets, const struct tuning *tuning,
+                               enum generation generation) {
+    if (generation == GEN2 || !tuning->pause_goal_ns || tuning->latency_mode == LATENCY_BATCH)
+        return INFINITY;
+    double survivor_bytes =
+        (double)tuning->pause_goal_ns * pause_share_per_generation / budgets->copy_ns_per_byte;
+    return fmax(survivor_bytes / fmax(budgets->survival[generation], least_planned_survival),
+                MIN_SQUEEZED_BUDGET_BYTES);
+}
+
+static size_t bounded(double bytes, const struct budgets *budgets, const struct budget_context *context,
+                      enum generation generation) {
     struct budget_bounds bounds = context->tuning->budgets[generation];
+    double goal_bytes = pause_goal_bytes(budgets, context->tuning, generation);
     double min_bytes = (double)bounds.min_bytes * context->heap_count;
     double max_bytes = fmin((double)bounds.max_bytes * context->heap_count, (double)(SIZE_MAX / 4));
-    bytes = fmin(fmax(bytes, min_bytes), max_bytes);
-    if (bounds.min_bytes != bounds.max_bytes)
+    if (bounds.min_yields_to_goal)
+        min_bytes = fmin(min_bytes, goal_bytes);
+    bytes = fmin(fmax(fmin(bytes, goal_bytes), min_bytes), max_bytes);
+    if (bounds.min_bytes != bounds.max_bytes || bounds.min_yields_to_goal)
         bytes = fmin(bytes,
                      fmax((double)context->room_bytes * room_shares[generation], MIN_SQUEEZED_BUDGET_BYTES));
     return (size_t)bytes;
@@ -42,7 +57,7 @@ static size_t bounded(double bytes, const struct budget_context *context, enum g
 
 struct budgets budgets_retuned(struct budgets budgets, const struct budget_context *context) {
     for (enum generation generation = GEN0; generation <= GEN2; generation++)
-        budgets.bytes[generation] = bounded((double)budgets.bytes[generation], context, generation);
+        budgets.bytes[generation] = bounded((double)budgets.bytes[generation], &budgets, context, generation);
     return budgets;
 }
 
@@ -54,15 +69,6 @@ struct budgets budgets_initial(const struct budget_context *context) {
 
 double smoothed_cost(double estimate, double sample) {
     return estimate + (fmin(sample, 3 * estimate) - estimate) * (sample > estimate ? 0.5 : 0.2);
-}
-
-static double within_pause_goal(double bytes, const struct budgets *budgets, const struct tuning *tuning,
-                                enum generation generation) {
-    if (!tuning->pause_goal_ns || tuning->latency_mode == LATENCY_BATCH)
-        return bytes;
-    double survivor_bytes =
-        (double)tuning->pause_goal_ns * pause_share_per_generation / budgets->copy_ns_per_byte;
-    return fmin(bytes, survivor_bytes / fmax(budgets->survival[generation], least_planned_survival));
 }
 
 struct budgets budgets_after_young(struct budgets budgets, const struct budget_context *context,
@@ -84,8 +90,7 @@ struct budgets budgets_after_young(struct budgets budgets, const struct budget_c
             else if (survival < shrink_below_survival[generation])
                 bytes *= shrink_factor;
         }
-        budgets.bytes[generation] =
-            bounded(within_pause_goal(bytes, &budgets, context->tuning, generation), context, generation);
+        budgets.bytes[generation] = bounded(bytes, &budgets, context, generation);
     }
     return budgets;
 }
@@ -105,6 +110,6 @@ struct budgets budgets_after_old(struct budgets budgets, const struct budget_con
                         fmin(headroom_per_collection_inflow * inflow_bytes, live_bytes));
     bytes = fmin(bytes, max_headroom_per_live_byte * live_bytes);
     bytes *= 1 - context->tuning->conserve_memory / 10.0;
-    budgets.bytes[GEN2] = bounded(bytes, context, GEN2);
+    budgets.bytes[GEN2] = bounded(bytes, &budgets, context, GEN2);
     return budgets;
 }

@@ -15,6 +15,7 @@ enum latency_mode { LATENCY_BATCH, LATENCY_INTERACTIVE, LATENCY_LOW, LATENCY_SUS
 struct budget_bounds {
     size_t min_bytes;
     size_t max_bytes;
+    bool min_yields_to_goal; /* nobody asked for the minimum, so the pause goal may go under it */
 };
 
 struct tuning {

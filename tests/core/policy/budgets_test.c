@@ -3,9 +3,9 @@
 #include "tests/support/random.h"
 #include "tests/support/testing.h"
 
-static const struct tuning wide = {.budgets = {{KILOBYTES(4), MEGABYTES(65536)},
-                                               {KILOBYTES(4), MEGABYTES(65536)},
-                                               {KILOBYTES(4), MEGABYTES(65536)}},
+static const struct tuning wide = {.budgets = {{KILOBYTES(4), MEGABYTES(65536), false},
+                                               {KILOBYTES(4), MEGABYTES(65536), false},
+                                               {KILOBYTES(4), MEGABYTES(65536), false}},
                                    .latency_mode = LATENCY_INTERACTIVE};
 
 static struct budgets of_16_megabytes(const struct budget_context *context) {
@@ -61,7 +61,7 @@ static void little_room_squeezes_only_budgets_that_adapt(void **state) {
     assert_in_range(after_gen0(&wide, MEGABYTES(8), MEGABYTES(8)).bytes[GEN0], 1, MEGABYTES(8));
     assert_true(after_gen0(&wide, 0, MEGABYTES(8)).bytes[GEN0] > 0);
     struct tuning tuning = wide;
-    tuning.budgets[GEN0] = (struct budget_bounds){MEGABYTES(16), MEGABYTES(16)};
+    tuning.budgets[GEN0] = (struct budget_bounds){MEGABYTES(16), MEGABYTES(16), false};
     assert_int_equal(after_gen0(&tuning, MEGABYTES(8), MEGABYTES(8)).bytes[GEN0], MEGABYTES(16));
 }
 
