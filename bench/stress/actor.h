@@ -42,8 +42,8 @@ struct stress {
     _Atomic uint64_t live_bytes;         /* of all objects that have a shadow */
     _Atomic uint64_t due_ns[PACE_COUNT]; /* UINT64_MAX while an operation of that pace runs */
     _Atomic uint64_t finalizations, collections_announced, failures;
-    uint64_t last_blocking_index; /* the collection callback's */
-    harrow_error first_failure;   /* written by whoever raises `failures` from 0 */
+    uint64_t last_announced_index; /* the collection callback's */
+    harrow_error first_failure;    /* written by whoever raises `failures` from 0 */
 };
 
 struct actor {

@@ -63,6 +63,15 @@ static void *kept_object(const struct pocket *pocket) {
     return object;
 }
 
+/* The shadow has the generation that the twig had on entry. */
+static void check_pinned(struct actor *actor, const struct pocket *pocket, const void *object) {
+    int generation = harrow_generation_of(actor->thread, object);
+    stress_expect(actor->stress,
+                  object == pocket->twig.object && generation == pocket->twig.shadow->generation,
+                  "an object went from %p in gen%d to %p in gen%d while a handle pinned it",
+                  pocket->twig.object, pocket->twig.shadow->generation, object, generation);
+}
+
 static void empty(struct actor *actor, struct pocket *pocket) {
     struct value twig = {kept_object(pocket), pocket->twig.shadow};
     void *witnessed = harrow_handle_get(pocket->witness);
@@ -70,9 +79,7 @@ static void empty(struct actor *actor, struct pocket *pocket) {
                   "%s leads to %p, but a weak handle to the same object to %p", keeper_names[pocket->kind],
                   twig.object, witnessed);
     if (pocket->kind == POCKET_PINNED)
-        stress_expect(actor->stress, twig.object == pocket->twig.object,
-                      "an object moved from %p to %p while a handle pinned it", pocket->twig.object,
-                      twig.object);
+        check_pinned(actor, pocket, twig.object);
     clear(pocket);
     graph_return_twig(actor, twig);
 }

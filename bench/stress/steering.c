@@ -7,20 +7,19 @@ enum { MEBIBYTE = 1 << 20 };
 
 /* ---- Collections ---- */
 
-/* A background collection ends after younger ones that began later. */
+/* A cycle that is cut short ends in the same pause as the collection that follows it, so the last collection
+ * may be later than the announced one. */
 void steering_note_collection(const harrow_collection_info *info, void *data) {
     struct stress *stress = data;
     stress->collections_announced++;
-    if (info->background)
-        return;
-    stress_expect(stress, info->index > stress->last_blocking_index,
+    stress_expect(stress, info->index > stress->last_announced_index,
                   "collection %" PRIu64 " was announced after %" PRIu64, info->index,
-                  stress->last_blocking_index);
-    stress->last_blocking_index = info->index;
+                  stress->last_announced_index);
+    stress->last_announced_index = info->index;
     harrow_collection_info last = {.size = sizeof last};
     harrow_get_last_collection(stress->heap, HARROW_COLLECTION_ANY, &last);
-    stress_expect(stress, last.index == info->index,
-                  "collection %" PRIu64 " is not the last one in its callback", info->index);
+    stress_expect(stress, last.index >= info->index,
+                  "collection %" PRIu64 " was announced before it was recorded", info->index);
 }
 
 static void collect(struct actor *actor, int generation, unsigned flags) {
