@@ -82,7 +82,7 @@ bool context_take_span(struct space *space, struct allocation_context *context, 
         return false;
     }
     size_t span_bytes =
-        smaller(larger(heap->budget_bytes / SPANS_PER_BUDGET, MIN_SPAN_BYTES), MAX_SPAN_BYTES);
+        smaller(larger(load_relaxed(&heap->budget_bytes) / SPANS_PER_BUDGET, MIN_SPAN_BYTES), MAX_SPAN_BYTES);
     if (bytes > span_bytes / 4) /* the remainder would often be too short for another of these */
         span_bytes = bytes + 2 * (size_t)WORD_BYTES;
     uintptr_t from = heap->nursery.from;
@@ -178,7 +178,7 @@ void heap_keep_gen0(struct space *space, struct heap *heap, struct region *regio
     if (!is_empty) {
         region->next = heap->gen0, heap->gen0 = region;
         region->next_with_gaps = heap->with_gaps, heap->with_gaps = region;
-    } else if (heap->spare_count * REGION_BYTES <= heap->budget_bytes) {
+    } else if (heap->spare_count * REGION_BYTES <= load_relaxed(&heap->budget_bytes)) {
         region->next = heap->spare, heap->spare = region;
         heap->spare_count++;
     } else {
