@@ -40,8 +40,9 @@ static const struct operation {
 
 enum { OPERATION_COUNT = sizeof operations / sizeof operations[0] };
 
-/* The rest after a paced operation is this, plus twice the time that it took. The long one lets background
- * collections finish. */
+/* The rest after a paced operation is this, plus twice the time that it took. Now and then it is much longer,
+ * so that background collections finish even in a slow build. */
+enum { LONG_REST_ODDS = 8, LONG_REST_FACTOR = 12 };
 static const uint64_t rest_ns[PACE_COUNT] = {
     [PACE_BRIEF_PAUSE] = 20000000, [PACE_FULL_COLLECTION] = 250000000};
 
@@ -65,7 +66,8 @@ static void perform_if_due(struct actor *actor, const struct operation *operatio
         return;
     perform(actor, operation);
     uint64_t end_ns = bench_now_ns();
-    *due_ns = end_ns + rest_ns[operation->pace] + 2 * (end_ns - start_ns);
+    unsigned factor = actor_one_in(actor, LONG_REST_ODDS) ? LONG_REST_FACTOR : 1;
+    *due_ns = end_ns + factor * rest_ns[operation->pace] + 2 * (end_ns - start_ns);
 }
 
 void operations_run(struct actor *actor) {
