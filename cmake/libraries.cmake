@@ -47,6 +47,14 @@ add_library(harrow::static ALIAS harrow_static)
 set_target_properties(harrow_shared PROPERTIES EXPORT_NAME harrow)
 set_target_properties(harrow_static PROPERTIES EXPORT_NAME static)
 
+# The plug-in for the .NET runtime. Building it needs no .NET.
+if(PROJECT_IS_TOP_LEVEL)
+    harrow_glob(dotnet_host_sources hosts/dotnet/*.c)
+    add_library(harrow_dotnet MODULE ${dotnet_host_sources} $<TARGET_OBJECTS:harrow_collector>)
+    set_target_properties(harrow_dotnet PROPERTIES OUTPUT_NAME harrow-dotnet)
+    target_link_libraries(harrow_dotnet PRIVATE ${library_dependencies})
+endif()
+
 # The same objects with their internal names in reach, for the project's own programs and tests.
 harrow_add_archive(harrow_internal SOURCES ${library_objects} USES ${library_dependencies})
 set_target_properties(harrow_internal PROPERTIES EXCLUDE_FROM_ALL ON)

@@ -49,13 +49,24 @@ static struct heap *heap_with_budget(const struct collector *collector, unsigned
     return NULL;
 }
 
+/* With no region left to take, another heap may still have a spare one, or gaps. */
+static bool take_span_from_any(struct collector *collector, const struct allocation *allocation,
+                               unsigned first) {
+    unsigned count = allocation->remedy > COLLECT_YOUNG ? collector->heap_count : 1;
+    for (unsigned i = 0; i < count; i++)
+        if (context_take_span(&collector->space, allocation->context,
+                              &collector->heaps[(first + i) % collector->heap_count], allocation->bytes))
+            return true;
+    return false;
+}
+
 static enum obstacle try_small(struct allocation *allocation) {
     struct instance *instance = allocation->instance;
     struct collector *collector = &instance->collector;
     struct heap *heap = heap_with_budget(collector, instance_home_heap(instance));
     if (!heap)
         return GEN0_BUDGET;
-    if (!context_take_span(&collector->space, allocation->context, heap, allocation->bytes))
+    if (!take_span_from_any(collector, allocation, heap->index))
         return NO_MEMORY;
     allocation->object =
         context_allocate(&collector->space, allocation->context, allocation->bytes, piece_bytes(instance));
@@ -77,6 +88,8 @@ static struct object *allocate_large(const struct allocation *allocation, const 
     struct large_block *block = large_reserve(&collector->space, heap->arena_index, allocation->bytes);
     if (!block)
         return NULL;
+    if (allocation->flags & ALLOCATE_ZEROING_OPTIONAL)
+        block->dirty_to = smaller(block->dirty_to, block->start + CACHE_LINE_BYTES);
     struct zeroing zeroing = {&collector->space, block};
     if (allocation->bytes > MAX_UNINTERRUPTED_ZEROING_BYTES)
         collector->host.while_blocked(collector->host.self, zero_block, &zeroing);

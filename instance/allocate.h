@@ -8,7 +8,8 @@
 enum allocation_flags {
     ALLOCATE_FINALIZABLE = 0x01,
     ALLOCATE_HAS_REFERENCES = 0x02,
-    ALLOCATE_LARGE = 0x20, /* implied by the size */
+    ALLOCATE_ZEROING_OPTIONAL = 0x10, /* of the elements; only without references */
+    ALLOCATE_LARGE = 0x20,            /* implied by the size */
     ALLOCATE_PINNED = 0x40,
 };
 

@@ -73,6 +73,7 @@ void instance_destroy(struct instance *instance) {
     collector_destroy(&instance->collector);
     machine_release(&instance->machine);
     settings_release(&instance->settings);
+    settings_release(&instance->changes);
 }
 
 struct exclusive_call {

@@ -15,6 +15,7 @@
 struct instance {
     struct collector collector;
     struct settings settings;
+    struct settings changes; /* made since, on top of those; under the collection lock */
     struct machine machine;
     struct blueprint blueprint;
     struct housekeeping housekeeping;

@@ -75,6 +75,8 @@ enum no_gc_status no_gc_begin(struct instance *instance, size_t small_bytes, siz
 static void leave(struct instance *instance, enum no_gc_status early_ending) {
     store_relaxed(&instance->no_gc.is_active, false);
     instance->no_gc.early_ending = early_ending;
+    if (instance->no_gc.alarm)
+        instance->no_gc.alarm(instance->no_gc.alarm_argument, false);
     instance->no_gc.alarm = NULL;
     collector_set_budgets(&instance->collector, instance->collector.budgets);
 }
@@ -118,7 +120,7 @@ static void set_alarm(void *argument) {
     }
 }
 
-enum no_gc_status no_gc_set_alarm(struct instance *instance, size_t bytes, void (*alarm)(void *),
+enum no_gc_status no_gc_set_alarm(struct instance *instance, size_t bytes, no_gc_alarm *alarm,
                                   void *argument) {
     struct no_gc_call call = {
         instance, {.small_bytes = bytes, .alarm = alarm, .alarm_argument = argument}, false, NO_GC_OK};
@@ -131,7 +133,7 @@ bool no_gc_ring_alarm(struct instance *instance) {
     if (!region->alarm)
         return false;
     allow(&instance->collector, region->small_bytes, region->large_bytes);
-    region->alarm(region->alarm_argument);
+    region->alarm(region->alarm_argument, true);
     region->alarm = NULL;
     return true;
 }

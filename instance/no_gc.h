@@ -18,12 +18,15 @@ enum no_gc_status {
     NO_GC_COLLECTED,
 };
 
+/* Called once, under the collection lock. `is_reached` is false if the region ended first. */
+typedef void no_gc_alarm(void *argument, bool is_reached);
+
 /* Under the collection lock. Starts zeroed. */
 struct no_gc_region {
     bool is_active;                 /* atomic */
     enum no_gc_status early_ending; /* what no_gc_end has to report, or NO_GC_OK */
     size_t small_bytes, large_bytes;
-    void (*alarm)(void *argument); /* see no_gc_set_alarm */
+    no_gc_alarm *alarm; /* see no_gc_set_alarm */
     void *alarm_argument;
 };
 
@@ -32,8 +35,8 @@ enum no_gc_status no_gc_begin(struct instance *instance, size_t small_bytes, siz
                               bool may_collect);
 enum no_gc_status no_gc_end(struct instance *instance);
 
-/* Has `alarm` called, under the collection lock, when `bytes` of the region have been allocated. */
-enum no_gc_status no_gc_set_alarm(struct instance *instance, size_t bytes, void (*alarm)(void *),
+/* Has `alarm` called when `bytes` of the region have been allocated. */
+enum no_gc_status no_gc_set_alarm(struct instance *instance, size_t bytes, no_gc_alarm *alarm,
                                   void *argument);
 
 /* For the holder of the collection lock, when a budget is spent: returns true if it was only the alarm's. */

@@ -18,7 +18,7 @@ void notices_cancel(struct notices *notices) {
     futex_wake_all(&notices->state);
 }
 
-enum notice_result notices_wait(struct notices *notices, enum notice notice, int timeout_ms) {
+static enum notice_result take_notice(struct notices *notices, enum notice notice, int timeout_ms) {
     uint32_t cancellations = load_ordered(&notices->state) / ONE_CANCELLATION;
     if (!load_ordered(&notices->percent_left))
         return NOTICE_NOT_REGISTERED;
@@ -37,6 +37,25 @@ enum notice_result notices_wait(struct notices *notices, enum notice notice, int
             futex_wait(&notices->state, state, deadline_ns - now);
         }
     }
+}
+
+struct wait {
+    struct notices *notices;
+    enum notice notice;
+    int timeout_ms;
+    enum notice_result result;
+};
+
+static void wait_blocked(void *argument) {
+    struct wait *wait = argument;
+    wait->result = take_notice(wait->notices, wait->notice, wait->timeout_ms);
+}
+
+enum notice_result notices_wait(struct notices *notices, const struct host *host, enum notice notice,
+                                int timeout_ms) {
+    struct wait wait = {notices, notice, timeout_ms, NOTICE_TIMEOUT};
+    host->while_blocked(host->self, wait_blocked, &wait);
+    return wait.result;
 }
 
 static void give(struct notices *notices, enum notice notice) {

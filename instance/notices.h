@@ -20,8 +20,9 @@ struct notices {
 bool notices_register(struct notices *notices, unsigned percent_left);
 void notices_cancel(struct notices *notices);
 
-/* The caller must not be holding up a pause. A negative timeout is none. */
-enum notice_result notices_wait(struct notices *notices, enum notice notice, int timeout_ms);
+/* Holds up no pause. A negative timeout is none. */
+enum notice_result notices_wait(struct notices *notices, const struct host *host, enum notice notice,
+                                int timeout_ms);
 
 /* Gives notice of the approach if little of gen2's budget is left. */
 void notices_check(struct notices *notices, const struct collector *collector);

@@ -23,17 +23,54 @@ static void apply(struct instance *instance, const struct blueprint *blueprint) 
                                 (struct request){GEN2, REASON_NO_MEMORY, COMPACT_ALL, .impatient = true});
 }
 
-bool retune_to_memory(struct instance *instance, struct config_error *error) {
+static bool resolve(const struct instance *instance, const struct settings *changes,
+                    struct blueprint *blueprint, struct config_error *error) {
     struct settings settings;
-    struct blueprint blueprint;
     if (!settings_copy(&settings, &instance->settings))
         return config_fail(error, "out of memory");
     bool is_resolved =
-        blueprint_resolve(&blueprint, &settings, &instance->machine, &instance->housekeeping.memory, error);
-    if (is_resolved)
-        apply(instance, &blueprint);
+        settings_merge(&settings, changes, error) &&
+        blueprint_resolve(blueprint, &settings, &instance->machine, &instance->housekeeping.memory, error);
     settings_release(&settings);
     return is_resolved;
+}
+
+bool retune_to_memory(struct instance *instance, struct config_error *error) {
+    struct blueprint blueprint;
+    if (!resolve(instance, &instance->changes, &blueprint, error))
+        return false;
+    apply(instance, &blueprint);
+    return true;
+}
+
+/* A limit that the heap cannot be compacted under is refused, since every allocation would then fail. */
+static bool can_meet_limit(struct instance *instance, size_t limit_bytes, struct config_error *error) {
+    const size_t *committed_bytes = &instance->collector.space.account.committed_bytes;
+    if (limit_bytes && load_relaxed(committed_bytes) > limit_bytes)
+        instance_collect_locked(instance,
+                                (struct request){GEN2, REASON_NO_MEMORY, .compaction = COMPACT_ALL});
+    return !limit_bytes || load_relaxed(committed_bytes) <= limit_bytes ||
+           config_fail(error, "a limit of %zu bytes is under the %zu that the heap needs now", limit_bytes,
+                       load_relaxed(committed_bytes));
+}
+
+bool retune_settings(struct instance *instance, const struct settings *changes, struct config_error *error) {
+    struct settings all_changes;
+    struct blueprint blueprint;
+    if (instance->no_gc.is_active)
+        return config_fail(error, "settings cannot change inside a no-GC region");
+    if (!settings_copy(&all_changes, &instance->changes))
+        return config_fail(error, "out of memory");
+    if (!settings_merge(&all_changes, changes, error) ||
+        !resolve(instance, &all_changes, &blueprint, error) ||
+        !can_meet_limit(instance, blueprint.tuning.hard_limit_bytes, error)) {
+        settings_release(&all_changes);
+        return false;
+    }
+    settings_release(&instance->changes);
+    instance->changes = all_changes;
+    apply(instance, &blueprint);
+    return true;
 }
 
 struct mode_change {

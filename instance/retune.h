@@ -8,6 +8,9 @@
  * compacted. A failure changes nothing. For the holder of the collection lock. */
 bool retune_to_memory(struct instance *instance, struct config_error *error);
 
+/* The same with `changes` to budgets, goals or limits on top of the settings, whole or not at all. */
+bool retune_settings(struct instance *instance, const struct settings *changes, struct config_error *error);
+
 /* Returns false in a no-GC region, or if the mode needs the background marking that Concurrent turned off. */
 bool retune_latency_mode(struct instance *instance, enum latency_mode mode);
 

@@ -12,6 +12,9 @@
 static bool has_room_for(struct collector *collector, size_t bytes) {
     if (bytes >= collector->large_object_bytes)
         return large_has_room(&collector->space, bytes);
+    for (unsigned i = 0; i < collector->heap_count; i++)
+        if (heap_has_gap(&collector->space, &collector->heaps[i], bytes))
+            return true;
     return pool_available_regions(&collector->space, FOR_PROGRAM) > 0;
 }
 

@@ -76,6 +76,7 @@ struct collection {
     _Alignas(UNSHARED_BYTES) size_t next_task; /* atomic, as are the rest */
     _Alignas(UNSHARED_BYTES) unsigned busy_workers;
     bool made_progress;
+    bool has_demoted; /* some objects are now younger than they were */
 };
 
 struct collector {

@@ -47,7 +47,7 @@ struct host {
     /* Optional: the course of one trace. `generation` is gen2 if any of gen2 may die or move. */
     void (*trace_begins)(void *self, enum generation generation);
     void (*roots_are_traced)(void *self, enum generation generation);
-    void (*trace_ends)(void *self, enum generation generation);
+    void (*trace_ends)(void *self, enum generation generation, bool has_demoted);
 
     void (*visit_weak_table)(void *self, weak_visitor *visit, void *context); /* optional */
     bool (*finalize_eagerly)(void *self, struct object *object);              /* optional: true if it did */

@@ -90,10 +90,12 @@ void pause_trace_begins(struct collector *collector, const struct tracer *tracer
 
 void pause_trace_ends(struct collector *collector) {
     enum generation generation = collector->collection.handle_generation;
+    bool has_demoted = collector->collection.has_demoted;
+    collector->collection.has_demoted = false;
     for (unsigned shard = 0; shard < collector->handles.shard_count; shard++)
-        handles_refresh_ages(&collector->handles.shards[shard], generation);
+        handles_refresh_ages(&collector->handles.shards[shard], generation, has_demoted);
     if (collector->host.trace_ends)
-        collector->host.trace_ends(collector->host.self, generation);
+        collector->host.trace_ends(collector->host.self, generation, has_demoted);
     collector->collection.tracer = NULL;
 }
 

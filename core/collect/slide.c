@@ -6,6 +6,7 @@
 #include "core/heap/cards.h"
 #include "core/heap/large.h"
 #include "core/heap/pool.h"
+#include "core/policy/compaction.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -158,6 +159,17 @@ static size_t plan_block(struct planner *planner, struct region *region, uintptr
     return total_bytes(block, pins);
 }
 
+/* Many pins can hold every region of a small heap, and only gen0's gaps can be allocated from. So just before
+ * out-of-memory, a region that is left with little but pins goes back to gen0. */
+static void demote_if_desperate(struct collector *collector, struct region *region) {
+    struct collection *collection = &collector->collection;
+    if (!region->has_pins || !frees_granules(collector) || !collection->request.wanted_bytes ||
+        !region_has_useful_gaps((double)region->traced_bytes / REGION_BYTES))
+        return;
+    region_set_area(&collector->space, region, AREA_GEN0);
+    store_relaxed(&collection->has_demoted, true);
+}
+
 static void plan_chain(struct collector *collector, const struct chain *chain) {
     const struct space *space = &collector->space;
     struct planner planner = {collector, chain->first, chain->end, target_area(*chain->first), {0}};
@@ -171,6 +183,7 @@ static void plan_chain(struct collector *collector, const struct chain *chain) {
                 staying_bytes += plan_block(&planner, *member, block, starts);
         }
         (*member)->traced_bytes = (uint32_t)staying_bytes;
+        demote_if_desperate(collector, *member);
     }
     close_destination(&planner);
 }

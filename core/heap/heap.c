@@ -141,6 +141,16 @@ void heap_release_spares(struct space *space, struct heap *heap) {
     lock_release(&heap->lock);
 }
 
+bool heap_has_gap(const struct space *space, const struct heap *heap, size_t bytes) {
+    for (struct region *region = heap->with_gaps; region; region = region->next_with_gaps) {
+        bool fits = gap_advance(space, &(struct gap){.region = region}, bytes + WORD_BYTES);
+        region->gap_offset = 0;
+        if (fits)
+            return true;
+    }
+    return false;
+}
+
 struct region *heap_surrender_gen0(struct heap *heap) {
     lock_acquire(&heap->lock);
     struct region *regions = heap->gen0;

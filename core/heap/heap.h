@@ -55,6 +55,9 @@ void heap_release_spares(struct space *space, struct heap *heap);
 
 /* ---- In a pause ---- */
 
+/* Straight after a collection: whether an object of `bytes` fits between the pinned objects of gen0. */
+bool heap_has_gap(const struct space *space, const struct heap *heap, size_t bytes);
+
 /* Hands gen0 over to the collection, as a list. */
 struct region *heap_surrender_gen0(struct heap *heap);
 

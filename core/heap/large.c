@@ -219,7 +219,8 @@ bool large_has_room(struct space *space, size_t bytes) {
 
 void large_zero(const struct space *space, const struct large_block *block) {
     space_unpoison(space, block->start, block_end(block));
-    memset((void *)block->dirty_from, 0, block->dirty_to - block->dirty_from);
+    if (block->dirty_from < block->dirty_to)
+        memset((void *)block->dirty_from, 0, block->dirty_to - block->dirty_from);
 }
 
 static void set_covering(struct space *space, const struct large_block *block, struct object *object) {

@@ -24,7 +24,7 @@ void counters_add_pause(struct counters *counters, uint64_t pause_ns) {
     counters->pause_buckets[bucket_of(pause_ns)]++;
 }
 
-static enum record_kind kind_of(const struct collection_record *record) {
+enum record_kind record_kind_of(const struct collection_record *record) {
     if (record->generation < GEN2)
         return RECORD_YOUNG;
     return record->background ? RECORD_BACKGROUND : RECORD_BLOCKING;
@@ -36,7 +36,7 @@ void counters_add_collection(struct counters *counters, struct collection_record
     counters->by_reason[record->generation][record->reason]++;
     counters->background_collections += record->background;
     record->index = counters->collections[GEN0];
-    counters->latest[RECORD_ANY] = counters->latest[kind_of(record)] = *record;
+    counters->latest[RECORD_ANY] = counters->latest[record_kind_of(record)] = *record;
 }
 
 uint64_t counters_pause_percentile_ns(const struct counters *counters, double fraction) {

@@ -18,6 +18,8 @@ struct counters {
     struct collection_record latest[RECORD_KIND_COUNT];
 };
 
+enum record_kind record_kind_of(const struct collection_record *record);
+
 void counters_add_pause(struct counters *counters, uint64_t pause_ns);
 
 /* Also gives the record its index. */

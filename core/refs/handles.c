@@ -168,8 +168,15 @@ static enum generation youngest_in(const struct handle_block *block) {
     return (enum generation)youngest;
 }
 
-/* Objects only grow older, so no block joins the young list here. */
-void handles_refresh_ages(struct handle_shard *shard, enum generation generation) {
+/* Unless objects were demoted, no block joins the young list here. */
+void handles_refresh_ages(struct handle_shard *shard, enum generation generation, bool has_demoted) {
+    for (struct handle_block *block = has_demoted ? load_acquire(&shard->blocks) : NULL; block;
+         block = block->next) {
+        if (block->youngest == GEN2) {
+            block->next_young = shard->young_blocks;
+            shard->young_blocks = block;
+        }
+    }
     for (struct handle_block **link = &shard->young_blocks, *block; (block = *link);) {
         if (block->youngest <= generation)
             store_relaxed(&block->youngest, youngest_in(block));

@@ -75,7 +75,7 @@ void handles_visit(struct handle_shard *shard, unsigned kinds, enum generation g
                    handle_visitor *visit, void *context);
 
 /* Works out again what the blocks refer to, after `generation` was collected. */
-void handles_refresh_ages(struct handle_shard *shard, enum generation generation);
+void handles_refresh_ages(struct handle_shard *shard, enum generation generation, bool has_demoted);
 
 /* Replaces what `*slot` was seen to hold, unless the handle has been destroyed since. */
 static inline void handle_update(struct object **slot, struct object *seen, struct object *value) {

@@ -78,26 +78,12 @@ void harrow_cancel_full_gc_notices(harrow_heap *heap) {
     notices_cancel(&heap->instance.notices);
 }
 
-struct notice_wait {
-    struct notices *notices;
-    enum notice notice;
-    int timeout_ms;
-    enum notice_result result;
-};
-
-static void wait_blocked(void *argument) {
-    struct notice_wait *wait = argument;
-    wait->result = notices_wait(wait->notices, wait->notice, wait->timeout_ms);
-}
-
 static harrow_notice wait_for(harrow_heap *heap, enum notice notice, int timeout_ms) {
     static const harrow_notice results[] = {[NOTICE_ARRIVED] = HARROW_NOTICE_ARRIVED,
                                             [NOTICE_CANCELED] = HARROW_NOTICE_CANCELED,
                                             [NOTICE_TIMEOUT] = HARROW_NOTICE_TIMEOUT,
                                             [NOTICE_NOT_REGISTERED] = HARROW_NOTICE_NOT_REGISTERED};
-    struct notice_wait wait = {&heap->instance.notices, notice, timeout_ms, NOTICE_TIMEOUT};
-    native_while_blocked(heap, wait_blocked, &wait);
-    return results[wait.result];
+    return results[notices_wait(&heap->instance.notices, &collector_of(heap)->host, notice, timeout_ms)];
 }
 
 harrow_notice harrow_wait_for_full_gc_approach(harrow_heap *heap, int timeout_ms) {

@@ -1,0 +1,113 @@
+/* Allocation, and the count of allocated bytes as the runtime expects it. Managed threads enter. */
+#include "core/heap/cards.h"
+#include "hosts/dotnet/plugin.h"
+#include "instance/allocate.h"
+
+enum {
+    KNOWN_FLAGS = ALLOCATE_FINALIZABLE | ALLOCATE_HAS_REFERENCES | ALLOCATE_ZEROING_OPTIONAL |
+                  ALLOCATE_LARGE | ALLOCATE_PINNED
+};
+
+/* The runtime subtracts from this count what live and dead threads have left unused, so it must rise exactly
+ * as their contexts' limits do. Threads spread over the stripes. Atomic. */
+enum { STRIPE_COUNT = 64 };
+static struct {
+    _Alignas(UNSHARED_BYTES) int64_t small_bytes;
+    int64_t large_bytes;
+} stripes[STRIPE_COUNT];
+static int64_t small_bytes_at_pause;
+
+static void count(const struct allocation_context *context, int64_t small_bytes, int64_t large_bytes) {
+    size_t stripe = address_of(context) * 0x9E3779B97F4A7C15u >> 58;
+    if (small_bytes)
+        add_relaxed(&stripes[stripe].small_bytes, small_bytes);
+    if (large_bytes)
+        add_relaxed(&stripes[stripe].large_bytes, large_bytes);
+}
+
+static int64_t total_small_bytes(void) {
+    int64_t bytes = 0;
+    for (size_t i = 0; i < STRIPE_COUNT; i++)
+        bytes += load_relaxed(&stripes[i].small_bytes);
+    return bytes;
+}
+
+static uint64_t allocated_bytes(void *self) {
+    int64_t bytes = total_small_bytes();
+    for (size_t i = 0; i < STRIPE_COUNT; i++)
+        bytes += load_relaxed(&stripes[i].large_bytes);
+    return (uint64_t)bytes;
+}
+
+/* The core's figure for gen0 includes the spans that threads have not used yet. */
+size_t allocation_bytes_in_use(void) {
+    int64_t bytes = total_small_bytes() - load_relaxed(&small_bytes_at_pause);
+    for (enum area area = 0; area < AREA_COUNT; area++)
+        bytes += (int64_t)load_relaxed(&the_space()->object_bytes[area]);
+    return (size_t)bytes;
+}
+
+/* Adds what the context's own counter has gained or lost since the last time. */
+static void count_progress(struct allocation_context *context) {
+    struct runtime_context *whole = (struct runtime_context *)context;
+    uint32_t small_bytes = (uint32_t)context->small_bytes;
+    count(context, (int32_t)(small_bytes - whole->counted_small_bytes), 0);
+    whole->counted_small_bytes = small_bytes;
+}
+
+/* The runtime calls this for some objects even when the context has room. */
+static struct object *allocate(void *self, struct allocation_context *context, size_t bytes, uint32_t flags) {
+    uintptr_t object = context->next, next = object + round_up(bytes, WORD_BYTES);
+    if (!(flags & (ALLOCATE_FINALIZABLE | ALLOCATE_LARGE | ALLOCATE_PINNED)) && next <= context->limit) {
+        context->next = next;
+        return object_at(object);
+    }
+    int64_t large_bytes_before = context->large_bytes;
+    struct object *allocated = instance_allocate(&plugin.instance, context, bytes, flags & KNOWN_FLAGS);
+    count_progress(context);
+    count(context, 0, context->large_bytes - large_bytes_before);
+    return allocated;
+}
+
+/* For a large or pinned object, once it has its type. The edge to a collectible type's owner is stored by no
+ * barrier. */
+static void publish(void *self, struct object *object) {
+    if (object->type->flags & TYPE_IS_COLLECTIBLE) {
+        card_set(the_space(), object, true);
+        watch_set(the_space(), object);
+    }
+}
+
+/* As a thread ends. The runtime has counted the unused part itself. */
+static void retire_context(void *self, struct allocation_context *context, void *unused, void *heap) {
+    context_retire(context);
+    ((struct runtime_context *)context)->counted_small_bytes = (uint32_t)context->small_bytes;
+}
+
+struct context_visit {
+    context_visitor *visit;
+    void *context;
+};
+
+static void visit_and_count(struct allocation_context *allocation_context, void *argument) {
+    const struct context_visit *visit = argument;
+    visit->visit(allocation_context, visit->context);
+    count_progress(allocation_context);
+}
+
+void allocation_visit_contexts(void *self, context_visitor *visit, void *context) {
+    RUNTIME(visit_contexts, visit_and_count, &(struct context_visit){visit, context});
+    store_relaxed(&small_bytes_at_pause, total_small_bytes());
+}
+
+static size_t large_object_threshold(void *self) {
+    return the_collector()->large_object_bytes;
+}
+
+void fill_allocation_methods(struct heap_methods *methods) {
+    methods->allocate = allocate;
+    methods->publish = publish;
+    methods->retire_context = retire_context;
+    methods->allocated_bytes = allocated_bytes;
+    methods->large_object_threshold = large_object_threshold;
+}

@@ -1,0 +1,60 @@
+/* The methods for profilers, debuggers, tracing and checked builds of the runtime, and its hints about
+ * tuning. Harrow supports none of these, and answers so that the caller carries on: a walk finds nothing. Any
+ * thread. */
+#include "hosts/dotnet/plugin.h"
+
+/* In this calling convention the caller removes the arguments, so one function serves any such method. */
+static void ignore(void) {}
+
+static void ignore_call(void *self) {}
+
+static void set_reserved_limit(void *self, size_t bytes) {}
+
+static void set_yield_scale(void *self, float factor) {}
+
+static void validate_members(void *self, struct object *object) {}
+
+static bool any_size_is_valid(void *self, size_t bytes) {
+    return true;
+}
+
+static size_t valid_segment_size(void *self, bool is_large) {
+    return REGION_BYTES;
+}
+
+static bool structures_are_valid(void *self) {
+    return true;
+}
+
+static struct object *next_object(void *self, struct object *object) {
+    return NULL;
+}
+
+static bool stress(void *self, struct allocation_context *context) {
+    return false;
+}
+
+static void trace_settings(void *self, struct trace_settings *settings) {
+    const struct blueprint *blueprint = &plugin.instance.blueprint;
+    *settings = (struct trace_settings){.hard_limit_bytes = load_relaxed(&the_space()->account.limit_bytes),
+                                        .large_object_bytes = blueprint->large_object_bytes,
+                                        .concurrent = blueprint->concurrent,
+                                        .no_affinitize = !blueprint->bind_threads};
+}
+
+void fill_diagnostic_methods(struct heap_methods *methods) {
+    for (size_t i = 0; i < sizeof methods->diagnostic_walks / sizeof *methods->diagnostic_walks; i++)
+        methods->diagnostic_walks[i] = ignore;
+    methods->control_events[0] = methods->control_events[1] = ignore;
+    methods->diagnostic_heap_walk = methods->clear_bridge_references = ignore;
+    methods->enable_background = methods->disable_background = methods->shutdown = ignore_call;
+    methods->set_reserved_limit = set_reserved_limit;
+    methods->set_yield_scale = set_yield_scale;
+    methods->validate_members = validate_members;
+    methods->is_valid_segment_size = methods->is_valid_gen0_max_size = any_size_is_valid;
+    methods->valid_segment_size = valid_segment_size;
+    methods->structures_are_valid = structures_are_valid;
+    methods->next_object = next_object;
+    methods->stress = stress;
+    methods->trace_settings = trace_settings;
+}

@@ -1,0 +1,75 @@
+/* The two functions that the runtime looks for, called once, on the thread that starts it. */
+#include "hosts/dotnet/plugin.h"
+
+#include <harrow/base.h>
+
+struct plugin plugin;
+
+static struct version_info runtime_version;
+static struct heap_methods heap_methods;
+static const struct heap_methods *heap_object = &heap_methods;
+
+HARROW_API void GC_VersionInfo(struct version_info *version);
+HARROW_API hresult GC_Initialize(struct runtime *runtime, void **heap, void **handles,
+                                 void *debugger_variables);
+
+/* It arrives holding the version of the runtime's side. */
+void GC_VersionInfo(struct version_info *version) {
+    runtime_version = *version;
+    *version = (struct version_info){GC_INTERFACE_MAJOR, GC_INTERFACE_MINOR, 0, "Harrow " HARROW_VERSION};
+}
+
+static hresult initialize(void *self) {
+    runtime_set_barrier(BARRIER_INITIALIZE);
+    return HRESULT_OK;
+}
+
+static bool try_to_create(struct settings *settings, struct config_error *error) {
+    struct host host = runtime_host();
+    if (instance_create(&plugin.instance, settings, &host, error))
+        return true;
+    instance_destroy(&plugin.instance);
+    return false;
+}
+
+/* Settings that contradict each other must not keep the application from starting. */
+static bool create_instance(void) {
+    struct settings settings;
+    struct config_error error;
+    settings_gather(&settings);
+    bool is_server = settings_number(&settings, SETTING_SERVER);
+    if (try_to_create(&settings, &error))
+        return true;
+    report_warning("%s; starting with the default settings instead", error.message);
+    if (settings_set(&settings, "Server", is_server ? "true" : "false", SOURCE_OVERRIDE, "the application",
+                     &error) &&
+        try_to_create(&settings, &error))
+        return true;
+    report_warning("%s", error.message);
+    return false;
+}
+
+hresult GC_Initialize(struct runtime *runtime, void **heap, void **handles, void *debugger_variables) {
+    if (runtime_version.major != RUNTIME_INTERFACE_MAJOR) {
+        report_warning(
+            "this runtime has version %u of the collector interface, but Harrow %s needs version %d, "
+            "which is .NET 10's; unset DOTNET_GCPath to use the runtime's own collector",
+            runtime_version.major, HARROW_VERSION, RUNTIME_INTERFACE_MAJOR);
+        return HRESULT_FAIL;
+    }
+    plugin.runtime = runtime;
+    if (!create_instance())
+        return HRESULT_FAIL;
+    heap_methods.initialize = initialize;
+    fill_allocation_methods(&heap_methods);
+    fill_control_methods(&heap_methods);
+    fill_diagnostic_methods(&heap_methods);
+    fill_finalization_methods(&heap_methods);
+    fill_object_methods(&heap_methods);
+    fill_settings_methods(&heap_methods);
+    fill_statistics_methods(&heap_methods);
+    fill_suspension_methods(&heap_methods);
+    *heap = &heap_object;
+    *handles = handle_manager();
+    return HRESULT_OK;
+}

@@ -1,0 +1,60 @@
+/* The plug-in: one instance, for the one runtime in the process. This folder only translates.
+ *
+ * Each file fills the slots of its subject, and says which threads enter. A managed thread in cooperative
+ * mode is what the core calls running; in preemptive mode it is blocked. */
+#ifndef HOSTS_DOTNET_PLUGIN_H
+#define HOSTS_DOTNET_PLUGIN_H
+
+#include "hosts/dotnet/abi.h"
+#include "instance/instance.h"
+
+/* Methods take `self`, and often more, for the interface's sake. */
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+struct plugin {
+    struct instance instance;
+    struct runtime *runtime;
+};
+
+extern struct plugin plugin;
+
+#define RUNTIME(method, ...) (plugin.runtime->methods->method(plugin.runtime, ##__VA_ARGS__))
+
+static inline struct collector *the_collector(void) {
+    return &plugin.instance.collector;
+}
+
+static inline struct space *the_space(void) {
+    return &plugin.instance.collector.space;
+}
+
+/* runtime_host.c */
+struct host runtime_host(void);
+void runtime_set_barrier(enum barrier_operation operation);
+void fill_suspension_methods(struct heap_methods *methods);
+
+/* allocation.c */
+void fill_allocation_methods(struct heap_methods *methods);
+void allocation_visit_contexts(void *self, context_visitor *visit, void *context);
+size_t allocation_bytes_in_use(void);
+
+/* finalization.c */
+void fill_finalization_methods(struct heap_methods *methods);
+no_gc_alarm finalization_schedule_work;
+
+/* statistics.c */
+void fill_statistics_methods(struct heap_methods *methods);
+void statistics_note_collection(const struct collection_record *record);
+
+/* settings.c */
+void fill_settings_methods(struct heap_methods *methods);
+
+/* What the application and its environment ask for. A bad request is reported and left out. */
+void settings_gather(struct settings *settings);
+
+void fill_control_methods(struct heap_methods *methods);
+void fill_object_methods(struct heap_methods *methods);
+void fill_diagnostic_methods(struct heap_methods *methods);
+void *handle_manager(void);
+
+#endif

@@ -1,0 +1,170 @@
+/* Counts, sizes, times and GC.GetGCMemoryInfo. Any thread may enter; none of this waits for a collection. */
+#include "hosts/dotnet/plugin.h"
+
+enum { NS_PER_TICK = 100, SIZES_PER_AREA = 4 };
+
+/* What else GetGCMemoryInfo reports as of a collection, by its kind. Atomic. */
+static struct {
+    size_t memory_used_bytes;
+    uint32_t pause_basis_points;
+} circumstances[RECORD_KIND_COUNT];
+
+static struct collection_record latest(enum record_kind kind) {
+    struct collector *collector = the_collector();
+    lock_acquire(&collector->counters_lock);
+    struct collection_record record = collector->counters.latest[kind];
+    lock_release(&collector->counters_lock);
+    return record;
+}
+
+static uint64_t total_pause_ns(void) {
+    struct collector *collector = the_collector();
+    lock_acquire(&collector->counters_lock);
+    uint64_t pause_ns = collector->counters.pause_total_ns;
+    lock_release(&collector->counters_lock);
+    return pause_ns;
+}
+
+void statistics_note_collection(const struct collection_record *record) {
+    const enum record_kind kinds[] = {RECORD_ANY, record_kind_of(record)};
+    double paused_share = (double)total_pause_ns() / (double)(now_ns() - the_collector()->created_ns);
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
+        store_relaxed(&circumstances[kinds[i]].memory_used_bytes,
+                      load_relaxed(&plugin.instance.housekeeping.memory.used_bytes));
+        store_relaxed(&circumstances[kinds[i]].pause_basis_points, (uint32_t)(paused_share * 10000));
+    }
+}
+
+static size_t sum(const size_t *values, size_t count) {
+    size_t total = 0;
+    for (size_t i = 0; i < count; i++)
+        total += values[i];
+    return total;
+}
+
+/* .NET's sizes include the free space between objects. */
+static void write_area_sizes(const struct collection_record *record, uint64_t *sizes) {
+    for (enum area area = 0; area < AREA_COUNT; area++, sizes += SIZES_PER_AREA) {
+        sizes[0] = record->before.object_bytes[area] + record->before.free_bytes[area];
+        sizes[1] = record->before.free_bytes[area];
+        sizes[2] = record->after.object_bytes[area] + record->after.free_bytes[area];
+        sizes[3] = record->after.free_bytes[area];
+    }
+}
+
+static void memory_info(void *self, uint64_t *high_load_bytes, uint64_t *available_bytes,
+                        uint64_t *load_bytes, uint64_t *heap_bytes, uint64_t *fragmented_bytes,
+                        uint64_t *committed_bytes, uint64_t *promoted_bytes, uint64_t *pinned_objects,
+                        uint64_t *finalizers_pending, uint64_t *index, uint32_t *generation,
+                        uint32_t *pause_basis_points, bool *compacted, bool *concurrent, uint64_t *area_sizes,
+                        uint64_t *pause_ticks, int kind) {
+    struct collection_record record = latest((enum record_kind)kind);
+    size_t total_bytes = load_relaxed(&plugin.instance.housekeeping.memory.total_bytes);
+    size_t limit_bytes = load_relaxed(&the_space()->account.limit_bytes);
+    *high_load_bytes = total_bytes / 100 * plugin.instance.blueprint.tuning.high_memory_percent;
+    *available_bytes = limit_bytes ? limit_bytes : total_bytes;
+    *load_bytes = load_relaxed(&circumstances[kind].memory_used_bytes);
+    *pause_basis_points = load_relaxed(&circumstances[kind].pause_basis_points);
+    *fragmented_bytes = sum(record.after.free_bytes, AREA_COUNT);
+    *heap_bytes = sum(record.after.object_bytes, AREA_COUNT) + *fragmented_bytes;
+    *committed_bytes = record.committed_bytes;
+    *promoted_bytes = sum(record.survived_bytes, GENERATION_COUNT);
+    *pinned_objects = record.pinned_objects;
+    *finalizers_pending = record.finalizers_pending;
+    *index = record.index;
+    *generation = record.generation;
+    *compacted = record.compacted;
+    *concurrent = record.background;
+    write_area_sizes(&record, area_sizes);
+    pause_ticks[0] = record.pauses[0].total_ns / NS_PER_TICK;
+    pause_ticks[1] = record.pauses[1].total_ns / NS_PER_TICK;
+}
+
+static uint32_t memory_load_percent(void *self) {
+    const struct memory_status *memory = &plugin.instance.housekeeping.memory;
+    return (uint32_t)(load_relaxed(&memory->used_bytes) / (load_relaxed(&memory->total_bytes) / 100 + 1));
+}
+
+static int collection_count(void *self, int generation, int only_background) {
+    const struct counters *counters = &the_collector()->counters;
+    if (generation > GEN2 || (only_background && generation < GEN2))
+        return 0;
+    return (int)load_relaxed(only_background ? &counters->background_collections
+                                             : &counters->collections[generation]);
+}
+
+static uint32_t pause_count(void *self) {
+    return (uint32_t)load_relaxed(&the_collector()->pause_count);
+}
+
+static uint32_t max_generation(void *self) {
+    return GEN2;
+}
+
+static size_t bytes_in_use(void *self) {
+    return allocation_bytes_in_use();
+}
+
+static int64_t total_pause_ticks(void *self) {
+    return (int64_t)(total_pause_ns() / NS_PER_TICK);
+}
+
+static int percent_time_paused(void *self) {
+    return (int)load_relaxed(&circumstances[RECORD_ANY].pause_basis_points) / 100;
+}
+
+/* The runtime numbers the large and the pinned space 3 and 4, as the areas are. */
+static size_t last_generation_bytes(void *self, int generation) {
+    struct collection_record record = latest(RECORD_ANY);
+    return generation < AREA_COUNT
+               ? record.after.object_bytes[generation] + record.after.free_bytes[generation]
+               : 0;
+}
+
+static uint64_t generation_budget(void *self, int generation) {
+    struct collector *collector = the_collector();
+    lock_acquire(&collector->counters_lock);
+    size_t bytes = collector->budgets.bytes[smaller((size_t)generation, GEN2)];
+    lock_release(&collector->counters_lock);
+    return bytes;
+}
+
+/* ---- Times, by which the runtime paces the collections of GC.AddMemoryPressure ---- */
+
+static struct collection_record latest_of(int generation) {
+    if (generation < GEN2)
+        return latest(RECORD_ANY);
+    struct collection_record blocking = latest(RECORD_BLOCKING), background = latest(RECORD_BACKGROUND);
+    return blocking.index > background.index ? blocking : background;
+}
+
+static size_t now_ms(void *self) {
+    return (now_ns() - the_collector()->created_ns) / NS_PER_MS;
+}
+
+static size_t last_start_ms(void *self, int generation) {
+    return latest_of(generation).pauses[0].start_ns / NS_PER_MS;
+}
+
+static size_t last_duration_ms(void *self, int generation) {
+    struct collection_record record = latest_of(generation);
+    return (record.background ? record.background_mark_ns + record.background_sweep_ns
+                              : record.pauses[0].total_ns) /
+           NS_PER_MS;
+}
+
+void fill_statistics_methods(struct heap_methods *methods) {
+    methods->memory_info = memory_info;
+    methods->memory_load_percent = memory_load_percent;
+    methods->collection_count = collection_count;
+    methods->pause_count = pause_count;
+    methods->max_generation = max_generation;
+    methods->bytes_in_use = methods->current_object_bytes = bytes_in_use;
+    methods->total_pause_ticks = total_pause_ticks;
+    methods->percent_time_paused = percent_time_paused;
+    methods->last_generation_bytes = last_generation_bytes;
+    methods->generation_budget = generation_budget;
+    methods->now_ms = now_ms;
+    methods->last_start_ms = last_start_ms;
+    methods->last_duration_ms = last_duration_ms;
+}
