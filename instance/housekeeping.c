@@ -71,19 +71,33 @@ void housekeeping_tick(struct instance *instance, const struct memory_status *me
     }
 }
 
-static void *keep_time(void *argument) {
-    struct instance *instance = argument;
+static void tick(struct instance *instance) {
     struct collector *collector = &instance->collector;
-    for (;;) {
-        futex_wait(&instance->housekeeping.must_stop, false, (uint64_t)TICK_MS * NS_PER_MS);
-        if (load_acquire(&instance->housekeeping.must_stop))
+    struct memory_status memory = memory_status_read("");
+    collector_lock(collector);
+    housekeeping_tick(instance, &memory);
+    collector_unlock(collector);
+    if (collector->host.tick)
+        collector->host.tick(collector->host.self);
+}
+
+static void *keep_house(void *argument) {
+    struct instance *instance = argument;
+    struct space *space = &instance->collector.space;
+    const uint64_t tick_ns = (uint64_t)TICK_MS * NS_PER_MS;
+    for (uint64_t next_tick_ns = now_ns() + tick_ns;;) {
+        bool wants_pages = exchange_ordered(&space->wants_pages, false);
+        uint64_t now = now_ns();
+        if (load_ordered(&instance->housekeeping.must_stop))
             return NULL;
-        struct memory_status memory = memory_status_read("");
-        collector_lock(collector);
-        housekeeping_tick(instance, &memory);
-        collector_unlock(collector);
-        if (collector->host.tick)
-            collector->host.tick(collector->host.self);
+        if (wants_pages)
+            pool_touch_ahead(space);
+        if (now < next_tick_ns) {
+            futex_wait(&space->wants_pages, false, next_tick_ns - now);
+        } else {
+            tick(instance);
+            next_tick_ns = now_ns() + tick_ns;
+        }
     }
 }
 
@@ -91,13 +105,14 @@ void housekeeping_start(struct instance *instance) {
     struct housekeeping *housekeeping = &instance->housekeeping;
     if (!housekeeping->is_running)
         housekeeping->is_running =
-            helper_thread_start(&housekeeping->thread, "harrow-timer", keep_time, instance);
+            helper_thread_start(&housekeeping->thread, "harrow-timer", keep_house, instance);
 }
 
 void housekeeping_stop(struct instance *instance) {
     struct housekeeping *housekeeping = &instance->housekeeping;
-    store_release(&housekeeping->must_stop, true);
-    futex_wake_all(&housekeeping->must_stop);
+    store_ordered(&housekeeping->must_stop, true);
+    store_ordered(&instance->collector.space.wants_pages, true); /* the thread sleeps on it */
+    futex_wake_all(&instance->collector.space.wants_pages);
     if (housekeeping->is_running)
         pthread_join(housekeeping->thread, NULL);
     housekeeping->is_running = false;

@@ -1,4 +1,5 @@
-/* The timer thread. It follows the machine's memory and the cgroup's limit, and gives memory back. */
+/* The timer thread. It follows the machine's memory and the cgroup's limit, gives memory back, and touches
+ * memory ahead of a growing heap. */
 #ifndef INSTANCE_HOUSEKEEPING_H
 #define INSTANCE_HOUSEKEEPING_H
 
@@ -11,7 +12,7 @@ struct instance;
 struct housekeeping {
     pthread_t thread;
     bool is_running;              /* under the collection lock */
-    uint32_t must_stop;           /* the thread sleeps on it */
+    bool must_stop;               /* atomic */
     struct memory_status memory;  /* the sizes are atomic */
     struct chore_history history; /* under the collection lock, as is the rest */
     uint64_t pauses_at_last_scrape;

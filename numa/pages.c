@@ -34,6 +34,10 @@ void pages_prefer_huge(void *start, size_t bytes) {
     madvise(start, bytes, MADV_HUGEPAGE);
 }
 
+void pages_populate(void *start, size_t bytes) {
+    madvise(start, bytes, MADV_POPULATE_WRITE);
+}
+
 void pages_discard(void *start, size_t bytes) {
     uintptr_t page_mask = (uintptr_t)sysconf(_SC_PAGESIZE) - 1;
     uintptr_t from = ((uintptr_t)start + page_mask) & ~page_mask,

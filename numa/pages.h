@@ -13,6 +13,9 @@ void *pages_reserve(size_t bytes);
 void pages_release(void *start, size_t bytes);
 void pages_prefer_huge(void *start, size_t bytes);
 
+/* Faults the pages in, without changing them. It is a hint: kernels before 5.14 do nothing. */
+void pages_populate(void *start, size_t bytes);
+
 /* Gives the whole pages within the range back to the system. They read as zero afterwards. */
 void pages_discard(void *start, size_t bytes);
 

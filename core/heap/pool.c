@@ -6,6 +6,14 @@
 
 #include <string.h>
 
+/* A small heap is not worth the memory, and under a limit none can be spared. */
+enum { LOW_VACANT_REGIONS = 16, AHEAD_REGIONS = 32, MIN_TOUCHED_AHEAD_HEAP_BYTES = 64 << 20 };
+
+static bool touches_ahead(const struct space *space) {
+    return !load_relaxed(&space->account.limit_bytes) &&
+           load_relaxed(&space->account.committed_bytes) >= MIN_TOUCHED_AHEAD_HEAP_BYTES;
+}
+
 static uint8_t *vacancy_at(const struct space *space, uintptr_t address) {
     return table_entry(space->vacant, address, REGION_SHIFT);
 }
@@ -18,12 +26,13 @@ static uintptr_t find_entry(struct byte_table table, unsigned shift, uintptr_t f
     return found ? from + ((size_t)(found - first) << shift) : to;
 }
 
-static bool commit_lowest_granule(struct space *space, struct arena *arena, enum requester requester) {
+/* Returns the granule, or 0. */
+static uintptr_t commit_lowest_granule(struct space *space, struct arena *arena, enum requester requester) {
     uintptr_t granule =
         find_entry(space->committed, GRANULE_SHIFT, arena->first_uncommitted, arena->small_top, 0);
     arena->first_uncommitted = granule;
     if (granule == arena->large_bottom || !granules_commit(space, arena, granule, granule + 1, requester))
-        return false;
+        return 0;
     if (granule < arena->small_top)
         arena->discarded_granules--;
     else
@@ -31,7 +40,7 @@ static bool commit_lowest_granule(struct space *space, struct arena *arena, enum
     memset(vacancy_at(space, granule), true, REGIONS_PER_GRANULE);
     arena->vacant_regions += REGIONS_PER_GRANULE;
     arena->first_vacant = smaller(arena->first_vacant, granule);
-    return true;
+    return granule;
 }
 
 /* What the collector committed out of its reserve stays the collector's once it is vacant again. */
@@ -57,7 +66,11 @@ static struct region *take_from(struct space *space, struct arena *arena, enum r
     if (arena->vacant_regions > withheld_regions(space, requester) ||
         commit_lowest_granule(space, arena, requester))
         region = occupy(space, arena, lowest_vacancy(space, arena));
+    bool is_low = arena->is_running_low |= arena->vacant_regions < LOW_VACANT_REGIONS;
     lock_release(&arena->lock);
+    if (is_low && touches_ahead(space) && !load_relaxed(&space->wants_pages) &&
+        !exchange_ordered(&space->wants_pages, true))
+        futex_wake_all(&space->wants_pages);
     return region;
 }
 
@@ -137,6 +150,23 @@ size_t pool_idle_bytes(struct space *space) {
         lock_release(&arena->lock);
     }
     return granules * GRANULE_BYTES;
+}
+
+static uintptr_t commit_ahead(struct space *space, struct arena *arena) {
+    lock_acquire(&arena->lock);
+    arena->is_running_low &= arena->vacant_regions < AHEAD_REGIONS && touches_ahead(space);
+    uintptr_t granule = arena->is_running_low ? commit_lowest_granule(space, arena, FOR_COLLECTOR) : 0;
+    lock_release(&arena->lock);
+    return granule;
+}
+
+/* The count is bounded, since the caller has other work and the program may be faster. */
+void pool_touch_ahead(struct space *space) {
+    for (struct arena *arena = space->arenas; arena < space->arenas + space->arena_count; arena++) {
+        uintptr_t granule;
+        for (size_t i = 0; i < AHEAD_REGIONS && (granule = commit_ahead(space, arena)); i++)
+            pages_populate((void *)granule, GRANULE_BYTES);
+    }
 }
 
 /* ---- Giving memory back ---- */

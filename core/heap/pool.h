@@ -27,6 +27,11 @@ size_t pool_trim(struct space *space, size_t bytes);
 /* Charges memory outside the reservation to the limit, discarding idle granules to make room. */
 bool pool_charge(struct space *space, size_t bytes, enum requester requester);
 
+/* A fault on a huge page takes 0.1 ms, and up to 10 in a virtual machine. So when free regions run low the
+ * pool sets space->wants_pages and wakes whoever sleeps on that, who should then call this, without the
+ * collection lock. */
+void pool_touch_ahead(struct space *space);
+
 /* Discards the free pages of granules that are partly in use. They still count as committed. */
 void pool_scrape(struct space *space);
 

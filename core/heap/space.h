@@ -100,6 +100,7 @@ struct arena {
     size_t vacant_regions;                     /* committed and free */
     size_t idle_granules;                      /* committed, with no user */
     size_t discarded_granules;                 /* below small_top */
+    bool is_running_low;                       /* on vacant regions, and not yet touched ahead */
     struct region *gen1;
     struct region *with_gaps[AREA_COUNT];
     struct large_block *lowest_block;
@@ -131,6 +132,7 @@ struct space {
     void *tables;
     size_t table_bytes;
     _Alignas(UNSHARED_BYTES) struct commit_account account;
+    uint32_t wants_pages;               /* see pool_touch_ahead; atomic */
     size_t footprint_bytes[AREA_COUNT]; /* of regions or large blocks, not kept for gen0; atomic */
     size_t object_bytes[AREA_COUNT];    /* for gen0 only what the last collection left; atomic */
     size_t large_reference_bytes;       /* the part of the large space that may hold references; atomic */

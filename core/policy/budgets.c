@@ -8,8 +8,9 @@ static const double grow_above_survival[GEN2] = {0.02, 0.10};
 static const double shrink_below_survival[GEN2] = {0.005, 0.02};
 static const double shrink_factor = 0.75;
 
-/* A gen1 pause copies from both young generations; the rest of the goal is for roots and bad luck. */
-static const double pause_share_per_generation = 0.35;
+/* A gen1 pause traces gen0, gen1's budget, and the one gen0's worth by which gen1 overshot it. The rest of
+ * the goal is for roots and bad luck. */
+static const double pause_shares[GEN2] = {0.27, 0.2};
 /* Survival can jump from one collection to the next, so the pause goal plans for at least this much. */
 static const double least_planned_survival = 0.125;
 
@@ -35,7 +36,7 @@ static double pause_goal_bytes(const struct budgets *budgets, const struct tunin
     if (generation == GEN2 || !tuning->pause_goal_ns || tuning->latency_mode == LATENCY_BATCH)
         return INFINITY;
     double survivor_bytes =
-        (double)tuning->pause_goal_ns * pause_share_per_generation / budgets->copy_ns_per_byte;
+        (double)tuning->pause_goal_ns * pause_shares[generation] / budgets->copy_ns_per_byte;
     return fmax(survivor_bytes / fmax(budgets->survival[generation], least_planned_survival),
                 MIN_SQUEEZED_BUDGET_BYTES);
 }

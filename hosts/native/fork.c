@@ -11,6 +11,8 @@ static void each_minor_lock(harrow_heap *heap, void (*operation)(struct lock *))
     operation(&collector->counters_lock);
     for (unsigned i = 0; i < collector->handles.shard_count; i++)
         operation(&collector->handles.shards[i].lock);
+    for (unsigned i = 0; i < collector->space.arena_count; i++)
+        operation(&collector->space.arenas[i].lock);
 }
 
 static void forget_other_threads(harrow_heap *heap, const harrow_thread *survivor) {
