@@ -12,7 +12,7 @@
 static const struct summary no_summary = {NAN, NAN, NAN};
 
 static bool lay_out_series(struct experiment *experiment, const struct experiment_plan *plan) {
-    size_t count = plan->workload_count * plan->configuration_count;
+    size_t count = plan->job_count * plan->configuration_count;
     *experiment = (struct experiment){
         .series = calloc(count, sizeof *experiment->series),
         .series_count = count,
@@ -25,7 +25,7 @@ static bool lay_out_series(struct experiment *experiment, const struct experimen
     for (size_t i = 0; i < count; i++) {
         size_t column = i % plan->configuration_count;
         experiment->series[i] = (struct series){
-            .workload = plan->workloads[i / plan->configuration_count],
+            .job = &plan->jobs[i / plan->configuration_count],
             .configuration = &plan->configurations[column],
             .baseline = &experiment->series[i - column],
             .runs = &experiment->all_runs[i * plan->max_rounds],
@@ -34,7 +34,7 @@ static bool lay_out_series(struct experiment *experiment, const struct experimen
     return true;
 }
 
-/* Most thread counts have no known checksum, but the runs of a workload must still agree with each other. */
+/* Most thread counts have no known checksum, but the runs of a job must still agree with each other. */
 static bool agrees_with_first_run(struct series *series, const struct measurement *run) {
     const struct series *earlier = series->baseline->run_count > 0 ? series->baseline : series;
     if (earlier->run_count == 0 || earlier->runs[0].checksum == run->checksum)
@@ -58,7 +58,7 @@ static void extend_series(struct series *series, const struct experiment_plan *p
 static void run_round(struct experiment *experiment, const struct experiment_plan *plan) {
     size_t columns = plan->configuration_count;
     bool backwards = experiment->rounds % 2 == 1;
-    for (size_t row = 0; row < plan->workload_count; row++)
+    for (size_t row = 0; row < plan->job_count; row++)
         for (size_t i = 0; i < columns; i++)
             extend_series(&experiment->series[row * columns + (backwards ? columns - 1 - i : i)], plan);
     experiment->rounds++;
@@ -104,12 +104,12 @@ struct summary series_time_ratio(const struct series *series) {
 
 double experiment_time_ratio(const struct experiment *experiment, const struct configuration *configuration) {
     double log_sum = 0;
-    double workloads = 0;
+    double jobs = 0;
     for (size_t i = 0; i < experiment->series_count; i++) {
         if (experiment->series[i].configuration == configuration) {
             log_sum += log(series_time_ratio(&experiment->series[i]).median);
-            workloads++;
+            jobs++;
         }
     }
-    return exp(log_sum / workloads);
+    return exp(log_sum / jobs);
 }

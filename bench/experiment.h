@@ -1,6 +1,6 @@
-/* Measures every workload under every configuration, in rounds.
+/* Measures every job under every configuration, in rounds.
  *
- * A round gives each pair one run, and runs the configurations of a workload back to back, so that run i of
+ * A round gives each pair one run, and runs the configurations of a job back to back, so that run i of
  * two series saw much the same machine and the two can be paired. One thread uses an experiment. */
 #ifndef BENCH_EXPERIMENT_H
 #define BENCH_EXPERIMENT_H
@@ -18,11 +18,11 @@ struct configuration {
     size_t assignment_count;
 };
 
-/* The runs of one workload under one configuration. It ends at its first failure. */
+/* The runs of one job under one configuration. It ends at its first failure. */
 struct series {
-    const struct workload *workload;
+    const struct job *job;
     const struct configuration *configuration;
-    const struct series *baseline; /* the same workload under the first configuration */
+    const struct series *baseline; /* the same job under the first configuration */
     struct measurement *runs;
     size_t run_count;
     bool failed;
@@ -30,8 +30,8 @@ struct series {
 };
 
 struct experiment_plan {
-    const struct workload *const *workloads;
-    size_t workload_count;
+    const struct job *jobs;
+    size_t job_count;
     const struct configuration *configurations;
     size_t configuration_count;
     unsigned max_rounds;  /* from 1 to MAX_ROUNDS */
@@ -43,7 +43,7 @@ struct experiment_plan {
 };
 
 struct experiment {
-    struct series *series; /* by workload, then by configuration */
+    struct series *series; /* by job, then by configuration */
     size_t series_count;
     struct measurement *all_runs;
     unsigned rounds;
@@ -57,7 +57,7 @@ void experiment_release(struct experiment *experiment);
 struct summary series_summary(const struct series *series, enum metric metric);
 /* Of the ratios of each run's time to that of the baseline's run in the same round. NAN if either failed. */
 struct summary series_time_ratio(const struct series *series);
-/* The geometric mean over the workloads of the median time ratio. NAN if any of them is. */
+/* The geometric mean over the jobs of the median time ratio. NAN if any of them is. */
 double experiment_time_ratio(const struct experiment *experiment, const struct configuration *configuration);
 
 #endif

@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MAX_WORDS_BESIDES_SETTINGS = 7 };
+enum { MAX_WORDS_BESIDES_SETTINGS = 9 };
 
 struct command_line {
     char **words; /* ends with NULL */
@@ -34,17 +34,19 @@ static void add_settings(struct command_line *line, const struct assignment *ass
 }
 
 static bool spell_command(struct command_line *line, const struct fresh_run_setup *setup,
-                          const struct workload *workload, const struct configuration *configuration) {
+                          const struct job *job, const struct configuration *configuration) {
     size_t max_words = MAX_WORDS_BESIDES_SETTINGS + setup->assignment_count + configuration->assignment_count;
     *line = (struct command_line){.words = calloc(max_words + 1, sizeof *line->words)};
     if (!line->words)
         return false;
     add_word(line, "%s", setup->harrow_path);
     add_word(line, "bench");
-    add_word(line, "%s", workload->name);
+    add_word(line, "%s", job->workload->name);
     add_word(line, "--json");
-    add_word(line, "--size=%s", workload_size_name(setup->size));
-    add_word(line, "--threads=%u", setup->threads);
+    add_word(line, "--size=%s", workload_size_name(job->size));
+    add_word(line, "--threads=%u", job->threads);
+    add_word(line, "--scale=%u", job->scale);
+    add_word(line, "--repeat=%u", job->repeat);
     if (setup->config_path)
         add_word(line, "--config=%s", setup->config_path);
     add_settings(line, setup->assignments, setup->assignment_count);
@@ -52,13 +54,13 @@ static bool spell_command(struct command_line *line, const struct fresh_run_setu
     return !line->out_of_memory;
 }
 
-bool fresh_run_measure(const struct fresh_run_setup *setup, const struct workload *workload,
+bool fresh_run_measure(const struct fresh_run_setup *setup, const struct job *job,
                        const struct configuration *configuration, struct measurement *measurement,
                        harrow_error *error) {
     struct command_line line;
     struct process_output output;
     bool measured =
-        spell_command(&line, setup, workload, configuration)
+        spell_command(&line, setup, job, configuration)
             ? process_run(line.words, &output, error) && measurement_parse(measurement, output.text, error)
             : fail_with(error, "out of memory for a command line");
     for (size_t i = 0; i < line.count; i++)

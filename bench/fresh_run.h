@@ -11,11 +11,9 @@ struct fresh_run_setup {
     const char *config_path;              /* may be NULL */
     const struct assignment *assignments; /* a configuration's own override these */
     size_t assignment_count;
-    enum workload_size size;
-    unsigned threads;
 };
 
-bool fresh_run_measure(const struct fresh_run_setup *setup, const struct workload *workload,
+bool fresh_run_measure(const struct fresh_run_setup *setup, const struct job *job,
                        const struct configuration *configuration, struct measurement *measurement,
                        harrow_error *error);
 

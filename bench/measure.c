@@ -69,10 +69,9 @@ static void record_workload_timings(struct measurement *measurement, struct run 
         metrics[METRIC_LATENCY_P999_US] = sorted_percentile(run->latencies_us, run->latency_count, 999);
         metrics[METRIC_LATENCY_MAX_US] = sorted_percentile(run->latencies_us, run->latency_count, 1000);
     }
-    if (run->full_collection_count > 0) {
+    if (run->has_full_collections) {
         memcpy(measurement->full_collection_ms, run->full_collection_ms, sizeof run->full_collection_ms);
-        metrics[METRIC_FULL_MEDIAN_MS] =
-            summarize(run->full_collection_ms, run->full_collection_count).median;
+        metrics[METRIC_FULL_MEDIAN_MS] = summarize(run->full_collection_ms, TIMED_FULL_COLLECTIONS).median;
     }
 }
 
@@ -102,10 +101,9 @@ static bool run_and_record(const struct workload *workload, struct run *run, str
     return true;
 }
 
-static bool verify_checksum(const struct workload *workload, enum workload_size size,
-                            struct measurement *measurement, harrow_error *error) {
+static bool verify_checksum(const struct job *job, struct measurement *measurement, harrow_error *error) {
     uint64_t expected = 0;
-    if (!workload_known_checksum(workload, size, measurement->threads, &expected))
+    if (!job_known_checksum(job, &expected))
         return true;
     if (measurement->checksum != expected)
         return fail_with(error, "wrong checksum: got %016" PRIx64 ", expected %016" PRIx64,
@@ -114,10 +112,14 @@ static bool verify_checksum(const struct workload *workload, enum workload_size 
     return true;
 }
 
-bool measure_workload(harrow_heap *heap, const struct workload *workload, enum workload_size size,
-                      unsigned threads, struct measurement *measurement, harrow_error *error) {
-    struct run run = {
-        .heap = heap, .size = size, .threads = workload->threading == THREADING_NONE ? 1 : threads};
+bool measure_job(harrow_heap *heap, const struct job *job, struct measurement *measurement,
+                 harrow_error *error) {
+    const struct workload *workload = job->workload;
+    struct run run = {.heap = heap,
+                      .size = job->size,
+                      .threads = workload->threading == THREADING_NONE ? 1 : job->threads,
+                      .scale = job->scale,
+                      .repeat = job->repeat};
     if (workload->object_type) {
         run.object_type = harrow_define_type(heap, workload->object_type, error);
         if (!run.object_type)
@@ -125,5 +127,5 @@ bool measure_workload(harrow_heap *heap, const struct workload *workload, enum w
     }
     bool completed = run_and_record(workload, &run, measurement, error);
     free(run.latencies_us);
-    return completed && verify_checksum(workload, size, measurement, error);
+    return completed && verify_checksum(job, measurement, error);
 }

@@ -6,10 +6,9 @@
 #include "bench/measurement.h"
 #include "bench/workload.h"
 
-/* Returns false if the run ran out of memory or its checksum is not the known one. `threads` is from 1 to
- * MAX_WORKLOAD_THREADS. Counts and totals cover the run; peaks and pause percentiles, the heap's whole life.
- */
-bool measure_workload(harrow_heap *heap, const struct workload *workload, enum workload_size size,
-                      unsigned threads, struct measurement *measurement, harrow_error *error);
+/* Returns false if the run ran out of memory or its checksum is not the known one. Counts and totals cover
+ * the run; peaks and pause percentiles, the heap's whole life. */
+bool measure_job(harrow_heap *heap, const struct job *job, struct measurement *measurement,
+                 harrow_error *error);
 
 #endif

@@ -4,6 +4,17 @@
 
 enum workload_size { SIZE_STD, SIZE_SMALL, SIZE_COUNT };
 
+enum { MAX_WORKLOAD_THREADS = 4096, MAX_SCALE = 1000, MAX_REPEAT = 1000 };
+
+/* A workload, and how much of it. The counts are from 1 to their maxima. */
+struct job {
+    const struct workload *workload;
+    enum workload_size size;
+    unsigned threads;
+    unsigned scale;  /* multiplies operations and live data */
+    unsigned repeat; /* multiplies operations alone */
+};
+
 /* A setting as the user wrote it: Name=Value. */
 struct assignment {
     const char *name;

@@ -2,6 +2,14 @@
  * one. No state; any thread. */
 #include "bench/results_json.h"
 
+void job_write_json(const struct job *job, json_object *object) {
+    json_object_object_add(object, "workload", json_object_new_string(job->workload->name));
+    json_object_object_add(object, "size", json_object_new_string(workload_size_name(job->size)));
+    json_object_object_add(object, "threads", json_object_new_uint64(job->threads));
+    json_object_object_add(object, "scale", json_object_new_uint64(job->scale));
+    json_object_object_add(object, "repeat", json_object_new_uint64(job->repeat));
+}
+
 static json_object *settings_to_json(const struct configuration *configuration) {
     json_object *settings = json_object_new_object();
     for (size_t i = 0; i < configuration->assignment_count; i++)
@@ -44,7 +52,7 @@ static void add_range(json_object *row, const struct series *series) {
 static json_object *series_to_json(const struct series *series) {
     const struct configuration *configuration = series->configuration;
     json_object *row = json_object_new_object();
-    json_object_object_add(row, "workload", json_object_new_string(series->workload->name));
+    job_write_json(series->job, row);
     json_object_object_add(row, "configuration", json_object_new_string(configuration->name));
     json_object_object_add(row, "backend", json_object_new_string(backend_name(configuration->server)));
     json_object_object_add(row, "settings", settings_to_json(configuration));

@@ -7,4 +7,7 @@
 /* A new array with one row of medians for each series. */
 json_object *results_to_json(const struct experiment *experiment);
 
+/* Adds members to `object`. */
+void job_write_json(const struct job *job, json_object *object);
+
 #endif

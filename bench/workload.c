@@ -7,8 +7,9 @@
 #include <string.h>
 
 static const struct workload *const workloads[] = {
-    &churn_workload, &trees_workload,  &gcbench_workload,      &cache_workload,
-    &large_workload, &fullgc_workload, &fullgc_graph_workload, NULL,
+    &churn_workload,        &trees_workload,          &gcbench_workload,
+    &cache_workload,        &large_workload,          &fullgc_workload,
+    &fullgc_graph_workload, &fullgc_compact_workload, NULL,
 };
 
 const struct workload *workload_at(size_t index) {
@@ -29,15 +30,11 @@ const struct workload *workload_find(const char *name, harrow_error *error) {
     return NULL;
 }
 
-bool workload_known_checksum(const struct workload *workload, enum workload_size size, unsigned threads,
-                             uint64_t *checksum) {
-    if (threads == 1 || workload->threading != THREADING_CHANGES_CHECKSUM)
-        *checksum = workload->checksums.one_thread[size];
-    else if (threads == 2)
-        *checksum = workload->checksums.two_threads[size];
-    else
-        return false;
-    return true;
+bool job_known_checksum(const struct job *job, uint64_t *checksum) {
+    const struct known_checksums *known = &job->workload->checksums;
+    bool is_as_one_thread = job->threads == 1 || job->workload->threading != THREADING_CHANGES_CHECKSUM;
+    *checksum = (is_as_one_thread ? known->one_thread : known->two_threads)[job->size];
+    return job->scale == 1 && job->repeat == 1 && (is_as_one_thread || job->threads == 2);
 }
 
 const char *workload_size_name(enum workload_size size) {

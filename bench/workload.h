@@ -6,8 +6,6 @@
 
 #include <harrow/object.h>
 
-enum { MAX_WORKLOAD_THREADS = 4096 };
-
 struct worker;
 
 /* What a correct run gives at each size, on one thread and on two. */
@@ -32,16 +30,15 @@ struct workload {
 };
 
 extern const struct workload churn_workload, trees_workload, gcbench_workload, cache_workload, large_workload,
-    fullgc_workload, fullgc_graph_workload;
+    fullgc_workload, fullgc_graph_workload, fullgc_compact_workload;
 
 /* NULL after the last. */
 const struct workload *workload_at(size_t index);
 /* NULL if there is none; the error then lists the names. */
 const struct workload *workload_find(const char *name, harrow_error *error);
 
-/* Returns false if no checksum is known for this thread count. */
-bool workload_known_checksum(const struct workload *workload, enum workload_size size, unsigned threads,
-                             uint64_t *checksum);
+/* Returns false if none is known for this thread count, scale and repeat. */
+bool job_known_checksum(const struct job *job, uint64_t *checksum);
 
 const char *workload_size_name(enum workload_size size);
 

@@ -1,5 +1,6 @@
 /* `harrow bench`: one run of one workload, on a heap made for it. Main thread only. */
 #include "bench/measure.h"
+#include "bench/results_json.h"
 #include "cli/commands.h"
 
 #include <harrow/heap.h>
@@ -27,22 +28,19 @@ static void print_figures(const struct measurement *run) {
     printf("  peak memory   %.0f MiB resident, %.0f MiB committed\n", metrics[METRIC_MAX_RSS_MIB],
            metrics[METRIC_PEAK_COMMITTED_MIB]);
     printf("  checksum      %016" PRIx64 " (%s)\n", run->checksum,
-           run->checksum_verified ? "correct" : "none is known for this thread count");
+           run->checksum_verified ? "correct" : "none is known for this thread count and scale");
 }
 
-static void print_run(const struct options *options, const struct workload *workload,
-                      const struct measurement *run) {
-    const char *size = workload_size_name(options->size);
+static void print_run(const struct options *options, const struct job *job, const struct measurement *run) {
     if (options->json) {
         json_object *result = json_object_new_object();
-        json_object_object_add(result, "workload", json_object_new_string(workload->name));
-        json_object_object_add(result, "size", json_object_new_string(size));
+        job_write_json(job, result);
         measurement_write_json(run, result);
         command_print_json(result);
     } else {
-        printf("%s: size %s, %u thread%s, %s backend, %u heap%s\n", workload->name, size, run->threads,
-               run->threads == 1 ? "" : "s", backend_name(run->server), run->heaps,
-               run->heaps == 1 ? "" : "s");
+        printf("%s: size %s, %u thread%s, %s backend, %u heap%s\n", job->workload->name,
+               workload_size_name(job->size), run->threads, run->threads == 1 ? "" : "s",
+               backend_name(run->server), run->heaps, run->heaps == 1 ? "" : "s");
         print_figures(run);
     }
 }
@@ -66,10 +64,11 @@ enum exit_status bench_command(const struct options *options) {
         command_note(harrow_config_note(heap, i));
 
     struct measurement run;
-    bool succeeded = measure_workload(heap, workload, options->size, options_threads(options), &run, &error);
+    struct job job = options_job(options, workload);
+    bool succeeded = measure_job(heap, &job, &run, &error);
     harrow_destroy(heap);
     if (!succeeded)
         return command_fail(STATUS_RUN_FAILED, "%s: %s", workload->name, error.message);
-    print_run(options, workload, &run);
+    print_run(options, &job, &run);
     return STATUS_DONE;
 }

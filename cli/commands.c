@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 
 #include "bench/workload.h"
+#include "config/report.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -9,7 +10,7 @@
 
 enum {
     COMMON_OPTIONS = OPTION_CONFIG | OPTION_SET | OPTION_JSON | OPTION_HELP,
-    WORKLOAD_OPTIONS = COMMON_OPTIONS | OPTION_THREADS | OPTION_SIZE,
+    WORKLOAD_OPTIONS = COMMON_OPTIONS | OPTION_THREADS | OPTION_SIZE | OPTION_SCALE | OPTION_REPEAT,
 };
 
 static const struct command commands[] = {
@@ -34,9 +35,10 @@ static const struct command commands[] = {
         .names_workloads = true,
         .summary = "Set the workstation backend beside the server backend",
         .details =
-            "Each run is a fresh process, and the backends take turns. Settings apply to both, except\n"
-            "Server. By default it runs every workload but the two fullgc ones, 5 times each, or as\n"
-            "often as fits in 45 seconds.\n\n"
+            "Each run is a fresh process, and three configurations take turns: workstation, server, and\n"
+            "blocking, which is workstation without background marking. Other settings apply to all.\n"
+            "By default it runs the first five workloads, 5 times each, or as often as fits in 45 "
+            "seconds.\n\n"
             "Budgets are per heap, so server has more in total. With --equal-budgets each server heap\n"
             "gets Gen0Size, Gen1Size and Gen2Size (8MB, 16MB and 128MB unless set), and workstation\n"
             "gets the sum over those heaps.\n",
@@ -110,6 +112,10 @@ static void print_help(const struct command *command) {
         puts("\nWorkloads:");
         for (size_t i = 0; workload_at(i); i++)
             printf("  %-20s%s\n", workload_at(i)->name, workload_at(i)->summary);
+    }
+    if (command->run == config_command) {
+        puts("\nSettings:");
+        config_print_help(stdout);
     }
     printf("\nExamples:\n%s", command->examples);
 }

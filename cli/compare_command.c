@@ -1,8 +1,8 @@
-/* `harrow compare`: an experiment whose two configurations are the backends. Main thread only. */
+/* `harrow compare`: an experiment whose configurations are the backends. Main thread only. */
 #include "bench/fresh_run.h"
 #include "bench/results_json.h"
-#include "cli/backend_pair.h"
 #include "cli/commands.h"
+#include "cli/contenders.h"
 #include "cli/results_table.h"
 
 #include <math.h>
@@ -19,9 +19,9 @@ static bool measure_with_progress(void *setup, const struct series *series, stru
                                   harrow_error *error) {
     bool is_terminal = isatty(STDERR_FILENO);
     if (is_terminal)
-        fprintf(stderr, "round %zu: %s on %s ...", series->run_count + 1, series->workload->name,
+        fprintf(stderr, "round %zu: %s on %s ...", series->run_count + 1, series->job->workload->name,
                 series->configuration->name);
-    bool measured = fresh_run_measure(setup, series->workload, series->configuration, measurement, error);
+    bool measured = fresh_run_measure(setup, series->job, series->configuration, measurement, error);
     if (is_terminal)
         fputs("\r\033[K", stderr);
     return measured;
@@ -49,17 +49,16 @@ static enum exit_status report_failures(const struct experiment *experiment) {
     for (size_t i = 0; i < experiment->series_count; i++) {
         const struct series *series = &experiment->series[i];
         if (series->failed)
-            status = command_fail(STATUS_RUN_FAILED, "%s failed on %s: %s", series->workload->name,
+            status = command_fail(STATUS_RUN_FAILED, "%s failed on %s: %s", series->job->workload->name,
                                   series->configuration->name, series->error.message);
     }
     return status;
 }
 
-static enum exit_status compare(const struct options *options, const struct workload *const *workloads,
-                                size_t workload_count) {
-    struct backend_pair pair;
+static enum exit_status compare(const struct options *options, const struct job *jobs, size_t job_count) {
+    struct contenders contenders;
     harrow_error error;
-    if (!backend_pair_prepare(&pair, options, &error))
+    if (!contenders_prepare(&contenders, options, &error))
         return command_fail(STATUS_BAD_USAGE, "%s", error.message);
 
     struct fresh_run_setup setup = {
@@ -67,13 +66,11 @@ static enum exit_status compare(const struct options *options, const struct work
         .config_path = options->config_path,
         .assignments = options->assignments,
         .assignment_count = options->assignment_count,
-        .size = options->size,
-        .threads = options_threads(options),
     };
     struct experiment_plan plan = {
-        .workloads = workloads,
-        .workload_count = workload_count,
-        .configurations = pair.configurations,
+        .jobs = jobs,
+        .job_count = job_count,
+        .configurations = contenders.configurations,
         .configuration_count = SIDE_COUNT,
         .max_rounds = options->runs ? options->runs : DEFAULT_ROUNDS,
         .time_budget_s = options->runs ? INFINITY : DEFAULT_TIME_BUDGET_S,
@@ -83,27 +80,27 @@ static enum exit_status compare(const struct options *options, const struct work
     struct experiment experiment;
     if (!experiment_run(&experiment, &plan))
         return command_fail(STATUS_RUN_FAILED, "out of memory");
-    print_results(options, setup.threads, &experiment);
+    print_results(options, jobs->threads, &experiment);
     enum exit_status status = report_failures(&experiment);
     experiment_release(&experiment);
     return status;
 }
 
 enum exit_status compare_command(const struct options *options) {
-    if (options->operand_count == 0)
-        return compare(options, default_workloads, sizeof default_workloads / sizeof default_workloads[0]);
-
-    const struct workload **workloads = calloc(options->operand_count, sizeof(const struct workload *));
-    if (!workloads)
+    size_t count = options->operand_count ? options->operand_count
+                                          : sizeof default_workloads / sizeof default_workloads[0];
+    struct job *jobs = calloc(count, sizeof *jobs);
+    if (!jobs)
         return command_fail(STATUS_RUN_FAILED, "out of memory");
     harrow_error error;
     bool all_found = true;
-    for (size_t i = 0; all_found && i < options->operand_count; i++) {
-        workloads[i] = workload_find(options->operands[i], &error);
-        all_found = workloads[i] != NULL;
+    for (size_t i = 0; all_found && i < count; i++) {
+        jobs[i] = options_job(options, options->operand_count ? workload_find(options->operands[i], &error)
+                                                              : default_workloads[i]);
+        all_found = jobs[i].workload != NULL;
     }
-    enum exit_status status = all_found ? compare(options, workloads, options->operand_count)
-                                        : command_fail(STATUS_BAD_USAGE, "%s", error.message);
-    free(workloads);
+    enum exit_status status =
+        all_found ? compare(options, jobs, count) : command_fail(STATUS_BAD_USAGE, "%s", error.message);
+    free(jobs);
     return status;
 }

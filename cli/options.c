@@ -19,6 +19,8 @@ static const struct option_row {
 } rows[] = {
     {OPTION_THREADS, "threads", "N", "threads that allocate (default: the usable processors)"},
     {OPTION_SIZE, "size", "small|std", "size of the workload (default: std)"},
+    {OPTION_SCALE, "scale", "N", "multiply the workload's operations and live data"},
+    {OPTION_REPEAT, "repeat", "N", "multiply its operations alone"},
     {OPTION_RUNS, "runs", "N", "runs of each workload on each backend"},
     {OPTION_EQUAL_BUDGETS, "equal-budgets", "", "give both backends the same fixed budgets in total"},
     {OPTION_SEED, "seed", "N", "seed of the random choices (default: from the clock)"},
@@ -74,6 +76,10 @@ static bool apply_option(struct options *options, const struct option_row *row, 
     switch (row->flag) {
     case OPTION_THREADS:
         return parse_count(row->name, text, MAX_WORKLOAD_THREADS, &options->threads, error);
+    case OPTION_SCALE:
+        return parse_count(row->name, text, MAX_SCALE, &options->scale, error);
+    case OPTION_REPEAT:
+        return parse_count(row->name, text, MAX_REPEAT, &options->repeat, error);
     case OPTION_RUNS:
         return parse_count(row->name, text, MAX_ROUNDS, &options->runs, error);
     case OPTION_SECONDS:
@@ -124,6 +130,8 @@ bool options_parse(struct options *options, unsigned accepted, int argc, char **
     *options = (struct options){
         .assignments = calloc((size_t)argc, sizeof *options->assignments),
         .operands = calloc((size_t)argc, sizeof *options->operands),
+        .scale = 1,
+        .repeat = 1,
     };
     if (!options->assignments || !options->operands)
         return fail_with(error, "out of memory");
@@ -184,4 +192,8 @@ unsigned options_threads(const struct options *options) {
         usable = machine.quota_processors;
     machine_release(&machine);
     return usable < MAX_WORKLOAD_THREADS ? usable : MAX_WORKLOAD_THREADS;
+}
+
+struct job options_job(const struct options *options, const struct workload *workload) {
+    return (struct job){workload, options->size, options_threads(options), options->scale, options->repeat};
 }

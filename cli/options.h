@@ -19,6 +19,8 @@ enum option_flag {
     OPTION_HELP = 1 << 7,
     OPTION_SEED = 1 << 8,
     OPTION_SECONDS = 1 << 9,
+    OPTION_SCALE = 1 << 10,
+    OPTION_REPEAT = 1 << 11,
 };
 
 struct options {
@@ -31,6 +33,7 @@ struct options {
     unsigned threads; /* 0 without --threads */
     unsigned runs;    /* 0 without --runs */
     unsigned seconds; /* 0 without --seconds */
+    unsigned scale, repeat;
     bool has_seed;
     uint64_t seed;
     enum workload_size size;
@@ -47,6 +50,9 @@ void options_print_help(FILE *out, unsigned accepted);
 
 /* --threads, or else the usable processors. */
 unsigned options_threads(const struct options *options);
+
+/* The workload, as much of it as the options ask for. */
+struct job options_job(const struct options *options, const struct workload *workload);
 
 /* A new config that holds --config and each --set, or NULL if one of them is bad. */
 harrow_config *options_new_config(const struct options *options, harrow_error *error);

@@ -26,7 +26,7 @@ static void print_ratio(const struct series *series) {
 }
 
 static void print_series(const struct series *series) {
-    printf("%-12s %-11s", series == series->baseline ? series->workload->name : "",
+    printf("%-12s %-11s", series == series->baseline ? series->job->workload->name : "",
            series->configuration->name);
     if (series->failed) {
         printf(" FAILED: %s\n", series->error.message);

@@ -56,7 +56,7 @@ static bool can_meet_limit(struct instance *instance, size_t limit_bytes, struct
 
 bool retune_settings(struct instance *instance, const struct settings *changes, struct config_error *error) {
     struct settings all_changes;
-    struct blueprint blueprint;
+    struct blueprint blueprint = {0};
     if (instance->no_gc.is_active)
         return config_fail(error, "settings cannot change inside a no-GC region");
     if (!settings_copy(&all_changes, &instance->changes))

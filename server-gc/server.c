@@ -4,6 +4,7 @@
 #include "core/collect/blocking.h"
 #include "server-gc/gang.h"
 
+#include <assert.h>
 #include <sched.h>
 #include <stdlib.h>
 
@@ -26,6 +27,7 @@ static unsigned home_heap(void *self) {
 static unsigned choose_heap(const struct machine *machine, const unsigned *processors, unsigned heap_count,
                             unsigned processor) {
     unsigned local_count = 0, local_heaps[UINT8_MAX];
+    assert(heap_count > 0);
     for (unsigned heap = 0; heap < heap_count; heap++) {
         if (processors[heap] == processor)
             return heap;

@@ -29,7 +29,7 @@ static const harrow_type_spec entry_type = {
 };
 
 static uint64_t batches_per_worker(const struct run *run) {
-    return dimensions[run->size].operations / OPERATIONS_PER_BATCH / run->threads;
+    return scaled_operations(run, dimensions[run->size].operations) / OPERATIONS_PER_BATCH / run->threads;
 }
 
 static inline struct entry *new_entry(struct worker *worker, const harrow_type *byte_array, uint64_t key) {
@@ -54,7 +54,7 @@ static inline uint64_t read_entry(const struct entry *entry) {
 static void fill_and_replace(struct worker *worker) {
     const struct run *run = worker->run;
     const harrow_type *byte_array = harrow_byte_array_type(run->heap);
-    uint64_t slots = dimensions[run->size].entries / run->threads;
+    uint64_t slots = dimensions[run->size].entries * run->scale / run->threads;
     uint64_t batches = batches_per_worker(run);
     uint64_t generator = worker_seed(worker);
     uint64_t checksum = 0;

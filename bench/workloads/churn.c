@@ -41,15 +41,22 @@ static uint64_t sum_list(const struct cell *cell) {
 }
 
 static void replace_lists(struct worker *worker) {
-    uint64_t lists = total_lists[worker->run->size] / worker->run->threads;
+    const struct run *run = worker->run;
+    uint64_t lists = scaled_operations(run, total_lists[run->size]) / run->threads;
+    size_t slots = (size_t)RING_SLOTS * run->scale;
     uint64_t generator = worker_seed(worker);
     uint64_t checksum = 0;
-    struct cell **ring = new_references(worker, RING_SLOTS);
-    for (uint64_t i = 0; i < lists; i++) {
-        struct cell *list = new_list(worker, next_random(&generator));
-        checksum = mix(checksum, sum_list(ring[i % RING_SLOTS]));
-        harrow_store(worker->thread, &ring[i % RING_SLOTS], list);
+    struct cell **ring = new_references(worker, slots);
+    for (uint64_t left = lists; left > 0;) {
+        size_t lap = left < slots ? left : slots;
+        for (struct cell **slot = ring; slot < ring + lap; slot++) {
+            struct cell *list = new_list(worker, next_random(&generator));
+            checksum = mix(checksum, sum_list(*slot));
+            harrow_store(worker->thread, slot, list);
+        }
+        left -= lap;
     }
+    harrow_keep_alive(ring);
     worker->checksum = checksum;
     worker->allocations = CELLS_PER_LIST * lists + 1;
 }

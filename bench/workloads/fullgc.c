@@ -1,5 +1,6 @@
-/* fullgc and fullgc-graph: time forced full collections of one big live tree. The first has the best locality
- * that a marker can hope for; the second adds a random edge to each node. The leader does everything. */
+/* The fullgc workloads time forced full collections of a big live tree, one for each step of scale. A plain
+ * tree has the best locality that a marker can hope for; a graph adds a random edge to each node. The leader
+ * does everything. */
 #include "bench/clock.h"
 #include "bench/workload.h"
 #include "bench/workloads/worker.h"
@@ -52,7 +53,7 @@ static struct big *build_subtree(struct builder *builder, struct big *parent, in
 static OWN_FRAME struct big *build_tree(struct worker *worker, int depth) {
     struct builder builder = {.worker = worker, .generator = worker_seed(worker)};
     struct big *root = build_subtree(&builder, NULL, depth);
-    worker->allocations = builder.node_count;
+    worker->allocations += builder.node_count;
     return root;
 }
 
@@ -68,7 +69,7 @@ static OWN_FRAME struct big *build_graph(struct worker *worker, int depth) {
                      index[high_half_below(next_random(&generator), nodes)]);
         harrow_safepoint(worker->thread);
     }
-    worker->allocations = nodes + 1;
+    worker->allocations += nodes + 1;
     return root;
 }
 
@@ -83,24 +84,33 @@ static uint64_t mix_subtree(harrow_thread *thread, const struct big *node, uint6
     return mix_subtree(thread, node->right, checksum);
 }
 
-static void collect_and_walk(struct worker *leader, const struct big *root) {
+static void time_collections(struct worker *leader, struct big *(*build)(struct worker *, int depth),
+                             unsigned flags) {
     struct run *run = leader->run;
-    while (run->full_collection_count < TIMED_FULL_COLLECTIONS) {
+    const struct big *roots[MAX_SCALE] = {0};
+    for (unsigned i = 0; i < run->scale; i++)
+        roots[i] = build(leader, depths[run->size]);
+    wipe_dead_frames();
+    for (unsigned i = 0; i < TIMED_FULL_COLLECTIONS * run->repeat; i++) {
         uint64_t start_ns = bench_now_ns();
-        harrow_collect(leader->thread, HARROW_MAX_GENERATION, HARROW_COLLECT_FORCED);
-        run->full_collection_ms[run->full_collection_count++] = bench_seconds_since(start_ns) * 1e3;
+        harrow_collect(leader->thread, HARROW_MAX_GENERATION, flags);
+        run->full_collection_ms[i % TIMED_FULL_COLLECTIONS] = bench_seconds_since(start_ns) * 1e3;
     }
-    leader->checksum = mix_subtree(leader->thread, root, 0);
+    run->has_full_collections = true;
+    for (const struct big **root = roots; root < roots + MAX_SCALE && *root; root++)
+        leader->checksum = mix_subtree(leader->thread, *root, leader->checksum);
 }
 
 static void run_fullgc(struct worker *leader) {
-    collect_and_walk(leader, build_tree(leader, depths[leader->run->size]));
+    time_collections(leader, build_tree, HARROW_COLLECT_FORCED);
 }
 
 static void run_fullgc_graph(struct worker *leader) {
-    const struct big *root = build_graph(leader, depths[leader->run->size]);
-    wipe_dead_frames();
-    collect_and_walk(leader, root);
+    time_collections(leader, build_graph, HARROW_COLLECT_FORCED);
+}
+
+static void run_fullgc_compact(struct worker *leader) {
+    time_collections(leader, build_tree, HARROW_COLLECT_COMPACTING);
 }
 
 const struct workload fullgc_workload = {
@@ -119,4 +129,13 @@ const struct workload fullgc_graph_workload = {
     .object_type = &big_type,
     .checksums.one_thread = {[SIZE_SMALL] = 0x1b6e6dae90dd5fa4, [SIZE_STD] = 0x55c6054099214f84},
     .run = run_fullgc_graph,
+};
+
+const struct workload fullgc_compact_workload = {
+    .name = "fullgc-compact",
+    .summary = "fullgc with compaction forced",
+    .threading = THREADING_NONE,
+    .object_type = &big_type,
+    .checksums.one_thread = {[SIZE_SMALL] = 0xb938239746b9f3da, [SIZE_STD] = 0xcb3f4b909b548753},
+    .run = run_fullgc_compact,
 };

@@ -119,12 +119,20 @@ static OWN_FRAME void run_round(struct worker *worker, int max_depth, int round)
     worker->checksum = mix(worker->checksum, (uint64_t)(numbers[1000 + 2 * round] + numbers[400000]));
 }
 
+/* A round's own long-lived tree is the live data at scale 1. Each further step of scale keeps one more. */
 static void run_rounds(struct worker *worker) {
     struct dimensions size = dimensions[worker->run->size];
-    for (int round = 0; round < size.rounds; round++) {
-        run_round(worker, size.depth, round);
+    unsigned kept_count = worker->run->scale - 1;
+    const struct node *kept[MAX_SCALE] = {0};
+    for (unsigned i = 0; i < kept_count; i++)
+        kept[i] = build_top_down(worker, size.depth);
+    for (uint64_t round = 0; round < scaled_operations(worker->run, size.rounds); round++) {
+        run_round(worker, size.depth, (int)(round % size.rounds));
         wipe_dead_frames();
     }
+    for (unsigned i = 0; i < kept_count; i++)
+        worker->checksum = mix(worker->checksum, sum_tree(worker->thread, kept[i]));
+    worker->allocations += kept_count * nodes_in_tree(size.depth);
 }
 
 static void run_gcbench(struct worker *leader) {

@@ -28,13 +28,14 @@ static uint64_t touch_pages(harrow_array *array, uint64_t random) {
 
 static void replace_arrays(struct worker *worker) {
     const harrow_type *byte_array = harrow_byte_array_type(worker->run->heap);
-    uint64_t arrays = total_arrays[worker->run->size] / worker->run->threads;
+    uint64_t arrays = scaled_operations(worker->run, total_arrays[worker->run->size]) / worker->run->threads;
+    size_t slots = (size_t)WINDOW_SLOTS * worker->run->scale;
     uint64_t generator = worker_seed(worker);
     uint64_t checksum = 0;
-    harrow_array **window = new_references(worker, WINDOW_SLOTS);
+    harrow_array **window = new_references(worker, slots);
     for (uint64_t i = 0; i < arrays; i++) {
         uint64_t random = next_random(&generator);
-        uint64_t slot = high_half_below(random, WINDOW_SLOTS);
+        uint64_t slot = high_half_below(random, slots);
         if (window[slot])
             checksum = mix(checksum, read_ends(window[slot]));
 

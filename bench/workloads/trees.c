@@ -56,7 +56,7 @@ static void build_and_drop_trees(struct worker *worker) {
     int max_depth = max_depths[worker->run->size];
     unsigned threads = worker->run->threads;
     for (int depth = MIN_DEPTH; depth <= max_depth; depth += 2) {
-        uint64_t trees = (uint64_t)1 << (max_depth - depth + MIN_DEPTH);
+        uint64_t trees = scaled_operations(worker->run, (uint64_t)1 << (max_depth - depth + MIN_DEPTH));
         uint64_t nodes = 0;
         for (uint64_t i = worker->index; i < trees; i += threads) {
             nodes += count_temporary_tree(worker, depth);
@@ -73,9 +73,13 @@ static void run_trees(struct worker *leader) {
     uint64_t nodes = count_temporary_tree(leader, max_depth + 1);
     wipe_dead_frames();
 
-    const struct tree *kept = new_tree(leader, max_depth);
+    unsigned kept_count = leader->run->scale;
+    const struct tree *kept[MAX_SCALE] = {0};
+    for (unsigned i = 0; i < kept_count; i++)
+        kept[i] = new_tree(leader, max_depth);
     worker_fork_and_join(leader, build_and_drop_trees);
-    nodes += count_nodes(leader->thread, kept, max_depth);
+    for (unsigned i = 0; i < kept_count; i++)
+        nodes += count_nodes(leader->thread, kept[i], max_depth);
     leader->checksum += nodes;
     leader->allocations += nodes;
 }

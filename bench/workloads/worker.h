@@ -26,11 +26,11 @@ struct run {
     harrow_heap *heap;
     const harrow_type *object_type;
     enum workload_size size;
-    unsigned threads;
+    unsigned threads, scale, repeat;
     double *latencies_us; /* malloc'ed by the workload and freed after the run; each worker fills a slice */
     size_t latency_count;
-    double full_collection_ms[TIMED_FULL_COLLECTIONS];
-    size_t full_collection_count;
+    double full_collection_ms[TIMED_FULL_COLLECTIONS]; /* the last ones */
+    bool has_full_collections;
 };
 
 struct worker {
@@ -60,6 +60,10 @@ noreturn void worker_fail_allocation(struct worker *worker) __attribute__((cold)
 /* Zeroes the stack just below the caller. The frames that built a big structure leave references there, and
  * later frames that do not write every slot would keep parts of it alive. */
 void wipe_dead_frames(void);
+
+static inline uint64_t scaled_operations(const struct run *run, uint64_t operations) {
+    return operations * run->scale * run->repeat;
+}
 
 static inline uint64_t worker_seed(const struct worker *worker) {
     return (uint64_t)worker->index + 1;

@@ -37,7 +37,7 @@ static struct card_log *grow_log(struct space *space, struct region *region) {
     size_t added_bytes = log_bytes(new_capacity) - log_bytes(capacity);
     if (new_capacity > MAX_LOG_CAPACITY || !commit_charge(space, added_bytes, FOR_PROGRAM))
         return NULL;
-    struct card_log *log = realloc(region->incoming, log_bytes(new_capacity));
+    struct card_log *log = realloc(region->incoming, sizeof *log + new_capacity * sizeof(uintptr_t));
     if (!log) {
         commit_refund(space, added_bytes);
         return NULL;

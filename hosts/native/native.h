@@ -117,7 +117,7 @@ bool native_stop_threads(void *self, bool patient);
 void native_resume_threads(void *self);
 void native_visit_contexts(void *self, context_visitor *visit, void *context);
 void native_watch_writes(void *self, bool enabled);
-void native_detach_at_exit(void *thread);
+void native_detach_at_exit(void *attachment);
 void native_forget_threads(harrow_heap *heap, const harrow_thread *survivor);
 
 /* roots.c */
@@ -125,7 +125,7 @@ void native_visit_roots(void *self, struct root_visitor *visitor, unsigned share
 void native_free_roots(harrow_heap *heap);
 
 /* types.c */
-const char *native_type_name(void *self, const struct type *type);
+const char *native_type_name(void *self, const struct type *layout);
 bool native_define_builtin_types(harrow_heap *heap);
 void native_free_types(harrow_heap *heap);
 

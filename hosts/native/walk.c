@@ -71,7 +71,7 @@ size_t harrow_histogram(harrow_thread *thread, harrow_histogram_row *rows, size_
     size_t count = 0;
     if (histogram.rows)
         qsort(histogram.rows, histogram.count, sizeof *rows, compare_by_bytes);
-    for (; count < histogram.count && histogram.rows[count].objects; count++)
+    for (; histogram.rows && count < histogram.count && histogram.rows[count].objects; count++)
         if (count < capacity)
             rows[count] = histogram.rows[count];
     free(histogram.rows);

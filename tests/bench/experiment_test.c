@@ -34,9 +34,8 @@ static bool follow_script(void *context, const struct series *series, struct mea
 
 static struct experiment play(struct script *script, double time_budget_s) {
     static const struct workload workload = {.name = "scripted"};
-    const struct workload *workloads[] = {&workload};
-    struct experiment_plan plan = {workloads,     1,     configurations, 2, ROUNDS, time_budget_s,
-                                   follow_script, script};
+    static const struct job job = {.workload = &workload};
+    struct experiment_plan plan = {&job, 1, configurations, 2, ROUNDS, time_budget_s, follow_script, script};
     struct experiment experiment;
     assert_true(experiment_run(&experiment, &plan));
     return experiment;

@@ -64,9 +64,10 @@ static void wrong_checksum_fails_the_run(void **state) {
     harrow_heap *heap = harrow_create(NULL, &error);
     assert_non_null(heap);
     struct workload altered = trees_workload;
-    assert_true(measure_workload(heap, &altered, SIZE_SMALL, 3, &run, &error));
+    struct job job = {&altered, SIZE_SMALL, .threads = 3, .scale = 1, .repeat = 1};
+    assert_true(measure_job(heap, &job, &run, &error));
     altered.checksums.one_thread[SIZE_SMALL] = 1;
-    assert_false(measure_workload(heap, &altered, SIZE_SMALL, 3, &run, &error));
+    assert_false(measure_job(heap, &job, &run, &error));
     assert_string_equal(error.message, "wrong checksum: got 00000000004ffcbe, expected 0000000000000001");
     harrow_destroy(heap);
 }
