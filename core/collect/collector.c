@@ -3,6 +3,7 @@
 
 #include "core/heap/large.h"
 #include "core/heap/pool.h"
+#include "core/policy/pacer.h"
 #include "numa/pages.h"
 
 #include <stdarg.h>
@@ -170,8 +171,7 @@ void collector_set_budgets(struct collector *collector, struct budgets budgets) 
     collector->budgets = budgets;
     lock_release(&collector->counters_lock);
     bool is_held_off = collector->old_is_being_collected || collector->tuning.latency_mode == LATENCY_LOW;
-    size_t trigger_bytes =
-        budgets.bytes[GEN2] - smaller(collector->old_lead_bytes, budgets.bytes[GEN2] / 4 * 3);
+    size_t trigger_bytes = pacer_trigger_bytes(budgets.bytes[GEN2], collector->old_lead_bytes);
     store_relaxed(&collector->old_trigger_bytes, is_held_off ? SIZE_MAX : trigger_bytes);
     for (unsigned i = 0; i < collector->heap_count; i++)
         store_relaxed(&collector->heaps[i].budget_bytes,

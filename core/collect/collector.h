@@ -98,7 +98,7 @@ struct collector {
     size_t entered_bytes[GENERATION_COUNT]; /* since its last collection; gen0's is in the heaps; atomic */
     size_t old_trigger_bytes;               /* entering gen2 that calls for its collection; atomic */
     size_t old_lead_bytes;                  /* how far ahead of its budget that is, for a background cycle */
-    bool old_is_being_collected;            /* in the background */
+    bool old_is_being_collected;            /* in the background; atomic */
     uint64_t old_collected_ns, old_duration_ns; /* the end and length of its last collection */
     bool overflowed[TRACE_KIND_COUNT];          /* some region did; atomic */
     struct cycle *cycle;                        /* the backend's, if it has one */

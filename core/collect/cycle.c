@@ -49,7 +49,7 @@ static void set_marking(struct cycle *cycle, bool is_marking) {
 }
 
 static void set_collecting(struct collector *collector, bool is_collecting) {
-    collector->old_is_being_collected = is_collecting;
+    store_relaxed(&collector->old_is_being_collected, is_collecting);
     collector_set_budgets(collector, collector->budgets);
 }
 
@@ -291,7 +291,7 @@ static void end_sweeping(struct cycle *cycle) {
     cycle->record.survived_bytes[GEN2] = cycle->outcome.live_bytes;
     cycle->record.background_sweep_ns = now_ns() - cycle->sweep_started_ns;
     collector->old_duration_ns = now_ns() - cycle->started_ns;
-    collector->old_is_being_collected = false;
+    store_relaxed(&collector->old_is_being_collected, false);
     struct budget_context context = collector_budget_context(collector);
     collector_set_budgets(collector, budgets_after_old(collector->budgets, &context, &cycle->outcome));
     repair_plan(collector, &cycle->repairs, cycle->regions.regions, cycle->sparse_count);

@@ -33,6 +33,11 @@ size_t pacer_lead_bytes(size_t previous_lead_bytes, size_t entered_while_marking
     return (size_t)fmax(needed_bytes, ((double)previous_lead_bytes * 3 + needed_bytes) / 4);
 }
 
+/* Cycles back to back would only take the processor from a program that has to be slowed anyway. */
+size_t pacer_trigger_bytes(size_t budget_bytes, size_t lead_bytes) {
+    return lead_bytes < budget_bytes / 4 * 3 ? budget_bytes - lead_bytes : budget_bytes / 4;
+}
+
 /* A cycle that starts late overruns the budget by a half rather than stop the program. */
 size_t pacer_runway_bytes(size_t budget_bytes, size_t entered_bytes) {
     return entered_bytes < budget_bytes / 2 ? budget_bytes - entered_bytes : budget_bytes / 2 + 1;

@@ -15,6 +15,9 @@ bool background_is_worthwhile(const struct tuning *tuning, const struct budgets 
  */
 size_t pacer_lead_bytes(size_t previous_lead_bytes, size_t entered_while_marking_bytes);
 
+/* What may enter gen2 before the next cycle starts. */
+size_t pacer_trigger_bytes(size_t budget_bytes, size_t lead_bytes);
+
 /* What may enter gen2 before marking ends. */
 size_t pacer_runway_bytes(size_t budget_bytes, size_t entered_bytes);
 
