@@ -8,7 +8,9 @@
 static const uint64_t stuck_after_ns = 5 * (uint64_t)NS_PER_S;
 static const uint64_t restart_interval_ns = 100 * (uint64_t)NS_PER_MS;
 
-/* In the header's upper half: the finalizer has run since the object was last registered. */
+/* In the header's upper half: the finalizer has been run or suppressed since the object was last registered.
+ * Unlike a suppression it outlasts the object's death, after which an owner's finalizer may still reach it.
+ */
 #define HEADER_FINALIZED 0x1u
 
 static const harrow_type *type_of(const void *object) {
@@ -130,7 +132,7 @@ void native_report_stuck_finalizer(void *self) {
 void harrow_suppress_finalizer(harrow_thread *thread, void *object) {
     (void)thread;
     if (type_of(object)->finalizer)
-        finalization_suppress(object);
+        or_relaxed(object_header_bits(object), HEADER_FINALIZER_SUPPRESSED | HEADER_FINALIZED);
 }
 
 bool harrow_reregister_finalizer(harrow_thread *thread, void *object) {
