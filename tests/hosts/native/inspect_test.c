@@ -1,0 +1,144 @@
+/* What a program can learn about collections, and about the objects in the heap. */
+#include "tests/support/watch.h"
+
+static const char settings[] = "Verify=true Gen0Size=8MB";
+
+enum { LIST_LENGTH = 1000, LIST_BYTES = LIST_LENGTH * NODE_BYTES };
+
+/* ---- Collections ---- */
+
+struct history {
+    uint64_t count;
+    bool has_gap;
+    harrow_collection_info last;
+};
+
+static void remember(const harrow_collection_info *info, void *data) {
+    struct history *history = data;
+    history->has_gap |= info->index != ++history->count;
+    history->last = *info;
+}
+
+static void the_callback_sees_each_collection_in_order_until_it_is_removed(void **state) {
+    struct fixture *f = fixture_start(state, "Verify=true Gen0Size=128KB Concurrent=false");
+    struct history history = {0};
+    harrow_on_collection(f->heap, remember, &history);
+    make_garbage(f, MEGABYTES(4));
+    harrow_on_collection(f->heap, NULL, NULL);
+    collect(f, 0, HARROW_COLLECT_FORCED);
+    assert_true(history.count > 1);
+    assert_false(history.has_gap);
+    assert_int_equal(history.count, fixture_stats(f).collections[0] - 1);
+    assert_string_equal(history.last.reason, "gen0_budget");
+}
+
+static uint64_t index_of_last(struct fixture *f, harrow_collection_kind kind) {
+    harrow_collection_info info = {.size = sizeof info};
+    return harrow_get_last_collection(f->heap, kind, &info) ? info.index : 0;
+}
+
+static void the_last_collection_of_each_kind_is_kept(void **state) {
+    struct fixture *f = fixture_start(state, settings);
+    assert_int_equal(index_of_last(f, HARROW_COLLECTION_ANY), 0);
+    collect(f, 2, HARROW_COLLECT_FORCED);
+    collect(f, 1, HARROW_COLLECT_FORCED);
+    assert_int_equal(index_of_last(f, HARROW_COLLECTION_ANY), 2);
+    assert_int_equal(index_of_last(f, HARROW_COLLECTION_YOUNG), 2);
+    assert_int_equal(index_of_last(f, HARROW_COLLECTION_BLOCKING_FULL), 1);
+    assert_int_equal(index_of_last(f, HARROW_COLLECTION_BACKGROUND), 0);
+    assert_int_equal(index_of_last(f, HARROW_COLLECTION_BACKGROUND + 1), 0);
+}
+
+static void a_collection_reports_what_it_found(void **state) {
+    struct fixture *f = fixture_start(state, settings);
+    make_garbage(f, LIST_BYTES);
+    build_list(f, &f->roots[0], LIST_LENGTH);
+    new_handle(f, HARROW_HANDLE_PINNED, f->roots[0]);
+    collect(f, 2, HARROW_COLLECT_COMPACTING);
+    harrow_collection_info info = {.size = sizeof info};
+    assert_true(harrow_get_last_collection(f->heap, HARROW_COLLECTION_ANY, &info));
+    assert_int_equal(info.generation, 2);
+    assert_string_equal(info.reason, "induced");
+    assert_false(info.background);
+    assert_true(info.before_bytes >= 2 * (uint64_t)LIST_BYTES);
+    assert_int_equal(info.after_bytes, LIST_BYTES);
+    assert_int_equal(info.survived_bytes, LIST_BYTES);
+    assert_int_equal(info.pinned_objects, 1);
+    assert_int_equal(info.pause_ns[0], fixture_stats(f).pause_total_ns);
+}
+
+static void a_shorter_struct_is_filled_only_up_to_its_size(void **state) {
+    struct fixture *f = fixture_start(state, settings);
+    collect(f, 0, HARROW_COLLECT_FORCED);
+    harrow_stats stats = {.size = offsetof(harrow_stats, pauses), .pauses = UINT64_MAX};
+    harrow_get_stats(f->heap, &stats);
+    assert_int_equal(stats.collections[0], 1);
+    assert_int_equal(stats.pauses, UINT64_MAX);
+}
+
+/* ---- Objects ---- */
+
+struct census {
+    const struct fixture *f;
+    uint64_t nodes_in[3], value_sum, other_bytes;
+};
+
+static void count(const void *object, size_t bytes, void *data) {
+    struct census *census = data;
+    const struct node *node = object;
+    if (node->object.type == census->f->node_type) {
+        census->nodes_in[harrow_generation_of(census->f->thread, node)]++;
+        census->value_sum += node->value;
+    } else {
+        census->other_bytes += bytes;
+    }
+}
+
+static void a_walk_visits_each_object_of_every_space_once(void **state) {
+    struct fixture *f = fixture_start(state, settings);
+    for (int generation = 2; generation >= 0; generation--) {
+        collect(f, 1, HARROW_COLLECT_FORCED);
+        build_list(f, &f->roots[generation], LIST_LENGTH);
+    }
+    new_bytes(f, MEGABYTES(1));
+    assert_non_null(harrow_new_pinned_array(f->thread, harrow_byte_array_type(f->heap), 64));
+    struct census census = {.f = f};
+    harrow_walk_heap(f->thread, count, &census);
+    for (int generation = 0; generation <= 2; generation++)
+        assert_int_equal(census.nodes_in[generation], LIST_LENGTH);
+    assert_int_equal(census.value_sum, 3 * LIST_LENGTH * (LIST_LENGTH + 1) / 2);
+    assert_int_equal(census.other_bytes, MEGABYTES(1) + 64 + 2 * (8 + sizeof(harrow_array)));
+}
+
+static void the_histogram_ranks_types_by_bytes(void **state) {
+    struct fixture *f = fixture_start(state, settings);
+    assert_int_equal(harrow_histogram(f->thread, NULL, 0), 0);
+    build_list(f, &f->roots[0], LIST_LENGTH);
+    f->roots[1] = new_references(f, 1);
+    new_bytes(f, MEGABYTES(1));
+
+    harrow_histogram_row rows[3] = {0};
+    assert_int_equal(harrow_histogram(f->thread, rows, 2), 3);
+    assert_ptr_equal(rows[0].type, harrow_byte_array_type(f->heap));
+    assert_ptr_equal(rows[1].type, f->node_type);
+    assert_null(rows[2].type);
+
+    collect(f, 2, HARROW_COLLECT_FORCED);
+    assert_int_equal(harrow_histogram(f->thread, rows, 3), 2);
+    assert_string_equal(harrow_type_name(rows[0].type), "node");
+    assert_int_equal(rows[0].objects, LIST_LENGTH);
+    assert_int_equal(rows[0].bytes, LIST_BYTES);
+    assert_ptr_equal(rows[1].type, harrow_reference_array_type(f->heap));
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        ON_BOTH_BACKENDS(the_callback_sees_each_collection_in_order_until_it_is_removed),
+        ON_BOTH_BACKENDS(the_last_collection_of_each_kind_is_kept),
+        ON_BOTH_BACKENDS(a_collection_reports_what_it_found),
+        ON_WORKSTATION(a_shorter_struct_is_filled_only_up_to_its_size),
+        ON_BOTH_BACKENDS(a_walk_visits_each_object_of_every_space_once),
+        ON_BOTH_BACKENDS(the_histogram_ranks_types_by_bytes),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
