@@ -7,7 +7,7 @@ readonly BUILD_PACKAGES=(
     libhwloc-dev libnuma-dev libjson-c-dev libxml2-dev libjemalloc-dev libbenchmark-dev libcmocka-dev
 )
 # shellcheck disable=SC2034
-readonly TEST_PACKAGES=(jq)
+readonly TEST_PACKAGES=(jq valgrind)
 # shellcheck disable=SC2034
 readonly PACKAGING_PACKAGES=(git clang make dpkg-dev file)
 # shellcheck disable=SC2034

@@ -3,11 +3,6 @@
 
 #include <string.h>
 
-static void assert_says(const char *message, const char *words) {
-    if (!strstr(message, words))
-        fail_msg("\"%s\" does not say \"%s\"", message, words);
-}
-
 static void bad_type_specs(void **state) {
     static const struct {
         size_t bytes, count, offsets[2];
