@@ -26,7 +26,7 @@ struct allocation {
     struct handle *registration;
 
     enum obstacle obstacle;
-    uint64_t pauses_seen; /* before the attempt that met it */
+    uint64_t epoch; /* before the attempt that met it */
     bool ignores_gen2_budget;
     unsigned remedy, deferrals;
     bool is_hopeless;
@@ -35,6 +35,11 @@ struct allocation {
 static size_t piece_bytes(const struct instance *instance) {
     return instance->blueprint.stress_allocations ? 0
                                                   : PIECE_ZEROED_BYTES; /* Stress counts each allocation */
+}
+
+/* Moves on whenever an obstacle may have gone. */
+static uint64_t current_epoch(const struct instance *instance) {
+    return load_relaxed(&instance->collector.pause_count) + load_acquire(&instance->no_gc.budget_changes);
 }
 
 /* ---- One attempt ---- */
@@ -132,7 +137,7 @@ static enum obstacle try_once(struct allocation *allocation) {
         return NO_OBSTACLE;
     if (collector->backend.pace)
         collector->backend.pace(collector->backend.self);
-    allocation->pauses_seen = load_relaxed(&collector->pause_count);
+    allocation->epoch = current_epoch(instance);
     return is_old ? try_old(allocation) : try_small(allocation);
 }
 
@@ -166,7 +171,7 @@ static void collect_for_budget(struct allocation *allocation) {
 
 static void remove_obstacle(void *argument) {
     struct allocation *allocation = argument;
-    bool was_overtaken = allocation->instance->collector.pause_count != allocation->pauses_seen;
+    bool was_overtaken = current_epoch(allocation->instance) != allocation->epoch;
     if (allocation->obstacle == NO_MEMORY && (!was_overtaken || allocation->deferrals++ >= MAX_DEFERRALS))
         collect_for_memory(allocation);
     else if (!was_overtaken && !no_gc_ring_alarm(allocation->instance))

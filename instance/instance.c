@@ -105,6 +105,9 @@ void instance_forget_threads(struct instance *instance) {
     instance->housekeeping.is_running = false;
     instance->collector.lock_waiters = 0;
     instance->is_forked = true;
+    /* The cycle holds gen2's trigger off, and only a request to collect starts its marker again. */
+    if (instance->collector.old_is_being_collected)
+        instance->collector.old_trigger_bytes = 0;
 }
 
 /* Not at the fork itself, since most children only go on to exec. Two processes cannot share one log. */
@@ -112,6 +115,7 @@ static void resume_after_fork(struct instance *instance) {
     const char *path = instance->blueprint.event_log_path;
     struct config_error error;
     instance->is_forked = false;
+    collector_set_budgets(&instance->collector, instance->collector.budgets);
     housekeeping_start(instance);
     event_log_close(&instance->collector.event_log);
     if (path && strstr(path, "%p") && !open_event_log(instance, &error))
@@ -125,7 +129,8 @@ enum outcome instance_collect_locked(struct instance *instance, struct request r
     no_gc_interrupt(instance, request.reason == REASON_INDUCED);
     if (request.generation == GEN2) {
         notices_approach(&instance->notices);
-        store_relaxed(&instance->pressure.recent_bytes, 0);
+        if (!request.impatient) /* which may be skipped */
+            store_relaxed(&instance->pressure.recent_bytes, 0);
         request.compact_large = !request.impatient && exchange_ordered(&instance->compact_large_once, false);
         request.may_be_background &= !request.compact_large;
     }

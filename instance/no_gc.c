@@ -18,10 +18,12 @@ static size_t with_slack(size_t small_bytes) {
     return small_bytes + small_bytes / 3 + SPANS_IN_HAND_BYTES;
 }
 
-static void allow(struct collector *collector, size_t gen0_bytes, size_t gen2_bytes) {
+static void allow(struct instance *instance, size_t gen0_bytes, size_t gen2_bytes) {
+    struct collector *collector = &instance->collector;
     for (unsigned i = 0; i < collector->heap_count; i++)
         store_relaxed(&collector->heaps[i].budget_bytes, gen0_bytes / collector->heap_count + 1);
     store_relaxed(&collector->old_trigger_bytes, gen2_bytes);
+    add_ordered(&instance->no_gc.budget_changes, 1);
 }
 
 static bool has_room(struct collector *collector, const struct no_gc_region *wanted) {
@@ -57,7 +59,7 @@ static void begin(void *argument) {
     region->large_bytes = entered.bytes[GEN2] + call->wanted.large_bytes;
     region->alarm = NULL;
     store_relaxed(&region->is_active, true);
-    allow(collector, region->small_bytes, region->large_bytes);
+    allow(instance, region->small_bytes, region->large_bytes);
 }
 
 enum no_gc_status no_gc_begin(struct instance *instance, size_t small_bytes, size_t large_bytes,
@@ -115,8 +117,7 @@ static void set_alarm(void *argument) {
     } else {
         region->alarm = call->wanted.alarm;
         region->alarm_argument = call->wanted.alarm_argument;
-        allow(&call->instance->collector, smaller(bytes, region->small_bytes),
-              smaller(bytes, region->large_bytes));
+        allow(call->instance, smaller(bytes, region->small_bytes), smaller(bytes, region->large_bytes));
     }
 }
 
@@ -132,7 +133,7 @@ bool no_gc_ring_alarm(struct instance *instance) {
     struct no_gc_region *region = &instance->no_gc;
     if (!region->alarm)
         return false;
-    allow(&instance->collector, region->small_bytes, region->large_bytes);
+    allow(instance, region->small_bytes, region->large_bytes);
     region->alarm(region->alarm_argument, true);
     region->alarm = NULL;
     return true;

@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 struct instance;
 
@@ -23,6 +24,7 @@ typedef void no_gc_alarm(void *argument, bool is_reached);
 
 /* Under the collection lock. Starts zeroed. */
 struct no_gc_region {
+    uint64_t budget_changes;        /* each makes stale a thread's finding that a budget is spent; atomic */
     bool is_active;                 /* atomic */
     enum no_gc_status early_ending; /* what no_gc_end has to report, or NO_GC_OK */
     size_t small_bytes, large_bytes;

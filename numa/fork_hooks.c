@@ -15,16 +15,19 @@ static void run_all(enum fork_step step) {
 static void prepare(void) {
     pthread_rwlock_rdlock(&hooks_lock);
     run_all(FORK_STEP_ASIDE);
-    run_all(FORK_PREPARE);
+    run_all(FORK_STOP);
+    run_all(FORK_LOCK);
 }
 
 static void in_parent(void) {
     run_all(FORK_IN_PARENT);
+    run_all(FORK_STEP_BACK);
     pthread_rwlock_unlock(&hooks_lock);
 }
 
 static void in_child(void) {
     run_all(FORK_IN_CHILD);
+    run_all(FORK_STEP_BACK);
     pthread_rwlock_unlock(&hooks_lock);
     pthread_rwlock_init(&hooks_lock, NULL); /* other readers did not come along */
 }

@@ -5,11 +5,14 @@
 
 #include <stdbool.h>
 
+/* Every hook takes a step before any takes the next. */
 enum fork_step {
-    FORK_STEP_ASIDE, /* first, for every hook: stop holding up other threads, which may be forking too */
-    FORK_PREPARE,
+    FORK_STEP_ASIDE, /* stop holding up other threads, which may be forking too */
+    FORK_STOP,
+    FORK_LOCK, /* not sooner: a thread that runs in one heap may need a lock of another */
     FORK_IN_PARENT,
     FORK_IN_CHILD,
+    FORK_STEP_BACK,
 };
 
 struct fork_hook {

@@ -1,6 +1,6 @@
 /* See pockets.h. */
-#include "bench/stress/actor.h"
 #include "bench/stress/graph.h"
+#include "bench/stress/steering.h"
 
 static const char *const keeper_names[POCKET_KIND_COUNT] = {"a strong handle", "a chain of dependent handles",
                                                             "a pinned handle", "an interior pointer"};
@@ -66,10 +66,12 @@ static void *kept_object(const struct pocket *pocket) {
 /* The shadow has the generation that the twig had on entry. */
 static void check_pinned(struct actor *actor, const struct pocket *pocket, const void *object) {
     int generation = harrow_generation_of(actor->thread, object);
+    const struct shadow *shadow = pocket->twig.shadow;
+    bool is_demoted = generation == 0 && steering_may_have_demoted(actor->stress, shadow->last_resorts);
     stress_expect(actor->stress,
-                  object == pocket->twig.object && generation == pocket->twig.shadow->generation,
+                  object == pocket->twig.object && (generation == shadow->generation || is_demoted),
                   "an object went from %p in gen%d to %p in gen%d while a handle pinned it",
-                  pocket->twig.object, pocket->twig.shadow->generation, object, generation);
+                  pocket->twig.object, shadow->generation, object, generation);
 }
 
 static void empty(struct actor *actor, struct pocket *pocket) {

@@ -1,5 +1,5 @@
 /* See shadow.h. */
-#include "bench/stress/actor.h"
+#include "bench/stress/steering.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -172,11 +172,12 @@ static const char *find_fault(struct actor *actor, struct value value, const voi
         return "has corrupted contents";
     if (shadow->shape == SHAPE_NODE && ((struct node *)value.object)->holder != holder)
         return "no longer refers to its holder";
-    if (generation < shadow->generation)
+    if (generation < shadow->generation && !steering_may_have_demoted(actor->stress, shadow->last_resorts))
         return "has become younger";
     if (shadow->hash && harrow_identity_hash(actor->thread, value.object) != shadow->hash)
         return "has another identity hash";
     shadow->generation = generation;
+    shadow->last_resorts = actor->stress->last_resorts;
     return NULL;
 }
 

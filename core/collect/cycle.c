@@ -208,11 +208,18 @@ static void add_second_pause(struct collection_record *record, const struct coll
     }
 }
 
+/* A cycle that the timer started does not wait for threads, until the program has used up the runway. */
+static bool can_be_put_off(const struct cycle *cycle) {
+    size_t entered_bytes = load_relaxed(&cycle->collector->entered_bytes[GEN2]);
+    return cycle->request.impatient &&
+           entered_bytes - cycle->progress.entered_at_start_bytes < cycle->progress.runway_bytes;
+}
+
 /* An attempt that gives up has still collected gen1, and is recorded as that. Pages come before the young
  * collection, which would add the stale dirt of the regions that it promotes. */
 static uint64_t try_to_finish(struct cycle *cycle) {
     struct collector *collector = cycle->collector;
-    struct request request = {GEN1, cycle->request.reason, .impatient = cycle->request.impatient};
+    struct request request = {GEN1, cycle->request.reason, .impatient = can_be_put_off(cycle)};
     struct collection_record record = {0};
     if (!pause_begin(collector, &request, &record))
         return rest_after_failed_stop_ns;

@@ -160,7 +160,8 @@ static uintptr_t commit_ahead(struct space *space, struct arena *arena) {
     return granule;
 }
 
-/* The count is bounded, since the caller has other work and the program may be faster. */
+/* The count is bounded, since the caller has other work and the program may be faster. If a trim comes
+ * in between, the granule stays resident until it is next committed, which wastes no more than its size. */
 void pool_touch_ahead(struct space *space) {
     for (struct arena *arena = space->arenas; arena < space->arenas + space->arena_count; arena++) {
         uintptr_t granule;

@@ -27,22 +27,30 @@ static void forget_other_threads(harrow_heap *heap, const harrow_thread *survivo
 void native_around_fork(void *self, enum fork_step step) {
     harrow_heap *heap = self;
     harrow_thread *thread = pthread_getspecific(heap->current_thread);
-    if (step == FORK_STEP_ASIDE) {
+    switch (step) {
+    case FORK_STEP_ASIDE:
+        native_refuse_inside_callback(heap);
         if (thread)
             harrow_blocking_begin(thread);
-        return;
-    }
-    if (step == FORK_PREPARE) {
+        break;
+    case FORK_STOP:
         collector_lock(collector_of(heap));
         native_stop_threads(heap, true);
+        break;
+    case FORK_LOCK:
         each_minor_lock(heap, lock_acquire);
-        return;
+        break;
+    case FORK_IN_PARENT:
+    case FORK_IN_CHILD:
+        each_minor_lock(heap, lock_release);
+        if (step == FORK_IN_CHILD)
+            forget_other_threads(heap, thread);
+        native_resume_threads(heap);
+        collector_unlock(collector_of(heap));
+        break;
+    case FORK_STEP_BACK:
+        if (thread)
+            harrow_blocking_end(thread);
+        break;
     }
-    each_minor_lock(heap, lock_release);
-    if (step == FORK_IN_CHILD)
-        forget_other_threads(heap, thread);
-    native_resume_threads(heap);
-    collector_unlock(collector_of(heap));
-    if (thread)
-        harrow_blocking_end(thread);
 }

@@ -93,6 +93,7 @@ struct harrow_heap {
     struct fork_hook fork_hook;
     harrow_collection_callback *collection_callback; /* under the collection lock */
     void *collection_callback_data;
+    pthread_t calling_back; /* the thread that is inside that callback, or 0; atomic */
 };
 
 static inline struct collector *collector_of(harrow_heap *heap) {
@@ -137,6 +138,7 @@ const harrow_type *native_running_finalizer(const harrow_heap *heap, uint64_t *s
 
 /* stats.c */
 void native_call_back(harrow_heap *heap, const struct collection_record *record);
+void native_refuse_inside_callback(const harrow_heap *heap);
 
 /* fork.c */
 void native_around_fork(void *self, enum fork_step step);

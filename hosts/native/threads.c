@@ -40,6 +40,7 @@ void harrow_safepoint_slow(harrow_thread *thread) {
 }
 
 void native_while_blocked(void *self, void (*body)(void *), void *argument) {
+    native_refuse_inside_callback(self);
     harrow_thread *thread = pthread_getspecific(((harrow_heap *)self)->current_thread);
     if (thread)
         harrow_blocking_begin(thread);

@@ -34,8 +34,8 @@ typedef enum harrow_collection_kind {
 HARROW_API bool harrow_get_last_collection(harrow_heap *heap, harrow_collection_kind kind,
                                            harrow_collection_info *info);
 
-/* Runs after each collection, in order, on any thread, while the program runs but no collection can start. Of
- * Harrow it may call only what an unattached thread may, and it must not wait for the program. */
+/* Runs after each collection, in order, on any thread, while the program runs but no collection can start. It
+ * may read statistics and free handles. It must not steer the heap, fork, or wait for the program. */
 typedef void harrow_collection_callback(const harrow_collection_info *info, void *data);
 
 /* A heap has one; NULL removes it. When this returns, the previous one is not running. */

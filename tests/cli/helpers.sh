@@ -35,6 +35,8 @@ expect_checksums() {
     shift
     while read -r size workload threads checksum allocs; do
         [[ $size == "$wanted_size" ]] || continue
+        # Under ThreadSanitizer a run takes 30 times as long, and one with a single thread adds nothing.
+        [[ $SANITIZERS != thread || ($threads == 2 && $workload != large) ]] || continue
         rows=$((rows + 1))
         for server in false true; do
             expect_json ".checksum == \"$checksum\" and .checksum_verified and .allocs == $allocs" \
