@@ -28,12 +28,6 @@ static void assign_budgets(struct contenders *contenders, enum side side, const 
     }
 }
 
-static void assign_blocking(struct contenders *contenders, const struct settings *settings) {
-    assign(contenders, SIDE_BLOCKING, SETTING_CONCURRENT, "false");
-    if (settings_number(settings, SETTING_LATENCY_MODE) == LATENCY_SUSTAINED_LOW) /* it needs Concurrent */
-        assign(contenders, SIDE_BLOCKING, SETTING_LATENCY_MODE, "Interactive");
-}
-
 /* Applies the configuration to `settings` and resolves them. */
 static bool resolve(struct configuration *configuration, struct settings *settings,
                     const struct machine *machine, unsigned *heap_count, struct config_error *error) {
@@ -65,7 +59,7 @@ static bool prepare_sides(struct contenders *contenders, const harrow_config *co
             .assignments = contenders->assignments[*side]};
         assign(contenders, *side, SETTING_SERVER, *side == SIDE_SERVER ? "true" : "false");
         if (*side == SIDE_BLOCKING)
-            assign_blocking(contenders, &settings);
+            assign(contenders, *side, SETTING_CONCURRENT, "false");
         if (equal_budgets)
             assign_budgets(contenders, *side, &settings, server_heaps);
         bool resolved = resolve(&contenders->configurations[*side], &settings, machine, &heap_count, error);

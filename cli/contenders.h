@@ -12,7 +12,7 @@ enum side { SIDE_WORKSTATION, SIDE_SERVER, SIDE_BLOCKING, SIDE_COUNT };
 /* It points into itself, so it must not be copied. */
 struct contenders {
     struct configuration configurations[SIDE_COUNT];
-    struct assignment assignments[SIDE_COUNT][3 + GENERATION_COUNT];
+    struct assignment assignments[SIDE_COUNT][2 + GENERATION_COUNT];
     char budget_texts[SIDE_COUNT][GENERATION_COUNT][24];
 };
 

@@ -199,11 +199,16 @@ static bool resolve_budgets(struct blueprint *blueprint, struct settings *settin
     return true;
 }
 
-static void resolve_pacing(struct blueprint *blueprint, const struct settings *settings) {
+static void resolve_pacing(struct blueprint *blueprint, struct settings *settings) {
     struct tuning *tuning = &blueprint->tuning;
     bool declines_background = !blueprint->server && !blueprint->concurrent;
     tuning->latency_mode =
         number_or(settings, SETTING_LATENCY_MODE, declines_background ? LATENCY_BATCH : LATENCY_INTERACTIVE);
+    if (declines_background && tuning->latency_mode == LATENCY_SUSTAINED_LOW) {
+        settings_add_note(settings, "LatencyMode (%s) is Batch, since SustainedLowLatency needs Concurrent",
+                          settings_origin(settings, SETTING_LATENCY_MODE));
+        tuning->latency_mode = LATENCY_BATCH;
+    }
     tuning->pause_goal_ns =
         number_or(settings, SETTING_PAUSE_GOAL, blueprint->server ? 0 : WORKSTATION_PAUSE_GOAL_NS);
     tuning->high_memory_percent = settings_number(settings, SETTING_HIGH_MEMORY_PERCENT);

@@ -37,7 +37,7 @@ void gaps_reset(const struct space *space, struct region *region) {
         uintptr_t adjacent = object + object_bytes(object_at(object));
         from = adjacent - HEADER_BYTES;
         object = bitmap_next(space->map.starts, adjacent, end);
-        if (is_walked && object != adjacent && adjacent < end) {
+        if (is_walked && adjacent < end && (object == end || object > adjacent + HEADER_BYTES)) {
             from = adjacent + WORD_BYTES;
             space_unpoison(space, adjacent - HEADER_BYTES, from);
             object_at(adjacent)->type = NULL;

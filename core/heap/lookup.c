@@ -18,6 +18,11 @@ static struct object *candidate_for(const struct space *space, struct bitmap bit
     return object_at(bitmap_previous(bitmap, round_down(address, REGION_BYTES), address));
 }
 
+/* Where a walk of gen0 goes on. A gap of one word has no room for a null type: that is the next header. */
+static struct object *walk_on(const struct space *space, uintptr_t adjacent) {
+    return bitmap_test(space->map.starts, object_at(adjacent + HEADER_BYTES)) ? NULL : object_at(adjacent);
+}
+
 struct object *object_containing(const struct space *space, uintptr_t address) {
     if (!in_heap(&space->map, (void *)address) || region_area(region_at(space, address)) == AREA_FREE)
         return NULL;
@@ -26,7 +31,7 @@ struct object *object_containing(const struct space *space, uintptr_t address) {
     for (size_t bytes; object && (bytes = bytes_in_any_state(object));) {
         if (address < address_of(object) + bytes)
             return object;
-        object = is_walked ? object_at(address_of(object) + bytes) : NULL;
+        object = is_walked ? walk_on(space, address_of(object) + bytes) : NULL;
     }
     return NULL;
 }
@@ -36,7 +41,7 @@ struct object *region_next_object(const struct space *space, const struct region
     uintptr_t at = region_start(space, region), end = at + REGION_BYTES;
     if (object) {
         at = address_of(object) + object_bytes(object);
-        if (region_area(region) == AREA_GEN0 && at < end && object_at(at)->type)
+        if (region_area(region) == AREA_GEN0 && at < end && walk_on(space, at) && object_at(at)->type)
             return object_at(at);
     }
     while ((at = bitmap_next(space->map.starts, at, end)) < end && !object_at(at)->type)

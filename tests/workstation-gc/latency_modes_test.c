@@ -2,6 +2,8 @@
 #include "tests/support/logged.h"
 #include "tests/support/stepping.h"
 
+#include <string.h>
+
 enum { LARGE_BYTES = 1 << 20 };
 
 static void make_large_garbage(struct fixture *f, size_t count) {
@@ -23,6 +25,8 @@ static void without_concurrent_the_mode_is_batch_and_sustained_is_refused(void *
     struct fixture *f = fixture_start(state, "Concurrent=false");
     assert_int_equal(harrow_get_latency_mode(f->heap), HARROW_LATENCY_BATCH);
     assert_false(harrow_set_latency_mode(f->heap, HARROW_LATENCY_SUSTAINED_LOW));
+    f = fixture_start(state, "Concurrent=false LatencyMode=SustainedLowLatency");
+    assert_non_null(strstr(harrow_config_note(f->heap, 0), "needs Concurrent"));
     assert_int_equal(harrow_get_latency_mode(f->heap), HARROW_LATENCY_BATCH);
 }
 

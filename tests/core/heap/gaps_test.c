@@ -1,10 +1,11 @@
 /* The search for gaps finds every free stretch that is long enough, and nothing else. */
 #include "core/heap/gaps.h"
+#include "core/heap/lookup.h"
 #include "core/heap/pool.h"
 #include "tests/core/heap/bare_space.h"
 #include "tests/support/random.h"
 
-enum { MAX_GAPS = REGION_BYTES / MIN_GAP_BYTES };
+enum { MAX_GAPS = REGION_BYTES / MIN_GAP_BYTES, HEADER_PATTERN = 0x5A5A5A50 };
 
 static const struct type byte_array = {TYPE_IS_ARRAY | 1, MIN_OBJECT_BYTES};
 
@@ -27,6 +28,7 @@ static size_t scatter(struct space *space, struct region *region, struct random 
         if (to == end)
             return count;
         *object_at(to + HEADER_BYTES) = (struct object){&byte_array, (uint32_t)(bytes - MIN_OBJECT_BYTES)};
+        *(uintptr_t *)to = HEADER_PATTERN;
         bitmap_set(space->map.starts, object_at(to + HEADER_BYTES));
         region->live_bytes += (uint32_t)bytes;
         from = to + bytes;
@@ -50,7 +52,25 @@ static void gaps_are_found_in_order(void **state) {
     }
 }
 
+/* An old region that returns to gen0 can have gaps of one word, which is too short for a null type. */
+static void a_region_made_walkable_keeps_every_header(void **state) {
+    struct space *space = *state;
+    struct region *region = pool_take(space, 0, AREA_GEN0, FOR_PROGRAM);
+    struct gap unused[MAX_GAPS];
+    scatter(space, region, &(struct random){1}, MIN_GAP_BYTES, unused);
+    gaps_reset(space, region);
+    size_t walked_bytes = 0;
+    for_each_object(object, space, region) {
+        assert_int_equal(((uintptr_t *)object)[-1], HEADER_PATTERN);
+        assert_ptr_not_equal(object_containing(space, address_of(object) - HEADER_BYTES),
+                             (uintptr_t *)object - 1);
+        walked_bytes += object_bytes(object);
+    }
+    assert_int_equal(walked_bytes, region->live_bytes);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {IN_BARE_SPACE(gaps_are_found_in_order)};
+    const struct CMUnitTest tests[] = {IN_BARE_SPACE(gaps_are_found_in_order),
+                                       IN_BARE_SPACE(a_region_made_walkable_keeps_every_header)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
