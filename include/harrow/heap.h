@@ -11,7 +11,8 @@ HARROW_BEGIN_DECLS
 HARROW_API harrow_heap *harrow_create_for_abi(unsigned inline_abi, const harrow_config *config,
                                               harrow_error *error);
 
-/* Creates a heap from `config` (which may be NULL) and the environment. Returns NULL on failure. */
+/* Creates a heap from `config` (which may be NULL) and the environment. Returns NULL on failure.
+ * Like harrow_destroy it may wait for a fork, so call it in a blocking region of any other heap. */
 HARROW_INLINE harrow_heap *harrow_create(const harrow_config *config, harrow_error *error) {
     return harrow_create_for_abi(HARROW_INLINE_ABI, config, error);
 }

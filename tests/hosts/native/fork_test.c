@@ -3,8 +3,10 @@
 #include "tests/support/fixture.h"
 #include "tests/support/process.h"
 
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum { LIST_LENGTH = 20000, CHILD_TIMEOUT_S = 60 };
@@ -123,12 +125,43 @@ static void other_threads_are_left_behind(void **state) {
         fixture_join(f, threads[i]);
 }
 
+static void *fork_repeatedly(void *heap) {
+    harrow_thread *thread = harrow_attach(heap, HARROW_ATTACH_EXACT);
+    for (int i = 0; i < (UNDER_SANITIZER ? 10 : 200); i++) {
+        pid_t child = fork();
+        if (child == 0)
+            raise(SIGKILL); /* no sanitizer's exit code may run */
+        harrow_blocking_begin(thread);
+        waitpid(child, NULL, 0);
+        harrow_blocking_end(thread);
+    }
+    harrow_detach(thread);
+    return NULL;
+}
+
+/* A thread that waited to run in one heap while it still held the other stopped would deadlock. */
+static void threads_fork_at_once_beside_two_heaps(void **state) {
+    harrow_heap *older = harrow_create(NULL, NULL);
+    assert_non_null(older);
+    struct fixture *f = start_with_list(state);
+    pthread_t threads[4];
+    harrow_blocking_begin(f->thread);
+    for (size_t i = 0; i < COUNT_OF(threads); i++)
+        assert_int_equal(pthread_create(&threads[i], NULL, fork_repeatedly, i % 2 ? older : f->heap), 0);
+    for (size_t i = 0; i < COUNT_OF(threads); i++)
+        assert_int_equal(pthread_join(threads[i], NULL), 0);
+    harrow_destroy(older);
+    harrow_blocking_end(f->thread);
+    use_heap(f);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         ON_BOTH_BACKENDS(both_sides_go_on),
         ON_WORKSTATION(both_sides_go_on_from_a_background_cycle),
         ON_BOTH_BACKENDS(a_child_can_fork_at_once),
         ON_BOTH_BACKENDS(other_threads_are_left_behind),
+        ON_BOTH_BACKENDS(threads_fork_at_once_beside_two_heaps),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
