@@ -14,6 +14,8 @@ readonly PACKAGING_PACKAGES=(git clang make dpkg-dev file)
 readonly FUZZ_PACKAGES=(clang libclang-rt-14-dev)
 # shellcheck disable=SC2034
 readonly LINT_PACKAGES=(git clang-format clang-tidy shellcheck)
+# shellcheck disable=SC2034
+readonly HTTP_PACKAGES=(curl wrk)
 
 as_root() {
     if ((EUID == 0)); then "$@"; else sudo "$@"; fi
@@ -39,4 +41,23 @@ install_packages() {
     as_root apt-get update -qq >&2
     # Recommendations would bring hwloc's plug-ins, which add milliseconds to the start of every heap.
     as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+has_dotnet_10() {
+    [[ -x $1/dotnet && $("$1/dotnet" --list-sdks) =~ (^|$'\n')10\. && $("$1/dotnet" --list-runtimes) == *"AspNetCore.App 10."* ]]
+}
+
+# Puts a .NET 10 SDK with ASP.NET on PATH and in DOTNET_ROOT: the user's, or else one from conda-forge.
+use_dotnet() {
+    local prefix=${XDG_CACHE_HOME:-$HOME/.cache}/harrow/dotnet on_path root
+    on_path=$(dirname "$(realpath "$(command -v dotnet || echo .)")")
+    for root in "$on_path" "${DOTNET_ROOT:-}" "$prefix/lib/dotnet" ""; do
+        if has_dotnet_10 "$root"; then break; fi
+    done
+    if [[ -z $root ]]; then
+        root=$prefix/lib/dotnet
+        micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge dotnet-sdk=10 dotnet-aspnetcore=10 >&2 &&
+            has_dotnet_10 "$root" || return
+    fi
+    export DOTNET_ROOT=$root PATH=$root:$PATH
 }

@@ -59,6 +59,19 @@ static const struct command commands[] = {
         .run = config_command,
     },
     {
+        .name = "dotnet",
+        .operands = "ARGS...",
+        .accepted_options = OPTION_CONFIG | OPTION_SET | OPTION_HELP | OPTION_PASS_ON,
+        .summary = "Run 'dotnet ARGS...' on Harrow",
+        .details =
+            "The application's runtimeconfig.json chooses the mode, unless Harrow's own settings do. The\n"
+            "exit status is dotnet's. It is taken from PATH, or else from DOTNET_ROOT, and must be .NET "
+            "10.\n",
+        .examples = "  harrow dotnet app.dll\n"
+                    "  harrow dotnet --set Server=true --set EventLog=gc.jsonl app.dll --its-own-option\n",
+        .run = dotnet_command,
+    },
+    {
         .name = "stress",
         .operands = "",
         .accepted_options = COMMON_OPTIONS | OPTION_THREADS | OPTION_SEED | OPTION_SECONDS,

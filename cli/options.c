@@ -105,6 +105,8 @@ static bool apply_option(struct options *options, const struct option_row *row, 
     case OPTION_HELP:
         options->help = true;
         break;
+    case OPTION_PASS_ON:
+        break;
     }
     return true;
 }
@@ -126,6 +128,23 @@ static bool apply_argument(struct options *options, int code, char **argv, harro
     return true;
 }
 
+/* Where the words begin that are not for us. Options must be spelt out, as the rest has options of its own.
+ */
+static int count_leading_options(const struct option *known, int argc, char **argv) {
+    int at = 1;
+    for (const struct option *option = known; at < argc && option->name;) {
+        size_t length = strlen(option->name);
+        const char *name = strncmp(argv[at], "--", 2) == 0 ? argv[at] + 2 : "";
+        if (strncmp(name, option->name, length) != 0 || (name[length] && name[length] != '=')) {
+            option++;
+            continue;
+        }
+        at += option->has_arg && !name[length] && at + 1 < argc ? 2 : 1;
+        option = known;
+    }
+    return at;
+}
+
 bool options_parse(struct options *options, unsigned accepted, int argc, char **argv, harrow_error *error) {
     *options = (struct options){
         .assignments = calloc((size_t)argc, sizeof *options->assignments),
@@ -143,6 +162,10 @@ bool options_parse(struct options *options, unsigned accepted, int argc, char **
             known[known_count++] = (struct option){
                 rows[i].name, *rows[i].argument ? required_argument : no_argument, NULL, FIRST_ROW_CODE + i};
 
+    if (accepted & OPTION_PASS_ON) {
+        argc = count_leading_options(known, argc, argv);
+        options->command = argv + argc;
+    }
     optind = 0;
     for (int code; (code = getopt_long(argc, argv, "-:h", known, NULL)) != -1;)
         if (!apply_argument(options, code, argv, error))

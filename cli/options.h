@@ -21,6 +21,7 @@ enum option_flag {
     OPTION_SECONDS = 1 << 9,
     OPTION_SCALE = 1 << 10,
     OPTION_REPEAT = 1 << 11,
+    OPTION_PASS_ON = 1 << 12, /* the first word that is not one of our options begins `command` */
 };
 
 struct options {
@@ -39,6 +40,7 @@ struct options {
     enum workload_size size;
     char **operands; /* the arguments that are not options */
     size_t operand_count;
+    char **command; /* words for another program, up to a NULL */
 };
 
 /* argv[0] is the subcommand's name and `accepted` a set of option_flag. The options point into argv.

@@ -7,7 +7,7 @@ set(installed_programs harrow)
 add_custom_target(installed_files)
 add_dependencies(installed_files ${installed_libraries} ${installed_programs})
 
-install(TARGETS ${installed_programs})
+install(TARGETS ${installed_programs} harrow_dotnet LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 install(TARGETS ${installed_libraries} EXPORT harrow INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/harrow TYPE INCLUDE)
 install(DIRECTORY config/profiles DESTINATION ${CMAKE_INSTALL_DATADIR}/harrow)

@@ -13,10 +13,13 @@ harrow_glob(bench_sources bench/*.c bench/stress/*.c bench/workloads/*.c)
 harrow_add_archive(harrow_bench SOURCES ${bench_sources} USES harrow_internal)
 
 harrow_glob(cli_sources cli/*.c)
-if(cli_sources)
-    add_executable(harrow ${cli_sources})
-    target_link_libraries(harrow PRIVATE harrow_malloc harrow_bench)
-endif()
+add_executable(harrow ${cli_sources})
+target_link_libraries(harrow PRIVATE harrow_malloc harrow_bench)
+# `harrow dotnet` finds the plug-in by its place relative to the program.
+include(GNUInstallDirs)
+file(RELATIVE_PATH bindir_to_libdir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+target_compile_definitions(harrow PRIVATE HARROW_BINDIR_TO_LIBDIR="${bindir_to_libdir}")
+add_dependencies(harrow harrow_dotnet)
 
 harrow_glob(micro_sources bench/micro/*.cc)
 if(micro_sources AND HARROW_MICROBENCHMARKS)

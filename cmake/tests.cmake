@@ -1,6 +1,7 @@
 # Every tests/FOLDER/NAME_test.c is a cmocka program, and every NAME_test.sh a script that is given the build
 # directory, with SOURCE_DIR and SANITIZERS in its environment. ctest knows either as FOLDER/NAME_test.
-# Names ending in _slow_test carry the label `slow`, and the tests in tests/packaging the label `packaging`.
+# Names ending in _slow_test carry the label `slow`, the tests in tests/packaging the label `packaging`, and
+# the scripts in tests/hosts/dotnet the label `dotnet`.
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 
 set(test_timeout_s 120)
@@ -26,7 +27,9 @@ function(harrow_add_test file)
 
     set_tests_properties(${name} PROPERTIES TIMEOUT ${test_timeout_s} ENVIRONMENT
                          "SOURCE_DIR=${PROJECT_SOURCE_DIR};SANITIZERS=${HARROW_SANITIZE}")
-    if(name MATCHES "_slow_test$")
+    if(file MATCHES "^hosts/dotnet/.*\\.sh$")
+        set_tests_properties(${name} PROPERTIES TIMEOUT ${slow_test_timeout_s} LABELS dotnet)
+    elseif(name MATCHES "_slow_test$")
         set_tests_properties(${name} PROPERTIES TIMEOUT ${slow_test_timeout_s} LABELS slow)
     elseif(name MATCHES "^packaging/")
         set_tests_properties(${name} PROPERTIES TIMEOUT ${slow_test_timeout_s} LABELS packaging)
@@ -35,9 +38,9 @@ endfunction()
 
 file(GLOB_RECURSE test_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/tests
      ${PROJECT_SOURCE_DIR}/tests/*_test.c ${PROJECT_SOURCE_DIR}/tests/*_test.sh)
-# A sanitized library is not for installing: only programs built the same way can link it.
+# A sanitized library is not for installing or for .NET: only programs built the same way can load it.
 if(HARROW_SANITIZE)
-    list(FILTER test_files EXCLUDE REGEX "^packaging/")
+    list(FILTER test_files EXCLUDE REGEX "^packaging/|^hosts/dotnet/.*\\.sh$")
 endif()
 foreach(file ${test_files})
     harrow_add_test(${file})

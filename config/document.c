@@ -43,5 +43,8 @@ bool document_request(struct document *document, long line, const char *key, con
     if (settings_set(requests, key, text ? text : "", SOURCE_FILE, origin, &cause))
         return true;
     int folder_length = (int)(file_name - document->path);
-    return config_fail(document->error, "%.*s%s", folder_length, document->path, cause.message);
+    config_fail(document->error, "%.*s%s", folder_length, document->path, cause.message);
+    if (document->is_lenient)
+        settings_note_ignored(requests, document->error);
+    return document->is_lenient;
 }

@@ -5,12 +5,15 @@
 
 #include "config/sources.h"
 
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+
 struct document {
     const char *path;
     char *bytes; /* followed by a NUL; a reader may overwrite them */
     size_t length;
     struct settings requests; /* of this file alone, so that a bad file changes nothing */
     struct config_error *error;
+    bool is_lenient; /* a bad setting becomes a note */
 };
 
 bool document_read_json(struct document *document);

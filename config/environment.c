@@ -70,3 +70,11 @@ bool config_read_environment(struct settings *settings, char *const *variables, 
     settings_release(&requests);
     return accepted;
 }
+
+void config_read_environment_leniently(struct settings *settings, char *const *variables) {
+    struct config_error error;
+    for (; variables && *variables; variables++)
+        if (spelling_has_prefix(*variables, prefix) &&
+            !config_read_environment(settings, (char *const[]){*variables, NULL}, &error))
+            settings_note_ignored(settings, &error);
+}

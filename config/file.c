@@ -1,8 +1,10 @@
 /* Loads a config file and hands it to the reader of its format. Never reads past the size limit.
  * No state; any thread. */
 #include "config/document.h"
+#include "config/spelling.h"
 
 #include <errno.h>
+#include <json-c/json.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -39,16 +41,36 @@ static bool load(struct document *document) {
     return true;
 }
 
-bool config_read_file(struct settings *settings, const char *path, struct config_error *error) {
+static bool read_file(struct settings *settings, const char *path, bool is_lenient,
+                      struct config_error *error) {
     bool is_json = has_extension(path, ".json");
     if (!is_json && !has_extension(path, ".config") && !has_extension(path, ".xml"))
         return config_fail(error, "%s: a config file's name must end in .json, .config or .xml", path);
 
-    struct document document = {.path = path, .error = error};
+    struct document document = {.path = path, .error = error, .is_lenient = is_lenient};
     bool accepted = load(&document) &&
                     (is_json ? document_read_json(&document) : document_read_xml(&document)) &&
                     settings_merge(settings, &document.requests, error);
     settings_release(&document.requests);
     free(document.bytes);
     return accepted;
+}
+
+bool config_read_file(struct settings *settings, const char *path, struct config_error *error) {
+    return read_file(settings, path, false, error);
+}
+
+void config_read_file_leniently(struct settings *settings, const char *path) {
+    struct config_error error;
+    if (!read_file(settings, path, true, &error))
+        settings_note_ignored(settings, &error);
+}
+
+struct json_object *config_load_json(const char *path) {
+    struct config_error unused;
+    struct document document = {.path = path, .error = &unused};
+    json_object *json =
+        load(&document) ? json_tokener_parse(spelling_skip_prefix(document.bytes, BYTE_ORDER_MARK)) : NULL;
+    free(document.bytes);
+    return json;
 }

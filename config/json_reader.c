@@ -14,7 +14,6 @@
 
 #define SPACES " \t\r\n"
 
-static const char byte_order_mark[] = "\xEF\xBB\xBF";
 static const char key_prefix[] = "System.GC.";
 
 /* The objects that may hold settings, besides the outermost. */
@@ -235,7 +234,7 @@ bool document_read_json(struct document *document) {
 
     struct reader reader = {.document = document,
                             .tokener = json_tokener_new_ex(CONFIG_MAX_DEPTH + 1), /* a value is a level too */
-                            .cursor = spelling_skip_prefix(document->bytes, byte_order_mark),
+                            .cursor = spelling_skip_prefix(document->bytes, BYTE_ORDER_MARK),
                             .line = 1};
     if (!reader.tokener)
         return document_fail(document, 1, "no memory to read the file");

@@ -20,6 +20,19 @@ bool config_fail(struct config_error *error, const char *format, ...) {
     va_start(arguments, format);
     (void)vsnprintf(error->message, sizeof error->message, format, arguments);
     va_end(arguments);
+    error->culprit = SETTING_ID_LIMIT;
+    return false;
+}
+
+bool config_blame(struct config_error *error, const struct settings *settings, enum setting_id id,
+                  const char *format, ...) {
+    char cause[sizeof error->message];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(cause, sizeof cause, format, arguments);
+    va_end(arguments);
+    config_fail(error, "%s: %s%s", settings_origin(settings, id), setting_name(id), cause);
+    error->culprit = id;
     return false;
 }
 
@@ -203,4 +216,8 @@ void settings_add_note(struct settings *settings, const char *format, ...) {
 
 const char *settings_note(const struct settings *settings, size_t index) {
     return index < settings->note_count ? settings->notes[index] : NULL;
+}
+
+void settings_note_ignored(struct settings *settings, const struct config_error *error) {
+    settings_add_note(settings, "ignored: %s", error->message);
 }

@@ -58,6 +58,8 @@ enum setting_source {
 
 struct config_error {
     char message[512];
+    enum setting_id
+        culprit; /* whose request could not be met; SETTING_ID_LIMIT if no one setting is to blame */
 };
 
 struct setting_request {
@@ -108,10 +110,16 @@ uint64_t settings_effective(const struct settings *settings, enum setting_id id)
 /* A note is one line for the user. A repeat is dropped, as is a note for which there is no room. */
 void settings_add_note(struct settings *settings, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
+/* For a host that has to start whatever it is given. */
+void settings_note_ignored(struct settings *settings, const struct config_error *error);
 /* NULL after the last. */
 const char *settings_note(const struct settings *settings, size_t index);
 
 /* Writes the message and returns false, so that a failure is one statement. */
 bool config_fail(struct config_error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* The same for a request that cannot be met. The message begins with its origin and name. */
+bool config_blame(struct config_error *error, const struct settings *settings, enum setting_id id,
+                  const char *format, ...) __attribute__((format(printf, 4, 5)));
 
 #endif

@@ -253,3 +253,7 @@ const char *setting_suggest(const char *name, unsigned id_limit) {
     }
     return nearest;
 }
+
+bool setting_selects_the_collector(enum setting_id id) {
+    return strcmp(rows[id].name, "Name") == 0 || strcmp(rows[id].name, "Path") == 0;
+}

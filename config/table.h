@@ -50,4 +50,7 @@ bool setting_find(const char *name, enum setting_id *id);
 /* The setting below `id_limit` that `name` most likely misspells, or NULL if none is close. */
 const char *setting_suggest(const char *name, unsigned id_limit);
 
+/* Name and Path, which the runtime has acted on by loading us. */
+bool setting_selects_the_collector(enum setting_id id);
+
 #endif

@@ -58,9 +58,9 @@ static bool resolve_hard_limit(struct blueprint *blueprint, struct settings *set
     }
     blueprint->limit_setting = setting_name(id);
     if (*limit_bytes < HEAP_MIN_BYTES)
-        return config_fail(error, "%s: %s gives a limit of %zu bytes, but a heap needs at least %zuMB",
-                           settings_origin(settings, id), setting_name(id), *limit_bytes,
-                           HEAP_MIN_BYTES / MIB);
+        return config_blame(error, settings, id,
+                            " gives a limit of %zu bytes, but a heap needs at least %zuMB", *limit_bytes,
+                            HEAP_MIN_BYTES / MIB);
     return true;
 }
 
@@ -85,9 +85,8 @@ static bool find_candidates(struct candidates *candidates, const struct settings
     bool has_ranges = settings_is_set(settings, SETTING_HEAP_AFFINITIZE_RANGES);
     bool has_both = has_ranges && settings_is_set(settings, SETTING_HEAP_AFFINITIZE_MASK);
     enum setting_id id = has_ranges ? SETTING_HEAP_AFFINITIZE_RANGES : SETTING_HEAP_AFFINITIZE_MASK;
-    return config_fail(error, "%s: %s%s leaves none of the %u processors that this process may use",
-                       settings_origin(settings, id), setting_name(id),
-                       has_both ? " with HeapAffinitizeMask" : "", machine->processor_count);
+    return config_blame(error, settings, id, "%s leaves none of the %u processors that this process may use",
+                        has_both ? " with HeapAffinitizeMask" : "", machine->processor_count);
 }
 
 static unsigned count_server_heaps(struct settings *settings, unsigned usable_processors,
@@ -162,9 +161,9 @@ static bool resolve_budget(struct budget_bounds *bounds, struct settings *settin
     size_t given_min_bytes = number_or(settings, min_id, 0);
     size_t given_max_bytes = number_or(settings, max_id, SIZE_MAX);
     if (given_min_bytes > given_max_bytes)
-        return config_fail(error, "%s: %s is %zu bytes, above the %zu of %s (%s)",
-                           settings_origin(settings, min_id), setting_name(min_id), given_min_bytes,
-                           given_max_bytes, setting_name(max_id), settings_origin(settings, max_id));
+        return config_blame(error, settings, min_id, " is %zu bytes, above the %zu of %s (%s)",
+                            given_min_bytes, given_max_bytes, setting_name(max_id),
+                            settings_origin(settings, max_id));
 
     if (settings_is_set(settings, size_id)) {
         bounds->min_bytes = bounds->max_bytes = settings_number(settings, size_id);

@@ -27,7 +27,7 @@ static void collect(struct instance *instance, enum reason reason, size_t alloca
     trim_all(instance);
 }
 
-static void follow_memory_size(struct instance *instance, const struct memory_status *memory) {
+void housekeeping_follow_memory(struct instance *instance, const struct memory_status *memory) {
     struct memory_status *known = &instance->housekeeping.memory;
     bool has_changed =
         known->total_bytes != memory->total_bytes || known->limited_by_cgroup != memory->limited_by_cgroup;
@@ -44,7 +44,7 @@ void housekeeping_tick(struct instance *instance, const struct memory_status *me
     struct chore_history *history = &instance->housekeeping.history;
     if (instance->no_gc.is_active)
         return;
-    follow_memory_size(instance, memory);
+    housekeeping_follow_memory(instance, memory);
     struct tick_sample sample = {.now_ns = now_ns(),
                                  .allocated_bytes = collector_allocated_bytes(collector),
                                  .committed_bytes = load_relaxed(&collector->space.account.committed_bytes),

@@ -25,4 +25,7 @@ void housekeeping_stop(struct instance *instance);
 /* One tick, which tests can also call. The caller holds the collection lock. */
 void housekeeping_tick(struct instance *instance, const struct memory_status *memory);
 
+/* The part of a tick that retunes for a changed memory size. Under the collection lock. */
+void housekeeping_follow_memory(struct instance *instance, const struct memory_status *memory);
+
 #endif

@@ -39,8 +39,8 @@ static bool open_event_log(struct instance *instance, struct config_error *error
     collector->event_log =
         (struct event_log){.backend = collector->backend.name, .heap_count = collector->heap_count};
     return !path || event_log_open(&collector->event_log, path) ||
-           config_fail(error, "%s: EventLog: cannot write %s: %s",
-                       settings_origin(&instance->settings, SETTING_EVENT_LOG), path, strerror(errno));
+           config_blame(error, &instance->settings, SETTING_EVENT_LOG, ": cannot write %s: %s", path,
+                        strerror(errno));
 }
 
 bool instance_create(struct instance *instance, struct settings *settings, const struct host *host,
@@ -50,6 +50,8 @@ bool instance_create(struct instance *instance, struct settings *settings, const
     *settings = (struct settings){0};
     if (!machine_discover(&instance->machine))
         return config_fail(error, "cannot read the machine's topology");
+    if (host->processor_limit && !instance->machine.is_synthetic)
+        instance->machine.quota_processors = host->processor_limit;
     instance->housekeeping.memory = memory_status_read("");
     if (!blueprint_resolve(&instance->blueprint, &instance->settings, &instance->machine,
                            &instance->housekeeping.memory, error))

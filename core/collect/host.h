@@ -29,6 +29,7 @@ typedef void context_visitor(struct allocation_context *allocation_context, void
 
 struct host {
     void *self;
+    unsigned processor_limit; /* its own count of the usable processors, or 0 */
 
     /* Runs `body` in a state in which this thread, if it is the program's, holds up no pause. The core takes
      * the collection lock only in there. */

@@ -24,29 +24,33 @@ static hresult initialize(void *self) {
     return HRESULT_OK;
 }
 
-static bool try_to_create(struct settings *settings, struct config_error *error) {
+static bool try_to_create(const struct settings *settings, struct config_error *error) {
     struct host host = runtime_host();
-    if (instance_create(&plugin.instance, settings, &host, error))
+    struct settings copy;
+    if (!settings_copy(&copy, settings))
+        return config_fail(error, "no memory for the settings");
+    if (instance_create(&plugin.instance, &copy, &host, error))
         return true;
     instance_destroy(&plugin.instance);
     return false;
 }
 
-/* Settings that contradict each other must not keep the application from starting. */
+/* A request that cannot be met must not keep the application from starting. */
 static bool create_instance(void) {
     struct settings settings;
     struct config_error error;
     settings_gather(&settings);
-    bool is_server = settings_number(&settings, SETTING_SERVER);
-    if (try_to_create(&settings, &error))
-        return true;
-    report_warning("%s; starting with the default settings instead", error.message);
-    if (settings_set(&settings, "Server", is_server ? "true" : "false", SOURCE_OVERRIDE, "the application",
-                     &error) &&
-        try_to_create(&settings, &error))
-        return true;
-    report_warning("%s", error.message);
-    return false;
+    bool is_created;
+    while (!(is_created = try_to_create(&settings, &error)) && error.culprit != SETTING_ID_LIMIT) {
+        settings_note_ignored(&settings, &error);
+        settings_unset(&settings, error.culprit);
+    }
+    settings_release(&settings);
+    if (!is_created)
+        report_warning("%s", error.message);
+    for (size_t i = 0; is_created && settings_note(&plugin.instance.settings, i); i++)
+        report_warning("%s", settings_note(&plugin.instance.settings, i));
+    return is_created;
 }
 
 hresult GC_Initialize(struct runtime *runtime, void **heap, void **handles, void *debugger_variables) {
@@ -66,7 +70,7 @@ hresult GC_Initialize(struct runtime *runtime, void **heap, void **handles, void
     fill_diagnostic_methods(&heap_methods);
     fill_finalization_methods(&heap_methods);
     fill_object_methods(&heap_methods);
-    fill_settings_methods(&heap_methods);
+    fill_configuration_methods(&heap_methods);
     fill_statistics_methods(&heap_methods);
     fill_suspension_methods(&heap_methods);
     *heap = &heap_object;

@@ -47,11 +47,9 @@ void fill_statistics_methods(struct heap_methods *methods);
 void statistics_note_collection(const struct collection_record *record);
 
 /* settings.c */
-void fill_settings_methods(struct heap_methods *methods);
-
-/* What the application and its environment ask for. A bad request is reported and left out. */
 void settings_gather(struct settings *settings);
 
+void fill_configuration_methods(struct heap_methods *methods);
 void fill_control_methods(struct heap_methods *methods);
 void fill_object_methods(struct heap_methods *methods);
 void fill_diagnostic_methods(struct heap_methods *methods);

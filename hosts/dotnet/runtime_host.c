@@ -172,7 +172,8 @@ static void watch_writes(void *self, bool enabled) {
 }
 
 struct host runtime_host(void) {
-    return (struct host){.while_blocked = while_blocked,
+    return (struct host){.processor_limit = RUNTIME(processor_count),
+                         .while_blocked = while_blocked,
                          .stop_threads = stop_threads,
                          .resume_threads = resume_threads,
                          .visit_contexts = allocation_visit_contexts,

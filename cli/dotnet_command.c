@@ -1,0 +1,63 @@
+/* `harrow dotnet`: becomes `dotnet`, with the plug-in and our settings in its environment. Main thread only.
+ */
+#include "bench/settings_export.h"
+#include "cli/commands.h"
+#include "config/sources.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Beside this program, in the build folder or wherever the installed tree is now. */
+static bool find_plugin(char path[PATH_MAX]) {
+    static const char *const folders[] = {HARROW_BINDIR_TO_LIBDIR, "../lib", NULL};
+    char program[PATH_MAX], candidate[2 * PATH_MAX];
+    if (!realpath("/proc/self/exe", program))
+        return false;
+    *strrchr(program, '/') = '\0';
+    for (const char *const *folder = folders; *folder; folder++) {
+        snprintf(candidate, sizeof candidate, "%s/%s/libharrow-dotnet.so", program, *folder);
+        if (realpath(candidate, path))
+            return true;
+    }
+    return false;
+}
+
+/* GCSettings.IsServerGC is the runtime's own answer, which knows nothing of Harrow's settings. */
+static void tell_runtime_the_mode(void) {
+    struct settings settings = {0};
+    if (config_file_in_environment(environ))
+        config_read_file_leniently(&settings, config_file_in_environment(environ));
+    config_read_environment_leniently(&settings, environ);
+    if (settings_was_requested(&settings, SETTING_SERVER))
+        setenv("DOTNET_gcServer", settings_number(&settings, SETTING_SERVER) ? "1" : "0", 1);
+    settings_release(&settings);
+}
+
+static void exec_dotnet(char **arguments) {
+    execvp("dotnet", arguments);
+    if (errno == ENOENT && getenv("DOTNET_ROOT")) {
+        char path[PATH_MAX];
+        snprintf(path, sizeof path, "%s/dotnet", getenv("DOTNET_ROOT"));
+        execv(path, arguments);
+    }
+}
+
+enum exit_status dotnet_command(const struct options *options) {
+    harrow_error error;
+    harrow_config *config = options_new_config(options, &error);
+    harrow_config_free(config);
+    if (!config ||
+        !settings_export(options->config_path, options->assignments, options->assignment_count, &error))
+        return command_fail(STATUS_BAD_USAGE, "%s", error.message);
+    char plugin[PATH_MAX];
+    if (!find_plugin(plugin))
+        return command_fail(STATUS_RUN_FAILED, "libharrow-dotnet.so is not installed beside this program");
+    setenv("DOTNET_GCPath", plugin, 1);
+    tell_runtime_the_mode();
+    options->command[-1] = "dotnet"; /* in place of the word before: the subcommand or an option */
+    exec_dotnet(options->command - 1);
+    return command_fail(STATUS_RUN_FAILED, "cannot run dotnet from PATH or DOTNET_ROOT: %s", strerror(errno));
+}

@@ -1,0 +1,95 @@
+/* GC.GetConfigurationVariables and GC.RefreshMemoryLimit. Managed threads enter. */
+#include "config/table.h"
+#include "hosts/dotnet/plugin.h"
+#include "instance/retune.h"
+
+#include <harrow/base.h>
+#include <inttypes.h>
+
+/* Programs that were written for .NET's collector look for these names. */
+static const char *const stock_names[SETTING_COUNT] = {
+    [SETTING_SERVER] = "ServerGC",
+    [SETTING_CONCURRENT] = "ConcurrentGC",
+    [SETTING_GEN0_MAX_BUDGET] = "GCGen0MaxBudget",
+    [SETTING_HEAP_AFFINITIZE_MASK] = "GCHeapAffinitizeMask",
+    [SETTING_HEAP_AFFINITIZE_RANGES] = "GCHeapAffinitizeRanges",
+    [SETTING_HEAP_HARD_LIMIT] = "GCHeapHardLimit",
+    [SETTING_HEAP_HARD_LIMIT_PERCENT] = "GCHeapHardLimitPercent",
+    [SETTING_HIGH_MEMORY_PERCENT] = "GCHighMemPercent",
+    [SETTING_CONSERVE_MEMORY] = "GCConserveMem",
+    [SETTING_REGION_RANGE] = "GCRegionRange",
+};
+
+static void report_setting(enum setting_id id, const char *name, void *context, config_callback *visit) {
+    const struct settings *settings = &plugin.instance.settings;
+    enum value_kind kind = setting_row(id)->kind;
+    uint64_t number = id == SETTING_HEAP_HARD_LIMIT ? load_relaxed(&the_space()->account.limit_bytes)
+                                                    : settings_effective(settings, id);
+    const char *text = settings_text(settings, id);
+    if (kind == VALUE_RANGES || kind == VALUE_PATH)
+        visit(context, name, name, CONFIG_TEXT, (int64_t)address_of(text ? text : ""));
+    else
+        visit(context, name, name, kind == VALUE_BOOL ? CONFIG_BOOLEAN : CONFIG_INTEGER,
+              (int64_t)(kind == VALUE_DURATION ? number / NS_PER_MS : number));
+}
+
+static void visit_settings(void *self, void *context, config_callback *visit) {
+    visit(context, "HarrowVersion", "HarrowVersion", CONFIG_TEXT, (int64_t)address_of(HARROW_VERSION));
+    for (enum setting_id id = 0; id < SETTING_COUNT; id++) {
+        report_setting(id, setting_name(id), context, visit);
+        if (stock_names[id])
+            report_setting(id, stock_names[id], context, visit);
+    }
+}
+
+/* ---- A new limit ---- */
+
+enum { REFRESHED, LIMIT_TOO_LOW, LIMIT_INVALID };
+
+/* The runtime gives AppContext's value if there is one, and else its own reading of the settings, which knows
+ * no units. So only a change counts. Under the collection lock. */
+static struct limit {
+    enum setting_id id;
+    int64_t last_value;
+} limits[] = {{SETTING_HEAP_HARD_LIMIT, 0}, {SETTING_HEAP_HARD_LIMIT_PERCENT, 0}};
+enum { LIMIT_COUNT = sizeof limits / sizeof *limits };
+
+static int64_t runtime_value(const struct limit *limit) {
+    int64_t value = 0;
+    RUNTIME(get_integer_setting, stock_names[limit->id], NULL, &value);
+    return value;
+}
+
+static void refresh(void *status_out) {
+    int *status = status_out;
+    struct memory_status memory = memory_status_read("");
+    struct settings changes = {0};
+    struct config_error error;
+    int64_t values[LIMIT_COUNT];
+    housekeeping_follow_memory(&plugin.instance, &memory);
+    for (size_t i = 0; i < LIMIT_COUNT; i++) {
+        char text[24];
+        (void)snprintf(text, sizeof text, "%" PRId64, values[i] = runtime_value(&limits[i]));
+        if (values[i] != limits[i].last_value &&
+            !settings_set(&changes, setting_name(limits[i].id), text, SOURCE_OVERRIDE, "AppContext", &error))
+            *status = LIMIT_INVALID;
+    }
+    if (*status == REFRESHED && !retune_settings(&plugin.instance, &changes, &error))
+        *status = LIMIT_TOO_LOW;
+    for (size_t i = 0; i < LIMIT_COUNT && *status == REFRESHED; i++)
+        limits[i].last_value = values[i];
+    settings_release(&changes);
+}
+
+static int refresh_memory_limit(void *self) {
+    int status = REFRESHED;
+    instance_exclusively(&plugin.instance, refresh, &status);
+    return status;
+}
+
+void fill_configuration_methods(struct heap_methods *methods) {
+    for (size_t i = 0; i < LIMIT_COUNT; i++)
+        limits[i].last_value = runtime_value(&limits[i]);
+    methods->visit_settings = visit_settings;
+    methods->refresh_memory_limit = refresh_memory_limit;
+}

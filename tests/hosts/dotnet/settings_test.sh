@@ -1,0 +1,66 @@
+#!/usr/bin/env bash
+# Where settings come from under .NET, and what `harrow dotnet` passes on.
+# shellcheck source=tests/hosts/dotnet/helpers.sh
+source "$SOURCE_DIR/tests/hosts/dotnet/helpers.sh"
+
+cp -r "$(dirname "$(build_program "$SOURCE_DIR/tests/hosts/dotnet/Settings")")" "$scratch/app"
+export HWLOC_SYNTHETIC='core:4 pu:1'
+
+# properties TEXT: the members of configProperties from now on, in a file as Windows would save it.
+properties() {
+    printf '\xef\xbb\xbf{"runtimeOptions": { // saved by hand\r\n "tfm": "net10.0", "configProperties": {%s},
+        "framework": {"name": "Microsoft.NETCore.App", "version": "10.0.0"}}}' "$1" >"$scratch/app/Settings.runtimeconfig.json"
+}
+
+# expect FILTER WARNING OPTION...: an empty WARNING means that there must be none.
+expect() {
+    local filter=$1 warning=$2
+    shift 2
+    expect_json ".HarrowVersion != null and ($filter)" "$("$harrow" dotnet "$@" "$scratch/app/Settings.dll" 2>"$scratch/err")"
+    if [[ $warning ]]; then
+        [[ $(grep -cE -- "$warning" "$scratch/err") == 1 ]] || fail "not one '$warning' in: $(<"$scratch/err")"
+    else
+        [[ ! -s $scratch/err ]] || fail "a warning: $(<"$scratch/err")"
+    fi
+}
+
+properties ''
+expect '.ServerGC == false and .ConcurrentGC and .LOHThreshold == 85000 and .PauseGoal == 10' ''
+expect '.ServerGC and .HeapCount == 4 and .IsServerGC' '' --set Server=true
+
+properties '"System.GC.Server": true, "System.GC.Gen0Size": "4MB", "System.GC.Gen1Size": 3000000,
+    "system.gc.gen2size": "0x4000000", "System.GC.HeapHardLimit": "200MB", "System.GC.HeapCount": null'
+expect '.Server and .IsServerGC and .Gen0Size == 4194304 and .Gen1Size == 3000000 and .Gen2Size == 67108864 and
+    .GCHeapHardLimit == 209715200' ''
+DOTNET_gcServer=0 DOTNET_GCHeapHardLimit=10000000 COMPlus_GCHeapHardLimit=5000000 COMPlus_GCRetainVM=2 \
+    expect '.Server == false and .HeapHardLimit == 268435456 and .RetainVM' ''
+echo '<configuration><runtime><gcServer enabled="false"/><GCHeapHardLimit enabled="300MB"/>
+    <GCGen0Size enabled="lots"/></runtime></configuration>' >"$scratch/harrow.config"
+HARROW_CONFIG=$scratch/harrow.config DOTNET_GCHeapHardLimit=10000000 \
+    expect '.HeapHardLimit == 314572800 and .Gen0Size == 4194304 and (.Server or .IsServerGC | not)' 'harrow.config:2: .*Gen0Size'
+HARROW_gen1size=1MB HARROW_Gen2Size=1GB expect '.Gen1Size == 2097152 and .Gen2Size == 1073741824' '' --set Gen1Size=2MB
+
+properties '"System.GC.Gen0Sise": "4MB", "System.GC.RetainVM": true'
+expect '.Gen0Size == 0 and .RetainVM' 'did you mean "System.GC.Gen0Size"'
+properties '"System.GC.HeapHardLimitPercent": 150, "System.GC.RetainVM": true'
+expect '.HeapHardLimitPercent == 0 and .RetainVM' 'ignored: .*HeapHardLimitPercent'
+properties '"System.GC.Gen0MinBudget": "8MB", "System.GC.Gen0MaxBudget": "2MB"'
+expect '.Gen0MaxBudget == 2097152' 'ignored: .*Gen0MinBudget'
+properties '"System.GC.LOHThreshold": "16KB"'
+expect '.LOHThreshold == 85000' 'raised to 85000'
+properties ''
+DOTNET_GCgen0size=400000 DOTNET_gcConcurrent=false expect '.Gen0MinBudget == 4194304 and .Gen0Size == 0 and .Concurrent' 'not a hexadecimal'
+HARROW_Gen0Size=big HARROW_Gen1Size=1MB expect '.Gen1Size == 1048576' 'ignored: HARROW_Gen0Size'
+HARROW_EventLog=$scratch/none/log expect '.EventLog == ""' 'cannot write'
+HWLOC_SYNTHETIC='' DOTNET_PROCESSOR_COUNT=1 DOTNET_gcServer=1 expect '.Server == false' 'one usable processor'
+
+expect true '' --set "EventLog=$scratch/log"
+expect_json '.reason == "induced" and .generation == 2' "$(<"$scratch/log")"
+
+status=0
+result=$("$harrow" dotnet "$scratch/app/Settings.dll" --set 'a b' --help) || status=$?
+((status == 3)) || fail "the program's exit status became $status"
+expect_json '.Arguments == ["--set", "a b", "--help"]' "$result"
+expect_exit 2 'Gen0Size' dotnet --set Gen0Size=big "$scratch/app/Settings.dll"
+PATH=/nowhere DOTNET_ROOT=/nowhere "$harrow" dotnet app.dll 2>"$scratch/err" && fail "ran with no dotnet"
+grep -q 'cannot run dotnet' "$scratch/err" || fail "no message for a missing dotnet"
