@@ -9,7 +9,8 @@ set(slow_test_timeout_s 600)
 
 harrow_glob(support_sources tests/support/*.c)
 add_library(harrow_test_environment INTERFACE)
-target_compile_definitions(harrow_test_environment INTERFACE HARROW_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_compile_definitions(harrow_test_environment INTERFACE HARROW_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                           HARROW_BINARY_DIR="${PROJECT_BINARY_DIR}")
 target_link_libraries(harrow_test_environment INTERFACE harrow_bench PkgConfig::cmocka)
 harrow_add_archive(harrow_test_support SOURCES ${support_sources} USES harrow_test_environment)
 

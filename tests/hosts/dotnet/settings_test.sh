@@ -57,6 +57,11 @@ HWLOC_SYNTHETIC='' DOTNET_PROCESSOR_COUNT=1 DOTNET_gcServer=1 expect '.Server ==
 expect true '' --set "EventLog=$scratch/log"
 expect_json '.reason == "induced" and .generation == 2' "$(<"$scratch/log")"
 
+# A trace that asks for every event of the collector, heap dumps included, finds nothing and harms nothing.
+DOTNET_EnableEventPipe=1 DOTNET_EventPipeOutputPath=$scratch/trace \
+    DOTNET_EventPipeConfig=Microsoft-Windows-DotNETRuntime:0x3F80003:5,System.Runtime:0:5 expect true ''
+[[ -s $scratch/trace ]] || fail "no trace was written"
+
 status=0
 result=$("$harrow" dotnet "$scratch/app/Settings.dll" --set 'a b' --help) || status=$?
 ((status == 3)) || fail "the program's exit status became $status"
