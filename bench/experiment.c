@@ -11,6 +11,18 @@
 
 static const struct summary no_summary = {NAN, NAN, NAN};
 
+/* Jobs come in ascending order of threads and scale, so the first match is the least. */
+static void find_relatives(struct series *series, const struct series *first) {
+    for (const struct series *other = series; other >= first; other--) {
+        if (other->configuration != series->configuration || other->job->workload != series->job->workload)
+            continue;
+        if (other->job->scale == series->job->scale)
+            series->fewest_threads = other;
+        if (other->job->threads == series->job->threads)
+            series->least_scale = other;
+    }
+}
+
 static bool lay_out_series(struct experiment *experiment, const struct experiment_plan *plan) {
     size_t count = plan->job_count * plan->configuration_count;
     *experiment = (struct experiment){
@@ -30,6 +42,7 @@ static bool lay_out_series(struct experiment *experiment, const struct experimen
             .baseline = &experiment->series[i - column],
             .runs = &experiment->all_runs[i * plan->max_rounds],
         };
+        find_relatives(&experiment->series[i], experiment->series);
     }
     return true;
 }
@@ -93,13 +106,34 @@ struct summary series_summary(const struct series *series, enum metric metric) {
     return summarize(values, series->run_count);
 }
 
-struct summary series_time_ratio(const struct series *series) {
-    if (series->failed || series->baseline->failed)
+static struct summary paired_ratio(const struct series *series, const struct series *other,
+                                   enum metric metric) {
+    if (series->failed || other->failed)
         return no_summary;
     double ratios[MAX_ROUNDS];
     for (size_t i = 0; i < series->run_count; i++)
-        ratios[i] = series->runs[i].metrics[METRIC_WALL_S] / series->baseline->runs[i].metrics[METRIC_WALL_S];
+        ratios[i] = series->runs[i].metrics[metric] / other->runs[i].metrics[metric];
     return summarize(ratios, series->run_count);
+}
+
+struct summary series_time_ratio(const struct series *series) {
+    return paired_ratio(series, series->baseline, METRIC_WALL_S);
+}
+
+/* Some workloads divide their work among the threads and some multiply it, so work is counted in objects. */
+double series_speedup(const struct series *series) {
+    const struct series *fewest = series->fewest_threads;
+    return paired_ratio(fewest, series, METRIC_WALL_S).median * (double)series->runs[0].allocations /
+           (double)fewest->runs[0].allocations;
+}
+
+double series_efficiency(const struct series *series) {
+    return series_speedup(series) * series->fewest_threads->job->threads / series->job->threads;
+}
+
+double series_cost_of_scale(const struct series *series, enum metric metric) {
+    return paired_ratio(series, series->least_scale, metric).median * series->least_scale->job->scale /
+           series->job->scale;
 }
 
 double experiment_time_ratio(const struct experiment *experiment, const struct configuration *configuration) {

@@ -22,7 +22,9 @@ struct configuration {
 struct series {
     const struct job *job;
     const struct configuration *configuration;
-    const struct series *baseline; /* the same job under the first configuration */
+    const struct series *baseline;       /* the same job under the first configuration */
+    const struct series *fewest_threads; /* the same but for its thread count; may be this one */
+    const struct series *least_scale;    /* the same but for its scale; may be this one */
     struct measurement *runs;
     size_t run_count;
     bool failed;
@@ -57,6 +59,11 @@ void experiment_release(struct experiment *experiment);
 struct summary series_summary(const struct series *series, enum metric metric);
 /* Of the ratios of each run's time to that of the baseline's run in the same round. NAN if either failed. */
 struct summary series_time_ratio(const struct series *series);
+/* Work done per second, against the series with the fewest threads; and that for each added thread. */
+double series_speedup(const struct series *series);
+double series_efficiency(const struct series *series);
+/* Time per operation, or peak memory per live byte, against the series at the least scale. */
+double series_cost_of_scale(const struct series *series, enum metric metric);
 /* The geometric mean over the jobs of the median time ratio. NAN if any of them is. */
 double experiment_time_ratio(const struct experiment *experiment, const struct configuration *configuration);
 

@@ -29,6 +29,11 @@ static void add_figures(json_object *row, const struct series *series) {
         measurement_write_json(&median, row);
     json_object_object_del(row, "full_ms"); /* one run's; the series has full_median_ms */
     json_object_object_add(row, "wall_ratio", json_number(series_time_ratio(series).median));
+    json_object_object_add(row, "speedup", json_number(series_speedup(series)));
+    json_object_object_add(row, "efficiency", json_number(series_efficiency(series)));
+    json_object_object_add(row, "time_per_scale", json_number(series_cost_of_scale(series, METRIC_WALL_S)));
+    json_object_object_add(row, "memory_per_scale",
+                           json_number(series_cost_of_scale(series, METRIC_MAX_RSS_MIB)));
 }
 
 static void add_range(json_object *row, const struct series *series) {

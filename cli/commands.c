@@ -31,7 +31,7 @@ static const struct command commands[] = {
         .name = "compare",
         .operands = "[WORKLOAD...]",
         .max_operands = SIZE_MAX,
-        .accepted_options = WORKLOAD_OPTIONS | OPTION_RUNS | OPTION_EQUAL_BUDGETS,
+        .accepted_options = WORKLOAD_OPTIONS | OPTION_LISTS | OPTION_RUNS | OPTION_EQUAL_BUDGETS,
         .names_workloads = true,
         .summary = "Set the workstation backend beside the server backend",
         .details =
@@ -41,9 +41,11 @@ static const struct command commands[] = {
             "seconds.\n\n"
             "Budgets are per heap, so server has more in total. With --equal-budgets each server heap\n"
             "gets Gen0Size, Gen1Size and Gen2Size (8MB, 16MB and 128MB unless set), and workstation\n"
-            "gets the sum over those heaps.\n",
+            "gets the sum over those heaps.\n\n"
+            "--threads and --scale take lists, for a table of speed-up and efficiency.\n",
         .examples = "  harrow compare\n"
                     "  harrow compare cache trees --runs 9 --json\n"
+                    "  harrow compare --threads 1,2,4,8 --scale 1,10 --runs 3\n"
                     "  harrow compare gcbench --equal-budgets --set Gen0Size=32MB\n",
         .run = compare_command,
     },
@@ -57,6 +59,16 @@ static const struct command commands[] = {
         .examples = "  harrow config app.runtimeconfig.json\n"
                     "  harrow config --set Server=true --json\n",
         .run = config_command,
+    },
+    {
+        .name = "topology",
+        .operands = "",
+        .accepted_options = COMMON_OPTIONS,
+        .summary = "Show the processors, memory nodes, heaps and budgets that a heap would get here",
+        .details = "It shows server mode, unless a setting says otherwise.\n",
+        .examples = "  harrow topology --set HeapCount=8\n"
+                    "  HWLOC_SYNTHETIC='package:2 numa:2 core:16 pu:2' harrow topology --json\n",
+        .run = topology_command,
     },
     {
         .name = "dotnet",

@@ -31,6 +31,7 @@ enum exit_status bench_command(const struct options *options);
 enum exit_status compare_command(const struct options *options);
 enum exit_status stress_command(const struct options *options);
 enum exit_status dotnet_command(const struct options *options);
+enum exit_status topology_command(const struct options *options);
 /* `harrow config [FILE]`: takes --config, --set and --json, and at most one operand. */
 enum exit_status config_command(const struct options *options);
 

@@ -37,6 +37,9 @@ static void print_results(const struct options *options, unsigned threads,
         json_object_object_add(result, "equal_budgets", json_object_new_boolean(options->equal_budgets));
         json_object_object_add(result, "results", results_to_json(experiment));
         command_print_json(result);
+    } else if (options->threads.length > 1 || options->scales.length > 1) {
+        printf("Size %s\n\n", size);
+        results_print_scaling(experiment);
     } else {
         printf("Size %s, %u thread%s, %s\n\n", size, threads, threads == 1 ? "" : "s",
                options->equal_budgets ? "equal total budgets" : "each backend's own budgets");
@@ -86,21 +89,37 @@ static enum exit_status compare(const struct options *options, const struct job 
     return status;
 }
 
+/* Adds the workload at each scale, and within that at each thread count. Returns how many that is. */
+static size_t add_jobs(struct job *jobs, const struct options *options, const struct workload *workload) {
+    struct job job = options_job(options, workload);
+    size_t count = 0, thread_counts = workload->threading == THREADING_NONE ? 0 : options->threads.length;
+    for (size_t scale = 0; scale < options->scales.length; scale++) {
+        job.scale = options->scales.values[scale];
+        for (size_t i = 0; i == 0 || i < thread_counts; i++) {
+            job.threads = thread_counts ? options->threads.values[i] : job.threads;
+            jobs[count++] = job;
+        }
+    }
+    return count;
+}
+
 enum exit_status compare_command(const struct options *options) {
     size_t count = options->operand_count ? options->operand_count
                                           : sizeof default_workloads / sizeof default_workloads[0];
-    struct job *jobs = calloc(count, sizeof *jobs);
+    struct job *jobs = calloc(count * MAX_LIST_LENGTH * MAX_LIST_LENGTH, sizeof *jobs);
     if (!jobs)
         return command_fail(STATUS_RUN_FAILED, "out of memory");
     harrow_error error;
-    bool all_found = true;
-    for (size_t i = 0; all_found && i < count; i++) {
-        jobs[i] = options_job(options, options->operand_count ? workload_find(options->operands[i], &error)
-                                                              : default_workloads[i]);
-        all_found = jobs[i].workload != NULL;
+    size_t found = 0, job_count = 0;
+    for (const struct workload *workload; found < count; found++) {
+        workload = options->operand_count ? workload_find(options->operands[found], &error)
+                                          : default_workloads[found];
+        if (!workload)
+            break;
+        job_count += add_jobs(jobs + job_count, options, workload);
     }
-    enum exit_status status =
-        all_found ? compare(options, jobs, count) : command_fail(STATUS_BAD_USAGE, "%s", error.message);
+    enum exit_status status = found == count ? compare(options, jobs, job_count)
+                                             : command_fail(STATUS_BAD_USAGE, "%s", error.message);
     free(jobs);
     return status;
 }

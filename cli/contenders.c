@@ -1,11 +1,7 @@
-/* Works out the settings of each side of a comparison. No heap is created here, since the kernel would count
- * its pages in the peak memory of every child. Main thread only. */
+/* Works out the settings of each side of a comparison. Main thread only. */
 #include "cli/contenders.h"
 
-#include "bench/error.h"
-#include "cli/commands.h"
-#include "hosts/native/config.h"
-#include "instance/blueprint.h"
+#include "cli/resolution.h"
 
 #include <inttypes.h>
 
@@ -28,62 +24,33 @@ static void assign_budgets(struct contenders *contenders, enum side side, const 
     }
 }
 
-/* Applies the configuration to `settings` and resolves them. */
-static bool resolve(struct configuration *configuration, struct settings *settings,
-                    const struct machine *machine, unsigned *heap_count, struct config_error *error) {
-    for (size_t i = 0; i < configuration->assignment_count; i++) {
-        struct assignment assignment = configuration->assignments[i];
-        if (!settings_set(settings, assignment.name, assignment.value, SOURCE_OVERRIDE, "compare", error))
-            return false;
-    }
-    struct blueprint blueprint;
-    struct memory_status memory = memory_status_read("");
-    if (!blueprint_resolve(&blueprint, settings, machine, &memory, error))
-        return false;
-    configuration->server = blueprint.server;
-    *heap_count = blueprint.heap_count;
-    return true;
-}
-
-static bool prepare_sides(struct contenders *contenders, const harrow_config *config, bool equal_budgets,
-                          const struct machine *machine, struct config_error *error) {
-    /* Server goes first: its number of heaps is what the others' budgets have to match. */
-    static const enum side order[SIDE_COUNT] = {SIDE_SERVER, SIDE_WORKSTATION, SIDE_BLOCKING};
-    unsigned server_heaps = 1, heap_count = 1;
-    for (const enum side *side = order; side < order + SIDE_COUNT; side++) {
-        struct settings settings = {0};
-        if (!native_config_gather(config, &settings, error))
-            return false;
-        contenders->configurations[*side] = (struct configuration){
-            .name = *side == SIDE_BLOCKING ? "blocking" : backend_name(*side == SIDE_SERVER),
-            .assignments = contenders->assignments[*side]};
-        assign(contenders, *side, SETTING_SERVER, *side == SIDE_SERVER ? "true" : "false");
-        if (*side == SIDE_BLOCKING)
-            assign(contenders, *side, SETTING_CONCURRENT, "false");
-        if (equal_budgets)
-            assign_budgets(contenders, *side, &settings, server_heaps);
-        bool resolved = resolve(&contenders->configurations[*side], &settings, machine, &heap_count, error);
-        for (size_t i = 0; resolved && *side != SIDE_BLOCKING && settings_note(&settings, i); i++)
-            command_note(settings_note(&settings, i));
-        settings_release(&settings);
-        if (!resolved)
-            return false;
-        if (*side == SIDE_SERVER)
-            server_heaps = heap_count;
-    }
-    return true;
+/* `heap_count` brings the server's number of heaps, and leaves with this side's. */
+static bool prepare_side(struct contenders *contenders, enum side side, const struct options *options,
+                         unsigned *heap_count, harrow_error *error) {
+    struct configuration *configuration = &contenders->configurations[side];
+    *configuration =
+        (struct configuration){.name = side == SIDE_BLOCKING ? "blocking" : backend_name(side == SIDE_SERVER),
+                               .assignments = contenders->assignments[side]};
+    struct resolution resolution;
+    bool is_resolved = resolution_gather(&resolution, options, error);
+    assign(contenders, side, SETTING_SERVER, side == SIDE_SERVER ? "true" : "false");
+    if (side == SIDE_BLOCKING)
+        assign(contenders, side, SETTING_CONCURRENT, "false");
+    if (options->equal_budgets)
+        assign_budgets(contenders, side, &resolution.settings, *heap_count);
+    is_resolved = is_resolved && resolution_finish(&resolution, configuration->assignments,
+                                                   configuration->assignment_count, SOURCE_OVERRIDE, error);
+    configuration->server = resolution.blueprint.server;
+    *heap_count = resolution.blueprint.heap_count;
+    if (is_resolved && side != SIDE_BLOCKING)
+        resolution_print_notes(&resolution);
+    resolution_release(&resolution);
+    return is_resolved;
 }
 
 bool contenders_prepare(struct contenders *contenders, const struct options *options, harrow_error *error) {
-    struct machine machine;
-    if (!machine_discover(&machine))
-        return fail_with(error, "cannot discover this machine's processors");
-    harrow_config *config = options_new_config(options, error);
-    struct config_error problem;
-    bool prepared =
-        config && (prepare_sides(contenders, config, options->equal_budgets, &machine, &problem) ||
-                   fail_with(error, "%s", problem.message));
-    harrow_config_free(config);
-    machine_release(&machine);
-    return prepared;
+    unsigned server_heaps = 1;
+    return prepare_side(contenders, SIDE_SERVER, options, &server_heaps, error) &&
+           prepare_side(contenders, SIDE_WORKSTATION, options, &(unsigned){server_heaps}, error) &&
+           prepare_side(contenders, SIDE_BLOCKING, options, &(unsigned){server_heaps}, error);
 }

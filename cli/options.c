@@ -46,6 +46,26 @@ static bool parse_count(const char *option, const char *text, unsigned max, unsi
     return true;
 }
 
+static bool parse_list(const char *option, char *text, unsigned max, size_t max_length,
+                       struct count_list *list, harrow_error *error) {
+    list->length = 0;
+    for (char *item; (item = strsep(&text, max_length > 1 ? "," : ""));) {
+        unsigned value = 0;
+        if (!parse_count(option, item + strspn(item, " "), max, &value, error))
+            return false;
+        size_t at = 0;
+        while (at < list->length && list->values[at] < value)
+            at++;
+        if (at < list->length && list->values[at] == value)
+            continue;
+        if (list->length == max_length)
+            return fail_with(error, "--%s takes at most %zu values", option, max_length);
+        memmove(&list->values[at + 1], &list->values[at], (list->length++ - at) * sizeof value);
+        list->values[at] = value;
+    }
+    return true;
+}
+
 static bool parse_seed(const char *text, uint64_t *seed, harrow_error *error) {
     char *end = NULL;
     errno = 0;
@@ -73,11 +93,12 @@ static bool add_assignment(struct options *options, char *text, harrow_error *er
 
 static bool apply_option(struct options *options, const struct option_row *row, char *text,
                          harrow_error *error) {
+    size_t max_length = options->accepted & OPTION_LISTS ? MAX_LIST_LENGTH : 1;
     switch (row->flag) {
     case OPTION_THREADS:
-        return parse_count(row->name, text, MAX_WORKLOAD_THREADS, &options->threads, error);
+        return parse_list(row->name, text, MAX_WORKLOAD_THREADS, max_length, &options->threads, error);
     case OPTION_SCALE:
-        return parse_count(row->name, text, MAX_SCALE, &options->scale, error);
+        return parse_list(row->name, text, MAX_SCALE, max_length, &options->scales, error);
     case OPTION_REPEAT:
         return parse_count(row->name, text, MAX_REPEAT, &options->repeat, error);
     case OPTION_RUNS:
@@ -106,6 +127,7 @@ static bool apply_option(struct options *options, const struct option_row *row, 
         options->help = true;
         break;
     case OPTION_PASS_ON:
+    case OPTION_LISTS:
         break;
     }
     return true;
@@ -149,7 +171,8 @@ bool options_parse(struct options *options, unsigned accepted, int argc, char **
     *options = (struct options){
         .assignments = calloc((size_t)argc, sizeof *options->assignments),
         .operands = calloc((size_t)argc, sizeof *options->operands),
-        .scale = 1,
+        .accepted = accepted,
+        .scales = {{1}, 1},
         .repeat = 1,
     };
     if (!options->assignments || !options->operands)
@@ -205,8 +228,8 @@ harrow_config *options_new_config(const struct options *options, harrow_error *e
 }
 
 unsigned options_threads(const struct options *options) {
-    if (options->threads)
-        return options->threads;
+    if (options->threads.length)
+        return options->threads.values[0];
     struct machine machine;
     if (!machine_discover(&machine))
         return 1; /* creating a heap fails in the same way, and says why */
@@ -218,5 +241,6 @@ unsigned options_threads(const struct options *options) {
 }
 
 struct job options_job(const struct options *options, const struct workload *workload) {
-    return (struct job){workload, options->size, options_threads(options), options->scale, options->repeat};
+    return (struct job){workload, options->size, options_threads(options), options->scales.values[0],
+                        options->repeat};
 }

@@ -21,20 +21,31 @@ enum option_flag {
     OPTION_SECONDS = 1 << 9,
     OPTION_SCALE = 1 << 10,
     OPTION_REPEAT = 1 << 11,
+    OPTION_LISTS = 1 << 13,   /* --threads and --scale take several values */
     OPTION_PASS_ON = 1 << 12, /* the first word that is not one of our options begins `command` */
 };
 
+enum { MAX_LIST_LENGTH = 16 };
+
+/* In ascending order. */
+struct count_list {
+    unsigned values[MAX_LIST_LENGTH];
+    size_t length;
+};
+
 struct options {
+    unsigned accepted;              /* a set of option_flag */
     const char *config_path;        /* NULL without --config */
     struct assignment *assignments; /* each --set, in order */
     size_t assignment_count;
     bool json;
     bool help;
     bool equal_budgets;
-    unsigned threads; /* 0 without --threads */
+    struct count_list threads; /* empty without --threads */
+    struct count_list scales;
     unsigned runs;    /* 0 without --runs */
     unsigned seconds; /* 0 without --seconds */
-    unsigned scale, repeat;
+    unsigned repeat;
     bool has_seed;
     uint64_t seed;
     enum workload_size size;
@@ -53,7 +64,7 @@ void options_print_help(FILE *out, unsigned accepted);
 /* --threads, or else the usable processors. */
 unsigned options_threads(const struct options *options);
 
-/* The workload, as much of it as the options ask for. */
+/* The workload, as much of it as the options ask for: at the first value of each list. */
 struct job options_job(const struct options *options, const struct workload *workload);
 
 /* A new config that holds --config and each --set, or NULL if one of them is bad. */

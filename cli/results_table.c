@@ -26,7 +26,7 @@ static void print_ratio(const struct series *series) {
 }
 
 static void print_series(const struct series *series) {
-    printf("%-12s %-11s", series == series->baseline ? series->job->workload->name : "",
+    printf("%-14s %-11s", series == series->baseline ? series->job->workload->name : "",
            series->configuration->name);
     if (series->failed) {
         printf(" FAILED: %s\n", series->error.message);
@@ -56,7 +56,7 @@ static void print_overall_ratios(const struct experiment *experiment) {
 }
 
 void results_print_table(const struct experiment *experiment) {
-    static const char heading[] = "%-12s %-11s %5s %7s %11s %7s %14s %7s %7s %7s %13s\n";
+    static const char heading[] = "%-14s %-11s %5s %7s %11s %7s %14s %7s %7s %7s %13s\n";
     printf(heading, "", "", "", "time", "time", "alloc", "collections", "pause", "pause", "pause", "peak");
     printf(heading, "workload", "backend", "heaps", "s", "ratio", "MiB/s", "gen0/1/2", "p50 ms", "p99 ms",
            "max ms", "MiB");
@@ -69,4 +69,33 @@ void results_print_table(const struct experiment *experiment) {
         printf("\nMedians of %u runs, ± half their range. A ratio is the median over paired runs.\n",
                experiment->rounds);
     print_overall_ratios(experiment);
+}
+
+static void print_scaling_row(const struct series *series) {
+    printf("%-14s %-11s %5u %7u", series->job->workload->name, series->configuration->name,
+           series->job->scale, series->job->threads);
+    if (series->failed) {
+        printf(" FAILED: %s\n", series->error.message);
+        return;
+    }
+    print_with_spread(series, METRIC_WALL_S, 3);
+    printf(" %8.2f %9.0f%% %9.2f %8.0f %10.2f %12.2f\n", series_speedup(series),
+           100 * series_efficiency(series), median_of(series, METRIC_PAUSE_MAX_MS),
+           median_of(series, METRIC_MAX_RSS_MIB), series_cost_of_scale(series, METRIC_WALL_S),
+           series_cost_of_scale(series, METRIC_MAX_RSS_MIB));
+}
+
+void results_print_scaling(const struct experiment *experiment) {
+    printf("%-14s %-11s %5s %7s %7s %14s %10s %9s %8s %10s %12s\n", "workload", "backend", "scale", "threads",
+           "time s", "speed-up", "efficiency", "pause ms", "peak MiB", "time/scale", "memory/scale");
+    const struct series *end = experiment->series + experiment->series_count;
+    for (const struct series *first = experiment->series; first < end; first++)
+        for (const struct series *series = first; series < end; series++)
+            if (series->fewest_threads == first)
+                print_scaling_row(series);
+    printf("\nMedians of %u run%s. Speed-up and efficiency are against the fewest threads, and the last two "
+           "columns\n"
+           "against the least scale: 1.00 there means a cost in proportion to the scale. The pause is the "
+           "longest.\n",
+           experiment->rounds, experiment->rounds == 1 ? "" : "s");
 }

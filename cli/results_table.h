@@ -6,4 +6,7 @@
 
 void results_print_table(const struct experiment *experiment);
 
+/* For jobs that differ in threads or scale. */
+void results_print_scaling(const struct experiment *experiment);
+
 #endif

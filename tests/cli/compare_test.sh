@@ -23,3 +23,12 @@ status=0
 result=$("$harrow" compare large --size small --threads 1 --set HeapHardLimit=64MB --json) || status=$?
 ((status == 1)) || fail "failed runs gave exit status $status"
 expect_json '.results | length == 3 and all(.failed and .wall_s == null and (.error | test("memory"; "i")))' "$result"
+
+result=$("$harrow" compare gcbench fullgc --size small --threads 2,1 --scale 1,2 --runs 1 --json)
+expect_json '[.results[] | select(.configuration == "server") | [.scale, .threads]] == [[1, 1], [1, 2], [2, 1], [2, 2], [1, 1], [2, 1]]' "$result"
+# Each thread of gcbench does all of the work, so two in the same time are twice as fast.
+expect_json '.results | (.[3].speedup * .[3].wall_s / .[0].wall_s - 2 | fabs) < 0.001 and .[0].speedup == 1 and
+    (.[3].efficiency * 2 - .[3].speedup | fabs) < 0.001 and (.[6].time_per_scale * 2 * .[0].wall_s / .[6].wall_s - 1 | fabs) < 0.001' "$result"
+expect_exit 0 'speed-up +efficiency' compare trees --size small --threads 1,2 --runs 1
+expect_exit 2 "not ''" compare trees --threads 1,,2
+expect_exit 2 "not '1,2'" bench trees --threads 1,2
