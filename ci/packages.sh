@@ -15,6 +15,8 @@ readonly FUZZ_PACKAGES=(clang libclang-rt-14-dev)
 # shellcheck disable=SC2034
 readonly LINT_PACKAGES=(git clang-format clang-tidy shellcheck)
 # shellcheck disable=SC2034
+readonly MODEL_PACKAGES=(spin gcc libc6-dev)
+# shellcheck disable=SC2034
 readonly HTTP_PACKAGES=(curl wrk)
 
 as_root() {
