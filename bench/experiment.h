@@ -36,8 +36,12 @@ struct experiment_plan {
     size_t job_count;
     const struct configuration *configurations;
     size_t configuration_count;
+    unsigned min_rounds;  /* more are run while some ratio is unsettled */
     unsigned max_rounds;  /* from 1 to MAX_ROUNDS */
-    double time_budget_s; /* after the first round, start none that would end later than this */
+    double time_budget_s; /* after `sure_rounds`, start none that would end later than this */
+    unsigned sure_rounds;
+    enum metric compared;    /* whose ratios must settle */
+    bool (*must_stop)(void); /* optional; asked after each run, which is dropped if it failed */
     /* Makes the series' next run. */
     bool (*measure)(void *context, const struct series *series, struct measurement *measurement,
                     harrow_error *error);
@@ -48,17 +52,23 @@ struct experiment {
     struct series *series; /* by job, then by configuration */
     size_t series_count;
     struct measurement *all_runs;
-    unsigned rounds;
+    unsigned rounds; /* begun */
+    bool was_stopped;
 };
 
 /* Returns false only if there is no memory: a run that fails is recorded in its series. */
 bool experiment_run(struct experiment *experiment, const struct experiment_plan *plan);
 void experiment_release(struct experiment *experiment);
 
-/* All NAN if the series failed or its workload lacks the metric. */
+/* All NAN if the series failed, has no run, or its workload lacks the metric. */
 struct summary series_summary(const struct series *series, enum metric metric);
 /* Of the ratios of each run's time to that of the baseline's run in the same round. NAN if either failed. */
 struct summary series_time_ratio(const struct series *series);
+/* The same for any metric, and its confidence interval. */
+struct summary series_ratio(const struct series *series, enum metric metric);
+struct interval series_ratio_interval(const struct series *series, enum metric metric);
+/* "baseline", "faster", "slower", "no clear difference" or "failed". */
+const char *series_verdict(const struct series *series);
 /* Work done per second, against the series with the fewest threads; and that for each added thread. */
 double series_speedup(const struct series *series);
 double series_efficiency(const struct series *series);

@@ -1,12 +1,14 @@
-/* Spells a run as a `harrow bench --json` command, runs it and reads its result. No state; any thread. */
+/* Spells a run as a `harrow bench --json` command, runs it and reads its result. One thread may enter. */
 #include "bench/fresh_run.h"
 
+#include "bench/command_run.h"
 #include "bench/error.h"
 #include "bench/process.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum { MAX_WORDS_BESIDES_SETTINGS = 9 };
 
@@ -39,9 +41,9 @@ static bool spell_command(struct command_line *line, const struct fresh_run_setu
     *line = (struct command_line){.words = calloc(max_words + 1, sizeof *line->words)};
     if (!line->words)
         return false;
-    add_word(line, "%s", setup->harrow_path);
+    add_word(line, "/proc/self/exe");
     add_word(line, "bench");
-    add_word(line, "%s", job->workload->name);
+    add_word(line, "%s", job->name);
     add_word(line, "--json");
     add_word(line, "--size=%s", workload_size_name(job->size));
     add_word(line, "--threads=%u", job->threads);
@@ -57,11 +59,15 @@ static bool spell_command(struct command_line *line, const struct fresh_run_setu
 bool fresh_run_measure(const struct fresh_run_setup *setup, const struct job *job,
                        const struct configuration *configuration, struct measurement *measurement,
                        harrow_error *error) {
+    if (job->command)
+        return command_run_measure(setup, job->command, configuration, measurement, error);
     struct command_line line;
     struct process_output output;
+    struct process_usage usage;
     bool measured =
         spell_command(&line, setup, job, configuration)
-            ? process_run(line.words, &output, error) && measurement_parse(measurement, output.text, error)
+            ? process_run(&(struct launch){line.words, environ, setup->timeout_s}, &output, &usage, error) &&
+                  measurement_parse(measurement, output.text, error)
             : fail_with(error, "out of memory for a command line");
     for (size_t i = 0; i < line.count; i++)
         free(line.words[i]);

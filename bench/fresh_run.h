@@ -1,5 +1,5 @@
-/* Measures a workload in a process of its own, so that no run inherits another's pages or peak memory.
- * No state; any thread. */
+/* Measures a job in a process of its own, so that no run inherits another's pages or peak memory.
+ * One thread may enter. */
 #ifndef BENCH_FRESH_RUN_H
 #define BENCH_FRESH_RUN_H
 
@@ -7,7 +7,7 @@
 
 /* What all the runs of an experiment share. They also inherit the environment. */
 struct fresh_run_setup {
-    const char *harrow_path;
+    double timeout_s;
     const char *config_path;              /* may be NULL */
     const struct assignment *assignments; /* a configuration's own override these */
     size_t assignment_count;

@@ -119,7 +119,8 @@ bool measure_job(harrow_heap *heap, const struct job *job, struct measurement *m
                       .size = job->size,
                       .threads = workload->threading == THREADING_NONE ? 1 : job->threads,
                       .scale = job->scale,
-                      .repeat = job->repeat};
+                      .repeat = job->repeat,
+                      .parameters = workload_parameters(job->name)};
     if (workload->object_type) {
         run.object_type = harrow_define_type(heap, workload->object_type, error);
         if (!run.object_type)

@@ -3,7 +3,9 @@
 #include "bench/results_json.h"
 
 void job_write_json(const struct job *job, json_object *object) {
-    json_object_object_add(object, "workload", json_object_new_string(job->workload->name));
+    json_object_object_add(object, "workload", json_object_new_string(job->name));
+    if (job->command)
+        return;
     json_object_object_add(object, "size", json_object_new_string(workload_size_name(job->size)));
     json_object_object_add(object, "threads", json_object_new_uint64(job->threads));
     json_object_object_add(object, "scale", json_object_new_uint64(job->scale));
@@ -28,7 +30,17 @@ static void add_figures(json_object *row, const struct series *series) {
     else
         measurement_write_json(&median, row);
     json_object_object_del(row, "full_ms"); /* one run's; the series has full_median_ms */
+    struct interval interval = series_ratio_interval(series, METRIC_WALL_S);
     json_object_object_add(row, "wall_ratio", json_number(series_time_ratio(series).median));
+    json_object_object_add(row, "wall_ratio_low", json_number(interval.low));
+    json_object_object_add(row, "wall_ratio_high", json_number(interval.high));
+    json_object_object_add(row, "verdict", json_object_new_string(series_verdict(series)));
+    if (series->job->command) {
+        static const char *const unknowns[] = {"threads", "checksum", "checksum_verified", "allocs", NULL};
+        for (const char *const *key = unknowns; *key; key++)
+            json_object_object_del(row, *key);
+        return;
+    }
     json_object_object_add(row, "speedup", json_number(series_speedup(series)));
     json_object_object_add(row, "efficiency", json_number(series_efficiency(series)));
     json_object_object_add(row, "time_per_scale", json_number(series_cost_of_scale(series, METRIC_WALL_S)));
@@ -54,7 +66,7 @@ static void add_range(json_object *row, const struct series *series) {
     json_object_object_add(row, "max", max);
 }
 
-static json_object *series_to_json(const struct series *series) {
+json_object *series_to_json(const struct series *series) {
     const struct configuration *configuration = series->configuration;
     json_object *row = json_object_new_object();
     job_write_json(series->job, row);
@@ -74,6 +86,7 @@ static json_object *series_to_json(const struct series *series) {
 json_object *results_to_json(const struct experiment *experiment) {
     json_object *rows = json_object_new_array();
     for (size_t i = 0; i < experiment->series_count; i++)
-        json_object_array_add(rows, series_to_json(&experiment->series[i]));
+        if (experiment->series[i].run_count || experiment->series[i].failed)
+            json_object_array_add(rows, series_to_json(&experiment->series[i]));
     return rows;
 }

@@ -7,6 +7,8 @@
 /* A new array with one row of medians for each series. */
 json_object *results_to_json(const struct experiment *experiment);
 
+json_object *series_to_json(const struct series *series);
+
 /* Adds members to `object`. */
 void job_write_json(const struct job *job, json_object *object);
 

@@ -16,10 +16,22 @@ const struct workload *workload_at(size_t index) {
     return workloads[index];
 }
 
+const char *workload_parameters(const char *name) {
+    const char *colon = strchr(name, ':');
+    return colon ? colon + 1 : "";
+}
+
+static bool accepts(const struct workload *workload, const char *parameters, harrow_error *error) {
+    if (workload->check_parameters)
+        return workload->check_parameters(parameters, error);
+    return !*parameters || fail_with(error, "%s takes no parameters", workload->name);
+}
+
 const struct workload *workload_find(const char *name, harrow_error *error) {
+    size_t length = strcspn(name, ":");
     for (size_t i = 0; workloads[i]; i++)
-        if (strcmp(workloads[i]->name, name) == 0)
-            return workloads[i];
+        if (strlen(workloads[i]->name) == length && strncmp(workloads[i]->name, name, length) == 0)
+            return accepts(workloads[i], workload_parameters(name), error) ? workloads[i] : NULL;
 
     fail_with(error, "unknown workload '%.100s'; choose from", name);
     for (size_t i = 0; workloads[i]; i++) {
@@ -34,7 +46,7 @@ bool job_known_checksum(const struct job *job, uint64_t *checksum) {
     const struct known_checksums *known = &job->workload->checksums;
     bool is_as_one_thread = job->threads == 1 || job->workload->threading != THREADING_CHANGES_CHECKSUM;
     *checksum = (is_as_one_thread ? known->one_thread : known->two_threads)[job->size];
-    return job->scale == 1 && job->repeat == 1 && (is_as_one_thread || job->threads == 2);
+    return *checksum && job->scale == 1 && job->repeat == 1 && (is_as_one_thread || job->threads == 2);
 }
 
 const char *workload_size_name(enum workload_size size) {

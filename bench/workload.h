@@ -8,7 +8,7 @@
 
 struct worker;
 
-/* What a correct run gives at each size, on one thread and on two. */
+/* What a correct run gives at each size, on one thread and on two; 0 where none is known. */
 struct known_checksums {
     uint64_t one_thread[SIZE_COUNT];
     uint64_t two_threads[SIZE_COUNT];
@@ -27,6 +27,7 @@ struct workload {
     const harrow_type_spec *object_type; /* NULL if it allocates only arrays */
     struct known_checksums checksums;
     void (*run)(struct worker *leader);
+    bool (*check_parameters)(const char *text, harrow_error *error); /* NULL if it takes none */
 };
 
 extern const struct workload churn_workload, trees_workload, gcbench_workload, cache_workload, large_workload,
@@ -34,8 +35,11 @@ extern const struct workload churn_workload, trees_workload, gcbench_workload, c
 
 /* NULL after the last. */
 const struct workload *workload_at(size_t index);
-/* NULL if there is none; the error then lists the names. */
+/* Takes NAME or NAME:PARAMETERS. NULL if either is wrong; the error then lists what is right. */
 const struct workload *workload_find(const char *name, harrow_error *error);
+
+/* What follows the colon, or "". */
+const char *workload_parameters(const char *name);
 
 /* Returns false if none is known for this thread count, scale and repeat. */
 bool job_known_checksum(const struct job *job, uint64_t *checksum);

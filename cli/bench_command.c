@@ -28,7 +28,7 @@ static void print_figures(const struct measurement *run) {
     printf("  peak memory   %.0f MiB resident, %.0f MiB committed\n", metrics[METRIC_MAX_RSS_MIB],
            metrics[METRIC_PEAK_COMMITTED_MIB]);
     printf("  checksum      %016" PRIx64 " (%s)\n", run->checksum,
-           run->checksum_verified ? "correct" : "none is known for this thread count and scale");
+           run->checksum_verified ? "correct" : "none is known for this run");
 }
 
 static void print_run(const struct options *options, const struct job *job, const struct measurement *run) {
@@ -38,9 +38,9 @@ static void print_run(const struct options *options, const struct job *job, cons
         measurement_write_json(run, result);
         command_print_json(result);
     } else {
-        printf("%s: size %s, %u thread%s, %s backend, %u heap%s\n", job->workload->name,
-               workload_size_name(job->size), run->threads, run->threads == 1 ? "" : "s",
-               backend_name(run->server), run->heaps, run->heaps == 1 ? "" : "s");
+        printf("%s: size %s, %u thread%s, %s backend, %u heap%s\n", job->name, workload_size_name(job->size),
+               run->threads, run->threads == 1 ? "" : "s", backend_name(run->server), run->heaps,
+               run->heaps == 1 ? "" : "s");
         print_figures(run);
     }
 }
@@ -64,7 +64,12 @@ enum exit_status bench_command(const struct options *options) {
         command_note(harrow_config_note(heap, i));
 
     struct measurement run;
-    struct job job = options_job(options, workload);
+    struct job job = {workload,
+                      options->size,
+                      options_threads(options),
+                      options->scales.values[0],
+                      options->repeat,
+                      .name = options->operands[0]};
     bool succeeded = measure_job(heap, &job, &run, &error);
     harrow_destroy(heap);
     if (!succeeded)

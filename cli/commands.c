@@ -11,6 +11,7 @@
 enum {
     COMMON_OPTIONS = OPTION_CONFIG | OPTION_SET | OPTION_JSON | OPTION_HELP,
     WORKLOAD_OPTIONS = COMMON_OPTIONS | OPTION_THREADS | OPTION_SIZE | OPTION_SCALE | OPTION_REPEAT,
+    EXPERIMENT_OPTIONS = WORKLOAD_OPTIONS | OPTION_TIMEOUT | OPTION_COMMAND,
 };
 
 static const struct command commands[] = {
@@ -29,9 +30,10 @@ static const struct command commands[] = {
     },
     {
         .name = "compare",
-        .operands = "[WORKLOAD...]",
+        .operands = "[WORKLOAD...] [-- COMMAND...]",
         .max_operands = SIZE_MAX,
-        .accepted_options = WORKLOAD_OPTIONS | OPTION_LISTS | OPTION_RUNS | OPTION_EQUAL_BUDGETS,
+        .accepted_options =
+            EXPERIMENT_OPTIONS | OPTION_LISTS | OPTION_CSV | OPTION_RUNS | OPTION_EQUAL_BUDGETS,
         .names_workloads = true,
         .summary = "Set the workstation backend beside the server backend",
         .details =
@@ -45,9 +47,28 @@ static const struct command commands[] = {
             "--threads and --scale take lists, for a table of speed-up and efficiency.\n",
         .examples = "  harrow compare\n"
                     "  harrow compare cache trees --runs 9 --json\n"
+                    "  harrow compare -- harrow dotnet app.dll\n"
                     "  harrow compare --threads 1,2,4,8 --scale 1,10 --runs 3\n"
                     "  harrow compare gcbench --equal-budgets --set Gen0Size=32MB\n",
         .run = compare_command,
+    },
+    {
+        .name = "sweep",
+        .operands = "Name=a,b,c... [WORKLOAD...] [-- COMMAND...]",
+        .min_operands = 1,
+        .max_operands = SIZE_MAX,
+        .accepted_options = EXPERIMENT_OPTIONS | OPTION_AXES | OPTION_CSV | OPTION_RUNS | OPTION_SHARD,
+        .names_workloads = true,
+        .summary = "Measure every combination of some settings",
+        .details =
+            "Each run is a fresh process, and the combinations take turns. The first is the baseline. There\n"
+            "are 6 rounds, and up to 30 within 2 minutes while a difference is unsettled. Ctrl-C prints\n"
+            "what has finished. The default workload is gcbench; a command is any program that uses "
+            "Harrow.\n",
+        .examples = "  harrow sweep Gen0Size=256KB,4MB,64MB Server=false,true\n"
+                    "  harrow sweep PauseGoal=2ms,10ms,none --csv -- ./my-program input.txt\n"
+                    "  harrow sweep Gen0Size=1MB,8MB Gen1Size=4MB,32MB trees --shard 1/2 --json > 1.json\n",
+        .run = sweep_command,
     },
     {
         .name = "config",
@@ -125,7 +146,7 @@ static void print_overview(FILE *out) {
     for (size_t i = 0; i < COMMAND_COUNT; i++)
         fprintf(out, "  %-10s%s\n", commands[i].name, commands[i].summary);
     fputs("\n'harrow COMMAND --help' gives options and examples; 'harrow --version' gives the version.\n"
-          "Exit status: 0 done, 1 the run failed, 2 bad usage or bad config.\n",
+          "Exit status: 0 done, 1 the run failed, 2 bad usage or bad config, 130 interrupted.\n",
           out);
 }
 

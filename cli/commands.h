@@ -11,6 +11,7 @@ enum exit_status {
     STATUS_DONE = 0,
     STATUS_RUN_FAILED = 1, /* out of memory, wrong checksum, failed check */
     STATUS_BAD_USAGE = 2,  /* also a bad config */
+    STATUS_INTERRUPTED = 130,
 };
 
 struct command {
@@ -29,6 +30,8 @@ struct command {
 
 enum exit_status bench_command(const struct options *options);
 enum exit_status compare_command(const struct options *options);
+enum exit_status sweep_command(const struct options *options);
+enum exit_status tune_command(const struct options *options);
 enum exit_status stress_command(const struct options *options);
 enum exit_status dotnet_command(const struct options *options);
 enum exit_status topology_command(const struct options *options);

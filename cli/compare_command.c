@@ -1,125 +1,72 @@
 /* `harrow compare`: an experiment whose configurations are the backends. Main thread only. */
-#include "bench/fresh_run.h"
 #include "bench/results_json.h"
-#include "cli/commands.h"
+#include "bench/results_text.h"
 #include "cli/contenders.h"
+#include "cli/jobs.h"
 #include "cli/results_table.h"
-
-#include <math.h>
-#include <stdlib.h>
-#include <unistd.h>
+#include "cli/runner.h"
 
 /* The time budget keeps a plain `harrow compare` under a minute, with room for a slow last round. */
 enum { DEFAULT_ROUNDS = 5, DEFAULT_TIME_BUDGET_S = 45 };
 
-static const struct workload *const default_workloads[] = {
-    &churn_workload, &trees_workload, &gcbench_workload, &cache_workload, &large_workload};
+static const char *const default_workloads[] = {"churn", "trees", "gcbench", "cache", "large", NULL};
 
-static bool measure_with_progress(void *setup, const struct series *series, struct measurement *measurement,
-                                  harrow_error *error) {
-    bool is_terminal = isatty(STDERR_FILENO);
-    if (is_terminal)
-        fprintf(stderr, "round %zu: %s on %s ...", series->run_count + 1, series->job->workload->name,
-                series->configuration->name);
-    bool measured = fresh_run_measure(setup, series->job, series->configuration, measurement, error);
-    if (is_terminal)
-        fputs("\r\033[K", stderr);
-    return measured;
-}
-
-static void print_results(const struct options *options, unsigned threads,
-                          const struct experiment *experiment) {
+static void print_results(const struct options *options, const struct experiment *experiment) {
     const char *size = workload_size_name(options->size);
+    const struct job *job = experiment->series->job;
+    json_object *result = json_object_new_object(), *rows = results_to_json(experiment);
+    json_object_object_add(result, "kind", json_object_new_string("compare"));
+    json_object_object_add(result, "size", json_object_new_string(size));
+    json_object_object_add(result, "threads", json_object_new_uint64(options_threads(options)));
+    json_object_object_add(result, "equal_budgets", json_object_new_boolean(options->equal_budgets));
+    json_object_object_add(result, "interrupted", json_object_new_boolean(experiment->was_stopped));
+    json_object_object_add(result, "results", rows);
     if (options->json) {
-        json_object *result = json_object_new_object();
-        json_object_object_add(result, "size", json_object_new_string(size));
-        json_object_object_add(result, "threads", json_object_new_uint64(threads));
-        json_object_object_add(result, "equal_budgets", json_object_new_boolean(options->equal_budgets));
-        json_object_object_add(result, "results", results_to_json(experiment));
-        command_print_json(result);
+        command_print_json(json_object_get(result));
+    } else if (options->csv) {
+        results_print_csv(stdout, rows);
+    } else if (options->command || experiment->was_stopped) {
+        results_print_verdicts(stdout, rows);
     } else if (options->threads.length > 1 || options->scales.length > 1) {
         printf("Size %s\n\n", size);
         results_print_scaling(experiment);
     } else {
-        printf("Size %s, %u thread%s, %s\n\n", size, threads, threads == 1 ? "" : "s",
+        printf("Size %s, %u thread%s, %s\n\n", size, job->threads, job->threads == 1 ? "" : "s",
                options->equal_budgets ? "equal total budgets" : "each backend's own budgets");
         results_print_table(experiment);
     }
+    json_object_put(result);
 }
 
-static enum exit_status report_failures(const struct experiment *experiment) {
-    enum exit_status status = STATUS_DONE;
-    for (size_t i = 0; i < experiment->series_count; i++) {
-        const struct series *series = &experiment->series[i];
-        if (series->failed)
-            status = command_fail(STATUS_RUN_FAILED, "%s failed on %s: %s", series->job->workload->name,
-                                  series->configuration->name, series->error.message);
-    }
-    return status;
-}
-
-static enum exit_status compare(const struct options *options, const struct job *jobs, size_t job_count) {
-    struct contenders contenders;
-    harrow_error error;
-    if (!contenders_prepare(&contenders, options, &error))
-        return command_fail(STATUS_BAD_USAGE, "%s", error.message);
-
-    struct fresh_run_setup setup = {
-        .harrow_path = "/proc/self/exe",
-        .config_path = options->config_path,
-        .assignments = options->assignments,
-        .assignment_count = options->assignment_count,
-    };
-    struct experiment_plan plan = {
-        .jobs = jobs,
-        .job_count = job_count,
-        .configurations = contenders.configurations,
-        .configuration_count = SIDE_COUNT,
-        .max_rounds = options->runs ? options->runs : DEFAULT_ROUNDS,
-        .time_budget_s = options->runs ? INFINITY : DEFAULT_TIME_BUDGET_S,
-        .measure = measure_with_progress,
-        .context = &setup,
-    };
+static enum exit_status compare(const struct options *options, const struct job_list *list,
+                                const struct contenders *contenders) {
+    unsigned rounds = options->runs ? options->runs : DEFAULT_ROUNDS;
+    struct experiment_plan plan = {list->jobs,
+                                   list->count,
+                                   contenders->configurations,
+                                   SIDE_COUNT,
+                                   .min_rounds = rounds,
+                                   .max_rounds = rounds,
+                                   .sure_rounds = options->runs,
+                                   .time_budget_s = DEFAULT_TIME_BUDGET_S};
+    struct runner runner = runner_for(options);
     struct experiment experiment;
-    if (!experiment_run(&experiment, &plan))
+    if (!runner_run(&runner, plan, &experiment))
         return command_fail(STATUS_RUN_FAILED, "out of memory");
-    print_results(options, jobs->threads, &experiment);
-    enum exit_status status = report_failures(&experiment);
+    print_results(options, &experiment);
+    enum exit_status status = runner_outcome(&experiment);
     experiment_release(&experiment);
     return status;
 }
 
-/* Adds the workload at each scale, and within that at each thread count. Returns how many that is. */
-static size_t add_jobs(struct job *jobs, const struct options *options, const struct workload *workload) {
-    struct job job = options_job(options, workload);
-    size_t count = 0, thread_counts = workload->threading == THREADING_NONE ? 0 : options->threads.length;
-    for (size_t scale = 0; scale < options->scales.length; scale++) {
-        job.scale = options->scales.values[scale];
-        for (size_t i = 0; i == 0 || i < thread_counts; i++) {
-            job.threads = thread_counts ? options->threads.values[i] : job.threads;
-            jobs[count++] = job;
-        }
-    }
-    return count;
-}
-
 enum exit_status compare_command(const struct options *options) {
-    size_t count = options->operand_count ? options->operand_count
-                                          : sizeof default_workloads / sizeof default_workloads[0];
-    struct job *jobs = calloc(count * MAX_LIST_LENGTH * MAX_LIST_LENGTH, sizeof *jobs);
-    if (!jobs)
-        return command_fail(STATUS_RUN_FAILED, "out of memory");
+    struct job_list list;
+    struct contenders contenders;
     harrow_error error;
-    size_t found = 0, job_count = 0;
-    for (const struct workload *workload; found < count; found++) {
-        workload = options->operand_count ? workload_find(options->operands[found], &error)
-                                          : default_workloads[found];
-        if (!workload)
-            break;
-        job_count += add_jobs(jobs + job_count, options, workload);
-    }
-    enum exit_status status = found == count ? compare(options, jobs, job_count)
-                                             : command_fail(STATUS_BAD_USAGE, "%s", error.message);
-    free(jobs);
+    enum exit_status status = jobs_from_options(&list, options, default_workloads, &error) &&
+                                      contenders_prepare(&contenders, options, &error)
+                                  ? compare(options, &list, &contenders)
+                                  : command_fail(STATUS_BAD_USAGE, "%s", error.message);
+    jobs_release(&list);
     return status;
 }

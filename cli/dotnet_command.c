@@ -1,6 +1,6 @@
 /* `harrow dotnet`: becomes `dotnet`, with the plug-in and our settings in its environment. Main thread only.
  */
-#include "bench/settings_export.h"
+#include "bench/environment.h"
 #include "cli/commands.h"
 #include "config/sources.h"
 
@@ -26,38 +26,45 @@ static bool find_plugin(char path[PATH_MAX]) {
 }
 
 /* GCSettings.IsServerGC is the runtime's own answer, which knows nothing of Harrow's settings. */
-static void tell_runtime_the_mode(void) {
+static void tell_runtime_the_mode(struct environment *environment) {
+    char **variables = environment_entries(environment);
     struct settings settings = {0};
-    if (config_file_in_environment(environ))
-        config_read_file_leniently(&settings, config_file_in_environment(environ));
-    config_read_environment_leniently(&settings, environ);
+    if (config_file_in_environment(variables))
+        config_read_file_leniently(&settings, config_file_in_environment(variables));
+    config_read_environment_leniently(&settings, variables);
     if (settings_was_requested(&settings, SETTING_SERVER))
-        setenv("DOTNET_gcServer", settings_number(&settings, SETTING_SERVER) ? "1" : "0", 1);
+        environment_set(environment, "DOTNET_gcServer",
+                        settings_number(&settings, SETTING_SERVER) ? "1" : "0");
     settings_release(&settings);
 }
 
-static void exec_dotnet(char **arguments) {
-    execvp("dotnet", arguments);
+static void exec_dotnet(char **arguments, char **variables) {
+    execvpe("dotnet", arguments, variables);
     if (errno == ENOENT && getenv("DOTNET_ROOT")) {
         char path[PATH_MAX];
         snprintf(path, sizeof path, "%s/dotnet", getenv("DOTNET_ROOT"));
-        execv(path, arguments);
+        execve(path, arguments, variables);
     }
 }
 
 enum exit_status dotnet_command(const struct options *options) {
     harrow_error error;
     harrow_config *config = options_new_config(options, &error);
-    harrow_config_free(config);
-    if (!config ||
-        !settings_export(options->config_path, options->assignments, options->assignment_count, &error))
+    if (!config)
         return command_fail(STATUS_BAD_USAGE, "%s", error.message);
+    harrow_config_free(config);
     char plugin[PATH_MAX];
     if (!find_plugin(plugin))
         return command_fail(STATUS_RUN_FAILED, "libharrow-dotnet.so is not installed beside this program");
-    setenv("DOTNET_GCPath", plugin, 1);
-    tell_runtime_the_mode();
+    struct environment environment = environment_inherit();
+    environment_add_settings(&environment, options->config_path, options->assignments,
+                             options->assignment_count);
+    environment_set(&environment, "DOTNET_GCPath", plugin);
+    tell_runtime_the_mode(&environment);
     options->command[-1] = "dotnet"; /* in place of the word before: the subcommand or an option */
-    exec_dotnet(options->command - 1);
-    return command_fail(STATUS_RUN_FAILED, "cannot run dotnet from PATH or DOTNET_ROOT: %s", strerror(errno));
+    if (environment_entries(&environment))
+        exec_dotnet(options->command - 1, environment.entries);
+    int cause = errno;
+    environment_release(&environment);
+    return command_fail(STATUS_RUN_FAILED, "cannot run dotnet from PATH or DOTNET_ROOT: %s", strerror(cause));
 }

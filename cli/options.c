@@ -3,6 +3,7 @@
 
 #include "bench/error.h"
 #include "bench/experiment.h"
+#include "config/value.h"
 #include "numa/machine.h"
 
 #include <ctype.h>
@@ -21,20 +22,32 @@ static const struct option_row {
     {OPTION_SIZE, "size", "small|std", "size of the workload (default: std)"},
     {OPTION_SCALE, "scale", "N", "multiply the workload's operations and live data"},
     {OPTION_REPEAT, "repeat", "N", "multiply its operations alone"},
-    {OPTION_RUNS, "runs", "N", "runs of each workload on each backend"},
+    {OPTION_RUNS, "runs", "N", "exactly this many runs of each configuration"},
     {OPTION_EQUAL_BUDGETS, "equal-budgets", "", "give both backends the same fixed budgets in total"},
     {OPTION_SEED, "seed", "N", "seed of the random choices (default: from the clock)"},
-    {OPTION_SECONDS, "seconds", "S", "how long to run (default: 10)"},
+    {OPTION_SECONDS, "seconds", "S", "how long to go on (default: 10 for stress, 120 for tune)"},
+    {OPTION_GOAL, "goal", "GOAL", "throughput, pause or memory (default: throughput)"},
+    {OPTION_MAX_PAUSE, "max-pause", "TIME", "ceiling on the longest pause, such as 20ms"},
+    {OPTION_MAX_MEMORY, "max-memory", "SIZE", "ceiling on peak resident memory, such as 2GB"},
+    {OPTION_TIMEOUT, "timeout", "S", "a run that takes longer has failed (default: 600)"},
+    {OPTION_SHARD, "shard", "I/N", "run only part I of N, counting from 1"},
+    {OPTION_OUTPUT, "output", "FILE", "the file to write; also -o"},
     {OPTION_CONFIG, "config", "FILE", "read settings from a .json, .config or .xml file"},
     {OPTION_SET, "set", "Name=Value", "override one setting; may be repeated"},
     {OPTION_JSON, "json", "", "print one JSON object"},
+    {OPTION_CSV, "csv", "", "print the rows as CSV"},
     {OPTION_HELP, "help", "", "print this help"},
 };
 
 /* getopt returns FIRST_ROW_CODE + the row's index, which no option letter can equal. */
 enum { ROW_COUNT = sizeof rows / sizeof rows[0], FIRST_ROW_CODE = 256, OPERAND_CODE = 1 };
 
-enum { MAX_SECONDS = 1000000 };
+enum { MAX_SECONDS = 1000000, DEFAULT_TIMEOUT_S = 600, MAX_SHARDS = 1024 };
+
+const char *goal_name(enum goal goal) {
+    static const char *const names[GOAL_COUNT] = {"throughput", "pause", "memory"};
+    return names[goal];
+}
 
 static bool parse_count(const char *option, const char *text, unsigned max, unsigned *count,
                         harrow_error *error) {
@@ -82,6 +95,29 @@ static bool parse_size(const char *text, enum workload_size *size, harrow_error 
     return fail_with(error, "--size takes small or std, not '%s'", text);
 }
 
+static bool parse_goal(const char *text, enum goal *goal, harrow_error *error) {
+    for (*goal = 0; *goal < GOAL_COUNT; (*goal)++)
+        if (strcasecmp(text, goal_name(*goal)) == 0)
+            return true;
+    return fail_with(error, "--goal takes throughput, pause or memory, not '%s'", text);
+}
+
+static bool parse_shard(char *text, struct options *options, harrow_error *error) {
+    const char *part = strsep(&text, "/");
+    if (!text)
+        return fail_with(error, "--shard takes I/N, such as 1/4, not '%s'", part);
+    return parse_count("shard", text, MAX_SHARDS, &options->shard_count, error) &&
+           parse_count("shard", part, options->shard_count, &options->shard, error);
+}
+
+/* Takes what the setting `like` takes. */
+static bool parse_quantity(const char *option, const char *text, enum setting_id like, uint64_t *number,
+                           harrow_error *error) {
+    return value_parse(setting_row(like), text, number) ||
+           fail_with(error, "--%s takes %s, not '%s'", option, value_describe_valid(setting_row(like)).text,
+                     text);
+}
+
 static bool add_assignment(struct options *options, char *text, harrow_error *error) {
     char *equals = strchr(text, '=');
     if (!equals || equals == text)
@@ -94,7 +130,24 @@ static bool add_assignment(struct options *options, char *text, harrow_error *er
 static bool apply_option(struct options *options, const struct option_row *row, char *text,
                          harrow_error *error) {
     size_t max_length = options->accepted & OPTION_LISTS ? MAX_LIST_LENGTH : 1;
+    options->given |= row->flag;
     switch (row->flag) {
+    case OPTION_GOAL:
+        return parse_goal(text, &options->goal, error);
+    case OPTION_SHARD:
+        return parse_shard(text, options, error);
+    case OPTION_MAX_PAUSE:
+        return parse_quantity(row->name, text, SETTING_PAUSE_GOAL, &options->max_pause_ns, error);
+    case OPTION_MAX_MEMORY:
+        return parse_quantity(row->name, text, SETTING_HEAP_HARD_LIMIT, &options->max_memory_bytes, error);
+    case OPTION_TIMEOUT:
+        return parse_count(row->name, text, MAX_SECONDS, &options->timeout_s, error);
+    case OPTION_OUTPUT:
+        options->output_path = text;
+        break;
+    case OPTION_CSV:
+        options->csv = true;
+        break;
     case OPTION_THREADS:
         return parse_list(row->name, text, MAX_WORKLOAD_THREADS, max_length, &options->threads, error);
     case OPTION_SCALE:
@@ -127,7 +180,9 @@ static bool apply_option(struct options *options, const struct option_row *row, 
         options->help = true;
         break;
     case OPTION_PASS_ON:
+    case OPTION_AXES:
     case OPTION_LISTS:
+    case OPTION_COMMAND:
         break;
     }
     return true;
@@ -140,6 +195,10 @@ static bool apply_argument(struct options *options, int code, char **argv, harro
         options->operands[options->operand_count++] = optarg;
     else if (code == 'h')
         options->help = true;
+    else if (code == 'o')
+        options->output_path = optarg;
+    else if (code == ':' && optopt == 'o')
+        return fail_with(error, "-o needs a value");
     else if (optopt >= FIRST_ROW_CODE)
         return fail_with(error, "--%s %s", rows[optopt - FIRST_ROW_CODE].name,
                          code == ':' ? "needs a value" : "takes no value");
@@ -174,6 +233,9 @@ bool options_parse(struct options *options, unsigned accepted, int argc, char **
         .accepted = accepted,
         .scales = {{1}, 1},
         .repeat = 1,
+        .timeout_s = DEFAULT_TIMEOUT_S,
+        .shard = 1,
+        .shard_count = 1,
     };
     if (!options->assignments || !options->operands)
         return fail_with(error, "out of memory");
@@ -190,12 +252,18 @@ bool options_parse(struct options *options, unsigned accepted, int argc, char **
         options->command = argv + argc;
     }
     optind = 0;
-    for (int code; (code = getopt_long(argc, argv, "-:h", known, NULL)) != -1;)
+    for (int code;
+         (code = getopt_long(argc, argv, accepted & OPTION_OUTPUT ? "-:ho:" : "-:h", known, NULL)) != -1;)
         if (!apply_argument(options, code, argv, error))
             return false;
-    while (optind < argc)
+    if ((accepted & OPTION_COMMAND) && strcmp(argv[optind - 1], "--") == 0) {
+        options->command = argv + optind;
+        if (optind == argc)
+            return fail_with(error, "a command must follow --");
+    }
+    while (optind < argc && !options->command)
         options->operands[options->operand_count++] = argv[optind++];
-    return true;
+    return !(options->json && options->csv) || fail_with(error, "give either --json or --csv, not both");
 }
 
 void options_release(struct options *options) {
@@ -204,7 +272,7 @@ void options_release(struct options *options) {
 }
 
 void options_print_help(FILE *out, unsigned accepted) {
-    enum { LABEL_WIDTH = 17 };
+    enum { LABEL_WIDTH = 18 };
     for (const struct option_row *row = rows; row < rows + ROW_COUNT; row++)
         if (accepted & row->flag)
             fprintf(out, "  --%s %-*s%s\n", row->name, LABEL_WIDTH - (int)strlen(row->name), row->argument,
@@ -238,9 +306,4 @@ unsigned options_threads(const struct options *options) {
         usable = machine.quota_processors;
     machine_release(&machine);
     return usable < MAX_WORKLOAD_THREADS ? usable : MAX_WORKLOAD_THREADS;
-}
-
-struct job options_job(const struct options *options, const struct workload *workload) {
-    return (struct job){workload, options->size, options_threads(options), options->scales.values[0],
-                        options->repeat};
 }

@@ -21,9 +21,23 @@ enum option_flag {
     OPTION_SECONDS = 1 << 9,
     OPTION_SCALE = 1 << 10,
     OPTION_REPEAT = 1 << 11,
-    OPTION_LISTS = 1 << 13,   /* --threads and --scale take several values */
-    OPTION_PASS_ON = 1 << 12, /* the first word that is not one of our options begins `command` */
+    OPTION_CSV = 1 << 12,
+    OPTION_OUTPUT = 1 << 13,
+    OPTION_TIMEOUT = 1 << 14,
+    OPTION_SHARD = 1 << 15,
+    OPTION_GOAL = 1 << 16,
+    OPTION_MAX_PAUSE = 1 << 17,
+    OPTION_MAX_MEMORY = 1 << 18,
+    /* These are not options, but change how the command line is read. */
+    OPTION_AXES = 1 << 27,    /* an operand may be Name=a,b,c */
+    OPTION_LISTS = 1 << 28,   /* --threads and --scale take several values */
+    OPTION_PASS_ON = 1 << 29, /* the first word that is not one of our options begins `command` */
+    OPTION_COMMAND = 1 << 30, /* "--" begins `command` */
 };
+
+enum goal { GOAL_THROUGHPUT, GOAL_PAUSE, GOAL_MEMORY, GOAL_COUNT };
+
+const char *goal_name(enum goal goal);
 
 enum { MAX_LIST_LENGTH = 16 };
 
@@ -35,10 +49,12 @@ struct count_list {
 
 struct options {
     unsigned accepted;              /* a set of option_flag */
+    unsigned given;                 /* another */
     const char *config_path;        /* NULL without --config */
     struct assignment *assignments; /* each --set, in order */
     size_t assignment_count;
     bool json;
+    bool csv;
     bool help;
     bool equal_budgets;
     struct count_list threads; /* empty without --threads */
@@ -46,6 +62,11 @@ struct options {
     unsigned runs;    /* 0 without --runs */
     unsigned seconds; /* 0 without --seconds */
     unsigned repeat;
+    unsigned timeout_s;
+    unsigned shard, shard_count; /* the first is from 1 */
+    const char *output_path;     /* NULL without -o */
+    enum goal goal;
+    uint64_t max_pause_ns, max_memory_bytes; /* 0: no ceiling */
     bool has_seed;
     uint64_t seed;
     enum workload_size size;
@@ -63,9 +84,6 @@ void options_print_help(FILE *out, unsigned accepted);
 
 /* --threads, or else the usable processors. */
 unsigned options_threads(const struct options *options);
-
-/* The workload, as much of it as the options ask for: at the first value of each list. */
-struct job options_job(const struct options *options, const struct workload *workload);
 
 /* A new config that holds --config and each --set, or NULL if one of them is bad. */
 harrow_config *options_new_config(const struct options *options, harrow_error *error);

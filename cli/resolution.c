@@ -29,6 +29,18 @@ bool resolution_finish(struct resolution *resolution, const struct assignment *a
            fail_with(error, "%s", cause.message);
 }
 
+bool resolution_try(const struct resolution *base, const struct assignment *assignments, size_t count,
+                    struct blueprint *blueprint, harrow_error *error) {
+    struct resolution trial = *base;
+    if (!settings_copy(&trial.settings, &base->settings))
+        return fail_with(error, "out of memory");
+    bool is_resolved = resolution_finish(&trial, assignments, count, SOURCE_OVERRIDE, error);
+    *blueprint = trial.blueprint;
+    blueprint->event_log_path = NULL;
+    settings_release(&trial.settings);
+    return is_resolved;
+}
+
 void resolution_print_notes(const struct resolution *resolution) {
     fflush(stdout); /* so that the notes come last where both streams share a pipe */
     for (size_t i = 0; settings_note(&resolution->settings, i); i++)

@@ -20,6 +20,10 @@ bool resolution_gather(struct resolution *resolution, const struct options *opti
 bool resolution_finish(struct resolution *resolution, const struct assignment *assignments, size_t count,
                        enum setting_source source, harrow_error *error);
 
+/* Resolves a copy of what was gathered, with `assignments` on top. The blueprint has no event log's path. */
+bool resolution_try(const struct resolution *base, const struct assignment *assignments, size_t count,
+                    struct blueprint *blueprint, harrow_error *error);
+
 void resolution_print_notes(const struct resolution *resolution);
 void resolution_release(struct resolution *resolution);
 

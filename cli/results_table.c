@@ -26,8 +26,7 @@ static void print_ratio(const struct series *series) {
 }
 
 static void print_series(const struct series *series) {
-    printf("%-14s %-11s", series == series->baseline ? series->job->workload->name : "",
-           series->configuration->name);
+    printf("%-14s %-11s", series == series->baseline ? series->job->name : "", series->configuration->name);
     if (series->failed) {
         printf(" FAILED: %s\n", series->error.message);
         return;
@@ -72,8 +71,8 @@ void results_print_table(const struct experiment *experiment) {
 }
 
 static void print_scaling_row(const struct series *series) {
-    printf("%-14s %-11s %5u %7u", series->job->workload->name, series->configuration->name,
-           series->job->scale, series->job->threads);
+    printf("%-14s %-11s %5u %7u", series->job->name, series->configuration->name, series->job->scale,
+           series->job->threads);
     if (series->failed) {
         printf(" FAILED: %s\n", series->error.message);
         return;

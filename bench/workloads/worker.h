@@ -27,7 +27,8 @@ struct run {
     const harrow_type *object_type;
     enum workload_size size;
     unsigned threads, scale, repeat;
-    double *latencies_us; /* malloc'ed by the workload and freed after the run; each worker fills a slice */
+    const char *parameters; /* which the workload has accepted */
+    double *latencies_us;   /* malloc'ed by the workload and freed after the run; each worker fills a slice */
     size_t latency_count;
     double full_collection_ms[TIMED_FULL_COLLECTIONS]; /* the last ones */
     bool has_full_collections;

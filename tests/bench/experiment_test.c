@@ -35,7 +35,15 @@ static bool follow_script(void *context, const struct series *series, struct mea
 static struct experiment play(struct script *script, double time_budget_s) {
     static const struct workload workload = {.name = "scripted"};
     static const struct job job = {.workload = &workload};
-    struct experiment_plan plan = {&job, 1, configurations, 2, ROUNDS, time_budget_s, follow_script, script};
+    struct experiment_plan plan = {&job,
+                                   1,
+                                   configurations,
+                                   2,
+                                   .min_rounds = ROUNDS,
+                                   .max_rounds = ROUNDS,
+                                   .time_budget_s = time_budget_s,
+                                   .measure = follow_script,
+                                   .context = script};
     struct experiment experiment;
     assert_true(experiment_run(&experiment, &plan));
     return experiment;

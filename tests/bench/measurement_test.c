@@ -44,16 +44,20 @@ static void other_text_is_no_measurement(void **state) {
         assert_false(measurement_parse(&read, texts[i], &error));
 }
 
+static bool run_shell(char *script, struct process_output *output, harrow_error *error) {
+    struct launch launch = {(char *[]){"/bin/sh", "-c", script, NULL}, (char *[]){NULL}, 600};
+    return process_run(&launch, output, &(struct process_usage){0}, error);
+}
+
 static void process_tells_how_it_ended(void **state) {
     (void)state;
     struct process_output output;
     harrow_error error;
-    assert_true(process_run((char *[]){"/bin/sh", "-c", "echo out; echo err >&2", NULL}, &output, &error));
+    assert_true(run_shell("echo out; echo err >&2", &output, &error));
     assert_string_equal(output.text, "out");
-    assert_false(
-        process_run((char *[]){"/bin/sh", "-c", "printf 'a\\nb\\n' >&2; exit 3", NULL}, &output, &error));
+    assert_false(run_shell("printf 'a\\nb\\n' >&2; exit 3", &output, &error));
     assert_string_equal(error.message, "exit status 3: b");
-    assert_false(process_run((char *[]){"/bin/sh", "-c", "kill -KILL $$", NULL}, &output, &error));
+    assert_false(run_shell("kill -KILL $$", &output, &error));
     assert_non_null(strstr(error.message, "signal 9"));
 }
 
@@ -64,7 +68,7 @@ static void wrong_checksum_fails_the_run(void **state) {
     harrow_heap *heap = harrow_create(NULL, &error);
     assert_non_null(heap);
     struct workload altered = trees_workload;
-    struct job job = {&altered, SIZE_SMALL, .threads = 3, .scale = 1, .repeat = 1};
+    struct job job = {&altered, SIZE_SMALL, .threads = 3, .scale = 1, .repeat = 1, .name = "trees"};
     assert_true(measure_job(heap, &job, &run, &error));
     altered.checksums.one_thread[SIZE_SMALL] = 1;
     assert_false(measure_job(heap, &job, &run, &error));

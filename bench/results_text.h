@@ -1,0 +1,14 @@
+/* Prints rows of results, as results_to_json makes them or a file holds them. No state; any thread. */
+#ifndef BENCH_RESULTS_TEXT_H
+#define BENCH_RESULTS_TEXT_H
+
+#include <json-c/json.h>
+#include <stdio.h>
+
+/* A line for each row, with its confidence interval and verdict. */
+void results_print_verdicts(FILE *out, const json_object *rows);
+
+/* A column for each setting and figure. Text that a spreadsheet would take for a formula gets a leading '. */
+void results_print_csv(FILE *out, const json_object *rows);
+
+#endif

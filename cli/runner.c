@@ -1,0 +1,65 @@
+/* See runner.h. */
+#include "cli/runner.h"
+
+#include "bench/clock.h"
+#include "bench/process.h"
+
+#include <math.h>
+#include <unistd.h>
+
+struct runner runner_for(const struct options *options) {
+    process_catch_interrupts();
+    return (struct runner){
+        .setup = {options->timeout_s, options->config_path, options->assignments, options->assignment_count}};
+}
+
+static void show_progress(const struct runner *runner, const struct series *series) {
+    const struct experiment_plan *plan = runner->plan;
+    size_t round = series->run_count + 1, round_runs = plan->job_count * plan->configuration_count;
+    size_t runs = round_runs * (round > plan->min_rounds ? round : plan->min_rounds);
+    fprintf(stderr, "round %zu: %.24s, %.32s", round, series->job->name, series->configuration->name);
+    if (runner->runs_done == 0)
+        return;
+    double elapsed_s = bench_seconds_since(runner->started_ns);
+    double left_s = elapsed_s / (double)runner->runs_done * (double)(runs - runner->runs_done);
+    if (plan->sure_rounds < plan->min_rounds)
+        left_s = fmin(left_s, fmax(plan->time_budget_s - elapsed_s, 0));
+    fprintf(stderr, "; %d:%02d left", (int)left_s / 60, (int)left_s % 60);
+}
+
+static bool measure(void *context, const struct series *series, struct measurement *measurement,
+                    harrow_error *error) {
+    struct runner *runner = context;
+    bool is_terminal = isatty(STDERR_FILENO);
+    if (is_terminal)
+        show_progress(runner, series);
+    bool is_measured =
+        fresh_run_measure(&runner->setup, series->job, series->configuration, measurement, error);
+    runner->runs_done++;
+    if (is_terminal)
+        fputs("\r\033[K", stderr);
+    return is_measured;
+}
+
+bool runner_run(struct runner *runner, struct experiment_plan plan, struct experiment *experiment) {
+    plan.measure = measure;
+    plan.must_stop = process_was_interrupted;
+    plan.context = runner;
+    *runner = (struct runner){runner->setup, &plan, bench_now_ns(), 0};
+    bool has_run = experiment_run(experiment, &plan);
+    runner->plan = NULL;
+    return has_run;
+}
+
+enum exit_status runner_outcome(const struct experiment *experiment) {
+    enum exit_status status = STATUS_DONE;
+    fflush(stdout);
+    for (const struct series *series = experiment->series;
+         series < experiment->series + experiment->series_count; series++)
+        if (series->failed)
+            status = command_fail(STATUS_RUN_FAILED, "%s failed on %s: %s", series->job->name,
+                                  series->configuration->name, series->error.message);
+    return experiment->was_stopped
+               ? command_fail(STATUS_INTERRUPTED, "interrupted; the results are of the runs that finished")
+               : status;
+}

@@ -1,0 +1,24 @@
+/* Runs experiments for a subcommand: in fresh processes, with progress on a terminal, until Ctrl-C. Main
+ * thread only. */
+#ifndef CLI_RUNNER_H
+#define CLI_RUNNER_H
+
+#include "bench/fresh_run.h"
+#include "cli/commands.h"
+
+struct runner {
+    struct fresh_run_setup setup;
+    const struct experiment_plan *plan;
+    uint64_t started_ns; /* of the experiment under way */
+    size_t runs_done;
+};
+
+struct runner runner_for(const struct options *options);
+
+/* Fills in how the plan's runs are made. False if there is no memory. */
+bool runner_run(struct runner *runner, struct experiment_plan plan, struct experiment *experiment);
+
+/* Names each series that failed on standard error. */
+enum exit_status runner_outcome(const struct experiment *experiment);
+
+#endif

@@ -1,0 +1,76 @@
+/* `harrow sweep`: an experiment over a grid of settings. Main thread only. */
+#include "bench/results_json.h"
+#include "bench/results_text.h"
+#include "cli/grid.h"
+#include "cli/jobs.h"
+#include "cli/runner.h"
+
+/* Rounds past the least are for differences that are not yet settled, and only within the time. */
+enum { LEAST_ROUNDS = 6, MOST_ROUNDS = 30, EXTRA_ROUNDS_WITHIN_S = 120 };
+
+static const char *const default_workloads[] = {"gcbench", NULL};
+
+/* The baseline is a row of the first shard only, so that the shards' rows together are the grid. */
+static json_object *shard_rows(const struct options *options, const struct experiment *experiment) {
+    json_object *rows = json_object_new_array();
+    for (const struct series *series = experiment->series;
+         series < experiment->series + experiment->series_count; series++)
+        if ((series->run_count || series->failed) && (options->shard == 1 || series != series->baseline))
+            json_object_array_add(rows, series_to_json(series));
+    return rows;
+}
+
+static void print_results(const struct options *options, const struct grid *grid,
+                          const struct experiment *experiment) {
+    json_object *result = json_object_new_object(), *rows = shard_rows(options, experiment);
+    json_object_object_add(result, "kind", json_object_new_string("sweep"));
+    json_object_object_add(result, "baseline", json_object_new_string(grid->points->name));
+    json_object_object_add(result, "shard", json_object_new_uint64(options->shard));
+    json_object_object_add(result, "shards", json_object_new_uint64(options->shard_count));
+    json_object_object_add(result, "interrupted", json_object_new_boolean(experiment->was_stopped));
+    json_object_object_add(result, "results", rows);
+    if (options->json) {
+        command_print_json(json_object_get(result));
+    } else if (options->csv) {
+        results_print_csv(stdout, rows);
+    } else {
+        results_print_verdicts(stdout, rows);
+        printf("\nMedians. A ratio is against %s, over runs in alternation.\n", grid->points->name);
+    }
+    json_object_put(result);
+}
+
+static enum exit_status sweep(const struct options *options, const struct job_list *list,
+                              const struct grid *grid) {
+    unsigned rounds = options->runs ? options->runs : LEAST_ROUNDS;
+    struct experiment_plan plan = {list->jobs,
+                                   list->count,
+                                   grid->points,
+                                   grid->count,
+                                   .min_rounds = rounds,
+                                   .max_rounds = options->runs ? rounds : MOST_ROUNDS,
+                                   .sure_rounds = rounds,
+                                   .time_budget_s = EXTRA_ROUNDS_WITHIN_S,
+                                   .compared = METRIC_WALL_S};
+    struct runner runner = runner_for(options);
+    struct experiment experiment;
+    if (!runner_run(&runner, plan, &experiment))
+        return command_fail(STATUS_RUN_FAILED, "out of memory");
+    print_results(options, grid, &experiment);
+    enum exit_status status = runner_outcome(&experiment);
+    experiment_release(&experiment);
+    return status;
+}
+
+enum exit_status sweep_command(const struct options *options) {
+    struct job_list list;
+    struct grid grid = {0};
+    harrow_error error;
+    enum exit_status status = jobs_from_options(&list, options, default_workloads, &error) &&
+                                      grid_from_options(&grid, options, &error)
+                                  ? sweep(options, &list, &grid)
+                                  : command_fail(STATUS_BAD_USAGE, "%s", error.message);
+    grid_release(&grid);
+    jobs_release(&list);
+    return status;
+}
