@@ -67,7 +67,8 @@ struct fixture *fixture_start(void **state, const char *settings) {
     destroy_heap(f);
     harrow_config *config = config_from(settings, f->server);
     harrow_error error;
-    setenv("HWLOC_SYNTHETIC", f->topology, 1);
+    if (f->topology)
+        setenv("HWLOC_SYNTHETIC", f->topology, 1);
     f->heap = harrow_create(config, &error);
     unsetenv("HWLOC_SYNTHETIC");
     harrow_config_free(config);

@@ -29,7 +29,7 @@ enum { FIXTURE_ROOT_COUNT = 8 };
 
 struct fixture {
     bool server;
-    const char *topology; /* as for HWLOC_SYNTHETIC, so that server mode does not depend on the machine */
+    const char *topology; /* as for HWLOC_SYNTHETIC; a test may set it to NULL for the real machine */
     harrow_heap *heap;
     harrow_thread *thread;
     const harrow_type *node_type;
