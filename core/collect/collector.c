@@ -146,6 +146,8 @@ struct heap_sizes collector_sizes(const struct collector *collector) {
         sizes.object_bytes[area] = load_relaxed(&collector->space.object_bytes[area]);
         sizes.free_bytes[area] = footprint_bytes - smaller(footprint_bytes, sizes.object_bytes[area]);
     }
+    for (unsigned i = 0; i < collector->space.arena_count; i++)
+        sizes.free_bytes[AREA_LARGE] += load_relaxed(&collector->space.arenas[i].large_gap_bytes);
     sizes.object_bytes[AREA_GEN0] += collector_inflow(collector).bytes[GEN0];
     return sizes;
 }

@@ -27,8 +27,16 @@ static size_t bin_of(size_t bytes) {
     return (size_t)(doubling - BLOCK_SHIFT) << BINS_PER_DOUBLING_SHIFT | fraction;
 }
 
+/* Whole granules can go back to the system, and the lowest block is only room to grow into. */
+static size_t gap_bytes_of(const struct large_block *block) {
+    uintptr_t from = round_up(block->start, GRANULE_BYTES), to = round_down(block_end(block), GRANULE_BYTES);
+    return block->lower ? block->bytes - (larger(from, to) - from) : 0;
+}
+
 static void bin_insert(struct arena *arena, struct large_block *block) {
     struct large_block **bin = &arena->large_bins[bin_of(block->bytes)];
+    block->gap_bytes = gap_bytes_of(block);
+    add_relaxed(&arena->large_gap_bytes, block->gap_bytes);
     block->bin_previous = NULL;
     block->bin_next = *bin;
     if (*bin)
@@ -37,6 +45,7 @@ static void bin_insert(struct arena *arena, struct large_block *block) {
 }
 
 static void bin_remove(struct arena *arena, struct large_block *block) {
+    add_relaxed(&arena->large_gap_bytes, -block->gap_bytes);
     *(block->bin_previous ? &block->bin_previous->bin_next : &arena->large_bins[bin_of(block->bytes)]) =
         block->bin_next;
     if (block->bin_next)

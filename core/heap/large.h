@@ -23,6 +23,7 @@ struct large_block {
     struct large_block *lower, *higher;
     struct large_block *bin_previous, *bin_next;
     uintptr_t dirty_from, dirty_to; /* the part that is not known to be zero */
+    size_t gap_bytes;               /* of a free block: what counts as fragmentation */
     enum large_state state;
     bool has_references;
     bool immovable;

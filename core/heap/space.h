@@ -105,6 +105,7 @@ struct arena {
     struct region *with_gaps[AREA_COUNT];
     struct large_block *lowest_block;
     struct large_block *large_bins[LARGE_BIN_COUNT];
+    size_t large_gap_bytes; /* the sum of the free blocks' gap_bytes; atomic */
 };
 
 /* Atomic throughout. */
