@@ -18,12 +18,20 @@ static size_t with_slack(size_t small_bytes) {
     return small_bytes + small_bytes / 3 + SPANS_IN_HAND_BYTES;
 }
 
-static void allow(struct instance *instance, size_t gen0_bytes, size_t gen2_bytes) {
+/* Counted from the start of the region. */
+static void allow(struct instance *instance, size_t small_bytes, size_t large_bytes) {
     struct collector *collector = &instance->collector;
+    const struct inflow *before = &instance->no_gc.entered_before;
+    size_t gen0_bytes = before->bytes[GEN0] + small_bytes;
     for (unsigned i = 0; i < collector->heap_count; i++)
         store_relaxed(&collector->heaps[i].budget_bytes, gen0_bytes / collector->heap_count + 1);
-    store_relaxed(&collector->old_trigger_bytes, gen2_bytes);
+    store_relaxed(&collector->old_trigger_bytes, before->bytes[GEN2] + large_bytes);
     add_ordered(&instance->no_gc.budget_changes, 1);
+}
+
+static void allow_all(struct instance *instance) {
+    const struct no_gc_region *region = &instance->no_gc;
+    allow(instance, with_slack(region->small_bytes), region->large_bytes);
 }
 
 static bool has_room(struct collector *collector, const struct no_gc_region *wanted) {
@@ -54,12 +62,12 @@ static void begin(void *argument) {
         call->status = NO_GC_NO_MEMORY;
         return;
     }
-    struct inflow entered = collector_inflow(collector);
-    region->small_bytes = entered.bytes[GEN0] + with_slack(call->wanted.small_bytes);
-    region->large_bytes = entered.bytes[GEN2] + call->wanted.large_bytes;
+    region->entered_before = collector_inflow(collector);
+    region->small_bytes = call->wanted.small_bytes;
+    region->large_bytes = call->wanted.large_bytes;
     region->alarm = NULL;
     store_relaxed(&region->is_active, true);
-    allow(instance, region->small_bytes, region->large_bytes);
+    allow_all(instance);
 }
 
 enum no_gc_status no_gc_begin(struct instance *instance, size_t small_bytes, size_t large_bytes,
@@ -107,17 +115,19 @@ void no_gc_interrupt(struct instance *instance, bool is_induced) {
 static void set_alarm(void *argument) {
     struct no_gc_call *call = argument;
     struct no_gc_region *region = &call->instance->no_gc;
-    size_t bytes = call->wanted.small_bytes;
+    size_t bytes = call->wanted.small_bytes, promised_bytes = region->small_bytes + region->large_bytes;
     if (!region->is_active) {
         call->status = NO_GC_NOT_STARTED;
     } else if (region->alarm) {
         call->status = NO_GC_ALREADY_STARTED;
-    } else if (bytes > larger(region->small_bytes, region->large_bytes)) {
+    } else if (bytes > promised_bytes) {
         call->status = NO_GC_BAD_SIZE;
     } else {
         region->alarm = call->wanted.alarm;
         region->alarm_argument = call->wanted.alarm_argument;
-        allow(call->instance, smaller(bytes, region->small_bytes), smaller(bytes, region->large_bytes));
+        double share = (double)bytes / (double)promised_bytes;
+        allow(call->instance, (size_t)(share * (double)region->small_bytes),
+              (size_t)(share * (double)region->large_bytes));
     }
 }
 
@@ -133,7 +143,7 @@ bool no_gc_ring_alarm(struct instance *instance) {
     struct no_gc_region *region = &instance->no_gc;
     if (!region->alarm)
         return false;
-    allow(instance, region->small_bytes, region->large_bytes);
+    allow_all(instance);
     region->alarm(region->alarm_argument, true);
     region->alarm = NULL;
     return true;

@@ -3,6 +3,8 @@
 #ifndef INSTANCE_NO_GC_H
 #define INSTANCE_NO_GC_H
 
+#include "core/policy/condemn.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -24,10 +26,11 @@ typedef void no_gc_alarm(void *argument, bool is_reached);
 
 /* Under the collection lock. Starts zeroed. */
 struct no_gc_region {
-    uint64_t budget_changes;        /* each makes stale a thread's finding that a budget is spent; atomic */
-    bool is_active;                 /* atomic */
-    enum no_gc_status early_ending; /* what no_gc_end has to report, or NO_GC_OK */
-    size_t small_bytes, large_bytes;
+    uint64_t budget_changes;         /* each makes stale a thread's finding that a budget is spent; atomic */
+    bool is_active;                  /* atomic */
+    enum no_gc_status early_ending;  /* what no_gc_end has to report, or NO_GC_OK */
+    size_t small_bytes, large_bytes; /* as promised */
+    struct inflow entered_before;
     no_gc_alarm *alarm; /* see no_gc_set_alarm */
     void *alarm_argument;
 };
@@ -37,7 +40,8 @@ enum no_gc_status no_gc_begin(struct instance *instance, size_t small_bytes, siz
                               bool may_collect);
 enum no_gc_status no_gc_end(struct instance *instance);
 
-/* Has `alarm` called when `bytes` of the region have been allocated. */
+/* Has `alarm` called by the time that `bytes` have been allocated since the region began. As in .NET, they
+ * are divided between small and large objects as the region is, and the first share to be spent rings it. */
 enum no_gc_status no_gc_set_alarm(struct instance *instance, size_t bytes, no_gc_alarm *alarm,
                                   void *argument);
 
