@@ -71,6 +71,23 @@ static const struct command commands[] = {
         .run = sweep_command,
     },
     {
+        .name = "tune",
+        .operands = "[WORKLOAD | -- COMMAND...]",
+        .max_operands = 1,
+        .accepted_options = EXPERIMENT_OPTIONS | OPTION_GOAL | OPTION_MAX_PAUSE | OPTION_MAX_MEMORY |
+                            OPTION_SECONDS | OPTION_OUTPUT,
+        .names_workloads = true,
+        .summary = "Search for better settings, and write them as a config file",
+        .details =
+            "It starts from --config, --set and the environment, and confirms its winner against them in\n"
+            "fresh runs. If nothing is clearly better, the file gets the starting settings. Its name must\n"
+            "end in .json, .config or .xml; one that is already there becomes FILE~.\n",
+        .examples = "  harrow tune --goal throughput -o fast.json -- ./my-program input.txt\n"
+                    "  harrow tune --goal memory --max-pause 20ms -o app.config -- harrow dotnet app.dll\n"
+                    "  harrow tune --config textbook.json --seconds 60 -o better.json gcbench\n",
+        .run = tune_command,
+    },
+    {
         .name = "config",
         .operands = "[FILE]",
         .max_operands = 1,

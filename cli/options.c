@@ -44,11 +44,6 @@ enum { ROW_COUNT = sizeof rows / sizeof rows[0], FIRST_ROW_CODE = 256, OPERAND_C
 
 enum { MAX_SECONDS = 1000000, DEFAULT_TIMEOUT_S = 600, MAX_SHARDS = 1024 };
 
-const char *goal_name(enum goal goal) {
-    static const char *const names[GOAL_COUNT] = {"throughput", "pause", "memory"};
-    return names[goal];
-}
-
 static bool parse_count(const char *option, const char *text, unsigned max, unsigned *count,
                         harrow_error *error) {
     char *end = NULL;

@@ -3,7 +3,7 @@
 #ifndef CLI_OPTIONS_H
 #define CLI_OPTIONS_H
 
-#include "bench/request.h"
+#include "bench/tuner.h"
 
 #include <harrow/config.h>
 #include <stdio.h>
@@ -34,10 +34,6 @@ enum option_flag {
     OPTION_PASS_ON = 1 << 29, /* the first word that is not one of our options begins `command` */
     OPTION_COMMAND = 1 << 30, /* "--" begins `command` */
 };
-
-enum goal { GOAL_THROUGHPUT, GOAL_PAUSE, GOAL_MEMORY, GOAL_COUNT };
-
-const char *goal_name(enum goal goal);
 
 enum { MAX_LIST_LENGTH = 16 };
 

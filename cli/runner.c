@@ -5,6 +5,7 @@
 #include "bench/process.h"
 
 #include <math.h>
+#include <stdarg.h>
 #include <unistd.h>
 
 struct runner runner_for(const struct options *options) {
@@ -13,31 +14,40 @@ struct runner runner_for(const struct options *options) {
         .setup = {options->timeout_s, options->config_path, options->assignments, options->assignment_count}};
 }
 
+void runner_show_status(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    if (isatty(STDERR_FILENO))
+        vfprintf(stderr, format, arguments);
+    va_end(arguments);
+}
+
+void runner_clear_status(void) {
+    runner_show_status("\r\033[K");
+}
+
 static void show_progress(const struct runner *runner, const struct series *series) {
     const struct experiment_plan *plan = runner->plan;
     size_t round = series->run_count + 1, round_runs = plan->job_count * plan->configuration_count;
     size_t runs = round_runs * (round > plan->min_rounds ? round : plan->min_rounds);
-    fprintf(stderr, "round %zu: %.24s, %.32s", round, series->job->name, series->configuration->name);
+    runner_show_status("round %zu: %.24s, %.32s", round, series->job->name, series->configuration->name);
     if (runner->runs_done == 0)
         return;
     double elapsed_s = bench_seconds_since(runner->started_ns);
     double left_s = elapsed_s / (double)runner->runs_done * (double)(runs - runner->runs_done);
     if (plan->sure_rounds < plan->min_rounds)
         left_s = fmin(left_s, fmax(plan->time_budget_s - elapsed_s, 0));
-    fprintf(stderr, "; %d:%02d left", (int)left_s / 60, (int)left_s % 60);
+    runner_show_status("; %d:%02d left", (int)left_s / 60, (int)left_s % 60);
 }
 
 static bool measure(void *context, const struct series *series, struct measurement *measurement,
                     harrow_error *error) {
     struct runner *runner = context;
-    bool is_terminal = isatty(STDERR_FILENO);
-    if (is_terminal)
-        show_progress(runner, series);
+    show_progress(runner, series);
     bool is_measured =
         fresh_run_measure(&runner->setup, series->job, series->configuration, measurement, error);
     runner->runs_done++;
-    if (is_terminal)
-        fputs("\r\033[K", stderr);
+    runner_clear_status();
     return is_measured;
 }
 

@@ -18,6 +18,10 @@ struct runner runner_for(const struct options *options);
 /* Fills in how the plan's runs are made. False if there is no memory. */
 bool runner_run(struct runner *runner, struct experiment_plan plan, struct experiment *experiment);
 
+/* One line on standard error, if that is a terminal, until it is cleared. */
+void runner_show_status(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void runner_clear_status(void);
+
 /* Names each series that failed on standard error. */
 enum exit_status runner_outcome(const struct experiment *experiment);
 

@@ -16,6 +16,9 @@ struct document {
     bool is_lenient; /* a bad setting becomes a note */
 };
 
+/* By the name's ending. False if that is of no format. */
+bool document_format_of(const char *path, bool *is_json, struct config_error *error);
+
 bool document_read_json(struct document *document);
 bool document_read_xml(struct document *document);
 

@@ -15,6 +15,12 @@ static bool has_extension(const char *path, const char *extension) {
     return dot && strcasecmp(dot, extension) == 0;
 }
 
+bool document_format_of(const char *path, bool *is_json, struct config_error *error) {
+    *is_json = has_extension(path, ".json");
+    return *is_json || has_extension(path, ".config") || has_extension(path, ".xml") ||
+           config_fail(error, "%s: a config file's name must end in .json, .config or .xml", path);
+}
+
 static bool fail_unreadable(struct document *document, int error_number) {
     char buffer[128];
     return config_fail(document->error, "%s: cannot be read: %s", document->path,
@@ -43,10 +49,9 @@ static bool load(struct document *document) {
 
 static bool read_file(struct settings *settings, const char *path, bool is_lenient,
                       struct config_error *error) {
-    bool is_json = has_extension(path, ".json");
-    if (!is_json && !has_extension(path, ".config") && !has_extension(path, ".xml"))
-        return config_fail(error, "%s: a config file's name must end in .json, .config or .xml", path);
-
+    bool is_json;
+    if (!document_format_of(path, &is_json, error))
+        return false;
     struct document document = {.path = path, .error = error, .is_lenient = is_lenient};
     bool accepted = load(&document) &&
                     (is_json ? document_read_json(&document) : document_read_xml(&document)) &&

@@ -1,0 +1,81 @@
+/* See tune_outcome.h. */
+#include "cli/tune_outcome.h"
+
+#include "bench/results_json.h"
+#include "bench/results_text.h"
+
+static double median_of(const struct series *series, enum metric metric) {
+    return series_summary(series, metric).median;
+}
+
+static bool meets_ceilings(const struct aim *aim, const struct series *series) {
+    return !series->failed && aim_excess(aim, median_of(series, METRIC_PAUSE_MAX_MS),
+                                         median_of(series, METRIC_MAX_RSS_MIB)) == 1;
+}
+
+struct tune_outcome tune_judge(const struct search *search, const struct experiment *experiment) {
+    const struct aim *aim = &search->aim;
+    const struct series *start = experiment->series, *winner = start + experiment->series_count - 1;
+    bool is_clearly_better =
+        interval_difference(series_ratio_interval(winner, goal_metric(aim->goal))) == DIFFERENCE_LOWER;
+    const struct series *chosen =
+        meets_ceilings(aim, winner) && (is_clearly_better || !meets_ceilings(aim, start)) ? winner : start;
+    return (struct tune_outcome){search, experiment, chosen, meets_ceilings(aim, chosen), NULL};
+}
+
+json_object *tune_outcome_to_json(const struct tune_outcome *outcome) {
+    const struct series *start = outcome->experiment->series;
+    json_object *result = json_object_new_object(), *best = series_to_json(outcome->chosen);
+    json_object_object_add(result, "kind", json_object_new_string("tune"));
+    json_object_object_add(result, "goal", json_object_new_string(goal_name(outcome->search->aim.goal)));
+    json_object_object_add(result, "improved", json_object_new_boolean(outcome->chosen != start));
+    json_object_object_add(result, "meets_ceilings", json_object_new_boolean(outcome->meets_ceilings));
+    json_object_object_add(result, "tried", json_object_new_uint64(outcome->search->tried_count));
+    json_object_object_add(result, "file", outcome->path ? json_object_new_string(outcome->path) : NULL);
+    json_object_object_add(result, "settings", json_object_get(json_object_object_get(best, "settings")));
+    json_object_object_add(result, "baseline", series_to_json(start));
+    json_object_object_add(result, "best", best);
+    json_object_object_add(result, "results", results_to_json(outcome->experiment));
+    return result;
+}
+
+static void print_change(const char *label, const struct series *chosen, enum metric metric,
+                         const char *unit) {
+    printf("  %-22s%10.*f -> %.*f%s\n", label, *unit ? 1 : 0, median_of(chosen->baseline, metric),
+           *unit ? 1 : 0, median_of(chosen, metric), unit);
+}
+
+static void print_improvement(const struct tune_outcome *outcome) {
+    static const char *const figures[GOAL_COUNT] = {"time", "longest pause", "peak memory"};
+    const struct series *chosen = outcome->chosen;
+    enum goal goal = outcome->search->aim.goal;
+    struct interval interval = series_ratio_interval(chosen, goal_metric(goal));
+    printf("Use %s\nIn fresh runs its %s is %.2f of the start's (%.2f to %.2f, with 95%% confidence). What "
+           "changed:\n",
+           chosen->configuration->name, figures[goal], series_ratio(chosen, goal_metric(goal)).median,
+           interval.low, interval.high);
+    print_change("collections", chosen, METRIC_GEN0_COLLECTIONS, "");
+    print_change("  of gen1 or older", chosen, METRIC_GEN1_COLLECTIONS, "");
+    print_change("  of gen2", chosen, METRIC_GEN2_COLLECTIONS, "");
+    print_change("paused", chosen, METRIC_PAUSE_TOTAL_MS, " ms");
+    print_change("held for the marker", chosen, METRIC_THROTTLE_TOTAL_MS, " ms");
+    print_change("longest pause", chosen, METRIC_PAUSE_MAX_MS, " ms");
+    print_change("peak memory", chosen, METRIC_MAX_RSS_MIB, " MiB");
+}
+
+void tune_print_outcome(const struct tune_outcome *outcome) {
+    json_object *rows = results_to_json(outcome->experiment);
+    results_print_verdicts(stdout, rows);
+    json_object_put(rows);
+    bool has_improved = outcome->chosen != outcome->experiment->series;
+    printf("\nTried %u other configurations for %s.\n", outcome->search->tried_count,
+           goal_name(outcome->search->aim.goal));
+    if (has_improved)
+        print_improvement(outcome);
+    else
+        puts(outcome->search->tried_count ? "Nothing is clearly better than the starting settings."
+                                          : "There was no time for any: raise --seconds.");
+    if (outcome->path)
+        printf("Wrote %s, with the starting settings%s.\n", outcome->path,
+               has_improved ? " and these changes" : "");
+}

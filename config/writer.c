@@ -1,0 +1,92 @@
+/* See writer.h. */
+#include "config/writer.h"
+
+#include "config/document.h"
+#include "config/value.h"
+
+#include <errno.h>
+#include <json-c/json.h>
+#include <libgen.h>
+#include <libxml/tree.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* The result may point into `scratch`. */
+static const char *requested_text(const struct settings *settings, enum setting_id id,
+                                  struct value_text *scratch) {
+    if (value_is_text(setting_row(id)))
+        return settings_text(settings, id);
+    *scratch = value_format(setting_row(id), settings->requests[id].number);
+    return settings_was_requested(settings, id) ? scratch->text : NULL;
+}
+
+static bool write_json(const struct settings *settings, FILE *file) {
+    json_object *root = json_object_new_object(), *options = json_object_new_object(),
+                *properties = json_object_new_object();
+    json_object_object_add(root, "runtimeOptions", options);
+    json_object_object_add(options, "configProperties", properties);
+    for (enum setting_id id = 0; id < SETTING_COUNT; id++) {
+        struct value_text scratch;
+        const char *text = requested_text(settings, id, &scratch);
+        char key[64];
+        (void)snprintf(key, sizeof key, "System.GC.%s", setting_name(id));
+        if (text)
+            json_object_object_add(properties, key,
+                                   setting_row(id)->kind == VALUE_BOOL
+                                       ? json_object_new_boolean(settings_number(settings, id) != 0)
+                                       : json_object_new_string(text));
+    }
+    int flags = JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE;
+    bool is_written = fprintf(file, "%s\n", json_object_to_json_string_ext(root, flags)) > 0;
+    json_object_put(root);
+    return is_written;
+}
+
+static bool write_xml(const struct settings *settings, FILE *file) {
+    xmlDoc *document = xmlNewDoc(BAD_CAST "1.0");
+    xmlNode *root = xmlNewNode(NULL, BAD_CAST "configuration"),
+            *runtime = xmlNewChild(root, NULL, BAD_CAST "runtime", NULL);
+    xmlDocSetRootElement(document, root);
+    for (enum setting_id id = 0; id < SETTING_COUNT; id++) {
+        struct value_text scratch;
+        const char *text = requested_text(settings, id, &scratch);
+        char name[64];
+        (void)snprintf(name, sizeof name, "%s%s",
+                       id == SETTING_SERVER || id == SETTING_CONCURRENT ? "gc" : "GC", setting_name(id));
+        if (text)
+            xmlNewProp(xmlNewChild(runtime, NULL, BAD_CAST name, NULL), BAD_CAST "enabled", BAD_CAST text);
+    }
+    bool is_written = xmlDocFormatDump(file, document, true) > 0;
+    xmlFreeDoc(document);
+    return is_written;
+}
+
+static bool fail_unwritable(const char *path, struct config_error *error) {
+    return config_fail(error, "%s: cannot be written: %s", path, strerror(errno));
+}
+
+bool config_can_write(const char *path, struct config_error *error) {
+    bool is_json;
+    char copy[PATH_MAX];
+    struct stat status;
+    (void)snprintf(copy, sizeof copy, "%s", path);
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+        return config_fail(error, "%s: is not an ordinary file", path);
+    return document_format_of(path, &is_json, error) &&
+           (access(dirname(copy), W_OK) == 0 || fail_unwritable(path, error));
+}
+
+bool config_write_file(const struct settings *settings, const char *path, struct config_error *error) {
+    bool is_json;
+    char backup[PATH_MAX + 1];
+    (void)snprintf(backup, sizeof backup, "%s~", path);
+    if (!document_format_of(path, &is_json, error))
+        return false;
+    FILE *file = rename(path, backup) == 0 || errno == ENOENT ? fopen(path, "we") : NULL;
+    if (!file)
+        return fail_unwritable(path, error);
+    bool is_written = (is_json ? write_json : write_xml)(settings, file);
+    return (fclose(file) == 0 && is_written) || fail_unwritable(path, error);
+}
