@@ -120,7 +120,8 @@ bool measure_job(harrow_heap *heap, const struct job *job, struct measurement *m
                       .threads = workload->threading == THREADING_NONE ? 1 : job->threads,
                       .scale = job->scale,
                       .repeat = job->repeat,
-                      .parameters = workload_parameters(job->name)};
+                      .parameters = workload_parameters(job->name),
+                      .watch = job->watch};
     if (workload->object_type) {
         run.object_type = harrow_define_type(heap, workload->object_type, error);
         if (!run.object_type)

@@ -2,19 +2,28 @@
 #ifndef BENCH_REQUEST_H
 #define BENCH_REQUEST_H
 
+#include <stdbool.h>
+
 enum workload_size { SIZE_STD, SIZE_SMALL, SIZE_COUNT };
 
 enum { MAX_WORKLOAD_THREADS = 4096, MAX_SCALE = 1000, MAX_REPEAT = 1000 };
+
+/* Lets another thread follow a run, and end it. */
+struct run_watch {
+    _Atomic unsigned done_per_mille;
+    _Atomic bool is_canceled;
+};
 
 /* A workload and how much of it, or else a command. The counts are from 1 to their maxima. */
 struct job {
     const struct workload *workload; /* NULL for a command */
     enum workload_size size;
     unsigned threads;
-    unsigned scale;       /* multiplies operations and live data */
-    unsigned repeat;      /* multiplies operations alone */
-    const char *name;     /* as the user wrote it; a workload's may end in ":PARAMETERS" */
-    char *const *command; /* up to a NULL */
+    unsigned scale;          /* multiplies operations and live data */
+    unsigned repeat;         /* multiplies operations alone */
+    const char *name;        /* as the user wrote it; a workload's may end in ":PARAMETERS" */
+    char *const *command;    /* up to a NULL */
+    struct run_watch *watch; /* may be NULL */
 };
 
 /* A setting as the user wrote it: Name=Value. */

@@ -11,6 +11,8 @@ install(TARGETS ${installed_programs} harrow_dotnet LIBRARY DESTINATION ${CMAKE_
 install(TARGETS ${installed_libraries} EXPORT harrow INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/harrow TYPE INCLUDE)
 install(DIRECTORY config/profiles DESTINATION ${CMAKE_INSTALL_DATADIR}/harrow)
+install(FILES docs/harrow.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES cli/harrow.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME harrow)
 
 harrow_glob(top_level_documents *.md)
 install(FILES ${top_level_documents} TYPE DOC)

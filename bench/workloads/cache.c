@@ -56,6 +56,7 @@ static void fill_and_replace(struct worker *worker) {
     const harrow_type *byte_array = harrow_byte_array_type(run->heap);
     uint64_t slots = dimensions[run->size].entries * run->scale / run->threads;
     uint64_t batches = batches_per_worker(run);
+    uint64_t total_batches = slots / OPERATIONS_PER_BATCH + batches;
     uint64_t generator = worker_seed(worker);
     uint64_t checksum = 0;
 
@@ -63,6 +64,7 @@ static void fill_and_replace(struct worker *worker) {
     for (uint64_t slot = 0; slot < slots; slot++) {
         struct entry *entry = new_entry(worker, byte_array, next_random(&generator));
         harrow_store(worker->thread, &table[slot], entry);
+        worker_report(worker, slot / OPERATIONS_PER_BATCH, total_batches);
     }
 
     uint64_t batch_start_ns = bench_now_ns();
@@ -77,6 +79,7 @@ static void fill_and_replace(struct worker *worker) {
         uint64_t batch_end_ns = bench_now_ns();
         run->latencies_us[worker->index * batches + batch] = (double)(batch_end_ns - batch_start_ns) / 1e3;
         batch_start_ns = batch_end_ns;
+        worker_report(worker, total_batches - batches + batch, total_batches);
     }
     worker->checksum = checksum;
     worker->allocations = 2 * (slots + OPERATIONS_PER_BATCH * batches) + 1;

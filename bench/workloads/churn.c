@@ -55,6 +55,7 @@ static void replace_lists(struct worker *worker) {
             harrow_store(worker->thread, slot, list);
         }
         left -= lap;
+        worker_report(worker, lists - left, lists);
     }
     harrow_keep_alive(ring);
     worker->checksum = checksum;

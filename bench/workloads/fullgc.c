@@ -88,10 +88,14 @@ static void time_collections(struct worker *leader, struct big *(*build)(struct 
                              unsigned flags) {
     struct run *run = leader->run;
     const struct big *roots[MAX_SCALE] = {0};
-    for (unsigned i = 0; i < run->scale; i++)
+    unsigned collections = TIMED_FULL_COLLECTIONS * run->repeat;
+    for (unsigned i = 0; i < run->scale; i++) {
+        worker_report(leader, i, run->scale + collections);
         roots[i] = build(leader, depths[run->size]);
+    }
     wipe_dead_frames();
-    for (unsigned i = 0; i < TIMED_FULL_COLLECTIONS * run->repeat; i++) {
+    for (unsigned i = 0; i < collections; i++) {
+        worker_report(leader, run->scale + i, run->scale + collections);
         uint64_t start_ns = bench_now_ns();
         harrow_collect(leader->thread, HARROW_MAX_GENERATION, flags);
         run->full_collection_ms[i % TIMED_FULL_COLLECTIONS] = bench_seconds_since(start_ns) * 1e3;

@@ -127,6 +127,7 @@ static void run_rounds(struct worker *worker) {
     for (unsigned i = 0; i < kept_count; i++)
         kept[i] = build_top_down(worker, size.depth);
     for (uint64_t round = 0; round < scaled_operations(worker->run, size.rounds); round++) {
+        worker_report(worker, round, scaled_operations(worker->run, size.rounds));
         run_round(worker, size.depth, (int)(round % size.rounds));
         wipe_dead_frames();
     }

@@ -43,6 +43,7 @@ static void replace_arrays(struct worker *worker) {
         harrow_array *array = new_array(worker, byte_array, length);
         checksum += touch_pages(array, random);
         harrow_store(worker->thread, &window[slot], array);
+        worker_report(worker, i, arrays);
     }
     worker->checksum = checksum;
     worker->allocations = arrays + 1;

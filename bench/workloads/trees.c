@@ -60,6 +60,8 @@ static void build_and_drop_trees(struct worker *worker) {
         uint64_t nodes = 0;
         for (uint64_t i = worker->index; i < trees; i += threads) {
             nodes += count_temporary_tree(worker, depth);
+            worker_report(worker, (uint64_t)(depth - MIN_DEPTH) / 2 * trees + i,
+                          (uint64_t)(max_depth - MIN_DEPTH + 2) / 2 * trees);
             if (depth > UNPOLLED_TREE_DEPTH)
                 wipe_dead_frames();
         }
@@ -75,8 +77,10 @@ static void run_trees(struct worker *leader) {
 
     unsigned kept_count = leader->run->scale;
     const struct tree *kept[MAX_SCALE] = {0};
-    for (unsigned i = 0; i < kept_count; i++)
+    for (unsigned i = 0; i < kept_count; i++) {
         kept[i] = new_tree(leader, max_depth);
+        worker_report(leader, 0, 1);
+    }
     worker_fork_and_join(leader, build_and_drop_trees);
     for (unsigned i = 0; i < kept_count; i++)
         nodes += count_nodes(leader->thread, kept[i], max_depth);

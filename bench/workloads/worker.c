@@ -33,6 +33,15 @@ noreturn void worker_fail_allocation(struct worker *worker) {
     worker_fail(worker, harrow_last_error(worker->thread));
 }
 
+void worker_report_slow(struct worker *worker, uint64_t done, uint64_t total) {
+    struct run_watch *watch = worker->run->watch;
+    unsigned per_mille = done < total ? (unsigned)(1000 * (double)done / (double)total) : 1000;
+    if (watch->is_canceled)
+        worker_fail(worker, "canceled");
+    if (worker->index == 0 && per_mille > watch->done_per_mille)
+        watch->done_per_mille = per_mille;
+}
+
 void worker_run_here(struct worker *worker, struct run *run, unsigned index, worker_body *body) {
     *worker = (struct worker){.object_type = run->object_type, .run = run, .index = index};
     worker->thread = harrow_attach(run->heap, HARROW_ATTACH_CONSERVATIVE);

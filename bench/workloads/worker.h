@@ -27,8 +27,9 @@ struct run {
     const harrow_type *object_type;
     enum workload_size size;
     unsigned threads, scale, repeat;
-    const char *parameters; /* which the workload has accepted */
-    double *latencies_us;   /* malloc'ed by the workload and freed after the run; each worker fills a slice */
+    const char *parameters;  /* which the workload has accepted */
+    struct run_watch *watch; /* may be NULL */
+    double *latencies_us; /* malloc'ed by the workload and freed after the run; each worker fills a slice */
     size_t latency_count;
     double full_collection_ms[TIMED_FULL_COLLECTIONS]; /* the last ones */
     bool has_full_collections;
@@ -61,6 +62,15 @@ noreturn void worker_fail_allocation(struct worker *worker) __attribute__((cold)
 /* Zeroes the stack just below the caller. The frames that built a big structure leave references there, and
  * later frames that do not write every slot would keep parts of it alive. */
 void wipe_dead_frames(void);
+
+void worker_report_slow(struct worker *worker, uint64_t done, uint64_t total) __attribute__((cold));
+
+/* Says how far this worker has come, and abandons it if the run was canceled. Call it every few milliseconds.
+ */
+static inline void worker_report(struct worker *worker, uint64_t done, uint64_t total) {
+    if (worker->run->watch)
+        worker_report_slow(worker, done, total);
+}
 
 static inline uint64_t scaled_operations(const struct run *run, uint64_t operations) {
     return operations * run->scale * run->repeat;
