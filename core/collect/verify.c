@@ -29,19 +29,26 @@ static const char *fault_of(const struct check *check, const struct object *targ
     return NULL;
 }
 
-static void check_slots(const struct check *check, struct object *object) {
+/* `slot` stands for the edge in the card table. */
+static void check_edge(const struct check *check, const struct object *object, const void *slot,
+                       struct object *target) {
     const struct space *space = &check->collector->space;
-    for_each_slot(slot, slots_of(object)) {
-        if (!is_reference(&space->map, *slot))
-            continue;
-        const char *fault = fault_of(check, *slot);
-        if (!fault && age_at(&space->map, *slot) < age_at(&space->map, object) && !card_is_set(space, slot))
-            fault = "which is younger, but its card is not set: the store was made without the write barrier";
-        if (fault)
-            FAIL(check, "the slot at offset %zu of the gen%d object %p, of type %s, refers to %p, %s",
-                 address_of(slot) - address_of(object), generation_at(&space->map, object), (void *)object,
-                 type_name(check, object), (void *)*slot, fault);
-    }
+    if (!is_reference(&space->map, target))
+        return;
+    const char *fault = fault_of(check, target);
+    if (!fault && age_at(&space->map, target) < age_at(&space->map, object) && !card_is_set(space, slot))
+        fault = "which is younger, but its card is not set: the store was made without the write barrier";
+    if (fault)
+        FAIL(check, "the slot at offset %zu of the gen%d object %p, of type %s, refers to %p, %s",
+             address_of(slot) - address_of(object), generation_at(&space->map, object), (const void *)object,
+             type_name(check, object), (void *)target, fault);
+}
+
+static void check_slots(const struct check *check, struct object *object) {
+    const struct host *host = &check->collector->host;
+    if (object->type->flags & TYPE_IS_COLLECTIBLE)
+        check_edge(check, object, object, host->type_owner(host->self, object));
+    for_each_slot(slot, slots_of(object)) check_edge(check, object, slot, *slot);
 }
 
 static void check_layout(const struct check *check, struct region *region) {
