@@ -8,7 +8,7 @@ export HWLOC_SYNTHETIC='core:4 pu:1' DOTNET_PROCESSOR_COUNT=4
 
 for server in false true; do
     result=$("$harrow" dotnet --set "Server=$server" --set Verify=true --set "EventLog=$scratch/log" \
-        --set Gen0Size=1MB --set Gen1Size=1MB --set Gen2Size=4MB "$torture" "${TORTURE_SECONDS:-3}" "${TORTURE_SEED:-1}")
+        --set Gen0Size=512KB --set Gen1Size=512KB --set Gen2Size=2MB "$torture" "${TORTURE_SECONDS:-3}" "${TORTURE_SEED:-1}")
     expect_json ".HarrowVersion != null and .Verify and .Server == $server" "$result"
     counts=$(jq --slurp '{background: map(select(.background)) | length,
         compacting: map(select(.generation == 2 and .compacted)) | length}' "$scratch/log")
