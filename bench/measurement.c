@@ -45,7 +45,7 @@ json_object *json_number(double value) {
     return json_object_new_double_s(value, text);
 }
 
-static json_object *json_numbers(const double *values, size_t count) {
+json_object *json_numbers(const double *values, size_t count) {
     json_object *array = json_object_new_array();
     for (size_t i = 0; i < count; i++)
         json_object_array_add(array, json_number(values[i]));

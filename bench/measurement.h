@@ -60,5 +60,6 @@ bool measurement_parse(struct measurement *measurement, const char *text, harrow
 
 /* Printed without the noise digits of json-c's own format. NAN gives null. */
 json_object *json_number(double value);
+json_object *json_numbers(const double *values, size_t count);
 
 #endif

@@ -6,15 +6,14 @@
 #include <ctype.h>
 #include <string.h>
 
-static const char *text_of(const json_object *row, const char *key) {
+const char *text_of(const json_object *row, const char *key) {
     const char *text = json_object_get_string(json_object_object_get(row, key));
     return text ? text : "";
 }
 
 /* ---- For a terminal ---- */
 
-/* Control characters in a name must not steer the terminal. */
-static void print_padded(FILE *out, const char *text, size_t width) {
+void print_padded(FILE *out, const char *text, size_t width) {
     for (size_t length = strlen(text), i = 0; i < length || i < width; i++)
         fputc(i >= length || iscntrl((unsigned char)text[i]) ? ' ' : text[i], out);
 }
@@ -39,7 +38,7 @@ static void print_verdict(FILE *out, const json_object *row, size_t name_width) 
     fputc('\n', out);
 }
 
-static bool is_same_job(const json_object *row, const json_object *other) {
+bool is_same_job(const json_object *row, const json_object *other) {
     return strcmp(text_of(row, "workload"), text_of(other, "workload")) == 0 &&
            event_figure(row, "scale") == event_figure(other, "scale") &&
            event_figure(row, "threads") == event_figure(other, "threads");

@@ -5,6 +5,7 @@
 readonly BUILD_PACKAGES=(
     gcc g++ binutils libc6-dev cmake ninja-build pkg-config
     libhwloc-dev libnuma-dev libjson-c-dev libxml2-dev libjemalloc-dev libbenchmark-dev libcmocka-dev
+    libjs-chart.js
 )
 # shellcheck disable=SC2034
 readonly TEST_PACKAGES=(jq valgrind)

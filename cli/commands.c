@@ -88,6 +88,22 @@ static const struct command commands[] = {
         .run = tune_command,
     },
     {
+        .name = "report",
+        .operands = "FILE...",
+        .min_operands = 1,
+        .max_operands = SIZE_MAX,
+        .accepted_options = OPTION_OUTPUT | OPTION_JSON | OPTION_CSV | OPTION_HELP,
+        .summary = "Turn event logs and results into findings and a page of charts",
+        .details =
+            "A FILE is an event log, or the --json output of bench, compare, sweep or tune. The shards of a\n"
+            "sweep are merged. -o writes one HTML page that needs no network; without it a summary is\n"
+            "printed. --json and --csv print the rows of all files together.\n",
+        .examples = "  harrow report gc.jsonl\n"
+                    "  harrow report workstation.jsonl server.jsonl sweep.json -o report.html\n"
+                    "  harrow report shard-*.json --csv > sweep.csv\n",
+        .run = report_command,
+    },
+    {
         .name = "config",
         .operands = "[FILE]",
         .max_operands = 1,

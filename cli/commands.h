@@ -32,6 +32,7 @@ enum exit_status bench_command(const struct options *options);
 enum exit_status compare_command(const struct options *options);
 enum exit_status sweep_command(const struct options *options);
 enum exit_status tune_command(const struct options *options);
+enum exit_status report_command(const struct options *options);
 enum exit_status stress_command(const struct options *options);
 enum exit_status dotnet_command(const struct options *options);
 enum exit_status topology_command(const struct options *options);

@@ -3,6 +3,7 @@
 
 #include "bench/error.h"
 #include "bench/experiment.h"
+#include "bench/report/shards.h"
 #include "config/value.h"
 #include "numa/machine.h"
 
@@ -42,7 +43,7 @@ static const struct option_row {
 /* getopt returns FIRST_ROW_CODE + the row's index, which no option letter can equal. */
 enum { ROW_COUNT = sizeof rows / sizeof rows[0], FIRST_ROW_CODE = 256, OPERAND_CODE = 1 };
 
-enum { MAX_SECONDS = 1000000, DEFAULT_TIMEOUT_S = 600, MAX_SHARDS = 1024 };
+enum { MAX_SECONDS = 1000000, DEFAULT_TIMEOUT_S = 600 };
 
 static bool parse_count(const char *option, const char *text, unsigned max, unsigned *count,
                         harrow_error *error) {

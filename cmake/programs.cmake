@@ -9,8 +9,17 @@ if(NOT HARROW_SANITIZE)
                           -Wl,--push-state,--no-as-needed ${jemalloc_LINK_LIBRARIES} -Wl,--pop-state)
 endif()
 
-harrow_glob(bench_sources bench/*.c bench/stress/*.c bench/workloads/*.c)
+harrow_glob(bench_sources bench/*.c bench/report/*.c bench/stress/*.c bench/workloads/*.c)
 harrow_add_archive(harrow_bench SOURCES ${bench_sources} USES harrow_internal)
+
+find_file(HARROW_CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED
+          DOC "Chart.js 3, from Debian's libjs-chart.js")
+harrow_embed(harrow_bench web_chart_library ${HARROW_CHART_JS})
+harrow_embed(harrow_bench web_chart_licence bench/report/web/chart-licence.txt)
+harrow_embed(harrow_bench web_charts_js bench/report/web/charts.js)
+harrow_embed(harrow_bench web_style_css bench/report/web/style.css)
+harrow_embed(harrow_bench web_report_html bench/report/web/report.html)
+harrow_embed(harrow_bench web_report_js bench/report/web/report.js)
 
 harrow_glob(cli_sources cli/*.c)
 add_executable(harrow ${cli_sources})

@@ -18,3 +18,14 @@ function(harrow_add_archive name)
         target_link_libraries(${name} INTERFACE ${archive_USES})
     endif()
 endfunction()
+
+# Gives `target` the text of `file`, as `extern const char symbol[]`. It is rebuilt when the file changes.
+function(harrow_embed target symbol file)
+    cmake_path(ABSOLUTE_PATH file BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    set(source ${PROJECT_BINARY_DIR}/embedded/${symbol}.c)
+    file(CONFIGURE OUTPUT ${source} @ONLY CONTENT [[
+__asm__(".pushsection .rodata; .globl @symbol@; .hidden @symbol@; @symbol@: .incbin \"@file@\"; .byte 0; .popsection");
+]])
+    set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS ${file})
+    target_sources(${target} PRIVATE ${source})
+endfunction()

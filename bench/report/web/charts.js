@@ -1,0 +1,156 @@
+// Charts and elements for Harrow's pages, on Chart.js 3 and style.css. It knows nothing of where data comes from,
+// and shows every string as text.
+//
+//     const chart = harrow.chart(parent, {title: 'Heap', type: 'line', x: {unit: 's'}, y: {unit: 'MiB'}});
+//     chart.update([{label: 'committed', points: [{x: 0, y: 12}, {x: 1, y: 16}]}]);    // as often as you like
+'use strict';
+
+const harrow = (() => {
+    const COLOUR_COUNT = 8;
+    const MOST_MARKED_POINTS = 40;
+
+    const cssValue = name => getComputedStyle(document.documentElement).getPropertyValue(name).trim();
+
+    /** Appends a new element. Strings among the children become text. */
+    function element(parent, tag, className, ...children) {
+        const node = document.createElement(tag);
+        if (className) node.className = className;
+        node.append(...children);
+        return parent ? parent.appendChild(node) : node;
+    }
+
+    /** Three significant digits, or all before the point. */
+    function format(value, unit) {
+        if (!Number.isFinite(value)) return '–';
+        const digits = Math.abs(value) >= 100 ? {maximumFractionDigits: 0} : {maximumSignificantDigits: 3};
+        return value.toLocaleString('en-US', digits) + (!unit ? '' : unit === '×' || unit === '%' ? unit : `\u00a0${unit}`);
+    }
+
+    const shorten = (text, length) => (text.length > length ? `${text.slice(0, length - 1)}…` : text);
+    const hasRange = point => Number.isFinite(point.low) && point.high > point.low;
+
+    function drawWhisker({ctx, chartArea, scales}, x, point) {
+        const halfWidth = 3;
+        const ends = [point.low, point.high].map(value => scales.y.getPixelForValue(value));
+        const visible = ends.map(y => Math.min(Math.max(y, chartArea.top), chartArea.bottom));
+        ctx.beginPath();
+        ctx.moveTo(x, visible[0]);
+        ctx.lineTo(x, visible[1]);
+        for (const y of ends.filter(end => visible.includes(end))) {
+            ctx.moveTo(x - halfWidth, y);
+            ctx.lineTo(x + halfWidth, y);
+        }
+        ctx.stroke();
+    }
+
+    const whiskers = {
+        id: 'whiskers',
+        afterDatasetDraw(chart, {index, meta}) {
+            const dataset = chart.data.datasets[index];
+            chart.ctx.save();
+            chart.ctx.lineWidth = 1.25;
+            chart.ctx.strokeStyle = meta.type === 'bar' ? cssValue('--text') : dataset.borderColor;
+            dataset.data.forEach((point, i) => hasRange(point) && drawWhisker(chart, meta.data[i].x, point));
+            chart.ctx.restore();
+        },
+    };
+
+    // Over a wide range only powers of ten get a tick, and over a narrow one their doubles and halves too.
+    function thinLogarithmicTicks(scale) {
+        const leadingDigits = scale.max / scale.min > 200 ? '1' : '125';
+        const round = scale.ticks.filter(tick => leadingDigits.includes(tick.value.toExponential(0)[0]));
+        if (round.length > 1) scale.ticks = round;
+    }
+
+    function axisOptions(axis, isX) {
+        function tickText(value) {
+            return axis.categories ? shorten(this.getLabelForValue(value), 22) : format(value, axis.unit);
+        }
+        const muted = () => cssValue('--muted');
+        return {
+            type: axis.categories ? 'category' : axis.log ? 'logarithmic' : 'linear',
+            ...(axis.categories ? {offset: true} : {beginAtZero: !axis.log && !isX, min: axis.min, max: axis.max}),
+            afterBuildTicks: axis.log ? thinLogarithmicTicks : undefined,
+            title: {display: Boolean(axis.title), text: axis.title, color: muted, padding: 0},
+            grid: {display: !isX, drawBorder: false, drawTicks: false, color: () => cssValue('--line')},
+            ticks: {color: muted, padding: 6, callback: tickText, ...(axis.categories ? {} : {maxTicksLimit: 7, maxRotation: 0})},
+        };
+    }
+
+    function chartOptions({type, x, y}) {
+        const range = point => (hasRange(point) ? ` (${format(point.low)} to ${format(point.high)})` : '');
+        const legendLabels = {usePointStyle: true, boxWidth: 7, boxHeight: 7, padding: 10};
+        return {
+            animation: false,
+            maintainAspectRatio: false,
+            interaction: {mode: 'nearest', axis: type === 'bar' ? 'x' : 'xy', intersect: false},
+            scales: {x: axisOptions(x, true), y: axisOptions(y, false)},
+            plugins: {
+                legend: {position: 'bottom', labels: legendLabels},
+                tooltip: {
+                    callbacks: {
+                        title: ([{raw}]) => (x.categories ? raw.x : format(raw.x, x.unit)),
+                        label: ({dataset, raw}) => `${dataset.label}: ${format(raw.y, y.unit)}${range(raw)}`,
+                    },
+                },
+            },
+        };
+    }
+
+    function toDataset(type, {label, points, colour, dashed}, index) {
+        const ink = cssValue(`--series-${(colour ?? index) % COLOUR_COUNT}`);
+        return {
+            label: shorten(String(label), 44),
+            data: points,
+            borderColor: ink,
+            backgroundColor: ink,
+            borderWidth: type === 'line' ? 1.75 : 0,
+            borderDash: dashed ? [4, 4] : [],
+            borderRadius: 2,
+            maxBarThickness: 36,
+            pointRadius: type === 'scatter' ? 2.25 : points.length <= MOST_MARKED_POINTS && !dashed ? 2.5 : 0,
+        };
+    }
+
+    // One very wide range must not flatten the chart, so whiskers may run off the top.
+    function roomForWhiskers(points) {
+        const highest = key => points.reduce((most, point) => Math.max(most, point[key] || 0), 0);
+        return Math.min(highest('high'), 1.5 * highest('y')) || undefined;
+    }
+
+    /**
+     * Appends a card with an empty chart. `type` is line, bar or scatter. An axis may have `title`, `unit`, `log`,
+     * `min` and `max`; x may instead have `categories: true`, which then come in the order of the points.
+     *
+     * Returns {update(series)}. A series has `label`, `points`, and perhaps `colour` (a number) and `dashed`.
+     * A point has `x` and `y`, and for a whisker `low` and `high`.
+     */
+    function chart(parent, {title, subtitle = '', type, x = {}, y = {}}) {
+        const caption = element(null, 'figcaption', '', title, element(null, 'span', '', subtitle));
+        const canvas = element(element(element(parent, 'figure', 'card', caption), 'div', 'plot'), 'canvas');
+        canvas.setAttribute('role', 'img');
+        canvas.setAttribute('aria-label', title);
+        Chart.defaults.font.family = getComputedStyle(parent).fontFamily;
+        Chart.defaults.font.size = 11;
+        const drawing = new Chart(canvas, {type, options: chartOptions({type, x, y}), plugins: [whiskers]});
+        let shown = [];
+
+        // Datasets are kept, so that one that was hidden through the legend stays hidden.
+        function update(series) {
+            shown = series;
+            const points = series.flatMap(one => one.points);
+            const {data, options} = drawing;
+            data.labels = x.categories ? [...new Set(points.map(point => point.x))] : [];
+            data.datasets = series.map((one, i) => Object.assign(data.datasets[i] ?? {}, toDataset(type, one, i)));
+            options.scales.y.suggestedMax = roomForWhiskers(points);
+            options.plugins.legend.display = series.length > 1;
+            options.plugins.legend.labels.color = cssValue('--text');
+            drawing.update();
+        }
+
+        matchMedia('(prefers-color-scheme: dark)').addEventListener('change', () => update(shown));
+        return {update};
+    }
+
+    return {COLOUR_COUNT, chart, element, format};
+})();
