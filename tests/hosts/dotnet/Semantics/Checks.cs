@@ -30,8 +30,9 @@ static class Checks
             throw new CheckFailed(line, $"{text} is {actual}, not from {least} to {most}");
     }
 
-    public static void AtLeast(double least, double actual, [CallerArgumentExpression(nameof(actual))] string text = null,
-        [CallerLineNumber] int line = 0) => Between(least, double.PositiveInfinity, actual, text, line);
+    public static void AtLeast(double least, double actual,
+        [CallerArgumentExpression(nameof(actual))] string text = null, [CallerLineNumber] int line = 0) =>
+        Between(least, double.PositiveInfinity, actual, text, line);
 
     public static T Throws<T>(Action action, [CallerLineNumber] int line = 0) where T : Exception
     {

@@ -2,7 +2,8 @@ namespace Semantics;
 
 static class DependentHandles
 {
-    static DependentHandle Tie(Watched key, Watched value) => key.Read(target => new DependentHandle(target, value.Target));
+    static DependentHandle Tie(Watched key, Watched value) =>
+        key.Read(target => new DependentHandle(target, value.Target));
 
     [MethodImpl(MethodImplOptions.NoInlining)]
     static bool IsCleared(DependentHandle handle) => handle.TargetAndDependent is (null, null);

@@ -52,7 +52,8 @@ static class Generations
             Watched.Small().PromoteTo(generation).Drop().IsFreedOnlyBy(generation);
     }
 
-    static Watched HeldOnlyBy(Watched holder) => new Watched(() => ((Link)holder.Target).Next = new Link("intact")).Drop();
+    static Watched HeldOnlyBy(Watched holder) =>
+        new Watched(() => ((Link)holder.Target).Next = new Link("intact")).Drop();
 
     public static void AnOldObjectKeepsAYoungOne()
     {

@@ -42,7 +42,7 @@ static class Promises
         var clock = Stopwatch.StartNew();
         while (Environment.WorkingSet >= 150 * MB && clock.Elapsed < Patience)
             Thread.Sleep(250);
-        Console.WriteLine($"{Environment.WorkingSet / MB} MB resident after {clock.Elapsed.TotalSeconds:F1} s of idling");
+        Console.WriteLine($"{Environment.WorkingSet / MB} MB resident after {clock.Elapsed.TotalSeconds:F1} s idle");
         Between(50 * MB, 150 * MB, Environment.WorkingSet);
         That(kept.All(block => block is byte[] { Length: KB - ArrayHeaderBytes }));
     }

@@ -80,7 +80,7 @@ static class Memory
     }
 
     // How much a forced collection leaves committed is a heuristic.
-    [Alone]
+    [Alone(NotConcurrent)]
     public static void AForcedCollectionFreesAndAnAggressiveOneReturnsMemory()
     {
         KeepAndDrop200MB();

@@ -61,7 +61,8 @@ static class Runner
         }
         catch (Exception exception)
         {
-            Console.Error.WriteLine($"FAIL {NameOf(method)}: {(exception is CheckFailed ? exception.Message : exception)}");
+            string report = exception is CheckFailed ? exception.Message : exception.ToString();
+            Console.Error.WriteLine($"FAIL {NameOf(method)}: {report}");
             return false;
         }
     }

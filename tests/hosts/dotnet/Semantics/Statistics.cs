@@ -6,8 +6,6 @@ static class Statistics
 {
     const int LargeArea = 3, PinnedArea = 4;
 
-    static bool IsStockServer => !OnHarrow && InServerMode;
-
     static void IsConsistent(GCMemoryInfo info)
     {
         var areas = info.GenerationInfo.ToArray();
@@ -55,12 +53,13 @@ static class Statistics
     [Alone]
     public static void InfoDescribesABackgroundCollection()
     {
-        var info = Latency.NextGen2In(GCLatencyMode.SustainedLowLatency);
+        var info = Latency.SustainedGen2();
         Equal(HasBackgroundGen2 ? info.Index : 0, GC.GetGCMemoryInfo(GCKind.Background).Index);
         Equal(2, info.Generation);
         AtLeast(20 * MB, info.PromotedBytes);
         Between(20 * MB, 22 * MB, ObjectBytesAfter(info.GenerationInfo[2]));
-        IsConsistent(info);
+        if (OnHarrow) // the stock collector takes its figures one by one, while the program allocates
+            IsConsistent(info);
     }
 
     [Alone]
@@ -116,7 +115,7 @@ static class Statistics
         That(GC.GetGCMemoryInfo().Compacted);
     }
 
-    [Alone]
+    [Alone(NotConcurrent)]
     public static void PausesAddUpToTheTotal()
     {
         var kept = Blocks(20 * MB, 64);
@@ -129,23 +128,19 @@ static class Statistics
             sum += GC.GetGCMemoryInfo().PauseDurations[0];
         }
         Between(1, clock.Elapsed.Ticks, sum.Ticks);
-        long addedTicks = (GC.GetTotalPauseDuration() - before).Ticks;
-        Between(1, clock.Elapsed.Ticks, addedTicks);
-        if (!IsStockServer) // whose two figures can disagree
-            Between(sum.Ticks - 100, sum.Ticks + 100, addedTicks);
+        Between(sum.Ticks - 100, sum.Ticks + 100, (GC.GetTotalPauseDuration() - before).Ticks);
         Between(0.01, 100, GC.GetGCMemoryInfo().PauseTimePercentage);
         GC.KeepAlive(kept);
     }
 
-    [Alone]
+    [Alone(NotConcurrent)]
     public static void TotalMemoryFollowsWhatIsKept()
     {
         foreach (var (keptBytes, blockBytes) in new[] { (100 * KB, KB), (30 * MB, KB), (30 * MB, MB) })
         {
             long before = GC.GetTotalMemory(true), slackBytes = keptBytes / 50 + 30 * KB;
             var kept = new Watched(() => Blocks(keptBytes, blockBytes));
-            if (!IsStockServer) // which only estimates between collections
-                Between(keptBytes - slackBytes, keptBytes + slackBytes, GC.GetTotalMemory(false) - before);
+            Between(keptBytes - slackBytes, keptBytes + slackBytes, GC.GetTotalMemory(false) - before);
             Between(keptBytes - slackBytes, keptBytes + slackBytes, GC.GetTotalMemory(true) - before);
             kept.Drop();
             Between(-slackBytes, slackBytes, GC.GetTotalMemory(true) - before);
