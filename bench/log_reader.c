@@ -6,6 +6,7 @@
 #include "core/observe/event_log.h"
 
 #include <errno.h>
+#include <math.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -34,7 +35,8 @@ struct batch {
 };
 
 double event_figure(const json_object *object, const char *key) {
-    return json_object_get_double(json_object_object_get(object, key));
+    double figure = json_object_get_double(json_object_object_get(object, key));
+    return isfinite(figure) ? figure : 0;
 }
 
 bool is_event(const json_object *object) {

@@ -21,7 +21,7 @@ bool log_read_rest(FILE *file, const char *path, size_t lines_read, event_visito
 /* Whether it is a line of a log of the version that we know. */
 bool is_event(const json_object *object);
 
-/* 0 if it is missing. */
+/* 0 if it is missing or not finite. */
 double event_figure(const json_object *object, const char *key);
 
 #endif

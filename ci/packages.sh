@@ -14,11 +14,13 @@ readonly PACKAGING_PACKAGES=(git clang make dpkg-dev file)
 # shellcheck disable=SC2034
 readonly FUZZ_PACKAGES=(clang libclang-rt-14-dev)
 # shellcheck disable=SC2034
-readonly LINT_PACKAGES=(git clang-format clang-tidy shellcheck)
+readonly LINT_PACKAGES=(git clang-format clang-tidy shellcheck flake8)
 # shellcheck disable=SC2034
 readonly MODEL_PACKAGES=(spin gcc libc6-dev)
 # shellcheck disable=SC2034
 readonly HTTP_PACKAGES=(curl wrk)
+# shellcheck disable=SC2034
+readonly BROWSER_PACKAGES=(chromium chromium-driver python3-selenium)
 
 as_root() {
     if ((EUID == 0)); then "$@"; else sudo "$@"; fi

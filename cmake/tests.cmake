@@ -1,8 +1,11 @@
 # Every tests/FOLDER/NAME_test.c is a cmocka program, and every NAME_test.sh a script that is given the build
 # directory, with SOURCE_DIR and SANITIZERS in its environment. ctest knows either as FOLDER/NAME_test.
 # Names ending in _slow_test carry the label `slow`, the tests in tests/packaging the label `packaging`, and
-# the scripts in tests/hosts/dotnet the label `dotnet`.
+# the scripts in tests/hosts/dotnet the label `dotnet`. A tests/browser/NAME_test.py is run like a script, and
+# carries the label `browser`.
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+
+set(HARROW_PYTHON /usr/bin/python3 CACHE FILEPATH "The Python that has Selenium")
 
 set(test_timeout_s 120)
 set(slow_test_timeout_s 600)
@@ -15,13 +18,15 @@ target_link_libraries(harrow_test_environment INTERFACE harrow_bench PkgConfig::
 harrow_add_archive(harrow_test_support SOURCES ${support_sources} USES harrow_test_environment)
 
 function(harrow_add_test file)
-    string(REGEX REPLACE "\\.(c|sh)$" "" name ${file})
+    string(REGEX REPLACE "\\.(c|sh|py)$" "" name ${file})
     if(file MATCHES "\\.c$")
         string(REPLACE "/" "_" program ${name})
         add_executable(${program} tests/${file})
         target_link_libraries(${program} PRIVATE harrow_test_support)
         set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
         add_test(NAME ${name} COMMAND ${program})
+    elseif(file MATCHES "\\.py$")
+        add_test(NAME ${name} COMMAND ${HARROW_PYTHON} -B ${PROJECT_SOURCE_DIR}/tests/${file} ${PROJECT_BINARY_DIR})
     else()
         add_test(NAME ${name} COMMAND bash ${PROJECT_SOURCE_DIR}/tests/${file} ${PROJECT_BINARY_DIR})
     endif()
@@ -32,16 +37,19 @@ function(harrow_add_test file)
         set_tests_properties(${name} PROPERTIES TIMEOUT ${slow_test_timeout_s} LABELS dotnet)
     elseif(name MATCHES "_slow_test$")
         set_tests_properties(${name} PROPERTIES TIMEOUT ${slow_test_timeout_s} LABELS slow)
+    elseif(name MATCHES "^browser/")
+        set_tests_properties(${name} PROPERTIES TIMEOUT ${slow_test_timeout_s} LABELS browser)
     elseif(name MATCHES "^packaging/")
         set_tests_properties(${name} PROPERTIES TIMEOUT ${slow_test_timeout_s} LABELS packaging)
     endif()
 endfunction()
 
 file(GLOB_RECURSE test_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/tests
-     ${PROJECT_SOURCE_DIR}/tests/*_test.c ${PROJECT_SOURCE_DIR}/tests/*_test.sh)
+     ${PROJECT_SOURCE_DIR}/tests/*_test.c ${PROJECT_SOURCE_DIR}/tests/*_test.sh
+     ${PROJECT_SOURCE_DIR}/tests/browser/*_test.py)
 # A sanitized library is not for installing or for .NET: only programs built the same way can load it.
 if(HARROW_SANITIZE)
-    list(FILTER test_files EXCLUDE REGEX "^packaging/|^hosts/dotnet/.*\\.sh$")
+    list(FILTER test_files EXCLUDE REGEX "^browser/|^packaging/|^hosts/dotnet/.*\\.sh$")
 endif()
 foreach(file ${test_files})
     harrow_add_test(${file})

@@ -50,18 +50,23 @@ static void check_debugging_aids(struct sink sink, const struct log_summary *log
 static void check_budget(struct sink sink, const struct log_summary *log, enum reason reason,
                          enum generation generation) {
     static const double least_advice_mib[GENERATION_COUNT] = {8, 16, 128};
+    static const double ample_mib[GENERATION_COUNT] = {64, 128, 2048};
     const struct reason_total *total = &log->reasons[reason];
     double percent = percent_of_run(log, total->pause_ms);
-    if (percent < notable_percent)
+    bool is_short_of_memory =
+        log->reasons[REASON_NO_MEMORY].collections || log->reasons[REASON_MEMORY_LOAD].collections;
+    if (percent < notable_percent || is_short_of_memory)
         return;
     double budget_mib = total->budget_mib / (double)total->collections;
+    if (budget_mib >= ample_mib[generation])
+        return;
     char setting[64];
     snprintf(setting, sizeof setting, "Gen%dSize=%.0fMB", generation,
              fmax(exp2(round(log2(4 * budget_mib))), least_advice_mib[generation]));
     find(sink, setting,
          "%.0f%% of the run went to collections that began when %s gen%d's budget, on average %.*f MiB a "
          "heap. "
-         "A larger one makes them rarer, for more memory.",
+         "A larger one makes them rarer, for more memory and longer pauses.",
          percent, reason == REASON_LARGE_ALLOCATION ? "large objects used up" : "the program used up",
          generation, budget_mib < 10 ? 2 : 0, budget_mib);
 }
@@ -79,7 +84,8 @@ static void check_longest_pause(struct sink sink, const struct log_summary *log)
              pause.pause_ms);
     else if (!is_full)
         find(sink, "PauseGoal=5ms",
-             "The longest pause, %.0f ms, was in a %s collection. A lower goal shrinks the "
+             "The longest pause, %.0f ms, was in a %s collection. If pauses matter most, a lower goal "
+             "shrinks the "
              "young budgets, unless Gen0Size or Gen1Size fixes them.",
              pause.pause_ms, pause.background ? "background" : "young");
     else if (is_for_budget)
@@ -133,13 +139,13 @@ void findings_of_log(json_object *findings, const char *name, const struct log_s
     struct sink sink = {findings, name};
     size_t count_before = json_object_array_length(findings);
     check_debugging_aids(sink, summary);
-    check_memory(sink, summary);
     check_budget(sink, summary, REASON_GEN0_BUDGET, GEN0);
     check_budget(sink, summary, REASON_GEN1_BUDGET, GEN1);
     check_budget(sink, summary, REASON_GEN2_BUDGET, GEN2);
     check_budget(sink, summary, REASON_LARGE_ALLOCATION, GEN2);
     check_throughput(sink, summary);
     check_longest_pause(sink, summary);
+    check_memory(sink, summary);
     if (json_object_array_length(findings) == count_before)
         find(sink, "", "No one cause stands out. Pauses took %.1f%% of the run, and the longest was %.2f ms.",
              percent_of_run(summary, log_summary_paused_ms(summary)), summary->longest.pause_ms);
@@ -186,9 +192,13 @@ static void enter_contest(struct contest *contest, const json_object *row) {
     }
 }
 
+static const char *baseline_of(const struct contest *contest) {
+    return contest->baseline ? text_of(contest->baseline, "configuration") : "the baseline";
+}
+
 static void judge_contest(json_object *findings, const struct contest *contest, bool names_sizes) {
     const json_object *winner = contest->winner;
-    const char *baseline = contest->baseline ? text_of(contest->baseline, "configuration") : "the baseline";
+    const char *baseline = baseline_of(contest);
     char subject[TEXT_BYTES], settings[TEXT_BYTES];
     snprintf(subject, sizeof subject, "%s, threads %.0f, scale %.0f", text_of(contest->first, "workload"),
              event_figure(contest->first, "threads"), event_figure(contest->first, "scale"));
@@ -203,10 +213,7 @@ static void judge_contest(json_object *findings, const struct contest *contest, 
              text_of(winner, "configuration"), event_figure(winner, "wall_ratio"), baseline,
              event_figure(winner, "wall_ratio_low"), event_figure(winner, "wall_ratio_high"),
              event_figure(winner, "pause_max_ms"), event_figure(winner, "max_rss_mib"));
-    else if (contest->unclear)
-        find(sink, "", "Nothing was clearly faster than %s. More --runs would show smaller differences.",
-             baseline);
-    else if (contest->slower)
+    else if (contest->slower && !contest->unclear)
         find(sink, "", "Everything else was slower than %s.", baseline);
 }
 
@@ -221,14 +228,24 @@ static bool varies_in_size(const json_object *rows) {
 
 void findings_of_rows(json_object *findings, const json_object *rows) {
     bool names_sizes = varies_in_size(rows);
-    for (size_t i = 0; i < json_object_array_length(rows);) {
+    size_t count = json_object_array_length(rows), contests = 0, undecided = 0;
+    struct contest last_undecided = {0};
+    for (size_t i = 0; i < count; contests++) {
         struct contest contest = {.first = json_object_array_get_idx(rows, i)};
-        do
+        while (i < count && is_same_job(contest.first, json_object_array_get_idx(rows, i)))
             enter_contest(&contest, json_object_array_get_idx(rows, i++));
-        while (i < json_object_array_length(rows) &&
-               is_same_job(contest.first, json_object_array_get_idx(rows, i)));
         judge_contest(findings, &contest, names_sizes);
+        if (contest.unclear && !contest.winner) {
+            last_undecided = contest;
+            undecided++;
+        }
     }
+    char subject[64];
+    snprintf(subject, sizeof subject, "%zu of %zu workloads", undecided, contests);
+    if (undecided)
+        find((struct sink){findings, contests > 1 ? subject : text_of(last_undecided.first, "workload")}, "",
+             "Nothing was clearly faster than %s. More --runs would show smaller differences.",
+             baseline_of(&last_undecided));
 }
 
 void findings_of_tuning(json_object *findings, const json_object *tuning) {
@@ -236,7 +253,10 @@ void findings_of_tuning(json_object *findings, const json_object *tuning) {
                       *after = json_object_object_get(tuning, "best");
     struct sink sink = {findings, text_of(before, "workload")};
     char settings[TEXT_BYTES];
-    if (!*describe_settings(settings, tuning))
+    describe_settings(settings, tuning);
+    if (!event_figure(tuning, "meets_ceilings"))
+        find(sink, "", "Tuning found nothing that stays under the ceilings.");
+    else if (!event_figure(tuning, "improved"))
         find(sink, "", "Tuning found nothing clearly better than the starting point.");
     else if (event_figure(before, "failed"))
         find(sink, settings, "Tuning found settings that work. The starting point failed: %s",

@@ -126,15 +126,15 @@ void log_summary_add(const json_object *event, void *context) {
     };
     follow_clock(summary, event);
     add_counts(summary, event, kind);
-    /* An event without a list of pauses is its own pause. */
-    const json_object *last = event;
-    for (size_t i = 0; item_of(event, "pauses", i); i++) {
-        last = item_of(event, "pauses", i);
-        add_pause(summary, last, kind);
-    }
-    if (last == event)
-        add_pause(summary, event, kind);
-    add_sizes(summary, event, time_of(summary, last));
+    for (size_t i = 0; item_of(event, "pauses", i); i++)
+        add_pause(summary, item_of(event, "pauses", i), kind);
+    if (!item_of(event, "pauses", 0))
+        add_pause(summary, event, kind); /* a log that was trimmed, by jq say */
+    /* A background collection has its sizes only when it has swept. */
+    double swept_ms = time_of(summary, event) + read_ms(event, "background_mark_ms") +
+                      read_ms(event, "background_sweep_ms");
+    summary->duration_ms = fmax(summary->duration_ms, swept_ms);
+    add_sizes(summary, event, swept_ms);
 }
 
 /* ---- As JSON ---- */

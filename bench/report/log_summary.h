@@ -28,7 +28,7 @@ struct log_summary {
     uint64_t restarts; /* where one log was appended to another; their times follow on */
     double last_index;
     double origin_ms;                            /* added to the times in the log */
-    double duration_ms;                          /* until the end of the last pause */
+    double duration_ms;                          /* until the end of the last collection */
     double allocated_mib, earlier_allocated_mib; /* the second by the logs before the last restart */
     double peak_committed_mib;
     double gen2_mib, gen2_free_mib; /* after the last gen2 collection */

@@ -23,7 +23,9 @@ const harrow = (() => {
     function format(value, unit) {
         if (!Number.isFinite(value)) return '–';
         const digits = Math.abs(value) >= 100 ? {maximumFractionDigits: 0} : {maximumSignificantDigits: 3};
-        return value.toLocaleString('en-US', digits) + (!unit ? '' : unit === '×' || unit === '%' ? unit : `\u00a0${unit}`);
+        return (
+            value.toLocaleString('en-US', digits) + (!unit ? '' : unit === '×' || unit === '%' ? unit : `\u00a0${unit}`)
+        );
     }
 
     const shorten = (text, length) => (text.length > length ? `${text.slice(0, length - 1)}…` : text);
@@ -73,7 +75,12 @@ const harrow = (() => {
             afterBuildTicks: axis.log ? thinLogarithmicTicks : undefined,
             title: {display: Boolean(axis.title), text: axis.title, color: muted, padding: 0},
             grid: {display: !isX, drawBorder: false, drawTicks: false, color: () => cssValue('--line')},
-            ticks: {color: muted, padding: 6, callback: tickText, ...(axis.categories ? {} : {maxTicksLimit: 7, maxRotation: 0})},
+            ticks: {
+                color: muted,
+                padding: 6,
+                callback: tickText,
+                ...(axis.categories ? {} : {maxTicksLimit: 7, maxRotation: 0}),
+            },
         };
     }
 
@@ -142,6 +149,7 @@ const harrow = (() => {
             const {data, options} = drawing;
             data.labels = x.categories ? [...new Set(points.map(point => point.x))] : [];
             data.datasets = series.map((one, i) => Object.assign(data.datasets[i] ?? {}, toDataset(type, one, i)));
+            canvas.parentNode.style.setProperty('--series-count', series.length);
             options.scales.y.suggestedMax = roomForWhiskers(points);
             options.plugins.legend.display = series.length > 1;
             options.plugins.legend.labels.color = cssValue('--text');

@@ -21,7 +21,8 @@ function draw(parent, chart, series) {
     const filled = series
         .map((one, colour) => ({colour, ...one, points: one.points.filter(point => Number.isFinite(point.y))}))
         .filter(one => one.points.length);
-    const subtitle = filled.length > COLOUR_COUNT ? `The first ${COLOUR_COUNT} of ${filled.length} series` : chart.subtitle;
+    const subtitle =
+        filled.length > COLOUR_COUNT ? `The first ${COLOUR_COUNT} of ${filled.length} series` : chart.subtitle;
     if (filled.length) harrow.chart(parent, {...chart, subtitle}).update(filled.slice(0, COLOUR_COUNT));
 }
 
@@ -81,35 +82,65 @@ const LOG_COLUMNS = [
 
 const TIMELINES = [
     {
-        title: 'Heap', subtitle: 'Objects around each collection, and memory committed', type: 'line', y: {unit: 'MiB'},
-        tracks: {before_mib: 'before', after_mib: 'after', committed_mib: 'committed'}, colours: [6, 2, 4],
+        title: 'Heap',
+        subtitle: 'Objects around each collection, and memory committed',
+        type: 'line',
+        y: {unit: 'MiB'},
+        tracks: {before_mib: 'before', after_mib: 'after', committed_mib: 'committed'},
+        colours: [6, 2, 4],
     },
     {
-        title: 'Budgets', subtitle: 'Of all heaps together', type: 'line', y: {unit: 'MiB', log: true},
-        tracks: {gen0_budget_mib: 'gen0', gen1_budget_mib: 'gen1', gen2_budget_mib: 'gen2'}, colours: [2, 5, 7],
+        title: 'Budgets',
+        subtitle: 'Of all heaps together',
+        type: 'line',
+        y: {unit: 'MiB', log: true},
+        tracks: {gen0_budget_mib: 'gen0', gen1_budget_mib: 'gen1', gen2_budget_mib: 'gen2'},
+        colours: [2, 5, 7],
     },
     {
-        title: 'Pauses', subtitle: 'Where they crowd, the longest', type: 'scatter', y: {unit: 'ms', log: true},
-        tracks: {gen0_pause_ms: 'gen0', gen1_pause_ms: 'gen1', gen2_pause_ms: 'gen2', background_pause_ms: 'background'},
+        title: 'Pauses',
+        subtitle: 'Where they crowd, the longest',
+        type: 'scatter',
+        y: {unit: 'ms', log: true},
+        tracks: {
+            gen0_pause_ms: 'gen0',
+            gen1_pause_ms: 'gen1',
+            gen2_pause_ms: 'gen2',
+            background_pause_ms: 'background',
+        },
         colours: [2, 5, 7, 6],
     },
 ];
 
 function drawPauseTotals(grid, logs) {
     const perLog = pointsOf => logs.map(log => ({label: log.row.workload, points: pointsOf(log.charts)}));
-    draw(grid, {title: 'Pause distribution', subtitle: 'By percentile', type: 'line', x: CATEGORIES, y: {unit: 'ms', log: true}},
-        perLog(charts => charts.percentiles.map(([percent, y]) => ({x: percent < 100 ? `p${percent}` : 'max', y}))));
+    draw(
+        grid,
+        {
+            title: 'Pause distribution',
+            subtitle: 'By percentile',
+            type: 'line',
+            x: CATEGORIES,
+            y: {unit: 'ms', log: true},
+        },
+        perLog(charts => charts.percentiles.map(([percent, y]) => ({x: percent < 100 ? `p${percent}` : 'max', y}))),
+    );
     for (const [key, title, subtitle] of [
         ['phase_ms', 'Time by phase', 'What the pauses were spent on'],
         ['reason_ms', 'Time by reason', 'What started the collections'],
     ])
-        draw(grid, {title, subtitle, type: 'bar', x: CATEGORIES, y: {unit: 'ms'}},
-            perLog(charts => Object.entries(charts[key]).map(([x, y]) => ({x: x.replaceAll('_', ' '), y}))));
+        draw(
+            grid,
+            {title, subtitle, type: 'bar', x: CATEGORIES, y: {unit: 'ms'}},
+            perLog(charts => Object.entries(charts[key]).map(([x, y]) => ({x: x.replaceAll('_', ' '), y}))),
+        );
 }
 
 /** Every log gets the same vertical axis, so that they can be compared by eye. */
 function sharedAxis({y, tracks}, logs) {
-    const values = logs.flatMap(log => Object.keys(tracks).flatMap(track => log.charts.timeline[track].map(point => point[1])));
+    const values = logs.flatMap(log =>
+        Object.keys(tracks).flatMap(track => log.charts.timeline[track].map(point => point[1])),
+    );
     const [least, most] = [Math.min, Math.max].map(pick => values.reduce((a, b) => pick(a, b), values[0]));
     const step = 10 ** Math.floor(Math.log10(most)) / 2;
     return y.log ? {...y, min: least / 1.5, max: most * 1.5} : {...y, max: Math.ceil(most / step) * step};
@@ -117,15 +148,27 @@ function sharedAxis({y, tracks}, logs) {
 
 function addLogs(logs) {
     const section = addSection('Event logs');
-    addTable(section, LOG_COLUMNS, logs.map(log => log.row));
+    addTable(
+        section,
+        LOG_COLUMNS,
+        logs.map(log => log.row),
+    );
     drawPauseTotals(element(section, 'div', 'grid'), logs);
     const axes = TIMELINES.map(chart => sharedAxis(chart, logs));
     for (const {row, charts} of logs) {
         heading(section, 'h3', row.workload, row.backend);
         const grid = element(section, 'div', 'grid');
-        TIMELINES.forEach((chart, i) => draw(grid, {...chart, x: {unit: 's', min: 0, max: row.wall_s}, y: axes[i]},
-            Object.entries(chart.tracks).map(([track, label], j) =>
-                ({label, colour: chart.colours[j], points: charts.timeline[track].map(([x, y]) => ({x, y}))}))));
+        TIMELINES.forEach((chart, i) =>
+            draw(
+                grid,
+                {...chart, x: {unit: 's', min: 0, max: row.wall_s}, y: axes[i]},
+                Object.entries(chart.tracks).map(([track, label], j) => ({
+                    label,
+                    colour: chart.colours[j],
+                    points: charts.timeline[track].map(([x, y]) => ({x, y})),
+                })),
+            ),
+        );
     }
 }
 
@@ -134,7 +177,9 @@ function addLogs(logs) {
 const spread = key => row => ({y: row[key], low: row.min?.[key], high: row.max?.[key]});
 const SPREAD = 'Median, least and most of the runs';
 const TIME_RATIO = {
-    title: 'Time against the baseline', subtitle: 'With 95% confidence; lower is faster', y: {unit: '×'},
+    title: 'Time against the baseline',
+    subtitle: 'With 95% confidence; lower is faster',
+    y: {unit: '×'},
     pointOf: row => ({y: row.wall_ratio, low: row.wall_ratio_low, high: row.wall_ratio_high}),
 };
 const TIME = {title: 'Time', subtitle: SPREAD, y: {unit: 's'}, pointOf: spread('wall_s')};
@@ -143,7 +188,11 @@ const MEMORY = {title: 'Peak resident memory', subtitle: SPREAD, y: {unit: 'MiB'
 
 const ratio = (key, title, subtitle) => ({title, subtitle, y: {unit: '×'}, pointOf: row => ({y: row[key]})});
 const SCALING = {
-    threads: [ratio('speedup', 'Speed-up', 'Against the fewest threads'), ratio('efficiency', 'Efficiency', '1× is perfect scaling'), PAUSE],
+    threads: [
+        ratio('speedup', 'Speed-up', 'Against the fewest threads'),
+        ratio('efficiency', 'Efficiency', '1× is perfect scaling'),
+        PAUSE,
+    ],
     scale: [
         ratio('time_per_scale', 'Time for each unit of work', 'Against the least scale; flat is linear'),
         ratio('memory_per_scale', 'Memory for each unit of work', 'Against the least scale; flat is linear'),
@@ -156,26 +205,43 @@ const varies = (rows, key) => distinct(rows.map(row => row[key])).length > 1;
 function drawMeasures(parent, measures, rows, {type, title, xOf, labelOf}) {
     const grid = element(parent, 'div', 'grid');
     for (const {pointOf, ...chart} of measures)
-        draw(grid, {...chart, ...(rows.some(row => row.min) ? {} : {subtitle: 'One run'}), type, x: {...CATEGORIES, title}},
-            groupBy(rows, labelOf).map(([label, own]) => ({label, points: own.map(row => ({x: String(xOf(row)), ...pointOf(row)}))})));
+        draw(
+            grid,
+            {...chart, ...(rows.some(row => row.min) ? {} : {subtitle: 'One run'}), type, x: {...CATEGORIES, title}},
+            groupBy(rows, labelOf).map(([label, own]) => ({
+                label,
+                points: own.map(row => ({x: String(xOf(row)), ...pointOf(row)})),
+            })),
+        );
 }
 
 function drawSideBySide(section, rows, time = TIME_RATIO) {
-    drawMeasures(section, [time, PAUSE, MEMORY], rows, {type: 'bar', xOf: row => row.workload, labelOf: row => row.configuration});
+    drawMeasures(section, [time, PAUSE, MEMORY], rows, {
+        type: 'bar',
+        xOf: row => row.workload,
+        labelOf: row => row.configuration,
+    });
 }
 
 function drawScaling(section, rows, key, otherKey) {
-    const labelOf = row => (varies(rows, otherKey) ? `${row.configuration}, ${otherKey} ${row[otherKey]}` : row.configuration);
-    for (const [workload, own] of groupBy(rows, row => row.workload)) {
-        heading(section, 'h3', workload, `by ${key}`);
-        drawMeasures(section, SCALING[key], own, {type: 'line', title: key, xOf: row => row[key], labelOf});
+    const titleOf = row => (varies(rows, otherKey) ? `${row.workload}, ${otherKey} ${row[otherKey]}` : row.workload);
+    for (const [title, own] of groupBy(rows, titleOf)) {
+        heading(section, 'h3', title, `by ${key}`);
+        drawMeasures(section, SCALING[key], own, {
+            type: 'line',
+            title: key,
+            xOf: row => row[key],
+            labelOf: row => row.configuration,
+        });
     }
 }
+
+const isScaling = rows => varies(rows, 'threads') || varies(rows, 'scale');
 
 function drawComparison(section, rows) {
     if (varies(rows, 'threads')) drawScaling(section, rows, 'threads', 'scale');
     if (varies(rows, 'scale')) drawScaling(section, rows, 'scale', 'threads');
-    if (!varies(rows, 'threads') && !varies(rows, 'scale')) drawSideBySide(section, rows);
+    if (!isScaling(rows)) drawSideBySide(section, rows);
 }
 
 /** The setting with the most values runs along x, and each combination of the others is a curve. */
@@ -185,7 +251,12 @@ function drawSweep(section, rows) {
     const labelOf = row => others.map(name => `${name}=${row.settings?.[name]}`).join(' ') || row.workload;
     for (const [workload, own] of groupBy(rows, row => row.workload)) {
         heading(section, 'h3', workload, `by ${axis}`);
-        drawMeasures(section, [TIME_RATIO, PAUSE, MEMORY], own, {type: 'line', title: axis, xOf: row => row.settings?.[axis], labelOf});
+        drawMeasures(section, [TIME_RATIO, PAUSE, MEMORY], own, {
+            type: 'line',
+            title: axis,
+            xOf: row => row.settings?.[axis],
+            labelOf,
+        });
     }
 }
 
@@ -200,31 +271,46 @@ const KINDS = {
 
 function ratioText(row) {
     if (!row.wall_ratio || row.verdict === 'baseline') return '';
-    const interval = row.wall_ratio_low ? ` (${format(row.wall_ratio_low)} to ${format(row.wall_ratio_high)})` : '';
-    return format(row.wall_ratio, '×') + interval;
+    const [median, low, high] = [row.wall_ratio, row.wall_ratio_low, row.wall_ratio_high].map(value =>
+        Number(value).toFixed(2),
+    );
+    return row.wall_ratio_low ? `${median}× (${low} to ${high})` : `${median}×`;
 }
 
 function verdictCell(row) {
-    if (row.failed) return element(null, 'span', 'bad', `failed: ${row.error}`);
+    if (row.failed) return element(null, 'span', 'bad wraps', `failed: ${row.error}`);
     return element(null, 'span', {faster: 'good', slower: 'bad'}[row.verdict] ?? 'muted', row.verdict ?? '');
 }
 
 function addExperiment({kind, name, results: rows}) {
     const [title, drawCharts] = KINDS[kind];
-    const section = addSection(title, name);
-    drawCharts(section, rows.filter(row => !row.failed));
-    addTable(section, [
-        ['Workload', row => row.workload, 'text'],
-        ...[figureColumn('Threads', 'threads'), figureColumn('Scale', 'scale')].filter(([key]) => varies(rows, key.toLowerCase())),
-        ['Configuration', row => row.configuration, 'text'],
-        figureColumn('Runs', 'runs'),
-        figureColumn('Time', 'wall_s', 's'),
-        figureColumn('Paused', 'pause_total_ms', 'ms'),
-        figureColumn('Longest', 'pause_max_ms', 'ms'),
-        figureColumn('Memory', 'max_rss_mib', 'MiB'),
-        ['Time ratio (95%)', ratioText],
-        ['Verdict', verdictCell, 'text'],
-    ], rows);
+    const section = addSection(kind === 'compare' && isScaling(rows) ? 'Scaling' : title, name);
+    drawCharts(
+        section,
+        rows.filter(row => !row.failed),
+    );
+    addTable(
+        section,
+        [
+            ['Workload', row => row.workload, 'text wraps'],
+            ...[figureColumn('Threads', 'threads'), figureColumn('Scale', 'scale')].filter(([key]) =>
+                varies(rows, key.toLowerCase()),
+            ),
+            ['Configuration', row => row.configuration, 'text wraps'],
+            figureColumn('Runs', 'runs'),
+            figureColumn('Time', 'wall_s', 's'),
+            figureColumn('Paused', 'pause_total_ms', 'ms'),
+            figureColumn('Longest', 'pause_max_ms', 'ms'),
+            figureColumn('Memory', 'max_rss_mib', 'MiB'),
+            ...(kind === 'bench'
+                ? []
+                : [
+                      ['Time ratio (95%)', ratioText],
+                      ['Verdict', verdictCell, 'text'],
+                  ]),
+        ],
+        rows,
+    );
 }
 
 // ---- The page ----
@@ -234,4 +320,6 @@ for (const note of report.notes) element(document.querySelector('main'), 'p', 'n
 if (report.findings.length) addFindings(report.findings);
 if (report.logs.length) addLogs(report.logs);
 report.experiments.forEach(addExperiment);
-document.querySelector('footer').append(`Made by Harrow ${report.version}, with Chart.js ${Chart.version} (MIT licence).`);
+document
+    .querySelector('footer')
+    .append(`Made by Harrow ${report.version}, with Chart.js ${Chart.version} (MIT licence).`);

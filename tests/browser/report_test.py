@@ -1,0 +1,119 @@
+"""The page of `harrow report`, made from real runs and opened in Chromium."""
+import csv
+import io
+import json
+import pathlib
+import subprocess
+import sys
+import tempfile
+import unittest
+
+import browser
+
+HARROW = pathlib.Path(sys.argv.pop(1), "bin/harrow").resolve()
+MARKUP = "</script><!--<img src=x onerror=alert(1)>"
+FORMULA = '=SUM(1,2)&"<b>x'
+SMALL = ["--size", "small", "--json"]
+
+
+def harrow(*arguments):
+    return subprocess.run([HARROW, *arguments], check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+class ReportPage(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.folder = pathlib.Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
+        cls.driver = cls.enterClassContext(browser.chromium())
+        cls.logs = [cls.folder / "workstation.jsonl", cls.folder / "server.jsonl"]
+        for log, server in zip(cls.logs, ["false", "true"]):
+            run = harrow("bench", "cache", *SMALL, f"--set=Server={server}", f"--set=EventLog={log}")
+        cls.bench = cls.save("bench.json", run)
+        grid = ["Server=false,true", "Gen0Size=256KB,1MB,2MB"]
+        cls.shards = [cls.save(f"{i}.json", harrow("sweep", *grid, *SMALL, "--runs=3", f"--shard={i}/2"))
+                      for i in (1, 2)]
+        cls.compare = cls.save("compare.json", harrow("compare", "gcbench", *SMALL, "--runs=1"))
+
+    @classmethod
+    def save(cls, name, text):
+        (cls.folder / name).write_text(text)
+        return cls.folder / name
+
+    def show(self, *inputs, width=1280, scheme="light"):
+        """Returns the charts by title, having checked what must hold of every page."""
+        page = self.folder / "page.html"
+        harrow("report", *inputs, "-o", page)
+        browser.set_screen(self.driver, width, scheme=scheme)
+        self.driver.get(page.as_uri())
+        charts = browser.charts(self.driver)
+        self.assertEqual(browser.console_problems(self.driver), [])
+        self.assertEqual([chart["title"] for chart in charts if not chart["is_drawn"]], [])
+        self.assertEqual(self.driver.execute_script("return performance.getEntriesByType('resource')"), [])
+        self.assertFalse(browser.scrolls_sideways(self.driver))
+        self.assertIn("Made by Harrow", self.text())
+        return {chart["title"]: chart for chart in charts}
+
+    def text(self):
+        return self.driver.execute_script("return document.body.innerText")
+
+    def test_logs(self):
+        charts = self.show(*self.logs)
+        self.assertEqual(list(charts), ["Pause distribution", "Time by phase", "Time by reason",
+                                        "Heap", "Budgets", "Pauses"])
+        for log in self.logs:
+            longest_ms = max(json.loads(line)["pause_ms"] for line in log.read_text().splitlines())
+            self.assertAlmostEqual(charts["Pause distribution"]["series"][log.name][-1]["y"], longest_ms, 4)
+        self.assertNotIn(str(self.folder), self.driver.page_source)
+        self.assertIn("Permission is hereby granted", self.driver.page_source)
+
+    def test_sweep_has_a_curve_for_each_backend(self):
+        chart = self.show(*reversed(self.shards))["Time against the baseline"]
+        self.assertEqual(chart["labels"], ["256KB", "1MB", "2MB"])
+        self.assertEqual(sorted(chart["series"]), ["Server=false", "Server=true"])
+        for point in chart["series"]["Server=true"]:
+            self.assertLess(point["low"], point["high"])
+
+    def test_missing_shard_is_noted(self):
+        self.show(self.shards[1])
+        self.assertIn("missing shard 1 of 2", self.text())
+
+    def test_scaling(self):
+        scaling = harrow("compare", "gcbench", *SMALL, "--runs=1", "--threads=1,2", "--scale=1,2")
+        charts = self.show(self.save("scaling.json", scaling))
+        self.assertEqual(charts["Speed-up"]["labels"], ["1", "2"])
+        self.assertEqual(len(charts["Time for each unit of work"]["series"]), 3)
+
+    def test_tuning(self):
+        tuning = harrow("tune", "cache", *SMALL, "--seconds=3", "--set=Gen0Size=256KB", "-o", self.folder / "t.json")
+        self.assertIn("start", self.show(self.save("tune.json", tuning))["Time"]["series"])
+
+    def test_everything_on_a_dark_phone(self):
+        charts = self.show(*self.logs, self.bench, *self.shards, self.compare, width=360, scheme="dark")
+        self.assertEqual(sorted(charts["Time against the baseline"]["series"]), ["blocking", "server", "workstation"])
+
+    def test_names_stay_text(self):
+        result = json.loads(self.shards[0].read_text())
+        for row in result["results"]:
+            row.update(workload=MARKUP, configuration=FORMULA, settings={MARKUP: FORMULA})
+        result["results"][1].update(failed=True, error=MARKUP, wall_s=None)
+        inputs = [self.save("odd.json", json.dumps(result)), self.save(FORMULA, self.logs[0].read_text())]
+        self.show(*inputs)
+        for name in MARKUP, FORMULA, f"failed: {MARKUP}":
+            self.assertIn(name, self.text())
+        self.assertEqual(self.driver.execute_script("return document.querySelectorAll('img, b').length"), 0)
+
+        log, row, *_ = csv.DictReader(io.StringIO(harrow("report", *inputs, "--csv")))
+        self.assertEqual([log["workload"], row["configuration"], row[MARKUP]], ["'" + FORMULA] * 3)
+        self.assertEqual(row["workload"], MARKUP)
+
+    def test_a_chart_is_updated_in_place(self):
+        self.show(self.bench)
+        self.driver.execute_script("""
+            const live = harrow.chart(document.body, {title: 'Live', type: 'line'});
+            for (const y of [5, 7]) live.update([{label: 'heap', points: [{x: 0, y: 1}, {x: 1, y}]}]);""")
+        chart = browser.charts(self.driver)[-1]
+        self.assertTrue(chart["is_drawn"])
+        self.assertEqual(chart["series"], {"heap": [{"x": 0, "y": 1}, {"x": 1, "y": 7}]})
+
+
+unittest.main()
