@@ -116,6 +116,9 @@ static enum obstacle try_old(struct allocation *allocation) {
                              : heap_allocate_pinned(&collector->space, heap, allocation->bytes);
     if (!allocation->object)
         return NO_MEMORY;
+    /* The program may publish it with a plain store. A marker that finds it there must also find it marked,
+     * or would scan it before it has a type. */
+    release_fence();
     add_relaxed(&collector->entered_bytes[GEN2], allocation->bytes);
     add_relaxed(&collector->allocated_bytes, allocation->bytes);
     allocation->context->large_bytes += (int64_t)allocation->bytes;

@@ -66,6 +66,14 @@ bool lock_try(struct lock *lock);
 void lock_acquire(struct lock *lock);
 void lock_release(struct lock *lock);
 
+/* Orders this thread's earlier stores before its later ones, as x86-64 does by itself. ThreadSanitizer has no
+ * model of fences, and gcc refuses them under it. */
+ALWAYS_INLINE void release_fence(void) {
+#ifndef __SANITIZE_THREAD__
+    __atomic_thread_fence(__ATOMIC_RELEASE);
+#endif
+}
+
 /* Makes every thread of the process pass a full memory barrier. Usable only if the first call succeeded. */
 bool process_fence_register(void);
 void process_fence(void);
