@@ -30,8 +30,12 @@ void pages_release(void *start, size_t bytes) {
         munmap(start, bytes);
 }
 
+/* A huge page is what one page of table entries maps. Over pages of 16 or 64 KiB that is 32 or 512 MiB, and a
+ * first touch would take far more than was counted against the limit. */
 void pages_prefer_huge(void *start, size_t bytes) {
-    madvise(start, bytes, MADV_HUGEPAGE);
+    size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
+    if (page_bytes / sizeof(uint64_t) * page_bytes == HUGE_PAGE_BYTES)
+        madvise(start, bytes, MADV_HUGEPAGE);
 }
 
 void pages_populate(void *start, size_t bytes) {
