@@ -8,6 +8,7 @@
 
 #include <hwloc.h>
 #include <limits.h>
+#include <numa.h>
 #include <numaif.h>
 #include <stdlib.h>
 
@@ -46,8 +47,21 @@ static size_t cache_share_bytes(hwloc_obj_t processor) {
     return share_bytes;
 }
 
+/* hwloc drops a node that cannot be used, with its distances; libnuma still has them. NULL if it has none. */
+static hwloc_obj_t nearest_node_by_firmware(hwloc_topology_t topology, hwloc_obj_t processor) {
+    int own_os_index = numa_available() < 0 ? -1 : numa_node_of_cpu((int)processor->os_index);
+    int least_distance = INT_MAX;
+    hwloc_obj_t nearest = NULL, node = NULL;
+    while (own_os_index >= 0 && (node = hwloc_get_next_obj_by_type(topology, HWLOC_OBJ_NUMANODE, node))) {
+        int distance = numa_distance(own_os_index, (int)node->os_index);
+        if (node->attr->numanode.local_memory > 0 && distance > 0 && distance < least_distance)
+            nearest = node, least_distance = distance;
+    }
+    return nearest;
+}
+
 /* A processor's own node may have no memory, or be outside the cpuset: then the search widens. */
-static hwloc_obj_t nearest_node_with_memory(hwloc_topology_t topology, hwloc_obj_t processor) {
+static hwloc_obj_t nearest_node_by_topology(hwloc_topology_t topology, hwloc_obj_t processor) {
     for (hwloc_obj_t around = processor; around; around = around->parent) {
         hwloc_obj_t node = NULL;
         while ((node = hwloc_get_next_obj_by_type(topology, HWLOC_OBJ_NUMANODE, node)))
@@ -55,6 +69,14 @@ static hwloc_obj_t nearest_node_with_memory(hwloc_topology_t topology, hwloc_obj
                 return node;
     }
     return hwloc_get_obj_by_type(topology, HWLOC_OBJ_NUMANODE, 0);
+}
+
+static hwloc_obj_t nearest_node_with_memory(const struct machine *machine, hwloc_obj_t processor) {
+    hwloc_obj_t node = nearest_node_by_topology(machine->topology, processor);
+    if (machine->is_synthetic || hwloc_bitmap_isset(node->cpuset, processor->os_index))
+        return node;
+    hwloc_obj_t nearest = nearest_node_by_firmware(machine->topology, processor);
+    return nearest ? nearest : node;
 }
 
 static unsigned find_or_add_node(struct machine *machine, unsigned os_index) {
@@ -79,7 +101,7 @@ static bool list_processors(struct machine *machine, hwloc_const_cpuset_t usable
     while ((processor = hwloc_get_next_obj_inside_cpuset_by_type(topology, usable, HWLOC_OBJ_PU, processor)))
         machine->processors[machine->processor_count++] = (struct processor){
             .os_index = processor->os_index,
-            .node = find_or_add_node(machine, nearest_node_with_memory(topology, processor)->os_index),
+            .node = find_or_add_node(machine, nearest_node_with_memory(machine, processor)->os_index),
             .cache_bytes = cache_share_bytes(processor),
         };
     return machine->processor_count > 0;
