@@ -21,6 +21,16 @@ readonly MODEL_PACKAGES=(spin gcc libc6-dev)
 readonly HTTP_PACKAGES=(curl wrk)
 # shellcheck disable=SC2034
 readonly BROWSER_PACKAGES=(chromium chromium-driver python3-selenium)
+# shellcheck disable=SC2034
+readonly GUEST_PACKAGES=(qemu-system-x86 busybox-static cpio jq)
+# shellcheck disable=SC2034
+readonly AARCH64_PACKAGES=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross libstdc++6-arm64-cross qemu-user jq)
+# Built for arm64, and only unpacked.
+# shellcheck disable=SC2034
+readonly AARCH64_SYSROOT_PACKAGES=(
+    libhwloc-dev libhwloc15 libudev1 libnuma-dev libnuma1 libjson-c-dev libjson-c5 libcmocka-dev libcmocka0
+    libxml2-dev libxml2 libicu-dev libicu72 zlib1g liblzma5 libjemalloc-dev libjemalloc2
+)
 
 as_root() {
     if ((EUID == 0)); then "$@"; else sudo "$@"; fi
@@ -66,3 +76,36 @@ use_dotnet() {
     fi
     export DOTNET_ROOT=$root PATH=$root:$PATH
 }
+
+# unpack_packages ARCHITECTURE FOLDER PACKAGE...: unpacks Debian's packages into the folder, unless it has them.
+# Nothing is installed, and apt keeps its lists apart from the system's. A package written `NAME:depends` stands for
+# those that it depends on.
+unpack_packages() (
+    local architecture=$1 folder package archive
+    folder=$(realpath --canonicalize-missing "$2")
+    shift 2
+    [[ ! -f $folder/unpacked || $(<"$folder/unpacked") != "$*" ]] || return 0
+
+    echo "Unpacking $* for $architecture" >&2
+    rm -rf "$folder"
+    mkdir -p "$folder/apt/lists/partial"
+    cd "$folder/apt" || return
+    local names=() apt=(
+        -o "APT::Architecture=$architecture" -o "APT::Architectures=$architecture" -o "APT::Sandbox::User=$(id -un)"
+        -o "Dir::State::Lists=$PWD/lists" -o Dir::State::status=/dev/null -o "Dir::Cache=$PWD"
+    )
+    apt-get "${apt[@]}" -qq update
+    for package in "$@"; do
+        if [[ $package == *:depends ]]; then
+            mapfile -t -O "${#names[@]}" names < <(apt-cache "${apt[@]}" depends "${package%:*}" | sed -n 's/^ *Depends: //p')
+        else
+            names+=("$package")
+        fi
+    done
+    apt-get "${apt[@]}" -qq download "${names[@]}"
+    for archive in *.deb; do
+        dpkg-deb --extract "$archive" "$folder"
+    done
+    rm -rf "$folder/apt"
+    echo "$*" >"$folder/unpacked"
+)

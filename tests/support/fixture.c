@@ -26,6 +26,10 @@ int fixture_on_four_nodes(void **state) {
     return prepare(state, true, "package:4 numa:1 core:2 pu:1");
 }
 
+int fixture_on_this_machine(void **state) {
+    return prepare(state, true, NULL);
+}
+
 static void destroy_heap(struct fixture *f) {
     if (f->thread)
         harrow_detach(f->thread);

@@ -39,6 +39,7 @@ struct fixture {
 int fixture_on_workstation(void **state);
 int fixture_on_server(void **state);
 int fixture_on_four_nodes(void **state);
+int fixture_on_this_machine(void **state); /* server, with no topology described */
 int fixture_finish(void **state);
 
 #define FIXTURE_TEST(test, place)                                                                            \

@@ -1,0 +1,143 @@
+/* How many heaps there are, and where the kernel says that their threads may run. */
+#include "tests/guest/guest.h"
+
+#include "numa/kernel_file.h"
+#include "tests/support/process.h"
+
+#include <glob.h>
+#include <stdlib.h>
+
+struct bindings {
+    unsigned count;
+    unsigned processors[PROCESSOR_COUNT]; /* of each heap's thread, as bits */
+};
+
+static unsigned allowed_processors(pid_t thread) {
+    cpu_set_t set;
+    assert_int_equal(sched_getaffinity(thread, sizeof set, &set), 0);
+    unsigned processors = 0;
+    for (unsigned processor = 0; processor < PROCESSOR_COUNT; processor++)
+        processors |= (unsigned)CPU_ISSET(processor, &set) << processor;
+    return processors;
+}
+
+/* A thread binds itself before it first sleeps, so only those that sleep are counted. */
+static void add_if_collector(struct bindings *bindings, const char *task) {
+    static const char prefix[] = "(harrow-gc-";
+    char line[128] = "";
+    FILE *status = kernel_file_open(task, "stat");
+    if (!status)
+        return;
+    const char *name = fgets(line, sizeof line, status) ? strstr(line, prefix) : NULL;
+    fclose(status);
+    if (!name || !strstr(name, ") S "))
+        return;
+    unsigned long heap = strtoul(name + strlen(prefix), NULL, 10);
+    assert_in_range(heap, 0, PROCESSOR_COUNT - 1);
+    bindings->processors[heap] = allowed_processors((pid_t)strtol(line, NULL, 10));
+    bindings->count++;
+}
+
+static struct bindings read_bindings(void) {
+    struct bindings bindings = {0};
+    glob_t tasks;
+    assert_int_equal(glob("/proc/self/task/*", 0, NULL, &tasks), 0);
+    for (size_t i = 0; i < tasks.gl_pathc; i++)
+        add_if_collector(&bindings, tasks.gl_pathv[i]);
+    globfree(&tasks);
+    return bindings;
+}
+
+static bool are_in_force(const void *expected) {
+    struct bindings found = read_bindings();
+    return memcmp(&found, expected, sizeof found) == 0;
+}
+
+static void expect_bindings(void **state, const char *settings, struct bindings expected) {
+    unsigned own_processors = allowed_processors(0);
+    struct fixture *f = fixture_start(state, settings);
+    assert_int_equal(fixture_stats(f).heaps, expected.count);
+    build_list(f, &f->roots[0], 20000);
+    collect(f, 2, HARROW_COLLECT_FORCED);
+    if (!eventually(are_in_force, &expected)) {
+        struct bindings found = read_bindings();
+        assert_memory_equal(&found, &expected, sizeof found);
+    }
+    assert_int_equal(allowed_processors(0), own_processors);
+}
+
+/* One heap on each of these processors, with its thread bound there. */
+static struct bindings one_on_each(unsigned processors) {
+    struct bindings bindings = {0};
+    for (; processors; processors &= processors - 1)
+        bindings.processors[bindings.count++] = processors & -processors;
+    return bindings;
+}
+
+static void each_processor_has_a_heap_and_a_bound_thread(void **state) {
+    expect_bindings(state, "", one_on_each(ALL_PROCESSORS));
+}
+
+static void fewer_heaps_are_spread_over_the_nodes(void **state) {
+    expect_bindings(state, "HeapCount=4", one_on_each(0x55));
+}
+
+static void unbound_threads_keep_the_affinity_mask(void **state) {
+    expect_bindings(state, "NoAffinitize=true HeapCount=2", (struct bindings){2, {0xFF, 0xFF}});
+    run_on(0x1C);
+    expect_bindings(state, "NoAffinitize=true", (struct bindings){3, {0x1C, 0x1C, 0x1C}});
+}
+
+static void settings_choose_the_processors(void **state) {
+    expect_bindings(state, "HeapAffinitizeMask=0xA6", one_on_each(0xA6));
+    expect_bindings(state, "HeapAffinitizeRanges=1-3,6", one_on_each(0x4E));
+}
+
+static void the_affinity_mask_bounds_the_settings(void **state) {
+    run_on(0x6A);
+    expect_bindings(state, "", one_on_each(0x6A));
+    expect_bindings(state, "HeapAffinitizeRanges=4-7", one_on_each(0x60));
+}
+
+static void a_cpuset_bounds_the_settings(void **state) {
+    write_control(OWN_GROUP "/cpuset.cpus", "2-3,5,7");
+    expect_bindings(state, "", one_on_each(0xAC));
+    expect_bindings(state, "HeapAffinitizeMask=0x0F", one_on_each(0x0C));
+}
+
+static void a_quota_is_rounded_up_to_whole_heaps(void **state) {
+    write_control(OWN_GROUP "/cpu.max", "350000 100000");
+    expect_bindings(state, "", one_on_each(0x55));
+    write_control(PARENT_GROUP "/cpu.max", "200000 100000");
+    expect_bindings(state, "", one_on_each(0x11));
+}
+
+static void a_quota_of_one_processor_gives_workstation_mode(void **state) {
+    (void)state;
+    write_control(OWN_GROUP "/cpu.max", "100000 100000");
+    harrow_config *config = harrow_config_new();
+    assert_true(harrow_config_set(config, "Server", "true", NULL));
+    harrow_heap *heap = harrow_create(config, NULL);
+    harrow_config_free(config);
+    assert_non_null(heap);
+    harrow_stats stats = {.size = sizeof stats};
+    harrow_get_stats(heap, &stats);
+    harrow_destroy(heap);
+    assert_false(stats.server);
+    assert_int_equal(stats.heaps, 1);
+}
+
+int main(int argc, char **argv) {
+    const struct CMUnitTest tests[] = {
+        IN_GUEST(each_processor_has_a_heap_and_a_bound_thread),
+        IN_GUEST(fewer_heaps_are_spread_over_the_nodes),
+        IN_GUEST(unbound_threads_keep_the_affinity_mask),
+        IN_GUEST(settings_choose_the_processors),
+        IN_GUEST(the_affinity_mask_bounds_the_settings),
+        IN_GUEST(a_cpuset_bounds_the_settings),
+        IN_GUEST(a_quota_is_rounded_up_to_whole_heaps),
+        IN_GUEST(a_quota_of_one_processor_gives_workstation_mode),
+    };
+    cmocka_set_test_filter(argc > 1 ? argv[1] : "*");
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
