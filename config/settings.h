@@ -10,7 +10,8 @@
 #include <stdint.h>
 
 /* Sizes are in bytes and booleans are 0 or 1. Each per-generation family is consecutive, so that
- * SETTING_GEN0_SIZE + generation names that generation's setting. */
+ * SETTING_GEN0_SIZE + generation names that generation's setting. So are those that may change in a running
+ * heap: see setting_needs_restart. */
 enum setting_id {
     SETTING_SERVER,
     SETTING_CONCURRENT,

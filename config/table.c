@@ -257,3 +257,9 @@ const char *setting_suggest(const char *name, unsigned id_limit) {
 bool setting_selects_the_collector(enum setting_id id) {
     return strcmp(rows[id].name, "Name") == 0 || strcmp(rows[id].name, "Path") == 0;
 }
+
+bool setting_needs_restart(enum setting_id id) {
+    bool is_pacing = id >= SETTING_GEN0_SIZE && id <= SETTING_LATENCY_MODE;
+    bool is_about_memory = id >= SETTING_HEAP_HARD_LIMIT && id <= SETTING_RETAIN_VM;
+    return id < SETTING_COUNT && !is_pacing && !is_about_memory;
+}

@@ -53,4 +53,7 @@ const char *setting_suggest(const char *name, unsigned id_limit);
 /* Name and Path, which the runtime has acted on by loading us. */
 bool setting_selects_the_collector(enum setting_id id);
 
+/* Whether it shapes the heap or its threads, and so cannot change while they run. */
+bool setting_needs_restart(enum setting_id id);
+
 #endif

@@ -12,8 +12,7 @@
 #define MIB ((size_t)1 << 20)
 #define GIB ((size_t)1 << 30)
 
-#define HEAP_MIN_BYTES (16 * MIB) /* of a hard limit, for each heap */
-#define CGROUP_LIMIT_PERCENT 75   /* the rest is for the program's stacks, code and malloc */
+#define CGROUP_LIMIT_PERCENT 75 /* the rest is for the program's stacks, code and malloc */
 #define CGROUP_LIMIT_FLOOR_BYTES (20 * MIB)
 #define LARGE_OBJECT_MAX_BYTES (256 * KIB)
 #define WORKSTATION_PAUSE_GOAL_NS UINT64_C(10000000)
@@ -261,6 +260,18 @@ bool blueprint_resolve(struct blueprint *blueprint, struct settings *settings, c
     resolve_pacing(blueprint, settings);
     blueprint->reservation_bytes =
         number_or(settings, SETTING_REGION_RANGE, default_reservation_bytes(blueprint, machine, memory));
+    record_effective_values(blueprint, settings);
+    return true;
+}
+
+bool blueprint_retune(struct blueprint *blueprint, struct settings *settings, const struct machine *machine,
+                      const struct memory_status *memory, struct config_error *error) {
+    blueprint->tuning = (struct tuning){0};
+    blueprint->limit_setting = NULL;
+    if (!resolve_hard_limit(blueprint, settings, memory, error) ||
+        !resolve_budgets(blueprint, settings, machine, memory, error))
+        return false;
+    resolve_pacing(blueprint, settings);
     record_effective_values(blueprint, settings);
     return true;
 }

@@ -7,7 +7,7 @@
 #include "numa/machine.h"
 #include "numa/memory_status.h"
 
-enum { MAX_HEAPS = 1024 };
+enum { MAX_HEAPS = 1024, HEAP_MIN_BYTES = 16 << 20 /* of a hard limit, for each heap */ };
 
 struct blueprint {
     bool server;
@@ -29,5 +29,10 @@ struct blueprint {
  * Returns false if the settings contradict each other or the machine. */
 bool blueprint_resolve(struct blueprint *blueprint, struct settings *settings, const struct machine *machine,
                        const struct memory_status *memory, struct config_error *error);
+
+/* The same for a running collector, whose blueprint this is a copy of: the heaps stay, and the tuning
+ * changes. */
+bool blueprint_retune(struct blueprint *blueprint, struct settings *settings, const struct machine *machine,
+                      const struct memory_status *memory, struct config_error *error);
 
 #endif

@@ -56,6 +56,8 @@ bool instance_create(struct instance *instance, struct settings *settings, const
     if (!blueprint_resolve(&instance->blueprint, &instance->settings, &instance->machine,
                            &instance->housekeeping.memory, error))
         return false;
+    if (!settings_copy(&instance->in_force, &instance->settings))
+        return config_fail(error, "out of memory");
     if (!create_collector(instance, host) || !attach_backend(instance))
         return config_fail(error, "not enough memory or address space to create a heap");
     instance->collector.space.account.failure_period =
@@ -75,7 +77,7 @@ void instance_destroy(struct instance *instance) {
     collector_destroy(&instance->collector);
     machine_release(&instance->machine);
     settings_release(&instance->settings);
-    settings_release(&instance->changes);
+    settings_release(&instance->in_force);
 }
 
 struct exclusive_call {

@@ -14,8 +14,8 @@
 
 struct instance {
     struct collector collector;
-    struct settings settings;
-    struct settings changes; /* made since, on top of those; under the collection lock */
+    struct settings settings; /* as it was created with; they never change */
+    struct settings in_force; /* the same, until it is retuned; under the collection lock */
     struct machine machine;
     struct blueprint blueprint;
     struct housekeeping housekeeping;

@@ -1,17 +1,20 @@
 /* See retune.h. */
 #include "instance/retune.h"
 
+#include "config/table.h"
+
+#include <string.h>
+
 static bool is_over_limit(const struct collector *collector) {
     size_t limit_bytes = collector->tuning.hard_limit_bytes;
     return limit_bytes && load_relaxed(&collector->space.account.committed_bytes) > limit_bytes;
 }
 
-/* The heaps stay as they were created, and the latency mode as the program may have set it. */
+/* The latency mode stays as it is, since the program may have set it. */
 static void apply(struct instance *instance, const struct blueprint *blueprint) {
     struct collector *collector = &instance->collector;
-    enum latency_mode latency_mode = collector->tuning.latency_mode;
     collector->tuning = blueprint->tuning;
-    collector->tuning.latency_mode = latency_mode;
+    collector->tuning.latency_mode = instance->latency_mode;
     store_relaxed(&instance->blueprint.limit_setting, blueprint->limit_setting);
     store_relaxed(&collector->space.account.limit_bytes, collector->tuning.hard_limit_bytes);
     struct budget_context context = collector_budget_context(collector);
@@ -23,55 +26,86 @@ static void apply(struct instance *instance, const struct blueprint *blueprint) 
                                 (struct request){GEN2, REASON_NO_MEMORY, COMPACT_ALL, .impatient = true});
 }
 
-static bool resolve(const struct instance *instance, const struct settings *changes,
-                    struct blueprint *blueprint, struct config_error *error) {
-    struct settings settings;
-    if (!settings_copy(&settings, &instance->settings))
-        return config_fail(error, "out of memory");
-    bool is_resolved =
-        settings_merge(&settings, changes, error) &&
-        blueprint_resolve(blueprint, &settings, &instance->machine, &instance->housekeeping.memory, error);
-    settings_release(&settings);
-    return is_resolved;
+static bool resolve(const struct instance *instance, struct settings *settings, struct blueprint *blueprint,
+                    struct config_error *error) {
+    *blueprint = instance->blueprint;
+    return blueprint_retune(blueprint, settings, &instance->machine, &instance->housekeeping.memory, error);
 }
 
 bool retune_to_memory(struct instance *instance, struct config_error *error) {
     struct blueprint blueprint;
-    if (!resolve(instance, &instance->changes, &blueprint, error))
+    if (!resolve(instance, &instance->in_force, &blueprint, error))
         return false;
     apply(instance, &blueprint);
     return true;
 }
 
+/* ---- New settings ---- */
+
+static bool asks_for_the_same(const struct settings *running, const struct settings *wanted,
+                              enum setting_id id) {
+    const char *text = settings_text(running, id), *wanted_text = settings_text(wanted, id);
+    if (text || wanted_text)
+        return text && wanted_text && strcmp(text, wanted_text) == 0;
+    return settings_number(wanted, id) == settings_number(running, id) ||
+           (settings_is_set(wanted, id) && settings_number(wanted, id) == settings_effective(running, id));
+}
+
+static bool check_and_resolve(const struct instance *instance, struct settings *wanted,
+                              struct blueprint *blueprint, struct config_error *error) {
+    for (enum setting_id id = 0; id < SETTING_COUNT; id++)
+        if (setting_needs_restart(id) && !asks_for_the_same(&instance->settings, wanted, id))
+            return config_blame(error, wanted, id, " cannot change without a restart");
+    if (!resolve(instance, wanted, blueprint, error))
+        return false;
+    size_t limit_bytes = blueprint->tuning.hard_limit_bytes;
+    size_t least_bytes = (size_t)blueprint->heap_count * HEAP_MIN_BYTES;
+    if (limit_bytes && limit_bytes < least_bytes &&
+        limit_bytes != instance->collector.tuning.hard_limit_bytes)
+        return config_fail(error, "a limit of %zu bytes (%s) is under the %zu that %u heaps need",
+                           limit_bytes, blueprint->limit_setting, least_bytes, blueprint->heap_count);
+    return true;
+}
+
+bool retune_preview(const struct instance *instance, struct settings *wanted, struct config_error *error) {
+    struct blueprint blueprint;
+    return check_and_resolve(instance, wanted, &blueprint, error);
+}
+
 /* A limit that the heap cannot be compacted under is refused, since every allocation would then fail. */
-static bool can_meet_limit(struct instance *instance, size_t limit_bytes, struct config_error *error) {
+static bool can_meet_limit(struct instance *instance, const struct blueprint *blueprint,
+                           struct config_error *error) {
+    size_t limit_bytes = blueprint->tuning.hard_limit_bytes;
     const size_t *committed_bytes = &instance->collector.space.account.committed_bytes;
     if (limit_bytes && load_relaxed(committed_bytes) > limit_bytes)
         instance_collect_locked(instance,
                                 (struct request){GEN2, REASON_NO_MEMORY, .compaction = COMPACT_ALL});
     return !limit_bytes || load_relaxed(committed_bytes) <= limit_bytes ||
-           config_fail(error, "a limit of %zu bytes is under the %zu that the heap needs now", limit_bytes,
-                       load_relaxed(committed_bytes));
+           config_fail(error, "a limit of %zu bytes (%s) is under the %zu that the heap needs now",
+                       limit_bytes, blueprint->limit_setting, load_relaxed(committed_bytes));
 }
 
-bool retune_settings(struct instance *instance, const struct settings *changes, struct config_error *error) {
-    struct settings all_changes;
+bool retune_settings(struct instance *instance, const struct settings *wanted, struct config_error *error) {
+    struct settings settings;
     struct blueprint blueprint = {0};
     if (instance->no_gc.is_active)
         return config_fail(error, "settings cannot change inside a no-GC region");
-    if (!settings_copy(&all_changes, &instance->changes))
+    if (!settings_copy(&settings, wanted))
         return config_fail(error, "out of memory");
-    if (!settings_merge(&all_changes, changes, error) ||
-        !resolve(instance, &all_changes, &blueprint, error) ||
-        !can_meet_limit(instance, blueprint.tuning.hard_limit_bytes, error)) {
-        settings_release(&all_changes);
+    if (!check_and_resolve(instance, &settings, &blueprint, error) ||
+        !can_meet_limit(instance, &blueprint, error)) {
+        settings_release(&settings);
         return false;
     }
-    settings_release(&instance->changes);
-    instance->changes = all_changes;
+    if (blueprint.tuning.latency_mode != settings_effective(&instance->in_force, SETTING_LATENCY_MODE))
+        store_relaxed(&instance->latency_mode, blueprint.tuning.latency_mode);
+    settings_release(&instance->in_force);
+    instance->in_force = settings;
     apply(instance, &blueprint);
     return true;
 }
+
+/* ---- The latency mode ---- */
 
 struct mode_change {
     struct instance *instance;

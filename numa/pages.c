@@ -53,6 +53,19 @@ void pages_discard(void *start, size_t bytes) {
     __builtin_memset((void *)from, 0, to - from);
 }
 
+size_t pages_resident_bytes(void *start, size_t bytes) {
+    unsigned char flags[4096];
+    size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE), step_bytes = sizeof flags * page_bytes,
+           resident_pages = 0;
+    for (size_t done_bytes = 0; done_bytes < bytes; done_bytes += step_bytes) {
+        size_t length = bytes - done_bytes < step_bytes ? bytes - done_bytes : step_bytes;
+        if (mincore((char *)start + done_bytes, length, flags) == 0)
+            for (size_t i = 0; i < length / page_bytes; i++)
+                resident_pages += flags[i] & 1;
+    }
+    return resident_pages * page_bytes;
+}
+
 size_t pages_address_space_bytes(void) {
     struct rlimit limit;
     if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY)

@@ -19,6 +19,9 @@ void pages_populate(void *start, size_t bytes);
 /* Gives the whole pages within the range back to the system. They read as zero afterwards. */
 void pages_discard(void *start, size_t bytes);
 
+/* How much of the range, which is whole pages, is in memory. */
+size_t pages_resident_bytes(void *start, size_t bytes);
+
 /* The most that should be reserved, given `ulimit -v`. */
 size_t pages_address_space_bytes(void);
 

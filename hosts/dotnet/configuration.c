@@ -63,22 +63,26 @@ static int64_t runtime_value(const struct limit *limit) {
 static void refresh(void *status_out) {
     int *status = status_out;
     struct memory_status memory = memory_status_read("");
-    struct settings changes = {0};
+    struct settings wanted;
     struct config_error error;
     int64_t values[LIMIT_COUNT];
     housekeeping_follow_memory(&plugin.instance, &memory);
+    if (!settings_copy(&wanted, &plugin.instance.in_force)) {
+        *status = LIMIT_INVALID;
+        return;
+    }
     for (size_t i = 0; i < LIMIT_COUNT; i++) {
         char text[24];
         (void)snprintf(text, sizeof text, "%" PRId64, values[i] = runtime_value(&limits[i]));
         if (values[i] != limits[i].last_value &&
-            !settings_set(&changes, setting_name(limits[i].id), text, SOURCE_OVERRIDE, "AppContext", &error))
+            !settings_set(&wanted, setting_name(limits[i].id), text, SOURCE_OVERRIDE, "AppContext", &error))
             *status = LIMIT_INVALID;
     }
-    if (*status == REFRESHED && !retune_settings(&plugin.instance, &changes, &error))
+    if (*status == REFRESHED && !retune_settings(&plugin.instance, &wanted, &error))
         *status = LIMIT_TOO_LOW;
     for (size_t i = 0; i < LIMIT_COUNT && *status == REFRESHED; i++)
         limits[i].last_value = values[i];
-    settings_release(&changes);
+    settings_release(&wanted);
 }
 
 static int refresh_memory_limit(void *self) {

@@ -13,6 +13,7 @@ struct harrow_config {
     struct settings calls; /* the program's defaults and overrides */
     struct settings file;  /* apart, so that a second file replaces the first */
     bool has_file;
+    bool is_complete; /* `calls` has every source already */
 };
 
 harrow_config *harrow_config_new(void) {
@@ -62,6 +63,16 @@ bool harrow_config_read_file(harrow_config *config, const char *path, harrow_err
     return true;
 }
 
+harrow_config *native_config_of(const struct settings *settings) {
+    harrow_config *config = harrow_config_new();
+    if (!config || !settings_copy(&config->calls, settings)) {
+        harrow_config_free(config);
+        return NULL;
+    }
+    config->is_complete = true;
+    return config;
+}
+
 static bool gather_file(const harrow_config *config, char *const *variables, struct settings *out,
                         struct config_error *error) {
     if (config && config->has_file)
@@ -75,7 +86,8 @@ static bool gather_file(const harrow_config *config, char *const *variables, str
 bool native_config_gather(const harrow_config *config_or_null, struct settings *out,
                           struct config_error *error) {
     /* Through EventLog, the caller of a setuid program could otherwise write to any file. */
-    char *const *variables = getauxval(AT_SECURE) ? NULL : environ;
+    bool ignores_variables = getauxval(AT_SECURE) || (config_or_null && config_or_null->is_complete);
+    char *const *variables = ignores_variables ? NULL : environ;
     *out = (struct settings){0};
     bool gathered = gather_file(config_or_null, variables, out, error) &&
                     config_read_environment(out, variables, error) &&

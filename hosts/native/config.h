@@ -11,4 +11,8 @@
 bool native_config_gather(const harrow_config *config_or_null, struct settings *out,
                           struct config_error *error);
 
+/* The reverse: a config that gives just these settings, whatever the environment. NULL if there is no memory.
+ */
+harrow_config *native_config_of(const struct settings *settings);
+
 #endif

@@ -1,4 +1,5 @@
 /* Translates the calls that steer the collector. */
+#include "hosts/native/config.h"
 #include "hosts/native/native.h"
 #include "instance/retune.h"
 
@@ -92,4 +93,24 @@ harrow_notice harrow_wait_for_full_gc_approach(harrow_heap *heap, int timeout_ms
 
 harrow_notice harrow_wait_for_full_gc_completion(harrow_heap *heap, int timeout_ms) {
     return wait_for(heap, NOTICE_COMPLETION, timeout_ms);
+}
+
+struct reconfiguration {
+    struct instance *instance;
+    struct settings settings;
+    struct config_error error;
+    bool is_made;
+};
+
+static void reconfigure(void *argument) {
+    struct reconfiguration *change = argument;
+    change->is_made = retune_settings(change->instance, &change->settings, &change->error);
+}
+
+bool harrow_reconfigure(harrow_heap *heap, const harrow_config *config, harrow_error *error) {
+    struct reconfiguration change = {.instance = &heap->instance};
+    if (native_config_gather(config, &change.settings, &change.error))
+        instance_exclusively(change.instance, reconfigure, &change);
+    settings_release(&change.settings);
+    return change.is_made || native_fail(error, "%s", change.error.message);
 }

@@ -2,9 +2,17 @@
 #ifndef HARROW_CONTROL_H
 #define HARROW_CONTROL_H
 
+#include <harrow/config.h>
 #include <harrow/thread.h>
 
 HARROW_BEGIN_DECLS
+
+/* Gives a running heap the settings that harrow_create would take from `config` (which may be NULL) and the
+ * environment, from the next collection on: budgets, PauseGoal, LatencyMode, limits, HighMemoryPercent,
+ * ConserveMemory and RetainVM. Returns false, having changed nothing, if any other setting differs, if the
+ * heap cannot be compacted under a new limit, or in a no-GC region. Any thread may call it, attached or not.
+ */
+HARROW_API bool harrow_reconfigure(harrow_heap *heap, const harrow_config *config, harrow_error *error);
 
 /* Makes the next collection of gen2 a blocking one that also moves large objects together. */
 HARROW_API void harrow_compact_large_once(harrow_heap *heap);

@@ -88,6 +88,13 @@ struct fixture *fixture_start(void **state, const char *settings) {
     return f;
 }
 
+bool fixture_reconfigure(struct fixture *f, const char *settings, harrow_error *error) {
+    harrow_config *config = config_from(settings, f->server);
+    bool is_made = harrow_reconfigure(f->heap, config, error);
+    harrow_config_free(config);
+    return is_made;
+}
+
 void fixture_reattach(struct fixture *f, unsigned attach_flags) {
     if (f->thread)
         harrow_detach(f->thread);

@@ -52,6 +52,9 @@ int fixture_finish(void **state);
 /* Creates the heap from Name=Value settings with spaces between them, in place of any earlier one. */
 struct fixture *fixture_start(void **state, const char *settings);
 
+/* Gives the running heap such settings, in place of those that it has. */
+bool fixture_reconfigure(struct fixture *f, const char *settings, harrow_error *error);
+
 void fixture_reattach(struct fixture *f, unsigned attach_flags);
 
 /* Cuts the workers' stacks to the least capacity, so that tracing overflows them. */
