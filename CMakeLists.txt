@@ -10,6 +10,7 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
 endif()
 
 set(HARROW_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
+option(HARROW_DAEMON "Build harrowd, which needs libmicrohttpd" ON)
 option(HARROW_FUZZERS "Build the libFuzzer targets, which need clang" OFF)
 option(HARROW_MICROBENCHMARKS "Build harrow-micro, which needs C++ and Google Benchmark" ON)
 

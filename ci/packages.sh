@@ -5,10 +5,10 @@
 readonly BUILD_PACKAGES=(
     gcc g++ binutils libc6-dev cmake ninja-build pkg-config
     libhwloc-dev libnuma-dev libjson-c-dev libxml2-dev libjemalloc-dev libbenchmark-dev libcmocka-dev
-    libjs-chart.js
+    libjs-chart.js libmicrohttpd-dev
 )
 # shellcheck disable=SC2034
-readonly TEST_PACKAGES=(jq valgrind)
+readonly TEST_PACKAGES=(jq valgrind python3 curl wrk)
 # shellcheck disable=SC2034
 readonly PACKAGING_PACKAGES=(git clang make dpkg-dev file)
 # shellcheck disable=SC2034
@@ -17,8 +17,6 @@ readonly FUZZ_PACKAGES=(clang libclang-rt-14-dev)
 readonly LINT_PACKAGES=(git clang-format clang-tidy shellcheck flake8 mypy)
 # shellcheck disable=SC2034
 readonly MODEL_PACKAGES=(spin gcc libc6-dev)
-# shellcheck disable=SC2034
-readonly HTTP_PACKAGES=(curl wrk)
 # shellcheck disable=SC2034
 readonly PEER_PACKAGES=(python3 libgc-dev)
 # shellcheck disable=SC2034

@@ -1,7 +1,7 @@
 # `cpack --config build/CPackConfig.cmake -B build` makes a .deb of all that is installed.
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The Harrow authors")
-set(CPACK_PACKAGE_DESCRIPTION "The shared and static library, its headers, the .NET plug-in and the harrow command.")
+set(CPACK_PACKAGE_DESCRIPTION "The shared and static library, its headers, the .NET plug-in, harrow and harrowd.")
 set(CPACK_RESOURCE_FILE_LICENSE ${PROJECT_SOURCE_DIR}/LICENSE)
 set(CPACK_STRIP_FILES ON)
 

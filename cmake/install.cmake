@@ -4,6 +4,11 @@ include(CMakePackageConfigHelpers)
 
 set(installed_libraries harrow_shared harrow_static)
 set(installed_programs harrow)
+if(HARROW_DAEMON)
+    list(APPEND installed_programs harrowd)
+    install(FILES daemon/harrowd.service DESTINATION lib/systemd/system)
+    install(DIRECTORY daemon/load DESTINATION ${CMAKE_INSTALL_DATADIR}/harrow USE_SOURCE_PERMISSIONS)
+endif()
 add_custom_target(installed_files)
 add_dependencies(installed_files ${installed_libraries} ${installed_programs})
 

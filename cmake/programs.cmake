@@ -1,10 +1,11 @@
-# The executables: harrow, harrow-micro and the examples.
+# The executables: harrow, harrowd, harrow-micro and the examples.
 
 # jemalloc is the executables' malloc, unless a sanitizer brings its own. The libraries never link it, as they
 # could then not be loaded with dlopen.
 add_library(harrow_malloc INTERFACE)
 if(NOT HARROW_SANITIZE)
     pkg_check_modules(jemalloc REQUIRED jemalloc)
+    target_compile_definitions(harrow_malloc INTERFACE HARROW_USES_JEMALLOC)
     target_link_libraries(harrow_malloc INTERFACE
                           -Wl,--push-state,--no-as-needed ${jemalloc_LINK_LIBRARIES} -Wl,--pop-state)
 endif()
@@ -29,6 +30,15 @@ include(GNUInstallDirs)
 file(RELATIVE_PATH bindir_to_libdir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 target_compile_definitions(harrow PRIVATE HARROW_BINDIR_TO_LIBDIR="${bindir_to_libdir}")
 add_dependencies(harrow harrow_dotnet)
+
+if(HARROW_DAEMON)
+    pkg_check_modules(microhttpd REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.74)
+    harrow_glob(daemon_sources daemon/*.c)
+    add_executable(harrowd ${daemon_sources})
+    target_link_libraries(harrowd PRIVATE harrow_malloc harrow_bench PkgConfig::microhttpd)
+    harrow_embed(harrowd web_dashboard_html daemon/web/dashboard.html)
+    harrow_embed(harrowd web_dashboard_js daemon/web/dashboard.js)
+endif()
 
 harrow_glob(micro_sources bench/micro/*.cc)
 if(micro_sources AND HARROW_MICROBENCHMARKS)

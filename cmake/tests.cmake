@@ -1,8 +1,8 @@
 # Every tests/FOLDER/NAME_test.c is a cmocka program, and every NAME_test.sh a script that is given the build
 # directory, with SOURCE_DIR and SANITIZERS in its environment. ctest knows either as FOLDER/NAME_test.
 # Names ending in _slow_test carry the label `slow`, the tests in tests/packaging the label `packaging`, and
-# the scripts in tests/hosts/dotnet the label `dotnet`. A tests/browser/NAME_test.py is run like a script, and
-# carries the label `browser`.
+# the scripts in tests/hosts/dotnet the label `dotnet`. A NAME_test.py is run like a script; those in
+# tests/browser carry the label `browser`.
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 
 set(HARROW_PYTHON /usr/bin/python3 CACHE FILEPATH "The Python that has Selenium")
@@ -39,7 +39,7 @@ function(harrow_add_test file)
     endif()
 
     set_tests_properties(${name} PROPERTIES TIMEOUT ${test_timeout_s} ENVIRONMENT
-                         "SOURCE_DIR=${PROJECT_SOURCE_DIR};SANITIZERS=${HARROW_SANITIZE}")
+                         "SOURCE_DIR=${PROJECT_SOURCE_DIR};SANITIZERS=${HARROW_SANITIZE};PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/daemon")
     if(file MATCHES "^hosts/dotnet/.*\\.sh$")
         set_tests_properties(${name} PROPERTIES TIMEOUT ${slow_test_timeout_s} LABELS dotnet)
     elseif(name MATCHES "_slow_test$")
@@ -53,10 +53,11 @@ endfunction()
 
 file(GLOB_RECURSE test_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/tests
      ${PROJECT_SOURCE_DIR}/tests/*_test.c ${PROJECT_SOURCE_DIR}/tests/*_test.sh
-     ${PROJECT_SOURCE_DIR}/tests/browser/*_test.py)
+     ${PROJECT_SOURCE_DIR}/tests/*_test.py)
 # A sanitized library is not for installing or for .NET: only programs built the same way can load it.
+# A sanitized harrowd has no jemalloc, whose metrics promtool is to check too.
 if(HARROW_SANITIZE)
-    list(FILTER test_files EXCLUDE REGEX "^browser/|^packaging/|^hosts/dotnet/.*\\.sh$")
+    list(FILTER test_files EXCLUDE REGEX "^browser/|^packaging/|promtool|^hosts/dotnet/.*\\.sh$")
 endif()
 # The tests in tests/guest need the machine that ci/guest.sh boots, so ctest does not know them.
 add_custom_target(guest_tests)

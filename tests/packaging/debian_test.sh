@@ -6,7 +6,8 @@ source "$SOURCE_DIR/tests/packaging/helpers.sh"
 cpack --config "$build/CPackConfig.cmake" -B "$scratch"
 dpkg-deb --raw-extract harrow_*.deb root
 
-for file in bin/harrow include/harrow/harrow.h lib/libharrow.{so,so.0,a} lib/pkgconfig/harrow.pc \
+for file in bin/harrow{,d} lib/systemd/system/harrowd.service share/harrow/load/{run,cache.lua} \
+    include/harrow/harrow.h lib/libharrow.{so,so.0,a} lib/pkgconfig/harrow.pc \
     lib/cmake/harrow/harrowConfig.cmake share/harrow/profiles/server.json \
     share/doc/harrow/{copyright,docs/configuration.md,examples/quickstart.c}; do
     [[ -f root/usr/$file ]] || fail "the package lacks /usr/$file"
@@ -15,7 +16,7 @@ done
 grep -q ldconfig root/DEBIAN/postinst || fail "the loader is not told of the library"
 
 depends=$(dpkg-deb --field harrow_*.deb Depends)
-for package in libc6 libhwloc libnuma libjson-c libxml2 libjemalloc; do
+for package in libc6 libhwloc libnuma libjson-c libxml2 libjemalloc libmicrohttpd; do
     [[ $depends == *"$package"* ]] || fail "$package is not among: $depends"
 done
 [[ ! $depends =~ -dev|cmocka|benchmark ]] || fail "a tool for building is among: $depends"

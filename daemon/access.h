@@ -1,0 +1,17 @@
+/* Who may make a request. No state; request threads enter. */
+#ifndef DAEMON_ACCESS_H
+#define DAEMON_ACCESS_H
+
+#include "daemon/reply.h"
+
+#include <microhttpd.h>
+
+struct access_rules {
+    const char *token;        /* empty if there is none */
+    bool needs_loopback_host; /* as otherwise a web page could reach the port under a name of its own */
+};
+
+bool access_is_allowed(const struct access_rules *rules, struct MHD_Connection *connection, bool needs_token,
+                       struct reply *refusal);
+
+#endif

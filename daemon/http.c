@@ -1,0 +1,303 @@
+/* See http.h. A request is refused as early as its cause is known, before its body is read. */
+#include "daemon/http.h"
+
+#include "bench/error.h"
+#include "daemon/linger.h"
+#include "numa/sync.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+
+enum {
+    MAX_BUFFERED_BYTES = 512 << 20,   /* of all connections */
+    ALWAYS_BUFFERED_BYTES = 64 << 10, /* of one, whatever the others hold */
+    REFUSED_CONNECTIONS = 256,        /* that can wait for their 429 at a time; more wait to be accepted */
+    OTHER_DESCRIPTORS = 128,
+    IDLE_TIMEOUTS_PER_BODY = 6, /* so that a trickle does not hold its buffer for ever */
+    DRAIN_MS = 5000,
+};
+
+struct connection {
+    int socket;
+    bool is_surplus;
+    bool has_unread_input;
+    bool has_open_request;
+    /* The request: */
+    const struct route *route; /* once it is admitted */
+    const char *operand;       /* as it was sent */
+    struct bytes body;
+    size_t body_capacity;
+    size_t buffered_bytes;
+    uint64_t deadline_ns;
+    bool is_answered;
+};
+
+static struct connection *state_of(struct MHD_Connection *handle) {
+    return MHD_get_connection_info(handle, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+}
+
+static bool take_buffer_space(struct http_server *server, struct connection *connection, size_t bytes) {
+    connection->buffered_bytes += bytes;
+    return add_relaxed(&server->buffered_bytes, bytes) + bytes <= MAX_BUFFERED_BYTES ||
+           connection->buffered_bytes <= ALWAYS_BUFFERED_BYTES;
+}
+
+/* ---- Replying ---- */
+
+static struct reply too_many(const char *what) {
+    return reply_with_header(reply_error(MHD_HTTP_TOO_MANY_REQUESTS, "too many %s", what), "Retry-After",
+                             "1");
+}
+
+static struct reply too_large(const struct route *route) {
+    return reply_error(MHD_HTTP_CONTENT_TOO_LARGE, "this route takes a body of at most %zu bytes",
+                       route->max_body_bytes);
+}
+
+static struct reply too_slow(void) {
+    return reply_error(MHD_HTTP_REQUEST_TIMEOUT, "the request did not arrive in time (--idle-timeout)");
+}
+
+static void count_reply(struct http_server *server, struct connection *connection,
+                        const struct reply *reply) {
+    connection->is_answered = true;
+    add_relaxed(&server->services->metrics.replies[reply->status / 100], 1);
+}
+
+static enum MHD_Result send_reply(struct http_server *server, struct MHD_Connection *handle,
+                                  struct reply reply) {
+    struct connection *connection = state_of(handle);
+    count_reply(server, connection, &reply);
+    struct MHD_Response *response =
+        MHD_create_response_from_buffer(reply.body.length, reply.body.data, MHD_RESPMEM_MUST_FREE);
+    if (!response) {
+        free(reply.body.data);
+        return MHD_NO;
+    }
+    if (reply.content_type) {
+        MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, reply.content_type);
+        /* A stored value must not become a page or a script, ours or another site's. */
+        MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+    }
+    if (reply.header_name)
+        MHD_add_response_header(response, reply.header_name, reply.header_value);
+    if (connection->is_surplus || load_relaxed(&server->is_draining))
+        MHD_add_response_header(response, MHD_HTTP_HEADER_CONNECTION, "close");
+    enum MHD_Result result = MHD_queue_response(handle, reply.status, response);
+    MHD_destroy_response(response);
+    return result;
+}
+
+/* For the middle of a request, where libmicrohttpd can only close the connection. */
+static enum MHD_Result cut_off(struct http_server *server, struct connection *connection,
+                               struct reply reply) {
+    count_reply(server, connection, &reply);
+    connection->has_unread_input = true;
+    dprintf(connection->socket,
+            "HTTP/1.1 %u %s\r\nConnection: close\r\nContent-Type: application/json\r\nContent-Length: "
+            "%zu\r\n\r\n%.*s",
+            reply.status, MHD_get_reason_phrase_for(reply.status), reply.body.length, (int)reply.body.length,
+            reply.body.data);
+    free(reply.body.data);
+    return MHD_NO;
+}
+
+/* ---- A request ---- */
+
+static uint64_t declared_body_bytes(struct MHD_Connection *handle) {
+    const char *text = MHD_lookup_connection_value(handle, MHD_HEADER_KIND, MHD_HTTP_HEADER_CONTENT_LENGTH);
+    return text ? strtoull(text, NULL, 10) : 0;
+}
+
+static bool admit(struct http_server *server, struct MHD_Connection *handle, const char *method,
+                  const char *path, struct reply *refusal) {
+    struct connection *connection = state_of(handle);
+    if (connection->is_surplus) {
+        *refusal = too_many("connections (--max-connections)");
+        return false;
+    }
+    const struct route *route = route_find(method, path, &connection->operand, refusal);
+    if (!route || !access_is_allowed(&server->rules, handle, !route->needs_no_token, refusal))
+        return false;
+    if (declared_body_bytes(handle) > route->max_body_bytes) {
+        *refusal = too_large(route);
+        return false;
+    }
+    connection->route = route;
+    connection->deadline_ns = now_ns() + IDLE_TIMEOUTS_PER_BODY * server->options->idle_timeout_ns;
+    return true;
+}
+
+/* The buffer grows with what arrives, not with what was declared, and always ends in a NUL. */
+static enum MHD_Result take_body(struct http_server *server, struct connection *connection, const char *data,
+                                 size_t length) {
+    struct bytes *body = &connection->body;
+    size_t most_bytes = connection->route->max_body_bytes;
+    if (length > most_bytes - body->length)
+        return cut_off(server, connection, too_large(connection->route));
+    if (now_ns() > connection->deadline_ns)
+        return cut_off(server, connection, too_slow());
+    if (body->length + length > connection->body_capacity) {
+        size_t capacity = MIN(MAX(body->length + length, 2 * connection->body_capacity), most_bytes);
+        char *grown = take_buffer_space(server, connection, capacity - connection->body_capacity)
+                          ? realloc(body->data, capacity + 1)
+                          : NULL;
+        if (!grown)
+            return cut_off(server, connection, too_many("large bodies at once"));
+        body->data = grown;
+        connection->body_capacity = capacity;
+    }
+    memcpy(body->data + body->length, data, length);
+    body->length += length;
+    body->data[body->length] = '\0';
+    return MHD_YES;
+}
+
+static struct reply answer(struct http_server *server, struct connection *connection) {
+    char operand[3 * MAX_KEY_BYTES + 1]; /* each byte may be escaped */
+    struct call call = {server->services, {operand, SIZE_MAX}, connection->body};
+    if ((size_t)snprintf(operand, sizeof operand, "%s", connection->operand) < sizeof operand)
+        call.operand.length = MHD_http_unescape(operand);
+    if (call.operand.length > MAX_KEY_BYTES)
+        return reply_error(MHD_HTTP_URI_TOO_LONG, "a key takes at most %d bytes", MAX_KEY_BYTES);
+    struct reply reply = connection->route->answer(&call);
+    if (reply.body.length <= ALWAYS_BUFFERED_BYTES ||
+        take_buffer_space(server, connection, reply.body.length))
+        return reply;
+    free(reply.body.data);
+    return too_many("large bodies at once");
+}
+
+/* Called with the headers, with each piece of the body, and at the end. */
+static enum MHD_Result on_request(void *self, struct MHD_Connection *handle, const char *path,
+                                  const char *method, const char *version, const char *data,
+                                  size_t *unread_bytes, void **request) {
+    (void)version, (void)request;
+    struct http_server *server = self;
+    struct connection *connection = state_of(handle);
+    if (!connection)
+        return MHD_NO;
+    if (!connection->route) {
+        struct reply refusal;
+        if (admit(server, handle, method, path, &refusal))
+            return MHD_YES;
+        connection->has_unread_input = true;
+        return send_reply(server, handle, refusal);
+    }
+    size_t length = *unread_bytes;
+    *unread_bytes = 0;
+    return length ? take_body(server, connection, data, length)
+                  : send_reply(server, handle, answer(server, connection));
+}
+
+static void *on_request_line(void *self, const char *target, struct MHD_Connection *handle) {
+    (void)target;
+    struct http_server *server = self;
+    struct connection *connection = state_of(handle);
+    if (connection && !connection->has_open_request) {
+        connection->has_open_request = true;
+        add_relaxed(&server->open_requests, 1);
+    }
+    return connection;
+}
+
+static void forget_request(struct http_server *server, struct connection *connection) {
+    free(connection->body.data);
+    subtract_relaxed(&server->buffered_bytes, connection->buffered_bytes);
+    subtract_relaxed(&server->open_requests, connection->has_open_request);
+    *connection = (struct connection){connection->socket, connection->is_surplus,
+                                      .has_unread_input = connection->has_unread_input};
+}
+
+static void on_request_end(void *self, struct MHD_Connection *handle, void **request,
+                           enum MHD_RequestTerminationCode cause) {
+    (void)request;
+    struct connection *connection = state_of(handle);
+    if (!connection)
+        return;
+    if (cause == MHD_REQUEST_TERMINATED_TIMEOUT_REACHED && !connection->is_answered)
+        cut_off(self, connection, too_slow());
+    forget_request(self, connection);
+}
+
+/* Paths are matched as they were sent, and a key may hold any byte. */
+static size_t leave_escaped(void *self, struct MHD_Connection *handle, char *text) {
+    (void)self, (void)handle;
+    return strlen(text);
+}
+
+/* ---- A connection ---- */
+
+static struct connection *open_connection(struct http_server *server, struct MHD_Connection *handle) {
+    struct connection *connection = calloc(1, sizeof *connection);
+    if (!connection)
+        return NULL;
+    uint64_t *count = &server->services->metrics.connections;
+    connection->socket = MHD_get_connection_info(handle, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    if ((connection->is_surplus = add_relaxed(count, 1) >= server->options->max_connections)) {
+        subtract_relaxed(count, 1);
+        MHD_set_connection_option(handle, MHD_CONNECTION_OPTION_TIMEOUT, 1u);
+    }
+    return connection;
+}
+
+static void close_connection(struct http_server *server, struct connection *connection) {
+    forget_request(server, connection);
+    if (connection->has_unread_input)
+        linger_on(connection->socket);
+    subtract_relaxed(&server->services->metrics.connections, !connection->is_surplus);
+    free(connection);
+}
+
+static void on_connection(void *self, struct MHD_Connection *handle, void **state,
+                          enum MHD_ConnectionNotificationCode event) {
+    if (event == MHD_CONNECTION_NOTIFY_STARTED)
+        *state = open_connection(self, handle);
+    else if (*state)
+        close_connection(self, *state);
+}
+
+/* ---- The server ---- */
+
+static bool allow_descriptors(rlim_t count) {
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = MAX(limit.rlim_cur, count);
+    return setrlimit(RLIMIT_NOFILE, &limit) == 0;
+}
+
+bool http_start(struct http_server *server, const struct daemon_options *options,
+                const struct listener *listener, unsigned threads, struct services *services,
+                harrow_error *error) {
+    bool is_tcp = listener->address.any.sa_family != AF_UNIX;
+    *server = (struct http_server){options, services, .rules = {options->token, is_tcp && !*options->token}};
+    unsigned connections = (unsigned)options->max_connections + MAX(REFUSED_CONNECTIONS, threads);
+    if (!allow_descriptors(connections + 2 * threads + OTHER_DESCRIPTORS))
+        return fail_with(error, "ulimit -n does not allow %u connections; lower --max-connections",
+                         connections);
+    unsigned timeout_s = (unsigned)((options->idle_timeout_ns + NS_PER_S - 1) / NS_PER_S);
+    struct MHD_OptionItem settings[] = {
+        {MHD_OPTION_LISTEN_SOCKET, listener->socket, NULL},
+        {MHD_OPTION_THREAD_POOL_SIZE, threads, NULL},
+        {MHD_OPTION_CONNECTION_LIMIT, connections, NULL},
+        {MHD_OPTION_CONNECTION_TIMEOUT, timeout_s, NULL},
+        {MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)on_connection, server},
+        {MHD_OPTION_URI_LOG_CALLBACK, (intptr_t)on_request_line, server},
+        {MHD_OPTION_UNESCAPE_CALLBACK, (intptr_t)leave_escaped, NULL},
+        {MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)on_request_end, server},
+        {MHD_OPTION_END, 0, NULL},
+    };
+    server->daemon = MHD_start_daemon(MHD_USE_EPOLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, on_request,
+                                      server, MHD_OPTION_ARRAY, settings, MHD_OPTION_END);
+    return server->daemon || fail_with(error, "cannot start the request threads");
+}
+
+void http_drain(struct http_server *server) {
+    store_relaxed(&server->is_draining, true);
+    shutdown(MHD_quiesce_daemon(server->daemon), SHUT_RDWR);
+    for (int waited_ms = 0; waited_ms < DRAIN_MS && load_relaxed(&server->open_requests); waited_ms++)
+        sleep_ns(NS_PER_MS);
+    MHD_stop_daemon(server->daemon);
+}

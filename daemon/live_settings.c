@@ -1,0 +1,186 @@
+/* See live_settings.h. */
+#include "daemon/live_settings.h"
+
+#include "bench/error.h"
+#include "config/report.h"
+#include "config/table.h"
+#include "daemon/log.h"
+#include "hosts/native/config.h"
+#include "hosts/native/native.h"
+#include "instance/retune.h"
+
+#include <string.h>
+
+/* The rest is the collector's room to work in, and the workloads'. */
+enum { CACHE_PERCENT_OF_LIMIT = 40 };
+
+static const char patch_origin[] = "PATCH";
+
+static void fit_cache(struct live_settings *live, size_t limit_bytes) {
+    size_t share_bytes = limit_bytes ? limit_bytes / 100 * CACHE_PERCENT_OF_LIMIT : SIZE_MAX;
+    cache_set_cap(live->cache, smaller(live->options->cache_bytes, share_bytes));
+}
+
+static void fit_cache_to_heap(struct live_settings *live) {
+    harrow_stats stats = {.size = sizeof stats};
+    harrow_get_stats(live->heap, &stats);
+    fit_cache(live, stats.limit_bytes);
+}
+
+/* Clients decide how much is allocated. With no limit at all, the kernel would end the daemon before the heap
+ * refused anything. */
+static bool copy_with_limit(struct settings *copy, const struct settings *requests,
+                            struct config_error *error) {
+    if (!settings_copy(copy, requests))
+        return config_fail(error, "out of memory");
+    return settings_was_requested(copy, SETTING_HEAP_HARD_LIMIT) ||
+           settings_was_requested(copy, SETTING_HEAP_HARD_LIMIT_PERCENT) ||
+           settings_set(copy, "HeapHardLimitPercent", "75", SOURCE_PROGRAM_DEFAULT, "program default", error);
+}
+
+static bool read_sources(const struct live_settings *live, struct settings *requests, harrow_error *error) {
+    *requests = (struct settings){0};
+    harrow_config *config = daemon_options_config(live->options, error);
+    struct config_error cause;
+    bool is_read =
+        config && (native_config_gather(config, requests, &cause) || fail_with(error, "%s", cause.message));
+    harrow_config_free(config);
+    return is_read;
+}
+
+bool live_settings_start(struct live_settings *live, const struct daemon_options *options,
+                         harrow_error *error) {
+    *live = (struct live_settings){.options = options, .lock = PTHREAD_MUTEX_INITIALIZER};
+    if (!read_sources(live, &live->requests, error))
+        return false;
+    struct settings settings;
+    struct config_error cause;
+    harrow_config *config =
+        copy_with_limit(&settings, &live->requests, &cause) ? native_config_of(&settings) : NULL;
+    settings_release(&settings);
+    if (!config)
+        return fail_with(error, "out of memory");
+    live->heap = harrow_create(config, error);
+    harrow_config_free(config);
+    if (!live->heap)
+        return false;
+    for (size_t i = 0; harrow_config_note(live->heap, i); i++)
+        log_line("note: %s", harrow_config_note(live->heap, i));
+    if (!(live->cache = cache_create(live->heap)))
+        return fail_with(error, "out of memory");
+    fit_cache_to_heap(live);
+    return true;
+}
+
+void live_settings_stop(struct live_settings *live) {
+    harrow_destroy(live->heap);
+    cache_destroy(live->cache);
+    settings_release(&live->requests);
+}
+
+/* ---- Under the lock ---- */
+
+struct preview {
+    struct instance *instance;
+    struct settings settings;
+    struct config_error error;
+    bool is_valid;
+};
+
+static void resolve(void *argument) {
+    struct preview *preview = argument;
+    preview->is_valid = retune_preview(preview->instance, &preview->settings, &preview->error);
+}
+
+/* What the heap would make of the requests. The caller releases the settings. */
+static void take_preview(struct preview *preview, const struct live_settings *live,
+                         const struct settings *requests) {
+    *preview = (struct preview){.instance = &live->heap->instance};
+    if (copy_with_limit(&preview->settings, requests, &preview->error))
+        instance_exclusively(preview->instance, resolve, preview);
+}
+
+/* The cache makes way for a lower limit, but only once the settings are known to be valid. */
+static bool apply(struct live_settings *live, const struct settings *requests, harrow_error *error) {
+    struct preview preview;
+    take_preview(&preview, live, requests);
+    harrow_config *config = preview.is_valid ? native_config_of(&preview.settings) : NULL;
+    bool is_applied = false;
+    if (config) {
+        fit_cache(live, settings_effective(&preview.settings, SETTING_HEAP_HARD_LIMIT));
+        is_applied = harrow_reconfigure(live->heap, config, error);
+        fit_cache_to_heap(live);
+    } else {
+        fail_with(error, "%s", preview.is_valid ? "out of memory" : preview.error.message);
+    }
+    harrow_config_free(config);
+    settings_release(&preview.settings);
+    return is_applied;
+}
+
+/* Takes over `requests`, and puts them in force if `is_complete`. */
+static bool adopt(struct live_settings *live, struct settings *requests, bool is_complete,
+                  harrow_error *error) {
+    if (!is_complete || !apply(live, requests, error)) {
+        settings_release(requests);
+        return false;
+    }
+    settings_release(&live->requests);
+    live->requests = *requests;
+    return true;
+}
+
+static bool patch_one(struct settings *requests, const char *name, json_object *value, harrow_error *error) {
+    enum setting_id id;
+    if (!value && setting_find(name, &id)) {
+        settings_unset(requests, id);
+        return true;
+    }
+    const char *text = value ? json_object_get_string(value) : "";
+    if (json_object_is_type(value, json_type_object) || json_object_is_type(value, json_type_array) ||
+        strlen(text) < (size_t)json_object_get_string_len(value))
+        return fail_with(error, "%s: %.80s takes one plain value", patch_origin, name);
+    struct config_error cause;
+    return settings_set(requests, name, text, SOURCE_OVERRIDE, patch_origin, &cause) ||
+           fail_with(error, "%s", cause.message);
+}
+
+/* ---- Changes ---- */
+
+bool live_settings_patch(struct live_settings *live, json_object *patch, harrow_error *error) {
+    pthread_mutex_lock(&live->lock);
+    struct settings requests;
+    bool is_complete = settings_copy(&requests, &live->requests) || fail_with(error, "out of memory");
+    json_object_iter member;
+    json_object_object_foreachC(patch, member) {
+        is_complete = is_complete && patch_one(&requests, member.key, member.val, error);
+    }
+    bool is_applied = adopt(live, &requests, is_complete, error);
+    pthread_mutex_unlock(&live->lock);
+    return is_applied;
+}
+
+bool live_settings_reload(struct live_settings *live, harrow_error *error) {
+    struct settings requests;
+    bool is_complete = read_sources(live, &requests, error);
+    pthread_mutex_lock(&live->lock);
+    bool is_applied = adopt(live, &requests, is_complete, error);
+    pthread_mutex_unlock(&live->lock);
+    return is_applied;
+}
+
+void live_settings_follow_limit(struct live_settings *live) {
+    pthread_mutex_lock(&live->lock);
+    fit_cache_to_heap(live);
+    pthread_mutex_unlock(&live->lock);
+}
+
+json_object *live_settings_to_json(struct live_settings *live) {
+    struct preview preview;
+    pthread_mutex_lock(&live->lock);
+    take_preview(&preview, live, &live->requests);
+    pthread_mutex_unlock(&live->lock);
+    json_object *result = preview.is_valid ? config_to_json(&preview.settings) : NULL;
+    settings_release(&preview.settings);
+    return result;
+}

@@ -1,0 +1,98 @@
+"""The cache: what was stored comes back, until there is no room for it."""
+import concurrent.futures
+import random
+import unittest
+import urllib.parse
+
+import harrowd
+from harrowd import MIB
+
+
+def path_of(key):
+    return "/v1/cache/" + urllib.parse.quote(key, safe="")
+
+
+class Cache(harrowd.TestCase):
+    def test_put_get_and_delete(self):
+        daemon = self.start()
+        steps = [("GET", None, 404), ("PUT", b"one", 201), ("PUT", b"", 204), ("GET", None, 200),
+                 ("DELETE", None, 204), ("DELETE", None, 404), ("GET", None, 404)]
+        self.assertEqual([daemon.call(method, "/v1/cache/k", body).status for method, body, _ in steps],
+                         [status for *_, status in steps])
+
+    def test_keys_and_values_hold_any_bytes(self):
+        daemon = self.start()
+        keys = [b"a", b"A", b"a\0", b"a\0b", b"a/b", b"a b", b"a+b", b"a%20b", b"..", b"\xff" * 1024]
+        values = {key: key + bytes(range(256)) for key in keys} | {b"big": random.Random(1).randbytes(16 * MIB)}
+        for key, value in values.items():
+            self.assertEqual(daemon.call("PUT", path_of(key), value).status, 201, key)
+        daemon.json("POST", "/v1/collect", {"aggressive": True})
+        for key, value in values.items():
+            self.assertTrue(daemon.call("GET", path_of(key)).body == value, key)
+        self.assertEqual(daemon.call("GET", "/v1/cache/a/b?ignored").body, values[b"a/b"])
+        head = daemon.call("HEAD", "/v1/cache/a")
+        self.assertEqual((head.body, head.headers["Content-Length"]), (b"", "257"))
+
+    def test_clients_agree_with_a_model_while_the_heap_is_collected_and_retuned(self):
+        def use(daemon, seed):
+            chance, model = random.Random(seed), {}
+            with daemon.client() as client:
+                for step in range(1500):
+                    path, draw = f"/v1/cache/{seed}-{chance.randrange(2000)}", chance.random()
+                    if draw < 0.8:
+                        model[path] = chance.randbytes(chance.choice([0, 9, 700, 5000] * 20 + [140000]))
+                        daemon.call("PUT", path, model[path], client=client)
+                    else:
+                        status = daemon.call("DELETE", path, client=client).status
+                        self.assertEqual(status, 404 if model.pop(path, None) is None else 204)
+                    if step % 500 == 100 * seed:
+                        daemon.json("PATCH", "/v1/config", {"Gen0Size": chance.choice(["256KB", "1MB"])})
+                        daemon.call("POST", "/v1/collect", {chance.choice(["compacting", "background"]): True})
+                        daemon.metrics()
+                for path, value in model.items():
+                    self.assertTrue(daemon.call("GET", path, client=client).body == value, path)
+            return len(model)
+
+        for daemon in self.on_both_backends("--set=Verify=true", "--set=Gen0Size=256KB", "--threads=4"):
+            with concurrent.futures.ThreadPoolExecutor(4) as pool:
+                kept = sum(pool.map(use, [daemon] * 4, range(4)))
+            self.assertEqual(daemon.metrics()["cache_entries"], kept)
+
+    def test_a_full_cache_evicts_what_is_not_used(self):
+        daemon = self.start("--cache-size=1MB")
+        with daemon.client() as client:
+            for i in range(1000):
+                self.assertEqual(daemon.call("PUT", f"/v1/cache/{i}", bytes(4000), client=client).status, 201)
+                if i == 300:  # the hand has been round once
+                    daemon.call("PUT", "/v1/cache/favourite", b"x", client=client)
+                if i >= 300:
+                    self.assertEqual(daemon.call("GET", "/v1/cache/favourite", client=client).status, 200)
+        metrics = daemon.metrics()
+        self.assertTrue(0.9 * MIB < metrics["cache_bytes"] <= MIB)
+        self.assertEqual(metrics["cache_entries"] + metrics["cache_evictions_total"], 1001)
+        self.assertEqual([daemon.call("GET", f"/v1/cache/{i}").status for i in (0, 999)], [404, 200])
+        self.assert_refused(daemon.call("PUT", "/v1/cache/999", bytes(MIB)), 503, "--cache-size")
+        self.assertEqual(daemon.call("GET", "/v1/cache/999").body, bytes(4000))
+
+    def test_the_cache_keeps_under_the_limit_and_makes_way_for_a_lower_one(self):
+        for daemon in self.on_both_backends("--set=HeapHardLimit=256MB"):
+            for i in range(150):
+                self.assertEqual(daemon.call("PUT", f"/v1/cache/{i}", bytes([i]) * MIB).status, 201)
+            self.assertTrue(90 * MIB < daemon.metrics()["cache_bytes"] < 103 * MIB)
+            daemon.json("PATCH", "/v1/config", {"HeapHardLimit": "64MB"})
+            metrics = daemon.metrics()
+            self.assertTrue(20 * MIB < metrics["cache_bytes"] < 26 * MIB)
+            self.assertLessEqual(metrics["committed_bytes"], 64 * MIB)
+            self.assertEqual(daemon.call("PUT", "/v1/cache/more", bytes(16 * MIB)).status, 201)
+
+    def test_a_run_that_fills_the_heap_fails_and_the_cache_goes_on(self):
+        for daemon in self.on_both_backends("--set=HeapHardLimit=64MB"):
+            daemon.json("POST", "/v1/runs", {"workload": "cache", "threads": 2}, 202)
+            while (run := daemon.json("GET", "/v1/runs/1"))["state"] == "running":
+                self.assertIn(daemon.call("PUT", "/v1/cache/k", bytes(4 * MIB)).status, [201, 204, 503])
+            self.assertIn("HeapHardLimit", run["error"])
+            daemon.call("PUT", "/v1/cache/k", b"still here")
+            self.assertEqual(daemon.call("GET", "/v1/cache/k").body, b"still here")
+
+
+unittest.main()
