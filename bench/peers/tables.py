@@ -121,6 +121,10 @@ def ratios(results: Results) -> str:
     ], FIVE, THREADS)
 
 
+def documents(results: Results) -> str:
+    return grid(results, ["harrow-server", "harrow-workstation"], ["documents"], THREADS, TIME, MEMORY)
+
+
 def latency(results: Results) -> str:
     return markdown(["", "Worst stall, ms", "Seconds", "Peak MiB"], [
         [title(name), *(results.medians(Job("cache", 1, name), metric) for metric in (STALL, TIME, MEMORY))]
@@ -144,8 +148,8 @@ def inside_dotnet(results: Results) -> str:
             + ratio_grid(results, comparisons, workloads, THREADS))
 
 
-TABLES = {"throughput": throughput, "ratios": ratios, "latency": latency, "fullgc": full_collections,
-          "dotnet": inside_dotnet}
+TABLES = {"throughput": throughput, "ratios": ratios, "documents": documents, "latency": latency,
+          "fullgc": full_collections, "dotnet": inside_dotnet}
 
 
 def jobs_for(tables: Iterable[str]) -> list[Job]:

@@ -43,7 +43,7 @@ sealed class Orders
 
     public static void Work(Run run, int index)
     {
-        var shop = new Orders(run.Sized(200, 6000) / run.Threads, Seed(index));
+        var shop = new Orders(run.Sized(60, 1600) / run.Threads, Seed(index));
         for (int day = 1; day <= Days; day++)
             shop.Trade(day);
         run.Report(shop.checksum, allocations: 0); // the libraries decide how many there are
