@@ -62,6 +62,7 @@ static struct object *allocate(void *self, struct allocation_context *context, s
         context->next = next;
         return object_at(object);
     }
+    control_apply_latency_mode(self);
     int64_t large_bytes_before = context->large_bytes;
     struct object *allocated = instance_allocate(&plugin.instance, context, bytes, flags & KNOWN_FLAGS);
     count_progress(context);

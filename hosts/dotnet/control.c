@@ -1,10 +1,44 @@
-/* GC.Collect, latency modes, no-GC regions and notifications. Managed threads enter. */
+/* GC.Collect, latency modes, no-GC regions and notifications. Managed threads and the timer enter. */
 #include "hosts/dotnet/plugin.h"
 #include "instance/retune.h"
 
 enum collection_mode { MODE_NON_BLOCKING = 1, MODE_OPTIMIZED = 4, MODE_COMPACTING = 8, MODE_AGGRESSIVE = 16 };
 enum { LATENCY_NO_GC_REGION = 4 };
 enum { LARGE_COMPACTION_DEFAULT = 1, LARGE_COMPACTION_ONCE = 2 };
+
+/* ---- The latency mode. Its setter must not block, so the core learns of it before the next decision. ----
+ */
+
+enum { NEVER_SET = -1 };
+static int wanted_latency_mode = NEVER_SET; /* atomic */
+
+static enum latency_mode latest_latency_mode(void) {
+    int mode = load_relaxed(&wanted_latency_mode);
+    return mode == NEVER_SET ? load_relaxed(&plugin.instance.latency_mode) : (enum latency_mode)mode;
+}
+
+void control_apply_latency_mode(void *self) {
+    for (enum latency_mode mode;
+         (mode = latest_latency_mode()) != load_relaxed(&plugin.instance.latency_mode);)
+        if (!retune_latency_mode(&plugin.instance, mode))
+            return;
+}
+
+static int latency_mode(void *self) {
+    return load_relaxed(&plugin.instance.no_gc.is_active) ? LATENCY_NO_GC_REGION : (int)latest_latency_mode();
+}
+
+/* The only refusal that the runtime can report is that of a no-GC region. */
+static int set_latency_mode(void *self, int mode) {
+    const struct blueprint *blueprint = &plugin.instance.blueprint;
+    if (load_relaxed(&plugin.instance.no_gc.is_active))
+        return 1;
+    if (mode != LATENCY_SUSTAINED_LOW || blueprint->server || blueprint->concurrent)
+        store_relaxed(&wanted_latency_mode, mode);
+    return 0;
+}
+
+/* ---- Collecting on request ---- */
 
 static hresult collect(void *self, int generation, bool memory_is_low, int mode) {
     struct request request = {.generation =
@@ -13,19 +47,9 @@ static hresult collect(void *self, int generation, bool memory_is_low, int mode)
     if (mode & (MODE_COMPACTING | MODE_AGGRESSIVE))
         request.compaction = mode & MODE_AGGRESSIVE ? COMPACT_ALL : COMPACT_SMALL;
     request.may_be_background = (mode & MODE_NON_BLOCKING) && request.compaction == COMPACT_IF_IT_PAYS;
+    control_apply_latency_mode(self);
     instance_collect(&plugin.instance, request, mode & MODE_OPTIMIZED);
     return HRESULT_OK;
-}
-
-static int latency_mode(void *self) {
-    return load_relaxed(&plugin.instance.no_gc.is_active) ? LATENCY_NO_GC_REGION
-                                                          : (int)load_relaxed(&plugin.instance.latency_mode);
-}
-
-/* The only refusal that the runtime can report is that of a no-GC region. */
-static int set_latency_mode(void *self, int mode) {
-    return !retune_latency_mode(&plugin.instance, (enum latency_mode)mode) &&
-           load_relaxed(&plugin.instance.no_gc.is_active);
 }
 
 static int large_compaction_mode(void *self) {
@@ -42,6 +66,7 @@ static void set_large_compaction_mode(void *self, int mode) {
 static int start_no_gc_region(void *self, uint64_t bytes, bool knows_large, uint64_t large_bytes,
                               bool must_not_collect) {
     static const int statuses[] = {[NO_GC_NO_MEMORY] = 1, [NO_GC_BAD_SIZE] = 2, [NO_GC_ALREADY_STARTED] = 3};
+    control_apply_latency_mode(self);
     enum no_gc_status status = no_gc_begin(&plugin.instance, knows_large ? bytes - large_bytes : bytes,
                                            knows_large ? large_bytes : bytes, !must_not_collect);
     if (status == NO_GC_ALREADY_STARTED)

@@ -1,7 +1,11 @@
 /* The plug-in: one instance, for the one runtime in the process. This folder only translates.
  *
  * Each file fills the slots of its subject, and says which threads enter. A managed thread in cooperative
- * mode is what the core calls running; in preemptive mode it is blocked. */
+ * mode is what the core calls running; in preemptive mode it is blocked.
+ *
+ * The runtime calls many methods with no frame from which the caller's stack could be walked. To block in one
+ * would lose that thread's roots. Only these may block: allocation, collection, no-GC regions, waits, and the
+ * refresh of the limit. */
 #ifndef HOSTS_DOTNET_PLUGIN_H
 #define HOSTS_DOTNET_PLUGIN_H
 
@@ -38,6 +42,10 @@ void fill_allocation_methods(struct heap_methods *methods);
 void allocation_visit_contexts(void *self, context_visitor *visit, void *context);
 size_t allocation_bytes_in_use(void);
 
+/* control.c */
+void fill_control_methods(struct heap_methods *methods);
+void control_apply_latency_mode(void *self); /* may block */
+
 /* finalization.c */
 void fill_finalization_methods(struct heap_methods *methods);
 no_gc_alarm finalization_schedule_work;
@@ -50,7 +58,6 @@ void statistics_note_collection(const struct collection_record *record);
 void settings_gather(struct settings *settings);
 
 void fill_configuration_methods(struct heap_methods *methods);
-void fill_control_methods(struct heap_methods *methods);
 void fill_object_methods(struct heap_methods *methods);
 void fill_diagnostic_methods(struct heap_methods *methods);
 void *handle_manager(void);

@@ -187,7 +187,8 @@ struct host runtime_host(void) {
                          .watch_writes = watch_writes,
                          .type_owner = type_owner,
                          .type_name = type_name,
-                         .collection_done = collection_done};
+                         .collection_done = collection_done,
+                         .tick = control_apply_latency_mode};
 }
 
 void fill_suspension_methods(struct heap_methods *methods) {

@@ -7,8 +7,15 @@ static class Finalization
     public static void AFinalizerRunsOnceElsewhereAndItsObjectAges()
     {
         var threads = new List<int>();
-        var watched = Finalizable.Dead(_ => threads.Add(Environment.CurrentManagedThreadId));
-        CollectAndFinalize(0);
+        using var hasRun = new ManualResetEventSlim();
+        var watched = Finalizable.Dead(_ =>
+        {
+            threads.Add(Environment.CurrentManagedThreadId);
+            hasRun.Set();
+        });
+        GC.Collect(0);
+        That(hasRun.Wait(Patience)); // the runtime's own wait is sure to cover only what gen2 collections found
+        GC.WaitForPendingFinalizers();
         Equal(1, watched.Generation);
         watched.IsFreedOnlyBy(1);
         GC.WaitForPendingFinalizers();

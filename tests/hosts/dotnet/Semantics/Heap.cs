@@ -25,9 +25,9 @@ static class Heap
         Compact();
     }
 
-    public static void CollectAndFinalize(int generation = 2)
+    public static void CollectAndFinalize()
     {
-        GC.Collect(generation);
+        GC.Collect();
         GC.WaitForPendingFinalizers();
     }
 

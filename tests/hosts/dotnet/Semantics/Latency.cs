@@ -26,9 +26,9 @@ static class Latency
     }
 
     /// <summary>Allocates until a gen2 collection has come of it and ended.</summary>
-    static GCMemoryInfo NextGen2In(GCLatencyMode mode)
+    internal static GCMemoryInfo NextGen2In(GCLatencyMode mode)
     {
-        GCSettings.LatencyMode = GCLatencyMode.Batch; // so that no earlier cycle is under way
+        GCSettings.LatencyMode = GCLatencyMode.Batch; // so that no background collection comes earlier
         var kept = Blocks(20 * MB);
         GC.Collect();
         GC.Collect();
@@ -40,24 +40,41 @@ static class Latency
         var blocking = GC.GetGCMemoryInfo(GCKind.FullBlocking);
         if (blocking.Index > index)
             return blocking;
-        // The stock collector shows the index before it has written the rest.
-        That(SpinWait.SpinUntil(() => GC.GetGCMemoryInfo(GCKind.Background).Concurrent, Patience));
+        GC.Collect(); // so that no cycle is under way, and the figures stand still
         GC.KeepAlive(kept);
         return GC.GetGCMemoryInfo(GCKind.Background);
     }
 
-    // A heuristic: on a busy machine the stock collector now and then blocks in this mode. Harrow gets one try.
-    internal static GCMemoryInfo SustainedGen2()
+    [Alone]
+    public static void SustainedLowLatencyCollectsGen2InTheBackground()
     {
         var info = NextGen2In(GCLatencyMode.SustainedLowLatency);
-        for (int tries = 1; !OnHarrow && !info.Concurrent && tries < 10; tries++)
-            info = NextGen2In(GCLatencyMode.SustainedLowLatency);
-        return info;
+        Equal(2, info.Generation);
+        if (OnHarrow) // a heuristic: on a busy machine the stock collector now and then blocks in this mode
+            Equal(HasBackgroundGen2, info.Concurrent);
     }
 
+    // The runtime makes this call with no frame from which the caller's stack could be walked.
     [Alone]
-    public static void SustainedLowLatencyCollectsGen2InTheBackground() =>
-        Equal(HasBackgroundGen2, SustainedGen2().Concurrent);
+    public static void SettingTheModeDuringACollectionKeepsTheCallersLocals()
+    {
+        var collector = new Thread(() =>
+        {
+            for (int i = 0; i < 200; i++)
+                GC.Collect(0);
+        });
+        collector.Start();
+        for (int i = 0; collector.IsAlive; i++)
+        {
+            var mode = i % 2 == 0 ? GCLatencyMode.Batch : GCLatencyMode.Interactive;
+            var local = new Link();
+            var weak = GCHandle.Alloc(local, GCHandleType.Weak);
+            GCSettings.LatencyMode = mode;
+            That(weak.Target == local);
+            Equal(mode, GCSettings.LatencyMode);
+            weak.Free();
+        }
+    }
 
     [Alone]
     public static void BatchCollectsGen2WithTheProgramStopped() => That(!NextGen2In(GCLatencyMode.Batch).Concurrent);
@@ -76,27 +93,30 @@ static class Notifications
         Equal(GCNotificationStatus.Timeout, GC.WaitForFullGCApproach(10));
         Equal(GCNotificationStatus.Timeout, GC.WaitForFullGCComplete(10));
 
-        // Nothing shows that the other thread has begun to wait, so one that came too late tries again.
-        GCNotificationStatus status;
-        do
+        // Only a wait that has begun is canceled, and only the kernel can tell that it has.
+        var status = GCNotificationStatus.Failed;
+        string waiterFolder = null;
+        var waiter = new Thread(() =>
         {
-            GC.RegisterForFullGCNotification(1, 1);
-            var waiter = Task.Run(() => GC.WaitForFullGCApproach(Patience));
-            Thread.Sleep(Moment);
-            GC.CancelFullGCNotification();
-            status = waiter.Result;
-        } while (status == GCNotificationStatus.NotApplicable);
+            Volatile.Write(ref waiterFolder, Directory.ResolveLinkTarget("/proc/thread-self", false).FullName);
+            status = GC.WaitForFullGCApproach((int)Patience.TotalMilliseconds);
+        });
+        waiter.Start();
+        while (Volatile.Read(ref waiterFolder) == null || !File.ReadAllText($"{waiterFolder}/stat").Contains(") S "))
+            Thread.Sleep(10);
+        GC.CancelFullGCNotification();
+        waiter.Join();
         Equal(GCNotificationStatus.Canceled, status);
     }
 
-    /// <summary>How many of five gen2 collections were announced beforehand.</summary>
-    static int Announced()
+    /// <summary>How many of the next gen2 collections were announced beforehand.</summary>
+    internal static int AnnouncedOf(int rounds)
     {
         var kept = Blocks(20 * MB);
         GC.Collect();
         GC.RegisterForFullGCNotification(50, 50);
         int announced = 0;
-        for (int round = 0; round < 5; round++)
+        for (int round = 0; round < rounds; round++)
         {
             bool hasApproached = false;
             for (int collections = GC.CollectionCount(2); GC.CollectionCount(2) == collections; Block(LargeBytes))
@@ -110,14 +130,7 @@ static class Notifications
         return announced;
     }
 
+    // A silent failure: the stock collector announces no background collection. Limits.cs has that case.
     [Alone(NotConcurrent)]
-    public static void EachBlockingGen2IsAnnouncedAndCompleted() => Equal(5, Announced());
-
-    // A silent failure: the stock collector announces no background collection.
-    [Alone]
-    public static void SoIsEachBackgroundGen2()
-    {
-        GCSettings.LatencyMode = GCLatencyMode.SustainedLowLatency;
-        Equal(OnHarrow, Announced() == 5);
-    }
+    public static void EachBlockingGen2IsAnnouncedAndCompleted() => Equal(5, AnnouncedOf(5));
 }

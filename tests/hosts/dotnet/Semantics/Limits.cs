@@ -47,20 +47,66 @@ static class Promises
         That(kept.All(block => block is byte[] { Length: KB - ArrayHeaderBytes }));
     }
 
-    public static void ALongChainOfDependentHandlesResolves() =>
+    [Alone]
+    public static void ALongChainOfDependentHandlesResolves()
+    {
         Semantics.DependentHandles.ChainLastsAsLongAsItsFirstKey(100_000, lastLinkFirst: true);
+        Console.WriteLine($"a chain of 100,000: {GC.GetTotalPauseDuration().TotalMilliseconds:F0} ms in " +
+            $"{GC.CollectionCount(0)} pauses");
+    }
+
+    static double MedianGen0PauseMicroseconds()
+    {
+        GC.Collect();
+        GC.Collect();
+        return Enumerable.Range(0, 101).Select(_ =>
+        {
+            MakeGarbage(100 * KB);
+            GC.Collect(0);
+            return GC.GetGCMemoryInfo().PauseDurations[0].TotalMicroseconds;
+        }).Order().ElementAt(50);
+    }
+
+    // The pauses are printed and not judged, since they depend on the machine's load.
+    [Alone]
+    public static void AMillionOldDependentHandlesHoldTheirValuesThroughGen0Collections()
+    {
+        double aloneMicroseconds = MedianGen0PauseMicroseconds();
+        var keys = Enumerable.Range(0, 1_000_000).Select(_ => new Link()).ToArray();
+        var handles = Array.ConvertAll(keys, key => new DependentHandle(key, new Link(key)));
+        Console.WriteLine($"median gen0 pause: {aloneMicroseconds:F1} us, and {MedianGen0PauseMicroseconds():F1} us " +
+            "with a million old dependent handles");
+        for (int i = 0; i < handles.Length; i += 1000)
+            handles[i].Dependent = new Link(keys[i]);
+        GC.Collect(0);
+        MakeGarbage(MB);
+        That(handles.Zip(keys).All(pair => pair.First.Dependent is Link value && value.Next == pair.Second));
+    }
 
     [Alone]
     public static void ScatteredPinsHoldLittleMemory()
     {
+        var pins = new (GCHandle Handle, nint Address)[500];
         long peakBytes = 0;
-        for (int i = 0; i < 500; i++)
+        for (int i = 0; i < pins.Length; i++)
         {
-            GCHandle.Alloc(Block(KB), GCHandleType.Pinned);
+            var handle = GCHandle.Alloc(Block(KB), GCHandleType.Pinned);
+            pins[i] = (handle, handle.AddrOfPinnedObject());
+            Marshal.WriteInt32(pins[i].Address, i);
             MakeGarbage(4 * MB);
             peakBytes = Math.Max(peakBytes, CommittedBytes);
         }
         Console.WriteLine($"500 pins: at most {peakBytes / MB} MB committed");
         Between(1, 64 * MB, peakBytes);
+        for (int i = 0; i < pins.Length; i++)
+            Equal((pins[i].Address, i), (pins[i].Handle.AddrOfPinnedObject(), Marshal.ReadInt32(pins[i].Address)));
+    }
+
+    [Alone]
+    public static void ABackgroundGen2IsAnnouncedAndCompleted()
+    {
+        GCSettings.LatencyMode = GCLatencyMode.SustainedLowLatency;
+        Equal(1, Semantics.Notifications.AnnouncedOf(1));
+        Equal(HasBackgroundGen2, GC.GetGCMemoryInfo(GCKind.Background).Concurrent);
     }
 }

@@ -11,7 +11,9 @@ static class Memory
         Between(40 * MB, 64 * MB, small.KeptBytes);
         That(GC.CollectionCount(2) > fullCollections);
         That(!small.Message.Any(char.IsDigit)); // the text is the runtime's, and names neither limit nor size
-        GC.Collect();
+        // A pathology: the stock collector sometimes fails here, unless it is made to give up the freed regions.
+        if (!OnHarrow)
+            GC.Collect(2, GCCollectionMode.Aggressive, blocking: true, compacting: true);
         Block(20 * MB);
         // A pathology: the stock collector gives up far under the limit.
         Between(OnHarrow ? 50 * MB : 20 * MB, 64 * MB, FillUntilOutOfMemory(MB).KeptBytes);

@@ -93,6 +93,17 @@ static class Movement
         array.Drop().IsFreedOnlyBy(2);
     }
 
+    public static void AnUninitializedArrayOfReferencesIsStillCleared()
+    {
+        for (int i = 0; i < 10; i++)
+        {
+            InOwnFrame(() => Array.Fill(GC.AllocateArray<long>(LargeBytes, pinned: true), -1));
+            GC.Collect();
+            var array = GC.AllocateUninitializedArray<object>(LargeBytes, pinned: true);
+            That(Array.TrueForAll(array, element => element == null));
+        }
+    }
+
     [Alone]
     public static void APinnedHandleHoldsItsObjectInPlaceAndInGen0()
     {

@@ -53,8 +53,8 @@ static class Statistics
     [Alone]
     public static void InfoDescribesABackgroundCollection()
     {
-        var info = Latency.SustainedGen2();
-        Equal(HasBackgroundGen2 ? info.Index : 0, GC.GetGCMemoryInfo(GCKind.Background).Index);
+        var info = Latency.NextGen2In(GCLatencyMode.SustainedLowLatency);
+        Equal(info.Concurrent ? info.Index : 0, GC.GetGCMemoryInfo(GCKind.Background).Index);
         Equal(2, info.Generation);
         AtLeast(20 * MB, info.PromotedBytes);
         Between(20 * MB, 22 * MB, ObjectBytesAfter(info.GenerationInfo[2]));
