@@ -1,8 +1,9 @@
 namespace Semantics;
 
+// A pathology: with background collection on, the stock server mode sometimes crashes at its limit.
 static class Memory
 {
-    [Alone(Limit64MB)]
+    [Alone(Limit64MB, OnStock = NotConcurrent)]
     public static void TheLimitThrowsAndTheHeapRecovers()
     {
         Equal(64 * MB, GC.GetGCMemoryInfo().TotalAvailableMemoryBytes);
@@ -19,7 +20,7 @@ static class Memory
         Between(OnHarrow ? 50 * MB : 20 * MB, 64 * MB, FillUntilOutOfMemory(MB).KeptBytes);
     }
 
-    [Alone(Limit64MB)]
+    [Alone(Limit64MB)] // here it crashes with background collection off
     public static void ARequestOverTheLimitThrows() => Throws<OutOfMemoryException>(() => Block(100 * MB));
 
     static void Refresh(string setting, ulong value)
@@ -34,7 +35,7 @@ static class Memory
         Equal(bytes, GC.GetConfigurationVariables()["GCHeapHardLimit"], line: line);
     }
 
-    [Alone(Limit64MB)]
+    [Alone(Limit64MB, OnStock = NotConcurrent)]
     public static void TheLimitCanBeRaised()
     {
         GC.RefreshMemoryLimit();
@@ -46,7 +47,7 @@ static class Memory
             Between(400 * MB, 512 * MB, FillUntilOutOfMemory(200 * MB).KeptBytes);
     }
 
-    [Alone(Limit64MB)]
+    [Alone(Limit64MB, OnStock = NotConcurrent)]
     public static void ALimitUnderWhatIsInUseIsRefused()
     {
         var kept = Blocks(20 * MB);
@@ -56,7 +57,7 @@ static class Memory
         GC.KeepAlive(kept);
     }
 
-    [Alone]
+    [Alone(OnStock = NotConcurrent)]
     public static void ALimitCanBeSetLater()
     {
         Refresh("GCHeapHardLimit", 100 * MB);

@@ -7,7 +7,10 @@ using System.Reflection;
 [AttributeUsage(AttributeTargets.Method)]
 sealed class AloneAttribute(params string[] variables) : Attribute
 {
-    public string[] Variables => variables;
+    public string[] Variables => OnHarrow || OnStock == null ? variables : [.. variables, OnStock];
+
+    /// <summary>One more, for the stock collector only.</summary>
+    public string OnStock { get; set; }
 }
 
 static class Runner
