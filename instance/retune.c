@@ -13,6 +13,8 @@ static bool is_over_limit(const struct collector *collector) {
 /* The latency mode stays as it is, since the program may have set it. */
 static void apply(struct instance *instance, const struct blueprint *blueprint) {
     struct collector *collector = &instance->collector;
+    if (blueprint->tuning.hard_limit_bytes != collector->tuning.hard_limit_bytes)
+        collector_fit_work_stacks(collector, blueprint->tuning.hard_limit_bytes);
     collector->tuning = blueprint->tuning;
     collector->tuning.latency_mode = instance->latency_mode;
     store_relaxed(&instance->blueprint.limit_setting, blueprint->limit_setting);
@@ -72,17 +74,31 @@ bool retune_preview(const struct instance *instance, struct settings *wanted, st
     return check_and_resolve(instance, wanted, &blueprint, error);
 }
 
+/* After a collection the figure is its pause's, since the threads go on committing under the old limit. */
+static size_t committed_bytes_after_making_way(struct instance *instance, size_t limit_bytes) {
+    const struct collector *collector = &instance->collector;
+    size_t committed_bytes = load_relaxed(&collector->space.account.committed_bytes);
+    if (committed_bytes <= limit_bytes ||
+        instance_collect_locked(
+            instance, (struct request){GEN2, REASON_NO_MEMORY, .compaction = COMPACT_ALL}) == OUTCOME_SKIPPED)
+        return committed_bytes;
+    return collector->counters.latest[RECORD_BLOCKING].committed_bytes;
+}
+
 /* A limit that the heap cannot be compacted under is refused, since every allocation would then fail. */
 static bool can_meet_limit(struct instance *instance, const struct blueprint *blueprint,
                            struct config_error *error) {
+    struct collector *collector = &instance->collector;
     size_t limit_bytes = blueprint->tuning.hard_limit_bytes;
-    const size_t *committed_bytes = &instance->collector.space.account.committed_bytes;
-    if (limit_bytes && load_relaxed(committed_bytes) > limit_bytes)
-        instance_collect_locked(instance,
-                                (struct request){GEN2, REASON_NO_MEMORY, .compaction = COMPACT_ALL});
-    return !limit_bytes || load_relaxed(committed_bytes) <= limit_bytes ||
-           config_fail(error, "a limit of %zu bytes (%s) is under the %zu that the heap needs now",
-                       limit_bytes, blueprint->limit_setting, load_relaxed(committed_bytes));
+    if (!limit_bytes || limit_bytes == collector->tuning.hard_limit_bytes)
+        return true;
+    collector_fit_work_stacks(collector, limit_bytes);
+    size_t needed_bytes = committed_bytes_after_making_way(instance, limit_bytes);
+    if (needed_bytes <= limit_bytes)
+        return true;
+    collector_fit_work_stacks(collector, collector->tuning.hard_limit_bytes);
+    return config_fail(error, "a limit of %zu bytes (%s) is under the %zu that the heap needs now",
+                       limit_bytes, blueprint->limit_setting, needed_bytes);
 }
 
 bool retune_settings(struct instance *instance, const struct settings *wanted, struct config_error *error) {

@@ -19,17 +19,27 @@ static void *allocate_unshared(size_t count, size_t bytes_each) {
     return memory ? memset(memory, 0, bytes) : NULL;
 }
 
-static size_t choose_work_capacity(const struct collector *collector, const struct collector_spec *spec) {
-    size_t heap_bytes =
-        spec->tuning.hard_limit_bytes ? spec->tuning.hard_limit_bytes : collector->space.map.bytes;
-    size_t capacity = heap_bytes / LIMIT_BYTES_PER_WORK_BYTE / sizeof(work_item) / (spec->heap_count + 1);
-    return larger(spec->work_capacity ? spec->work_capacity : capacity, MIN_WORK_CAPACITY);
+static size_t work_capacity_under(const struct collector *collector, size_t limit_bytes) {
+    size_t heap_bytes = limit_bytes ? limit_bytes : collector->space.map.bytes;
+    return larger(heap_bytes / LIMIT_BYTES_PER_WORK_BYTE / sizeof(work_item) / (collector->heap_count + 1),
+                  MIN_WORK_CAPACITY);
+}
+
+static size_t work_bytes(const struct collector *collector, size_t capacity) {
+    return (collector->heap_count + 1) * capacity * sizeof(work_item);
+}
+
+static void init_work_stacks(struct collector *collector) {
+    for (unsigned i = 0; i < collector->heap_count; i++)
+        work_stack_init(&collector->workers[i].stack,
+                        collector->marker_stack + (i + 1) * collector->mapped_work_capacity,
+                        collector->work_capacity);
 }
 
 static bool map_scratch(struct collector *collector) {
     struct collection *collection = &collector->collection;
     size_t region_count = collector->space.map.bytes / REGION_BYTES;
-    size_t stack_bytes = (collector->heap_count + 1) * collector->work_capacity * sizeof(work_item);
+    size_t stack_bytes = work_bytes(collector, collector->mapped_work_capacity);
     collector->scratch_bytes =
         round_up(REGION_LIST_COUNT * region_count * sizeof(struct region *) + stack_bytes, HUGE_PAGE_BYTES);
     struct region **lists = collector->scratch = pages_reserve(collector->scratch_bytes);
@@ -41,9 +51,8 @@ static bool map_scratch(struct collector *collector) {
     collector->cycle_regions = lists + 3 * region_count;
     collector->marker_stack = (work_item *)(lists + REGION_LIST_COUNT * region_count);
     size_t counted_bytes = collector->heap_count * sizeof(struct worker);
-    return commit_charge(&collector->space,
-                         counted_bytes + (collector->tuning.hard_limit_bytes ? stack_bytes : 0),
-                         FOR_COLLECTOR);
+    collector->counted_work_bytes = collector->tuning.hard_limit_bytes ? stack_bytes : 0;
+    return commit_charge(&collector->space, counted_bytes + collector->counted_work_bytes, FOR_COLLECTOR);
 }
 
 static bool create_heaps(struct collector *collector, const struct collector_spec *spec) {
@@ -60,11 +69,10 @@ static bool create_heaps(struct collector *collector, const struct collector_spe
         worker->heap = &collector->heaps[i];
         worker->heap->index = i;
         worker->heap->arena_index = arena_count > 1 ? spec->heap_arenas[i] : 0;
-        work_stack_init(&worker->stack, collector->marker_stack + (i + 1) * collector->work_capacity,
-                        collector->work_capacity);
         if (!(worker->buffers = allocate_unshared((size_t)2 * arena_count, sizeof(struct copy_buffer))))
             return false;
     }
+    init_work_stacks(collector);
     return true;
 }
 
@@ -81,7 +89,9 @@ bool collector_create(struct collector *collector, const struct collector_spec *
         return false;
     collector->space.fills_free = spec->verify;
     collector->space.poisons |= spec->verify;
-    collector->work_capacity = choose_work_capacity(collector, spec);
+    collector->work_capacity = collector->mapped_work_capacity =
+        spec->work_capacity ? larger(spec->work_capacity, MIN_WORK_CAPACITY)
+                            : work_capacity_under(collector, spec->tuning.hard_limit_bytes);
     if (!map_scratch(collector) || !create_heaps(collector, spec) ||
         !handle_table_create(&collector->handles, &collector->space, spec->heap_count))
         return false;
@@ -187,8 +197,18 @@ void collector_release_free_memory(struct collector *collector) {
 }
 
 void collector_discard_work_stacks(struct collector *collector) {
-    pages_discard(collector->marker_stack,
-                  (collector->heap_count + 1) * collector->work_capacity * sizeof(work_item));
+    pages_discard(collector->marker_stack, work_bytes(collector, collector->mapped_work_capacity));
+}
+
+void collector_fit_work_stacks(struct collector *collector, size_t limit_bytes) {
+    collector->work_capacity =
+        smaller(work_capacity_under(collector, limit_bytes), collector->mapped_work_capacity);
+    init_work_stacks(collector);
+    if (!collector->old_is_being_collected)
+        collector_discard_work_stacks(collector);
+    commit_refund(&collector->space, collector->counted_work_bytes);
+    collector->counted_work_bytes = limit_bytes ? work_bytes(collector, collector->work_capacity) : 0;
+    commit_charge(&collector->space, collector->counted_work_bytes, FOR_PROMISE);
 }
 
 static void report(const char *format, va_list arguments) {

@@ -119,7 +119,8 @@ struct collector {
     size_t scratch_bytes;
     work_item *marker_stack;       /* room for one more worker's stack */
     struct region **cycle_regions; /* and for one more list */
-    size_t work_capacity;
+    size_t work_capacity, mapped_work_capacity;
+    size_t counted_work_bytes; /* against the limit */
 };
 
 struct collector_spec {
@@ -159,6 +160,10 @@ void collector_set_budgets(struct collector *collector, struct budgets budgets);
 /* Under the collection lock: both return memory to the system. The second only between traces. */
 void collector_release_free_memory(struct collector *collector);
 void collector_discard_work_stacks(struct collector *collector);
+
+/* Sizes and counts them for another limit, or for none. Under the collection lock, outside a pause. A
+ * background cycle keeps the stack that it began with. */
+void collector_fit_work_stacks(struct collector *collector, size_t limit_bytes);
 
 /* One line on standard error. The second ends the process: the heap can no longer be trusted. */
 __attribute__((format(printf, 1, 2))) void report_warning(const char *format, ...);

@@ -97,6 +97,7 @@ enum outcome cycle_start(struct cycle *cycle, const struct request *request) {
     cycle->request = *request;
     cycle->started_ns = collector->collection.phase_started_ns;
     cycle->idle_passes = cycle->failed_finishes = 0;
+    work_stack_init(&cycle->marker.stack, collector->marker_stack, collector->work_capacity);
     set_collecting(collector, true);
     set_marking(cycle, true);
     set_watching(cycle, true);

@@ -1,4 +1,6 @@
 /* Changing the settings of a running heap. */
+#include "core/heap/commit.h"
+#include "hosts/native/native.h"
 #include "tests/support/fixture.h"
 
 #include <stdio.h>
@@ -97,6 +99,30 @@ static void the_limit_is_lowered_only_as_far_as_the_live_objects_allow(void **st
     assert_null(try_bytes(f, MEGABYTES(100)));
 }
 
+static void a_high_limit_at_the_start_does_not_weigh_on_a_low_one(void **state) {
+    struct fixture *f = fixture_start(state, "HeapHardLimit=32GB");
+    size_t at_first_bytes = fixture_stats(f).committed_bytes;
+    assert_true(fixture_reconfigure(f, "HeapHardLimit=64MB", NULL));
+    assert_in_range(fixture_stats(f).committed_bytes, 0, MEGABYTES(8));
+    assert_true(fixture_reconfigure(f, "HeapHardLimit=32GB", NULL));
+    assert_int_equal(fixture_stats(f).committed_bytes, at_first_bytes);
+}
+
+static void commit_more(const harrow_collection_info *info, void *heap) {
+    (void)info;
+    commit_charge(space_of(heap), MEGABYTES(70), FOR_PROMISE);
+    ((harrow_heap *)heap)->collection_callback = NULL;
+}
+
+/* The callback stands for threads that allocate as soon as the pause ends. */
+static void a_limit_is_judged_by_what_the_compaction_left(void **state) {
+    struct fixture *f = fixture_start(state, "HeapHardLimit=256MB");
+    new_bytes(f, MEGABYTES(70));
+    harrow_on_collection(f->heap, commit_more, f->heap);
+    assert_true(fixture_reconfigure(f, "HeapHardLimit=64MB", NULL));
+    commit_refund(space_of(f->heap), MEGABYTES(70));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         ON_BOTH_BACKENDS(a_new_budget_changes_how_often_the_heap_is_collected),
@@ -105,6 +131,8 @@ int main(void) {
         ON_BOTH_BACKENDS(the_program_keeps_its_latency_mode_unless_the_setting_changes),
         ON_BOTH_BACKENDS(raising_the_limit_lets_a_big_array_through),
         ON_BOTH_BACKENDS(the_limit_is_lowered_only_as_far_as_the_live_objects_allow),
+        ON_BOTH_BACKENDS(a_high_limit_at_the_start_does_not_weigh_on_a_low_one),
+        ON_BOTH_BACKENDS(a_limit_is_judged_by_what_the_compaction_left),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
