@@ -3,12 +3,14 @@
 
 #include "bench/error.h"
 #include "daemon/linger.h"
+#include "daemon/log.h"
 #include "numa/sync.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 enum {
     MAX_BUFFERED_BYTES = 512 << 20,   /* of all connections */
@@ -230,6 +232,13 @@ static size_t leave_escaped(void *self, struct MHD_Connection *handle, char *tex
 
 /* ---- A connection ---- */
 
+/* In place of MHD_quiesce_daemon, which aborts if a request thread drops the listening socket before it does.
+ */
+static enum MHD_Result may_connect(void *self, const struct sockaddr *address, socklen_t length) {
+    (void)address, (void)length;
+    return load_relaxed(&((struct http_server *)self)->is_draining) ? MHD_NO : MHD_YES;
+}
+
 static struct connection *open_connection(struct http_server *server, struct MHD_Connection *handle) {
     struct connection *connection = calloc(1, sizeof *connection);
     if (!connection)
@@ -279,7 +288,7 @@ bool http_start(struct http_server *server, const struct daemon_options *options
                          connections);
     unsigned timeout_s = (unsigned)((options->idle_timeout_ns + NS_PER_S - 1) / NS_PER_S);
     struct MHD_OptionItem settings[] = {
-        {MHD_OPTION_LISTEN_SOCKET, listener->socket, NULL},
+        {MHD_OPTION_LISTEN_SOCKET, dup(listener->socket), NULL}, /* which it closes */
         {MHD_OPTION_THREAD_POOL_SIZE, threads, NULL},
         {MHD_OPTION_CONNECTION_LIMIT, connections, NULL},
         {MHD_OPTION_CONNECTION_TIMEOUT, timeout_s, NULL},
@@ -289,14 +298,14 @@ bool http_start(struct http_server *server, const struct daemon_options *options
         {MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)on_request_end, server},
         {MHD_OPTION_END, 0, NULL},
     };
-    server->daemon = MHD_start_daemon(MHD_USE_EPOLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, on_request,
-                                      server, MHD_OPTION_ARRAY, settings, MHD_OPTION_END);
+    server->daemon = MHD_start_daemon(MHD_USE_EPOLL_INTERNAL_THREAD | MHD_USE_ITC, 0, may_connect, server,
+                                      on_request, server, MHD_OPTION_ARRAY, settings, MHD_OPTION_END);
     return server->daemon || fail_with(error, "cannot start the request threads");
 }
 
 void http_drain(struct http_server *server) {
     store_relaxed(&server->is_draining, true);
-    shutdown(MHD_quiesce_daemon(server->daemon), SHUT_RDWR);
+    log_line("draining");
     for (int waited_ms = 0; waited_ms < DRAIN_MS && load_relaxed(&server->open_requests); waited_ms++)
         sleep_ns(NS_PER_MS);
     MHD_stop_daemon(server->daemon);

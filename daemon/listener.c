@@ -119,8 +119,9 @@ bool listener_open(struct listener *listener, harrow_error *error) {
     return false;
 }
 
+/* The file goes first: once the socket is closed, a successor may put its own there. */
 void listener_close(struct listener *listener) {
-    close(listener->socket);
     if (listener->address.any.sa_family == AF_UNIX)
         unlink(listener->address.file.sun_path);
+    close(listener->socket);
 }

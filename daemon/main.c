@@ -65,7 +65,6 @@ static enum exit_status serve(struct services *services, const struct listener *
     log_line("listening on %s (%s, heaps: %u, request threads: %u)", listener->name,
              backend_name(blueprint->server), blueprint->heap_count, threads);
     wait_for_stop(&services->live, signals);
-    log_line("draining");
     http_drain(&server);
     runs_stop(&services->runs);
     return STOPPED;

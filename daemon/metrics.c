@@ -15,7 +15,14 @@
 static const uint64_t pause_bounds_us[PAUSE_BOUND_COUNT] = {
     25, 50, 100, 250, 500, 1000, 2500, 5000, 10000, 25000, 50000, 100000, 250000, 500000, 1000000, 2500000};
 
+static _Thread_local harrow_collection_info last_collection_here;
+
+harrow_collection_info metrics_last_collection_here(void) {
+    return last_collection_here;
+}
+
 static void count_collection(const harrow_collection_info *info, void *argument) {
+    last_collection_here = *info;
     struct metrics *metrics = argument;
     struct collection_counts *counts = &metrics->counts;
     pthread_mutex_lock(&metrics->lock);

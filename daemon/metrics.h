@@ -6,6 +6,7 @@
 #include "core/policy/condemn.h"
 #include "daemon/cache.h"
 
+#include <harrow/harrow.h>
 #include <pthread.h>
 #include <stdio.h>
 
@@ -29,6 +30,9 @@ struct metrics {
 
 /* The metrics must outlive the heap, which reports each collection to them. */
 void metrics_start(struct metrics *metrics, harrow_heap *heap, struct cache *cache);
+
+/* The last that the calling thread made. The heap's last may be another thread's. */
+harrow_collection_info metrics_last_collection_here(void);
 
 /* Returns false if there is no memory. */
 bool metrics_print(struct metrics *metrics, FILE *out);

@@ -130,18 +130,14 @@ static bool read_collect_request(struct bytes body, int *generation, unsigned *f
     return is_valid;
 }
 
-static json_object *describe_last_collection(harrow_heap *heap) {
-    harrow_collection_info info = {.size = sizeof info};
+static json_object *describe_collection(harrow_collection_info info) {
     json_object *object = json_object_new_object();
-    if (harrow_get_last_collection(heap, HARROW_COLLECTION_ANY, &info)) {
-        json_object_object_add(object, "index", json_object_new_uint64(info.index));
-        json_object_object_add(object, "generation", json_object_new_int(info.generation));
-        json_object_object_add(object, "pause_ms",
-                               json_number((double)(info.pause_ns[0] + info.pause_ns[1]) / 1e6));
-        json_object_object_add(object, "before_bytes", json_object_new_uint64(info.before_bytes));
-        json_object_object_add(object, "after_bytes", json_object_new_uint64(info.after_bytes));
-        json_object_object_add(object, "committed_bytes", json_object_new_uint64(info.committed_bytes));
-    }
+    json_object_object_add(object, "index", json_object_new_uint64(info.index));
+    json_object_object_add(object, "generation", json_object_new_int(info.generation));
+    json_object_object_add(object, "pause_ms", json_number((double)info.pause_ns[0] / 1e6));
+    json_object_object_add(object, "before_bytes", json_object_new_uint64(info.before_bytes));
+    json_object_object_add(object, "after_bytes", json_object_new_uint64(info.after_bytes));
+    json_object_object_add(object, "committed_bytes", json_object_new_uint64(info.committed_bytes));
     return object;
 }
 
@@ -161,7 +157,7 @@ static struct reply post_collect(const struct call *call) {
         return reply_error(MHD_HTTP_BAD_REQUEST, "%s", harrow_last_error(thread));
     if (flags == HARROW_COLLECT_NON_BLOCKING)
         return reply_json(MHD_HTTP_ACCEPTED, json_object_new_object());
-    return reply_json(MHD_HTTP_OK, describe_last_collection(call->services->live.heap));
+    return reply_json(MHD_HTTP_OK, describe_collection(metrics_last_collection_here()));
 }
 
 /* ---- Runs ---- */

@@ -5,11 +5,15 @@ import unittest
 import urllib.parse
 
 import harrowd
-from harrowd import MIB
+from harrowd import MIB, SANITIZERS, SERVER, WORKSTATION
 
 
 def path_of(key):
     return "/v1/cache/" + urllib.parse.quote(key, safe="")
+
+
+def batches_of(items):
+    return [items[i:i + 200] for i in range(0, len(items), 200)]
 
 
 class Cache(harrowd.TestCase):
@@ -36,27 +40,58 @@ class Cache(harrowd.TestCase):
     def test_clients_agree_with_a_model_while_the_heap_is_collected_and_retuned(self):
         def use(daemon, seed):
             chance, model = random.Random(seed), {}
-            with daemon.client() as client:
-                for step in range(1500):
-                    path, draw = f"/v1/cache/{seed}-{chance.randrange(2000)}", chance.random()
-                    if draw < 0.8:
-                        model[path] = chance.randbytes(chance.choice([0, 9, 700, 5000] * 20 + [140000]))
-                        daemon.call("PUT", path, model[path], client=client)
+            for batch in range(10):
+                requests, statuses = [], []
+                for _ in range(150):
+                    path = f"/v1/cache/{seed}-{chance.randrange(2000)}"
+                    if chance.random() < 0.8:
+                        statuses.append(204 if path in model else 201)
+                        model[path] = chance.randbytes(chance.choice([0, 9, 700, 5000] * 40 + [140000]))
+                        requests.append(("PUT", path, model[path]))
                     else:
-                        status = daemon.call("DELETE", path, client=client).status
-                        self.assertEqual(status, 404 if model.pop(path, None) is None else 204)
-                    if step % 500 == 100 * seed:
-                        daemon.json("PATCH", "/v1/config", {"Gen0Size": chance.choice(["256KB", "1MB"])})
-                        daemon.call("POST", "/v1/collect", {chance.choice(["compacting", "background"]): True})
-                        daemon.metrics()
-                for path, value in model.items():
-                    self.assertTrue(daemon.call("GET", path, client=client).body == value, path)
+                        statuses.append(404 if model.pop(path, None) is None else 204)
+                        requests.append(("DELETE", path, b""))
+                self.assertEqual([status for status, _ in daemon.pipeline(requests)], statuses)
+                if batch % 4 == seed:
+                    daemon.call("POST", "/v1/collect", {"background" if batch % 2 else "compacting": True})
+                    daemon.json("PATCH", "/v1/config", {"Gen0Size": chance.choice(["256KB", "1MB"]),
+                                                        "HeapHardLimit": chance.choice(["256MB", "1GB"])})
+                    daemon.metrics()
+            for paths in batches_of(list(model)):
+                self.assertTrue(daemon.pipeline([("GET", path, b"") for path in paths]) ==
+                                [(200, model[path]) for path in paths])
             return len(model)
 
-        for daemon in self.on_both_backends("--set=Verify=true", "--set=Gen0Size=256KB", "--threads=4"):
+        # Otherwise so small a heap is not collected in the background.
+        for daemon in self.on_both_backends("--set=LatencyMode=SustainedLowLatency", "--set=Verify=true",
+                                            "--set=Gen0Size=256KB", "--threads=4"):
             with concurrent.futures.ThreadPoolExecutor(4) as pool:
                 kept = sum(pool.map(use, [daemon] * 4, range(4)))
-            self.assertEqual(daemon.metrics()["cache_entries"], kept)
+            metrics = daemon.metrics()
+            self.assertEqual(metrics["cache_entries"], kept)
+            is_server = 'heap_live_bytes{heap="1"}' in metrics
+            self.assertEqual(metrics["background_collections_total"] == 0, is_server)
+
+    def test_a_collection_at_each_allocation_loses_nothing(self):
+        daemon = self.start("--set=Server=false", "--set=Stress=1", "--set=Verify=true")
+        values = {f"/v1/cache/{i}": bytes([i]) * 99 for i in range(12)}
+        daemon.pipeline([("PUT", path, value) for path, value in values.items()])
+        self.assertEqual(daemon.pipeline([("GET", path, b"") for path in values]),
+                         [(200, value) for value in values.values()])
+
+    def test_a_value_that_is_replaced_while_it_is_read_comes_whole(self):
+        def replace():
+            for i in range(1, 6 if "thread" in SANITIZERS else 40):
+                daemon.pipeline([("PUT", "/v1/cache/k", bytes([i]) * 4 * MIB)] + [collect] * 4)
+
+        daemon, collect = self.start("--set=Verify=true", "--threads=4"), ("POST", "/v1/collect", b"")
+        daemon.call("PUT", "/v1/cache/k", bytes(4 * MIB))
+        with concurrent.futures.ThreadPoolExecutor(1) as pool:
+            writer = pool.submit(replace)
+            while not writer.done():
+                [(status, value)] = daemon.pipeline([("GET", "/v1/cache/k", b"")])
+                self.assertTrue((status, value) == (200, value[:1] * 4 * MIB))
+            writer.result()
 
     def test_a_full_cache_evicts_what_is_not_used(self):
         daemon = self.start("--cache-size=1MB")
@@ -75,10 +110,10 @@ class Cache(harrowd.TestCase):
         self.assertEqual(daemon.call("GET", "/v1/cache/999").body, bytes(4000))
 
     def test_the_cache_keeps_under_the_limit_and_makes_way_for_a_lower_one(self):
-        for daemon in self.on_both_backends("--set=HeapHardLimit=256MB"):
-            for i in range(150):
+        for daemon in self.on_both_backends("--set=HeapHardLimit=160MB", under_tsan=[SERVER]):
+            for i in range(70):
                 self.assertEqual(daemon.call("PUT", f"/v1/cache/{i}", bytes([i]) * MIB).status, 201)
-            self.assertTrue(90 * MIB < daemon.metrics()["cache_bytes"] < 103 * MIB)
+            self.assertTrue(60 * MIB < daemon.metrics()["cache_bytes"] <= 64 * MIB)
             daemon.json("PATCH", "/v1/config", {"HeapHardLimit": "64MB"})
             metrics = daemon.metrics()
             self.assertTrue(20 * MIB < metrics["cache_bytes"] < 26 * MIB)
@@ -86,8 +121,8 @@ class Cache(harrowd.TestCase):
             self.assertEqual(daemon.call("PUT", "/v1/cache/more", bytes(16 * MIB)).status, 201)
 
     def test_a_run_that_fills_the_heap_fails_and_the_cache_goes_on(self):
-        for daemon in self.on_both_backends("--set=HeapHardLimit=64MB"):
-            daemon.json("POST", "/v1/runs", {"workload": "cache", "threads": 2}, 202)
+        for daemon in self.on_both_backends("--set=HeapHardLimit=64MB", under_tsan=[WORKSTATION]):
+            daemon.json("POST", "/v1/runs", {"workload": "large", "threads": 2}, 202)
             while (run := daemon.json("GET", "/v1/runs/1"))["state"] == "running":
                 self.assertIn(daemon.call("PUT", "/v1/cache/k", bytes(4 * MIB)).status, [201, 204, 503])
             self.assertIn("HeapHardLimit", run["error"])

@@ -16,8 +16,9 @@ import time
 import unittest
 
 PROGRAM = pathlib.Path(sys.argv.pop(1), "bin/harrowd").resolve()
+SANITIZERS = os.environ.get("SANITIZERS", "")
 MIB = 1 << 20
-BACKENDS = ["--set=Server=false", "--set=Server=true"]
+BACKENDS = WORKSTATION, SERVER = ["--set=Server=false", "--set=Server=true"]
 
 Reply = collections.namedtuple("Reply", "status body headers")
 
@@ -32,7 +33,8 @@ def wait_until(condition):
 class Daemon:
     def __init__(self, *options, listen="127.0.0.1:0", **variables):
         # Four made-up processors give server mode on any machine.
-        self.process = subprocess.Popen([PROGRAM, "--listen", listen, *options], stderr=subprocess.PIPE, text=True,
+        self.process = subprocess.Popen([PROGRAM, "--listen", listen, "--idle-timeout=3600s", *options],
+                                        stderr=subprocess.PIPE, text=True,
                                         env={**os.environ, "HWLOC_SYNTHETIC": "core:4 pu:1", **variables})
         self.lines = queue.Queue()
         self.reader = threading.Thread(target=self.read_log)
@@ -81,6 +83,20 @@ class Daemon:
             response = client.getresponse()
             return Reply(response.status, response.read(), response.headers)
 
+    def pipeline(self, requests):
+        """Gives (status, body) for each (method, path, body), at a tenth of the cost of `call`. They are all sent
+        first, so large bodies may go only one way."""
+        with self.connect() as connection, connection.makefile("rb") as stream:
+            connection.sendall(b"".join(f"{method} {path} HTTP/1.1\r\nContent-Length: {len(body)}\r\n\r\n".encode()
+                                        + body for method, path, body in requests))
+            replies = []
+            for _ in requests:
+                status, length = int(stream.readline().split()[1]), 0
+                while line := stream.readline().strip():
+                    length = int(line.split()[1]) if line.startswith(b"Content-Length:") else length
+                replies.append((status, stream.read(length)))
+            return replies
+
     def json(self, method, path, body=None, status=200):
         reply = self.call(method, path, body)
         assert reply.status == status, f"{method} {path} {body}: {reply}"
@@ -102,8 +118,8 @@ class TestCase(unittest.TestCase):
     def start(self, *options, **keywords):
         return self.enterContext(Daemon(*options, **keywords))
 
-    def on_both_backends(self, *options):
-        for backend in BACKENDS:
+    def on_both_backends(self, *options, under_tsan=BACKENDS):
+        for backend in under_tsan if "thread" in SANITIZERS else BACKENDS:
             with Daemon(backend, *options) as daemon:
                 yield daemon
 

@@ -6,7 +6,7 @@ import stat
 import unittest
 
 import harrowd
-from harrowd import MIB, read_reply, wait_until
+from harrowd import MIB, SERVER, read_reply, wait_until
 
 TOKEN = "0123456789abcdef"
 
@@ -89,6 +89,7 @@ class Requests(harrowd.TestCase):
         self.assertEqual(daemon.metrics()["cache_entries"], 0)
 
     def test_malformed_requests(self):
+        # libmicrohttpd misses a close that arrives together with part of a request, until the timeout.
         daemon, chance = self.start("--idle-timeout=2s"), random.Random(1)
         for request in [put_head("-1"), put_head("ten"), put_head("9" * 30), b"GET / HTTP/1.1\r\nno colon\r\n\r\n",
                         b"PUT /v1/cache/k HTTP/1.1\r\nHost: localhost\r\nTransfer-Encoding: chunked\r\n\r\nzz\r\n"]:
@@ -102,11 +103,12 @@ class Requests(harrowd.TestCase):
         wait_until(lambda: daemon.metrics()["http_connections"] == 1)
 
     def test_stalled_clients_hold_up_no_collection(self):
-        for daemon in self.on_both_backends("--idle-timeout=3600s"):
+        for daemon in self.on_both_backends(under_tsan=[SERVER]):
             daemon.call("PUT", "/v1/cache/big", bytes(16 * MIB))
             stalled = [self.send(daemon, data) for data in [b"", b"GET /v1/ca", put_head(MIB) + b"part",
                                                             b"GET /v1/cache/big HTTP/1.1\r\n\r\n"] * 4]
-            wait_until(lambda: daemon.metrics()["cache_hits_total"] == 4)
+            for reader in stalled[3::4]:  # once a reply has begun, its value has been copied out
+                reader.recv(1, socket.MSG_PEEK)
             daemon.call("DELETE", "/v1/cache/big")
             self.assertLess(daemon.json("POST", "/v1/collect", {"aggressive": True})["after_bytes"], MIB)
             self.assertTrue(read_reply(stalled[-1]).body == bytes(16 * MIB))
@@ -123,7 +125,7 @@ class Requests(harrowd.TestCase):
         self.assertEqual(silent.recv(1), b"")
 
     def test_connections_past_the_limit(self):
-        daemon = self.start("--max-connections=3", "--idle-timeout=3600s")
+        daemon = self.start("--max-connections=3")
         held = [self.send(daemon, b"GET /healthz HTTP/1.1\r\n\r\n") for _ in range(3)]
         self.assertEqual([read_reply(connection).status for connection in held], [200] * 3)
         self.assert_refused(daemon.call("GET", "/healthz"), 429, "--max-connections")
@@ -131,11 +133,15 @@ class Requests(harrowd.TestCase):
         wait_until(lambda: daemon.call("GET", "/healthz").status == 200)
 
     def test_sigterm_lets_an_open_request_finish(self):
-        daemon = self.start()
+        daemon = self.start(listen=f"unix:{self.folder()}/socket")
         connection = self.send(daemon, put_head(5, "Expect: 100-continue\r\n"))
         self.assertIn(b"100 Continue", connection.recv(99))
         daemon.process.terminate()
         daemon.wait_for_log("draining")
+        with daemon.connect() as latecomer:
+            self.assertEqual(latecomer.recv(1), b"")
+        # A successor's socket would be removed when this one exits.
+        self.assert_refuses_to_start(1, "in use", "--listen", daemon.url)
         connection.sendall(b"value")
         reply = read_reply(connection)
         self.assertEqual([reply.status, reply.headers["Connection"]], [201, "close"])

@@ -4,7 +4,7 @@ import signal
 import unittest
 
 import harrowd
-from harrowd import MIB
+from harrowd import MIB, SANITIZERS
 
 GEN0_BUDGET = 'budget_bytes{generation="0"}'
 
@@ -53,6 +53,14 @@ class Settings(harrowd.TestCase):
         self.assertEqual(daemon.metrics()[GEN0_BUDGET], 4 * MIB)
         self.assertFalse(log.exists())
 
+    def test_the_default_limit_can_be_lowered_while_a_run_allocates(self):
+        for daemon in self.on_both_backends():
+            daemon.json("POST", "/v1/runs", {"workload": "churn", "repeat": 1000}, 202)
+            for limit in ["64MB", None, "none", "64MB"]:
+                daemon.json("PATCH", "/v1/config", {"HeapHardLimit": limit})
+            self.assertEqual(daemon.metrics()["limit_bytes"], 64 * MIB)
+            self.assertEqual(daemon.json("GET", "/v1/runs/1")["state"], "running")
+
     def test_sighup_reads_the_file_again_unless_it_is_bad(self):
         file = self.folder() / "gc.json"
         file.write_text('{"Gen0Size": "1MB"}')
@@ -88,14 +96,23 @@ class Runs(harrowd.TestCase):
         self.assertEqual(daemon.json("DELETE", "/v1/runs/1"), run)
 
     def test_one_run_at_a_time_shows_progress_and_can_be_canceled(self):
-        daemon, long_run = self.start(), {"workload": "churn", "size": "small", "repeat": 1000, "scale": 10}
+        # Progress comes in thousandths, and a sanitizer makes each far longer.
+        long_run = {"workload": "churn", "size": "small", "repeat": 100 if SANITIZERS else 1000,
+                    "scale": 1 if SANITIZERS else 10}
+        daemon = self.start()
         daemon.json("POST", "/v1/runs", long_run, 202)
         harrowd.wait_until(lambda: daemon.json("GET", "/v1/runs/1")["progress"] > 0)
         self.assert_refused(daemon.call("POST", "/v1/runs", long_run), 409, "run 1 is still going")
         daemon.json("DELETE", "/v1/runs/1")
         self.assertEqual(self.finish(daemon, "/v1/runs/1")["state"], "canceled")
-        daemon.json("POST", "/v1/runs", {**long_run, "scale": 1000}, 202)  # SIGTERM must end this one
+        daemon.json("POST", "/v1/runs", {**long_run, "repeat": 1000, "scale": 10}, 202)  # SIGTERM must end this one
         self.assertEqual([run["id"] for run in daemon.json("GET", "/v1/runs")["runs"]], [2, 1])
+
+    def test_a_collection_is_described_among_those_of_a_run(self):
+        daemon = self.start("--set=Gen0Size=64KB")
+        daemon.json("POST", "/v1/runs", {"workload": "churn", "repeat": 1000}, 202)
+        replies = daemon.pipeline([("POST", "/v1/collect", b"")] * (20 if SANITIZERS else 200))
+        self.assertEqual({json.loads(body)["generation"] for _, body in replies}, {2})
 
     def test_bad_requests(self):
         daemon = self.start()
