@@ -79,19 +79,15 @@ class Cache(harrowd.TestCase):
         self.assertEqual(daemon.pipeline([("GET", path, b"") for path in values]),
                          [(200, value) for value in values.values()])
 
-    def test_a_value_that_is_replaced_while_it_is_read_comes_whole(self):
-        def replace():
-            for i in range(1, 6 if "thread" in SANITIZERS else 40):
-                daemon.pipeline([("PUT", "/v1/cache/k", bytes([i]) * 4 * MIB)] + [collect] * 4)
-
-        daemon, collect = self.start("--set=Verify=true", "--threads=4"), ("POST", "/v1/collect", b"")
-        daemon.call("PUT", "/v1/cache/k", bytes(4 * MIB))
-        with concurrent.futures.ThreadPoolExecutor(1) as pool:
-            writer = pool.submit(replace)
-            while not writer.done():
-                [(status, value)] = daemon.pipeline([("GET", "/v1/cache/k", b"")])
-                self.assertTrue((status, value) == (200, value[:1] * 4 * MIB))
-            writer.result()
+    def test_a_value_that_moves_while_it_is_read_comes_whole(self):
+        # It is copied in two pieces with a safepoint between, and the run's collections come all the time.
+        daemon = self.start("--set=Server=false", "--set=Verify=true", "--set=LOHThreshold=256KB", "--set=Stress=20")
+        daemon.json("POST", "/v1/runs", {"workload": "churn", "threads": 1, "repeat": 1000}, 202)
+        value = random.Random(1).randbytes(250000)
+        for _ in range(4 if SANITIZERS else 30):
+            with daemon.client() as client:
+                daemon.call("PUT", "/v1/cache/k", value, client=client)
+                self.assertTrue(daemon.call("GET", "/v1/cache/k", client=client).body == value)
 
     def test_a_full_cache_evicts_what_is_not_used(self):
         daemon = self.start("--cache-size=1MB")

@@ -109,7 +109,7 @@ class Runs(harrowd.TestCase):
         self.assertEqual([run["id"] for run in daemon.json("GET", "/v1/runs")["runs"]], [2, 1])
 
     def test_a_collection_is_described_among_those_of_a_run(self):
-        daemon = self.start("--set=Gen0Size=64KB")
+        daemon = self.start("--set=Stress=20")
         daemon.json("POST", "/v1/runs", {"workload": "churn", "repeat": 1000}, 202)
         replies = daemon.pipeline([("POST", "/v1/collect", b"")] * (20 if SANITIZERS else 200))
         self.assertEqual({json.loads(body)["generation"] for _, body in replies}, {2})
