@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Builds for aarch64, and runs under qemu-user the tests that depend on the processor or its page size.
-# The emulator keeps the host's memory order, so it cannot show a missing barrier.
+# Builds for aarch64, and runs under qemu-user the tests that depend on the processor.
+# The emulator keeps the host's memory order and pages, so it shows neither a missing barrier nor a fault that
+# needs pages of 64 KiB.
 #
 # Usage: ci/aarch64.sh BUILD_DIRECTORY    (configured with the preset aarch64)
 set -euo pipefail
@@ -29,14 +30,8 @@ chmod +x "$build/emulated/bin/harrow"
 # The emulator takes 6 MB for each GiB that is reserved, and a heap reserves at most half of this.
 ulimit -v $((4 << 20))
 
-run_tests() {
-    ctest --test-dir "$build" --parallel "$(nproc)" --output-on-failure --no-tests=error --tests-regex "$1"
-}
-
-run_tests "^($(IFS='|' && echo "${TESTS[*]}"))\$"
-# With other page sizes the emulator hides the main thread's stack from glibc, so only tests that attach no thread run.
-echo "With pages of 64 KiB:"
-QEMU_PAGESIZE=65536 run_tests "^($(printf '%s\n' "${TESTS[@]}" | grep ^core/heap/ | paste -sd '|'))\$"
+ctest --test-dir "$build" --parallel "$(nproc)" --output-on-failure --no-tests=error \
+    --tests-regex "^($(IFS='|' && echo "${TESTS[*]}"))\$"
 
 # shellcheck source=tests/cli/helpers.sh
 source "$SOURCE_DIR/tests/cli/helpers.sh" "$build/emulated"
