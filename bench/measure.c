@@ -6,12 +6,12 @@
 #include "bench/error.h"
 #include "bench/statistics.h"
 #include "bench/workloads/worker.h"
+#include "numa/kernel_file.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 
 static double to_mib(uint64_t bytes) {
     return (double)bytes / (1024 * 1024);
@@ -49,9 +49,9 @@ static void record_pauses(double *metrics, harrow_heap *heap, const harrow_stats
 }
 
 static void record_memory(double *metrics, const harrow_stats *before, const harrow_stats *after) {
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    metrics[METRIC_MAX_RSS_MIB] = (double)usage.ru_maxrss / 1024;
+    uint64_t peak_kib = 0; /* getrusage would count what the parent had when it forked */
+    kernel_file_read_field("/proc/self", "status", "VmHWM:", &peak_kib);
+    metrics[METRIC_MAX_RSS_MIB] = (double)peak_kib / 1024;
     metrics[METRIC_PEAK_COMMITTED_MIB] = to_mib(after->peak_committed_bytes);
     metrics[METRIC_ALLOCATED_MIB] = to_mib(after->allocated_bytes - before->allocated_bytes);
     metrics[METRIC_ALLOCATION_MIB_PER_S] = metrics[METRIC_ALLOCATED_MIB] / metrics[METRIC_WALL_S];

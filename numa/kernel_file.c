@@ -17,8 +17,8 @@ FILE *kernel_file_open(const char *directory, const char *name) {
 
 static bool parse_column(const char *line, unsigned column, uint64_t *number) {
     for (; column > 0; column--) {
-        line += strcspn(line, " ");
-        line += strspn(line, " ");
+        line += strcspn(line, " \t");
+        line += strspn(line, " \t");
     }
     if (!isdigit((unsigned char)*line))
         return false;
@@ -45,7 +45,7 @@ bool kernel_file_read_field(const char *directory, const char *name, const char 
     bool found = false;
     while (!found && fgets(line, sizeof line, file))
         found =
-            strncmp(line, key, key_length) == 0 && line[key_length] == ' ' && parse_column(line, 1, number);
+            strncmp(line, key, key_length) == 0 && isblank((unsigned char)line[key_length]) && parse_column(line, 1, number);
     fclose(file);
     return found;
 }

@@ -17,3 +17,10 @@ expect_json '.threads == 1 and .gen_collections[2] >= 3 and (has("p50_us") | not
 expect_json '(.full_ms | length == 3) and (.full_ms | sort)[1] == .full_median_ms' "$result"
 
 expect_exit 0 'checksum +00000000004ffcbe \(correct\)' bench trees --size small
+
+# The kernel's own peak for a process starts at that of the one that it was forked from.
+if [[ -z $SANITIZERS ]]; then
+    result=$(python3 -c 'import os, sys; big = b"x" * (300 << 20); os.execv(sys.argv[1], sys.argv[1:])' \
+        "$harrow" bench churn --size small --json)
+    expect_json '.max_rss_mib < 200' "$result"
+fi
