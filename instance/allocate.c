@@ -3,8 +3,9 @@
 
 #include "core/heap/large.h"
 
-/* Zeroed just before use, a piece is still in the first-level cache when the program fills it. */
-enum { PIECE_ZEROED_BYTES = 8 << 10 };
+/* Zeroed just before use, a piece is still in the first-level cache when the program fills it. A longer one
+ * takes more prefetches than a processor keeps in flight. */
+enum { PIECE_ZEROED_BYTES = 2 << 10 };
 
 /* Zeroing more than this would keep a waiting collection waiting. */
 enum { MAX_UNINTERRUPTED_ZEROING_BYTES = 4 << 20 };
@@ -167,9 +168,12 @@ static void collect_for_budget(struct allocation *allocation) {
         verdict = choose_generation(&entered, &collector->budgets, collector->old_trigger_bytes);
     else
         allocation->ignores_gen2_budget = true;
-    instance_collect_locked(allocation->instance, (struct request){.generation = verdict.generation,
-                                                                   .reason = verdict.reason,
-                                                                   .may_be_background = true});
+    struct request request = {verdict.generation, verdict.reason, .may_be_background = true};
+    request.may_tenure =
+        verdict.generation == GEN1 &&
+        tenuring_pays(&collector->budgets, load_relaxed(&collector->space.object_bytes[AREA_GEN1]),
+                      load_relaxed(&collector->space.footprint_bytes[AREA_GEN1]));
+    instance_collect_locked(allocation->instance, request);
 }
 
 static void remove_obstacle(void *argument) {

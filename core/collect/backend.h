@@ -18,6 +18,7 @@ struct request {
     enum compaction compaction;
     bool compact_large;
     bool may_be_background;
+    bool may_tenure;     /* gen1 may be taken to be all alive: see tenure.h */
     bool impatient;      /* skip the collection rather than wait for a thread */
     size_t wanted_bytes; /* of the allocation that is waiting for it, if any */
 };

@@ -4,6 +4,7 @@
 #include "core/collect/cycle.h"
 #include "core/collect/full.h"
 #include "core/collect/pause.h"
+#include "core/collect/tenure.h"
 #include "core/collect/young.h"
 #include "core/heap/large.h"
 #include "core/heap/pool.h"
@@ -27,10 +28,13 @@ enum outcome collect_blocking(struct collector *collector, const struct request 
         ended_cycle = cycle_cut_short(collector->cycle);
     if (collector->cycle)
         cycle_stop_watching_if_idle(collector->cycle);
+    bool tenures = request->may_tenure && (!collector->cycle || cycle_allows_tenuring(collector->cycle));
+    if (tenures)
+        tenure_gen1(collector);
     if (request->generation == GEN2)
         collect_full(collector);
     else
-        collect_young(collector, request->generation, NULL, 0);
+        collect_young(collector, tenures ? GEN0 : request->generation, NULL, 0);
     bool has_room = !request->wanted_bytes || has_room_for(collector, request->wanted_bytes);
     pause_close(collector);
     record_complete(collector, &record);

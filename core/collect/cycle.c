@@ -96,7 +96,7 @@ enum outcome cycle_start(struct cycle *cycle, const struct request *request) {
     cycle->state = CYCLE_MARKING;
     cycle->request = *request;
     cycle->started_ns = collector->collection.phase_started_ns;
-    cycle->idle_passes = cycle->failed_finishes = 0;
+    cycle->passes = cycle->idle_passes = cycle->failed_finishes = 0;
     work_stack_init(&cycle->marker.stack, collector->marker_stack, collector->work_capacity);
     set_collecting(collector, true);
     set_marking(cycle, true);
@@ -128,9 +128,15 @@ static bool mark_some(struct cycle *cycle) {
 }
 
 static void begin_pass(struct cycle *cycle) {
+    cycle->passes++;
     cycle->state = cycle->can_fence ? CYCLE_REVISITING : CYCLE_FINISHING;
     cycle->pass = (struct watch_pass){0};
     cycle->marked_before_pass_bytes = count_marked_bytes(cycle);
+}
+
+bool cycle_allows_tenuring(const struct cycle *cycle) {
+    return cycle->collector->marker ? cycle->can_fence && cycle->passes == 0
+                                    : !cycle->collector->tracks_incoming;
 }
 
 static void revisit_some(struct cycle *cycle) {
@@ -191,7 +197,8 @@ static void end_marking(struct cycle *cycle) {
     cycle->outcome = (struct old_outcome){.condemned_bytes = old_bytes(&sizes),
                                           .entered_bytes = entered_bytes,
                                           .interval_ns = now - collector->old_collected_ns,
-                                          .collect_ns = now - cycle->started_ns};
+                                          .collect_ns = now - cycle->started_ns,
+                                          .background = true};
     cycle->record.background_mark_ns = cycle->outcome.collect_ns;
     cycle->sweep_started_ns = collector->old_collected_ns = now;
     cycle->state = CYCLE_SWEEPING;

@@ -49,7 +49,7 @@ struct cycle {
 
     struct watch_pass pass;
     size_t marked_before_pass_bytes;
-    unsigned idle_passes, failed_finishes;
+    unsigned passes, idle_passes, failed_finishes;
 
     struct region_list regions; /* to sweep; those kept for repair gather at its front */
     size_t swept_count, sparse_count;
@@ -71,6 +71,10 @@ uint64_t cycle_step(struct cycle *cycle);
 /* In the pause of a full collection, or when the program is gone: drops the marks or finishes the sweep, and
  * leaves the cycle idle. Returns a record to publish, or NULL. */
 const struct collection_record *cycle_cut_short(struct cycle *cycle);
+
+/* Tenured regions count as written. Once passes over written pages have begun, more of them could lengthen a
+ * pause or keep a pass from ending. */
+bool cycle_allows_tenuring(const struct cycle *cycle);
 
 /* In any pause, since only there can the host switch its barrier. */
 void cycle_stop_watching_if_idle(struct cycle *cycle);

@@ -19,6 +19,9 @@
 
 enum { OBJECTS_BETWEEN_SHARING = 64, CARD_RUNS_AHEAD = 4 };
 
+/* Survivors tend to lie in the order in which they are reached, or in its reverse. */
+enum { NEIGHBOUR_BYTES = 512 };
+
 /* Constant through a loop. */
 struct evacuation {
     struct geometry map;
@@ -100,6 +103,9 @@ ALWAYS_INLINE struct object *copy_object(const struct evacuation *e, struct obje
     if (unlikely(!gap_fits(&buffer->gap, bytes)))
         copy_buffer_refill(e->worker, buffer, bytes);
     uintptr_t place = buffer->gap.from;
+    __builtin_prefetch((char *)object - NEIGHBOUR_BYTES);
+    __builtin_prefetch((char *)object + NEIGHBOUR_BYTES);
+    __builtin_prefetch((void *)(place + NEIGHBOUR_BYTES), 1);
     struct object *copy = object_at(place + HEADER_BYTES);
     copy->type = type;
     copy_contents(copy, object, bytes);
@@ -179,17 +185,26 @@ static NEVER_INLINE void scan_uncommon(struct worker *worker, struct object *obj
     for_each_slot(slot, slots_of(object)) scan_slot(&e, slot, holder_age);
 }
 
-ALWAYS_INLINE void scan(const struct evacuation *e, struct object *object, const struct type *type,
-                        size_t bytes) {
+ALWAYS_INLINE void scan_run(const struct evacuation *e, struct slot_run run, uint8_t holder_age) {
+    for (; run.from < run.to; run.from++)
+        scan_slot(e, run.from, holder_age);
+}
+
+ALWAYS_INLINE void scan(const struct evacuation *e, struct object *object) {
+    const struct type *type = object->type;
+    uint8_t holder_age = age_at(&e->map, object);
+    if (likely(type_is_plain(type))) {
+        scan_run(e, map_series(type, 0, object, type->base_bytes), holder_age);
+        return;
+    }
     intptr_t series_count = type->flags & TYPE_HAS_REFERENCES ? map_series_count(type) : 0;
     if (unlikely(series_count < 0 || (type->flags & TYPE_IS_COLLECTIBLE))) {
         scan_uncommon(e->worker, object);
         return;
     }
-    uint8_t holder_age = age_at(&e->map, object);
+    size_t bytes = object_bytes_as(object, type);
     for (intptr_t i = 0; i < series_count; i++)
-        for (struct slot_run run = map_series(type, i, object, bytes); run.from < run.to; run.from++)
-            scan_slot(e, run.from, holder_age);
+        scan_run(e, map_series(type, i, object, bytes), holder_age);
 }
 
 static struct object *keep(struct worker *worker, struct object *object) {
@@ -227,8 +242,7 @@ ALWAYS_INLINE void drain_as(struct worker *worker, bool shared) {
         } else {
             return;
         }
-        struct object *object = object_at(item);
-        scan(&e, object, object->type, object_bytes(object));
+        scan(&e, object_at(item));
     }
 }
 

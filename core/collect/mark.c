@@ -87,6 +87,11 @@ ALWAYS_INLINE void follow(struct marking *m, const void *slot, struct object *ta
     reach(m, target);
 }
 
+ALWAYS_INLINE void follow_run(struct marking *m, struct slot_run run) {
+    for (; run.from < run.to; run.from++)
+        follow(m, run.from, load_acquire(run.from));
+}
+
 ALWAYS_INLINE void flush_edges(struct marking *m) {
     while (!ring_is_empty(&m->edges))
         reach(m, object_at(ring_take(&m->edges)));
@@ -126,7 +131,14 @@ static NEVER_INLINE void scan_piece(struct worker *worker, struct object *object
 /* Returns the work done, in units of a small object. */
 ALWAYS_INLINE size_t scan(struct marking *m, struct object *object) {
     const struct type *type = object->type;
-    size_t bytes = object_bytes_as(object, type);
+    size_t bytes = type->base_bytes;
+    if (likely(type_is_plain(type) && bytes <= PIECE_BYTES)) {
+        struct slot_run run = map_series(type, 0, object, bytes);
+        tally_add(m->worker, &m->map, object, bytes);
+        follow_run(m, run);
+        return 1 + bytes / CACHE_LINE_BYTES;
+    }
+    bytes = object_bytes_as(object, type);
     tally_add(m->worker, &m->map, object, bytes);
     if (!(type->flags & TYPE_NEEDS_SCAN))
         return 1;
@@ -135,8 +147,7 @@ ALWAYS_INLINE size_t scan(struct marking *m, struct object *object) {
         return smaller(bytes, PIECE_BYTES) / MIN_OBJECT_BYTES;
     }
     for (intptr_t i = 0, count = map_series_count(type); i < count; i++)
-        for (struct slot_run run = map_series(type, i, object, bytes); run.from < run.to; run.from++)
-            follow(m, run.from, load_acquire(run.from));
+        follow_run(m, map_series(type, i, object, bytes));
     return 1 + bytes / CACHE_LINE_BYTES;
 }
 

@@ -26,8 +26,13 @@ ALWAYS_INLINE uintptr_t bitmap_lowest(uintptr_t block, uint64_t bits) {
     return block + (size_t)__builtin_ctzll(bits) * WORD_BYTES;
 }
 
+/* Written so, it compiles to one instruction. */
+ALWAYS_INLINE bool bitmap_word_has(uint64_t bits, uintptr_t address) {
+    return bits >> (address / WORD_BYTES % 64) & 1;
+}
+
 ALWAYS_INLINE bool bitmap_test(struct bitmap bitmap, const void *address) {
-    return load_relaxed(bitmap_word(bitmap, address_of(address))) & bitmap_bit(address_of(address));
+    return bitmap_word_has(load_relaxed(bitmap_word(bitmap, address_of(address))), address_of(address));
 }
 
 /* Publishes what was written at `address` to a thread that finds the bit by searching. */
@@ -49,9 +54,10 @@ ALWAYS_INLINE void bitmap_clear(struct bitmap bitmap, const void *address) {
 /* Sets the bit, and returns whether this call was the one that did. */
 ALWAYS_INLINE bool bitmap_claim(struct bitmap bitmap, const void *address, bool shared) {
     uint64_t *word = bitmap_word(bitmap, address_of(address));
-    uint64_t bit = bitmap_bit(address_of(address)), bits = load_relaxed(word);
-    if (bits & bit)
+    uint64_t bits = load_relaxed(word);
+    if (bitmap_word_has(bits, address_of(address)))
         return false;
+    uint64_t bit = bitmap_bit(address_of(address));
     if (shared)
         return !(or_relaxed(word, bit) & bit);
     store_relaxed(word, bits | bit);

@@ -8,6 +8,9 @@
 /* Long spans take the lock less often; short ones waste less of a small budget when threads are many. */
 enum { MAX_SPAN_BYTES = 128 << 10, MIN_SPAN_BYTES = 4 << 10, SPANS_PER_BUDGET = 32 };
 
+/* Resolving an interior pointer walks about this far at most. */
+enum { START_SPACING_BYTES = 8 << 10 };
+
 /* A context owns the header and the null type word that follow its last object. */
 static uintptr_t zeroed_end(const struct allocation_context *context) {
     return context->limit + WORD_BYTES;
@@ -28,8 +31,12 @@ struct object *context_allocate(const struct space *space, struct allocation_con
         uintptr_t from = zeroed_end(context), to = next + WORD_BYTES;
         if (piece_bytes)
             to = smaller(round_up(larger(to, from + piece_bytes), CACHE_LINE_BYTES), context->span_end);
+        if ((from ^ to) >= START_SPACING_BYTES)
+            bitmap_set_shared(space->map.starts, object);
         zero(space, from, to);
-        bitmap_set_shared(space->map.starts, object);
+        /* The next piece arrives while the program fills this one. */
+        for (size_t offset = 0; offset < piece_bytes; offset += CACHE_LINE_BYTES)
+            __builtin_prefetch((void *)(to + offset), 0, 2);
         context->small_bytes += (int64_t)(to - from);
         context->limit = to - WORD_BYTES;
     }
@@ -95,6 +102,7 @@ bool context_take_span(struct space *space, struct allocation_context *context, 
     context->heap = heap;
     context->span_end = to;
     context->next = context->limit = from + HEADER_BYTES;
+    bitmap_set_shared(space->map.starts, object_at(context->next));
     zero(space, from, zeroed_end(context));
     return true;
 }

@@ -114,6 +114,13 @@ ALWAYS_INLINE struct slot_run map_series(const struct type *type, intptr_t index
     return (struct slot_run){(struct object **)from, (struct object **)(from + map[-3 - 2 * index] + bytes)};
 }
 
+/* Most objects are no arrays, and have their references side by side. Then series 0 is all there is to scan.
+ */
+ALWAYS_INLINE bool type_is_plain(const struct type *type) {
+    return (type->flags & (TYPE_IS_ARRAY | TYPE_NEEDS_SCAN)) == TYPE_HAS_REFERENCES &&
+           map_series_count(type) == 1;
+}
+
 /* The runs of an object's reference slots that lie in [low, high). */
 struct slot_cursor {
     struct slot_run run;

@@ -98,8 +98,8 @@ bool event_log_write(struct event_log *log, const struct collection_record *reco
             record->background ? "true" : "false");
     write_ms(file, ",", "pause_ms", record_longest_pause_ns(record));
     write_ms(file, ",", "start_ms", record->pauses[0].start_ns);
-    fprintf(file, ",\"backend\":\"%s\",\"heaps\":%u,\"compacted\":%s", log->backend, log->heap_count,
-            record->compacted ? "true" : "false");
+    fprintf(file, ",\"backend\":\"%s\",\"heaps\":%u,\"compacted\":%s,\"tenured\":%s", log->backend,
+            log->heap_count, record->compacted ? "true" : "false", record->tenured ? "true" : "false");
     write_pauses(file, record);
     write_by_area(file, "before_bytes", record->before.object_bytes);
     write_by_area(file, "after_bytes", record->after.object_bytes);

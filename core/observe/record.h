@@ -44,6 +44,7 @@ struct collection_record {
     enum reason reason;
     bool background;
     bool compacted;
+    bool tenured;         /* gen1 was not traced */
     unsigned pause_count; /* two for a background cycle */
     struct pause_record pauses[2];
     uint64_t serial_ns; /* of the pauses, outside the phases that workers share */

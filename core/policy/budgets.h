@@ -10,6 +10,7 @@ struct budgets {
     double survival[GENERATION_COUNT]; /* 0 to 1, at the generation's last telling collection */
     double copy_ns_per_byte;           /* of survivors, in young pauses */
     double mark_ns_per_byte;           /* of objects that may hold references, in a blocking gen2 */
+    unsigned tenurings;                /* since the survival of gen1 was measured */
 };
 
 struct budget_context {
@@ -31,6 +32,7 @@ struct old_outcome {
     uint64_t interval_ns; /* in which they entered */
     uint64_t collect_ns;
     size_t traced_bytes; /* 0 if the time says nothing about a blocking collection */
+    bool background;
 };
 
 struct budgets budgets_initial(const struct budget_context *context);

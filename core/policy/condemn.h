@@ -40,6 +40,10 @@ struct inflow {
 struct verdict choose_generation(const struct inflow *entered, const struct budgets *budgets,
                                  size_t old_trigger_bytes);
 
+/* Whether gen1, which holds `bytes` in `footprint_bytes` of regions, is so sure to be alive that it may join
+ * gen2 without being traced. */
+bool tenuring_pays(const struct budgets *budgets, size_t bytes, size_t footprint_bytes);
+
 /* Whether an optional collection of `generation` would be worth its cost. */
 bool collection_is_productive(const struct inflow *entered, const struct budgets *budgets,
                               enum generation generation);

@@ -140,6 +140,11 @@ static void *allocated(const struct fixture *f, void *object) {
     abort();
 }
 
+void tenure(harrow_thread *thread) {
+    instance_collect(&thread->heap->instance, (struct request){GEN1, REASON_GEN1_BUDGET, .may_tenure = true},
+                     false);
+}
+
 struct node *new_node(struct fixture *f, uint64_t value) {
     struct node *node = allocated(f, harrow_new(f->thread, f->node_type));
     node->value = value;

@@ -70,6 +70,9 @@ uint64_t fixture_object_bytes(const struct fixture *f);
 
 void collect(struct fixture *f, int generation, unsigned flags);
 
+/* Collects gen1 as if it were sure to be all alive. */
+void tenure(harrow_thread *thread);
+
 struct node *new_node(struct fixture *f, uint64_t value);
 void *new_references(struct fixture *f, size_t length);
 void *new_bytes(struct fixture *f, size_t length);

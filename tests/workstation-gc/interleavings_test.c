@@ -93,6 +93,15 @@ INTERLEAVING(move_to_an_object_that_is_then_promoted) {
     assert_int_equal(harrow_generation_of(scene->f->thread, head_of(scene)->right), 2);
 }
 
+/* Collecting gen0 tells the marker what a survivor holds, so this one gets the treasure afterwards. */
+INTERLEAVING(move_to_gen1_which_is_then_tenured) {
+    struct node *young = new_node(scene->f, 0);
+    harrow_store(scene->f->thread, &head_of(scene)->right, young);
+    collect(scene->f, 0, HARROW_COLLECT_FORCED);
+    harrow_store(scene->f->thread, &head_of(scene)->right->right, take_treasure(scene));
+    tenure(scene->f->thread);
+}
+
 INTERLEAVING(drop_and_read_back_from_a_weak_handle) {
     take_treasure(scene);
     harrow_store(scene->f->thread, &head_of(scene)->right, harrow_handle_get(scene->treasure));
@@ -203,7 +212,8 @@ static void large_objects_made_during_the_sweep_survive_it(void **state) {
         assert_int_equal(((uint8_t *)harrow_elements(table[i]))[BYTES - 1], (uint8_t)i);
 }
 
-/* Three nodes of every four die, and a reference is stored between each two steps of the repair. */
+/* Three nodes of every four die, and between each two steps of the repair a reference is stored and another
+ * tenured. */
 static void sparse_regions_are_emptied_in_gen1_pauses(void **state) {
     enum { LENGTH = 100000 };
     struct fixture *f = fixture_start(state, "Gen0Size=32MB PauseGoal=1ms");
@@ -222,8 +232,13 @@ static void sparse_regions_are_emptied_in_gen1_pauses(void **state) {
     for (struct node *head, *far; marker_state(f) != CYCLE_IDLE; marker_step(f)) {
         for (far = head = f->roots[LIST]; far->value > LENGTH / 2; far = far->left)
             continue;
-        assert_true(head->right == NULL || head->right == far);
+        assert_true(head->right == NULL ||
+                    (head->right == far && ((struct node *)f->roots[TEMPORARY])->left == far->left));
         harrow_store(f->thread, &head->right, far);
+        struct node *holder = f->roots[TEMPORARY] = new_node(f, 0);
+        holder->left = ((struct node *)f->roots[LIST])->right->left;
+        collect(f, 0, HARROW_COLLECT_FORCED);
+        tenure(f->thread);
     }
     assert_true(harrow_get_last_collection(f->heap, HARROW_COLLECTION_ANY, &repaired));
     assert_string_equal(repaired.reason, "repair");
@@ -239,6 +254,7 @@ int main(void) {
         ON_WORKSTATION(move_to_a_root_at_every_step),
         ON_WORKSTATION(move_to_a_young_object_at_every_step),
         ON_WORKSTATION(move_to_an_object_that_is_then_promoted_at_every_step),
+        ON_WORKSTATION(move_to_gen1_which_is_then_tenured_at_every_step),
         ON_WORKSTATION(drop_and_read_back_from_a_weak_handle_at_every_step),
         ON_WORKSTATION(copy_into_a_new_large_array_at_every_step),
         ON_WORKSTATION(move_to_a_new_pinned_object_at_every_step),

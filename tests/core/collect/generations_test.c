@@ -1,5 +1,5 @@
 /* Where survivors go, and what becomes of the dead. */
-#include "tests/support/fixture.h"
+#include "tests/support/logged.h"
 
 #include <string.h>
 
@@ -112,6 +112,35 @@ static void reused_memory_is_zeroed(void **state) {
     assert_true(stats.allocated_bytes > 2 * stats.peak_committed_bytes);
 }
 
+static size_t count_tenurings(FILE *log) {
+    size_t count = 0;
+    for (json_object *event; (event = log_next_event(log)); json_object_put(event))
+        count += json_object_get_boolean(event_field(event, "tenured"));
+    return count;
+}
+
+static void gen1_is_tenured_only_while_the_program_builds(void **state) {
+    enum { LENGTH = 1000000 };
+    FILE *log;
+    struct fixture *f = fixture_start_logged(state, "Gen0Size=512KB Gen1Size=2MB Gen2Size=1GB", &log);
+    build_list(f, &f->roots[0], LENGTH);
+    assert_true(count_tenurings(log) > 0);
+    make_garbage(f, MEGABYTES(16));
+    clearerr(log);
+    count_tenurings(log);
+    for (int i = 0; i < 400; i++) {
+        build_list(f, &f->roots[1], 5000);
+        make_garbage(f, KILOBYTES(100));
+    }
+    clearerr(log);
+    assert_int_equal(count_tenurings(log), 0);
+    f->roots[1] = NULL;
+    collect(f, 2, HARROW_COLLECT_FORCED);
+    assert_true(list_is_intact(f->roots[0], LENGTH));
+    assert_int_equal(fixture_object_bytes(f), LENGTH * NODE_BYTES);
+    fclose(log);
+}
+
 static void stress_collects_after_every_so_many_allocations(void **state) {
     struct fixture *f = fixture_start(state, "Stress=5 Verify=true");
     build_list(f, &f->roots[0], 200);
@@ -130,6 +159,7 @@ int main(void) {
         ON_BOTH_BACKENDS(only_an_aggressive_collection_moves_a_large_object),
         ON_BOTH_BACKENDS(the_dead_are_freed_by_a_collection_of_their_generation),
         ON_BOTH_BACKENDS(reused_memory_is_zeroed),
+        ON_BOTH_BACKENDS(gen1_is_tenured_only_while_the_program_builds),
         ON_BOTH_BACKENDS(stress_collects_after_every_so_many_allocations),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -36,7 +36,10 @@ static void collect_somehow(harrow_thread *thread, struct random *random) {
     static const unsigned flags[] = {HARROW_COLLECT_FORCED, HARROW_COLLECT_OPTIMIZED,
                                      HARROW_COLLECT_COMPACTING, HARROW_COLLECT_AGGRESSIVE};
     unsigned flag = flags[random_below(random, COUNT_OF(flags))];
-    harrow_collect(thread, flag == HARROW_COLLECT_AGGRESSIVE ? 2 : (int)random_below(random, 3), flag);
+    if (random_one_in(random, 4))
+        tenure(thread);
+    else
+        harrow_collect(thread, flag == HARROW_COLLECT_AGGRESSIVE ? 2 : (int)random_below(random, 3), flag);
 }
 
 static void step_under_lock(struct shared_graph *shared, harrow_thread *thread, struct random *random) {

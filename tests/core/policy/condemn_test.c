@@ -30,6 +30,22 @@ static void productivity_depends_on_the_generations_own_budget(void **state) {
         assert_int_equal(collection_is_productive(&entered, &budgets, generation), generation == GEN1);
 }
 
+static void tenuring_needs_high_survival_and_is_bounded(void **state) {
+    (void)state;
+    struct budgets building = {.bytes[GEN2] = 4000, .survival = {1, 1}};
+    assert_true(tenuring_pays(&building, 1000, 1000));
+    assert_false(tenuring_pays(&building, 1001, 1001));
+    assert_false(tenuring_pays(&building, 500, 1000));
+    for (enum generation generation = GEN0; generation < GEN2; generation++) {
+        struct budgets dying = building;
+        dying.survival[generation] = 0.5;
+        assert_false(tenuring_pays(&dying, 10, 10));
+    }
+    while (tenuring_pays(&building, 10, 10))
+        building.tenurings++;
+    assert_int_equal(building.tenurings, 7);
+}
+
 static void workers_grow_with_the_work_from_one_to_all(void **state) {
     (void)state;
     unsigned count = choose_worker_count(0, 64);
@@ -45,6 +61,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_oldest_generation_over_its_budget_is_chosen),
         cmocka_unit_test(productivity_depends_on_the_generations_own_budget),
+        cmocka_unit_test(tenuring_needs_high_survival_and_is_bounded),
         cmocka_unit_test(workers_grow_with_the_work_from_one_to_all),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,13 @@
+/* Moves all of gen1 into gen2 without tracing it, for a program that is building something large.
+ *
+ * No card is missing afterwards: what referred into gen1 now refers to its own generation, and what gen1
+ * refers to in gen0 had its card already. To a background cycle the regions are born marked, and written. For
+ * the leader, in a pause, before a collection of gen0, and only if cycle_allows_tenuring. */
+#ifndef CORE_COLLECT_TENURE_H
+#define CORE_COLLECT_TENURE_H
+
+#include "core/collect/collector.h"
+
+void tenure_gen1(struct collector *collector);
+
+#endif
