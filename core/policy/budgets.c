@@ -7,6 +7,9 @@
 static const double grow_above_survival[GEN2] = {0.02, 0.10};
 static const double shrink_below_survival[GEN2] = {0.005, 0.02};
 static const double shrink_factor = 0.75;
+/* Past this size for each heap, doubling gen0 takes so much memory that survival must be higher to justify
+ * it. */
+static const double cheap_gen0_bytes = 20 << 20, max_survival_for_growth = 0.2;
 
 /* A gen1 pause traces gen0, gen1's budget, and the one gen0's worth by which gen1 overshot it. The rest of
  * the goal is for roots and bad luck. */
@@ -74,6 +77,11 @@ double smoothed_cost(double estimate, double sample) {
     return estimate + (fmin(sample, 3 * estimate) - estimate) * (sample > estimate ? 0.5 : 0.2);
 }
 
+static double survival_for_growth(double bytes_per_heap, enum generation generation) {
+    double excess = generation == GEN0 ? fmax(bytes_per_heap / cheap_gen0_bytes, 1) : 1;
+    return fmin(grow_above_survival[generation] * excess * excess, max_survival_for_growth);
+}
+
 struct budgets budgets_after_young(struct budgets budgets, const struct budget_context *context,
                                    const struct young_outcome *outcome) {
     size_t survived_bytes = outcome->survived_bytes[GEN0] + outcome->survived_bytes[GEN1];
@@ -89,7 +97,7 @@ struct budgets budgets_after_young(struct budgets budgets, const struct budget_c
             double survival = fmin((double)outcome->survived_bytes[generation] / condemned_bytes, 1);
             budgets.survival[generation] = survival;
             budgets.tenurings = generation == GEN1 ? 0 : budgets.tenurings;
-            if (survival > grow_above_survival[generation])
+            if (survival > survival_for_growth(bytes / context->heap_count, generation))
                 bytes *= 2;
             else if (survival < shrink_below_survival[generation])
                 bytes *= shrink_factor;
