@@ -43,13 +43,14 @@ static bool add_axis(struct axes *axes, char *text, harrow_error *error) {
     for (const struct axis *other = axes->list; other < axis; other++)
         if (strcmp(other->name, axis->name) == 0)
             return fail_with(error, "%s is given twice; list all of its values in one place", axis->name);
-    for (char *value; (value = strsep(&text, ","));) {
+    do {
+        char *value = text ? strsep(&text, ",") : "";
         value += strspn(value, " ");
         if (!*value || axis->count == MAX_AXIS_VALUES)
             return fail_with(error, "%s needs from 1 to %d values, none of them empty", axis->name,
                              MAX_AXIS_VALUES);
         axis->values[axis->count++] = value;
-    }
+    } while (text);
     axes->point_count *= axis->count;
     return axes->point_count <= MAX_GRID_POINTS ||
            fail_with(error, "a sweep may have at most %d combinations", MAX_GRID_POINTS);

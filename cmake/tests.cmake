@@ -59,6 +59,15 @@ file(GLOB_RECURSE test_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/te
 if(HARROW_SANITIZE)
     list(FILTER test_files EXCLUDE REGEX "^browser/|^packaging/|promtool|^hosts/dotnet/.*\\.sh$")
 endif()
+# Long runs over big heaps take minutes under a sanitizer, and reach no code that the short ones miss.
+if(HARROW_SANITIZE)
+    list(FILTER test_files EXCLUDE REGEX "^(bench|core|examples)/.*_slow_test|verified_checksums")
+endif()
+# ThreadSanitizer makes everything 30 times as slow, so it is kept for the tests in which threads meet.
+if(HARROW_SANITIZE MATCHES thread)
+    list(FILTER test_files EXCLUDE REGEX "^(config|examples|core/(heap|observe|policy))/|generations|interleavings")
+    list(FILTER test_files EXCLUDE REGEX "^bench/(budgets|many_threads|scale|synthetic)|^cli/(bench|compare|exit|sweep|tune)")
+endif()
 # The tests in tests/guest need the machine that ci/guest.sh boots, so ctest does not know them.
 add_custom_target(guest_tests)
 foreach(file ${test_files})

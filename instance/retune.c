@@ -10,15 +10,23 @@ static bool is_over_limit(const struct collector *collector) {
     return limit_bytes && load_relaxed(&collector->space.account.committed_bytes) > limit_bytes;
 }
 
+/* The stacks grow and shrink with the limit, in the order that never makes the heap seem full. */
+static void change_limit(struct collector *collector, size_t limit_bytes) {
+    if (collector_work_bytes_under(collector, limit_bytes) > collector->counted_work_bytes)
+        store_relaxed(&collector->space.account.limit_bytes, limit_bytes);
+    collector_fit_work_stacks(collector, limit_bytes);
+    store_relaxed(&collector->space.account.limit_bytes, limit_bytes);
+}
+
 /* The latency mode stays as it is, since the program may have set it. */
 static void apply(struct instance *instance, const struct blueprint *blueprint) {
     struct collector *collector = &instance->collector;
     if (blueprint->tuning.hard_limit_bytes != collector->tuning.hard_limit_bytes)
-        collector_fit_work_stacks(collector, blueprint->tuning.hard_limit_bytes);
+        change_limit(collector, blueprint->tuning.hard_limit_bytes);
     collector->tuning = blueprint->tuning;
     collector->tuning.latency_mode = instance->latency_mode;
     store_relaxed(&instance->blueprint.limit_setting, blueprint->limit_setting);
-    store_relaxed(&collector->space.account.limit_bytes, collector->tuning.hard_limit_bytes);
+
     struct budget_context context = collector_budget_context(collector);
     collector_set_budgets(collector, budgets_retuned(collector->budgets, &context));
     if (is_over_limit(collector))
@@ -75,29 +83,27 @@ bool retune_preview(const struct instance *instance, struct settings *wanted, st
 }
 
 /* After a collection the figure is its pause's, since the threads go on committing under the old limit. */
-static size_t committed_bytes_after_making_way(struct instance *instance, size_t limit_bytes) {
+static size_t needed_bytes_after_making_way(struct instance *instance, size_t limit_bytes) {
     const struct collector *collector = &instance->collector;
-    size_t committed_bytes = load_relaxed(&collector->space.account.committed_bytes);
-    if (committed_bytes <= limit_bytes ||
+    size_t work_change_bytes =
+        collector_work_bytes_under(collector, limit_bytes) - collector->counted_work_bytes;
+    size_t needed_bytes = load_relaxed(&collector->space.account.committed_bytes) + work_change_bytes;
+    if (needed_bytes <= limit_bytes ||
         instance_collect_locked(
             instance, (struct request){GEN2, REASON_NO_MEMORY, .compaction = COMPACT_ALL}) == OUTCOME_SKIPPED)
-        return committed_bytes;
-    return collector->counters.latest[RECORD_BLOCKING].committed_bytes;
+        return needed_bytes;
+    return collector->counters.latest[RECORD_BLOCKING].committed_bytes + work_change_bytes;
 }
 
 /* A limit that the heap cannot be compacted under is refused, since every allocation would then fail. */
 static bool can_meet_limit(struct instance *instance, const struct blueprint *blueprint,
                            struct config_error *error) {
-    struct collector *collector = &instance->collector;
     size_t limit_bytes = blueprint->tuning.hard_limit_bytes;
-    if (!limit_bytes || limit_bytes == collector->tuning.hard_limit_bytes)
+    if (!limit_bytes || limit_bytes == instance->collector.tuning.hard_limit_bytes)
         return true;
-    collector_fit_work_stacks(collector, limit_bytes);
-    size_t needed_bytes = committed_bytes_after_making_way(instance, limit_bytes);
-    if (needed_bytes <= limit_bytes)
-        return true;
-    collector_fit_work_stacks(collector, collector->tuning.hard_limit_bytes);
-    return config_fail(error, "a limit of %zu bytes (%s) is under the %zu that the heap needs now",
+    size_t needed_bytes = needed_bytes_after_making_way(instance, limit_bytes);
+    return needed_bytes <= limit_bytes ||
+           config_fail(error, "a limit of %zu bytes (%s) is under the %zu that the heap needs now",
                        limit_bytes, blueprint->limit_setting, needed_bytes);
 }
 

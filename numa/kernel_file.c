@@ -44,8 +44,8 @@ bool kernel_file_read_field(const char *directory, const char *name, const char 
     char line[LINE_BYTES];
     bool found = false;
     while (!found && fgets(line, sizeof line, file))
-        found =
-            strncmp(line, key, key_length) == 0 && isblank((unsigned char)line[key_length]) && parse_column(line, 1, number);
+        found = strncmp(line, key, key_length) == 0 && isblank((unsigned char)line[key_length]) &&
+                parse_column(line, 1, number);
     fclose(file);
     return found;
 }

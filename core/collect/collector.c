@@ -200,15 +200,27 @@ void collector_discard_work_stacks(struct collector *collector) {
     pages_discard(collector->marker_stack, work_bytes(collector, collector->mapped_work_capacity));
 }
 
+static size_t fitted_work_capacity(const struct collector *collector, size_t limit_bytes) {
+    return smaller(work_capacity_under(collector, limit_bytes), collector->mapped_work_capacity);
+}
+
+size_t collector_work_bytes_under(const struct collector *collector, size_t limit_bytes) {
+    return limit_bytes ? work_bytes(collector, fitted_work_capacity(collector, limit_bytes)) : 0;
+}
+
 void collector_fit_work_stacks(struct collector *collector, size_t limit_bytes) {
-    collector->work_capacity =
-        smaller(work_capacity_under(collector, limit_bytes), collector->mapped_work_capacity);
+    collector->work_capacity = fitted_work_capacity(collector, limit_bytes);
     init_work_stacks(collector);
-    if (!collector->old_is_being_collected)
-        collector_discard_work_stacks(collector);
-    commit_refund(&collector->space, collector->counted_work_bytes);
-    collector->counted_work_bytes = limit_bytes ? work_bytes(collector, collector->work_capacity) : 0;
-    commit_charge(&collector->space, collector->counted_work_bytes, FOR_PROMISE);
+    size_t kept_entries = collector->old_is_being_collected ? collector->mapped_work_capacity : 0;
+    pages_discard(collector->marker_stack + kept_entries,
+                  work_bytes(collector, collector->mapped_work_capacity) - kept_entries * sizeof(work_item));
+    size_t before_bytes = collector->counted_work_bytes,
+           bytes = collector_work_bytes_under(collector, limit_bytes);
+    if (bytes < before_bytes)
+        commit_refund(&collector->space, before_bytes - bytes);
+    else
+        commit_charge(&collector->space, bytes - before_bytes, FOR_PROMISE);
+    collector->counted_work_bytes = bytes;
 }
 
 static void report(const char *format, va_list arguments) {

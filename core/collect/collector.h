@@ -164,6 +164,8 @@ void collector_discard_work_stacks(struct collector *collector);
 /* Sizes and counts them for another limit, or for none. Under the collection lock, outside a pause. A
  * background cycle keeps the stack that it began with. */
 void collector_fit_work_stacks(struct collector *collector, size_t limit_bytes);
+/* What they would then count for. */
+size_t collector_work_bytes_under(const struct collector *collector, size_t limit_bytes);
 
 /* One line on standard error. The second ends the process: the heap can no longer be trusted. */
 __attribute__((format(printf, 1, 2))) void report_warning(const char *format, ...);

@@ -3,11 +3,11 @@
 # shellcheck source=tests/cli/helpers.sh
 source "$SOURCE_DIR/tests/cli/helpers.sh"
 
-# A stand-in whose peak memory follows the settings: it keeps 40 MB unless its gen0 adapts.
+# A stand-in whose peak memory follows the settings: it keeps 100 MB unless its gen0 adapts.
 cat >"$scratch/program" <<'END'
 #!/bin/sh
 : >"${HARROW_EventLog%/*}/1"
-[ "$HARROW_Gen0Size" = auto ] && size=1M || size=40M
+[ "$HARROW_Gen0Size" = auto ] && size=1M || size=100M
 exec dd if=/dev/zero of=/dev/null bs=$size count=1 2>/dev/null
 END
 chmod +x "$scratch/program"
