@@ -6,6 +6,7 @@
 #include "cli/resolution.h"
 #include "config/table.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -76,9 +77,12 @@ static bool read_axes(struct axes *axes, struct grid *grid, const struct options
 static bool add_point(struct grid *grid, const struct axes *axes, size_t index, const struct resolution *base,
                       harrow_error *error) {
     struct assignment *assignments = grid->assignments + grid->count * axes->count;
-    for (size_t i = axes->count; i-- > 0; index /= axes->list[i].count)
-        assignments[i] =
-            (struct assignment){axes->list[i].name, axes->list[i].values[index % axes->list[i].count]};
+    for (size_t i = axes->count; i-- > 0;) {
+        const struct axis *axis = &axes->list[i];
+        assert(axis->count > 0);
+        assignments[i] = (struct assignment){axis->name, axis->values[index % axis->count]};
+        index /= axis->count;
+    }
     struct configuration *point = &grid->points[grid->count++];
     *point = (struct configuration){assignments_to_text(assignments, axes->count), .assignments = assignments,
                                     .assignment_count = axes->count};

@@ -194,11 +194,13 @@ static void end_marking(struct cycle *cycle) {
     adopt_marks(cycle);
     collector->old_lead_bytes =
         pacer_lead_bytes(collector->old_lead_bytes, entered_bytes - cycle->progress.entered_at_start_bytes);
-    cycle->outcome = (struct old_outcome){.condemned_bytes = old_bytes(&sizes),
-                                          .entered_bytes = entered_bytes,
-                                          .interval_ns = now - collector->old_collected_ns,
-                                          .collect_ns = now - cycle->started_ns,
-                                          .background = true};
+    cycle->outcome =
+        (struct old_outcome){.condemned_bytes = old_bytes(&sizes),
+                             .entered_bytes = entered_bytes,
+                             .interval_ns = now - collector->old_collected_ns,
+                             .collect_ns = now - cycle->started_ns,
+                             .background = true,
+                             .born_marked_bytes = entered_bytes - cycle->progress.entered_at_start_bytes};
     cycle->record.background_mark_ns = cycle->outcome.collect_ns;
     cycle->sweep_started_ns = collector->old_collected_ns = now;
     cycle->state = CYCLE_SWEEPING;

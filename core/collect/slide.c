@@ -221,9 +221,30 @@ static struct object *forward(const struct collector *collector, struct object *
     return is_reference(&collector->space.map, object) ? slide_target(&collector->space, object) : object;
 }
 
+/* In a long array each target costs two cache misses, and the next ones are known. */
+ALWAYS_INLINE void prefetch_plan(const struct space *space, struct object **slot, struct slot_run run) {
+    enum { SLOTS_AHEAD = 16 };
+    if (run.to - slot > SLOTS_AHEAD && is_reference(&space->map, slot[SLOTS_AHEAD])) {
+        __builtin_prefetch(bitmap_word(space->map.marks, address_of(slot[SLOTS_AHEAD])));
+        __builtin_prefetch(bitmap_word(space->plan, address_of(slot[SLOTS_AHEAD])));
+    }
+}
+
+/* Few and scattered survivors are more than the processor foresees by itself. */
+enum { OBJECTS_AHEAD_BYTES = 4 << 10 };
+
+ALWAYS_INLINE void prefetch_objects(const struct space *space, uintptr_t block) {
+    for (uint64_t starts = load_relaxed(bitmap_word(space->map.starts, block)); starts; starts &= starts - 1)
+        __builtin_prefetch((void *)bitmap_lowest(block, starts));
+}
+
 /* Cards are set where the object is going. */
 static void update_range(const struct space *space, struct object_walk *walk, uintptr_t from, uintptr_t to) {
+    uintptr_t prefetched_to = round_down(from, BLOCK_BYTES);
     for (walk_range(walk, space, space->map.starts, from, to); walk_next(walk);) {
+        for (; prefetched_to < smaller(address_of(walk->object) + OBJECTS_AHEAD_BYTES, to);
+             prefetched_to += BLOCK_BYTES)
+            prefetch_objects(space, prefetched_to);
         if (!(walk->type->flags & TYPE_NEEDS_SCAN))
             continue;
         struct object *holder = slide_target(space, walk->object);
@@ -233,6 +254,7 @@ static void update_range(const struct space *space, struct object_walk *walk, ui
         if (unlikely(walk->type->flags & TYPE_IS_COLLECTIBLE) && address_of(walk->object) >= from)
             card_set(space, holder, true);
         for_each_slot(slot, slots_within(walk->object, walk->type, from, to)) {
+            prefetch_plan(space, slot, slot_cursor.run);
             if (!is_reference(&space->map, *slot))
                 continue;
             struct object *target = slide_target(space, *slot);

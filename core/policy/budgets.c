@@ -28,8 +28,6 @@ static const double memory_worth_bytes = 2e9;
 /* On a huge heap that rule alone would let gen2 take most of the time; this keeps it to about a quarter. */
 static const double headroom_per_collection_inflow = 3;
 static const double max_headroom_per_live_byte = 2;
-/* A background cycle's length is not all the program's loss, and what enters during it comes on top. */
-static const double max_background_headroom_per_live_byte = 1;
 
 /* Under a limit, gen0 needs room for itself and for copies of its survivors. */
 static const double room_shares[GENERATION_COUNT] = {0.3, 0.2, 0.6};
@@ -107,6 +105,13 @@ struct budgets budgets_after_young(struct budgets budgets, const struct budget_c
     return budgets;
 }
 
+/* A background cycle's length is not all the program's loss, and what enters during it comes on top. */
+static double max_headroom_bytes(const struct old_outcome *outcome) {
+    double live_bytes = (double)outcome->live_bytes;
+    return outcome->background ? fmax(live_bytes - (double)outcome->born_marked_bytes, live_bytes / 2)
+                               : max_headroom_per_live_byte * live_bytes;
+}
+
 struct budgets budgets_after_old(struct budgets budgets, const struct budget_context *context,
                                  const struct old_outcome *outcome) {
     double live_bytes = (double)outcome->live_bytes;
@@ -120,9 +125,7 @@ struct budgets budgets_after_old(struct budgets budgets, const struct budget_con
         (double)outcome->entered_bytes * (double)outcome->collect_ns / fmax((double)outcome->interval_ns, 1);
     double bytes = fmax(sqrt(memory_worth_bytes * inflow_bytes),
                         fmin(headroom_per_collection_inflow * inflow_bytes, live_bytes));
-    bytes = fmin(bytes,
-                 (outcome->background ? max_background_headroom_per_live_byte : max_headroom_per_live_byte) *
-                     live_bytes);
+    bytes = fmin(bytes, max_headroom_bytes(outcome));
     bytes *= 1 - context->tuning->conserve_memory / 10.0;
     budgets.bytes[GEN2] = bounded(bytes, &budgets, context, GEN2);
     return budgets;

@@ -33,6 +33,7 @@ struct old_outcome {
     uint64_t collect_ns;
     size_t traced_bytes; /* 0 if the time says nothing about a blocking collection */
     bool background;
+    size_t born_marked_bytes; /* among the live bytes, although nobody traced them */
 };
 
 struct budgets budgets_initial(const struct budget_context *context);
