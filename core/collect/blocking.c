@@ -28,7 +28,7 @@ enum outcome collect_blocking(struct collector *collector, const struct request 
         ended_cycle = cycle_cut_short(collector->cycle);
     if (collector->cycle)
         cycle_stop_watching_if_idle(collector->cycle);
-    bool tenures = request->may_tenure && (!collector->cycle || cycle_allows_tenuring(collector->cycle));
+    bool tenures = request->may_tenure && tenure_is_possible(collector);
     if (tenures)
         tenure_gen1(collector);
     if (request->generation == GEN2)

@@ -2,9 +2,31 @@
 #include "core/collect/tenure.h"
 
 #include "core/collect/copy_buffers.h"
+#include "core/collect/cycle.h"
 #include "core/collect/full.h"
 #include "core/heap/cards.h"
 #include "core/heap/pool.h"
+
+struct pin_search {
+    const struct geometry *map;
+    bool is_found;
+};
+
+static void look_for_pin(struct handle *handle, enum handle_kind kind, void *context) {
+    (void)kind;
+    struct pin_search *search = context;
+    const struct object *object = load_relaxed(&handle->object);
+    search->is_found |= is_reference(search->map, object) && age_at(search->map, object) == AGE_GEN1;
+}
+
+bool tenure_is_possible(struct collector *collector) {
+    if (collector->cycle && !cycle_allows_tenuring(collector->cycle))
+        return false;
+    struct pin_search search = {&collector->space.map, false};
+    for (unsigned i = 0; i < collector->handles.shard_count; i++)
+        handles_visit(&collector->handles.shards[i], HANDLES_OF(HANDLE_PINNED), GEN1, look_for_pin, &search);
+    return !search.is_found;
+}
 
 static void tenure_region(struct collector *collector, struct region *region) {
     struct space *space = &collector->space;

@@ -2,11 +2,14 @@
  *
  * No card is missing afterwards: what referred into gen1 now refers to its own generation, and what gen1
  * refers to in gen0 had its card already. To a background cycle the regions are born marked, and written. For
- * the leader, in a pause, before a collection of gen0, and only if cycle_allows_tenuring. */
+ * the leader, in a pause, before a collection of gen0. */
 #ifndef CORE_COLLECT_TENURE_H
 #define CORE_COLLECT_TENURE_H
 
 #include "core/collect/collector.h"
+
+/* Not late in a background cycle, nor while a handle pins something in gen1, which must not grow older. */
+bool tenure_is_possible(struct collector *collector);
 
 void tenure_gen1(struct collector *collector);
 
