@@ -17,23 +17,24 @@ enum {
     ALWAYS_BUFFERED_BYTES = 64 << 10, /* of one, whatever the others hold */
     REFUSED_CONNECTIONS = 256,        /* that can wait for their 429 at a time; more wait to be accepted */
     OTHER_DESCRIPTORS = 128,
-    IDLE_TIMEOUTS_PER_BODY = 6, /* so that a trickle does not hold its buffer for ever */
+    IDLE_TIMEOUTS_PER_EXCHANGE = 6,
     DRAIN_MS = 5000,
 };
 
-struct connection {
-    int socket;
-    bool is_surplus;
-    bool has_unread_input;
-    bool has_open_request;
-    /* The request: */
+struct exchange {
+    bool is_open;
     const struct route *route; /* once it is admitted */
     const char *operand;       /* as it was sent */
     struct bytes body;
     size_t body_capacity;
     size_t buffered_bytes;
-    uint64_t deadline_ns;
-    bool is_answered;
+};
+
+struct connection {
+    struct deadline deadline;
+    bool is_surplus;
+    bool has_unread_input;
+    struct exchange request;
 };
 
 static struct connection *state_of(struct MHD_Connection *handle) {
@@ -41,9 +42,9 @@ static struct connection *state_of(struct MHD_Connection *handle) {
 }
 
 static bool take_buffer_space(struct http_server *server, struct connection *connection, size_t bytes) {
-    connection->buffered_bytes += bytes;
+    connection->request.buffered_bytes += bytes;
     return add_relaxed(&server->buffered_bytes, bytes) + bytes <= MAX_BUFFERED_BYTES ||
-           connection->buffered_bytes <= ALWAYS_BUFFERED_BYTES;
+           connection->request.buffered_bytes <= ALWAYS_BUFFERED_BYTES;
 }
 
 /* ---- Replying ---- */
@@ -64,7 +65,7 @@ static struct reply too_slow(void) {
 
 static void count_reply(struct http_server *server, struct connection *connection,
                         const struct reply *reply) {
-    connection->is_answered = true;
+    store_relaxed(&connection->deadline.is_replying, true);
     add_relaxed(&server->services->metrics.replies[reply->status / 100], 1);
 }
 
@@ -97,7 +98,7 @@ static enum MHD_Result cut_off(struct http_server *server, struct connection *co
                                struct reply reply) {
     count_reply(server, connection, &reply);
     connection->has_unread_input = true;
-    dprintf(connection->socket,
+    dprintf(connection->deadline.socket,
             "HTTP/1.1 %u %s\r\nConnection: close\r\nContent-Type: application/json\r\nContent-Length: "
             "%zu\r\n\r\n%.*s",
             reply.status, MHD_get_reason_phrase_for(reply.status), reply.body.length, (int)reply.body.length,
@@ -120,36 +121,35 @@ static bool admit(struct http_server *server, struct MHD_Connection *handle, con
         *refusal = too_many("connections (--max-connections)");
         return false;
     }
-    const struct route *route = route_find(method, path, &connection->operand, refusal);
+    const struct route *route = route_find(method, path, &connection->request.operand, refusal);
     if (!route || !access_is_allowed(&server->rules, handle, !route->needs_no_token, refusal))
         return false;
     if (declared_body_bytes(handle) > route->max_body_bytes) {
         *refusal = too_large(route);
         return false;
     }
-    connection->route = route;
-    connection->deadline_ns = now_ns() + IDLE_TIMEOUTS_PER_BODY * server->options->idle_timeout_ns;
+    connection->request.route = route;
+
     return true;
 }
 
 /* The buffer grows with what arrives, not with what was declared, and always ends in a NUL. */
 static enum MHD_Result take_body(struct http_server *server, struct connection *connection, const char *data,
                                  size_t length) {
-    struct bytes *body = &connection->body;
-    size_t most_bytes = connection->route->max_body_bytes;
+    struct bytes *body = &connection->request.body;
+    size_t most_bytes = connection->request.route->max_body_bytes;
     if (length > most_bytes - body->length)
-        return cut_off(server, connection, too_large(connection->route));
-    if (now_ns() > connection->deadline_ns)
-        return cut_off(server, connection, too_slow());
-    if (body->length + length > connection->body_capacity) {
-        size_t capacity = MIN(MAX(body->length + length, 2 * connection->body_capacity), most_bytes);
-        char *grown = take_buffer_space(server, connection, capacity - connection->body_capacity)
+        return cut_off(server, connection, too_large(connection->request.route));
+
+    if (body->length + length > connection->request.body_capacity) {
+        size_t capacity = MIN(MAX(body->length + length, 2 * connection->request.body_capacity), most_bytes);
+        char *grown = take_buffer_space(server, connection, capacity - connection->request.body_capacity)
                           ? realloc(body->data, capacity + 1)
                           : NULL;
         if (!grown)
             return cut_off(server, connection, too_many("large bodies at once"));
         body->data = grown;
-        connection->body_capacity = capacity;
+        connection->request.body_capacity = capacity;
     }
     memcpy(body->data + body->length, data, length);
     body->length += length;
@@ -159,12 +159,12 @@ static enum MHD_Result take_body(struct http_server *server, struct connection *
 
 static struct reply answer(struct http_server *server, struct connection *connection) {
     char operand[3 * MAX_KEY_BYTES + 1]; /* each byte may be escaped */
-    struct call call = {server->services, {operand, SIZE_MAX}, connection->body};
-    if ((size_t)snprintf(operand, sizeof operand, "%s", connection->operand) < sizeof operand)
+    struct call call = {server->services, {operand, SIZE_MAX}, connection->request.body};
+    if ((size_t)snprintf(operand, sizeof operand, "%s", connection->request.operand) < sizeof operand)
         call.operand.length = MHD_http_unescape(operand);
     if (call.operand.length > MAX_KEY_BYTES)
         return reply_error(MHD_HTTP_URI_TOO_LONG, "a key takes at most %d bytes", MAX_KEY_BYTES);
-    struct reply reply = connection->route->answer(&call);
+    struct reply reply = connection->request.route->answer(&call);
     if (reply.body.length <= ALWAYS_BUFFERED_BYTES ||
         take_buffer_space(server, connection, reply.body.length))
         return reply;
@@ -181,7 +181,7 @@ static enum MHD_Result on_request(void *self, struct MHD_Connection *handle, con
     struct connection *connection = state_of(handle);
     if (!connection)
         return MHD_NO;
-    if (!connection->route) {
+    if (!connection->request.route) {
         struct reply refusal;
         if (admit(server, handle, method, path, &refusal))
             return MHD_YES;
@@ -198,30 +198,32 @@ static void *on_request_line(void *self, const char *target, struct MHD_Connecti
     (void)target;
     struct http_server *server = self;
     struct connection *connection = state_of(handle);
-    if (connection && !connection->has_open_request) {
-        connection->has_open_request = true;
+    if (connection && !connection->request.is_open) {
+        connection->request.is_open = true;
         add_relaxed(&server->open_requests, 1);
     }
     return connection;
 }
 
 static void forget_request(struct http_server *server, struct connection *connection) {
-    free(connection->body.data);
-    subtract_relaxed(&server->buffered_bytes, connection->buffered_bytes);
-    subtract_relaxed(&server->open_requests, connection->has_open_request);
-    *connection = (struct connection){connection->socket, connection->is_surplus,
-                                      .has_unread_input = connection->has_unread_input};
+    free(connection->request.body.data);
+    subtract_relaxed(&server->buffered_bytes, connection->request.buffered_bytes);
+    subtract_relaxed(&server->open_requests, connection->request.is_open);
+    connection->request = (struct exchange){0};
 }
 
 static void on_request_end(void *self, struct MHD_Connection *handle, void **request,
                            enum MHD_RequestTerminationCode cause) {
     (void)request;
+    struct http_server *server = self;
     struct connection *connection = state_of(handle);
     if (!connection)
         return;
-    if (cause == MHD_REQUEST_TERMINATED_TIMEOUT_REACHED && !connection->is_answered)
-        cut_off(self, connection, too_slow());
-    forget_request(self, connection);
+    if (!connection->deadline.is_replying &&
+        (cause == MHD_REQUEST_TERMINATED_TIMEOUT_REACHED || deadline_has_passed(&connection->deadline)))
+        cut_off(server, connection, too_slow());
+    forget_request(server, connection);
+    deadline_renew(&server->deadlines, &connection->deadline);
 }
 
 /* Paths are matched as they were sent, and a key may hold any byte. */
@@ -244,7 +246,8 @@ static struct connection *open_connection(struct http_server *server, struct MHD
     if (!connection)
         return NULL;
     uint64_t *count = &server->services->metrics.connections;
-    connection->socket = MHD_get_connection_info(handle, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    deadline_add(&server->deadlines, &connection->deadline,
+                 MHD_get_connection_info(handle, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
     if ((connection->is_surplus = add_relaxed(count, 1) >= server->options->max_connections)) {
         subtract_relaxed(count, 1);
         MHD_set_connection_option(handle, MHD_CONNECTION_OPTION_TIMEOUT, 1u);
@@ -253,9 +256,10 @@ static struct connection *open_connection(struct http_server *server, struct MHD
 }
 
 static void close_connection(struct http_server *server, struct connection *connection) {
+    deadline_remove(&server->deadlines, &connection->deadline);
     forget_request(server, connection);
     if (connection->has_unread_input)
-        linger_on(connection->socket);
+        linger_on(connection->deadline.socket);
     subtract_relaxed(&server->services->metrics.connections, !connection->is_surplus);
     free(connection);
 }
@@ -281,7 +285,9 @@ bool http_start(struct http_server *server, const struct daemon_options *options
                 const struct listener *listener, unsigned threads, struct services *services,
                 harrow_error *error) {
     bool is_tcp = listener->address.any.sa_family != AF_UNIX;
-    *server = (struct http_server){options, services, .rules = {options->token, is_tcp && !*options->token}};
+    *server =
+        (struct http_server){options, services, .rules = {options->token, is_tcp && !*options->token},
+                             .deadlines.allowance_ns = IDLE_TIMEOUTS_PER_EXCHANGE * options->idle_timeout_ns};
     unsigned connections = (unsigned)options->max_connections + MAX(REFUSED_CONNECTIONS, threads);
     if (!allow_descriptors(connections + 2 * threads + OTHER_DESCRIPTORS))
         return fail_with(error, "ulimit -n does not allow %u connections; lower --max-connections",

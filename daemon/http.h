@@ -5,6 +5,7 @@
 #define DAEMON_HTTP_H
 
 #include "daemon/access.h"
+#include "daemon/deadline.h"
 #include "daemon/listener.h"
 #include "daemon/routes.h"
 
@@ -13,7 +14,8 @@ struct http_server {
     struct services *services;
     struct access_rules rules;
     struct MHD_Daemon *daemon;
-    size_t buffered_bytes; /* bodies on their way in or out; atomic, as are the rest */
+    struct deadlines deadlines; /* for the main thread to enforce now and then */
+    size_t buffered_bytes;      /* bodies on their way in or out; atomic, as are the rest */
     size_t open_requests;
     bool is_draining;
 };

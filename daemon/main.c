@@ -35,12 +35,14 @@ static void reload(struct live_settings *live) {
         log_line("the old settings stay in force: %s", error.message);
 }
 
-static void wait_for_stop(struct live_settings *live, const sigset_t *signals) {
+static void wait_for_stop(struct http_server *server, const sigset_t *signals) {
+    struct live_settings *live = &server->services->live;
     for (int number; (number = sigtimedwait(signals, NULL, &(struct timespec){.tv_sec = 1})) != SIGTERM &&
                      number != SIGINT;) {
         if (number == SIGHUP)
             reload(live);
         live_settings_follow_limit(live);
+        deadlines_enforce(&server->deadlines);
     }
 }
 
@@ -64,7 +66,7 @@ static enum exit_status serve(struct services *services, const struct listener *
     const struct blueprint *blueprint = &heap->instance.blueprint;
     log_line("listening on %s (%s, heaps: %u, request threads: %u)", listener->name,
              backend_name(blueprint->server), blueprint->heap_count, threads);
-    wait_for_stop(&services->live, signals);
+    wait_for_stop(&server, signals);
     http_drain(&server);
     runs_stop(&services->runs);
     return STOPPED;

@@ -1,6 +1,8 @@
 """Listening, access, limits, rough clients and shutdown."""
 import base64
+import contextlib
 import random
+import select
 import socket
 import stat
 import unittest
@@ -123,6 +125,17 @@ class Requests(harrowd.TestCase):
         for connection in partial:
             self.assert_refused(read_reply(connection), 408, "--idle-timeout")
         self.assertEqual(silent.recv(1), b"")
+
+    def test_trickling_clients_time_out(self):
+        daemon = self.start("--idle-timeout=1s")
+        trickling = [self.send(daemon, data) for data in [b"GET / HTTP/1.1\r\nLong: ", put_head(MIB)]]
+        while trickling:
+            for connection in select.select(trickling, [], [], 0.2)[0]:
+                self.assert_refused(read_reply(connection), 408, "--idle-timeout")
+                trickling.remove(connection)
+            for connection in trickling:
+                with contextlib.suppress(ConnectionError):  # the refusal has just been sent
+                    connection.sendall(b"x")
 
     def test_connections_past_the_limit(self):
         daemon = self.start("--max-connections=3")
