@@ -3,7 +3,7 @@
 # shellcheck source=tests/cli/helpers.sh
 source "$SOURCE_DIR/tests/cli/helpers.sh"
 
-grid=(gen0size=256KB,8MB 'Concurrent=true, false' trees --size small --threads 1 --runs 2)
+grid=('gen0size=256KB,8MB' 'Concurrent=true, false' trees --size small --threads 1 --runs 2)
 whole=$("$harrow" sweep "${grid[@]}" --json)
 expect_json '[.results[].settings | .Gen0Size + " " + .Concurrent] == ["256KB true", "256KB false", "8MB true", "8MB false"]' "$whole"
 expect_json '.results | .[0].pauses > 8 * .[2].pauses and .[0].verdict == "baseline" and
