@@ -49,6 +49,7 @@ struct harrow_thread {
     uintptr_t stack_low, stack_high;
     struct stack_snapshot snapshot; /* its own while it runs, the collector's to read while it does not */
     harrow_error error;
+    void *block; /* the allocation that this lies in */
 };
 
 /* Global roots, or a callback that reports some. */

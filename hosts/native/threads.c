@@ -49,19 +49,34 @@ void native_while_blocked(void *self, void (*body)(void *), void *argument) {
         harrow_blocking_end(thread);
 }
 
+/* Every allocation reads and writes the inline state, so it keeps clear of the first-level cache sets that
+ * all page-aligned data crowds into. On AMD two lines of one set can share a way-predictor tag and evict each
+ * other at every access, which makes allocation four times as slow. */
+static harrow_thread *allocate_thread(void) {
+    enum { CACHE_WAY_BYTES = 4096, CROWDED_BYTES = 512 };
+    char *block =
+        aligned_alloc(UNSHARED_BYTES, CROWDED_BYTES + round_up(sizeof(harrow_thread), UNSHARED_BYTES));
+    if (!block)
+        return NULL;
+    bool is_crowded = address_of(block) % CACHE_WAY_BYTES < CROWDED_BYTES;
+    harrow_thread *thread = (harrow_thread *)(block + (is_crowded ? CROWDED_BYTES : 0));
+    memset(thread, 0, sizeof *thread);
+    thread->block = block;
+    return thread;
+}
+
 static void free_thread(harrow_thread *thread) {
     free(thread->snapshot.words);
-    free(thread);
+    free(thread->block);
 }
 
 harrow_thread *harrow_attach(harrow_heap *heap, unsigned flags) {
     if (pthread_getspecific(heap->current_thread))
         return NULL;
-    harrow_thread *thread = aligned_alloc(UNSHARED_BYTES, round_up(sizeof *thread, UNSHARED_BYTES));
+    harrow_thread *thread = allocate_thread();
     if (!thread)
         return NULL;
     const struct space *space = space_of(heap);
-    memset(thread, 0, sizeof *thread);
     thread->state.generations = space->map.ages.origin;
     thread->state.cards = space->cards.origin;
     thread->state.heap_base = space->map.base;

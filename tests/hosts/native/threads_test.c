@@ -3,6 +3,7 @@
 
 #include <sched.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 
 struct guest {
     pthread_t id;
@@ -125,6 +126,23 @@ static void a_thread_attaches_once_at_a_time(void **state) {
     assert_true(list_is_intact(f->roots[0], 3));
 }
 
+static void the_inline_state_is_never_near_the_start_of_a_page(void **state) {
+    enum { TRIES = 200 };
+    struct fixture *f = fixture_start(state, "Verify=true");
+    void *spacers[TRIES];
+    size_t lowest_offset = SIZE_MAX;
+    for (size_t i = 0; i < TRIES; i++) {
+        harrow_detach(f->thread);
+        spacers[i] = malloc(2000); /* so that each try gets another address */
+        f->thread = harrow_attach(f->heap, HARROW_ATTACH_EXACT);
+        size_t offset = (uintptr_t)f->thread % 4096;
+        lowest_offset = offset < lowest_offset ? offset : lowest_offset;
+    }
+    for (size_t i = 0; i < TRIES; i++)
+        free(spacers[i]);
+    assert_in_range(lowest_offset, 512, 4095);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         ON_BOTH_BACKENDS(collections_go_on_during_a_blocking_region),
@@ -132,6 +150,7 @@ int main(void) {
         ON_BOTH_BACKENDS(a_thread_that_ends_is_detached),
         ON_BOTH_BACKENDS(threads_come_and_go_amid_collections),
         ON_BOTH_BACKENDS(a_thread_attaches_once_at_a_time),
+        ON_BOTH_BACKENDS(the_inline_state_is_never_near_the_start_of_a_page),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
