@@ -108,7 +108,7 @@ static bool act_alike(const struct blueprint *a, const struct blueprint *b) {
             a->tuning.budgets[generation].max_bytes != b->tuning.budgets[generation].max_bytes)
             return false;
     return a->server == b->server && a->concurrent == b->concurrent &&
-           a->tuning.pause_goal_ns == b->tuning.pause_goal_ns &&
+           pause_goal_in_force_ns(&a->tuning) == pause_goal_in_force_ns(&b->tuning) &&
            a->tuning.conserve_memory == b->tuning.conserve_memory;
 }
 

@@ -107,11 +107,13 @@ static bool parse_shard(char *text, struct options *options, harrow_error *error
 }
 
 /* Takes what the setting `like` takes. */
-static bool parse_quantity(const char *option, const char *text, enum setting_id like, uint64_t *number,
-                           harrow_error *error) {
-    return value_parse(setting_row(like), text, number) ||
-           fail_with(error, "--%s takes %s, not '%s'", option, value_describe_valid(setting_row(like)).text,
-                     text);
+static const struct setting_row memory_ceiling = {
+    .kind = VALUE_SIZE, .min = MIB, .max = 64 * TIB, .zero_word = "none"};
+
+static bool parse_quantity(const char *option, const char *text, const struct setting_row *like,
+                           uint64_t *number, harrow_error *error) {
+    return value_parse(like, text, number) ||
+           fail_with(error, "--%s takes %s, not '%s'", option, value_describe_valid(like).text, text);
 }
 
 static bool add_assignment(struct options *options, char *text, harrow_error *error) {
@@ -133,9 +135,10 @@ static bool apply_option(struct options *options, const struct option_row *row, 
     case OPTION_SHARD:
         return parse_shard(text, options, error);
     case OPTION_MAX_PAUSE:
-        return parse_quantity(row->name, text, SETTING_PAUSE_GOAL, &options->max_pause_ns, error);
+        return parse_quantity(row->name, text, setting_row(SETTING_PAUSE_GOAL), &options->max_pause_ns,
+                              error);
     case OPTION_MAX_MEMORY:
-        return parse_quantity(row->name, text, SETTING_HEAP_HARD_LIMIT, &options->max_memory_bytes, error);
+        return parse_quantity(row->name, text, &memory_ceiling, &options->max_memory_bytes, error);
     case OPTION_TIMEOUT:
         return parse_count(row->name, text, MAX_SECONDS, &options->timeout_s, error);
     case OPTION_OUTPUT:

@@ -29,7 +29,7 @@ static const char *cell(const struct settings *settings, enum setting_id id, enu
     if (column == COLUMN_EFFECTIVE && id >= SETTING_COUNT)
         return "no effect";
     if (value_is_text(row))
-        return settings_is_set(settings, id) ? request->text : row->default_rule ? row->default_rule : "-";
+        return settings_is_set(settings, id) ? request->text : row->zero_word ? row->zero_word : "-";
     *scratch =
         value_format(row, column == COLUMN_REQUESTED ? request->number : settings_effective(settings, id));
     return scratch->text;

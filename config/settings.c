@@ -160,7 +160,8 @@ bool settings_is_set(const struct settings *settings, enum setting_id id) {
     const struct setting_request *request = &settings->requests[id];
     if (!settings_was_requested(settings, id))
         return false;
-    return request->text ? *request->text != '\0' : request->number >= setting_row(id)->min;
+    return request->text ? !value_text_is_default(setting_row(id), request->text)
+                         : request->number >= setting_row(id)->min;
 }
 
 uint64_t settings_number(const struct settings *settings, enum setting_id id) {

@@ -10,6 +10,7 @@
 
 /* Half of a process's address space; times any number of heaps, it still fits 64 bits. */
 #define MAX_SIZE_BYTES (64 * TIB)
+#define MIN_HEAP_BYTES (16 * MIB)
 
 #define BUDGET(name_, default_rule_, meaning_)                                                               \
     {                                                                                                        \
@@ -79,7 +80,7 @@ static const struct setting_row rows[] = {
                                       .meaning = "Processors for server heaps, one bit each"},
     [SETTING_HEAP_AFFINITIZE_RANGES] = {.name = "HeapAffinitizeRanges",
                                         .kind = VALUE_RANGES,
-                                        .default_rule = "all",
+                                        .zero_word = "all",
                                         .meaning = "Processors for server heaps, by number"},
     [SETTING_NUMA_AWARE] = {.name = "NumaAware",
                             .kind = VALUE_BOOL,
@@ -87,7 +88,7 @@ static const struct setting_row rows[] = {
                             .meaning = "Place each server heap on its processor's memory node"},
     [SETTING_HEAP_HARD_LIMIT] = {.name = "HeapHardLimit",
                                  .kind = VALUE_SIZE,
-                                 .min = MIB,
+                                 .min = MIN_HEAP_BYTES,
                                  .max = MAX_SIZE_BYTES,
                                  .zero_word = "none",
                                  .default_rule = "75% of a cgroup's limit, else none",
@@ -116,14 +117,14 @@ static const struct setting_row rows[] = {
                            .meaning = "Keep free memory instead of giving it back to the system"},
     [SETTING_REGION_RANGE] = {.name = "RegionRange",
                               .kind = VALUE_SIZE,
-                              .min = MIB,
+                              .min = MIN_HEAP_BYTES,
                               .max = MAX_SIZE_BYTES,
                               .zero_word = "auto",
                               .default_rule = "from the machine",
                               .meaning = "Address space reserved for the heap"},
     [SETTING_EVENT_LOG] = {.name = "EventLog",
                            .kind = VALUE_PATH,
-                           .default_rule = "none",
+                           .zero_word = "none",
                            .meaning = "File for one JSON line per collection; %p is the process id"},
     [SETTING_VERIFY] = {.name = "Verify",
                         .kind = VALUE_BOOL,

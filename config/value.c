@@ -102,10 +102,17 @@ static bool parse_word(const struct setting_row *row, const char *text, uint64_t
     return false;
 }
 
+bool value_text_is_default(const struct setting_row *row, const char *text) {
+    return *text == '\0' || (row->zero_word && strcasecmp(text, row->zero_word) == 0) ||
+           (row->kind == VALUE_PATH && is_one_of(text, truth_words[false]));
+}
+
 bool value_parse(const struct setting_row *row, const char *text, uint64_t *number) {
     if (value_is_text(row)) {
         *number = 0;
-        return row->kind != VALUE_RANGES || *text == '\0' || ranges_are_valid(text);
+        if (row->kind == VALUE_PATH)
+            return !is_one_of(text, truth_words[true]); /* whoever wrote that took it for a switch */
+        return row->kind != VALUE_RANGES || value_text_is_default(row, text) || ranges_are_valid(text);
     }
     if (row->kind == VALUE_BOOL) {
         *number = is_one_of(text, truth_words[true]);
@@ -152,9 +159,11 @@ struct value_text value_describe_valid(const struct setting_row *row) {
     case VALUE_BOOL:
         return (struct value_text){"true or false"};
     case VALUE_RANGES:
-        return (struct value_text){"numbers and rising ranges, such as 1,4-7"};
+        append(&out, "numbers and rising ranges, such as 1,4-7");
+        break;
     case VALUE_PATH:
-        return (struct value_text){"a path"};
+        append(&out, "a path");
+        break;
     case VALUE_UNCHECKED:
         return (struct value_text){"anything"};
     case VALUE_CHOICE:

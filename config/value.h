@@ -12,6 +12,8 @@ struct value_text {
 
 /* Such a value is stored as text, and has no number. */
 bool value_is_text(const struct setting_row *row);
+/* Whether such a text asks for the default: "all", "none", or "false" for a path. */
+bool value_text_is_default(const struct setting_row *row, const char *text);
 
 /* `text` has no space around it. Returns false unless it is valid for the row. */
 bool value_parse(const struct setting_row *row, const char *text, uint64_t *number);

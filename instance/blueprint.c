@@ -209,6 +209,7 @@ static void resolve_pacing(struct blueprint *blueprint, struct settings *setting
     }
     tuning->pause_goal_ns =
         number_or(settings, SETTING_PAUSE_GOAL, blueprint->server ? 0 : WORKSTATION_PAUSE_GOAL_NS);
+    tuning->is_goal_asked_for = settings_is_set(settings, SETTING_PAUSE_GOAL);
     tuning->high_memory_percent = settings_number(settings, SETTING_HIGH_MEMORY_PERCENT);
     tuning->conserve_memory = settings_number(settings, SETTING_CONSERVE_MEMORY);
     tuning->retain_vm = settings_number(settings, SETTING_RETAIN_VM);
@@ -240,7 +241,7 @@ static void record_effective_values(const struct blueprint *blueprint, struct se
     settings_record_effective(settings, SETTING_HEAP_COUNT, blueprint->heap_count);
     settings_record_effective(settings, SETTING_LOH_THRESHOLD, blueprint->large_object_bytes);
     settings_record_effective(settings, SETTING_REGION_RANGE, blueprint->reservation_bytes);
-    settings_record_effective(settings, SETTING_PAUSE_GOAL, blueprint->tuning.pause_goal_ns);
+    settings_record_effective(settings, SETTING_PAUSE_GOAL, pause_goal_in_force_ns(&blueprint->tuning));
     settings_record_effective(settings, SETTING_LATENCY_MODE, blueprint->tuning.latency_mode);
     settings_record_effective(settings, SETTING_HEAP_HARD_LIMIT, blueprint->tuning.hard_limit_bytes);
 }

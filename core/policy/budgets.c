@@ -36,7 +36,7 @@ enum { MIN_SQUEEZED_BUDGET_BYTES = 256 << 10 };
 /* The most that a young generation can hold and still be collected within the goal. */
 static double pause_goal_bytes(const struct budgets *budgets, const struct tuning *tuning,
                                enum generation generation) {
-    if (generation == GEN2 || !tuning->pause_goal_ns || tuning->latency_mode == LATENCY_BATCH)
+    if (generation == GEN2 || !pause_goal_in_force_ns(tuning))
         return INFINITY;
     double survivor_bytes =
         (double)tuning->pause_goal_ns * pause_shares[generation] / budgets->copy_ns_per_byte;

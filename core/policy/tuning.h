@@ -21,11 +21,16 @@ struct budget_bounds {
 struct tuning {
     struct budget_bounds budgets[GENERATION_COUNT];
     uint64_t pause_goal_ns; /* 0: none */
+    bool is_goal_asked_for; /* otherwise Batch mode sets it aside */
     enum latency_mode latency_mode;
     size_t hard_limit_bytes;      /* 0: none */
     unsigned high_memory_percent; /* load on the machine at which gen2 is collected early */
     unsigned conserve_memory;     /* 0 to 9: higher trades time for less headroom and fragmentation */
     bool retain_vm;               /* keep free memory committed */
 };
+
+static inline uint64_t pause_goal_in_force_ns(const struct tuning *tuning) {
+    return tuning->is_goal_asked_for || tuning->latency_mode != LATENCY_BATCH ? tuning->pause_goal_ns : 0;
+}
 
 #endif

@@ -24,7 +24,7 @@ HARROW_API bool harrow_add_memory_pressure(harrow_thread *thread, size_t bytes);
 HARROW_API void harrow_remove_memory_pressure(harrow_heap *heap, size_t bytes);
 
 typedef enum harrow_latency_mode {
-    HARROW_LATENCY_BATCH,         /* no background collection and no pause goal */
+    HARROW_LATENCY_BATCH,         /* no background collection, and no pause goal unless one was set */
     HARROW_LATENCY_INTERACTIVE,   /* gen2 in the background, unless blocking would be short */
     HARROW_LATENCY_LOW,           /* gen2 only on request or for want of memory */
     HARROW_LATENCY_SUSTAINED_LOW, /* gen2 always in the background, but on request or for want of memory */

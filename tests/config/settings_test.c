@@ -58,6 +58,9 @@ static void bad_values_are_refused_by_name(void **state) {
         {"HeapCount", "2.5"},
         {"HeapCount", "2MB"},
         {"ConserveMemory", "10"},
+        {"HeapHardLimit", "15MB"},
+        {"RegionRange", "15MB"},
+        {"EventLog", "true"},
         {"HeapHardLimitPercent", "101"},
         {"LatencyMode", "4"},
         {"PauseGoal", "5MB"},
@@ -83,6 +86,20 @@ static void zero_asks_for_the_default(void **state) {
     assert_int_equal(settings_number(&fixture->settings, SETTING_LOH_THRESHOLD), 85000);
     assert_true(set(fixture, "PauseGoal", "0"));
     assert_true(settings_is_set(&fixture->settings, SETTING_PAUSE_GOAL));
+}
+
+static void a_word_unsets_a_setting_that_takes_text(void **state) {
+    static const char *const cases[][2] = {
+        {"EventLog", "None"}, {"EventLog", "false"}, {"EventLog", "0"}, {"HeapAffinitizeRanges", "ALL"}};
+    struct fixture *fixture = *state;
+    for (size_t i = 0; i < LENGTH_OF(cases); i++) {
+        enum setting_id id;
+        assert_true(setting_find(cases[i][0], &id) && set(fixture, cases[i][0], cases[i][1]));
+        assert_null(settings_text(&fixture->settings, id));
+    }
+    assert_true(set(fixture, "EventLog", "./none") && set(fixture, "HeapAffinitizeRanges", "0"));
+    assert_string_equal(settings_text(&fixture->settings, SETTING_EVENT_LOG), "./none");
+    assert_true(settings_ranges_include(&fixture->settings, 0));
 }
 
 static void a_misspelt_name_gets_a_suggestion(void **state) {
@@ -122,6 +139,7 @@ int main(void) {
         CONFIG_TEST(values_are_read_as_people_type_them),
         CONFIG_TEST(bad_values_are_refused_by_name),
         CONFIG_TEST(zero_asks_for_the_default),
+        CONFIG_TEST(a_word_unsets_a_setting_that_takes_text),
         CONFIG_TEST(a_misspelt_name_gets_a_suggestion),
         CONFIG_TEST(ranges_list_processors),
         CONFIG_TEST(a_copy_outlives_its_original),

@@ -139,6 +139,11 @@ static void pacing_follows_concurrent_unless_given(void **state) {
     assert_int_equal(resolve(*state, "Concurrent=false LatencyMode=LowLatency")->tuning.latency_mode,
                      LATENCY_LOW);
     assert_int_equal(resolve(*state, "PauseGoal=0")->tuning.pause_goal_ns, 0);
+    struct fixture *f = *state;
+    resolve(f, "Concurrent=false");
+    assert_int_equal(settings_effective(&f->settings, SETTING_PAUSE_GOAL), 0);
+    resolve(f, "Concurrent=false PauseGoal=1ms");
+    assert_int_equal(settings_effective(&f->settings, SETTING_PAUSE_GOAL), 1000000);
 }
 
 static void the_large_object_threshold_is_capped(void **state) {
@@ -157,7 +162,6 @@ static void the_limit_is_bytes_then_percent_then_cgroup(void **state) {
     assert_int_equal(resolve(f, "HeapHardLimitPercent=25")->tuning.hard_limit_bytes, 100 * MIB);
     assert_string_equal(f->blueprint.limit_setting, "HeapHardLimitPercent");
     assert_int_equal(resolve(f, "")->tuning.hard_limit_bytes, 300 * MIB);
-    assert_refused(f, "HeapHardLimit=15MB", "HeapHardLimit");
     assert_refused(f, "HeapHardLimitPercent=1", "HeapHardLimitPercent");
     f->memory.total_bytes = 24 * MIB;
     assert_int_equal(resolve(f, "")->tuning.hard_limit_bytes, 20 * MIB);

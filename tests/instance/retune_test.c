@@ -37,7 +37,6 @@ static void a_refused_change_names_its_cause_and_applies_nothing(void **state) {
         {"EventLog=/dev/null", "EventLog cannot change"},
         {"HeapCount=3", "HeapCount cannot change"},
         {"Gen1MinBudget=8MB Gen1MaxBudget=4MB", "Gen1MinBudget"},
-        {"HeapHardLimit=2MB", "HeapHardLimit"},
     };
     struct fixture *f = fixture_start(state, "Gen0Size=1MB");
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

@@ -47,13 +47,15 @@ static void a_very_early_collection_teaches_nothing(void **state) {
                      MEGABYTES(16));
 }
 
-static void a_pause_goal_holds_gen0_down_except_in_batch_mode(void **state) {
+static void a_pause_goal_holds_gen0_down_and_batch_drops_only_the_default(void **state) {
     (void)state;
     struct tuning tuning = wide;
     tuning.pause_goal_ns = 100000;
     assert_true(after_gen0(&tuning, SIZE_MAX, MEGABYTES(8)).bytes[GEN0] < MEGABYTES(16));
     tuning.latency_mode = LATENCY_BATCH;
     assert_true(after_gen0(&tuning, SIZE_MAX, MEGABYTES(8)).bytes[GEN0] > MEGABYTES(16));
+    tuning.is_goal_asked_for = true;
+    assert_true(after_gen0(&tuning, SIZE_MAX, MEGABYTES(8)).bytes[GEN0] < MEGABYTES(16));
 }
 
 static void little_room_squeezes_only_budgets_that_adapt(void **state) {
@@ -125,7 +127,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(gen0_follows_survival_and_leaves_the_others_alone),
         cmocka_unit_test(a_very_early_collection_teaches_nothing),
-        cmocka_unit_test(a_pause_goal_holds_gen0_down_except_in_batch_mode),
+        cmocka_unit_test(a_pause_goal_holds_gen0_down_and_batch_drops_only_the_default),
         cmocka_unit_test(little_room_squeezes_only_budgets_that_adapt),
         cmocka_unit_test(gen2_gets_headroom_for_inflow_and_cost_but_less_to_conserve_memory),
         cmocka_unit_test(no_history_takes_a_budget_out_of_its_bounds),
