@@ -20,10 +20,15 @@ static void trim_all(struct instance *instance) {
 }
 
 /* The timer does not wait for a thread that sleeps outside a blocking region: that may be for ever. */
-static void collect(struct instance *instance, enum reason reason, size_t allocated_at_collection_bytes) {
+static void collect(struct instance *instance, enum reason reason, const struct chore_history *before) {
+    struct chore_history *history = &instance->housekeeping.history;
     struct request request = {GEN2, reason, .may_be_background = true, .impatient = true};
-    if (instance_collect_locked(instance, request) == OUTCOME_SKIPPED)
-        instance->housekeeping.history.allocated_at_collection_bytes = allocated_at_collection_bytes;
+    if (instance_collect_locked(instance, request) == OUTCOME_SKIPPED) {
+        history->allocated_at_collection_bytes = before->allocated_at_collection_bytes;
+        history->floating_bytes = before->floating_bytes;
+    } else if (!instance->collector.old_is_being_collected) {
+        history->floating_bytes = 0;
+    }
     trim_all(instance);
 }
 
@@ -45,14 +50,16 @@ void housekeeping_tick(struct instance *instance, const struct memory_status *me
     if (instance->no_gc.is_active)
         return;
     housekeeping_follow_memory(instance, memory);
+    struct heap_sizes sizes = collector_sizes(collector);
     struct tick_sample sample = {.now_ns = now_ns(),
                                  .allocated_bytes = collector_allocated_bytes(collector),
                                  .committed_bytes = load_relaxed(&collector->space.account.committed_bytes),
+                                 .young_bytes = sizes.object_bytes[AREA_GEN0] + sizes.object_bytes[AREA_GEN1],
                                  .old_collected_ns = collector->old_collected_ns,
                                  .old_duration_ns = collector->old_duration_ns,
                                  .memory_load_percent =
                                      (unsigned)(memory->used_bytes / (memory->total_bytes / 100 + 1))};
-    size_t allocated_at_collection_bytes = history->allocated_at_collection_bytes;
+    struct chore_history before = *history;
     switch (choose_chore(history, &sample, &collector->tuning)) {
     case CHORE_NONE:
         break;
@@ -63,10 +70,10 @@ void housekeeping_tick(struct instance *instance, const struct memory_status *me
         trim_all(instance);
         break;
     case CHORE_COLLECT_IDLE:
-        collect(instance, REASON_IDLE, allocated_at_collection_bytes);
+        collect(instance, REASON_IDLE, &before);
         break;
     case CHORE_COLLECT_FOR_LOAD:
-        collect(instance, REASON_MEMORY_LOAD, allocated_at_collection_bytes);
+        collect(instance, REASON_MEMORY_LOAD, &before);
         break;
     }
 }

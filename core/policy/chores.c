@@ -1,6 +1,8 @@
 /* See chores.h. */
 #include "core/policy/chores.h"
 
+#include <sys/param.h>
+
 enum { QUIET_BYTES_PER_TICK = 256 << 10, QUIET_TICKS_UNTIL_IDLE = 3000 / TICK_MS };
 
 /* A smaller heap is not worth waking up for. */
@@ -30,8 +32,8 @@ static enum chore choose_collection(const struct chore_history *history, const s
         tuning->retain_vm || tuning->latency_mode == LATENCY_LOW)
         return CHORE_NONE;
     bool is_overdue = rested_ns >= idle_repeat_ns && rested_ns >= IDLE_REST_FACTOR * sample->old_duration_ns;
-    return is_overdue || new_bytes >= sample->committed_bytes / IDLE_CHURN_DIVISOR ? CHORE_COLLECT_IDLE
-                                                                                   : CHORE_NONE;
+    bool has_churned = new_bytes + history->floating_bytes >= sample->committed_bytes / IDLE_CHURN_DIVISOR;
+    return is_overdue || has_churned ? CHORE_COLLECT_IDLE : CHORE_NONE;
 }
 
 enum chore choose_chore(struct chore_history *history, const struct tick_sample *sample,
@@ -42,6 +44,9 @@ enum chore choose_chore(struct chore_history *history, const struct tick_sample 
         history->quiet_ticks = is_quiet ? history->quiet_ticks + 1 : 0;
 
     enum chore collection = choose_collection(history, sample, tuning);
+    if (collection != CHORE_NONE) /* only what is new, or pinned objects would count for ever */
+        history->floating_bytes =
+            MIN(sample->young_bytes, sample->allocated_bytes - history->allocated_at_collection_bytes);
     if (collection != CHORE_NONE || sample->allocated_bytes < history->allocated_at_collection_bytes)
         history->allocated_at_collection_bytes = sample->allocated_bytes;
     if (collection != CHORE_NONE)

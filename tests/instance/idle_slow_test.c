@@ -49,7 +49,30 @@ static void memory_returns_after_a_burst(void **state) {
     assert_true(list_is_intact(f->roots[1], kept_count));
 }
 
+static bool is_nearly_empty(const void *fixture) {
+    return fixture_stats(fixture).committed_bytes < MEGABYTES(32);
+}
+
+/* A background cycle promotes what the cards lead to before it knows that their holder is dead. */
+static void young_garbage_held_by_a_dead_old_object_returns(void **state) {
+    struct fixture *f = fixture_start(state, "Gen0Size=128MB LatencyMode=SustainedLowLatency");
+    f->roots[0] = new_node(f, 0);
+    collect(f, 1, 0);
+    collect(f, 1, 0);
+    assert_int_equal(harrow_generation_of(f->thread, f->roots[0]), 2);
+    for (size_t i = 0; i < MEGABYTES(64) / KILOBYTES(1); i++)
+        push(f, &f->roots[1], i);
+    harrow_store(f->thread, &((struct node *)f->roots[0])->left, f->roots[1]);
+    f->roots[0] = f->roots[1] = NULL;
+
+    harrow_blocking_begin(f->thread);
+    bool shrank = eventually(is_nearly_empty, f);
+    harrow_blocking_end(f->thread);
+    assert_true(shrank);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {ON_BOTH_BACKENDS(memory_returns_after_a_burst)};
+    const struct CMUnitTest tests[] = {ON_BOTH_BACKENDS(memory_returns_after_a_burst),
+                                       ON_BOTH_BACKENDS(young_garbage_held_by_a_dead_old_object_returns)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
