@@ -106,10 +106,10 @@ static bool parse_shard(char *text, struct options *options, harrow_error *error
            parse_count("shard", part, options->shard_count, &options->shard, error);
 }
 
-/* Takes what the setting `like` takes. */
 static const struct setting_row memory_ceiling = {
     .kind = VALUE_SIZE, .min = MIB, .max = 64 * TIB, .zero_word = "none"};
 
+/* Takes what the setting `like` takes. */
 static bool parse_quantity(const char *option, const char *text, const struct setting_row *like,
                            uint64_t *number, harrow_error *error) {
     return value_parse(like, text, number) ||

@@ -17,7 +17,7 @@
 static const char *requested_text(const struct settings *settings, enum setting_id id,
                                   struct value_text *scratch) {
     if (value_is_text(setting_row(id)))
-        return settings_text(settings, id);
+        return settings->requests[id].text;
     *scratch = value_format(setting_row(id), settings->requests[id].number);
     return settings_was_requested(settings, id) ? scratch->text : NULL;
 }

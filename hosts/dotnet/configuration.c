@@ -60,6 +60,12 @@ static int64_t runtime_value(const struct limit *limit) {
     return value;
 }
 
+/* Why the settings refused a value. */
+static int refusal(const struct limit *limit, int64_t value) {
+    return limit->id == SETTING_HEAP_HARD_LIMIT && value > 0 && value < HEAP_MIN_BYTES ? LIMIT_TOO_LOW
+                                                                                       : LIMIT_INVALID;
+}
+
 static void refresh(void *status_out) {
     int *status = status_out;
     struct memory_status memory = memory_status_read("");
@@ -76,7 +82,7 @@ static void refresh(void *status_out) {
         (void)snprintf(text, sizeof text, "%" PRId64, values[i] = runtime_value(&limits[i]));
         if (values[i] != limits[i].last_value &&
             !settings_set(&wanted, setting_name(limits[i].id), text, SOURCE_OVERRIDE, "AppContext", &error))
-            *status = LIMIT_INVALID;
+            *status = refusal(&limits[i], values[i]);
     }
     if (*status == REFRESHED && !retune_settings(&plugin.instance, &wanted, &error))
         *status = LIMIT_TOO_LOW;

@@ -11,13 +11,14 @@ cat >"$scratch/program" <<'END'
 exec dd if=/dev/zero of=/dev/null bs=$size count=1 2>/dev/null
 END
 chmod +x "$scratch/program"
-start=(--goal memory --seconds 60 --config "$SOURCE_DIR/config/profiles/textbook.json" --set 'HeapAffinitizeRanges=0-63')
+start=(--goal memory --seconds 60 --config "$SOURCE_DIR/config/profiles/textbook.json" --set 'HeapAffinitizeRanges=0-63' --set EventLog=none)
 
 for file in "$scratch/tuned.json" "$scratch/tuned.config"; do
     echo precious >"$file"
     result=$("$harrow" tune "${start[@]}" -o "$file" --json -- "$scratch/program")
     expect_json '.improved and .settings.Gen0Size == "auto" and .best.max_rss_mib < .baseline.max_rss_mib - 10' "$result"
     expect_json '.Gen0Size.requested == 0 and .HeapAffinitizeRanges.requested == "0-63"' "$("$harrow" config "$file" --json 2>/dev/null)"
+    [[ $(<"$file") == *EventLog*'"none"'* ]] || fail "$file lost a default that was spelled out"
     [[ $(<"$file~") == precious ]] || fail "the earlier $file was lost"
 done
 

@@ -51,7 +51,9 @@ static class Memory
     public static void ALimitUnderWhatIsInUseIsRefused()
     {
         var kept = Blocks(20 * MB);
-        Throws<InvalidOperationException>(() => Refresh("GCHeapHardLimit", 8 * MB));
+        // Harrow's least limit is 16 MB, so the first is refused whatever is in use.
+        foreach (var bytes in new ulong[] { 8 * MB, 16 * MB })
+            That(Throws<InvalidOperationException>(() => Refresh("GCHeapHardLimit", bytes)).Message.Contains("too low"));
         Equal(64 * MB, GC.GetGCMemoryInfo().TotalAvailableMemoryBytes);
         Block(10 * MB);
         GC.KeepAlive(kept);
