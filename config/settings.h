@@ -63,6 +63,8 @@ struct config_error {
         culprit; /* whose request could not be met; SETTING_ID_LIMIT if no one setting is to blame */
 };
 
+enum { HEAP_MIN_BYTES = 16 << 20 }; /* of a hard limit, for each heap */
+
 struct setting_request {
     enum setting_source source;
     uint64_t number;

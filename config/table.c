@@ -10,7 +10,6 @@
 
 /* Half of a process's address space; times any number of heaps, it still fits 64 bits. */
 #define MAX_SIZE_BYTES (64 * TIB)
-#define MIN_HEAP_BYTES (16 * MIB)
 
 #define BUDGET(name_, default_rule_, meaning_)                                                               \
     {                                                                                                        \
@@ -88,7 +87,7 @@ static const struct setting_row rows[] = {
                             .meaning = "Place each server heap on its processor's memory node"},
     [SETTING_HEAP_HARD_LIMIT] = {.name = "HeapHardLimit",
                                  .kind = VALUE_SIZE,
-                                 .min = MIN_HEAP_BYTES,
+                                 .min = HEAP_MIN_BYTES,
                                  .max = MAX_SIZE_BYTES,
                                  .zero_word = "none",
                                  .default_rule = "75% of a cgroup's limit, else none",
@@ -117,7 +116,7 @@ static const struct setting_row rows[] = {
                            .meaning = "Keep free memory instead of giving it back to the system"},
     [SETTING_REGION_RANGE] = {.name = "RegionRange",
                               .kind = VALUE_SIZE,
-                              .min = MIN_HEAP_BYTES,
+                              .min = HEAP_MIN_BYTES,
                               .max = MAX_SIZE_BYTES,
                               .zero_word = "auto",
                               .default_rule = "from the machine",

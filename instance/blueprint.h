@@ -7,7 +7,7 @@
 #include "numa/machine.h"
 #include "numa/memory_status.h"
 
-enum { MAX_HEAPS = 1024, HEAP_MIN_BYTES = 16 << 20 /* of a hard limit, for each heap */ };
+enum { MAX_HEAPS = 1024 };
 
 struct blueprint {
     bool server;
