@@ -1,7 +1,7 @@
 /* Writes and reads measurements as JSON. The member names are relied on by scripts. No state; any thread. */
 #include "bench/measurement.h"
 
-#include "bench/error.h"
+#include "os/messages.h"
 
 #include <inttypes.h>
 #include <math.h>

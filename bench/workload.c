@@ -1,7 +1,7 @@
 /* Lists the workloads and looks them up. No mutable state; any thread. */
 #include "bench/workload.h"
 
-#include "bench/error.h"
+#include "os/messages.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* `harrow bench`: one run of one workload, on a heap made for it. Main thread only. */
-#include "bench/measure.h"
-#include "bench/results_json.h"
 #include "cli/commands.h"
+#include "tools/run/measure.h"
+#include "tools/run/results_json.h"
 
 #include <harrow/heap.h>
 #include <inttypes.h>

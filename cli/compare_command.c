@@ -1,10 +1,10 @@
 /* `harrow compare`: an experiment whose configurations are the backends. Main thread only. */
-#include "bench/results_json.h"
-#include "bench/results_text.h"
 #include "cli/contenders.h"
 #include "cli/jobs.h"
 #include "cli/results_table.h"
 #include "cli/runner.h"
+#include "tools/run/results_json.h"
+#include "tools/run/results_text.h"
 
 /* The time budget keeps a plain `harrow compare` under a minute, with room for a slow last round. */
 enum { DEFAULT_ROUNDS = 5, DEFAULT_TIME_BUDGET_S = 45 };

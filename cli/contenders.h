@@ -2,9 +2,9 @@
 #ifndef CLI_CONTENDERS_H
 #define CLI_CONTENDERS_H
 
-#include "bench/experiment.h"
 #include "cli/options.h"
 #include "core/policy/tuning.h"
+#include "tools/run/experiment.h"
 
 /* Blocking is workstation without background marking. */
 enum side { SIDE_WORKSTATION, SIDE_SERVER, SIDE_BLOCKING, SIDE_COUNT };

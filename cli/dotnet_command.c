@@ -1,8 +1,8 @@
 /* `harrow dotnet`: becomes `dotnet`, with the plug-in and our settings in its environment. Main thread only.
  */
-#include "bench/environment.h"
 #include "cli/commands.h"
 #include "config/sources.h"
+#include "tools/run/environment.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -1,10 +1,10 @@
 /* See grid.h. */
 #include "cli/grid.h"
 
-#include "bench/error.h"
 #include "cli/jobs.h"
 #include "cli/resolution.h"
 #include "config/table.h"
+#include "os/messages.h"
 
 #include <assert.h>
 #include <stdlib.h>

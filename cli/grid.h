@@ -2,8 +2,8 @@
 #ifndef CLI_GRID_H
 #define CLI_GRID_H
 
-#include "bench/experiment.h"
 #include "cli/options.h"
+#include "tools/run/experiment.h"
 
 enum { MAX_AXES = 8, MAX_GRID_POINTS = 4096 };
 

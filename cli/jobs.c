@@ -1,8 +1,8 @@
 /* See jobs.h. */
 #include "cli/jobs.h"
 
-#include "bench/error.h"
 #include "bench/workload.h"
+#include "os/messages.h"
 
 #include <argz.h>
 #include <stdlib.h>

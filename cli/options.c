@@ -1,11 +1,11 @@
 /* The table of options, which drives both parsing and help. Main thread only. */
 #include "cli/options.h"
 
-#include "bench/error.h"
-#include "bench/experiment.h"
-#include "bench/report/shards.h"
 #include "config/value.h"
 #include "numa/machine.h"
+#include "os/messages.h"
+#include "tools/report/shards.h"
+#include "tools/run/experiment.h"
 
 #include <ctype.h>
 #include <errno.h>

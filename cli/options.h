@@ -3,7 +3,7 @@
 #ifndef CLI_OPTIONS_H
 #define CLI_OPTIONS_H
 
-#include "bench/tuner.h"
+#include "tools/tune/tuner.h"
 
 #include <harrow/config.h>
 #include <stdio.h>

@@ -1,8 +1,8 @@
 /* `harrow report`: event logs and results become a page, a summary or rows. Main thread only. */
-#include "bench/report/page.h"
-#include "bench/report/text.h"
-#include "bench/results_text.h"
 #include "cli/commands.h"
+#include "tools/report/page.h"
+#include "tools/report/text.h"
+#include "tools/run/results_text.h"
 
 #include <errno.h>
 #include <string.h>

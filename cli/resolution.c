@@ -1,16 +1,16 @@
 /* See resolution.h. */
 #include "cli/resolution.h"
 
-#include "bench/error.h"
 #include "cli/commands.h"
 #include "hosts/native/config.h"
+#include "os/messages.h"
 
 bool resolution_gather(struct resolution *resolution, const struct options *options, harrow_error *error) {
     *resolution = (struct resolution){.memory = memory_status_read("")};
     if (!machine_discover(&resolution->machine))
         return fail_with(error, "cannot discover this machine's processors");
     harrow_config *config = options_new_config(options, error);
-    struct config_error cause;
+    harrow_error cause;
     bool is_gathered = config && (native_config_gather(config, &resolution->settings, &cause) ||
                                   fail_with(error, "%s", cause.message));
     harrow_config_free(config);
@@ -19,7 +19,7 @@ bool resolution_gather(struct resolution *resolution, const struct options *opti
 
 bool resolution_finish(struct resolution *resolution, const struct assignment *assignments, size_t count,
                        enum setting_source source, harrow_error *error) {
-    struct config_error cause;
+    harrow_error cause;
     for (size_t i = 0; i < count; i++)
         if (!settings_set(&resolution->settings, assignments[i].name, assignments[i].value, source,
                           "this command", &cause))

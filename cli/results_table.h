@@ -2,7 +2,7 @@
 #ifndef CLI_RESULTS_TABLE_H
 #define CLI_RESULTS_TABLE_H
 
-#include "bench/experiment.h"
+#include "tools/run/experiment.h"
 
 void results_print_table(const struct experiment *experiment);
 

@@ -1,8 +1,8 @@
 /* See runner.h. */
 #include "cli/runner.h"
 
-#include "bench/clock.h"
-#include "bench/process.h"
+#include "os/clock.h"
+#include "tools/run/process.h"
 
 #include <math.h>
 #include <stdarg.h>
@@ -33,7 +33,7 @@ static void show_progress(const struct runner *runner, const struct series *seri
     runner_show_status("round %zu: %.24s, %.32s", round, series->job->name, series->configuration->name);
     if (runner->runs_done == 0)
         return;
-    double elapsed_s = bench_seconds_since(runner->started_ns);
+    double elapsed_s = seconds_since(runner->started_ns);
     double left_s = elapsed_s / (double)runner->runs_done * (double)(runs - runner->runs_done);
     if (plan->sure_rounds < plan->min_rounds)
         left_s = fmin(left_s, fmax(plan->time_budget_s - elapsed_s, 0));
@@ -55,7 +55,7 @@ bool runner_run(struct runner *runner, struct experiment_plan plan, struct exper
     plan.measure = measure;
     plan.must_stop = process_was_interrupted;
     plan.context = runner;
-    *runner = (struct runner){runner->setup, &plan, bench_now_ns(), 0};
+    *runner = (struct runner){runner->setup, &plan, now_ns(), 0};
     bool has_run = experiment_run(experiment, &plan);
     runner->plan = NULL;
     return has_run;

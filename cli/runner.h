@@ -3,8 +3,8 @@
 #ifndef CLI_RUNNER_H
 #define CLI_RUNNER_H
 
-#include "bench/fresh_run.h"
 #include "cli/commands.h"
+#include "tools/run/fresh_run.h"
 
 struct runner {
     struct fresh_run_setup setup;

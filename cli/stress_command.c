@@ -1,8 +1,8 @@
 /* `harrow stress`: one stress run, on a heap made for it. Main thread only. */
-#include "bench/clock.h"
 #include "bench/measurement.h"
-#include "bench/stress/stress.h"
 #include "cli/commands.h"
+#include "os/clock.h"
+#include "tools/stress/stress.h"
 
 #include <inttypes.h>
 
@@ -60,7 +60,7 @@ enum exit_status stress_command(const struct options *options) {
         command_note(harrow_config_note(heap, i));
 
     struct stress_plan plan = {
-        .seed = options->has_seed ? options->seed : (uint32_t)bench_now_ns(),
+        .seed = options->has_seed ? options->seed : (uint32_t)now_ns(),
         .seconds = options->seconds ? options->seconds : DEFAULT_SECONDS,
         .threads = options_threads(options),
     };

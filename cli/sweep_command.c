@@ -1,9 +1,9 @@
 /* `harrow sweep`: an experiment over a grid of settings. Main thread only. */
-#include "bench/results_json.h"
-#include "bench/results_text.h"
 #include "cli/grid.h"
 #include "cli/jobs.h"
 #include "cli/runner.h"
+#include "tools/run/results_json.h"
+#include "tools/run/results_text.h"
 
 /* Rounds past the least are for differences that are not yet settled, and only within the time. */
 enum { LEAST_ROUNDS = 6, MOST_ROUNDS = 30, EXTRA_ROUNDS_WITHIN_S = 120 };

@@ -1,14 +1,14 @@
 /* `harrow tune`: searches, confirms the winner against the start in fresh runs, and writes the file.
  * Main thread only. */
-#include "bench/clock.h"
-#include "bench/error.h"
-#include "bench/process.h"
 #include "cli/grid.h"
 #include "cli/jobs.h"
 #include "cli/resolution.h"
 #include "cli/runner.h"
 #include "cli/tune_outcome.h"
 #include "config/writer.h"
+#include "os/clock.h"
+#include "os/messages.h"
+#include "tools/run/process.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -30,7 +30,7 @@ struct tuning_run {
 };
 
 static double seconds_left(const struct tuning_run *run) {
-    return fmax(run->seconds - bench_seconds_since(run->started_ns), 0);
+    return fmax(run->seconds - seconds_since(run->started_ns), 0);
 }
 
 static bool resolve(void *context, const struct changes *changes, struct blueprint *blueprint) {
@@ -60,9 +60,9 @@ static bool measure(void *context, const struct changes *changes, double timeout
     setup.timeout_s = fmin(setup.timeout_s, timeout_s);
     runner_show_status("%.0f s left: trying %.56s", seconds_left(run),
                        changes->count && configuration.name ? configuration.name : "the starting settings");
-    uint64_t started_ns = bench_now_ns();
+    uint64_t started_ns = now_ns();
     bool has_run = fresh_run_measure(&setup, run->job, &configuration, measurement, error);
-    *elapsed_s = bench_seconds_since(started_ns);
+    *elapsed_s = seconds_since(started_ns);
     runner_clear_status();
     free((char *)configuration.name);
     return has_run;
@@ -77,7 +77,7 @@ static enum exit_status conclude(struct tuning_run *run, const struct search *se
     struct tune_outcome outcome = tune_judge(search, experiment);
     const struct configuration *chosen = outcome.chosen->configuration;
     harrow_error error;
-    struct config_error cause;
+    harrow_error cause;
     if (!resolution_finish(&run->start, chosen->assignments, chosen->assignment_count, SOURCE_OVERRIDE,
                            &error))
         return command_fail(STATUS_RUN_FAILED, "%s", error.message);
@@ -139,7 +139,7 @@ static enum exit_status tune(struct tuning_run *run) {
 
 static bool prepare(struct tuning_run *run, struct job_list *list, harrow_error *error) {
     const struct options *options = run->options;
-    struct config_error cause;
+    harrow_error cause;
     struct blueprint blueprint;
     if (!jobs_from_options(list, options, default_workloads, error))
         return false;
@@ -155,7 +155,7 @@ static bool prepare(struct tuning_run *run, struct job_list *list, harrow_error 
 enum exit_status tune_command(const struct options *options) {
     struct tuning_run run = {.options = options,
                              .runner = runner_for(options),
-                             .started_ns = bench_now_ns(),
+                             .started_ns = now_ns(),
                              .seconds = options->seconds ? options->seconds : DEFAULT_SECONDS};
     struct job_list list;
     harrow_error error;

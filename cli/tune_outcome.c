@@ -1,8 +1,8 @@
 /* See tune_outcome.h. */
 #include "cli/tune_outcome.h"
 
-#include "bench/results_json.h"
-#include "bench/results_text.h"
+#include "tools/run/results_json.h"
+#include "tools/run/results_text.h"
 
 static double median_of(const struct series *series, enum metric metric) {
     return series_summary(series, metric).median;

@@ -2,8 +2,8 @@
 #ifndef CLI_TUNE_OUTCOME_H
 #define CLI_TUNE_OUTCOME_H
 
-#include "bench/experiment.h"
-#include "bench/tuner.h"
+#include "tools/run/experiment.h"
+#include "tools/tune/tuner.h"
 
 struct tune_outcome {
     const struct search *search;

@@ -2,7 +2,8 @@
 pkg_check_modules(harrow_packages REQUIRED IMPORTED_TARGET hwloc numa json-c libxml-2.0)
 set(library_dependencies PkgConfig::harrow_packages Threads::Threads m)
 
-harrow_glob(collector_sources config/*.c numa/*.c core/*/*.c workstation-gc/*.c server-gc/*.c instance/*.c)
+harrow_glob(collector_sources os/*.c config/*.c numa/*.c core/*/*.c workstation-gc/*.c server-gc/*.c instance/*.c
+            control/*.c)
 harrow_glob(native_host_sources hosts/native/*.c)
 
 add_library(harrow_collector OBJECT ${collector_sources})

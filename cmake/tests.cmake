@@ -14,7 +14,7 @@ harrow_glob(support_sources tests/support/*.c)
 add_library(harrow_test_environment INTERFACE)
 target_compile_definitions(harrow_test_environment INTERFACE HARROW_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                            HARROW_BINARY_DIR="${PROJECT_BINARY_DIR}")
-target_link_libraries(harrow_test_environment INTERFACE harrow_bench PkgConfig::cmocka)
+target_link_libraries(harrow_test_environment INTERFACE harrow_tools PkgConfig::cmocka)
 harrow_add_archive(harrow_test_support SOURCES ${support_sources} USES harrow_test_environment)
 
 # Sets `program` to the target's name.

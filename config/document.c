@@ -12,12 +12,12 @@
 enum { LINE_SUFFIX_BYTES = 24 };
 
 bool document_fail(struct document *document, long line, const char *format, ...) {
-    struct config_error cause;
+    harrow_error cause;
     va_list arguments;
     va_start(arguments, format);
     (void)vsnprintf(cause.message, sizeof cause.message, format, arguments);
     va_end(arguments);
-    return config_fail(document->error, "%s:%ld: %s", document->path, line, cause.message);
+    return fail_with(document->error, "%s:%ld: %s", document->path, line, cause.message);
 }
 
 bool document_fail_too_deep(struct document *document, long line) {
@@ -39,11 +39,11 @@ bool document_request(struct document *document, long line, const char *key, con
 
     char origin[NAME_MAX + LINE_SUFFIX_BYTES];
     (void)snprintf(origin, sizeof origin, "%s:%ld", file_name, line);
-    struct config_error cause;
+    harrow_error cause;
     if (settings_set(requests, key, text ? text : "", SOURCE_FILE, origin, &cause))
         return true;
     int folder_length = (int)(file_name - document->path);
-    config_fail(document->error, "%.*s%s", folder_length, document->path, cause.message);
+    fail_with(document->error, "%.*s%s", folder_length, document->path, cause.message);
     if (document->is_lenient)
         settings_note_ignored(requests, document->error);
     return document->is_lenient;

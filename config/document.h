@@ -12,12 +12,12 @@ struct document {
     char *bytes; /* followed by a NUL; a reader may overwrite them */
     size_t length;
     struct settings requests; /* of this file alone, so that a bad file changes nothing */
-    struct config_error *error;
+    harrow_error *error;
     bool is_lenient; /* a bad setting becomes a note */
 };
 
 /* By the name's ending. False if that is of no format. */
-bool document_format_of(const char *path, bool *is_json, struct config_error *error);
+bool document_format_of(const char *path, bool *is_json, harrow_error *error);
 
 bool document_read_json(struct document *document);
 bool document_read_xml(struct document *document);

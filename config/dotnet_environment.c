@@ -11,14 +11,13 @@
 #include <string.h>
 
 static bool set_from_hexadecimal(struct settings *settings, enum setting_id id, const char *variable,
-                                 const char *text, struct config_error *error) {
+                                 const char *text, harrow_error *error) {
     char *end = NULL, decimal[24];
     errno = 0;
     uint64_t number = strtoull(text, &end, 16);
     if (!isxdigit((unsigned char)*text) || end[strspn(end, " \t\r")] || errno)
-        return config_fail(error,
-                           "%s: \"%.80s\" is not a hexadecimal number; HARROW_%s takes words and units",
-                           variable, text, setting_name(id));
+        return fail_with(error, "%s: \"%.80s\" is not a hexadecimal number; HARROW_%s takes words and units",
+                         variable, text, setting_name(id));
     (void)snprintf(decimal, sizeof decimal, "%" PRIu64,
                    setting_row(id)->kind == VALUE_BOOL ? number != 0 : number);
     return settings_set(settings, setting_name(id), decimal, SOURCE_DOTNET_VARIABLE, variable, error);
@@ -36,7 +35,7 @@ static void read_entry(struct settings *settings, const char *entry, const char 
     if (id == SETTING_GEN0_SIZE)
         id = SETTING_GEN0_MIN_BUDGET; /* which is what GCgen0size is to .NET */
     enum value_kind kind = setting_row(id)->kind;
-    struct config_error error;
+    harrow_error error;
     if (kind == VALUE_UNCHECKED || kind == VALUE_RANGES || kind == VALUE_PATH
             ? !settings_set(settings, setting_name(id), equals + 1, SOURCE_DOTNET_VARIABLE, variable, &error)
             : !set_from_hexadecimal(settings, id, variable, equals + 1, &error))

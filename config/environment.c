@@ -35,29 +35,29 @@ const char *config_file_in_environment(char *const *variables) {
     return NULL;
 }
 
-static bool check_unknown(const struct variable *variable, struct config_error *error) {
+static bool check_unknown(const struct variable *variable, harrow_error *error) {
     const char *name = spelling_skip_prefix(variable->name, prefix);
     const char *suggestion =
         spelling_is_typo(name, "CONFIG") ? "CONFIG" : setting_suggest(name, SETTING_COUNT);
     return !suggestion ||
-           config_fail(error, "%s: unknown variable; did you mean %s%s?", variable->name, prefix, suggestion);
+           fail_with(error, "%s: unknown variable; did you mean %s%s?", variable->name, prefix, suggestion);
 }
 
 /* `seen` holds the text given for each setting: the environment has no order to settle a conflict. */
 static bool read_variable(struct settings *requests, const struct variable *variable,
-                          const char *seen[SETTING_ID_LIMIT], struct config_error *error) {
+                          const char *seen[SETTING_ID_LIMIT], harrow_error *error) {
     const char *name = spelling_skip_prefix(variable->name, prefix);
     enum setting_id id;
     if (!setting_find(name, &id))
         return check_unknown(variable, error);
     if (seen[id] && strcmp(seen[id], variable->value) != 0)
-        return config_fail(error, "%s and %s differ; unset one of them", settings_origin(requests, id),
-                           variable->name);
+        return fail_with(error, "%s and %s differ; unset one of them", settings_origin(requests, id),
+                         variable->name);
     seen[id] = variable->value;
     return settings_set(requests, name, variable->value, SOURCE_HARROW_VARIABLE, variable->name, error);
 }
 
-bool config_read_environment(struct settings *settings, char *const *variables, struct config_error *error) {
+bool config_read_environment(struct settings *settings, char *const *variables, harrow_error *error) {
     struct settings requests = {0};
     const char *seen[SETTING_ID_LIMIT] = {0};
     bool accepted = true;
@@ -72,7 +72,7 @@ bool config_read_environment(struct settings *settings, char *const *variables, 
 }
 
 void config_read_environment_leniently(struct settings *settings, char *const *variables) {
-    struct config_error error;
+    harrow_error error;
     for (; variables && *variables; variables++)
         if (spelling_has_prefix(*variables, prefix) &&
             !config_read_environment(settings, (char *const[]){*variables, NULL}, &error))

@@ -15,16 +15,16 @@ static bool has_extension(const char *path, const char *extension) {
     return dot && strcasecmp(dot, extension) == 0;
 }
 
-bool document_format_of(const char *path, bool *is_json, struct config_error *error) {
+bool document_format_of(const char *path, bool *is_json, harrow_error *error) {
     *is_json = has_extension(path, ".json");
     return *is_json || has_extension(path, ".config") || has_extension(path, ".xml") ||
-           config_fail(error, "%s: a config file's name must end in .json, .config or .xml", path);
+           fail_with(error, "%s: a config file's name must end in .json, .config or .xml", path);
 }
 
 static bool fail_unreadable(struct document *document, int error_number) {
     char buffer[128];
-    return config_fail(document->error, "%s: cannot be read: %s", document->path,
-                       strerror_r(error_number, buffer, sizeof buffer));
+    return fail_with(document->error, "%s: cannot be read: %s", document->path,
+                     strerror_r(error_number, buffer, sizeof buffer));
 }
 
 static bool load(struct document *document) {
@@ -39,16 +39,15 @@ static bool load(struct document *document) {
     if (error_number)
         return fail_unreadable(document, error_number);
     if (document->length > CONFIG_MAX_FILE_BYTES)
-        return config_fail(document->error, "%s: larger than the %d MiB that a config file may be",
-                           document->path, CONFIG_MAX_FILE_BYTES >> 20);
+        return fail_with(document->error, "%s: larger than the %d MiB that a config file may be",
+                         document->path, CONFIG_MAX_FILE_BYTES >> 20);
     if (document->length == 0)
         return document_fail(document, 1, "the file is empty");
     document->bytes[document->length] = '\0';
     return true;
 }
 
-static bool read_file(struct settings *settings, const char *path, bool is_lenient,
-                      struct config_error *error) {
+static bool read_file(struct settings *settings, const char *path, bool is_lenient, harrow_error *error) {
     bool is_json;
     if (!document_format_of(path, &is_json, error))
         return false;
@@ -61,18 +60,18 @@ static bool read_file(struct settings *settings, const char *path, bool is_lenie
     return accepted;
 }
 
-bool config_read_file(struct settings *settings, const char *path, struct config_error *error) {
+bool config_read_file(struct settings *settings, const char *path, harrow_error *error) {
     return read_file(settings, path, false, error);
 }
 
 void config_read_file_leniently(struct settings *settings, const char *path) {
-    struct config_error error;
+    harrow_error error;
     if (!read_file(settings, path, true, &error))
         settings_note_ignored(settings, &error);
 }
 
 struct json_object *config_load_json(const char *path) {
-    struct config_error unused;
+    harrow_error unused;
     struct document document = {.path = path, .error = &unused};
     json_object *json =
         load(&document) ? json_tokener_parse(spelling_skip_prefix(document.bytes, BYTE_ORDER_MARK)) : NULL;

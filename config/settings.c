@@ -15,29 +15,21 @@
 /* More than anyone reads; it keeps the search for a repeated note short. */
 enum { MAX_NOTES = 256 };
 
-bool config_fail(struct config_error *error, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(error->message, sizeof error->message, format, arguments);
-    va_end(arguments);
-    error->culprit = SETTING_ID_LIMIT;
-    return false;
-}
-
-bool config_blame(struct config_error *error, const struct settings *settings, enum setting_id id,
-                  const char *format, ...) {
+bool config_blame(harrow_error *error, struct settings *settings, enum setting_id id, const char *format,
+                  ...) {
     char cause[sizeof error->message];
     va_list arguments;
     va_start(arguments, format);
     (void)vsnprintf(cause, sizeof cause, format, arguments);
     va_end(arguments);
-    config_fail(error, "%s: %s%s", settings_origin(settings, id), setting_name(id), cause);
-    error->culprit = id;
+    fail_with(error, "%s: %s%s", settings_origin(settings, id), setting_name(id), cause);
+    settings->has_culprit = true;
+    settings->culprit = id;
     return false;
 }
 
-static bool fail_without_memory(struct config_error *error) {
-    return config_fail(error, "no memory for the settings");
+static bool fail_without_memory(harrow_error *error) {
+    return fail_with(error, "no memory for the settings");
 }
 
 void settings_unset(struct settings *settings, enum setting_id id) {
@@ -93,7 +85,7 @@ bool settings_copy(struct settings *copy, const struct settings *original) {
     return true;
 }
 
-bool settings_merge(struct settings *settings, const struct settings *other, struct config_error *error) {
+bool settings_merge(struct settings *settings, const struct settings *other, harrow_error *error) {
     struct settings merged;
     if (!settings_copy(&merged, settings) || !store_all(&merged, other)) {
         settings_release(&merged);
@@ -113,26 +105,26 @@ static char *trimmed_copy(const char *text) {
     return strndup(text, length);
 }
 
-static bool fail_unknown_name(const char *name, const char *origin, struct config_error *error) {
+static bool fail_unknown_name(const char *name, const char *origin, harrow_error *error) {
     const char *suggestion = setting_suggest(name, setting_row_count());
     if (!suggestion)
-        return config_fail(error, "%s: unknown setting \"%.80s\"; 'harrow config' lists them all", origin,
-                           name);
+        return fail_with(error, "%s: unknown setting \"%.80s\"; 'harrow config' lists them all", origin,
+                         name);
     int prefix_length = (int)(setting_bare_name(name) - name);
-    return config_fail(error, "%s: unknown setting \"%.80s\"; did you mean \"%.*s%s\"?", origin, name,
-                       prefix_length, name, suggestion);
+    return fail_with(error, "%s: unknown setting \"%.80s\"; did you mean \"%.*s%s\"?", origin, name,
+                     prefix_length, name, suggestion);
 }
 
 static bool set_trimmed(struct settings *settings, const char *name, const char *text,
-                        enum setting_source source, const char *origin, struct config_error *error) {
+                        enum setting_source source, const char *origin, harrow_error *error) {
     enum setting_id id;
     if (!setting_find(name, &id))
         return fail_unknown_name(name, origin, error);
     const struct setting_row *row = setting_row(id);
     uint64_t number;
     if (!value_parse(row, text, &number))
-        return config_fail(error, "%s: %s cannot be \"%.80s\"; it takes %s", origin, name, text,
-                           value_describe_valid(row).text);
+        return fail_with(error, "%s: %s cannot be \"%.80s\"; it takes %s", origin, name, text,
+                         value_describe_valid(row).text);
     if (!store_request(settings, id, source, number, value_is_text(row) ? text : NULL, origin))
         return fail_without_memory(error);
     if (id >= SETTING_COUNT)
@@ -141,7 +133,7 @@ static bool set_trimmed(struct settings *settings, const char *name, const char 
 }
 
 bool settings_set(struct settings *settings, const char *name, const char *text, enum setting_source source,
-                  const char *origin, struct config_error *error) {
+                  const char *origin, harrow_error *error) {
     char *trimmed_name = trimmed_copy(name);
     char *trimmed_text = trimmed_copy(text);
     bool accepted = trimmed_name && trimmed_text
@@ -201,7 +193,7 @@ static bool has_note(const struct settings *settings, const char *note) {
 }
 
 void settings_add_note(struct settings *settings, const char *format, ...) {
-    char line[sizeof(struct config_error)];
+    char line[sizeof(harrow_error)];
     va_list arguments;
     va_start(arguments, format);
     (void)vsnprintf(line, sizeof line, format, arguments);
@@ -219,6 +211,6 @@ const char *settings_note(const struct settings *settings, size_t index) {
     return index < settings->note_count ? settings->notes[index] : NULL;
 }
 
-void settings_note_ignored(struct settings *settings, const struct config_error *error) {
+void settings_note_ignored(struct settings *settings, const harrow_error *error) {
     settings_add_note(settings, "ignored: %s", error->message);
 }

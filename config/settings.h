@@ -5,6 +5,8 @@
 #ifndef CONFIG_SETTINGS_H
 #define CONFIG_SETTINGS_H
 
+#include "os/messages.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -57,12 +59,6 @@ enum setting_source {
     SOURCE_OVERRIDE /* --set, harrow_config_set */
 };
 
-struct config_error {
-    char message[512];
-    enum setting_id
-        culprit; /* whose request could not be met; SETTING_ID_LIMIT if no one setting is to blame */
-};
-
 enum { HEAP_MIN_BYTES = 16 << 20 }; /* of a hard limit, for each heap */
 
 struct setting_request {
@@ -78,6 +74,8 @@ struct settings {
     bool has_effective[SETTING_COUNT];
     char **notes;
     size_t note_count;
+    bool has_culprit; /* see config_blame */
+    enum setting_id culprit;
 };
 
 /* Leaves `settings` empty. */
@@ -85,11 +83,11 @@ void settings_release(struct settings *settings);
 /* Fills `copy`, which owns nothing yet. Returns false if there is no memory. */
 bool settings_copy(struct settings *copy, const struct settings *original);
 /* Adds the requests and notes of `other`, each request at its own rank. */
-bool settings_merge(struct settings *settings, const struct settings *other, struct config_error *error);
+bool settings_merge(struct settings *settings, const struct settings *other, harrow_error *error);
 
 /* Requests a value. The name ignores case and may have "System.GC." or "GC" in front. */
 bool settings_set(struct settings *settings, const char *name, const char *text, enum setting_source source,
-                  const char *origin, struct config_error *error);
+                  const char *origin, harrow_error *error);
 /* Forgets the request, whatever its source. */
 void settings_unset(struct settings *settings, enum setting_id id);
 
@@ -114,15 +112,13 @@ uint64_t settings_effective(const struct settings *settings, enum setting_id id)
 void settings_add_note(struct settings *settings, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 /* For a host that has to start whatever it is given. */
-void settings_note_ignored(struct settings *settings, const struct config_error *error);
+void settings_note_ignored(struct settings *settings, const harrow_error *error);
 /* NULL after the last. */
 const char *settings_note(const struct settings *settings, size_t index);
 
-/* Writes the message and returns false, so that a failure is one statement. */
-bool config_fail(struct config_error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
-
-/* The same for a request that cannot be met. The message begins with its origin and name. */
-bool config_blame(struct config_error *error, const struct settings *settings, enum setting_id id,
-                  const char *format, ...) __attribute__((format(printf, 4, 5)));
+/* Fails for a request that cannot be met: the message begins with its origin and name, and the setting
+ * becomes `settings->culprit`. */
+bool config_blame(harrow_error *error, struct settings *settings, enum setting_id id, const char *format, ...)
+    __attribute__((format(printf, 4, 5)));
 
 #endif

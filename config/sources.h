@@ -8,10 +8,10 @@
 enum { CONFIG_MAX_FILE_BYTES = 1 << 20, CONFIG_MAX_DEPTH = 32 };
 
 /* The name's ending chooses the format: .json, or .config or .xml. */
-bool config_read_file(struct settings *settings, const char *path, struct config_error *error);
+bool config_read_file(struct settings *settings, const char *path, harrow_error *error);
 
 /* `variables` has the form of environ. An empty variable counts as unset. */
-bool config_read_environment(struct settings *settings, char *const *variables, struct config_error *error);
+bool config_read_environment(struct settings *settings, char *const *variables, harrow_error *error);
 /* The path in HARROW_CONFIG, or NULL. */
 const char *config_file_in_environment(char *const *variables);
 

@@ -63,22 +63,22 @@ static bool write_xml(const struct settings *settings, FILE *file) {
     return is_written;
 }
 
-static bool fail_unwritable(const char *path, struct config_error *error) {
-    return config_fail(error, "%s: cannot be written: %s", path, strerror(errno));
+static bool fail_unwritable(const char *path, harrow_error *error) {
+    return fail_with(error, "%s: cannot be written: %s", path, strerror(errno));
 }
 
-bool config_can_write(const char *path, struct config_error *error) {
+bool config_can_write(const char *path, harrow_error *error) {
     bool is_json;
     char copy[PATH_MAX];
     struct stat status;
     (void)snprintf(copy, sizeof copy, "%s", path);
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
-        return config_fail(error, "%s: is not an ordinary file", path);
+        return fail_with(error, "%s: is not an ordinary file", path);
     return document_format_of(path, &is_json, error) &&
            (access(dirname(copy), W_OK) == 0 || fail_unwritable(path, error));
 }
 
-bool config_write_file(const struct settings *settings, const char *path, struct config_error *error) {
+bool config_write_file(const struct settings *settings, const char *path, harrow_error *error) {
     bool is_json;
     char backup[PATH_MAX + 1];
     (void)snprintf(backup, sizeof backup, "%s~", path);

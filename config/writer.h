@@ -5,10 +5,10 @@
 #include "config/settings.h"
 
 /* Checks the name's ending and the folder, so that long work need not end in an error. */
-bool config_can_write(const char *path, struct config_error *error);
+bool config_can_write(const char *path, harrow_error *error);
 
 /* Writes what was requested, in the format that the name's ending chooses. A file that is already there
  * becomes PATH~. */
-bool config_write_file(const struct settings *settings, const char *path, struct config_error *error);
+bool config_write_file(const struct settings *settings, const char *path, harrow_error *error);
 
 #endif

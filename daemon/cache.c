@@ -9,12 +9,13 @@
  * nor read since it last came by. */
 #include "daemon/cache.h"
 
-#include "numa/sync.h"
+#include "os/arithmetic.h"
+#include "os/atomics.h"
+#include "os/lock.h"
 
 #include <harrow/harrow.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 #include <sys/random.h>
 
 enum {
@@ -133,7 +134,7 @@ static size_t bucket_count(const struct cache *cache, size_t index) {
 /* Moves the shard's hand on, until it has evicted something or come a certain way. */
 static void advance_hand(struct cache *cache, harrow_thread *thread, size_t index) {
     struct shard *shard = &cache->shards[index];
-    size_t count = shard->count, steps = MIN(bucket_count(cache, index), BUCKETS_PER_EVICTION_STEP);
+    size_t count = shard->count, steps = smaller(bucket_count(cache, index), BUCKETS_PER_EVICTION_STEP);
     for (; count && count == shard->count && steps; steps--) {
         for (struct entry **link = bucket_of(cache->tables[index], shard->hand++); *link;) {
             if ((*link)->was_used) {
@@ -168,7 +169,7 @@ static bool make_room_in_shard(struct cache *cache, harrow_thread *thread, size_
     if (count < buckets)
         return true;
     harrow_array *table =
-        harrow_new_array(thread, harrow_reference_array_type(cache->heap), MAX(2 * buckets, MIN_BUCKETS));
+        harrow_new_array(thread, harrow_reference_array_type(cache->heap), larger(2 * buckets, MIN_BUCKETS));
     lock_acquire(&shard->lock);
     if (table && bucket_count(cache, index) == buckets) {
         if (buckets)
@@ -187,7 +188,7 @@ static void copy_in_pieces(harrow_thread *thread, harrow_array **root, char *out
     for (size_t done = 0, length = harrow_length(*root); done < length; done += UNPOLLED_COPY_BYTES) {
         char *inside = (char *)harrow_elements(*root) + done;
         memcpy(direction == INTO_HEAP ? inside : outside + done,
-               direction == INTO_HEAP ? outside + done : inside, MIN(length - done, UNPOLLED_COPY_BYTES));
+               direction == INTO_HEAP ? outside + done : inside, smaller(length - done, UNPOLLED_COPY_BYTES));
         harrow_safepoint(thread);
     }
 }

@@ -1,6 +1,8 @@
 /* See deadline.h. */
 #include "daemon/deadline.h"
 
+#include "os/clock.h"
+
 #include <sys/socket.h>
 
 void deadline_add(struct deadlines *deadlines, struct deadline *deadline, int socket) {

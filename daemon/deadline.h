@@ -3,7 +3,8 @@
 #ifndef DAEMON_DEADLINE_H
 #define DAEMON_DEADLINE_H
 
-#include "numa/sync.h"
+#include "os/atomics.h"
+#include "os/lock.h"
 
 #include <sys/queue.h>
 

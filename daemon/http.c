@@ -1,14 +1,16 @@
 /* See http.h. A request is refused as early as its cause is known, before its body is read. */
 #include "daemon/http.h"
 
-#include "bench/error.h"
 #include "daemon/linger.h"
 #include "daemon/log.h"
-#include "numa/sync.h"
+#include "os/arithmetic.h"
+#include "os/atomics.h"
+#include "os/clock.h"
+#include "os/messages.h"
+#include "os/wait.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -142,7 +144,8 @@ static enum MHD_Result take_body(struct http_server *server, struct connection *
         return cut_off(server, connection, too_large(connection->request.route));
 
     if (body->length + length > connection->request.body_capacity) {
-        size_t capacity = MIN(MAX(body->length + length, 2 * connection->request.body_capacity), most_bytes);
+        size_t capacity =
+            smaller(larger(body->length + length, 2 * connection->request.body_capacity), most_bytes);
         char *grown = take_buffer_space(server, connection, capacity - connection->request.body_capacity)
                           ? realloc(body->data, capacity + 1)
                           : NULL;
@@ -277,7 +280,7 @@ static void on_connection(void *self, struct MHD_Connection *handle, void **stat
 static bool allow_descriptors(rlim_t count) {
     struct rlimit limit;
     getrlimit(RLIMIT_NOFILE, &limit);
-    limit.rlim_cur = MAX(limit.rlim_cur, count);
+    limit.rlim_cur = larger(limit.rlim_cur, count);
     return setrlimit(RLIMIT_NOFILE, &limit) == 0;
 }
 
@@ -288,7 +291,7 @@ bool http_start(struct http_server *server, const struct daemon_options *options
     *server =
         (struct http_server){options, services, .rules = {options->token, is_tcp && !*options->token},
                              .deadlines.allowance_ns = IDLE_TIMEOUTS_PER_EXCHANGE * options->idle_timeout_ns};
-    unsigned connections = (unsigned)options->max_connections + MAX(REFUSED_CONNECTIONS, threads);
+    unsigned connections = (unsigned)options->max_connections + larger(REFUSED_CONNECTIONS, threads);
     if (!allow_descriptors(connections + 2 * threads + OTHER_DESCRIPTORS))
         return fail_with(error, "ulimit -n does not allow %u connections; lower --max-connections",
                          connections);

@@ -1,7 +1,9 @@
 /* See linger.h. The threads may outlive the server, so their count is the process's. */
 #include "daemon/linger.h"
 
-#include "numa/sync.h"
+#include "os/atomics.h"
+#include "os/clock.h"
+#include "os/threads.h"
 
 #include <poll.h>
 #include <sys/socket.h>

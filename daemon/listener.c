@@ -1,7 +1,7 @@
 /* See listener.h. */
 #include "daemon/listener.h"
 
-#include "bench/error.h"
+#include "os/messages.h"
 
 #include <arpa/inet.h>
 #include <errno.h>

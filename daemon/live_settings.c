@@ -1,13 +1,13 @@
 /* See live_settings.h. */
 #include "daemon/live_settings.h"
 
-#include "bench/error.h"
 #include "config/report.h"
 #include "config/table.h"
 #include "daemon/log.h"
 #include "hosts/native/config.h"
 #include "hosts/native/native.h"
 #include "instance/retune.h"
+#include "os/messages.h"
 
 #include <string.h>
 
@@ -29,10 +29,9 @@ static void fit_cache_to_heap(struct live_settings *live) {
 
 /* Clients decide how much is allocated. With no limit at all, the kernel would end the daemon before the heap
  * refused anything. */
-static bool copy_with_limit(struct settings *copy, const struct settings *requests,
-                            struct config_error *error) {
+static bool copy_with_limit(struct settings *copy, const struct settings *requests, harrow_error *error) {
     if (!settings_copy(copy, requests))
-        return config_fail(error, "out of memory");
+        return fail_with(error, "out of memory");
     return settings_was_requested(copy, SETTING_HEAP_HARD_LIMIT) ||
            settings_was_requested(copy, SETTING_HEAP_HARD_LIMIT_PERCENT) ||
            settings_set(copy, "HeapHardLimitPercent", "75", SOURCE_PROGRAM_DEFAULT, "program default", error);
@@ -41,7 +40,7 @@ static bool copy_with_limit(struct settings *copy, const struct settings *reques
 static bool read_sources(const struct live_settings *live, struct settings *requests, harrow_error *error) {
     *requests = (struct settings){0};
     harrow_config *config = daemon_options_config(live->options, error);
-    struct config_error cause;
+    harrow_error cause;
     bool is_read =
         config && (native_config_gather(config, requests, &cause) || fail_with(error, "%s", cause.message));
     harrow_config_free(config);
@@ -54,7 +53,7 @@ bool live_settings_start(struct live_settings *live, const struct daemon_options
     if (!read_sources(live, &live->requests, error))
         return false;
     struct settings settings;
-    struct config_error cause;
+    harrow_error cause;
     harrow_config *config =
         copy_with_limit(&settings, &live->requests, &cause) ? native_config_of(&settings) : NULL;
     settings_release(&settings);
@@ -83,7 +82,7 @@ void live_settings_stop(struct live_settings *live) {
 struct preview {
     struct instance *instance;
     struct settings settings;
-    struct config_error error;
+    harrow_error error;
     bool is_valid;
 };
 
@@ -140,7 +139,7 @@ static bool patch_one(struct settings *requests, const char *name, json_object *
     if (json_object_is_type(value, json_type_object) || json_object_is_type(value, json_type_array) ||
         strlen(text) < (size_t)json_object_get_string_len(value))
         return fail_with(error, "%s: %.80s takes one plain value", patch_origin, name);
-    struct config_error cause;
+    harrow_error cause;
     return settings_set(requests, name, text, SOURCE_OVERRIDE, patch_origin, &cause) ||
            fail_with(error, "%s", cause.message);
 }

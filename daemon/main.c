@@ -1,8 +1,8 @@
 /* harrowd: starts the parts, answers signals, and stops the parts in the opposite order. */
-#include "bench/error.h"
 #include "daemon/http.h"
 #include "daemon/log.h"
 #include "hosts/native/native.h"
+#include "os/messages.h"
 
 #include <signal.h>
 #include <string.h>

@@ -1,10 +1,10 @@
 /* See options.h. */
 #include "daemon/options.h"
 
-#include "bench/error.h"
 #include "config/document.h"
 #include "config/spelling.h"
 #include "config/value.h"
+#include "os/messages.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -1,11 +1,11 @@
 /* See routes.h. */
 #include "daemon/routes.h"
 
-#include "bench/error.h"
-#include "bench/report/web.h"
 #include "config/document.h"
 #include "config/spelling.h"
 #include "daemon/log.h"
+#include "os/messages.h"
+#include "tools/report/web.h"
 
 #include <harrow/harrow.h>
 #include <inttypes.h>

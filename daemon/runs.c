@@ -1,10 +1,10 @@
 /* See runs.h. */
 #include "daemon/runs.h"
 
-#include "bench/error.h"
-#include "bench/measure.h"
-#include "bench/results_json.h"
 #include "daemon/log.h"
+#include "os/messages.h"
+#include "tools/run/measure.h"
+#include "tools/run/results_json.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -4,9 +4,9 @@
 #include "instance/blueprint.h"
 
 #include "instance/default_budgets.h"
+#include "os/arithmetic.h"
 
 #include <inttypes.h>
-#include <sys/param.h>
 
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)
@@ -37,7 +37,7 @@ static void note_if_set(struct settings *settings, enum setting_id id, const cha
 }
 
 static bool resolve_hard_limit(struct blueprint *blueprint, struct settings *settings,
-                               const struct memory_status *memory, struct config_error *error) {
+                               const struct memory_status *memory, harrow_error *error) {
     size_t *limit_bytes = &blueprint->tuning.hard_limit_bytes;
     enum setting_id id;
     if (settings_is_set(settings, SETTING_HEAP_HARD_LIMIT)) {
@@ -50,7 +50,7 @@ static bool resolve_hard_limit(struct blueprint *blueprint, struct settings *set
         *limit_bytes = memory->total_bytes * settings_number(settings, id) / 100;
     } else {
         if (memory->limited_by_cgroup) {
-            *limit_bytes = MAX(memory->total_bytes * CGROUP_LIMIT_PERCENT / 100, CGROUP_LIMIT_FLOOR_BYTES);
+            *limit_bytes = larger(memory->total_bytes * CGROUP_LIMIT_PERCENT / 100, CGROUP_LIMIT_FLOOR_BYTES);
             blueprint->limit_setting = "the cgroup's memory limit";
         }
         return true;
@@ -71,8 +71,8 @@ static bool affinity_allows(const struct settings *settings, unsigned os_index) 
     return in_mask && in_ranges;
 }
 
-static bool find_candidates(struct candidates *candidates, const struct settings *settings,
-                            const struct machine *machine, struct config_error *error) {
+static bool find_candidates(struct candidates *candidates, struct settings *settings,
+                            const struct machine *machine, harrow_error *error) {
     candidates->count = 0;
     for (unsigned processor = 0; processor < machine->processor_count; processor++)
         if (candidates->count < MAX_HEAPS &&
@@ -128,7 +128,7 @@ static void plan_workstation(struct blueprint *blueprint, const struct settings 
 }
 
 static bool resolve_backend(struct blueprint *blueprint, struct settings *settings,
-                            const struct machine *machine, struct config_error *error) {
+                            const struct machine *machine, harrow_error *error) {
     if (!settings_number(settings, SETTING_SERVER)) {
         note_if_set(settings, SETTING_HEAP_COUNT, "it is for server mode");
         note_if_set(settings, SETTING_HEAP_AFFINITIZE_MASK, "it is for server mode");
@@ -140,7 +140,7 @@ static bool resolve_backend(struct blueprint *blueprint, struct settings *settin
     if (!find_candidates(&candidates, settings, machine, error))
         return false;
     unsigned usable =
-        machine->quota_processors ? MIN(candidates.count, machine->quota_processors) : candidates.count;
+        machine->quota_processors ? smaller(candidates.count, machine->quota_processors) : candidates.count;
     if (usable > 1) {
         plan_server(blueprint, settings, &candidates, usable);
     } else {
@@ -153,7 +153,7 @@ static bool resolve_backend(struct blueprint *blueprint, struct settings *settin
 
 /* Takes the default bounds in `bounds`, and applies what the settings say of this generation. */
 static bool resolve_budget(struct budget_bounds *bounds, struct settings *settings,
-                           enum generation generation, struct config_error *error) {
+                           enum generation generation, harrow_error *error) {
     enum setting_id size_id = SETTING_GEN0_SIZE + generation;
     enum setting_id min_id = SETTING_GEN0_MIN_BUDGET + generation;
     enum setting_id max_id = SETTING_GEN0_MAX_BUDGET + generation;
@@ -169,8 +169,8 @@ static bool resolve_budget(struct budget_bounds *bounds, struct settings *settin
         note_if_set(settings, min_id, "the generation's size is fixed");
         note_if_set(settings, max_id, "the generation's size is fixed");
     } else {
-        bounds->min_bytes = number_or(settings, min_id, MIN(bounds->min_bytes, given_max_bytes));
-        bounds->max_bytes = number_or(settings, max_id, MAX(bounds->max_bytes, given_min_bytes));
+        bounds->min_bytes = number_or(settings, min_id, smaller(bounds->min_bytes, given_max_bytes));
+        bounds->max_bytes = number_or(settings, max_id, larger(bounds->max_bytes, given_min_bytes));
         bounds->min_yields_to_goal = !settings_is_set(settings, min_id);
     }
     settings_record_effective(settings, min_id, bounds->min_bytes);
@@ -180,7 +180,7 @@ static bool resolve_budget(struct budget_bounds *bounds, struct settings *settin
 
 static bool resolve_budgets(struct blueprint *blueprint, struct settings *settings,
                             const struct machine *machine, const struct memory_status *memory,
-                            struct config_error *error) {
+                            harrow_error *error) {
     struct budget_basis basis = {
         .server = blueprint->server,
         .heap_count = blueprint->heap_count,
@@ -230,9 +230,9 @@ static size_t default_reservation_bytes(const struct blueprint *blueprint, const
                                         const struct memory_status *memory) {
     size_t limit_bytes = blueprint->tuning.hard_limit_bytes;
     size_t doubled_bytes = 2 * (limit_bytes ? limit_bytes : memory->total_bytes);
-    size_t wanted_bytes = machine->node_count * MAX(doubled_bytes, NODE_RESERVATION_MIN_BYTES);
-    size_t ceiling_bytes = MAX(doubled_bytes, RESERVATION_USUAL_MAX_BYTES);
-    return MIN(wanted_bytes, ceiling_bytes);
+    size_t wanted_bytes = machine->node_count * larger(doubled_bytes, NODE_RESERVATION_MIN_BYTES);
+    size_t ceiling_bytes = larger(doubled_bytes, RESERVATION_USUAL_MAX_BYTES);
+    return smaller(wanted_bytes, ceiling_bytes);
 }
 
 static void record_effective_values(const struct blueprint *blueprint, struct settings *settings) {
@@ -247,7 +247,7 @@ static void record_effective_values(const struct blueprint *blueprint, struct se
 }
 
 bool blueprint_resolve(struct blueprint *blueprint, struct settings *settings, const struct machine *machine,
-                       const struct memory_status *memory, struct config_error *error) {
+                       const struct memory_status *memory, harrow_error *error) {
     *blueprint = (struct blueprint){
         .large_object_bytes = resolve_large_object_bytes(settings),
         .event_log_path = settings_text(settings, SETTING_EVENT_LOG),
@@ -266,7 +266,7 @@ bool blueprint_resolve(struct blueprint *blueprint, struct settings *settings, c
 }
 
 bool blueprint_retune(struct blueprint *blueprint, struct settings *settings, const struct machine *machine,
-                      const struct memory_status *memory, struct config_error *error) {
+                      const struct memory_status *memory, harrow_error *error) {
     blueprint->tuning = (struct tuning){0};
     blueprint->limit_setting = NULL;
     if (!resolve_hard_limit(blueprint, settings, memory, error) ||

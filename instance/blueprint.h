@@ -5,7 +5,7 @@
 #include "config/settings.h"
 #include "core/policy/tuning.h"
 #include "numa/machine.h"
-#include "numa/memory_status.h"
+#include "os/memory_status.h"
 
 enum { MAX_HEAPS = 1024 };
 
@@ -28,11 +28,11 @@ struct blueprint {
 /* Also records in `settings` each effective value, and a note where it is not what was requested.
  * Returns false if the settings contradict each other or the machine. */
 bool blueprint_resolve(struct blueprint *blueprint, struct settings *settings, const struct machine *machine,
-                       const struct memory_status *memory, struct config_error *error);
+                       const struct memory_status *memory, harrow_error *error);
 
 /* The same for a running collector, whose blueprint this is a copy of: the heaps stay, and the tuning
  * changes. */
 bool blueprint_retune(struct blueprint *blueprint, struct settings *settings, const struct machine *machine,
-                      const struct memory_status *memory, struct config_error *error);
+                      const struct memory_status *memory, harrow_error *error);
 
 #endif

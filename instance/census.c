@@ -2,7 +2,7 @@
  * about the pages afterwards. */
 #include "instance/census.h"
 
-#include "numa/pages.h"
+#include "os/pages.h"
 
 #include <stdlib.h>
 #include <string.h>

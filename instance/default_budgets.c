@@ -1,7 +1,7 @@
 /* The bounds within which budgets adapt when the settings give none. No state; any thread. */
 #include "instance/default_budgets.h"
 
-#include <sys/param.h>
+#include "os/arithmetic.h"
 
 #define MIB ((size_t)1 << 20)
 
@@ -24,24 +24,24 @@
 #define MEMORY_DIVISOR 16
 
 static size_t within_share_of_limit(const struct budget_basis *basis, size_t bytes) {
-    return basis->hard_limit_bytes ? MIN(bytes, basis->hard_limit_bytes / LIMIT_DIVISOR) : bytes;
+    return basis->hard_limit_bytes ? smaller(bytes, basis->hard_limit_bytes / LIMIT_DIVISOR) : bytes;
 }
 
 static struct budget_bounds young_bounds(const struct budget_basis *basis, size_t min_bytes) {
     size_t all_heaps_bytes = within_share_of_limit(basis, basis->memory_bytes / MEMORY_DIVISOR);
     size_t wanted_bytes = basis->server ? YOUNG_MAX_SERVER_BYTES : YOUNG_MAX_WORKSTATION_BYTES;
-    size_t max_bytes = MIN(wanted_bytes, all_heaps_bytes / basis->heap_count);
-    return (struct budget_bounds){.min_bytes = MIN(min_bytes, max_bytes), .max_bytes = max_bytes};
+    size_t max_bytes = smaller(wanted_bytes, all_heaps_bytes / basis->heap_count);
+    return (struct budget_bounds){.min_bytes = smaller(min_bytes, max_bytes), .max_bytes = max_bytes};
 }
 
 static size_t gen0_min_bytes(const struct budget_basis *basis) {
-    size_t cached_bytes = MIN(basis->cache_bytes / GEN0_CACHE_DIVISOR, GEN0_MIN_CEILING_BYTES);
-    return MAX(cached_bytes, GEN0_MIN_FLOOR_BYTES);
+    size_t cached_bytes = smaller(basis->cache_bytes / GEN0_CACHE_DIVISOR, GEN0_MIN_CEILING_BYTES);
+    return larger(cached_bytes, GEN0_MIN_FLOOR_BYTES);
 }
 
 static struct budget_bounds gen2_bounds(const struct budget_basis *basis) {
     size_t min_bytes = within_share_of_limit(basis, GEN2_MIN_ALL_HEAPS_BYTES) / basis->heap_count;
-    return (struct budget_bounds){.min_bytes = MIN(min_bytes, basis->memory_bytes),
+    return (struct budget_bounds){.min_bytes = smaller(min_bytes, basis->memory_bytes),
                                   .max_bytes = basis->memory_bytes};
 }
 

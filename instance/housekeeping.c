@@ -39,7 +39,7 @@ void housekeeping_follow_memory(struct instance *instance, const struct memory_s
     store_relaxed(&known->total_bytes, memory->total_bytes);
     store_relaxed(&known->used_bytes, memory->used_bytes);
     known->limited_by_cgroup = memory->limited_by_cgroup;
-    struct config_error error;
+    harrow_error error;
     if (has_changed && !retune_to_memory(instance, &error))
         report_warning("the memory limit has changed, but the heap keeps its old one: %s", error.message);
 }

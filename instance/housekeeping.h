@@ -4,8 +4,8 @@
 #define INSTANCE_HOUSEKEEPING_H
 
 #include "core/policy/chores.h"
-#include "numa/memory_status.h"
-#include "numa/sync.h"
+#include "os/memory_status.h"
+#include "os/threads.h"
 
 struct instance;
 

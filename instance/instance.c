@@ -33,7 +33,7 @@ static bool attach_backend(struct instance *instance) {
     return workstation_attach(&instance->collector, blueprint->concurrent);
 }
 
-static bool open_event_log(struct instance *instance, struct config_error *error) {
+static bool open_event_log(struct instance *instance, harrow_error *error) {
     struct collector *collector = &instance->collector;
     const char *path = instance->blueprint.event_log_path;
     collector->event_log =
@@ -44,12 +44,12 @@ static bool open_event_log(struct instance *instance, struct config_error *error
 }
 
 bool instance_create(struct instance *instance, struct settings *settings, const struct host *host,
-                     struct config_error *error) {
+                     harrow_error *error) {
     memset(instance, 0, sizeof *instance);
     instance->settings = *settings;
     *settings = (struct settings){0};
     if (!machine_discover(&instance->machine))
-        return config_fail(error, "cannot read the machine's topology");
+        return fail_with(error, "cannot read the machine's topology");
     if (host->processor_limit && !instance->machine.is_synthetic)
         instance->machine.quota_processors = host->processor_limit;
     instance->housekeeping.memory = memory_status_read("");
@@ -57,9 +57,9 @@ bool instance_create(struct instance *instance, struct settings *settings, const
                            &instance->housekeeping.memory, error))
         return false;
     if (!settings_copy(&instance->in_force, &instance->settings))
-        return config_fail(error, "out of memory");
+        return fail_with(error, "out of memory");
     if (!create_collector(instance, host) || !attach_backend(instance))
-        return config_fail(error, "not enough memory or address space to create a heap");
+        return fail_with(error, "not enough memory or address space to create a heap");
     instance->collector.space.account.failure_period =
         settings_number(&instance->settings, SETTING_STRESS_MEMORY_FAILURES);
     if (!open_event_log(instance, error))
@@ -117,7 +117,7 @@ void instance_forget_threads(struct instance *instance) {
 /* Not at the fork itself, since most children only go on to exec. Two processes cannot share one log. */
 static void resume_after_fork(struct instance *instance) {
     const char *path = instance->blueprint.event_log_path;
-    struct config_error error;
+    harrow_error error;
     instance->is_forked = false;
     collector_set_budgets(&instance->collector, instance->collector.budgets);
     housekeeping_start(instance);

@@ -30,7 +30,7 @@ struct instance {
 
 /* Takes over `settings`. After a failure too, the instance must be destroyed. */
 bool instance_create(struct instance *instance, struct settings *settings, const struct host *host,
-                     struct config_error *error);
+                     harrow_error *error);
 
 /* No thread of the program may still use it. */
 void instance_destroy(struct instance *instance);

@@ -37,12 +37,12 @@ static void apply(struct instance *instance, const struct blueprint *blueprint) 
 }
 
 static bool resolve(const struct instance *instance, struct settings *settings, struct blueprint *blueprint,
-                    struct config_error *error) {
+                    harrow_error *error) {
     *blueprint = instance->blueprint;
     return blueprint_retune(blueprint, settings, &instance->machine, &instance->housekeeping.memory, error);
 }
 
-bool retune_to_memory(struct instance *instance, struct config_error *error) {
+bool retune_to_memory(struct instance *instance, harrow_error *error) {
     struct blueprint blueprint;
     if (!resolve(instance, &instance->in_force, &blueprint, error))
         return false;
@@ -62,7 +62,7 @@ static bool asks_for_the_same(const struct settings *running, const struct setti
 }
 
 static bool check_and_resolve(const struct instance *instance, struct settings *wanted,
-                              struct blueprint *blueprint, struct config_error *error) {
+                              struct blueprint *blueprint, harrow_error *error) {
     for (enum setting_id id = 0; id < SETTING_COUNT; id++)
         if (setting_needs_restart(id) && !asks_for_the_same(&instance->settings, wanted, id))
             return config_blame(error, wanted, id, " cannot change without a restart");
@@ -72,12 +72,12 @@ static bool check_and_resolve(const struct instance *instance, struct settings *
     size_t least_bytes = (size_t)blueprint->heap_count * HEAP_MIN_BYTES;
     if (limit_bytes && limit_bytes < least_bytes &&
         limit_bytes != instance->collector.tuning.hard_limit_bytes)
-        return config_fail(error, "a limit of %zu bytes (%s) is under the %zu that %u heaps need",
-                           limit_bytes, blueprint->limit_setting, least_bytes, blueprint->heap_count);
+        return fail_with(error, "a limit of %zu bytes (%s) is under the %zu that %u heaps need", limit_bytes,
+                         blueprint->limit_setting, least_bytes, blueprint->heap_count);
     return true;
 }
 
-bool retune_preview(const struct instance *instance, struct settings *wanted, struct config_error *error) {
+bool retune_preview(const struct instance *instance, struct settings *wanted, harrow_error *error) {
     struct blueprint blueprint;
     return check_and_resolve(instance, wanted, &blueprint, error);
 }
@@ -97,23 +97,23 @@ static size_t needed_bytes_after_making_way(struct instance *instance, size_t li
 
 /* A limit that the heap cannot be compacted under is refused, since every allocation would then fail. */
 static bool can_meet_limit(struct instance *instance, const struct blueprint *blueprint,
-                           struct config_error *error) {
+                           harrow_error *error) {
     size_t limit_bytes = blueprint->tuning.hard_limit_bytes;
     if (!limit_bytes || limit_bytes == instance->collector.tuning.hard_limit_bytes)
         return true;
     size_t needed_bytes = needed_bytes_after_making_way(instance, limit_bytes);
     return needed_bytes <= limit_bytes ||
-           config_fail(error, "a limit of %zu bytes (%s) is under the %zu that the heap needs now",
-                       limit_bytes, blueprint->limit_setting, needed_bytes);
+           fail_with(error, "a limit of %zu bytes (%s) is under the %zu that the heap needs now", limit_bytes,
+                     blueprint->limit_setting, needed_bytes);
 }
 
-bool retune_settings(struct instance *instance, const struct settings *wanted, struct config_error *error) {
+bool retune_settings(struct instance *instance, const struct settings *wanted, harrow_error *error) {
     struct settings settings;
     struct blueprint blueprint = {0};
     if (instance->no_gc.is_active)
-        return config_fail(error, "settings cannot change inside a no-GC region");
+        return fail_with(error, "settings cannot change inside a no-GC region");
     if (!settings_copy(&settings, wanted))
-        return config_fail(error, "out of memory");
+        return fail_with(error, "out of memory");
     if (!check_and_resolve(instance, &settings, &blueprint, error) ||
         !can_meet_limit(instance, &blueprint, error)) {
         settings_release(&settings);

@@ -4,7 +4,7 @@
  * processor, so each has memory and may be named to the kernel. Any thread may enter. */
 #include "numa/machine.h"
 
-#include "numa/cgroup.h"
+#include "os/cgroup.h"
 
 #include <hwloc.h>
 #include <limits.h>

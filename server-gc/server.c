@@ -20,7 +20,7 @@ static unsigned home_heap(void *self) {
     unsigned os_index = (unsigned)sched_getcpu();
     if (os_index < server->os_index_count)
         return server->heap_of_os_index[os_index];
-    return (unsigned)((uint64_t)pthread_self() * 0x9E3779B97F4A7C15u >> 32) % server->collector->heap_count;
+    return (unsigned)(hash_word((uint64_t)pthread_self()) >> 32) % server->collector->heap_count;
 }
 
 /* A processor without a heap shares one on its node, or failing that any; the processors take turns. */

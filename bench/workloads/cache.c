@@ -1,8 +1,8 @@
 /* cache: a big table whose entries are replaced at random, so that old objects point at young ones and most
  * objects die in middle age. Each worker has a table of its own, and times every batch of operations. */
-#include "bench/clock.h"
 #include "bench/workload.h"
 #include "bench/workloads/worker.h"
+#include "os/clock.h"
 
 #include <stdlib.h>
 
@@ -67,7 +67,7 @@ static void fill_and_replace(struct worker *worker) {
         worker_report(worker, slot / OPERATIONS_PER_BATCH, total_batches);
     }
 
-    uint64_t batch_start_ns = bench_now_ns();
+    uint64_t batch_start_ns = now_ns();
     for (uint64_t batch = 0; batch < batches; batch++) {
         for (int i = 0; i < OPERATIONS_PER_BATCH; i++) {
             uint64_t key = next_random(&generator);
@@ -76,7 +76,7 @@ static void fill_and_replace(struct worker *worker) {
             struct entry *entry = new_entry(worker, byte_array, key);
             harrow_store(worker->thread, &table[slot], entry);
         }
-        uint64_t batch_end_ns = bench_now_ns();
+        uint64_t batch_end_ns = now_ns();
         run->latencies_us[worker->index * batches + batch] = (double)(batch_end_ns - batch_start_ns) / 1e3;
         batch_start_ns = batch_end_ns;
         worker_report(worker, total_batches - batches + batch, total_batches);

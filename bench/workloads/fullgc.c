@@ -1,9 +1,9 @@
 /* The fullgc workloads time forced full collections of a big live tree, one for each step of scale. A plain
  * tree has the best locality that a marker can hope for; a graph adds a random edge to each node. The leader
  * does everything. */
-#include "bench/clock.h"
 #include "bench/workload.h"
 #include "bench/workloads/worker.h"
+#include "os/clock.h"
 
 static const int depths[SIZE_COUNT] = {[SIZE_SMALL] = 14, [SIZE_STD] = 23};
 
@@ -96,9 +96,9 @@ static void time_collections(struct worker *leader, struct big *(*build)(struct 
     wipe_dead_frames();
     for (unsigned i = 0; i < collections; i++) {
         worker_report(leader, run->scale + i, run->scale + collections);
-        uint64_t start_ns = bench_now_ns();
+        uint64_t start_ns = now_ns();
         harrow_collect(leader->thread, HARROW_MAX_GENERATION, flags);
-        run->full_collection_ms[i % TIMED_FULL_COLLECTIONS] = bench_seconds_since(start_ns) * 1e3;
+        run->full_collection_ms[i % TIMED_FULL_COLLECTIONS] = seconds_since(start_ns) * 1e3;
     }
     run->has_full_collections = true;
     for (const struct big **root = roots; root < roots + MAX_SCALE && *root; root++)

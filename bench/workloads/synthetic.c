@@ -1,9 +1,9 @@
 /* synthetic: imitates a program, as its parameters describe it. Each worker keeps a table of live objects,
  * and allocates a stream of others, some of which take a place in the table. */
-#include "bench/error.h"
 #include "bench/workload.h"
 #include "bench/workloads/worker.h"
 #include "config/value.h"
+#include "os/messages.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
  * others carry on until then, so nothing is shared while they run. */
 #include "bench/workloads/worker.h"
 
-#include "bench/error.h"
+#include "os/messages.h"
 
 #include <pthread.h>
 #include <stdlib.h>

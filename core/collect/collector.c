@@ -4,7 +4,7 @@
 #include "core/heap/large.h"
 #include "core/heap/pool.h"
 #include "core/policy/pacer.h"
-#include "numa/pages.h"
+#include "os/pages.h"
 
 #include <stdarg.h>
 #include <stdlib.h>
@@ -221,25 +221,4 @@ void collector_fit_work_stacks(struct collector *collector, size_t limit_bytes) 
     else
         commit_charge(&collector->space, bytes - before_bytes, FOR_PROMISE);
     collector->counted_work_bytes = bytes;
-}
-
-static void report(const char *format, va_list arguments) {
-    char line[1024];
-    (void)vsnprintf(line, sizeof line, format, arguments);
-    (void)fprintf(stderr, "harrow: %s\n", line);
-}
-
-void report_warning(const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    report(format, arguments);
-    va_end(arguments);
-}
-
-void report_fatal(const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    report(format, arguments);
-    va_end(arguments);
-    abort();
 }

@@ -11,6 +11,7 @@
 #include "core/observe/counters.h"
 #include "core/observe/event_log.h"
 #include "core/refs/finalization.h"
+#include "os/threads.h"
 
 /* Adding to a region's traced bytes is atomic and contended, so a worker gathers them here first. */
 enum { TALLY_ENTRIES = 2048 };
@@ -166,9 +167,5 @@ void collector_discard_work_stacks(struct collector *collector);
 void collector_fit_work_stacks(struct collector *collector, size_t limit_bytes);
 /* What they would then count for. */
 size_t collector_work_bytes_under(const struct collector *collector, size_t limit_bytes);
-
-/* One line on standard error. The second ends the process: the heap can no longer be trusted. */
-__attribute__((format(printf, 1, 2))) void report_warning(const char *format, ...);
-__attribute__((format(printf, 1, 2), noreturn)) void report_fatal(const char *format, ...);
 
 #endif

@@ -53,7 +53,7 @@ static void round_seed(struct worker *worker) {
 /* ---- The index ---- */
 
 static struct waiter **bucket_of(const struct ephemeron_index *index, const struct object *key) {
-    return &index->buckets[address_of(key) * 0x9E3779B97F4A7C15u >> index->bucket_shift];
+    return &index->buckets[hash_word(address_of(key)) >> index->bucket_shift];
 }
 
 /* Only counts, until there is room for the waiters. */

@@ -2,7 +2,7 @@
 #ifndef CORE_COLLECT_PREFETCH_RING_H
 #define CORE_COLLECT_PREFETCH_RING_H
 
-#include "numa/sync.h"
+#include "os/compiler.h"
 
 #include <stddef.h>
 

@@ -1,7 +1,7 @@
 /* See commit.h. */
 #include "core/heap/commit.h"
 
-#include "numa/pages.h"
+#include "os/pages.h"
 
 #include <assert.h>
 

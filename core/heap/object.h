@@ -9,7 +9,9 @@
 #ifndef CORE_HEAP_OBJECT_H
 #define CORE_HEAP_OBJECT_H
 
-#include "numa/sync.h"
+#include "os/arithmetic.h"
+#include "os/atomics.h"
+#include "os/compiler.h"
 
 #include <stddef.h>
 
@@ -34,26 +36,6 @@ struct object {
     const struct type *type;
     uint32_t length; /* arrays only */
 };
-
-ALWAYS_INLINE size_t round_up(size_t value, size_t power_of_two) {
-    return (value + power_of_two - 1) & ~(power_of_two - 1);
-}
-
-ALWAYS_INLINE size_t round_down(size_t value, size_t power_of_two) {
-    return value & ~(power_of_two - 1);
-}
-
-ALWAYS_INLINE size_t smaller(size_t a, size_t b) {
-    return a < b ? a : b;
-}
-
-ALWAYS_INLINE size_t larger(size_t a, size_t b) {
-    return a > b ? a : b;
-}
-
-ALWAYS_INLINE uintptr_t address_of(const void *pointer) {
-    return (uintptr_t)pointer;
-}
 
 ALWAYS_INLINE struct object *object_at(uintptr_t address) {
     return (struct object *)address;

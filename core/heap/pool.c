@@ -2,7 +2,7 @@
 #include "core/heap/pool.h"
 
 #include "core/heap/large.h"
-#include "numa/pages.h"
+#include "os/pages.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* Lays out the reservation and its tables. See space.h. */
 #include "core/heap/space.h"
 
-#include "numa/pages.h"
+#include "os/pages.h"
 
 #include <stdlib.h>
 #include <string.h>

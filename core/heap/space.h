@@ -16,6 +16,8 @@
 #include "core/heap/bitmap.h"
 #include "core/policy/tuning.h"
 #include "numa/machine.h"
+#include "os/lock.h"
+#include "os/wait.h"
 
 enum {
     REGION_SHIFT = 19,

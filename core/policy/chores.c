@@ -1,7 +1,7 @@
 /* See chores.h. */
 #include "core/policy/chores.h"
 
-#include <sys/param.h>
+#include "os/arithmetic.h"
 
 enum { QUIET_BYTES_PER_TICK = 256 << 10, QUIET_TICKS_UNTIL_IDLE = 3000 / TICK_MS };
 
@@ -46,7 +46,7 @@ enum chore choose_chore(struct chore_history *history, const struct tick_sample 
     enum chore collection = choose_collection(history, sample, tuning);
     if (collection != CHORE_NONE) /* only what is new, or pinned objects would count for ever */
         history->floating_bytes =
-            MIN(sample->young_bytes, sample->allocated_bytes - history->allocated_at_collection_bytes);
+            smaller(sample->young_bytes, sample->allocated_bytes - history->allocated_at_collection_bytes);
     if (collection != CHORE_NONE || sample->allocated_bytes < history->allocated_at_collection_bytes)
         history->allocated_at_collection_bytes = sample->allocated_bytes;
     if (collection != CHORE_NONE)

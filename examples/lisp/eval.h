@@ -1,6 +1,6 @@
 /* Evaluation, and what the special forms need of it. */
-#ifndef LISP_EVAL_H
-#define LISP_EVAL_H
+#ifndef EXAMPLES_LISP_EVAL_H
+#define EXAMPLES_LISP_EVAL_H
 
 #include "values.h"
 

@@ -1,6 +1,6 @@
 /* The words that the language starts with. */
-#ifndef LISP_LANGUAGE_H
-#define LISP_LANGUAGE_H
+#ifndef EXAMPLES_LISP_LANGUAGE_H
+#define EXAMPLES_LISP_LANGUAGE_H
 
 #include "lisp.h"
 

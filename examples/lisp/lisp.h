@@ -3,8 +3,8 @@
  * The C stack is not scanned, and any allocation may move any object. So there is one rule: a value that is
  * needed after a call that can allocate lives in a slot of the value stack, and is read from there again.
  * Every function looks after its own arguments. */
-#ifndef LISP_LISP_H
-#define LISP_LISP_H
+#ifndef EXAMPLES_LISP_LISP_H
+#define EXAMPLES_LISP_LISP_H
 
 #include <harrow/harrow.h>
 

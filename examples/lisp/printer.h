@@ -1,6 +1,6 @@
 /* Turns values into text on standard output. */
-#ifndef LISP_PRINTER_H
-#define LISP_PRINTER_H
+#ifndef EXAMPLES_LISP_PRINTER_H
+#define EXAMPLES_LISP_PRINTER_H
 
 #include "lisp.h"
 

@@ -1,6 +1,6 @@
 /* Turns text into values. */
-#ifndef LISP_READER_H
-#define LISP_READER_H
+#ifndef EXAMPLES_LISP_READER_H
+#define EXAMPLES_LISP_READER_H
 
 #include "lisp.h"
 

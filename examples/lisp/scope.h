@@ -1,6 +1,6 @@
 /* Variables. A NULL scope is the global one. */
-#ifndef LISP_SCOPE_H
-#define LISP_SCOPE_H
+#ifndef EXAMPLES_LISP_SCOPE_H
+#define EXAMPLES_LISP_SCOPE_H
 
 #include "values.h"
 

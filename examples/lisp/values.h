@@ -2,8 +2,8 @@
  *
  * An integer has its lowest bit set and a constant the next one. The collector leaves such words alone, so
  * they need no allocation. */
-#ifndef LISP_VALUES_H
-#define LISP_VALUES_H
+#ifndef EXAMPLES_LISP_VALUES_H
+#define EXAMPLES_LISP_VALUES_H
 
 #include "lisp.h"
 

@@ -1,7 +1,7 @@
 /* A hash table that keeps a value only as long as something else keeps its key, even if the value refers to
  * the key. Keys are objects, compared by identity. */
-#ifndef LISP_WEAK_TABLE_H
-#define LISP_WEAK_TABLE_H
+#ifndef EXAMPLES_LISP_WEAK_TABLE_H
+#define EXAMPLES_LISP_WEAK_TABLE_H
 
 #include "lisp.h"
 

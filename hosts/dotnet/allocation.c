@@ -18,7 +18,7 @@ static struct {
 static int64_t small_bytes_at_pause;
 
 static void count(const struct allocation_context *context, int64_t small_bytes, int64_t large_bytes) {
-    size_t stripe = address_of(context) * 0x9E3779B97F4A7C15u >> 58;
+    size_t stripe = hash_word(address_of(context)) >> 58;
     if (small_bytes)
         add_relaxed(&stripes[stripe].small_bytes, small_bytes);
     if (large_bytes)

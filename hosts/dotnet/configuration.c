@@ -70,7 +70,7 @@ static void refresh(void *status_out) {
     int *status = status_out;
     struct memory_status memory = memory_status_read("");
     struct settings wanted;
-    struct config_error error;
+    harrow_error error;
     int64_t values[LIMIT_COUNT];
     housekeeping_follow_memory(&plugin.instance, &memory);
     if (!settings_copy(&wanted, &plugin.instance.in_force)) {

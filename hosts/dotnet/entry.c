@@ -24,13 +24,17 @@ static hresult initialize(void *self) {
     return HRESULT_OK;
 }
 
-static bool try_to_create(const struct settings *settings, struct config_error *error) {
+/* After a failure, `settings->has_culprit` tells whether one request was to blame. */
+static bool try_to_create(struct settings *settings, harrow_error *error) {
     struct host host = runtime_host();
     struct settings copy;
+    settings->has_culprit = false;
     if (!settings_copy(&copy, settings))
-        return config_fail(error, "no memory for the settings");
+        return fail_with(error, "no memory for the settings");
     if (instance_create(&plugin.instance, &copy, &host, error))
         return true;
+    settings->has_culprit = plugin.instance.settings.has_culprit;
+    settings->culprit = plugin.instance.settings.culprit;
     instance_destroy(&plugin.instance);
     return false;
 }
@@ -38,12 +42,12 @@ static bool try_to_create(const struct settings *settings, struct config_error *
 /* A request that cannot be met must not keep the application from starting. */
 static bool create_instance(void) {
     struct settings settings;
-    struct config_error error;
+    harrow_error error;
     settings_gather(&settings);
     bool is_created;
-    while (!(is_created = try_to_create(&settings, &error)) && error.culprit != SETTING_ID_LIMIT) {
+    while (!(is_created = try_to_create(&settings, &error)) && settings.has_culprit) {
         settings_note_ignored(&settings, &error);
-        settings_unset(&settings, error.culprit);
+        settings_unset(&settings, settings.culprit);
     }
     settings_release(&settings);
     if (!is_created)

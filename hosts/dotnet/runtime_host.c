@@ -75,8 +75,7 @@ static void visit_roots(void *self, struct root_visitor *visitor, unsigned share
 
 /* The runtime asks this of every thread in every share, and walks the stacks that are answered true. */
 static bool context_is_in_share(void *self, struct allocation_context *context, int share) {
-    return (address_of(context) * 0x9E3779B97F4A7C15u >> 32) % load_relaxed(&root_share_count) ==
-           (unsigned)share;
+    return (hash_word(address_of(context)) >> 32) % load_relaxed(&root_share_count) == (unsigned)share;
 }
 
 /* ---- The course of a trace ---- */

@@ -26,7 +26,7 @@ static void read_property(struct settings *settings, const char *key) {
     if (!text)
         return;
     enum setting_id id;
-    struct config_error error;
+    harrow_error error;
     bool is_unset =
         strcmp(text, "null") == 0 || (setting_find(key, &id) && setting_selects_the_collector(id));
     if (!is_unset && !settings_set(settings, key, text, SOURCE_FILE, "runtimeconfig.json", &error))
@@ -69,7 +69,7 @@ static void read_properties(struct settings *settings) {
 /* It is a file, but it was chosen for Harrow, so it beats what was meant for .NET's collector. */
 static void read_harrow_file(struct settings *settings, const char *path) {
     struct settings file = {0};
-    struct config_error error;
+    harrow_error error;
     config_read_file_leniently(&file, path);
     for (enum setting_id id = 0; id < SETTING_ID_LIMIT; id++)
         if (settings_was_requested(&file, id))

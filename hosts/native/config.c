@@ -28,18 +28,13 @@ void harrow_config_free(harrow_config *config) {
     free(config);
 }
 
-static bool fail(harrow_error *error, const char *message) {
-    if (error)
-        (void)snprintf(error->message, sizeof error->message, "%s", message);
-    return false;
-}
-
 static bool request(harrow_config *config, const char *name, const char *value, enum setting_source source,
                     const char *origin, harrow_error *error) {
     if (!config || !name || !value)
-        return fail(error, "the config, the setting's name and its value must not be NULL");
-    struct config_error cause;
-    return settings_set(&config->calls, name, value, source, origin, &cause) || fail(error, cause.message);
+        return fail_with(error, "the config, the setting's name and its value must not be NULL");
+    harrow_error cause;
+    return settings_set(&config->calls, name, value, source, origin, &cause) ||
+           fail_with(error, "%s", cause.message);
 }
 
 bool harrow_config_default(harrow_config *config, const char *name, const char *value, harrow_error *error) {
@@ -52,11 +47,11 @@ bool harrow_config_set(harrow_config *config, const char *name, const char *valu
 
 bool harrow_config_read_file(harrow_config *config, const char *path, harrow_error *error) {
     if (!config || !path)
-        return fail(error, "the config and the file's path must not be NULL");
+        return fail_with(error, "the config and the file's path must not be NULL");
     struct settings file = {0};
-    struct config_error cause;
+    harrow_error cause;
     if (!config_read_file(&file, path, &cause))
-        return fail(error, cause.message);
+        return fail_with(error, "%s", cause.message);
     settings_release(&config->file);
     config->file = file;
     config->has_file = true;
@@ -74,17 +69,16 @@ harrow_config *native_config_of(const struct settings *settings) {
 }
 
 static bool gather_file(const harrow_config *config, char *const *variables, struct settings *out,
-                        struct config_error *error) {
+                        harrow_error *error) {
     if (config && config->has_file)
         return settings_merge(out, &config->file, error);
     const char *path = config_file_in_environment(variables);
-    struct config_error cause;
+    harrow_error cause;
     return !path || config_read_file(out, path, &cause) ||
-           config_fail(error, "%s (the file that HARROW_CONFIG names)", cause.message);
+           fail_with(error, "%s (the file that HARROW_CONFIG names)", cause.message);
 }
 
-bool native_config_gather(const harrow_config *config_or_null, struct settings *out,
-                          struct config_error *error) {
+bool native_config_gather(const harrow_config *config_or_null, struct settings *out, harrow_error *error) {
     /* Through EventLog, the caller of a setuid program could otherwise write to any file. */
     bool ignores_variables = getauxval(AT_SECURE) || (config_or_null && config_or_null->is_complete);
     char *const *variables = ignores_variables ? NULL : environ;

@@ -8,8 +8,7 @@
 
 /* Merges every source, HARROW_CONFIG and HARROW_<Name> included, into `out`, which owns nothing yet.
  * After a failure `out` is empty. */
-bool native_config_gather(const harrow_config *config_or_null, struct settings *out,
-                          struct config_error *error);
+bool native_config_gather(const harrow_config *config_or_null, struct settings *out, harrow_error *error);
 
 /* The reverse: a config that gives just these settings, whatever the environment. NULL if there is no memory.
  */

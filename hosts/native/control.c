@@ -16,11 +16,10 @@ bool harrow_collect(harrow_thread *thread, int generation, unsigned flags) {
                                  HARROW_COLLECT_AGGRESSIVE | HARROW_COLLECT_NON_BLOCKING;
     bool is_aggressive = flags & HARROW_COLLECT_AGGRESSIVE;
     if (generation < 0 || (flags & ~known_flags))
-        return native_fail(&thread->error,
-                           "harrow_collect: the generation is negative, or a flag is unknown");
+        return fail_with(&thread->error, "harrow_collect: the generation is negative, or a flag is unknown");
     if (is_aggressive &&
         (generation < GEN2 || (flags & (HARROW_COLLECT_OPTIMIZED | HARROW_COLLECT_NON_BLOCKING))))
-        return native_fail(&thread->error, "an aggressive collection must be a forced, blocking one of gen2");
+        return fail_with(&thread->error, "an aggressive collection must be a forced, blocking one of gen2");
     struct request request = {.generation = (enum generation)smaller((size_t)generation, GEN2),
                               .reason = REASON_INDUCED};
     if (flags & (HARROW_COLLECT_COMPACTING | HARROW_COLLECT_AGGRESSIVE))
@@ -41,7 +40,7 @@ bool harrow_large_compaction_is_pending(const harrow_heap *heap) {
 
 bool harrow_add_memory_pressure(harrow_thread *thread, size_t bytes) {
     if (bytes == 0)
-        return native_fail(&thread->error, "memory pressure must be more than 0 bytes");
+        return fail_with(&thread->error, "memory pressure must be more than 0 bytes");
     pressure_add(&thread->heap->instance, bytes);
     return true;
 }
@@ -98,7 +97,7 @@ harrow_notice harrow_wait_for_full_gc_completion(harrow_heap *heap, int timeout_
 struct reconfiguration {
     struct instance *instance;
     struct settings settings;
-    struct config_error error;
+    harrow_error error;
     bool is_made;
 };
 
@@ -112,5 +111,5 @@ bool harrow_reconfigure(harrow_heap *heap, const harrow_config *config, harrow_e
     if (native_config_gather(config, &change.settings, &change.error))
         instance_exclusively(change.instance, reconfigure, &change);
     settings_release(&change.settings);
-    return change.is_made || native_fail(error, "%s", change.error.message);
+    return change.is_made || fail_with(error, "%s", change.error.message);
 }

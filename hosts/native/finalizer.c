@@ -141,7 +141,7 @@ bool harrow_reregister_finalizer(harrow_thread *thread, void *object) {
         return true;
     if (!finalization_unsuppress(object) &&
         !finalization_register(&instance->collector.handles, instance_home_heap(instance), object))
-        return native_fail(&thread->error, "out of memory for another finalizer registration");
+        return fail_with(&thread->error, "out of memory for another finalizer registration");
     __atomic_fetch_and(object_header_bits(object), ~HEADER_FINALIZED, __ATOMIC_RELAXED);
     return true;
 }

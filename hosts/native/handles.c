@@ -14,10 +14,10 @@ struct harrow_handle {
 harrow_handle *harrow_handle_new(harrow_thread *thread, harrow_handle_kind kind, void *object) {
     struct instance *instance = &thread->heap->instance;
     if ((unsigned)kind > HARROW_HANDLE_DEPENDENT)
-        return native_fail(&thread->error, "%d is not a kind of handle", (int)kind);
+        return null_with(&thread->error, "%d is not a kind of handle", (int)kind);
     struct handle *handle = handle_create(&instance->collector.handles, instance_home_heap(instance),
                                           (enum handle_kind)kind, object);
-    return handle ? (harrow_handle *)handle : native_fail(&thread->error, "out of memory for another handle");
+    return handle ? (harrow_handle *)handle : null_with(&thread->error, "out of memory for another handle");
 }
 
 void harrow_handle_free(harrow_handle *handle) {

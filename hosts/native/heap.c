@@ -10,16 +10,6 @@ const char *harrow_version(void) {
     return HARROW_VERSION;
 }
 
-void *native_fail(harrow_error *error, const char *format, ...) {
-    if (error) {
-        va_list arguments;
-        va_start(arguments, format);
-        (void)vsnprintf(error->message, sizeof error->message, format, arguments);
-        va_end(arguments);
-    }
-    return NULL;
-}
-
 void native_copy_out(void *sized, const void *full, size_t full_bytes) {
     size_t size = *(size_t *)sized;
     memset(sized, 0, size);
@@ -47,29 +37,29 @@ static struct host host_for(harrow_heap *heap) {
                          .tick = native_report_stuck_finalizer};
 }
 
-static bool build_heap(harrow_heap *heap, const harrow_config *config, struct config_error *error) {
+static bool build_heap(harrow_heap *heap, const harrow_config *config, harrow_error *error) {
     struct settings settings;
     struct host host = host_for(heap);
     heap->has_thread_key = pthread_key_create(&heap->current_thread, native_detach_at_exit) == 0;
     if (!heap->has_thread_key)
-        return config_fail(error, "the process has no thread-specific key left for another heap");
+        return fail_with(error, "the process has no thread-specific key left for another heap");
     return native_config_gather(config, &settings, error) &&
            instance_create(&heap->instance, &settings, &host, error) &&
-           (native_define_builtin_types(heap) || config_fail(error, "out of memory"));
+           (native_define_builtin_types(heap) || fail_with(error, "out of memory"));
 }
 
 harrow_heap *harrow_create_for_abi(unsigned inline_abi, const harrow_config *config, harrow_error *error) {
     if (inline_abi != HARROW_INLINE_ABI)
-        return native_fail(error, "the program was compiled for inline ABI %u, but Harrow %s has ABI %d",
-                           inline_abi, HARROW_VERSION, HARROW_INLINE_ABI);
+        return null_with(error, "the program was compiled for inline ABI %u, but Harrow %s has ABI %d",
+                         inline_abi, HARROW_VERSION, HARROW_INLINE_ABI);
     harrow_heap *heap = aligned_alloc(_Alignof(harrow_heap), sizeof *heap);
     if (!heap)
-        return native_fail(error, "out of memory");
+        return null_with(error, "out of memory");
     memset(heap, 0, sizeof *heap);
-    struct config_error cause;
+    harrow_error cause;
     if (!build_heap(heap, config, &cause)) {
         harrow_destroy(heap);
-        return native_fail(error, "%s", cause.message);
+        return null_with(error, "%s", cause.message);
     }
     heap->fork_hook = (struct fork_hook){.run = native_around_fork, .argument = heap};
     fork_hook_add(&heap->fork_hook);

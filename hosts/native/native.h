@@ -3,7 +3,7 @@
 #define HOSTS_NATIVE_NATIVE_H
 
 #include "instance/instance.h"
-#include "numa/fork_hooks.h"
+#include "os/fork_hooks.h"
 
 #include <harrow/harrow.h>
 
@@ -104,9 +104,6 @@ static inline struct collector *collector_of(harrow_heap *heap) {
 static inline struct space *space_of(harrow_heap *heap) {
     return &heap->instance.collector.space;
 }
-
-/* Writes the message, if `error` is not NULL, and returns NULL. */
-__attribute__((format(printf, 2, 3))) void *native_fail(harrow_error *error, const char *format, ...);
 
 /* Fills a struct that begins with its size from `full`, ours, which may be shorter or longer. */
 void native_copy_out(void *sized, const void *full, size_t full_bytes);

@@ -34,16 +34,16 @@ static void *allocate(harrow_thread *thread, const harrow_type *type, size_t len
 
 static void *allocate_struct(harrow_thread *thread, const harrow_type *type, unsigned flags) {
     if (type->layout.flags & TYPE_IS_ARRAY)
-        return native_fail(&thread->error, "%s is an array type, so it needs a length", type->name);
+        return null_with(&thread->error, "%s is an array type, so it needs a length", type->name);
     return allocate(thread, type, 0, flags);
 }
 
 static void *allocate_array(harrow_thread *thread, const harrow_type *type, size_t length, unsigned flags) {
     if (!(type->layout.flags & TYPE_IS_ARRAY))
-        return native_fail(&thread->error, "%s is not an array type", type->name);
+        return null_with(&thread->error, "%s is not an array type", type->name);
     if (length > UINT32_MAX)
-        return native_fail(&thread->error, "an array of %s cannot have %zu elements: the most is %u",
-                           type->name, length, UINT32_MAX);
+        return null_with(&thread->error, "an array of %s cannot have %zu elements: the most is %u",
+                         type->name, length, UINT32_MAX);
     return allocate(thread, type, length, flags);
 }
 
@@ -117,9 +117,9 @@ bool harrow_copy(harrow_thread *thread, void *to_array, size_t to_index, const v
     const struct object *target = to_array, *source = from_array;
     const struct type *type = target->type;
     if (source->type != type || !(type->flags & TYPE_IS_ARRAY))
-        return native_fail(&thread->error, "harrow_copy needs two arrays of one type");
+        return fail_with(&thread->error, "harrow_copy needs two arrays of one type");
     if (!is_within(target, to_index, count) || !is_within(source, from_index, count))
-        return native_fail(&thread->error, "harrow_copy of %zu elements passes the end of an array", count);
+        return fail_with(&thread->error, "harrow_copy of %zu elements passes the end of an array", count);
 
     size_t element_bytes = (uint16_t)type->flags, bytes = count * element_bytes;
     uintptr_t to = address_of(target) + ARRAY_ELEMENTS_OFFSET + to_index * element_bytes;

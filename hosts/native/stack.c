@@ -8,7 +8,7 @@
 
 enum { FIRST_SNAPSHOT_WORDS = 256 };
 
-/* AddressSanitizer may keep locals in fake frames, which the real frames point to. Weak, as in numa/pages.c.
+/* AddressSanitizer may keep locals in fake frames, which the real frames point to. Weak, as in os/pages.c.
  */
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 __attribute__((weak)) void *__asan_get_current_fake_stack(void);

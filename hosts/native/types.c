@@ -142,7 +142,7 @@ static const harrow_type *build(harrow_heap *heap, const harrow_type_spec *spec,
 
 const harrow_type *harrow_define_type(harrow_heap *heap, const harrow_type_spec *given, harrow_error *error) {
     if (given->size < offsetof(harrow_type_spec, reference_offsets))
-        return native_fail(error, "a harrow_type_spec's size field must be set to its sizeof");
+        return null_with(error, "a harrow_type_spec's size field must be set to its sizeof");
     harrow_type_spec spec = {0};
     memcpy(&spec, given, smaller(given->size, sizeof spec));
     spec.name = spec.name ? spec.name : "(unnamed)";
@@ -155,7 +155,7 @@ const harrow_type *harrow_define_type(harrow_heap *heap, const harrow_type_spec 
     }
     const harrow_type *type = offsets && !fault ? build(heap, &spec, offsets) : NULL;
     free(offsets);
-    return type ? type : native_fail(error, "type %s: %s", spec.name, fault ? fault : "out of memory");
+    return type ? type : null_with(error, "type %s: %s", spec.name, fault ? fault : "out of memory");
 }
 
 bool native_define_builtin_types(harrow_heap *heap) {

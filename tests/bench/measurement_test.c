@@ -1,6 +1,6 @@
 /* How a run reports: its JSON, its exit, and the check of its checksum. */
-#include "bench/measure.h"
-#include "bench/process.h"
+#include "tools/run/measure.h"
+#include "tools/run/process.h"
 
 #include <harrow/heap.h>
 #include <math.h>

@@ -21,7 +21,7 @@
 
 struct fixture {
     struct settings settings;
-    struct config_error error;
+    harrow_error error;
     char folder[32];
 };
 

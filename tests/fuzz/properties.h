@@ -40,7 +40,7 @@ static inline void check_reader(bool (*read)(struct document *), const uint8_t *
     static const char path[] = "input";
     if (length == 0)
         return; /* refused before any reader sees it */
-    struct config_error error = {0};
+    harrow_error error = {0};
     struct document document = {
         .path = path, .bytes = terminated_copy(input, length), .length = length, .error = &error};
     if (!read(&document))

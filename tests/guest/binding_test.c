@@ -1,7 +1,7 @@
 /* How many heaps there are, and where the kernel says that their threads may run. */
 #include "tests/guest/guest.h"
 
-#include "numa/kernel_file.h"
+#include "os/kernel_file.h"
 #include "tests/support/process.h"
 
 #include <glob.h>

@@ -3,7 +3,7 @@
 #include "tests/guest/guest.h"
 
 #include "hosts/native/native.h"
-#include "numa/kernel_file.h"
+#include "os/kernel_file.h"
 #include "tests/support/child.h"
 #include "tests/support/process.h"
 

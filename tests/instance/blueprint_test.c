@@ -20,7 +20,7 @@ struct fixture {
     struct machine machine;
     struct memory_status memory;
     struct settings settings;
-    struct config_error error;
+    harrow_error error;
     struct blueprint blueprint;
 };
 

@@ -1,5 +1,5 @@
 /* A program that has gone quiet gives its memory back by itself. */
-#include "numa/sync.h"
+#include "os/clock.h"
 #include "tests/support/fixture.h"
 #include "tests/support/process.h"
 

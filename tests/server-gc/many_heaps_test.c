@@ -2,7 +2,7 @@
 #include "tests/support/logged.h"
 #include "tests/support/process.h"
 
-#include "numa/kernel_file.h"
+#include "os/kernel_file.h"
 
 #include <glob.h>
 #include <signal.h>

@@ -1,7 +1,7 @@
 /* See process.h. */
 #include "tests/support/process.h"
 
-#include "numa/kernel_file.h"
+#include "os/kernel_file.h"
 #include "tests/support/testing.h"
 
 #include <glob.h>

@@ -1,7 +1,7 @@
 /* The workloads of bench/workloads on Boehm's collector (-DON_BOEHM) or on malloc. It must make the same
  * allocations and give the same checksums. A struct worker belongs to its thread until that is joined. */
-#include "bench/clock.h"
 #include "bench/workloads/arithmetic.h"
+#include "os/clock.h"
 
 #include <inttypes.h>
 #include <pthread.h>
@@ -375,9 +375,9 @@ static void time_collections(struct worker *leader, bool is_graph) {
     int depth = (int)sized(leader, 14, 23);
     leader->table = build_heap(depth, is_graph);
     for (int i = 0; i < TIMED_COLLECTIONS; i++) {
-        uint64_t start_ns = bench_now_ns();
+        uint64_t start_ns = now_ns();
         heap_collect();
-        leader->full_collection_ms[i] = bench_seconds_since(start_ns) * 1e3;
+        leader->full_collection_ms[i] = seconds_since(start_ns) * 1e3;
     }
     leader->checksum = mix_subtree(leader->table, 0);
     leader->allocations = nodes_in_tree(depth) + is_graph;
@@ -425,8 +425,8 @@ int main(int argc, char **argv) {
     heap_start();
     static struct worker leader;
     leader = (struct worker){.is_small = strcmp(argv[3], "small") == 0, .threads = threads};
-    uint64_t start_ns = bench_now_ns();
+    uint64_t start_ns = now_ns();
     run_workload(&leader, argv[1]);
-    print_result(&leader, bench_seconds_since(start_ns));
+    print_result(&leader, seconds_since(start_ns));
     return 0;
 }

@@ -1,0 +1,20 @@
+/* Reads numbers from the small text files of /proc and /sys. No state; any thread may enter. */
+#ifndef OS_KERNEL_FILE_H
+#define OS_KERNEL_FILE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+/* Opens `directory`/`name` for reading, or returns NULL. */
+FILE *kernel_file_open(const char *directory, const char *name);
+
+/* These return false, leaving `number` alone, if the file is missing or has no count in that place. "max" and
+ * "-1", the kernel's words for no limit, are not counts. */
+
+/* The word of the first line at `column`, counted from 0. */
+bool kernel_file_read_column(const char *directory, const char *name, unsigned column, uint64_t *number);
+/* The second word of the line whose first is `key`. */
+bool kernel_file_read_field(const char *directory, const char *name, const char *key, uint64_t *number);
+
+#endif

@@ -1,0 +1,46 @@
+/* A mutex that spins before it sleeps, and the order in which such locks are taken.
+ *
+ * A thread may take a lock only if its rank is lower than that of every lock that the thread holds. Debug
+ * builds check that, and who holds what. Any thread may enter. */
+#ifndef OS_LOCK_H
+#define OS_LOCK_H
+
+#include "os/atomics.h"
+#include "os/check.h"
+
+/* From the innermost lock to the outermost. */
+enum lock_rank {
+    RANK_LEAF, /* nothing is taken under it */
+    RANK_ARENA,
+    RANK_HANDLE_SHARD,
+    RANK_NURSERY,
+    RANK_THREAD_LIST, /* the host's, held throughout a pause */
+    RANK_COLLECTION,
+    RANK_COUNT,
+};
+
+/* A zeroed one is a free leaf. */
+struct lock {
+    uint32_t state;
+    enum lock_rank rank;
+    const void *holder; /* kept only in debug builds; atomic */
+};
+
+bool lock_try(struct lock *lock);
+void lock_acquire(struct lock *lock);
+void lock_release(struct lock *lock);
+
+/* For the few callers that hold many locks of one rank, or those of several heaps, and that cannot deadlock
+ * because each takes them in the same sequence. */
+void lock_acquire_unordered(struct lock *lock);
+
+bool lock_is_mine(const struct lock *lock);
+
+/* Every build checks that somebody holds the lock, and a debug build that it is this thread. */
+#define require_locked(lock)                                                                                 \
+    do {                                                                                                     \
+        CHECK(load_relaxed(&(lock)->state));                                                                 \
+        DCHECK(lock_is_mine(lock));                                                                          \
+    } while (0)
+
+#endif

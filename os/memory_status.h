@@ -1,0 +1,17 @@
+/* How much memory this process may use, and how much of that is taken. Any thread may enter. */
+#ifndef OS_MEMORY_STATUS_H
+#define OS_MEMORY_STATUS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct memory_status {
+    size_t total_bytes; /* physical memory, or the tightest limit of the cgroup and its parents if lower */
+    size_t used_bytes;  /* of that, by all processes, leaving out file cache that can be dropped */
+    bool limited_by_cgroup;
+};
+
+/* Reads afresh from /proc and /sys under `root`, which is "" outside tests. */
+struct memory_status memory_status_read(const char *root);
+
+#endif

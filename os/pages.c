@@ -1,0 +1,88 @@
+/* See pages.h. */
+#include "os/pages.h"
+
+#include <stdint.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+/* Weak, so that a release build of the library serves a sanitized program. */
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+__attribute__((weak)) void __asan_poison_memory_region(const volatile void *start, size_t bytes);
+__attribute__((weak)) void __asan_unpoison_memory_region(const volatile void *start, size_t bytes);
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
+void *pages_reserve(size_t bytes) {
+    char *mapping = mmap(NULL, bytes + HUGE_PAGE_BYTES, PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (mapping == MAP_FAILED)
+        return NULL;
+    size_t lead_bytes = -(uintptr_t)mapping & (HUGE_PAGE_BYTES - 1);
+    if (lead_bytes)
+        munmap(mapping, lead_bytes);
+    munmap(mapping + lead_bytes + bytes, HUGE_PAGE_BYTES - lead_bytes);
+    madvise(mapping + lead_bytes, bytes, MADV_NOHUGEPAGE);
+    return mapping + lead_bytes;
+}
+
+void pages_release(void *start, size_t bytes) {
+    if (start)
+        munmap(start, bytes);
+}
+
+/* A huge page is what one page of table entries maps. Over pages of 16 or 64 KiB that is 32 or 512 MiB, and a
+ * first touch would take far more than was counted against the limit. */
+void pages_prefer_huge(void *start, size_t bytes) {
+    size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
+    if (page_bytes / sizeof(uint64_t) * page_bytes == HUGE_PAGE_BYTES)
+        madvise(start, bytes, MADV_HUGEPAGE);
+}
+
+void pages_populate(void *start, size_t bytes) {
+    madvise(start, bytes, MADV_POPULATE_WRITE);
+}
+
+void pages_discard(void *start, size_t bytes) {
+    uintptr_t page_mask = (uintptr_t)sysconf(_SC_PAGESIZE) - 1;
+    uintptr_t from = ((uintptr_t)start + page_mask) & ~page_mask,
+              to = ((uintptr_t)start + bytes) & ~page_mask;
+    if (from >= to || madvise((void *)from, to - from, MADV_DONTNEED) == 0)
+        return;
+    /* Locked pages (mlockall) cannot be discarded, yet callers count on zeroes. */
+    pages_unpoison((void *)from, to - from);
+    __builtin_memset((void *)from, 0, to - from);
+}
+
+size_t pages_resident_bytes(void *start, size_t bytes) {
+    unsigned char flags[4096];
+    size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE), step_bytes = sizeof flags * page_bytes,
+           resident_pages = 0;
+    for (size_t done_bytes = 0; done_bytes < bytes; done_bytes += step_bytes) {
+        size_t length = bytes - done_bytes < step_bytes ? bytes - done_bytes : step_bytes;
+        if (mincore((char *)start + done_bytes, length, flags) == 0)
+            for (size_t i = 0; i < length / page_bytes; i++)
+                resident_pages += flags[i] & 1;
+    }
+    return resident_pages * page_bytes;
+}
+
+size_t pages_address_space_bytes(void) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY)
+        return SIZE_MAX;
+    return limit.rlim_cur / 2; /* the rest is for stacks, malloc and code */
+}
+
+bool pages_are_sanitized(void) {
+    return __asan_poison_memory_region != NULL;
+}
+
+void pages_poison(void *start, size_t bytes) {
+    if (pages_are_sanitized())
+        __asan_poison_memory_region(start, bytes);
+}
+
+void pages_unpoison(void *start, size_t bytes) {
+    if (pages_are_sanitized())
+        __asan_unpoison_memory_region(start, bytes);
+}

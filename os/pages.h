@@ -1,0 +1,33 @@
+/* Address space. A reservation is readable and writable throughout and takes memory only where it is touched,
+ * so using and discarding pieces of it never adds a kernel mapping. Any thread may enter. */
+#ifndef OS_PAGES_H
+#define OS_PAGES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum { HUGE_PAGE_BYTES = 2 << 20 };
+
+/* Zeroed, aligned to a huge page, on small pages. `bytes` is a multiple of a huge page. NULL if refused. */
+void *pages_reserve(size_t bytes);
+void pages_release(void *start, size_t bytes);
+void pages_prefer_huge(void *start, size_t bytes);
+
+/* Faults the pages in, without changing them. It is a hint: kernels before 5.14 do nothing. */
+void pages_populate(void *start, size_t bytes);
+
+/* Gives the whole pages within the range back to the system. They read as zero afterwards. */
+void pages_discard(void *start, size_t bytes);
+
+/* How much of the range, which is whole pages, is in memory. */
+size_t pages_resident_bytes(void *start, size_t bytes);
+
+/* The most that should be reserved, given `ulimit -v`. */
+size_t pages_address_space_bytes(void);
+
+/* These tell AddressSanitizer, if the program runs under it, which memory holds no object. */
+bool pages_are_sanitized(void);
+void pages_poison(void *start, size_t bytes);
+void pages_unpoison(void *start, size_t bytes);
+
+#endif

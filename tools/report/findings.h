@@ -1,0 +1,18 @@
+/* From measurements to advice. Each function appends objects to the array `findings`, and depends on its
+ * arguments alone. A finding has a `subject`, a `text`, and in `try` the settings that may help, or "".
+ * No state; any thread. */
+#ifndef TOOLS_REPORT_FINDINGS_H
+#define TOOLS_REPORT_FINDINGS_H
+
+#include "tools/report/log_summary.h"
+
+/* Always finds something, if only that all is well. */
+void findings_of_log(json_object *findings, const char *name, const struct log_summary *summary);
+
+/* For the rows of `compare` or `sweep`: each workload's failures, and its winner. */
+void findings_of_rows(json_object *findings, const json_object *rows);
+
+/* For the whole result of `tune`. */
+void findings_of_tuning(json_object *findings, const json_object *tuning);
+
+#endif

@@ -1,0 +1,54 @@
+/* What an event log comes to, in a size that does not depend on its length. Zeroed is empty. One thread at a
+ * time. */
+#ifndef TOOLS_REPORT_LOG_SUMMARY_H
+#define TOOLS_REPORT_LOG_SUMMARY_H
+
+#include "core/observe/counters.h"
+#include "tools/report/timeline.h"
+
+/* For reasons that a later version has added. */
+enum { REASON_OTHER = REASON_COUNT };
+
+struct reason_total {
+    uint64_t collections;
+    double pause_ms;
+    double budget_mib; /* of the oldest generation collected, for one heap; summed over the collections */
+};
+
+struct longest_pause {
+    double pause_ms, stop_ms;
+    enum generation generation;
+    enum reason reason;
+    bool background;
+};
+
+struct log_summary {
+    bool server;
+    unsigned heaps;
+    uint64_t restarts; /* where one log was appended to another; their times follow on */
+    double last_index;
+    double origin_ms;                            /* added to the times in the log */
+    double duration_ms;                          /* until the end of the last collection */
+    double allocated_mib, earlier_allocated_mib; /* the second by the logs before the last restart */
+    double peak_committed_mib;
+    double gen2_mib, gen2_free_mib; /* after the last gen2 collection */
+    double throttle_ms;
+    double phase_ms[PHASE_COUNT];
+    struct reason_total reasons[REASON_OTHER + 1];
+    struct longest_pause longest;
+    struct counters counters;
+    struct timeline timeline;
+};
+
+/* An event_visitor, whose context is a summary. */
+void log_summary_add(const json_object *event, void *context);
+
+double log_summary_paused_ms(const struct log_summary *summary);
+
+/* A new row, with the names that rows of results have. */
+json_object *log_summary_to_row(const struct log_summary *summary, const char *name);
+
+/* A new object with what the charts need. */
+json_object *log_summary_to_charts(const struct log_summary *summary);
+
+#endif

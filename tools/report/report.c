@@ -1,0 +1,136 @@
+/* See report.h. */
+#include "tools/report/report.h"
+
+#include "os/messages.h"
+#include "tools/report/findings.h"
+#include "tools/report/input.h"
+#include "tools/report/notes.h"
+#include "tools/report/shards.h"
+#include "tools/run/log_reader.h"
+#include "tools/run/results_text.h"
+
+#include <string.h>
+
+/* A page gets passed around, so folders are named only where they tell two files apart. */
+static const char *short_name(const char *path, char *const *paths, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(basename(paths[i]), basename(path)) == 0 && strcmp(paths[i], path) != 0)
+            return path;
+    return basename(path);
+}
+
+static bool is_kind(const json_object *result, const char *kind) {
+    return strcmp(text_of(result, "kind"), kind) == 0;
+}
+
+static void append_rows(json_object *rows, const json_object *result) {
+    const json_object *more = json_object_object_get(result, "results");
+    for (size_t i = 0; i < json_object_array_length(more); i++)
+        json_object_array_add(rows, json_object_get(json_object_array_get_idx(more, i)));
+}
+
+static bool add_log(struct report *report, const struct input *input, const char *name, harrow_error *error) {
+    if (json_object_array_length(report->logs) == MAX_REPORT_LOGS)
+        return fail_with(error, "a report takes at most %d event logs", MAX_REPORT_LOGS);
+    json_object *log = json_object_new_object();
+    json_object_object_add(log, "row", log_summary_to_row(input->log, name));
+    json_object_object_add(log, "charts", log_summary_to_charts(input->log));
+    json_object_array_add(report->logs, log);
+    findings_of_log(report->findings, name, input->log);
+    if (input->was_cut)
+        notes_add(report->notes, "%s is cut off in its last line, and was read up to there", name);
+    if (input->log->restarts)
+        notes_add(report->notes, "%s holds several runs, which are shown one after another", name);
+    return true;
+}
+
+/* `groups` is an array of arrays. Each of those becomes one experiment. */
+static void add_to_group(json_object *groups, json_object *result) {
+    json_object *group;
+    for (size_t i = 0; (group = json_object_array_get_idx(groups, i)); i++) {
+        const json_object *first = json_object_array_get_idx(group, 0);
+        if (shards_belong_together(first, result) || (is_kind(first, "bench") && is_kind(result, "bench")))
+            break;
+    }
+    if (!group) {
+        group = json_object_new_array();
+        json_object_array_add(groups, group);
+    }
+    json_object_array_add(group, json_object_get(result));
+}
+
+static void add_result(struct report *report, json_object *groups, json_object *result, const char *name) {
+    json_object_object_add(result, "name", json_object_new_string(name));
+    if (is_kind(result, "bench"))
+        json_object_object_add(json_object_array_get_idx(json_object_object_get(result, "results"), 0),
+                               "configuration", json_object_new_string(name));
+    if (event_figure(result, "interrupted"))
+        notes_add(report->notes, "%s is from a run that was interrupted", name);
+    add_to_group(groups, result);
+}
+
+static json_object *rows_of_group(const json_object *group, json_object *notes) {
+    const json_object *first = json_object_array_get_idx(group, 0);
+    if (shards_belong_together(first, first))
+        return shards_merge(group, notes);
+    json_object *rows = json_object_new_array();
+    for (size_t i = 0; i < json_object_array_length(group); i++)
+        append_rows(rows, json_object_array_get_idx(group, i));
+    return rows;
+}
+
+static void add_experiment(struct report *report, const json_object *group) {
+    const json_object *first = json_object_array_get_idx(group, 0);
+    json_object *experiment = json_object_new_object(), *rows = rows_of_group(group, report->notes);
+    char name[512];
+    size_t others = json_object_array_length(group) - 1;
+    snprintf(name, sizeof name, others ? "%s and %zu more" : "%s", text_of(first, "name"), others);
+    json_object_object_add(experiment, "kind", json_object_new_string(text_of(first, "kind")));
+    json_object_object_add(experiment, "name", json_object_new_string(name));
+    json_object_object_add(experiment, "results", rows);
+    json_object_array_add(report->experiments, experiment);
+    if (is_kind(first, "tune"))
+        findings_of_tuning(report->findings, first);
+    else
+        findings_of_rows(report->findings, rows);
+}
+
+static bool add_file(struct report *report, json_object *groups, const char *path, const char *name,
+                     harrow_error *error) {
+    struct input input;
+    bool is_added = input_read(&input, path, error) && (!input.log || add_log(report, &input, name, error));
+    for (size_t i = 0; is_added && i < json_object_array_length(input.results); i++)
+        add_result(report, groups, json_object_array_get_idx(input.results, i), name);
+    input_release(&input);
+    return is_added;
+}
+
+bool report_read(struct report *report, char *const *paths, size_t count, harrow_error *error) {
+    *report = (struct report){json_object_new_array(), json_object_new_array(), json_object_new_array(),
+                              json_object_new_array()};
+    json_object *groups = json_object_new_array();
+    bool is_read = true;
+    for (size_t i = 0; is_read && i < count; i++)
+        is_read = add_file(report, groups, paths[i], short_name(paths[i], paths, count), error);
+    for (size_t i = 0; is_read && i < json_object_array_length(groups); i++)
+        add_experiment(report, json_object_array_get_idx(groups, i));
+    json_object_put(groups);
+    return is_read;
+}
+
+void report_release(struct report *report) {
+    json_object_put(report->logs);
+    json_object_put(report->experiments);
+    json_object_put(report->findings);
+    json_object_put(report->notes);
+}
+
+json_object *report_rows(const struct report *report) {
+    json_object *rows = json_object_new_array();
+    for (size_t i = 0; i < json_object_array_length(report->logs); i++)
+        json_object_array_add(
+            rows, json_object_get(json_object_object_get(json_object_array_get_idx(report->logs, i), "row")));
+    for (size_t i = 0; i < json_object_array_length(report->experiments); i++)
+        append_rows(rows, json_object_array_get_idx(report->experiments, i));
+    return rows;
+}

@@ -1,0 +1,79 @@
+/* See text.h. */
+#include "tools/report/text.h"
+
+#include "tools/run/log_reader.h"
+#include "tools/run/results_text.h"
+
+#include <string.h>
+
+static void print_shares(FILE *out, const char *label, const json_object *parts_ms, double total_ms) {
+    const double least_percent = 0.5;
+    const char *separator = "";
+    json_object_iter part;
+    fprintf(out, "  %-14s", label);
+    json_object_object_foreachC(parts_ms, part) {
+        double percent = 100 * json_object_get_double(part.val) / total_ms;
+        if (percent > least_percent) {
+            fprintf(out, "%s%s %.0f%%", separator, part.key, percent);
+            separator = ", ";
+        }
+    }
+    fputc('\n', out);
+}
+
+static double collections_of(const json_object *row, size_t generation) {
+    return json_object_get_double(
+        json_object_array_get_idx(json_object_object_get(row, "gen_collections"), generation));
+}
+
+static void print_log(FILE *out, const json_object *log) {
+    const json_object *row = json_object_object_get(log, "row"),
+                      *charts = json_object_object_get(log, "charts");
+    double paused_ms = event_figure(row, "pause_total_ms"), heaps = event_figure(row, "heaps");
+    print_padded(out, text_of(row, "workload"), 0);
+    fprintf(out, ": %s backend, %.0f heap%s\n", text_of(row, "backend"), heaps, heaps == 1 ? "" : "s");
+    fprintf(out, "  time          %.3f s, to the last collection\n", event_figure(row, "wall_s"));
+    fprintf(out, "  memory        %.0f MiB allocated, at most %.0f MiB committed\n",
+            event_figure(row, "alloc_mib"), event_figure(row, "peak_committed_mib"));
+    fprintf(out, "  collections   gen0 %.0f, gen1 %.0f, gen2 %.0f (%.0f in the background)\n",
+            collections_of(row, 0), collections_of(row, 1), collections_of(row, 2),
+            event_figure(row, "background_collections"));
+    fprintf(out, "  pauses        total %.1f ms, p50 %.3f ms, p99 %.3f ms, max %.3f ms\n", paused_ms,
+            event_figure(row, "pause_p50_ms"), event_figure(row, "pause_p99_ms"),
+            event_figure(row, "pause_max_ms"));
+    print_shares(out, "by phase", json_object_object_get(charts, "phase_ms"), paused_ms);
+    print_shares(out, "by reason", json_object_object_get(charts, "reason_ms"), paused_ms);
+    fputc('\n', out);
+}
+
+static void print_experiment(FILE *out, const json_object *experiment) {
+    print_padded(out, text_of(experiment, "name"), 0);
+    fprintf(out, ": %s\n", text_of(experiment, "kind"));
+    results_print_verdicts(out, json_object_object_get(experiment, "results"));
+    fputc('\n', out);
+}
+
+static void print_line(FILE *out, const char *lead, const char *text) {
+    fputs(lead, out);
+    print_padded(out, text, 0);
+    fputc('\n', out);
+}
+
+static void print_findings(FILE *out, const json_object *findings) {
+    const json_object *finding, *previous = NULL;
+    for (size_t i = 0; (finding = json_object_array_get_idx(findings, i)); i++, previous = finding) {
+        if (!previous || strcmp(text_of(finding, "subject"), text_of(previous, "subject")) != 0)
+            print_line(out, "Findings for ", text_of(finding, "subject"));
+        print_line(out, "  - ", text_of(finding, "text"));
+        if (*text_of(finding, "try"))
+            print_line(out, "    Try ", text_of(finding, "try"));
+    }
+}
+
+void report_print_text(FILE *out, const struct report *report) {
+    for (size_t i = 0; i < json_object_array_length(report->logs); i++)
+        print_log(out, json_object_array_get_idx(report->logs, i));
+    for (size_t i = 0; i < json_object_array_length(report->experiments); i++)
+        print_experiment(out, json_object_array_get_idx(report->experiments, i));
+    print_findings(out, report->findings);
+}

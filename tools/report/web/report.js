@@ -1,0 +1,325 @@
+// Lays out the report that page.c put in the element #data; tools/report/report.h describes it.
+const {COLOUR_COUNT, element, format} = harrow;
+
+const CATEGORIES = {categories: true};
+
+const distinct = values => [...new Set(values)];
+
+/** [key, items] pairs, in order of first appearance. */
+function groupBy(items, keyOf) {
+    const groups = new Map();
+    for (const item of items) {
+        const key = keyOf(item);
+        if (!groups.has(key)) groups.set(key, []);
+        groups.get(key).push(item);
+    }
+    return [...groups];
+}
+
+/** Leaves out a chart that would be empty, and the series for which there is no colour. */
+function draw(parent, chart, series) {
+    const filled = series
+        .map((one, colour) => ({colour, ...one, points: one.points.filter(point => Number.isFinite(point.y))}))
+        .filter(one => one.points.length);
+    const subtitle =
+        filled.length > COLOUR_COUNT ? `The first ${COLOUR_COUNT} of ${filled.length} series` : chart.subtitle;
+    if (filled.length) harrow.chart(parent, {...chart, subtitle}).update(filled.slice(0, COLOUR_COUNT));
+}
+
+const heading = (parent, tag, title, detail) => element(parent, tag, '', title, ' ', element(null, 'span', '', detail));
+
+function addSection(title, detail = '') {
+    const section = element(document.querySelector('main'), 'section');
+    section.id = `part-${document.querySelectorAll('section').length}`;
+    heading(section, 'h2', title, detail);
+    element(document.querySelector('nav'), 'a', '', title).href = `#${section.id}`;
+    return section;
+}
+
+/** A column is [title, cell of a row, class]. */
+function addTable(parent, columns, rows) {
+    const card = element(parent, 'div', 'card table');
+    card.tabIndex = 0;
+    const table = element(card, 'table');
+    const head = element(element(table, 'thead'), 'tr');
+    for (const [title, , className] of columns) element(head, 'th', className, title);
+    const body = element(table, 'tbody');
+    for (const row of rows) {
+        const line = element(body, 'tr');
+        for (const [, cellOf, className] of columns) element(line, 'td', className, cellOf(row) ?? '');
+    }
+}
+
+const figureColumn = (title, key, unit) => [title, row => format(row[key], unit)];
+
+// ---- Findings ----
+
+function addFindings(findings) {
+    const list = element(addSection('Findings'), 'ul', 'card findings');
+    findings.forEach((finding, i) => {
+        const item = element(list, 'li');
+        element(item, 'strong', '', finding.subject === findings[i - 1]?.subject ? '' : finding.subject);
+        element(item, 'span', '', finding.text);
+        if (finding.try)
+            element(item, 'span', 'try', 'Try ', ...finding.try.split(' ').map(one => element(null, 'code', '', one)));
+    });
+}
+
+// ---- Event logs ----
+
+const LOG_COLUMNS = [
+    ['Log', row => row.workload, 'text'],
+    ['Backend', row => (row.heaps > 1 ? `${row.backend}, ${row.heaps} heaps` : row.backend), 'text'],
+    figureColumn('Time', 'wall_s', 's'),
+    ['Paused', row => format(row.pause_total_ms / 10 / row.wall_s, '%')],
+    ['Gen0 / 1 / 2', row => row.gen_collections.map(count => format(count)).join(' / ')],
+    figureColumn('Median pause', 'pause_p50_ms', 'ms'),
+    figureColumn('p99', 'pause_p99_ms', 'ms'),
+    figureColumn('Longest', 'pause_max_ms', 'ms'),
+    figureColumn('Allocated', 'alloc_mib', 'MiB'),
+    figureColumn('Committed', 'peak_committed_mib', 'MiB'),
+];
+
+const TIMELINES = [
+    {
+        title: 'Heap',
+        subtitle: 'Objects around each collection, and memory committed',
+        type: 'line',
+        y: {unit: 'MiB'},
+        tracks: {before_mib: 'before', after_mib: 'after', committed_mib: 'committed'},
+        colours: [6, 2, 4],
+    },
+    {
+        title: 'Budgets',
+        subtitle: 'Of all heaps together',
+        type: 'line',
+        y: {unit: 'MiB', log: true},
+        tracks: {gen0_budget_mib: 'gen0', gen1_budget_mib: 'gen1', gen2_budget_mib: 'gen2'},
+        colours: [2, 5, 7],
+    },
+    {
+        title: 'Pauses',
+        subtitle: 'Where they crowd, the longest',
+        type: 'scatter',
+        y: {unit: 'ms', log: true},
+        tracks: {
+            gen0_pause_ms: 'gen0',
+            gen1_pause_ms: 'gen1',
+            gen2_pause_ms: 'gen2',
+            background_pause_ms: 'background',
+        },
+        colours: [2, 5, 7, 6],
+    },
+];
+
+function drawPauseTotals(grid, logs) {
+    const perLog = pointsOf => logs.map(log => ({label: log.row.workload, points: pointsOf(log.charts)}));
+    draw(
+        grid,
+        {
+            title: 'Pause distribution',
+            subtitle: 'By percentile',
+            type: 'line',
+            x: CATEGORIES,
+            y: {unit: 'ms', log: true},
+        },
+        perLog(charts => charts.percentiles.map(([percent, y]) => ({x: percent < 100 ? `p${percent}` : 'max', y}))),
+    );
+    for (const [key, title, subtitle] of [
+        ['phase_ms', 'Time by phase', 'What the pauses were spent on'],
+        ['reason_ms', 'Time by reason', 'What started the collections'],
+    ])
+        draw(
+            grid,
+            {title, subtitle, type: 'bar', x: CATEGORIES, y: {unit: 'ms'}},
+            perLog(charts => Object.entries(charts[key]).map(([x, y]) => ({x: x.replaceAll('_', ' '), y}))),
+        );
+}
+
+/** Every log gets the same vertical axis, so that they can be compared by eye. */
+function sharedAxis({y, tracks}, logs) {
+    const values = logs.flatMap(log =>
+        Object.keys(tracks).flatMap(track => log.charts.timeline[track].map(point => point[1])),
+    );
+    const [least, most] = [Math.min, Math.max].map(pick => values.reduce((a, b) => pick(a, b), values[0]));
+    const step = 10 ** Math.floor(Math.log10(most)) / 2;
+    return y.log ? {...y, min: least / 1.5, max: most * 1.5} : {...y, max: Math.ceil(most / step) * step};
+}
+
+function addLogs(logs) {
+    const section = addSection('Event logs');
+    addTable(
+        section,
+        LOG_COLUMNS,
+        logs.map(log => log.row),
+    );
+    drawPauseTotals(element(section, 'div', 'grid'), logs);
+    const axes = TIMELINES.map(chart => sharedAxis(chart, logs));
+    for (const {row, charts} of logs) {
+        heading(section, 'h3', row.workload, row.backend);
+        const grid = element(section, 'div', 'grid');
+        TIMELINES.forEach((chart, i) =>
+            draw(
+                grid,
+                {...chart, x: {unit: 's', min: 0, max: row.wall_s}, y: axes[i]},
+                Object.entries(chart.tracks).map(([track, label], j) => ({
+                    label,
+                    colour: chart.colours[j],
+                    points: charts.timeline[track].map(([x, y]) => ({x, y})),
+                })),
+            ),
+        );
+    }
+}
+
+// ---- Results ----
+
+const spread = key => row => ({y: row[key], low: row.min?.[key], high: row.max?.[key]});
+const SPREAD = 'Median, least and most of the runs';
+const TIME_RATIO = {
+    title: 'Time against the baseline',
+    subtitle: 'With 95% confidence; lower is faster',
+    y: {unit: '×'},
+    pointOf: row => ({y: row.wall_ratio, low: row.wall_ratio_low, high: row.wall_ratio_high}),
+};
+const TIME = {title: 'Time', subtitle: SPREAD, y: {unit: 's'}, pointOf: spread('wall_s')};
+const PAUSE = {title: 'Longest pause', subtitle: SPREAD, y: {unit: 'ms'}, pointOf: spread('pause_max_ms')};
+const MEMORY = {title: 'Peak resident memory', subtitle: SPREAD, y: {unit: 'MiB'}, pointOf: spread('max_rss_mib')};
+
+const ratio = (key, title, subtitle) => ({title, subtitle, y: {unit: '×'}, pointOf: row => ({y: row[key]})});
+const SCALING = {
+    threads: [
+        ratio('speedup', 'Speed-up', 'Against the fewest threads'),
+        ratio('efficiency', 'Efficiency', '1× is perfect scaling'),
+        PAUSE,
+    ],
+    scale: [
+        ratio('time_per_scale', 'Time for each unit of work', 'Against the least scale; flat is linear'),
+        ratio('memory_per_scale', 'Memory for each unit of work', 'Against the least scale; flat is linear'),
+        PAUSE,
+    ],
+};
+
+const varies = (rows, key) => distinct(rows.map(row => row[key])).length > 1;
+
+function drawMeasures(parent, measures, rows, {type, title, xOf, labelOf}) {
+    const grid = element(parent, 'div', 'grid');
+    for (const {pointOf, ...chart} of measures)
+        draw(
+            grid,
+            {...chart, ...(rows.some(row => row.min) ? {} : {subtitle: 'One run'}), type, x: {...CATEGORIES, title}},
+            groupBy(rows, labelOf).map(([label, own]) => ({
+                label,
+                points: own.map(row => ({x: String(xOf(row)), ...pointOf(row)})),
+            })),
+        );
+}
+
+function drawSideBySide(section, rows, time = TIME_RATIO) {
+    drawMeasures(section, [time, PAUSE, MEMORY], rows, {
+        type: 'bar',
+        xOf: row => row.workload,
+        labelOf: row => row.configuration,
+    });
+}
+
+function drawScaling(section, rows, key, otherKey) {
+    const titleOf = row => (varies(rows, otherKey) ? `${row.workload}, ${otherKey} ${row[otherKey]}` : row.workload);
+    for (const [title, own] of groupBy(rows, titleOf)) {
+        heading(section, 'h3', title, `by ${key}`);
+        drawMeasures(section, SCALING[key], own, {
+            type: 'line',
+            title: key,
+            xOf: row => row[key],
+            labelOf: row => row.configuration,
+        });
+    }
+}
+
+const isScaling = rows => varies(rows, 'threads') || varies(rows, 'scale');
+
+function drawComparison(section, rows) {
+    if (varies(rows, 'threads')) drawScaling(section, rows, 'threads', 'scale');
+    if (varies(rows, 'scale')) drawScaling(section, rows, 'scale', 'threads');
+    if (!isScaling(rows)) drawSideBySide(section, rows);
+}
+
+/** The setting with the most values runs along x, and each combination of the others is a curve. */
+function drawSweep(section, rows) {
+    const valueCount = name => distinct(rows.map(row => row.settings?.[name])).length;
+    const [axis, ...others] = Object.keys(rows[0]?.settings ?? {}).sort((a, b) => valueCount(b) - valueCount(a));
+    const labelOf = row => others.map(name => `${name}=${row.settings?.[name]}`).join(' ') || row.workload;
+    for (const [workload, own] of groupBy(rows, row => row.workload)) {
+        heading(section, 'h3', workload, `by ${axis}`);
+        drawMeasures(section, [TIME_RATIO, PAUSE, MEMORY], own, {
+            type: 'line',
+            title: axis,
+            xOf: row => row.settings?.[axis],
+            labelOf,
+        });
+    }
+}
+
+const drawRuns = (section, rows) => drawSideBySide(section, rows, TIME);
+
+const KINDS = {
+    bench: ['Single runs', drawRuns],
+    compare: ['Workstation and server', drawComparison],
+    sweep: ['Sweep', drawSweep],
+    tune: ['Tuning', drawRuns],
+};
+
+function ratioText(row) {
+    if (!row.wall_ratio || row.verdict === 'baseline') return '';
+    const [median, low, high] = [row.wall_ratio, row.wall_ratio_low, row.wall_ratio_high].map(value =>
+        Number(value).toFixed(2),
+    );
+    return row.wall_ratio_low ? `${median}× (${low} to ${high})` : `${median}×`;
+}
+
+function verdictCell(row) {
+    if (row.failed) return element(null, 'span', 'bad wraps', `failed: ${row.error}`);
+    return element(null, 'span', {faster: 'good', slower: 'bad'}[row.verdict] ?? 'muted', row.verdict ?? '');
+}
+
+function addExperiment({kind, name, results: rows}) {
+    const [title, drawCharts] = KINDS[kind];
+    const section = addSection(kind === 'compare' && isScaling(rows) ? 'Scaling' : title, name);
+    drawCharts(
+        section,
+        rows.filter(row => !row.failed),
+    );
+    addTable(
+        section,
+        [
+            ['Workload', row => row.workload, 'text wraps'],
+            ...[figureColumn('Threads', 'threads'), figureColumn('Scale', 'scale')].filter(([key]) =>
+                varies(rows, key.toLowerCase()),
+            ),
+            ['Configuration', row => row.configuration, 'text wraps'],
+            figureColumn('Runs', 'runs'),
+            figureColumn('Time', 'wall_s', 's'),
+            figureColumn('Paused', 'pause_total_ms', 'ms'),
+            figureColumn('Longest', 'pause_max_ms', 'ms'),
+            figureColumn('Memory', 'max_rss_mib', 'MiB'),
+            ...(kind === 'bench'
+                ? []
+                : [
+                      ['Time ratio (95%)', ratioText],
+                      ['Verdict', verdictCell, 'text'],
+                  ]),
+        ],
+        rows,
+    );
+}
+
+// ---- The page ----
+
+const report = JSON.parse(document.getElementById('data').textContent);
+for (const note of report.notes) element(document.querySelector('main'), 'p', 'note', `Note: ${note}.`);
+if (report.findings.length) addFindings(report.findings);
+if (report.logs.length) addLogs(report.logs);
+report.experiments.forEach(addExperiment);
+document
+    .querySelector('footer')
+    .append(`Made by Harrow ${report.version}, with Chart.js ${Chart.version} (MIT licence).`);

@@ -1,0 +1,32 @@
+/* Runs a program to its end and keeps what it printed, so that its output never mixes with ours. */
+#ifndef TOOLS_RUN_PROCESS_H
+#define TOOLS_RUN_PROCESS_H
+
+#include <harrow/base.h>
+
+struct launch {
+    char *const *argv;
+    char *const *variables;
+    double timeout_s;
+};
+
+struct process_output {
+    char text[4096]; /* the end of its standard output, if that is longer */
+};
+
+struct process_usage {
+    double wall_s, max_rss_mib;
+};
+
+/* Looks for argv[0] on PATH, and gives it no input. With `output` NULL its output is dropped. Whatever it
+ * leaves running is killed. Returns false unless it exits with status 0 in time; the error then says how it
+ * ended, and gives the last line of its standard error. */
+bool process_run(const struct launch *launch, struct process_output *output, struct process_usage *usage,
+                 harrow_error *error);
+
+/* From now on SIGINT, SIGTERM and SIGHUP end the program that is being run, and not this process, which must
+ * have one thread. */
+void process_catch_interrupts(void);
+bool process_was_interrupted(void);
+
+#endif

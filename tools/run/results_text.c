@@ -1,0 +1,144 @@
+/* See results_text.h. */
+#include "tools/run/results_text.h"
+
+#include "tools/run/log_reader.h"
+
+#include <ctype.h>
+#include <string.h>
+
+const char *text_of(const json_object *row, const char *key) {
+    const char *text = json_object_get_string(json_object_object_get(row, key));
+    return text ? text : "";
+}
+
+/* ---- For a terminal ---- */
+
+void print_padded(FILE *out, const char *text, size_t width) {
+    for (size_t length = strlen(text), i = 0; i < length || i < width; i++)
+        fputc(i >= length || iscntrl((unsigned char)text[i]) ? ' ' : text[i], out);
+}
+
+static void print_verdict(FILE *out, const json_object *row, size_t name_width) {
+    print_padded(out, text_of(row, "configuration"), name_width);
+    if (event_figure(row, "failed")) {
+        fputs("  FAILED: ", out);
+        print_padded(out, text_of(row, "error"), 0);
+    } else {
+        char ratio[64] = "";
+        if (strcmp(text_of(row, "verdict"), "baseline") != 0 && event_figure(row, "wall_ratio"))
+            snprintf(ratio, sizeof ratio,
+                     event_figure(row, "wall_ratio_low") ? "%.2f (%.2f to %.2f)" : "%.2f",
+                     event_figure(row, "wall_ratio"), event_figure(row, "wall_ratio_low"),
+                     event_figure(row, "wall_ratio_high"));
+        fprintf(out, " %5.0f %8.3f %8.0f %10.1f %8.2f %9.0f  %-21s ", event_figure(row, "runs"),
+                event_figure(row, "wall_s"), event_figure(row, "pauses"), event_figure(row, "pause_total_ms"),
+                event_figure(row, "pause_max_ms"), event_figure(row, "max_rss_mib"), ratio);
+        print_padded(out, text_of(row, "verdict"), 0);
+    }
+    fputc('\n', out);
+}
+
+bool is_same_job(const json_object *row, const json_object *other) {
+    return strcmp(text_of(row, "workload"), text_of(other, "workload")) == 0 &&
+           event_figure(row, "scale") == event_figure(other, "scale") &&
+           event_figure(row, "threads") == event_figure(other, "threads");
+}
+
+void results_print_verdicts(FILE *out, const json_object *rows) {
+    size_t count = json_object_array_length(rows), width = strlen("settings");
+    for (size_t i = 0; i < count; i++) {
+        size_t length = strlen(text_of(json_object_array_get_idx(rows, i), "configuration"));
+        width = length > width ? length : width;
+    }
+    for (size_t i = 0; i < count; i++) {
+        const json_object *row = json_object_array_get_idx(rows, i);
+        if (i == 0 || !is_same_job(row, json_object_array_get_idx(rows, i - 1))) {
+            fputs(i ? "\n" : "", out);
+            print_padded(out, text_of(row, "workload"), 0);
+            if (event_figure(row, "threads"))
+                fprintf(out, ", threads %.0f, scale %.0f", event_figure(row, "threads"),
+                        event_figure(row, "scale"));
+            fprintf(out, "\n%-*s  runs   time s   pauses  paused ms   max ms  peak MiB  time ratio (95%%)\n",
+                    (int)width, "settings");
+        }
+        print_verdict(out, row, width);
+    }
+}
+
+/* ---- CSV ---- */
+
+static const char *const columns[] = {"workload",
+                                      "configuration",
+                                      "backend",
+                                      "heaps",
+                                      "size",
+                                      "threads",
+                                      "scale",
+                                      "repeat",
+                                      "runs",
+                                      "wall_s",
+                                      "wall_ratio",
+                                      "wall_ratio_low",
+                                      "wall_ratio_high",
+                                      "verdict",
+                                      "alloc_mib",
+                                      "pauses",
+                                      "pause_total_ms",
+                                      "pause_p50_ms",
+                                      "pause_p99_ms",
+                                      "pause_max_ms",
+                                      "max_rss_mib",
+                                      "error",
+                                      NULL};
+
+static void print_text_cell(FILE *out, const char *text) {
+    const char *first = text + strspn(text, " ");
+    fputs(*first && strchr("=+-@\t\r\n", *first) ? "\"'" : "\"", out);
+    for (; *text; text++) {
+        if (*text == '"')
+            fputc('"', out);
+        fputc(*text, out);
+    }
+    fputc('"', out);
+}
+
+static void print_cell(FILE *out, const char *separator, json_object *value) {
+    fputs(separator, out);
+    if (json_object_is_type(value, json_type_double) || json_object_is_type(value, json_type_int))
+        fputs(json_object_get_string(value), out);
+    else if (value)
+        print_text_cell(out, json_object_get_string(value));
+}
+
+/* An object whose keys are the names. */
+static json_object *setting_names(const json_object *rows) {
+    json_object *names = json_object_new_object();
+    for (size_t i = 0; i < json_object_array_length(rows); i++) {
+        json_object *settings = json_object_object_get(json_object_array_get_idx(rows, i), "settings");
+        json_object_iter member;
+        if (json_object_is_type(settings, json_type_object))
+            json_object_object_foreachC(settings, member) json_object_object_add(names, member.key, NULL);
+    }
+    return names;
+}
+
+void results_print_csv(FILE *out, const json_object *rows) {
+    json_object *names = setting_names(rows);
+    json_object_iter name;
+    for (const char *const *column = columns; *column; column++)
+        fprintf(out, "%s%s", column == columns ? "" : ",", *column);
+    json_object_object_foreachC(names, name) {
+        fputc(',', out);
+        print_text_cell(out, name.key);
+    }
+    fputc('\n', out);
+    for (size_t i = 0; i < json_object_array_length(rows); i++) {
+        const json_object *row = json_object_array_get_idx(rows, i);
+        for (const char *const *column = columns; *column; column++)
+            print_cell(out, column == columns ? "" : ",", json_object_object_get(row, *column));
+        json_object_object_foreachC(names, name)
+            print_cell(out, ",", json_object_object_get(json_object_object_get(row, "settings"), name.key));
+        fputc('\n', out);
+    }
+    json_object_put(names);
+}
