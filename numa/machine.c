@@ -12,9 +12,6 @@
 #include <numaif.h>
 #include <stdlib.h>
 
-/* The scale of the firmware's distance table. */
-enum { LOCAL_DISTANCE = 10, REMOTE_DISTANCE = 20 };
-
 enum { KERNEL_MAX_NODES = 1024 };
 
 static bool load_topology(struct machine *machine) {
@@ -107,48 +104,12 @@ static bool list_processors(struct machine *machine, hwloc_const_cpuset_t usable
     return machine->processor_count > 0;
 }
 
-/* The firmware's figure if there is one; otherwise nodes are the farther apart the higher up they meet. */
-static unsigned node_distance(const struct machine *machine, struct hwloc_distances_s *latencies_or_null,
-                              unsigned from_node, unsigned to_node) {
-    hwloc_obj_t from =
-        hwloc_get_numanode_obj_by_os_index(machine->topology, machine->node_os_indexes[from_node]);
-    hwloc_obj_t to = hwloc_get_numanode_obj_by_os_index(machine->topology, machine->node_os_indexes[to_node]);
-    hwloc_uint64_t there, back;
-    if (latencies_or_null && hwloc_distances_obj_pair_values(latencies_or_null, from, to, &there, &back) == 0)
-        return (unsigned)there;
-    if (from == to)
-        return LOCAL_DISTANCE;
-    unsigned distance = REMOTE_DISTANCE;
-    for (hwloc_obj_t above = from->parent; !hwloc_bitmap_isset(above->nodeset, to->os_index);
-         above = above->parent)
-        distance++;
-    return distance;
-}
-
-static bool measure_distances(struct machine *machine) {
-    size_t count = machine->node_count;
-    machine->node_distances = calloc(count * count, sizeof *machine->node_distances);
-    if (!machine->node_distances)
-        return false;
-
-    struct hwloc_distances_s *latencies = NULL;
-    unsigned tables = 1;
-    hwloc_distances_get_by_type(machine->topology, HWLOC_OBJ_NUMANODE, &tables, &latencies,
-                                HWLOC_DISTANCES_KIND_MEANS_LATENCY, 0);
-    for (unsigned from = 0; from < count; from++)
-        for (unsigned to = 0; to < count; to++)
-            machine->node_distances[from * count + to] = node_distance(machine, latencies, from, to);
-    if (latencies)
-        hwloc_distances_release(machine->topology, latencies);
-    return true;
-}
-
 static bool describe_topology(struct machine *machine) {
     hwloc_cpuset_t usable = hwloc_bitmap_alloc();
     if (!usable)
         return false;
     read_usable_processors(machine, usable);
-    bool described = list_processors(machine, usable) && measure_distances(machine);
+    bool described = list_processors(machine, usable);
     hwloc_bitmap_free(usable);
     return described;
 }
@@ -169,7 +130,6 @@ void machine_release(struct machine *machine) {
         hwloc_topology_destroy(machine->topology);
     free(machine->processors);
     free(machine->node_os_indexes);
-    free(machine->node_distances);
     *machine = (struct machine){0};
 }
 
@@ -179,6 +139,19 @@ bool machine_bind_this_thread(const struct machine *machine, unsigned processor)
     hwloc_obj_t target =
         hwloc_get_pu_obj_by_os_index(machine->topology, machine->processors[processor].os_index);
     return hwloc_set_cpubind(machine->topology, target->cpuset, HWLOC_CPUBIND_THREAD) == 0;
+}
+
+bool machine_bind_this_thread_to_node(const struct machine *machine, unsigned node) {
+    hwloc_cpuset_t targets = machine->is_synthetic ? NULL : hwloc_bitmap_alloc();
+    if (!targets)
+        return false;
+    bool is_listed = true;
+    for (unsigned i = 0; is_listed && i < machine->processor_count; i++)
+        if (machine->processors[i].node == node)
+            is_listed = hwloc_bitmap_set(targets, machine->processors[i].os_index) == 0;
+    bool is_bound = is_listed && hwloc_set_cpubind(machine->topology, targets, HWLOC_CPUBIND_THREAD) == 0;
+    hwloc_bitmap_free(targets);
+    return is_bound;
 }
 
 /* Preferred, not bound: a full node then spills to its neighbours instead of having the process killed. */

@@ -20,16 +20,17 @@ struct machine {
     unsigned quota_processors;    /* a cgroup's CPU quota, rounded up; 0 if there is none */
     unsigned node_count;          /* at least 1 */
     unsigned *node_os_indexes;
-    unsigned *node_distances; /* node_count rows of node_count; smaller is nearer */
-    bool is_synthetic;        /* described by the environment: binding and placement do nothing */
+    bool is_synthetic; /* described by the environment: binding and placement do nothing */
     struct hwloc_topology *topology;
 };
 
 bool machine_discover(struct machine *machine);
 void machine_release(struct machine *machine);
 
-/* Both are requests: where the system refuses, the caller carries on unplaced. */
+/* These are requests: where the system refuses, the caller carries on unplaced. */
 bool machine_bind_this_thread(const struct machine *machine, unsigned processor);
+/* To all the usable processors whose `node` is that one. */
+bool machine_bind_this_thread_to_node(const struct machine *machine, unsigned node);
 bool machine_prefer_node(const struct machine *machine, void *start, size_t bytes, unsigned node);
 
 #endif

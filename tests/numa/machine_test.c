@@ -66,6 +66,34 @@ static void binding_moves_the_thread_to_that_processor_alone(void **state) {
     machine_release(&machine);
 }
 
+static void expect_binding_to_each_node(const struct machine *machine) {
+    for (unsigned node = 0; node < machine->node_count; node++) {
+        assert_true(machine_bind_this_thread(machine, 0));
+        assert_true(machine_bind_this_thread_to_node(machine, node));
+        cpu_set_t bound = current_mask(), expected;
+        CPU_ZERO(&expected);
+        for (unsigned i = 0; i < machine->processor_count; i++)
+            if (machine->processors[i].node == node)
+                CPU_SET(machine->processors[i].os_index, &expected);
+        assert_true(CPU_EQUAL(&bound, &expected));
+    }
+}
+
+static void binding_to_a_node_allows_all_its_processors_and_no_other(void **state) {
+    (void)state;
+    cpu_set_t original = current_mask();
+    struct machine machine = discover();
+    expect_binding_to_each_node(&machine);
+    assert_false(machine_bind_this_thread_to_node(&machine, machine.node_count));
+    /* Most machines have one node, so the last processor is given a node of its own. */
+    if (machine.node_count == 1 && machine.processor_count > 1) {
+        machine.processors[machine.processor_count - 1].node = machine.node_count++;
+        expect_binding_to_each_node(&machine);
+    }
+    restore_mask(&original);
+    machine_release(&machine);
+}
+
 static void a_narrow_mask_hides_the_other_processors(void **state) {
     (void)state;
     cpu_set_t original = current_mask();
@@ -115,7 +143,7 @@ static void a_node_is_preferred_and_not_bound(void **state) {
     machine_release(&machine);
 }
 
-static void a_described_machine_has_its_nodes_caches_and_distances(void **state) {
+static void a_described_machine_has_its_nodes_and_caches(void **state) {
     (void)state;
     struct machine machine = discover_synthetic("pack:4 numa:2 l3:1(size=33554432) core:16 pu:2");
     assert_int_equal(machine.processor_count, 256);
@@ -124,9 +152,6 @@ static void a_described_machine_has_its_nodes_caches_and_distances(void **state)
         assert_int_equal(machine.processors[i].node, i / 32);
         assert_int_equal(machine.processors[i].cache_bytes, 1 << 20);
     }
-    const unsigned *from_first = machine.node_distances;
-    assert_true(from_first[0] < from_first[1] && from_first[1] < from_first[2]);
-    assert_int_equal(from_first[2], from_first[7]);
     machine_release(&machine);
 }
 
@@ -135,6 +160,7 @@ static void a_described_machine_places_nothing(void **state) {
     cpu_set_t before = current_mask();
     struct machine machine = discover_synthetic("pack:2 numa:1 core:2 pu:1");
     assert_false(machine_bind_this_thread(&machine, 0));
+    assert_false(machine_bind_this_thread_to_node(&machine, 0));
     assert_false(machine_prefer_node(&machine, NULL, 0, 0));
     cpu_set_t after = current_mask();
     assert_true(CPU_EQUAL(&before, &after));
@@ -158,9 +184,10 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_real_machine_is_the_affinity_mask),
         cmocka_unit_test(binding_moves_the_thread_to_that_processor_alone),
+        cmocka_unit_test(binding_to_a_node_allows_all_its_processors_and_no_other),
         cmocka_unit_test(a_narrow_mask_hides_the_other_processors),
         cmocka_unit_test(a_node_is_preferred_and_not_bound),
-        cmocka_unit_test(a_described_machine_has_its_nodes_caches_and_distances),
+        cmocka_unit_test(a_described_machine_has_its_nodes_and_caches),
         cmocka_unit_test(a_described_machine_places_nothing),
         cmocka_unit_test(a_node_without_memory_is_left_out),
         /* Last: with the first thread, ThreadSanitizer starts one of its own, whose mask would count. */
