@@ -17,8 +17,11 @@ struct scenario {
     size_t steps_per_collection; /* on average; 0 for no explicit collections */
 };
 
+/* How many numbers a step draws depends on its graph. So this graph has a stream of its own: with a thread's,
+ * the order in which threads take the lock would shape every graph, and the seed would fix none. */
 struct shared_graph {
     pthread_mutex_t lock;
+    struct random random;
     struct graph graph;
 };
 
@@ -42,11 +45,11 @@ static void collect_somehow(harrow_thread *thread, struct random *random) {
         harrow_collect(thread, flag == HARROW_COLLECT_AGGRESSIVE ? 2 : (int)random_below(random, 3), flag);
 }
 
-static void step_under_lock(struct shared_graph *shared, harrow_thread *thread, struct random *random) {
+static void step_under_lock(struct shared_graph *shared, harrow_thread *thread) {
     harrow_blocking_begin(thread);
     pthread_mutex_lock(&shared->lock);
     harrow_blocking_end(thread);
-    graph_step(&shared->graph, thread, random);
+    graph_step(&shared->graph, thread, &shared->random);
     pthread_mutex_unlock(&shared->lock);
 }
 
@@ -62,7 +65,7 @@ static void *mutate(void *argument) {
                       mutator->attach_flags == HARROW_ATTACH_EXACT ? GRAPH_ROOT_COUNT : 0);
     for (size_t step = 0; step < mutator->scenario.steps; step++) {
         if (random_one_in(random, 4))
-            step_under_lock(mutator->shared, thread, random);
+            step_under_lock(mutator->shared, thread);
         else
             graph_step(&own, thread, random);
         if (steps_per_collection && random_one_in(random, steps_per_collection))
@@ -78,7 +81,7 @@ static void *mutate(void *argument) {
 
 static void run(struct fixture *f, struct scenario scenario) {
     struct graph_types types = graph_define_types(f->heap);
-    struct shared_graph shared = {PTHREAD_MUTEX_INITIALIZER, {.types = &types}};
+    struct shared_graph shared = {PTHREAD_MUTEX_INITIALIZER, {~scenario.seed}, {.types = &types}};
     assert_true(harrow_add_roots(f->thread, shared.graph.roots, GRAPH_ROOT_COUNT));
     struct mutator mutators[THREAD_COUNT];
     for (unsigned i = 0; i < THREAD_COUNT; i++) {
@@ -99,6 +102,7 @@ static void run(struct fixture *f, struct scenario scenario) {
     /* A graph that had withered, or a generation that was never collected, would prove nothing. */
     for (unsigned i = 0; i < THREAD_COUNT; i++)
         assert_true(mutators[i].checked_objects > scenario.steps / 20);
+    assert_true(shared.graph.checked_objects > scenario.steps / 20);
     harrow_stats stats = fixture_stats(f);
     assert_true(stats.collections[2] > 0);
     collect(f, 2, HARROW_COLLECT_FORCED);
