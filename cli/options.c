@@ -2,6 +2,7 @@
 #include "cli/options.h"
 
 #include "config/value.h"
+#include "hosts/native/config.h"
 #include "numa/machine.h"
 #include "os/messages.h"
 #include "tools/report/shards.h"
@@ -286,8 +287,8 @@ harrow_config *options_new_config(const struct options *options, harrow_error *e
     }
     bool is_valid = !options->config_path || harrow_config_read_file(config, options->config_path, error);
     for (size_t i = 0; is_valid && i < options->assignment_count; i++)
-        is_valid =
-            harrow_config_set(config, options->assignments[i].name, options->assignments[i].value, error);
+        is_valid = native_config_set_option(config, options->assignments[i].name,
+                                            options->assignments[i].value, error);
     if (is_valid)
         return config;
     harrow_config_free(config);

@@ -4,6 +4,7 @@
 #include "config/document.h"
 #include "config/spelling.h"
 #include "config/value.h"
+#include "hosts/native/config.h"
 #include "os/messages.h"
 
 #include <ctype.h>
@@ -153,7 +154,7 @@ void daemon_options_release(struct daemon_options *options) {
 static bool assign(harrow_config *config, const char *assignment, harrow_error *error) {
     size_t name_length = strcspn(assignment, "=");
     char *name = strndup(assignment, name_length);
-    bool is_set = harrow_config_set(config, name, assignment + name_length + 1, error);
+    bool is_set = native_config_set_option(config, name, assignment + name_length + 1, error);
     free(name);
     return is_set;
 }

@@ -42,6 +42,11 @@ bool harrow_config_default(harrow_config *config, const char *name, const char *
 }
 
 bool harrow_config_set(harrow_config *config, const char *name, const char *value, harrow_error *error) {
+    return request(config, name, value, SOURCE_OVERRIDE, "harrow_config_set", error);
+}
+
+bool native_config_set_option(harrow_config *config, const char *name, const char *value,
+                              harrow_error *error) {
     return request(config, name, value, SOURCE_OVERRIDE, "--set", error);
 }
 

@@ -6,6 +6,10 @@
 
 #include <harrow/config.h>
 
+/* harrow_config_set for our own programs: messages and origins name their option, --set. */
+bool native_config_set_option(harrow_config *config, const char *name, const char *value,
+                              harrow_error *error);
+
 /* Merges every source, HARROW_CONFIG and HARROW_<Name> included, into `out`, which owns nothing yet.
  * After a failure `out` is empty. */
 bool native_config_gather(const harrow_config *config_or_null, struct settings *out, harrow_error *error);

@@ -31,6 +31,7 @@ expect 0 '"Server":\{"requested":null,"value":false,"origin":"default"\}' --json
 expect 0 '"PauseGoal":\{"requested":0.5,' --set PauseGoal=500us --json
 expect 0 '"RegionSize":\{"requested":4194304,"value":null' --set RegionSize=4MB --json
 
+expect 2 ': --set: Gen0Size cannot be' --set Gen0Size=banana
 expect 2 'did you mean "Server"' --set Sever=true
 expect 2 'Gen0MinBudget' --set Gen0MinBudget=8MB --set Gen0MaxBudget=4MB
 expect 2 'not both' "$profiles/server.json" --config "$profiles/server.json"

@@ -26,6 +26,16 @@ static void doubtful_variables_are_refused(void **state) {
     assert_false(settings_was_requested(&fixture->settings, SETTING_SERVER));
 }
 
+static void a_message_names_the_way_that_the_value_came(void **state) {
+    struct fixture *fixture = *state;
+    harrow_config *config = harrow_config_new();
+    assert_false(harrow_config_set(config, "Gen0Size", "banana", &fixture->error));
+    assert_contains(fixture->error.message, "harrow_config_set: Gen0Size cannot be");
+    assert_false(native_config_set_option(config, "Gen0Size", "banana", &fixture->error));
+    assert_contains(fixture->error.message, "--set: Gen0Size cannot be");
+    harrow_config_free(config);
+}
+
 static void later_sources_win_whatever_the_order_of_calls(void **state) {
     struct fixture *fixture = *state;
     const char file[] = "{\"Gen0Size\": \"2MB\", \"Gen1Size\": \"2MB\", \"Gen2Size\": \"2MB\"}";
@@ -68,6 +78,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         CONFIG_TEST(variables_ignore_case_and_strangers),
         CONFIG_TEST(doubtful_variables_are_refused),
+        CONFIG_TEST(a_message_names_the_way_that_the_value_came),
         CONFIG_TEST(later_sources_win_whatever_the_order_of_calls),
         CONFIG_TEST(the_programs_file_replaces_the_environments),
     };

@@ -35,6 +35,7 @@ class Settings(harrowd.TestCase):
     def test_a_bad_patch_names_its_cause_and_changes_nothing(self):
         daemon, log = self.start("--set=Gen0Size=1MB"), self.folder() / "log"
         before = daemon.json("GET", "/v1/config")
+        self.assertEqual(before["Gen0Size"]["origin"], "--set")
         for change, words in [({"Server": False}, "Server cannot change without a restart"),
                               ({"EventLog": str(log)}, "EventLog cannot change without a restart"),
                               ({"Gen1Sise": "1MB"}, 'did you mean "Gen1Size"'),
