@@ -49,14 +49,7 @@ static enum exit_status compare(const struct options *options, const struct job_
                                    .max_rounds = rounds,
                                    .sure_rounds = options->runs,
                                    .time_budget_s = DEFAULT_TIME_BUDGET_S};
-    struct runner runner = runner_for(options);
-    struct experiment experiment;
-    if (!runner_run(&runner, plan, &experiment))
-        return command_fail(STATUS_RUN_FAILED, "out of memory");
-    print_results(options, &experiment);
-    enum exit_status status = runner_outcome(&experiment);
-    experiment_release(&experiment);
-    return status;
+    return runner_run_and_print(options, plan, print_results);
 }
 
 enum exit_status compare_command(const struct options *options) {

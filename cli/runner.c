@@ -73,3 +73,15 @@ enum exit_status runner_outcome(const struct experiment *experiment) {
                ? command_fail(STATUS_INTERRUPTED, "interrupted; the results are of the runs that finished")
                : status;
 }
+
+enum exit_status runner_run_and_print(const struct options *options, struct experiment_plan plan,
+                                      experiment_printer *print) {
+    struct runner runner = runner_for(options);
+    struct experiment experiment;
+    if (!runner_run(&runner, plan, &experiment))
+        return command_fail(STATUS_RUN_FAILED, "out of memory");
+    print(options, &experiment);
+    enum exit_status status = runner_outcome(&experiment);
+    experiment_release(&experiment);
+    return status;
+}

@@ -25,4 +25,10 @@ void runner_clear_status(void);
 /* Names each series that failed on standard error. */
 enum exit_status runner_outcome(const struct experiment *experiment);
 
+typedef void experiment_printer(const struct options *options, const struct experiment *experiment);
+
+/* The whole of a subcommand that has one experiment: runs it, prints it and gives its outcome. */
+enum exit_status runner_run_and_print(const struct options *options, struct experiment_plan plan,
+                                      experiment_printer *print);
+
 #endif

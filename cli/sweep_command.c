@@ -20,11 +20,11 @@ static json_object *shard_rows(const struct options *options, const struct exper
     return rows;
 }
 
-static void print_results(const struct options *options, const struct grid *grid,
-                          const struct experiment *experiment) {
+static void print_results(const struct options *options, const struct experiment *experiment) {
+    const char *baseline = experiment->series->configuration->name;
     json_object *result = json_object_new_object(), *rows = shard_rows(options, experiment);
     json_object_object_add(result, "kind", json_object_new_string("sweep"));
-    json_object_object_add(result, "baseline", json_object_new_string(grid->points->name));
+    json_object_object_add(result, "baseline", json_object_new_string(baseline));
     json_object_object_add(result, "shard", json_object_new_uint64(options->shard));
     json_object_object_add(result, "shards", json_object_new_uint64(options->shard_count));
     json_object_object_add(result, "interrupted", json_object_new_boolean(experiment->was_stopped));
@@ -35,7 +35,7 @@ static void print_results(const struct options *options, const struct grid *grid
         results_print_csv(stdout, rows);
     } else {
         results_print_verdicts(stdout, rows);
-        printf("\nMedians. A ratio is against %s, over runs in alternation.\n", grid->points->name);
+        printf("\nMedians. A ratio is against %s, over runs in alternation.\n", baseline);
     }
     json_object_put(result);
 }
@@ -52,14 +52,7 @@ static enum exit_status sweep(const struct options *options, const struct job_li
                                    .sure_rounds = rounds,
                                    .time_budget_s = EXTRA_ROUNDS_WITHIN_S,
                                    .compared = METRIC_WALL_S};
-    struct runner runner = runner_for(options);
-    struct experiment experiment;
-    if (!runner_run(&runner, plan, &experiment))
-        return command_fail(STATUS_RUN_FAILED, "out of memory");
-    print_results(options, grid, &experiment);
-    enum exit_status status = runner_outcome(&experiment);
-    experiment_release(&experiment);
-    return status;
+    return runner_run_and_print(options, plan, print_results);
 }
 
 enum exit_status sweep_command(const struct options *options) {
