@@ -13,6 +13,7 @@
 /* What the parser's callbacks share. Only the first error is kept; the others follow from it. */
 struct parse {
     struct document *document;
+    unsigned depth; /* elements that are open */
     bool failed;
 };
 
@@ -42,7 +43,8 @@ static void open_element(void *context, const xmlChar *name, const xmlChar *pref
                          int defaulted_count, const xmlChar **attributes) {
     xmlParserCtxt *parser = context;
     struct parse *parse = parser->_private;
-    if (parser->nodeNr < CONFIG_MAX_DEPTH) {
+    if (parse->depth < CONFIG_MAX_DEPTH) {
+        parse->depth++;
         xmlSAX2StartElementNs(context, name, prefix, uri, namespace_count, namespaces, attribute_count,
                               defaulted_count, attributes);
         return;
@@ -50,6 +52,12 @@ static void open_element(void *context, const xmlChar *name, const xmlChar *pref
     parse->failed = true;
     document_fail_too_deep(parse->document, xmlSAX2GetLineNumber(context));
     xmlStopParser(parser);
+}
+
+static void close_element(void *context, const xmlChar *name, const xmlChar *prefix, const xmlChar *uri) {
+    struct parse *parse = ((xmlParserCtxt *)context)->_private;
+    parse->depth--;
+    xmlSAX2EndElementNs(context, name, prefix, uri);
 }
 
 static void ignore_error(void *context, const xmlError *cause) {
@@ -79,6 +87,7 @@ static xmlDoc *parse_tree(struct document *document) {
     parser->sax->serror = (xmlStructuredErrorFunc)keep_first_error; /* const only since libxml2 2.12 */
     parser->sax->entityDecl = refuse_entity;
     parser->sax->startElementNs = open_element;
+    parser->sax->endElementNs = close_element;
     xmlDoc *tree = read_quietly(parser, document);
     xmlFreeParserCtxt(parser);
     if (!parse.failed)

@@ -117,6 +117,8 @@ static void nesting_stops_at_the_limit(void **state) {
     assert_true(read_nested(fixture, "a.xml", xml, CONFIG_MAX_DEPTH));
     assert_false(read_nested(fixture, "a.xml", xml, CONFIG_MAX_DEPTH + 1));
     assert_contains(fixture->error.message, "32 levels");
+    static const char *const xml_with_siblings[] = {"<configuration><a/><b></b>", "1", "</configuration>"};
+    assert_true(read_nested(fixture, "a.xml", xml_with_siblings, CONFIG_MAX_DEPTH - 1));
 }
 
 static void size_stops_at_the_limit(void **state) {

@@ -87,8 +87,9 @@ class Daemon:
         """Gives (status, body) for each (method, path, body), at a tenth of the cost of `call`. They are all sent
         first, so large bodies may go only one way."""
         with self.connect() as connection, connection.makefile("rb") as stream:
-            connection.sendall(b"".join(f"{method} {path} HTTP/1.1\r\nContent-Length: {len(body)}\r\n\r\n".encode()
-                                        + body for method, path, body in requests))
+            connection.sendall(b"".join(
+                f"{method} {path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n".encode() + body
+                for method, path, body in requests))
             replies = []
             for _ in requests:
                 status, length = int(stream.readline().split()[1]), 0

@@ -13,6 +13,10 @@ from harrowd import MIB, SERVER, read_reply, wait_until
 TOKEN = "0123456789abcdef"
 
 
+def get_head(path):
+    return f"GET {path} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode()
+
+
 def put_head(length, extra=""):
     return f"PUT /v1/cache/k HTTP/1.1\r\nHost: localhost\r\nContent-Length: {length}\r\n{extra}\r\n".encode()
 
@@ -108,7 +112,7 @@ class Requests(harrowd.TestCase):
         for daemon in self.on_both_backends(under_tsan=[SERVER]):
             daemon.call("PUT", "/v1/cache/big", bytes(16 * MIB))
             stalled = [self.send(daemon, data) for data in [b"", b"GET /v1/ca", put_head(MIB) + b"part",
-                                                            b"GET /v1/cache/big HTTP/1.1\r\n\r\n"] * 4]
+                                                            get_head("/v1/cache/big")] * 4]
             for reader in stalled[3::4]:  # once a reply has begun, its value has been copied out
                 reader.recv(1, socket.MSG_PEEK)
             daemon.call("DELETE", "/v1/cache/big")
@@ -139,7 +143,7 @@ class Requests(harrowd.TestCase):
 
     def test_connections_past_the_limit(self):
         daemon = self.start("--max-connections=3")
-        held = [self.send(daemon, b"GET /healthz HTTP/1.1\r\n\r\n") for _ in range(3)]
+        held = [self.send(daemon, get_head("/healthz")) for _ in range(3)]
         self.assertEqual([read_reply(connection).status for connection in held], [200] * 3)
         self.assert_refused(daemon.call("GET", "/healthz"), 429, "--max-connections")
         held[0].close()

@@ -48,22 +48,24 @@ static void ample_or_limited_budget_is_not_raised(void **state) {
 
 static void long_pause_is_explained(void **state) {
     (void)state;
-    ASSERT_LOG_FINDS("", "No one cause", .longest = {19});
-    ASSERT_LOG_FINDS("PauseGoal=5ms", "young", .longest = {40});
-    ASSERT_LOG_FINDS("", "wait for threads", .longest = {40, 30});
+    ASSERT_LOG_FINDS("", "No one cause", .longest = {.pause_ms = 19});
+    ASSERT_LOG_FINDS("PauseGoal=5ms", "young", .longest = {.pause_ms = 40});
+    ASSERT_LOG_FINDS("", "wait for threads", .longest = {.pause_ms = 40, .stop_ms = 30});
     ASSERT_LOG_FINDS("Server=false", "blocking", .server = true,
-                     .longest = {40, 0, GEN2, REASON_GEN2_BUDGET});
+                     .longest = {.pause_ms = 40, .generation = GEN2, .reason = REASON_GEN2_BUDGET});
     ASSERT_LOG_FINDS("Concurrent=true LatencyMode=SustainedLowLatency", "blocking",
-                     .longest = {40, 0, GEN2, REASON_GEN2_BUDGET});
-    ASSERT_LOG_FINDS("", "asked for", .longest = {400, 0, GEN2, REASON_INDUCED},
+                     .longest = {.pause_ms = 40, .generation = GEN2, .reason = REASON_GEN2_BUDGET});
+    ASSERT_LOG_FINDS("", "asked for",
+                     .longest = {.pause_ms = 400, .generation = GEN2, .reason = REASON_INDUCED},
                      .reasons[REASON_INDUCED] = {1, 400, 0});
 }
 
 static void other_causes_name_their_setting(void **state) {
     (void)state;
     ASSERT_LOG_FINDS("Verify=false", "50%", .phase_ms[PHASE_VERIFY] = 500);
-    ASSERT_LOG_FINDS("Stress=off", "forced", .reasons[REASON_STRESS] = {1});
-    ASSERT_LOG_FINDS("ConserveMemory=5", "HighMemoryPercent", .reasons[REASON_MEMORY_LOAD] = {1});
+    ASSERT_LOG_FINDS("Stress=off", "forced", .reasons[REASON_STRESS] = {.collections = 1});
+    ASSERT_LOG_FINDS("ConserveMemory=5", "HighMemoryPercent",
+                     .reasons[REASON_MEMORY_LOAD] = {.collections = 1});
     ASSERT_LOG_FINDS("ConserveMemory=5", "60 MiB of gaps", .gen2_mib = 100, .gen2_free_mib = 60);
     ASSERT_LOG_FINDS("Concurrent=false", "held back", .throttle_ms = 100);
     ASSERT_LOG_FINDS("Server=true", "40%", .phase_ms[PHASE_COPY] = 400, .counters.pauses = 100);
