@@ -16,11 +16,8 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
     add_compile_options(-mpopcnt)
 endif()
 
+# Only our presets make warnings errors: a user's compiler may know warnings that ours does not.
 add_compile_options(-Wall -Wextra)
-# Another project's compiler may know warnings that ours does not.
-if(PROJECT_IS_TOP_LEVEL)
-    add_compile_options(-Werror)
-endif()
 
 if(HARROW_SANITIZE)
     add_compile_options(-fsanitize=${HARROW_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -O1)
