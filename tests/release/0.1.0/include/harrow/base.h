@@ -1,0 +1,44 @@
+/* Versions, errors and the opaque types that the other headers share.
+ *
+ * A struct that begins with `size` may grow in later releases: set that field to its sizeof. */
+#ifndef HARROW_BASE_H
+#define HARROW_BASE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define HARROW_VERSION "0.1.0"
+
+/* Names the layouts that the inline functions are compiled against. harrow_create checks it. */
+#define HARROW_INLINE_ABI 1
+
+#define HARROW_API __attribute__((visibility("default")))
+#define HARROW_INLINE static inline __attribute__((always_inline, unused))
+
+#ifdef __cplusplus
+#define HARROW_BEGIN_DECLS extern "C" {
+#define HARROW_END_DECLS }
+#else
+#define HARROW_BEGIN_DECLS
+#define HARROW_END_DECLS
+#endif
+
+HARROW_BEGIN_DECLS
+
+/* One collector with its memory. A process may hold several; references must not cross between them. */
+typedef struct harrow_heap harrow_heap;
+
+/* One thread's attachment to one heap. Only that thread may use it. */
+typedef struct harrow_thread harrow_thread;
+
+/* Receives one line that says why a call failed. Wherever one is taken, NULL is allowed. */
+typedef struct harrow_error {
+    char message[512];
+} harrow_error;
+
+/* The version of the library in use, which may be later than HARROW_VERSION. */
+HARROW_API const char *harrow_version(void);
+
+HARROW_END_DECLS
+#endif

@@ -1,0 +1,150 @@
+/* Types, allocation and the write barrier.
+ *
+ * A reference is the address of an object's first byte. A reference slot may also hold NULL, a tagged value
+ * (any of the low three bits set) or an address outside the heap; the collector leaves those alone. */
+#ifndef HARROW_OBJECT_H
+#define HARROW_OBJECT_H
+
+#include <harrow/thread.h>
+
+HARROW_BEGIN_DECLS
+
+typedef struct harrow_type harrow_type;
+
+/* The first member of every object's struct. */
+typedef struct harrow_object {
+    const harrow_type *type;
+} harrow_object;
+
+/* The first member of every array's struct. The elements follow it directly. Programs only read it. */
+typedef struct harrow_array {
+    const harrow_type *type;
+    uint32_t length;
+    uint32_t reserved;
+} harrow_array;
+
+enum harrow_type_flags {
+    /* `bytes` and the offsets describe one element of an array. */
+    HARROW_TYPE_ARRAY = 1 << 0,
+    /* Its finalizer runs after the ordinary ones that are ready at the same time. Not for arrays. */
+    HARROW_TYPE_CRITICAL_FINALIZER = 1 << 1,
+};
+
+/* `thread` is running and its stack is scanned, so a finalizer may do whatever other code does. */
+typedef void harrow_finalizer(harrow_thread *thread, void *object, void *data);
+
+typedef struct harrow_type_spec {
+    size_t size;
+    const char *name;                /* for messages; copied */
+    size_t bytes;                    /* sizeof the struct (under 2 GiB), or of an element (under 64 KiB) */
+    const size_t *reference_offsets; /* offsetof each reference, in any order; copied */
+    size_t reference_count;
+    unsigned flags;
+    harrow_finalizer *finalizer; /* or NULL; see finalize.h */
+    void *finalizer_data;
+} harrow_type_spec;
+
+/* The type lasts as long as the heap. Any thread may call this. Returns NULL for a bad spec. */
+HARROW_API const harrow_type *harrow_define_type(harrow_heap *heap, const harrow_type_spec *spec,
+                                                 harrow_error *error);
+HARROW_API const char *harrow_type_name(const harrow_type *type);
+
+/* Ready-made array types: of references, and of bytes. */
+HARROW_API const harrow_type *harrow_reference_array_type(const harrow_heap *heap);
+HARROW_API const harrow_type *harrow_byte_array_type(const harrow_heap *heap);
+
+/* The start of every harrow_type. It is here for the inline functions; programs must not touch it. */
+struct harrow_inline_type {
+    uint16_t element_bytes;
+    uint16_t flags;
+    uint32_t base_bytes;
+    uintptr_t object_bytes;       /* too large for any context if harrow_new must take the slow path */
+    uintptr_t array_length_bound; /* shorter arrays may be allocated inline */
+};
+
+enum { HARROW_REGION_SHIFT = 19, HARROW_CARD_BYTE_SHIFT = 11, HARROW_CARD_SHIFT = 8 };
+
+HARROW_API void *harrow_new_slow(harrow_thread *thread, const harrow_type *type);
+HARROW_API void *harrow_new_array_slow(harrow_thread *thread, const harrow_type *type, size_t length);
+HARROW_API void harrow_store_slow(harrow_thread *thread, void *slot, const void *value);
+
+/* Returns a zeroed object, or NULL: then harrow_last_error says why. */
+HARROW_INLINE void *harrow_new(harrow_thread *thread, const harrow_type *type) {
+    struct harrow_inline_state *state = harrow_inline_state_of(thread);
+    uintptr_t object = state->next;
+    uintptr_t next = object + ((const struct harrow_inline_type *)(const void *)type)->object_bytes;
+    if (__builtin_expect(next > state->limit, 0))
+        return harrow_new_slow(thread, type);
+    if (object == 0)
+        __builtin_unreachable(); /* lets the caller's test for NULL move to the slow path */
+    state->next = next;
+    ((harrow_object *)object)->type = type;
+    return (void *)object;
+}
+
+/* Returns a zeroed array of up to UINT32_MAX elements, or NULL: then harrow_last_error says why. */
+HARROW_INLINE void *harrow_new_array(harrow_thread *thread, const harrow_type *type, size_t length) {
+    struct harrow_inline_state *state = harrow_inline_state_of(thread);
+    const struct harrow_inline_type *layout = (const struct harrow_inline_type *)(const void *)type;
+    uintptr_t object = state->next;
+    uintptr_t next = object + ((layout->base_bytes + length * layout->element_bytes + 7) & ~(uintptr_t)7);
+    if (__builtin_expect(length >= layout->array_length_bound || next > state->limit, 0))
+        return harrow_new_array_slow(thread, type, length);
+    if (object == 0)
+        __builtin_unreachable();
+    state->next = next;
+    ((harrow_array *)object)->type = type;
+    ((harrow_array *)object)->length = (uint32_t)length;
+    return (void *)object;
+}
+
+/* The same in the pinned space: the object is born in gen2 and never moves. */
+HARROW_API void *harrow_new_pinned(harrow_thread *thread, const harrow_type *type);
+HARROW_API void *harrow_new_pinned_array(harrow_thread *thread, const harrow_type *type, size_t length);
+
+/* A number, not 0, that stays with the object for life. Different objects may share one. */
+HARROW_API uint32_t harrow_identity_hash(harrow_thread *thread, void *object);
+
+/* Why this thread's latest failed call failed. */
+HARROW_API const char *harrow_last_error(const harrow_thread *thread);
+
+HARROW_INLINE size_t harrow_length(const void *array) {
+    return ((const harrow_array *)array)->length;
+}
+
+HARROW_INLINE void *harrow_elements(void *array) {
+    return (harrow_array *)array + 1;
+}
+
+typedef const void *__attribute__((may_alias)) harrow_any_slot;
+
+/* Writes `value` to a reference slot of an object in this heap. Every such write must come through here or
+ * harrow_copy, with one exception: an object under 8,000 bytes that harrow_new or harrow_new_array has just
+ * returned may be filled in by plain assignment until the thread's next safepoint. Reads need nothing.
+ *
+ * Compute `value` before taking the slot's address if computing it can allocate. */
+HARROW_INLINE void harrow_store(harrow_thread *thread, void *slot, const void *value) {
+    const struct harrow_inline_state *state = harrow_inline_state_of(thread);
+    uintptr_t address = (uintptr_t)slot, target = (uintptr_t)value;
+    __atomic_store_n((harrow_any_slot *)slot, value, __ATOMIC_RELAXED);
+    uint8_t holder_age = *(const uint8_t *)(state->generations + (address >> HARROW_REGION_SHIFT));
+    if (__builtin_expect(holder_age == 0, 1) || target - state->heap_base >= state->heap_bytes ||
+        (target & 7))
+        return;
+    if (*(const uint8_t *)(state->generations + (target >> HARROW_REGION_SHIFT)) < holder_age) {
+        uint8_t cards = __atomic_load_n((const uint8_t *)(state->cards + (address >> HARROW_CARD_BYTE_SHIFT)),
+                                        __ATOMIC_RELAXED);
+        if (!(cards >> (address >> HARROW_CARD_SHIFT & 7) & 1))
+            harrow_store_slow(thread, slot, value);
+    } else if (state->watching_writes) {
+        harrow_store_slow(thread, slot, value);
+    }
+}
+
+/* Copies `count` elements between two arrays of one type, like memmove, with the barrier. Returns false,
+ * having copied nothing, if the types differ or a range is out of bounds. */
+HARROW_API bool harrow_copy(harrow_thread *thread, void *to_array, size_t to_index, const void *from_array,
+                            size_t from_index, size_t count);
+
+HARROW_END_DECLS
+#endif

@@ -1,0 +1,52 @@
+/* Exact roots: variables outside the heap that hold references. What they refer to stays alive and may move;
+ * the collector then updates the variable. They may hold whatever a reference slot may, and need no barrier.
+ */
+#ifndef HARROW_ROOTS_H
+#define HARROW_ROOTS_H
+
+#include <harrow/thread.h>
+
+HARROW_BEGIN_DECLS
+
+/* A function's local roots. The fields are the collector's. */
+typedef struct harrow_frame {
+    struct harrow_frame *outer;
+    void *slots;
+    size_t count;
+} harrow_frame;
+
+/* Makes `count` consecutive, initialised pointer variables roots until the frame is popped. A thread that
+ * can be cancelled, or calls pthread_exit, must pop its frames before they are unwound. */
+HARROW_INLINE void harrow_push_frame(harrow_thread *thread, harrow_frame *frame, void *slots, size_t count) {
+    frame->outer = harrow_inline_state_of(thread)->frames;
+    frame->slots = slots;
+    frame->count = count;
+    harrow_inline_state_of(thread)->frames = frame;
+}
+
+/* Pops `frame`, with any pushed after it that a longjmp left behind. */
+HARROW_INLINE void harrow_pop_frame(harrow_thread *thread, const harrow_frame *frame) {
+    harrow_inline_state_of(thread)->frames = frame->outer;
+}
+
+/* Makes `count` consecutive pointer variables roots until they are removed. False if there is no memory. */
+HARROW_API bool harrow_add_roots(harrow_thread *thread, void *slots, size_t count);
+HARROW_API void harrow_remove_roots(harrow_thread *thread, void *slots);
+
+typedef struct harrow_root_visitor harrow_root_visitor;
+
+/* Runs with the program stopped, on any thread, several times in a collection. It must report the same roots
+ * each time, and call nothing of Harrow's but the two functions below. */
+typedef void harrow_root_callback(harrow_root_visitor *visitor, void *data);
+
+HARROW_API bool harrow_add_root_callback(harrow_thread *thread, harrow_root_callback *callback, void *data);
+HARROW_API void harrow_remove_root_callback(harrow_thread *thread, harrow_root_callback *callback,
+                                            void *data);
+
+/* Reports `count` consecutive pointer variables. */
+HARROW_API void harrow_visit_roots(harrow_root_visitor *visitor, void *slots, size_t count);
+/* Reports memory to scan like a stack: whatever a word of it points into stays alive and in place. */
+HARROW_API void harrow_visit_conservatively(harrow_root_visitor *visitor, const void *start, size_t bytes);
+
+HARROW_END_DECLS
+#endif
