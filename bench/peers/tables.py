@@ -84,21 +84,24 @@ class Comparison(NamedTuple):
     ours: str
     peer: str
     metric: Metric
-    goal: str = ""
+
+
+def in_time_and_memory(pairs: Iterable[tuple[str, str]]) -> list[Comparison]:
+    return [Comparison(*pair, metric) for pair in pairs for metric in (TIME, MEMORY)]
 
 
 def ratio_row(results: Results, comparison: Comparison, workloads: Sequence[str], threads: int) -> list[str]:
-    ours, peer, metric, goal = comparison
+    ours, peer, metric = comparison
     ratios = [results.ratio(Job(workload, threads, ours), peer, metric) for workload in workloads]
     known = [ratio for ratio in ratios if ratio]
     mean = None
     if known == ratios:
         mean = Ratio(geometric_mean(ratio.value for ratio in known), all(ratio.is_paired for ratio in known))
-    return [f"{title(ours)} ÷ {title(peer)}", metric.title, *map(show_ratio, [*ratios, mean]), goal]
+    return [f"{title(ours)} ÷ {title(peer)}", metric.title, *map(show_ratio, [*ratios, mean])]
 
 
 def ratio_grid(results: Results, comparisons: Sequence[Comparison], workloads: Sequence[str], threads: int) -> str:
-    return markdown(["", "", *code(workloads), "Geometric mean", "Goal"],
+    return markdown(["", "", *code(workloads), "Geometric mean"],
                     [ratio_row(results, comparison, workloads, threads) for comparison in comparisons])
 
 
@@ -109,16 +112,9 @@ def throughput(results: Results) -> str:
 
 
 def ratios(results: Results) -> str:
-    return ratio_grid(results, [
-        Comparison("harrow-server", "java", TIME, "1.0, and none above 1.3"),
-        Comparison("harrow-server", "java", MEMORY, "0.4"),
-        Comparison("harrow-server", "jemalloc", TIME, "under 1 on the first three"),
-        Comparison("harrow-server", "jemalloc", MEMORY),
-        Comparison("harrow-server", "dotnet-server", TIME, "0.5"),
-        Comparison("harrow-server", "dotnet-server", MEMORY, "1.0"),
-        Comparison("harrow-workstation", "dotnet-workstation", TIME, "0.5"),
-        Comparison("harrow-workstation", "dotnet-workstation", MEMORY, "1.0"),
-    ], FIVE, THREADS)
+    pairs = [("harrow-server", "java"), ("harrow-server", "jemalloc"), ("harrow-server", "dotnet-server"),
+             ("harrow-workstation", "dotnet-workstation")]
+    return ratio_grid(results, in_time_and_memory(pairs), FIVE, THREADS)
 
 
 def documents(results: Results) -> str:
@@ -134,18 +130,16 @@ def latency(results: Results) -> str:
 def full_collections(results: Results) -> str:
     contenders = ["harrow-server", "harrow-one-heap", "harrow-workstation", "boehm", "dotnet-server", "java"]
     return grid(results, contenders, FULL_COLLECTIONS, 1, FULL_COLLECTION) + "\n\n" + ratio_grid(results, [
-        Comparison("harrow-server", "boehm", FULL_COLLECTION, "0.7 on `fullgc`"),
-        Comparison("harrow-server", "dotnet-server", FULL_COLLECTION, "0.7 on `fullgc-graph`"),
+        Comparison("harrow-server", "boehm", FULL_COLLECTION),
+        Comparison("harrow-server", "dotnet-server", FULL_COLLECTION),
     ], FULL_COLLECTIONS, 1)
 
 
 def inside_dotnet(results: Results) -> str:
     workloads = [*FIVE, "orders"]
     pairs = [("plugin-server", "dotnet-server"), ("plugin-workstation", "dotnet-workstation")]
-    comparisons = [Comparison(*pair, metric, goal)
-                   for pair in pairs for metric, goal in ((TIME, "0.85"), (MEMORY, "1.0"))]
     return (grid(results, [name for pair in pairs for name in pair], workloads, THREADS, TIME, MEMORY) + "\n\n"
-            + ratio_grid(results, comparisons, workloads, THREADS))
+            + ratio_grid(results, in_time_and_memory(pairs), workloads, THREADS))
 
 
 TABLES = {"throughput": throughput, "ratios": ratios, "documents": documents, "latency": latency,

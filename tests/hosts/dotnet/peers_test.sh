@@ -47,7 +47,7 @@ jq -c 'select(.contender == "jemalloc") | . as $run | range(3) as $round | $run 
     (if .workload == "churn" then [[1, 2], [2, 2], [3, 4]][$round] else [8, 1] end) as [$ours, $theirs] |
     (.wall_s = $theirs), (.contender = "harrow-server" | .wall_s = $ours)' runs >invented
 "${compare[@]}" --rounds 0 --results invented --print >out
-expect_text 'jemalloc, freed by hand \| time \| 0.75 \|( 8.00 \|){4} 4.98 \|' out
+expect_text 'jemalloc, freed by hand \| time \| 0.75 \|( 8.00 \|){4} 4.98 \|$' out
 jq -c '.round += .contender' invented >unpaired
 "${compare[@]}" --rounds 0 --results unpaired --print >out
 expect_text 'jemalloc, freed by hand \| time \| ≈1.00 \|' out
