@@ -40,8 +40,8 @@ static bool prepare_side(struct contenders *contenders, enum side side, const st
         assign_budgets(contenders, side, &resolution.settings, *heap_count);
     is_resolved = is_resolved && resolution_finish(&resolution, configuration->assignments,
                                                    configuration->assignment_count, SOURCE_OVERRIDE, error);
-    configuration->server = resolution.blueprint.server;
-    *heap_count = resolution.blueprint.heap_count;
+    configuration->server = resolution.blueprint.fixed.server;
+    *heap_count = resolution.blueprint.fixed.nursery_count;
     if (is_resolved && side != SIDE_BLOCKING)
         resolution_print_notes(&resolution);
     resolution_release(&resolution);

@@ -89,7 +89,7 @@ static bool add_point(struct grid *grid, const struct axes *axes, size_t index, 
     struct blueprint blueprint = {0};
     bool is_valid = point->name ? resolution_try(base, assignments, axes->count, &blueprint, error)
                                 : fail_with(error, "out of memory");
-    point->server = blueprint.server;
+    point->server = blueprint.fixed.server;
     return is_valid;
 }
 

@@ -36,7 +36,7 @@ bool resolution_try(const struct resolution *base, const struct assignment *assi
         return fail_with(error, "out of memory");
     bool is_resolved = resolution_finish(&trial, assignments, count, SOURCE_OVERRIDE, error);
     *blueprint = trial.blueprint;
-    blueprint->event_log_path = NULL;
+    blueprint->fixed.event_log_path = NULL;
     settings_release(&trial.settings);
     return is_resolved;
 }

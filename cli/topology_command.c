@@ -26,24 +26,24 @@ static json_object *topology_to_json(const struct resolution *resolution) {
     const struct blueprint *blueprint = &resolution->blueprint;
     json_object *result = json_object_new_object(), *heaps = json_object_new_array(),
                 *budgets = json_object_new_array();
-    for (unsigned heap = 0; heap < blueprint->heap_count; heap++)
-        json_object_array_add(heaps, processor_to_json(machine, blueprint->heap_processors[heap]));
+    for (unsigned heap = 0; heap < blueprint->fixed.nursery_count; heap++)
+        json_object_array_add(heaps, processor_to_json(machine, blueprint->fixed.nursery_processors[heap]));
     for (enum generation generation = GEN0; generation <= GEN2; generation++) {
         json_object *bounds = json_object_new_object();
         add_number(bounds, "min_bytes", blueprint->tuning.budgets[generation].min_bytes);
         add_number(bounds, "max_bytes", blueprint->tuning.budgets[generation].max_bytes);
         json_object_array_add(budgets, bounds);
     }
-    json_object_object_add(result, "backend", json_object_new_string(backend_name(blueprint->server)));
+    json_object_object_add(result, "backend", json_object_new_string(backend_name(blueprint->fixed.server)));
     json_object_object_add(result, "synthetic", json_object_new_boolean(machine->is_synthetic));
-    json_object_object_add(result, "bound", json_object_new_boolean(blueprint->bind_threads));
-    json_object_object_add(result, "numa_aware", json_object_new_boolean(blueprint->numa_aware));
+    json_object_object_add(result, "bound", json_object_new_boolean(blueprint->fixed.bind_threads));
+    json_object_object_add(result, "numa_aware", json_object_new_boolean(blueprint->fixed.numa_aware));
     add_number(result, "processors", machine->processor_count);
     add_number(result, "quota_processors", machine->quota_processors);
     add_number(result, "nodes", machine->node_count);
     add_number(result, "memory_bytes", resolution->memory.total_bytes);
-    add_number(result, "limit_bytes", blueprint->tuning.hard_limit_bytes);
-    add_number(result, "heaps", blueprint->heap_count);
+    add_number(result, "limit_bytes", blueprint->hard_limit_bytes);
+    add_number(result, "heaps", blueprint->fixed.nursery_count);
     json_object_object_add(result, "placement", heaps);
     json_object_object_add(result, "budgets", budgets);
     return result;
@@ -57,21 +57,20 @@ static void print_topology(const struct resolution *resolution) {
         printf("CPU quota   %u\n", machine->quota_processors);
     printf("nodes       %u\nmemory      %.0f MiB\n", machine->node_count,
            to_mib(resolution->memory.total_bytes));
-    if (blueprint->tuning.hard_limit_bytes)
-        printf("limit       %.0f MiB (%s)\n", to_mib(blueprint->tuning.hard_limit_bytes),
-               blueprint->limit_setting);
-    printf("backend     %s\nheaps       %u%s%s\n", backend_name(blueprint->server), blueprint->heap_count,
-           blueprint->bind_threads ? ", threads bound" : "",
-           blueprint->numa_aware ? ", memory placed by node" : "");
+    if (blueprint->hard_limit_bytes)
+        printf("limit       %.0f MiB (%s)\n", to_mib(blueprint->hard_limit_bytes), blueprint->limit_setting);
+    printf("backend     %s\nheaps       %u%s%s\n", backend_name(blueprint->fixed.server),
+           blueprint->fixed.nursery_count, blueprint->fixed.bind_threads ? ", threads bound" : "",
+           blueprint->fixed.numa_aware ? ", memory placed by node" : "");
     for (enum generation generation = GEN0; generation <= GEN2; generation++)
         printf("gen%d budget %.4g to %.0f MiB for each heap\n", generation,
                to_mib(blueprint->tuning.budgets[generation].min_bytes),
                to_mib(blueprint->tuning.budgets[generation].max_bytes));
-    if (!blueprint->server)
+    if (!blueprint->fixed.server)
         return;
     puts("\nheap  processor  node  cache MiB");
-    for (unsigned heap = 0; heap < blueprint->heap_count; heap++) {
-        const struct processor *processor = &machine->processors[blueprint->heap_processors[heap]];
+    for (unsigned heap = 0; heap < blueprint->fixed.nursery_count; heap++) {
+        const struct processor *processor = &machine->processors[blueprint->fixed.nursery_processors[heap]];
         printf("%4u %10u %5u %10.1f\n", heap, processor->os_index, machine->node_os_indexes[processor->node],
                to_mib(processor->cache_bytes));
     }

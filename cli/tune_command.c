@@ -38,9 +38,9 @@ static bool resolve(void *context, const struct changes *changes, struct bluepri
     harrow_error ignored;
     if (!resolution_try(start, changes->assignments, changes->count, blueprint, &ignored))
         return false;
-    size_t bytes = 0, limit_bytes = blueprint->tuning.hard_limit_bytes;
+    size_t bytes = 0, limit_bytes = blueprint->hard_limit_bytes;
     for (enum generation generation = GEN0; generation <= GEN2; generation++)
-        bytes += blueprint->tuning.budgets[generation].min_bytes * blueprint->heap_count;
+        bytes += blueprint->tuning.budgets[generation].min_bytes * blueprint->fixed.nursery_count;
     return bytes <= start->memory.total_bytes / MEMORY_DIVISOR && (!limit_bytes || bytes <= limit_bytes);
 }
 
@@ -48,8 +48,8 @@ static bool resolve(void *context, const struct changes *changes, struct bluepri
 static struct configuration configuration_for(struct tuning_run *run, const struct changes *changes) {
     struct blueprint blueprint = {0};
     resolve(run, changes, &blueprint);
-    return (struct configuration){assignments_to_text(changes->assignments, changes->count), blueprint.server,
-                                  changes->assignments, changes->count};
+    return (struct configuration){assignments_to_text(changes->assignments, changes->count),
+                                  blueprint.fixed.server, changes->assignments, changes->count};
 }
 
 static bool measure(void *context, const struct changes *changes, double timeout_s,

@@ -2,14 +2,12 @@
 #include "daemon/live_settings.h"
 
 #include "config/report.h"
-#include "config/table.h"
+#include "control/patch.h"
 #include "daemon/log.h"
 #include "hosts/native/config.h"
-#include "hosts/native/native.h"
-#include "instance/retune.h"
+#include "hosts/native/instance.h"
+#include "os/arithmetic.h"
 #include "os/messages.h"
-
-#include <string.h>
 
 /* The rest is the collector's room to work in, and the workloads'. */
 enum { CACHE_PERCENT_OF_LIMIT = 40 };
@@ -40,9 +38,7 @@ static bool copy_with_limit(struct settings *copy, const struct settings *reques
 static bool read_sources(const struct live_settings *live, struct settings *requests, harrow_error *error) {
     *requests = (struct settings){0};
     harrow_config *config = daemon_options_config(live->options, error);
-    harrow_error cause;
-    bool is_read =
-        config && (native_config_gather(config, requests, &cause) || fail_with(error, "%s", cause.message));
+    bool is_read = config && native_config_gather(config, requests, error);
     harrow_config_free(config);
     return is_read;
 }
@@ -79,41 +75,23 @@ void live_settings_stop(struct live_settings *live) {
 
 /* ---- Under the lock ---- */
 
-struct preview {
-    struct instance *instance;
-    struct settings settings;
-    harrow_error error;
-    bool is_valid;
-};
-
-static void resolve(void *argument) {
-    struct preview *preview = argument;
-    preview->is_valid = retune_preview(preview->instance, &preview->settings, &preview->error);
-}
-
-/* What the heap would make of the requests. The caller releases the settings. */
-static void take_preview(struct preview *preview, const struct live_settings *live,
-                         const struct settings *requests) {
-    *preview = (struct preview){.instance = &live->heap->instance};
-    if (copy_with_limit(&preview->settings, requests, &preview->error))
-        instance_exclusively(preview->instance, resolve, preview);
+/* What the heap would make of the requests. The caller releases the preview, after a failure too. */
+static bool take_preview(struct settings *preview, const struct live_settings *live,
+                         const struct settings *requests, harrow_error *error) {
+    return copy_with_limit(preview, requests, error) &&
+           control_preview(native_instance_of(live->heap), preview, error);
 }
 
 /* The cache makes way for a lower limit, but only once the settings are known to be valid. */
 static bool apply(struct live_settings *live, const struct settings *requests, harrow_error *error) {
-    struct preview preview;
-    take_preview(&preview, live, requests);
-    harrow_config *config = preview.is_valid ? native_config_of(&preview.settings) : NULL;
-    bool is_applied = false;
-    if (config) {
-        fit_cache(live, settings_effective(&preview.settings, SETTING_HEAP_HARD_LIMIT));
-        is_applied = harrow_reconfigure(live->heap, config, error);
+    struct settings preview;
+    bool is_applied = take_preview(&preview, live, requests, error);
+    if (is_applied) {
+        fit_cache(live, settings_effective(&preview, SETTING_HEAP_HARD_LIMIT));
+        is_applied = control_apply(native_instance_of(live->heap), &preview, error);
         fit_cache_to_heap(live);
-    } else {
-        fail_with(error, "%s", preview.is_valid ? "out of memory" : preview.error.message);
     }
-    harrow_config_free(config);
-    settings_release(&preview.settings);
+    settings_release(&preview);
     return is_applied;
 }
 
@@ -129,31 +107,13 @@ static bool adopt(struct live_settings *live, struct settings *requests, bool is
     return true;
 }
 
-static bool patch_one(struct settings *requests, const char *name, json_object *value, harrow_error *error) {
-    enum setting_id id;
-    if (!value && setting_find(name, &id)) {
-        settings_unset(requests, id);
-        return true;
-    }
-    const char *text = value ? json_object_get_string(value) : "";
-    if (json_object_is_type(value, json_type_object) || json_object_is_type(value, json_type_array) ||
-        strlen(text) < (size_t)json_object_get_string_len(value))
-        return fail_with(error, "%s: %.80s takes one plain value", patch_origin, name);
-    harrow_error cause;
-    return settings_set(requests, name, text, SOURCE_OVERRIDE, patch_origin, &cause) ||
-           fail_with(error, "%s", cause.message);
-}
-
 /* ---- Changes ---- */
 
 bool live_settings_patch(struct live_settings *live, json_object *patch, harrow_error *error) {
     pthread_mutex_lock(&live->lock);
     struct settings requests;
-    bool is_complete = settings_copy(&requests, &live->requests) || fail_with(error, "out of memory");
-    json_object_iter member;
-    json_object_object_foreachC(patch, member) {
-        is_complete = is_complete && patch_one(&requests, member.key, member.val, error);
-    }
+    bool is_complete = (settings_copy(&requests, &live->requests) || fail_with(error, "out of memory")) &&
+                       control_patch_requests(&requests, patch, patch_origin, error);
     bool is_applied = adopt(live, &requests, is_complete, error);
     pthread_mutex_unlock(&live->lock);
     return is_applied;
@@ -175,11 +135,12 @@ void live_settings_follow_limit(struct live_settings *live) {
 }
 
 json_object *live_settings_to_json(struct live_settings *live) {
-    struct preview preview;
+    struct settings preview;
+    harrow_error error;
     pthread_mutex_lock(&live->lock);
-    take_preview(&preview, live, &live->requests);
+    bool is_valid = take_preview(&preview, live, &live->requests, &error);
     pthread_mutex_unlock(&live->lock);
-    json_object *result = preview.is_valid ? config_to_json(&preview.settings) : NULL;
-    settings_release(&preview.settings);
+    json_object *result = is_valid ? config_to_json(&preview) : NULL;
+    settings_release(&preview);
     return result;
 }

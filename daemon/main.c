@@ -1,7 +1,8 @@
 /* harrowd: starts the parts, answers signals, and stops the parts in the opposite order. */
 #include "daemon/http.h"
 #include "daemon/log.h"
-#include "hosts/native/native.h"
+#include "hosts/native/instance.h"
+#include "instance/stats.h"
 #include "os/messages.h"
 
 #include <signal.h>
@@ -46,26 +47,21 @@ static void wait_for_stop(struct http_server *server, const sigset_t *signals) {
     }
 }
 
-static unsigned usable_processors(const harrow_heap *heap) {
-    const struct machine *machine = &heap->instance.machine;
-    return machine->quota_processors ? smaller(machine->quota_processors, machine->processor_count)
-                                     : machine->processor_count;
-}
-
 static enum exit_status serve(struct services *services, const struct listener *listener,
                               const sigset_t *signals, harrow_error *error) {
     const struct daemon_options *options = services->live.options;
     harrow_heap *heap = services->live.heap;
-    unsigned processors = usable_processors(heap),
+    unsigned processors = instance_usable_processors(native_instance_of(heap)),
              threads = options->threads ? options->threads : larger(processors, 2);
     metrics_start(&services->metrics, heap, services->live.cache);
     runs_init(&services->runs, heap, processors);
     struct http_server server;
     if (!http_start(&server, options, listener, threads, services, error))
         return CANNOT_LISTEN;
-    const struct blueprint *blueprint = &heap->instance.blueprint;
+    harrow_stats stats = {.size = sizeof stats};
+    harrow_get_stats(heap, &stats);
     log_line("listening on %s (%s, heaps: %u, request threads: %u)", listener->name,
-             backend_name(blueprint->server), blueprint->heap_count, threads);
+             backend_name(stats.server), stats.heaps, threads);
     wait_for_stop(&server, signals);
     http_drain(&server);
     runs_stop(&services->runs);

@@ -3,9 +3,9 @@
 
 #include "core/heap/large.h"
 
-/* Zeroed just before use, a piece is still in the first-level cache when the program fills it. A longer one
+/* Zeroed just before use, so much is still in the first-level cache when the program fills it. More
  * takes more prefetches than a processor keeps in flight. */
-enum { PIECE_ZEROED_BYTES = 2 << 10 };
+enum { ZEROED_AHEAD_BYTES = 2 << 10 };
 
 /* Zeroing more than this would keep a waiting collection waiting. */
 enum { MAX_UNINTERRUPTED_ZEROING_BYTES = 4 << 20 };
@@ -33,49 +33,45 @@ struct allocation {
     bool is_hopeless;
 };
 
-static size_t piece_bytes(const struct instance *instance) {
-    return instance->blueprint.stress_allocations ? 0
-                                                  : PIECE_ZEROED_BYTES; /* Stress counts each allocation */
-}
-
-/* Moves on whenever an obstacle may have gone. */
-static uint64_t current_epoch(const struct instance *instance) {
-    return load_relaxed(&instance->collector.pause_count) + load_acquire(&instance->no_gc.budget_changes);
+static size_t ahead_bytes(const struct instance *instance) {
+    return instance->fixed.stress_allocations ? 0 : ZEROED_AHEAD_BYTES; /* Stress counts each allocation */
 }
 
 /* ---- One attempt ---- */
 
-/* A thread whose own heap is spent goes on with the budget of the nearest that is not. */
-static struct heap *heap_with_budget(const struct collector *collector, unsigned home) {
-    for (unsigned rank = 0, count = nearest_rank_count(collector); rank < count; rank++) {
-        struct heap *heap = nearest_heap(collector, home, rank);
-        if (heap && heap_has_budget(heap))
-            return heap;
+static unsigned home_nursery(const struct instance *instance) {
+    return backend_home_place(collector_backend(instance->collector)) % instance->space->nursery_places.count;
+}
+
+/* A thread whose own nursery is spent goes on with the budget of the nearest that is not. */
+static struct nursery *nursery_with_budget(const struct space *space, unsigned home) {
+    for_each_nearest(index, &space->nursery_places, home) {
+        if (nursery_has_budget(&space->nurseries[index]))
+            return &space->nurseries[index];
     }
     return NULL;
 }
 
-/* With no region left to take, another heap may still have a spare one, or gaps. */
-static bool take_span_from_any(struct collector *collector, const struct allocation *allocation,
-                               unsigned first) {
-    unsigned count = allocation->remedy > COLLECT_YOUNG ? collector->heap_count : 1;
-    for (unsigned i = 0; i < count; i++)
-        if (context_take_span(&collector->space, allocation->context,
-                              &collector->heaps[(first + i) % collector->heap_count], allocation->bytes))
+/* With no region left to take, another nursery may still have a spare one, or gaps. */
+static bool take_span_from_any(struct space *space, const struct allocation *allocation, unsigned first) {
+    for_each_nearest(index, &space->nursery_places, first) {
+        if (context_take_span(space, allocation->context, &space->nurseries[index], allocation->bytes))
             return true;
+        if (allocation->remedy == COLLECT_YOUNG)
+            break;
+    }
     return false;
 }
 
 static enum obstacle try_small(struct allocation *allocation) {
     struct instance *instance = allocation->instance;
-    struct collector *collector = &instance->collector;
-    struct heap *heap = heap_with_budget(collector, instance_home_heap(instance));
-    if (!heap)
+    const struct nursery *nursery = nursery_with_budget(instance->space, home_nursery(instance));
+    if (!nursery)
         return GEN0_BUDGET;
-    if (!take_span_from_any(collector, allocation, heap->index))
+    if (!take_span_from_any(instance->space, allocation, nursery->index))
         return NO_MEMORY;
     allocation->object =
-        context_allocate(&collector->space, allocation->context, allocation->bytes, piece_bytes(instance));
+        context_allocate(instance->space, allocation->context, allocation->bytes, ahead_bytes(instance));
     return NO_OBSTACLE;
 }
 
@@ -89,59 +85,56 @@ static void zero_block(void *argument) {
     large_zero(zeroing->space, zeroing->block);
 }
 
-static struct object *allocate_large(const struct allocation *allocation, const struct heap *heap) {
-    struct collector *collector = &allocation->instance->collector;
-    struct large_block *block = large_reserve(&collector->space, heap->arena_index, allocation->bytes);
+static struct object *allocate_large(const struct allocation *allocation, const struct nursery *nursery) {
+    struct instance *instance = allocation->instance;
+    const struct host *host = collector_host(instance->collector);
+    struct large_block *block = large_reserve(instance->space, nursery->arena_index, allocation->bytes);
     if (!block)
         return NULL;
     if (allocation->flags & ALLOCATE_ZEROING_OPTIONAL)
         block->dirty_to = smaller(block->dirty_to, block->start + CACHE_LINE_BYTES);
-    struct zeroing zeroing = {&collector->space, block};
+    struct zeroing zeroing = {instance->space, block};
     if (allocation->bytes > MAX_UNINTERRUPTED_ZEROING_BYTES)
-        collector->host.while_blocked(collector->host.self, zero_block, &zeroing);
+        host->while_blocked(host->self, zero_block, &zeroing);
     else
         zero_block(&zeroing);
-    return large_publish(&collector->space, block, allocation->flags & ALLOCATE_HAS_REFERENCES,
+    return large_publish(instance->space, block, allocation->flags & ALLOCATE_HAS_REFERENCES,
                          allocation->flags & ALLOCATE_PINNED);
 }
 
 static enum obstacle try_old(struct allocation *allocation) {
-    struct collector *collector = &allocation->instance->collector;
-    size_t entered_bytes = load_relaxed(&collector->entered_bytes[GEN2]);
+    struct instance *instance = allocation->instance;
+    size_t entered_bytes = space_entered_bytes(instance->space, GEN2);
     if (!allocation->ignores_gen2_budget && entered_bytes &&
-        entered_bytes + allocation->bytes > load_relaxed(&collector->old_trigger_bytes))
+        entered_bytes + allocation->bytes > collector_old_trigger_bytes(instance->collector))
         return GEN2_BUDGET;
-    struct heap *heap = &collector->heaps[instance_home_heap(allocation->instance)];
+    struct nursery *nursery = &instance->space->nurseries[home_nursery(instance)];
     allocation->object = allocation->flags & ALLOCATE_LARGE
-                             ? allocate_large(allocation, heap)
-                             : heap_allocate_pinned(&collector->space, heap, allocation->bytes);
+                             ? allocate_large(allocation, nursery)
+                             : nursery_allocate_pinned(instance->space, nursery, allocation->bytes);
     if (!allocation->object)
         return NO_MEMORY;
     /* The program may publish it with a plain store. A marker that finds it there must also find it marked,
      * or would scan it before it has a type. */
     release_fence();
-    add_relaxed(&collector->entered_bytes[GEN2], allocation->bytes);
-    add_relaxed(&collector->allocated_bytes, allocation->bytes);
+    add_relaxed(&instance->space->totals.allocated_bytes, allocation->bytes);
     allocation->context->large_bytes += (int64_t)allocation->bytes;
-    notices_check(&allocation->instance->notices, collector);
+    notices_check(&instance->notices, instance->collector);
     return NO_OBSTACLE;
 }
 
 /* The registration comes first: memory that is handed out must get its type, or gen0 could not be walked. */
 static enum obstacle try_once(struct allocation *allocation) {
     struct instance *instance = allocation->instance;
-    struct collector *collector = &instance->collector;
     if ((allocation->flags & ALLOCATE_FINALIZABLE) && !allocation->registration &&
-        !(allocation->registration =
-              handle_create(&collector->handles, instance_home_heap(instance), HANDLE_FINALIZABLE, NULL)))
+        !(allocation->registration = instance_create_handle(instance, HANDLE_FINALIZABLE, NULL)))
         return NO_MEMORY;
     bool is_old = allocation->flags & (ALLOCATE_LARGE | ALLOCATE_PINNED);
-    if (!is_old && (allocation->object = context_allocate(&collector->space, allocation->context,
-                                                          allocation->bytes, piece_bytes(instance))))
+    if (!is_old && (allocation->object = context_allocate(instance->space, allocation->context,
+                                                          allocation->bytes, ahead_bytes(instance))))
         return NO_OBSTACLE;
-    if (collector->backend.pace)
-        collector->backend.pace(collector->backend.self);
-    allocation->epoch = current_epoch(instance);
+    collector_pace(instance->collector);
+    allocation->epoch = collector_epoch(instance->collector);
     return is_old ? try_old(allocation) : try_small(allocation);
 }
 
@@ -161,24 +154,17 @@ static void collect_for_memory(struct allocation *allocation) {
 }
 
 static void collect_for_budget(struct allocation *allocation) {
-    const struct collector *collector = &allocation->instance->collector;
-    struct inflow entered = collector_inflow(collector);
-    struct verdict verdict = {GEN2, REASON_LARGE_ALLOCATION};
-    if (allocation->obstacle == GEN0_BUDGET)
-        verdict = choose_generation(&entered, &collector->budgets, collector->old_trigger_bytes);
-    else
+    struct request request = {GEN0, REASON_GEN0_BUDGET, .may_be_background = true};
+    if (allocation->obstacle == GEN2_BUDGET) {
+        request = (struct request){GEN2, REASON_LARGE_ALLOCATION, .may_be_background = true};
         allocation->ignores_gen2_budget = true;
-    struct request request = {verdict.generation, verdict.reason, .may_be_background = true};
-    request.may_tenure =
-        verdict.generation == GEN1 &&
-        tenuring_pays(&collector->budgets, load_relaxed(&collector->space.object_bytes[AREA_GEN1]),
-                      load_relaxed(&collector->space.footprint_bytes[AREA_GEN1]));
+    }
     instance_collect_locked(allocation->instance, request);
 }
 
 static void remove_obstacle(void *argument) {
     struct allocation *allocation = argument;
-    bool was_overtaken = current_epoch(allocation->instance) != allocation->epoch;
+    bool was_overtaken = collector_epoch(allocation->instance->collector) != allocation->epoch;
     if (allocation->obstacle == NO_MEMORY && (!was_overtaken || allocation->deferrals++ >= MAX_DEFERRALS))
         collect_for_memory(allocation);
     else if (!was_overtaken && !no_gc_ring_alarm(allocation->instance))
@@ -189,30 +175,22 @@ static void remove_obstacle(void *argument) {
 
 /* Gen1 every fourth time and gen2 every sixteenth, with everything moved that can be. */
 static void collect_if_stressed(struct instance *instance) {
-    uint64_t period = instance->blueprint.stress_allocations,
-             count = add_relaxed(&instance->stress_count, 1) + 1;
+    uint64_t period = instance->fixed.stress_allocations, count = add_relaxed(&instance->stress_count, 1) + 1;
     if (count % period || load_relaxed(&instance->no_gc.is_active))
         return;
     uint64_t round = count / period;
     enum generation generation = round % 16 == 0 ? GEN2 : (round % 4 == 0 ? GEN1 : GEN0);
-    instance_collect(instance, (struct request){generation, REASON_STRESS, .compaction = COMPACT_SMALL},
-                     false);
-}
-
-static size_t largest_possible_bytes(const struct space *space) {
-    size_t limit_bytes = load_relaxed(&space->account.limit_bytes);
-    return smaller(smaller(space->map.bytes / space->arena_count, MAX_OBJECT_BYTES),
-                   limit_bytes ? limit_bytes : SIZE_MAX);
+    instance_collect(instance, (struct request){generation, REASON_STRESS, .compaction = COMPACT_SMALL});
 }
 
 struct object *instance_allocate(struct instance *instance, struct allocation_context *context, size_t bytes,
                                  unsigned flags) {
-    if (bytes >= instance->collector.large_object_bytes) {
-        if (bytes > largest_possible_bytes(&instance->collector.space))
+    if (bytes >= instance->space->large_object_bytes) {
+        if (bytes > room_for_largest_object(instance->space))
             return NULL;
         flags |= ALLOCATE_LARGE;
     }
-    if (unlikely(instance->blueprint.stress_allocations))
+    if (unlikely(instance->fixed.stress_allocations))
         collect_if_stressed(instance);
     struct allocation allocation = {instance, context, round_up(bytes, WORD_BYTES), .flags = flags};
     while ((allocation.obstacle = try_once(&allocation)) != NO_OBSTACLE) {
@@ -229,7 +207,7 @@ struct object *instance_allocate(struct instance *instance, struct allocation_co
 
 void instance_describe_no_memory(const struct instance *instance, size_t bytes, char *message,
                                  size_t capacity) {
-    const struct space *space = &instance->collector.space;
+    const struct space *space = instance->space;
     size_t limit_bytes = load_relaxed(&space->account.limit_bytes);
     size_t committed_bytes = load_relaxed(&space->account.committed_bytes);
     if (limit_bytes && limit_bytes < space->map.bytes)
@@ -237,7 +215,7 @@ void instance_describe_no_memory(const struct instance *instance, size_t bytes, 
             message, capacity,
             "out of memory: a request for %zu bytes does not fit under the limit of %zu bytes (%s), "
             "with %zu committed",
-            bytes, limit_bytes, load_relaxed(&instance->blueprint.limit_setting), committed_bytes);
+            bytes, limit_bytes, load_relaxed(&instance->limit_setting), committed_bytes);
     else
         (void)snprintf(
             message, capacity,

@@ -5,6 +5,8 @@
 
 #include "instance/default_budgets.h"
 #include "os/arithmetic.h"
+#include "server-gc/server.h"
+#include "workstation-gc/workstation.h"
 
 #include <inttypes.h>
 
@@ -15,7 +17,6 @@
 #define CGROUP_LIMIT_PERCENT 75 /* the rest is for the program's stacks, code and malloc */
 #define CGROUP_LIMIT_FLOOR_BYTES (20 * MIB)
 #define LARGE_OBJECT_MAX_BYTES (256 * KIB)
-#define WORKSTATION_PAUSE_GOAL_NS UINT64_C(10000000)
 
 #define NODE_RESERVATION_MIN_BYTES (64 * GIB)
 #define RESERVATION_USUAL_MAX_BYTES (512 * GIB) /* ThreadSanitizer leaves little more than this */
@@ -30,6 +31,10 @@ static uint64_t number_or(const struct settings *settings, enum setting_id id, u
     return settings_is_set(settings, id) ? settings_number(settings, id) : otherwise;
 }
 
+static const struct backend_defaults *defaults_of(const struct blueprint *blueprint) {
+    return blueprint->fixed.server ? &server_defaults : &workstation_defaults;
+}
+
 static void note_if_set(struct settings *settings, enum setting_id id, const char *reason) {
     if (settings_is_set(settings, id))
         settings_add_note(settings, "%s (%s) is not applied: %s", setting_name(id),
@@ -38,7 +43,7 @@ static void note_if_set(struct settings *settings, enum setting_id id, const cha
 
 static bool resolve_hard_limit(struct blueprint *blueprint, struct settings *settings,
                                const struct memory_status *memory, harrow_error *error) {
-    size_t *limit_bytes = &blueprint->tuning.hard_limit_bytes;
+    size_t *limit_bytes = &blueprint->hard_limit_bytes;
     enum setting_id id;
     if (settings_is_set(settings, SETTING_HEAP_HARD_LIMIT)) {
         id = SETTING_HEAP_HARD_LIMIT;
@@ -109,22 +114,22 @@ static unsigned count_server_heaps(struct settings *settings, unsigned usable_pr
 
 static void plan_server(struct blueprint *blueprint, struct settings *settings,
                         const struct candidates *candidates, unsigned usable_processors) {
-    blueprint->server = true;
-    blueprint->bind_threads = !settings_number(settings, SETTING_NO_AFFINITIZE);
-    blueprint->numa_aware = settings_number(settings, SETTING_NUMA_AWARE);
-    blueprint->heap_count =
-        count_server_heaps(settings, usable_processors, blueprint->tuning.hard_limit_bytes);
+    blueprint->fixed.server = true;
+    blueprint->fixed.bind_threads = !settings_number(settings, SETTING_NO_AFFINITIZE);
+    blueprint->fixed.numa_aware = settings_number(settings, SETTING_NUMA_AWARE);
+    blueprint->fixed.nursery_count =
+        count_server_heaps(settings, usable_processors, blueprint->hard_limit_bytes);
     /* Even steps through the topology's order spread the heaps over nodes, then caches, then cores. */
-    for (unsigned heap = 0; heap < blueprint->heap_count; heap++)
-        blueprint->heap_processors[heap] =
-            candidates->processors[heap * candidates->count / blueprint->heap_count];
+    for (unsigned heap = 0; heap < blueprint->fixed.nursery_count; heap++)
+        blueprint->fixed.nursery_processors[heap] =
+            candidates->processors[heap * candidates->count / blueprint->fixed.nursery_count];
     if (settings_number(settings, SETTING_CONCURRENT))
         note_if_set(settings, SETTING_CONCURRENT, "server mode collects with the program stopped");
 }
 
 static void plan_workstation(struct blueprint *blueprint, const struct settings *settings) {
-    blueprint->heap_count = 1;
-    blueprint->concurrent = settings_number(settings, SETTING_CONCURRENT);
+    blueprint->fixed.nursery_count = 1;
+    blueprint->fixed.concurrent = settings_number(settings, SETTING_CONCURRENT);
 }
 
 static bool resolve_backend(struct blueprint *blueprint, struct settings *settings,
@@ -182,11 +187,11 @@ static bool resolve_budgets(struct blueprint *blueprint, struct settings *settin
                             const struct machine *machine, const struct memory_status *memory,
                             harrow_error *error) {
     struct budget_basis basis = {
-        .server = blueprint->server,
-        .heap_count = blueprint->heap_count,
-        .cache_bytes = machine->processors[blueprint->heap_processors[0]].cache_bytes,
+        .max_young_bytes = defaults_of(blueprint)->max_young_bytes,
+        .nursery_count = blueprint->fixed.nursery_count,
+        .cache_bytes = machine->processors[blueprint->fixed.nursery_processors[0]].cache_bytes,
         .memory_bytes = memory->total_bytes,
-        .hard_limit_bytes = blueprint->tuning.hard_limit_bytes,
+        .hard_limit_bytes = blueprint->hard_limit_bytes,
     };
     for (enum generation generation = GEN0; generation < GENERATION_COUNT; generation++) {
         struct budget_bounds *bounds = &blueprint->tuning.budgets[generation];
@@ -199,16 +204,15 @@ static bool resolve_budgets(struct blueprint *blueprint, struct settings *settin
 
 static void resolve_pacing(struct blueprint *blueprint, struct settings *settings) {
     struct tuning *tuning = &blueprint->tuning;
-    bool declines_background = !blueprint->server && !blueprint->concurrent;
+    bool is_blocking = declines_background(&blueprint->fixed);
     tuning->latency_mode =
-        number_or(settings, SETTING_LATENCY_MODE, declines_background ? LATENCY_BATCH : LATENCY_INTERACTIVE);
-    if (declines_background && tuning->latency_mode == LATENCY_SUSTAINED_LOW) {
+        number_or(settings, SETTING_LATENCY_MODE, is_blocking ? LATENCY_BATCH : LATENCY_INTERACTIVE);
+    if (!latency_mode_is_possible(tuning->latency_mode, is_blocking)) {
         settings_add_note(settings, "LatencyMode (%s) is Batch, since SustainedLowLatency needs Concurrent",
                           settings_origin(settings, SETTING_LATENCY_MODE));
         tuning->latency_mode = LATENCY_BATCH;
     }
-    tuning->pause_goal_ns =
-        number_or(settings, SETTING_PAUSE_GOAL, blueprint->server ? 0 : WORKSTATION_PAUSE_GOAL_NS);
+    tuning->pause_goal_ns = number_or(settings, SETTING_PAUSE_GOAL, defaults_of(blueprint)->pause_goal_ns);
     tuning->is_goal_asked_for = settings_is_set(settings, SETTING_PAUSE_GOAL);
     tuning->high_memory_percent = settings_number(settings, SETTING_HIGH_MEMORY_PERCENT);
     tuning->conserve_memory = settings_number(settings, SETTING_CONSERVE_MEMORY);
@@ -228,7 +232,7 @@ static size_t resolve_large_object_bytes(struct settings *settings) {
  * node, as one node's threads may do all the allocating. */
 static size_t default_reservation_bytes(const struct blueprint *blueprint, const struct machine *machine,
                                         const struct memory_status *memory) {
-    size_t limit_bytes = blueprint->tuning.hard_limit_bytes;
+    size_t limit_bytes = blueprint->hard_limit_bytes;
     size_t doubled_bytes = 2 * (limit_bytes ? limit_bytes : memory->total_bytes);
     size_t wanted_bytes = machine->node_count * larger(doubled_bytes, NODE_RESERVATION_MIN_BYTES);
     size_t ceiling_bytes = larger(doubled_bytes, RESERVATION_USUAL_MAX_BYTES);
@@ -236,39 +240,39 @@ static size_t default_reservation_bytes(const struct blueprint *blueprint, const
 }
 
 static void record_effective_values(const struct blueprint *blueprint, struct settings *settings) {
-    settings_record_effective(settings, SETTING_SERVER, blueprint->server);
-    settings_record_effective(settings, SETTING_CONCURRENT, blueprint->concurrent);
-    settings_record_effective(settings, SETTING_HEAP_COUNT, blueprint->heap_count);
-    settings_record_effective(settings, SETTING_LOH_THRESHOLD, blueprint->large_object_bytes);
-    settings_record_effective(settings, SETTING_REGION_RANGE, blueprint->reservation_bytes);
+    settings_record_effective(settings, SETTING_SERVER, blueprint->fixed.server);
+    settings_record_effective(settings, SETTING_CONCURRENT, blueprint->fixed.concurrent);
+    settings_record_effective(settings, SETTING_HEAP_COUNT, blueprint->fixed.nursery_count);
+    settings_record_effective(settings, SETTING_LOH_THRESHOLD, blueprint->fixed.large_object_bytes);
+    settings_record_effective(settings, SETTING_REGION_RANGE, blueprint->fixed.reservation_bytes);
     settings_record_effective(settings, SETTING_PAUSE_GOAL, pause_goal_in_force_ns(&blueprint->tuning));
     settings_record_effective(settings, SETTING_LATENCY_MODE, blueprint->tuning.latency_mode);
-    settings_record_effective(settings, SETTING_HEAP_HARD_LIMIT, blueprint->tuning.hard_limit_bytes);
+    settings_record_effective(settings, SETTING_HEAP_HARD_LIMIT, blueprint->hard_limit_bytes);
 }
 
 bool blueprint_resolve(struct blueprint *blueprint, struct settings *settings, const struct machine *machine,
                        const struct memory_status *memory, harrow_error *error) {
-    *blueprint = (struct blueprint){
-        .large_object_bytes = resolve_large_object_bytes(settings),
-        .event_log_path = settings_text(settings, SETTING_EVENT_LOG),
-        .verify = settings_number(settings, SETTING_VERIFY),
-        .stress_allocations = settings_number(settings, SETTING_STRESS),
-    };
+    *blueprint = (struct blueprint){.fixed = {
+                                        .large_object_bytes = resolve_large_object_bytes(settings),
+                                        .event_log_path = settings_text(settings, SETTING_EVENT_LOG),
+                                        .verify = settings_number(settings, SETTING_VERIFY),
+                                        .stress_allocations = settings_number(settings, SETTING_STRESS),
+                                    }};
     if (!resolve_hard_limit(blueprint, settings, memory, error) ||
         !resolve_backend(blueprint, settings, machine, error) ||
         !resolve_budgets(blueprint, settings, machine, memory, error))
         return false;
     resolve_pacing(blueprint, settings);
-    blueprint->reservation_bytes =
+    blueprint->fixed.reservation_bytes =
         number_or(settings, SETTING_REGION_RANGE, default_reservation_bytes(blueprint, machine, memory));
     record_effective_values(blueprint, settings);
     return true;
 }
 
-bool blueprint_retune(struct blueprint *blueprint, struct settings *settings, const struct machine *machine,
+bool blueprint_retune(struct blueprint *blueprint, const struct fixed_choices *fixed,
+                      struct settings *settings, const struct machine *machine,
                       const struct memory_status *memory, harrow_error *error) {
-    blueprint->tuning = (struct tuning){0};
-    blueprint->limit_setting = NULL;
+    *blueprint = (struct blueprint){.fixed = *fixed};
     if (!resolve_hard_limit(blueprint, settings, memory, error) ||
         !resolve_budgets(blueprint, settings, machine, memory, error))
         return false;

@@ -9,11 +9,12 @@
 
 enum { MAX_HEAPS = 1024 };
 
-struct blueprint {
+/* What cannot change while the collector runs. */
+struct fixed_choices {
     bool server;
     bool concurrent;
-    unsigned heap_count;
-    unsigned heap_processors[MAX_HEAPS]; /* index in the machine of each heap's processor */
+    unsigned nursery_count;                 /* "heaps", in settings and reports */
+    unsigned nursery_processors[MAX_HEAPS]; /* by their index in the machine */
     bool bind_threads;
     bool numa_aware;
     size_t reservation_bytes;
@@ -21,18 +22,27 @@ struct blueprint {
     const char *event_log_path; /* NULL: none. Points into the settings */
     bool verify;
     uint64_t stress_allocations; /* 0: off */
-    const char *limit_setting;   /* where the hard limit came from, for messages; NULL if there is none */
-    struct tuning tuning;
 };
+
+struct blueprint {
+    struct fixed_choices fixed;
+    struct tuning tuning;
+    size_t hard_limit_bytes;   /* 0: none */
+    const char *limit_setting; /* where the hard limit came from, for messages; NULL if there is none */
+};
+
+static inline bool declines_background(const struct fixed_choices *fixed) {
+    return !fixed->server && !fixed->concurrent;
+}
 
 /* Also records in `settings` each effective value, and a note where it is not what was requested.
  * Returns false if the settings contradict each other or the machine. */
 bool blueprint_resolve(struct blueprint *blueprint, struct settings *settings, const struct machine *machine,
                        const struct memory_status *memory, harrow_error *error);
 
-/* The same for a running collector, whose blueprint this is a copy of: the heaps stay, and the tuning
- * changes. */
-bool blueprint_retune(struct blueprint *blueprint, struct settings *settings, const struct machine *machine,
+/* The same for a running collector, which keeps its fixed choices. */
+bool blueprint_retune(struct blueprint *blueprint, const struct fixed_choices *fixed,
+                      struct settings *settings, const struct machine *machine,
                       const struct memory_status *memory, harrow_error *error);
 
 #endif

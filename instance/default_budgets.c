@@ -13,13 +13,9 @@
 
 #define GEN1_MIN_BYTES (2 * MIB)
 
-/* Of gen0 and of gen1: a larger budget copies less, but holds more memory. */
-#define YOUNG_MAX_SERVER_BYTES (128 * MIB)
-#define YOUNG_MAX_WORKSTATION_BYTES (64 * MIB)
+#define GEN2_MIN_ALL_NURSERIES_BYTES (32 * MIB)
 
-#define GEN2_MIN_ALL_HEAPS_BYTES (32 * MIB)
-
-/* The part of the hard limit, and of memory, that one generation's budgets may claim over all heaps. */
+/* The part of the hard limit, and of memory, that one generation's budgets may claim over all nurseries. */
 #define LIMIT_DIVISOR 8
 #define MEMORY_DIVISOR 16
 
@@ -28,9 +24,9 @@ static size_t within_share_of_limit(const struct budget_basis *basis, size_t byt
 }
 
 static struct budget_bounds young_bounds(const struct budget_basis *basis, size_t min_bytes) {
-    size_t all_heaps_bytes = within_share_of_limit(basis, basis->memory_bytes / MEMORY_DIVISOR);
-    size_t wanted_bytes = basis->server ? YOUNG_MAX_SERVER_BYTES : YOUNG_MAX_WORKSTATION_BYTES;
-    size_t max_bytes = smaller(wanted_bytes, all_heaps_bytes / basis->heap_count);
+    size_t all_nurseries_bytes = within_share_of_limit(basis, basis->memory_bytes / MEMORY_DIVISOR);
+
+    size_t max_bytes = smaller(basis->max_young_bytes, all_nurseries_bytes / basis->nursery_count);
     return (struct budget_bounds){.min_bytes = smaller(min_bytes, max_bytes), .max_bytes = max_bytes};
 }
 
@@ -40,7 +36,7 @@ static size_t gen0_min_bytes(const struct budget_basis *basis) {
 }
 
 static struct budget_bounds gen2_bounds(const struct budget_basis *basis) {
-    size_t min_bytes = within_share_of_limit(basis, GEN2_MIN_ALL_HEAPS_BYTES) / basis->heap_count;
+    size_t min_bytes = within_share_of_limit(basis, GEN2_MIN_ALL_NURSERIES_BYTES) / basis->nursery_count;
     return (struct budget_bounds){.min_bytes = smaller(min_bytes, basis->memory_bytes),
                                   .max_bytes = basis->memory_bytes};
 }

@@ -5,14 +5,14 @@
 #include "core/policy/tuning.h"
 
 struct budget_basis {
-    bool server;
-    unsigned heap_count;
-    size_t cache_bytes; /* one heap's share; 0 if unknown */
+    size_t max_young_bytes; /* the backend's */
+    unsigned nursery_count;
+    size_t cache_bytes; /* one nursery's share; 0 if unknown */
     size_t memory_bytes;
     size_t hard_limit_bytes; /* 0: none */
 };
 
-/* Per heap. The minimum is never above the maximum. */
+/* Per nursery. The minimum is never above the maximum. */
 struct budget_bounds default_budget_bounds(const struct budget_basis *basis, enum generation generation);
 
 #endif

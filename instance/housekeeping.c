@@ -2,37 +2,39 @@
 #include "instance/housekeeping.h"
 
 #include "core/heap/pool.h"
+#include "core/heap/trim.h"
 #include "instance/instance.h"
 #include "instance/retune.h"
+#include "instance/stats.h"
 
 enum { TICKS_UNTIL_STALE = 5000 / TICK_MS };
 
 static void trim_all(struct instance *instance) {
-    struct collector *collector = &instance->collector;
-    collector_release_free_memory(collector);
+    uint64_t pause_count = instance_pause_count(instance);
+    collector_release_free_memory(instance->collector);
     /* Only collections free parts of granules. */
-    if (instance->housekeeping.pauses_at_last_scrape != collector->pause_count &&
-        !collector->old_is_being_collected) {
-        instance->housekeeping.pauses_at_last_scrape = collector->pause_count;
-        pool_scrape(&collector->space);
-        collector_discard_work_stacks(collector);
-    }
+    if (instance->housekeeping.pauses_at_last_discard != pause_count &&
+        collector_discard_free_pages(instance->collector))
+        instance->housekeeping.pauses_at_last_discard = pause_count;
 }
 
 /* The timer does not wait for a thread that sleeps outside a blocking region: that may be for ever. */
-static void collect(struct instance *instance, enum reason reason, const struct chore_history *before) {
-    struct chore_history *history = &instance->housekeeping.history;
-    struct request request = {GEN2, reason, .may_be_background = true, .impatient = true};
+static void collect(struct instance *instance, enum reason reason, const struct timer_history *before) {
+    struct timer_history *history = &instance->housekeeping.history;
+    struct request request = {GEN2, reason, .may_be_background = true, .may_give_up = true};
     if (instance_collect_locked(instance, request) == OUTCOME_SKIPPED) {
         history->allocated_at_collection_bytes = before->allocated_at_collection_bytes;
         history->floating_bytes = before->floating_bytes;
-    } else if (!instance->collector.old_is_being_collected) {
+    } else if (!cycle_is_collecting(space_cycle_state(instance->space))) {
         history->floating_bytes = 0;
     }
     trim_all(instance);
 }
 
 void housekeeping_follow_memory(struct instance *instance, const struct memory_status *memory) {
+    /* New budgets would end the region. The change is seen at the first tick after it. */
+    if (instance->no_gc.is_active)
+        return;
     struct memory_status *known = &instance->housekeeping.memory;
     bool has_changed =
         known->total_bytes != memory->total_bytes || known->limited_by_cgroup != memory->limited_by_cgroup;
@@ -45,52 +47,54 @@ void housekeeping_follow_memory(struct instance *instance, const struct memory_s
 }
 
 void housekeeping_tick(struct instance *instance, const struct memory_status *memory) {
-    struct collector *collector = &instance->collector;
-    struct chore_history *history = &instance->housekeeping.history;
+    struct collector *collector = instance->collector;
+    struct timer_history *history = &instance->housekeeping.history;
     if (instance->no_gc.is_active)
         return;
     housekeeping_follow_memory(instance, memory);
-    struct heap_sizes sizes = collector_sizes(collector);
+    struct area_sizes sizes = space_sizes(instance->space);
+    struct old_timing old = collector_old_timing(collector);
+    struct tuning tuning = collector_tuning(collector);
     struct tick_sample sample = {.now_ns = now_ns(),
-                                 .allocated_bytes = collector_allocated_bytes(collector),
-                                 .committed_bytes = load_relaxed(&collector->space.account.committed_bytes),
+                                 .allocated_bytes = space_allocated_bytes(instance->space),
+                                 .committed_bytes = load_relaxed(&instance->space->account.committed_bytes),
                                  .young_bytes = sizes.object_bytes[AREA_GEN0] + sizes.object_bytes[AREA_GEN1],
-                                 .old_collected_ns = collector->old_collected_ns,
-                                 .old_duration_ns = collector->old_duration_ns,
-                                 .memory_load_percent =
-                                     (unsigned)(memory->used_bytes / (memory->total_bytes / 100 + 1))};
-    struct chore_history before = *history;
-    switch (choose_chore(history, &sample, &collector->tuning)) {
-    case CHORE_NONE:
+                                 .old_collected_ns = old.ended_ns,
+                                 .old_duration_ns = old.duration_ns,
+                                 .memory_load_percent = memory_load_percent_of(memory)};
+    struct timer_history before = *history;
+    switch (choose_timer_task(history, &sample, &tuning)) {
+    case TIMER_NONE:
         break;
-    case CHORE_TRIM_STALE:
-        pool_trim_stale(&collector->space, TICKS_UNTIL_STALE);
+    case TIMER_TRIM_STALE:
+        trim_stale_granules(instance->space, TICKS_UNTIL_STALE);
         break;
-    case CHORE_TRIM_ALL:
+    case TIMER_TRIM_ALL:
         trim_all(instance);
         break;
-    case CHORE_COLLECT_IDLE:
+    case TIMER_COLLECT_IDLE:
         collect(instance, REASON_IDLE, &before);
         break;
-    case CHORE_COLLECT_FOR_LOAD:
+    case TIMER_COLLECT_FOR_LOAD:
         collect(instance, REASON_MEMORY_LOAD, &before);
         break;
     }
 }
 
 static void tick(struct instance *instance) {
-    struct collector *collector = &instance->collector;
+    struct collector *collector = instance->collector;
     struct memory_status memory = memory_status_read("");
     collector_lock(collector);
     housekeeping_tick(instance, &memory);
     collector_unlock(collector);
-    if (collector->host.tick)
-        collector->host.tick(collector->host.self);
+    const struct host *host = collector_host(collector);
+    if (host->tick)
+        host->tick(host->self);
 }
 
 static void *keep_house(void *argument) {
     struct instance *instance = argument;
-    struct space *space = &instance->collector.space;
+    struct space *space = instance->space;
     const uint64_t tick_ns = (uint64_t)TICK_MS * NS_PER_MS;
     for (uint64_t next_tick_ns = now_ns() + tick_ns;;) {
         bool wants_pages = exchange_ordered(&space->wants_pages, false);
@@ -117,10 +121,11 @@ void housekeeping_start(struct instance *instance) {
 
 void housekeeping_stop(struct instance *instance) {
     struct housekeeping *housekeeping = &instance->housekeeping;
+    if (!housekeeping->is_running)
+        return;
     store_ordered(&housekeeping->must_stop, true);
-    store_ordered(&instance->collector.space.wants_pages, true); /* the thread sleeps on it */
-    futex_wake_all(&instance->collector.space.wants_pages);
-    if (housekeeping->is_running)
-        pthread_join(housekeeping->thread, NULL);
+    store_ordered(&instance->space->wants_pages, true); /* the thread sleeps on it */
+    futex_wake_all(&instance->space->wants_pages);
+    pthread_join(housekeeping->thread, NULL);
     housekeeping->is_running = false;
 }

@@ -3,7 +3,7 @@
 #ifndef INSTANCE_HOUSEKEEPING_H
 #define INSTANCE_HOUSEKEEPING_H
 
-#include "core/policy/chores.h"
+#include "core/policy/timer.h"
 #include "os/memory_status.h"
 #include "os/threads.h"
 
@@ -14,8 +14,8 @@ struct housekeeping {
     bool is_running;              /* under the collection lock */
     bool must_stop;               /* atomic */
     struct memory_status memory;  /* the sizes are atomic */
-    struct chore_history history; /* under the collection lock, as is the rest */
-    uint64_t pauses_at_last_scrape;
+    struct timer_history history; /* under the collection lock, as is the rest */
+    uint64_t pauses_at_last_discard;
 };
 
 /* Does nothing if it runs already. Without the thread, memory is only returned on request. */

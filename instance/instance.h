@@ -6,6 +6,8 @@
 #define INSTANCE_INSTANCE_H
 
 #include "core/collect/collector.h"
+#include "core/observe/counters.h"
+#include "core/observe/event_log.h"
 #include "instance/blueprint.h"
 #include "instance/housekeeping.h"
 #include "instance/no_gc.h"
@@ -13,45 +15,48 @@
 #include "instance/pressure.h"
 
 struct instance {
-    struct collector collector;
+    struct collector *collector;
+    struct space *space;      /* the collector's, kept at hand for the allocation path */
     struct settings settings; /* as it was created with; they never change */
     struct settings in_force; /* the same, until it is retuned; under the collection lock */
     struct machine machine;
-    struct blueprint blueprint;
+    struct fixed_choices fixed;
+    const char *limit_setting; /* as in the blueprint; atomic */
     struct housekeeping housekeeping;
     struct no_gc_region no_gc;
     struct notices notices;
     struct pressure pressure;
-    enum latency_mode latency_mode; /* the tuning's, for threads without the lock; atomic */
-    bool is_forked;          /* and its threads and log not yet started again; under the collection lock */
-    uint64_t stress_count;   /* allocations under Stress; atomic */
-    bool compact_large_once; /* atomic */
+    struct shared_counters counters;
+    struct event_log event_log; /* under the collection lock */
+    struct observer counting, logging, following;
+    bool is_forked;        /* and its timer and log not yet started again; under the collection lock */
+    uint64_t stress_count; /* allocations under Stress; atomic */
 };
 
-/* Takes over `settings`. After a failure too, the instance must be destroyed. */
+/* Takes over `settings`. `observer` is the host's, and must outlive the instance. After a failure too, the
+ * instance must be destroyed. */
 bool instance_create(struct instance *instance, struct settings *settings, const struct host *host,
-                     harrow_error *error);
+                     struct observer *observer, harrow_error *error);
 
 /* No thread of the program may still use it. */
 void instance_destroy(struct instance *instance);
 
 /* Runs `body` under the collection lock. */
-void instance_exclusively(struct instance *instance, void (*body)(void *), void *argument);
+static inline void instance_exclusively(struct instance *instance, void (*body)(void *), void *argument) {
+    collector_exclusively(instance->collector, body, argument);
+}
 
-/* For the holder of that lock. Every collection goes through here. */
+/* Asks for a collection. The first is for the holder of that lock. */
 enum outcome instance_collect_locked(struct instance *instance, struct request request);
+void instance_collect(struct instance *instance, struct request request);
 
-/* An explicit collection. If `only_if_productive`, it may be skipped. */
-void instance_collect(struct instance *instance, struct request request, bool only_if_productive);
-
-/* The host passes on its collection_done. */
-void instance_collection_done(struct instance *instance, const struct collection_record *record);
-
-/* In the child of a fork, under the collection lock. */
+/* With the program stopped for a fork: as collector_each_minor_lock. */
+void instance_each_minor_lock(struct instance *instance, void (*operation)(struct lock *));
+/* In the child, under the collection lock. */
 void instance_forget_threads(struct instance *instance);
 
-static inline unsigned instance_home_heap(const struct instance *instance) {
-    return instance->collector.backend.home_heap(instance->collector.backend.self);
-}
+/* In the shard nearest to this thread. NULL if there is no memory. */
+struct handle *instance_create_handle(struct instance *instance, enum handle_kind kind,
+                                      struct object *object);
 
 #endif

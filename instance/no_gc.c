@@ -1,7 +1,6 @@
 /* See no_gc.h. */
 #include "instance/no_gc.h"
 
-#include "core/heap/pool.h"
 #include "instance/instance.h"
 
 /* Gen0's budget counts whole spans: a quarter of one may go unused, and each thread holds one. */
@@ -20,13 +19,9 @@ static size_t with_slack(size_t small_bytes) {
 
 /* Counted from the start of the region. */
 static void allow(struct instance *instance, size_t small_bytes, size_t large_bytes) {
-    struct collector *collector = &instance->collector;
-    const struct inflow *before = &instance->no_gc.entered_before;
-    size_t gen0_bytes = before->bytes[GEN0] + small_bytes;
-    for (unsigned i = 0; i < collector->heap_count; i++)
-        store_relaxed(&collector->heaps[i].budget_bytes, gen0_bytes / collector->heap_count + 1);
-    store_relaxed(&collector->old_trigger_bytes, before->bytes[GEN2] + large_bytes);
-    add_ordered(&instance->no_gc.budget_changes, 1);
+    const struct no_gc_region *region = &instance->no_gc;
+    collector_grant_allowance(instance->collector, region->gen0_before_bytes + small_bytes,
+                              region->old_before_bytes + large_bytes);
 }
 
 static void allow_all(struct instance *instance) {
@@ -34,9 +29,9 @@ static void allow_all(struct instance *instance) {
     allow(instance, with_slack(region->small_bytes), region->large_bytes);
 }
 
-static bool has_room(struct collector *collector, const struct no_gc_region *wanted) {
+static bool has_room(const struct space *space, const struct no_gc_region *wanted) {
     size_t needed_bytes = with_slack(wanted->small_bytes) + wanted->large_bytes + 2 * (size_t)GRANULE_BYTES;
-    return needed_bytes <= collector_budget_context(collector).room_bytes;
+    return needed_bytes <= room_bytes(space);
 }
 
 static void collect_everything(struct instance *instance, enum compaction compaction) {
@@ -46,23 +41,23 @@ static void collect_everything(struct instance *instance, enum compaction compac
 static void begin(void *argument) {
     struct no_gc_call *call = argument;
     struct instance *instance = call->instance;
-    struct collector *collector = &instance->collector;
     struct no_gc_region *region = &instance->no_gc;
     if (region->is_active) {
         call->status = NO_GC_ALREADY_STARTED;
         return;
     }
     /* A background cycle would pause the program, so it must go even if the caller wants no collection. */
-    if (call->may_collect || collector->old_is_being_collected || collector->tracks_incoming)
+    if (call->may_collect || space_cycle_state(instance->space) != CYCLE_IDLE)
         collect_everything(instance, COMPACT_IF_IT_PAYS);
-    if (call->may_collect && !has_room(collector, &call->wanted))
+    if (call->may_collect && !has_room(instance->space, &call->wanted))
         collect_everything(instance, COMPACT_ALL);
     region->early_ending = NO_GC_OK;
-    if (!has_room(collector, &call->wanted)) {
+    if (!has_room(instance->space, &call->wanted)) {
         call->status = NO_GC_NO_MEMORY;
         return;
     }
-    region->entered_before = collector_inflow(collector);
+    region->gen0_before_bytes = space_entered_bytes(instance->space, GEN0);
+    region->old_before_bytes = space_entered_bytes(instance->space, GEN2);
     region->small_bytes = call->wanted.small_bytes;
     region->large_bytes = call->wanted.large_bytes;
     region->alarm = NULL;
@@ -74,7 +69,7 @@ enum no_gc_status no_gc_begin(struct instance *instance, size_t small_bytes, siz
                               bool may_collect) {
     if (small_bytes == 0 && large_bytes == 0)
         return NO_GC_BAD_SIZE;
-    if (larger(small_bytes, large_bytes) > instance->collector.space.map.bytes)
+    if (larger(small_bytes, large_bytes) > instance->space->map.bytes)
         return NO_GC_NO_MEMORY;
     struct no_gc_call call = {
         instance, {.small_bytes = small_bytes, .large_bytes = large_bytes}, may_collect, NO_GC_OK};
@@ -88,7 +83,7 @@ static void leave(struct instance *instance, enum no_gc_status early_ending) {
     if (instance->no_gc.alarm)
         instance->no_gc.alarm(instance->no_gc.alarm_argument, false);
     instance->no_gc.alarm = NULL;
-    collector_set_budgets(&instance->collector, instance->collector.budgets);
+    collector_withdraw_allowance(instance->collector);
 }
 
 static void end(void *argument) {

@@ -3,8 +3,6 @@
 #ifndef INSTANCE_NO_GC_H
 #define INSTANCE_NO_GC_H
 
-#include "core/policy/condemn.h"
-
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -26,12 +24,11 @@ typedef void no_gc_alarm(void *argument, bool is_reached);
 
 /* Under the collection lock. Starts zeroed. */
 struct no_gc_region {
-    uint64_t budget_changes;         /* each makes stale a thread's finding that a budget is spent; atomic */
-    bool is_active;                  /* atomic */
-    enum no_gc_status early_ending;  /* what no_gc_end has to report, or NO_GC_OK */
-    size_t small_bytes, large_bytes; /* as promised */
-    struct inflow entered_before;
-    no_gc_alarm *alarm; /* see no_gc_set_alarm */
+    bool is_active;                             /* atomic */
+    enum no_gc_status early_ending;             /* what no_gc_end has to report, or NO_GC_OK */
+    size_t small_bytes, large_bytes;            /* as promised */
+    size_t gen0_before_bytes, old_before_bytes; /* that had entered when it began */
+    no_gc_alarm *alarm;                         /* see no_gc_set_alarm */
     void *alarm_argument;
 };
 

@@ -68,10 +68,10 @@ void notices_approach(struct notices *notices) {
         give(notices, NOTICE_APPROACH);
 }
 
-void notices_check(struct notices *notices, const struct collector *collector) {
+void notices_check(struct notices *notices, struct collector *collector) {
     unsigned percent_left = load_relaxed(&notices->percent_left);
-    if (percent_left && load_relaxed(&collector->entered_bytes[GEN2]) >=
-                            load_relaxed(&collector->old_trigger_bytes) / 100 * (100 - percent_left))
+    if (percent_left && space_entered_bytes(collector_space(collector), GEN2) >=
+                            collector_old_trigger_bytes(collector) / 100 * (100 - percent_left))
         notices_approach(notices);
 }
 

@@ -25,7 +25,7 @@ enum notice_result notices_wait(struct notices *notices, const struct host *host
                                 int timeout_ms);
 
 /* Gives notice of the approach if little of gen2's budget is left. */
-void notices_check(struct notices *notices, const struct collector *collector);
+void notices_check(struct notices *notices, struct collector *collector);
 void notices_approach(struct notices *notices);
 void notices_complete(struct notices *notices);
 

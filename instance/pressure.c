@@ -11,7 +11,7 @@ static void add_saturating(size_t *total, size_t added_bytes, size_t removed_byt
 }
 
 static bool calls_for_collection(const struct instance *instance) {
-    size_t trigger_bytes = load_relaxed(&instance->collector.old_trigger_bytes);
+    size_t trigger_bytes = collector_old_trigger_bytes(instance->collector);
     return !load_relaxed(&instance->no_gc.is_active) &&
            pressure_calls_for_collection(load_relaxed(&instance->pressure.recent_bytes),
                                          load_relaxed(&instance->pressure.total_bytes), trigger_bytes);

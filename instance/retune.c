@@ -2,44 +2,33 @@
 #include "instance/retune.h"
 
 #include "config/table.h"
+#include "instance/stats.h"
 
 #include <string.h>
 
-static bool is_over_limit(const struct collector *collector) {
-    size_t limit_bytes = collector->tuning.hard_limit_bytes;
-    return limit_bytes && load_relaxed(&collector->space.account.committed_bytes) > limit_bytes;
+static size_t committed_bytes(const struct instance *instance) {
+    return load_relaxed(&instance->space->account.committed_bytes);
 }
 
-/* The stacks grow and shrink with the limit, in the order that never makes the heap seem full. */
-static void change_limit(struct collector *collector, size_t limit_bytes) {
-    if (collector_work_bytes_under(collector, limit_bytes) > collector->counted_work_bytes)
-        store_relaxed(&collector->space.account.limit_bytes, limit_bytes);
-    collector_fit_work_stacks(collector, limit_bytes);
-    store_relaxed(&collector->space.account.limit_bytes, limit_bytes);
+static bool is_over_limit(const struct instance *instance) {
+    return instance_limit_bytes(instance) && committed_bytes(instance) > instance_limit_bytes(instance);
 }
 
 /* The latency mode stays as it is, since the program may have set it. */
 static void apply(struct instance *instance, const struct blueprint *blueprint) {
-    struct collector *collector = &instance->collector;
-    if (blueprint->tuning.hard_limit_bytes != collector->tuning.hard_limit_bytes)
-        change_limit(collector, blueprint->tuning.hard_limit_bytes);
-    collector->tuning = blueprint->tuning;
-    collector->tuning.latency_mode = instance->latency_mode;
-    store_relaxed(&instance->blueprint.limit_setting, blueprint->limit_setting);
-
-    struct budget_context context = collector_budget_context(collector);
-    collector_set_budgets(collector, budgets_retuned(collector->budgets, &context));
-    if (is_over_limit(collector))
-        collector_release_free_memory(collector);
-    if (is_over_limit(collector))
+    collector_retune(instance->collector, &blueprint->tuning, blueprint->hard_limit_bytes);
+    store_relaxed(&instance->limit_setting, blueprint->limit_setting);
+    if (is_over_limit(instance))
+        collector_release_free_memory(instance->collector);
+    if (is_over_limit(instance))
         instance_collect_locked(instance,
-                                (struct request){GEN2, REASON_NO_MEMORY, COMPACT_ALL, .impatient = true});
+                                (struct request){GEN2, REASON_NO_MEMORY, COMPACT_ALL, .may_give_up = true});
 }
 
 static bool resolve(const struct instance *instance, struct settings *settings, struct blueprint *blueprint,
                     harrow_error *error) {
-    *blueprint = instance->blueprint;
-    return blueprint_retune(blueprint, settings, &instance->machine, &instance->housekeeping.memory, error);
+    return blueprint_retune(blueprint, &instance->fixed, settings, &instance->machine,
+                            &instance->housekeeping.memory, error);
 }
 
 bool retune_to_memory(struct instance *instance, harrow_error *error) {
@@ -68,12 +57,11 @@ static bool check_and_resolve(const struct instance *instance, struct settings *
             return config_blame(error, wanted, id, " cannot change without a restart");
     if (!resolve(instance, wanted, blueprint, error))
         return false;
-    size_t limit_bytes = blueprint->tuning.hard_limit_bytes;
-    size_t least_bytes = (size_t)blueprint->heap_count * HEAP_MIN_BYTES;
-    if (limit_bytes && limit_bytes < least_bytes &&
-        limit_bytes != instance->collector.tuning.hard_limit_bytes)
+    size_t limit_bytes = blueprint->hard_limit_bytes;
+    size_t least_bytes = (size_t)blueprint->fixed.nursery_count * HEAP_MIN_BYTES;
+    if (limit_bytes && limit_bytes < least_bytes && limit_bytes != instance_limit_bytes(instance))
         return fail_with(error, "a limit of %zu bytes (%s) is under the %zu that %u heaps need", limit_bytes,
-                         blueprint->limit_setting, least_bytes, blueprint->heap_count);
+                         blueprint->limit_setting, least_bytes, blueprint->fixed.nursery_count);
     return true;
 }
 
@@ -84,22 +72,21 @@ bool retune_preview(const struct instance *instance, struct settings *wanted, ha
 
 /* After a collection the figure is its pause's, since the threads go on committing under the old limit. */
 static size_t needed_bytes_after_making_way(struct instance *instance, size_t limit_bytes) {
-    const struct collector *collector = &instance->collector;
-    size_t work_change_bytes =
-        collector_work_bytes_under(collector, limit_bytes) - collector->counted_work_bytes;
-    size_t needed_bytes = load_relaxed(&collector->space.account.committed_bytes) + work_change_bytes;
+    size_t needed_bytes =
+        collector_committed_bytes_under(instance->collector, committed_bytes(instance), limit_bytes);
     if (needed_bytes <= limit_bytes ||
         instance_collect_locked(
             instance, (struct request){GEN2, REASON_NO_MEMORY, .compaction = COMPACT_ALL}) == OUTCOME_SKIPPED)
         return needed_bytes;
-    return collector->counters.latest[RECORD_BLOCKING].committed_bytes + work_change_bytes;
+    return collector_committed_bytes_under(
+        instance->collector, instance_latest_record(instance, RECORD_BLOCKING).committed_bytes, limit_bytes);
 }
 
 /* A limit that the heap cannot be compacted under is refused, since every allocation would then fail. */
 static bool can_meet_limit(struct instance *instance, const struct blueprint *blueprint,
                            harrow_error *error) {
-    size_t limit_bytes = blueprint->tuning.hard_limit_bytes;
-    if (!limit_bytes || limit_bytes == instance->collector.tuning.hard_limit_bytes)
+    size_t limit_bytes = blueprint->hard_limit_bytes;
+    if (!limit_bytes || limit_bytes == instance_limit_bytes(instance))
         return true;
     size_t needed_bytes = needed_bytes_after_making_way(instance, limit_bytes);
     return needed_bytes <= limit_bytes ||
@@ -120,7 +107,7 @@ bool retune_settings(struct instance *instance, const struct settings *wanted, h
         return false;
     }
     if (blueprint.tuning.latency_mode != settings_effective(&instance->in_force, SETTING_LATENCY_MODE))
-        store_relaxed(&instance->latency_mode, blueprint.tuning.latency_mode);
+        collector_set_latency_mode(instance->collector, blueprint.tuning.latency_mode);
     settings_release(&instance->in_force);
     instance->in_force = settings;
     apply(instance, &blueprint);
@@ -129,26 +116,7 @@ bool retune_settings(struct instance *instance, const struct settings *wanted, h
 
 /* ---- The latency mode ---- */
 
-struct mode_change {
-    struct instance *instance;
-    enum latency_mode mode;
-    bool is_made;
-};
-
-static void change_mode(void *argument) {
-    struct mode_change *change = argument;
-    struct collector *collector = &change->instance->collector;
-    if (change->instance->no_gc.is_active)
-        return;
-    collector->tuning.latency_mode = change->mode;
-    store_relaxed(&change->instance->latency_mode, change->mode);
-    collector_set_budgets(collector, collector->budgets);
-    change->is_made = true;
-}
-
 bool retune_latency_mode(struct instance *instance, enum latency_mode mode) {
-    struct mode_change change = {instance, mode, false};
-    if (mode != LATENCY_SUSTAINED_LOW || instance->blueprint.server || instance->blueprint.concurrent)
-        instance_exclusively(instance, change_mode, &change);
-    return change.is_made;
+    return latency_mode_is_possible(mode, declines_background(&instance->fixed)) &&
+           collector_set_latency_mode(instance->collector, mode);
 }

@@ -15,7 +15,8 @@ bool retune_settings(struct instance *instance, const struct settings *wanted, h
 /* Records in `wanted` the effective values and notes that retune_settings would give, and changes nothing. */
 bool retune_preview(const struct instance *instance, struct settings *wanted, harrow_error *error);
 
-/* Returns false in a no-GC region, or if the mode needs the background marking that Concurrent turned off. */
+/* For any thread, and waits for no collection. Returns false in a no-GC region, or if the mode needs the
+ * background marking that Concurrent turned off. */
 bool retune_latency_mode(struct instance *instance, enum latency_mode mode);
 
 #endif

@@ -1,6 +1,8 @@
 /* See fork_hooks.h. */
 #include "os/fork_hooks.h"
 
+#include "os/lock.h"
+
 #include <pthread.h>
 
 static pthread_once_t installed = PTHREAD_ONCE_INIT;
@@ -14,6 +16,7 @@ static void run_all(enum fork_step step) {
 
 static void prepare(void) {
     pthread_rwlock_rdlock(&hooks_lock);
+    lock_order_suspend(true);
     run_all(FORK_STEP_ASIDE);
     run_all(FORK_STOP);
     run_all(FORK_LOCK);
@@ -21,12 +24,14 @@ static void prepare(void) {
 
 static void in_parent(void) {
     run_all(FORK_IN_PARENT);
+    lock_order_suspend(false);
     run_all(FORK_STEP_BACK);
     pthread_rwlock_unlock(&hooks_lock);
 }
 
 static void in_child(void) {
     run_all(FORK_IN_CHILD);
+    lock_order_suspend(false);
     run_all(FORK_STEP_BACK);
     pthread_rwlock_unlock(&hooks_lock);
     pthread_rwlock_init(&hooks_lock, NULL); /* other readers did not come along */

@@ -8,11 +8,17 @@ enum lock_state { FREE, HELD, HELD_WITH_SLEEPERS };
 /* Its address also names the thread, and unlike a thread id stays the same in a forked child. */
 static _Thread_local unsigned held_by_rank[RANK_COUNT];
 
+static _Thread_local bool is_order_suspended;
+
+void lock_order_suspend(bool is_suspended) {
+    is_order_suspended = is_suspended;
+}
+
 static void check_order(const struct lock *lock) {
     /* A collection callback may steer another heap, and so hold two collection locks. */
     unsigned forbidden_ranks = lock->rank == RANK_COLLECTION ? lock->rank : lock->rank + 1;
     for (unsigned rank = 0; DEBUG_CHECKS && rank < forbidden_ranks; rank++)
-        if (held_by_rank[rank])
+        if (held_by_rank[rank] && !is_order_suspended)
             report_fatal("lock order: a lock of rank %u is taken under one of rank %u", lock->rank, rank);
 }
 
@@ -25,6 +31,10 @@ static void note_acquired(struct lock *lock) {
 
 bool lock_is_mine(const struct lock *lock) {
     return load_relaxed(&lock->holder) == held_by_rank;
+}
+
+bool lock_has_sleepers(const struct lock *lock) {
+    return load_relaxed(&lock->state) == HELD_WITH_SLEEPERS;
 }
 
 bool lock_try(struct lock *lock) {

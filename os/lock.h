@@ -30,11 +30,16 @@ bool lock_try(struct lock *lock);
 void lock_acquire(struct lock *lock);
 void lock_release(struct lock *lock);
 
-/* For the few callers that hold many locks of one rank, or those of several heaps, and that cannot deadlock
- * because each takes them in the same sequence. */
+/* For holding many locks of one rank, which cannot deadlock if they are taken in the order of their indexes.
+ */
 void lock_acquire_unordered(struct lock *lock);
 
-bool lock_is_mine(const struct lock *lock);
+/* A fork takes the locks of every heap in the process, in the sequence of one list. This turns the check of
+ * the order off and on for the calling thread. */
+void lock_order_suspend(bool is_suspended);
+
+bool lock_is_mine(const struct lock *lock); /* in debug builds */
+bool lock_has_sleepers(const struct lock *lock);
 
 /* Every build checks that somebody holds the lock, and a debug build that it is this thread. */
 #define require_locked(lock)                                                                                 \

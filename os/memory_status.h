@@ -11,6 +11,10 @@ struct memory_status {
     bool limited_by_cgroup;
 };
 
+static inline unsigned memory_load_percent_of(const struct memory_status *memory) {
+    return (unsigned)(memory->used_bytes / (memory->total_bytes / 100 + 1));
+}
+
 /* Reads afresh from /proc and /sys under `root`, which is "" outside tests. */
 struct memory_status memory_status_read(const char *root);
 

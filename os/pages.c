@@ -1,7 +1,11 @@
 /* See pages.h. */
 #include "os/pages.h"
 
+#include "os/arithmetic.h"
+
 #include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -50,7 +54,7 @@ void pages_discard(void *start, size_t bytes) {
         return;
     /* Locked pages (mlockall) cannot be discarded, yet callers count on zeroes. */
     pages_unpoison((void *)from, to - from);
-    __builtin_memset((void *)from, 0, to - from);
+    memset((void *)from, 0, to - from);
 }
 
 size_t pages_resident_bytes(void *start, size_t bytes) {
@@ -64,6 +68,12 @@ size_t pages_resident_bytes(void *start, size_t bytes) {
                 resident_pages += flags[i] & 1;
     }
     return resident_pages * page_bytes;
+}
+
+void *allocate_unshared(size_t count, size_t bytes_each) {
+    size_t bytes = round_up(count * bytes_each, UNSHARED_BYTES);
+    void *memory = aligned_alloc(UNSHARED_BYTES, bytes);
+    return memory ? memset(memory, 0, bytes) : NULL;
 }
 
 size_t pages_address_space_bytes(void) {

@@ -22,6 +22,9 @@ void pages_discard(void *start, size_t bytes);
 /* How much of the range, which is whole pages, is in memory. */
 size_t pages_resident_bytes(void *start, size_t bytes);
 
+/* Zeroed memory from malloc that shares no cache line with anything else. NULL if there is none. */
+void *allocate_unshared(size_t count, size_t bytes_each);
+
 /* The most that should be reserved, given `ulimit -v`. */
 size_t pages_address_space_bytes(void);
 

@@ -1,102 +1,94 @@
-/* Maps threads to heaps, and lends the core the gang. See server.h. */
+/* Maps threads to places, and binds the collector's. See server.h. Any thread may enter. */
 #include "server-gc/server.h"
 
-#include "core/collect/blocking.h"
-#include "server-gc/gang.h"
+#include "os/arithmetic.h"
+#include "os/check.h"
 
-#include <assert.h>
+#include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
 
+const struct backend_defaults server_defaults = {.pause_goal_ns = 0, .max_young_bytes = 128 << 20};
+
+/* Immutable. */
 struct server {
-    struct gang gang;
-    struct collector *collector;
-    uint16_t *heap_of_os_index; /* NULL on a synthetic machine, whose processors no thread is ever on */
+    struct server_spec spec;
+    uint16_t *place_of_os_index; /* NULL on a synthetic machine, whose processors no thread is ever on */
     unsigned os_index_count;
+    unsigned place_nodes[];
 };
 
-static unsigned home_heap(void *self) {
+static unsigned home_place(void *self) {
     const struct server *server = self;
     unsigned os_index = (unsigned)sched_getcpu();
     if (os_index < server->os_index_count)
-        return server->heap_of_os_index[os_index];
-    return (unsigned)(hash_word((uint64_t)pthread_self()) >> 32) % server->collector->heap_count;
+        return server->place_of_os_index[os_index];
+    return (unsigned)(hash_word(pthread_self()) >> 32) % server->spec.processor_count;
 }
 
-/* A processor without a heap shares one on its node, or failing that any; the processors take turns. */
-static unsigned choose_heap(const struct machine *machine, const unsigned *processors, unsigned heap_count,
-                            unsigned processor) {
-    unsigned local_count = 0, local_heaps[UINT8_MAX];
-    assert(heap_count > 0);
-    for (unsigned heap = 0; heap < heap_count; heap++) {
-        if (processors[heap] == processor)
-            return heap;
-        if (machine->processors[processors[heap]].node == machine->processors[processor].node &&
+/* A processor without a place shares one on its node, or failing that any; the processors take turns. */
+static unsigned choose_place(const struct server *server, unsigned processor) {
+    const struct server_spec *spec = &server->spec;
+    unsigned local_count = 0, local_places[UINT8_MAX];
+    CHECK(spec->processor_count > 0);
+    for (unsigned place = 0; place < spec->processor_count; place++) {
+        if (spec->processors[place] == processor)
+            return place;
+        if (server->place_nodes[place] == spec->machine->processors[processor].node &&
             local_count < UINT8_MAX)
-            local_heaps[local_count++] = heap;
+            local_places[local_count++] = place;
     }
-    return local_count ? local_heaps[processor % local_count] : processor % heap_count;
+    return local_count ? local_places[processor % local_count] : processor % spec->processor_count;
 }
 
-static bool map_processors(struct server *server, const struct machine *machine, const unsigned *processors) {
+static bool map_processors(struct server *server) {
+    const struct machine *machine = server->spec.machine;
     if (machine->is_synthetic)
         return true;
     size_t count = 1;
     for (unsigned i = 0; i < machine->processor_count; i++)
         count = larger(count, machine->processors[i].os_index + 1);
-    if (!(server->heap_of_os_index = calloc(count, sizeof(uint16_t))))
+    if (!(server->place_of_os_index = calloc(count, sizeof(uint16_t))))
         return false;
     server->os_index_count = (unsigned)count;
     for (unsigned i = 0; i < machine->processor_count; i++)
-        server->heap_of_os_index[machine->processors[i].os_index] =
-            (uint16_t)choose_heap(machine, processors, server->collector->heap_count, i);
+        server->place_of_os_index[machine->processors[i].os_index] = (uint16_t)choose_place(server, i);
     return true;
 }
 
-static enum outcome collect(void *self, struct request request) {
-    return collect_blocking(((struct server *)self)->collector, &request);
-}
-
-static void engage(void *self, struct worker *const *team, unsigned count) {
-    for (unsigned i = 1; i < count; i++)
-        gang_engage(&((struct server *)self)->gang, team[i]->heap->index);
-}
-
-static void run(void *self, void (*phase)(struct worker *), struct worker *leader) {
-    gang_run(&((struct server *)self)->gang, phase, leader);
-}
-
-static void dismiss(void *self, struct worker *const *team, unsigned count) {
-    for (unsigned i = 1; i < count; i++)
-        gang_dismiss(&((struct server *)self)->gang, team[i]->heap->index);
-}
-
-static void forget_threads(void *self) {
-    gang_forget_threads(&((struct server *)self)->gang);
+static void bind_worker(void *self, unsigned place) {
+    const struct server *server = self;
+    machine_bind_this_thread(server->spec.machine, server->spec.processors[place]);
 }
 
 static void destroy(void *self) {
-    struct server *server = self;
-    gang_destroy(&server->gang);
-    free(server->heap_of_os_index);
-    free(server);
+    free(((struct server *)self)->place_of_os_index);
+    free(self);
 }
 
-bool server_attach(struct collector *collector, const struct machine *machine, const unsigned *processors,
-                   bool bind_threads) {
-    struct server *server = aligned_alloc(UNSHARED_BYTES, sizeof *server);
+bool server_backend(struct backend *backend, const struct server_spec *spec) {
+    unsigned count = spec->processor_count;
+    struct server *server = calloc(1, sizeof *server + count * sizeof *server->place_nodes);
     if (!server)
         return false;
-    *server = (struct server){.collector = collector};
-    collector->backend = (struct backend){.self = server,
-                                          .name = "server",
-                                          .home_heap = home_heap,
-                                          .collect = collect,
-                                          .engage = engage,
-                                          .run = run,
-                                          .dismiss = dismiss,
-                                          .forget_threads = forget_threads,
-                                          .destroy = destroy};
-    return map_processors(server, machine, processors) &&
-           gang_create(&server->gang, collector, bind_threads ? machine : NULL, processors);
+    server->spec = *spec;
+    for (unsigned place = 0; place < count; place++)
+        server->place_nodes[place] = spec->machine->processors[spec->processors[place]].node;
+    if (!map_processors(server)) {
+        destroy(server);
+        return false;
+    }
+    *backend = (struct backend){.self = server,
+                                .name = "server",
+                                .nursery_count = count,
+                                .worker_count = count,
+                                .marker_count = spec->concurrent ? count : 0,
+                                .handle_shard_count = count,
+                                .arena_count = spec->numa_aware ? spec->machine->node_count : 1,
+                                .place_count = count,
+                                .place_arenas = server->place_nodes,
+                                .home_place = home_place,
+                                .bind_worker = spec->bind_threads ? bind_worker : NULL,
+                                .destroy = destroy};
+    return true;
 }

@@ -1,13 +1,20 @@
-/* The server backend: a heap and a collector thread for each processor. Every collection stops the program.
- */
+/* The server backend: a nursery and a worker for each processor, and an arena for each memory node. */
 #ifndef SERVER_GC_SERVER_H
 #define SERVER_GC_SERVER_H
 
-#include "core/collect/collector.h"
+#include "core/work/backend.h"
+#include "numa/machine.h"
 
-/* Becomes the collector's backend. Heap i belongs to `processors[i]` of the machine, which must outlive the
- * collector. Returns false if there is no memory. */
-bool server_attach(struct collector *collector, const struct machine *machine, const unsigned *processors,
-                   bool bind_threads);
+extern const struct backend_defaults server_defaults;
+
+struct server_spec {
+    const struct machine *machine; /* must outlive the backend, as must the next */
+    const unsigned *processors;    /* of the places, by their index in the machine */
+    unsigned processor_count;
+    bool concurrent, bind_threads, numa_aware;
+};
+
+/* Returns false if there is no memory. */
+bool server_backend(struct backend *backend, const struct server_spec *spec);
 
 #endif

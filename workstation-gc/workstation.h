@@ -1,14 +1,13 @@
-/* The workstation backend: one heap. The thread that finds a collection necessary runs it, but for gen2,
- * which a background thread marks and sweeps while the program runs. */
+/* The workstation backend: one nursery, pauses on the thread that starts them, and one marker. */
 #ifndef WORKSTATION_GC_WORKSTATION_H
 #define WORKSTATION_GC_WORKSTATION_H
 
-#include "core/collect/collector.h"
+#include "core/work/backend.h"
 
-/* Becomes the collector's backend. Returns false if there is no memory. */
-bool workstation_attach(struct collector *collector, bool concurrent);
+#include <stdbool.h>
 
-/* For tests: from now on only the caller advances collector->cycle. Under the collection lock. */
-void workstation_step_by_hand(struct collector *collector);
+extern const struct backend_defaults workstation_defaults;
+
+struct backend workstation_backend(bool concurrent);
 
 #endif

@@ -1,75 +1,52 @@
-/* See full.h. */
+/* See full.h. collect_full, at the end, lists the phases. */
 #include "core/collect/full.h"
 
-#include "core/collect/copy_buffers.h"
-#include "core/collect/mark.h"
-#include "core/collect/pause.h"
+#include "core/collect/driver.h"
+#include "core/collect/generations.h"
 #include "core/collect/slide.h"
-#include "core/collect/weak.h"
-#include "core/collect/young.h"
 #include "core/heap/large.h"
-#include "core/heap/pool.h"
+#include "core/heap/sweep.h"
 #include "core/policy/compaction.h"
+#include "core/trace/copy_buffers.h"
+#include "core/trace/mark.h"
+#include "core/trace/weak.h"
 
-size_t old_bytes(const struct heap_sizes *sizes) {
-    return sizes->object_bytes[AREA_GEN2] + sizes->object_bytes[AREA_LARGE] +
-           sizes->object_bytes[AREA_PINNED];
+static bool is_young(const struct region *region) {
+    return generation_of_area(region_area(region)) != GEN2;
 }
 
-size_t traceable_bytes(const struct collector *collector) {
-    struct heap_sizes sizes = collector_sizes(collector);
-    return (size_t)((double)sizes.object_bytes[AREA_GEN0] * collector->budgets.survival[GEN0]) +
-           sizes.object_bytes[AREA_GEN1] + sizes.object_bytes[AREA_GEN2] + sizes.object_bytes[AREA_PINNED] +
-           load_relaxed(&collector->space.large_reference_bytes);
+static void condemn_everything(struct collector *collector) {
+    generations_condemn(collector, GEN1);
+    copy_buffers_drop(&collector->trace, AREA_GEN2);
+    sweep_close_regions(&collector->space);
+    for_each_region(region, &collector->space) {
+        if (!is_young(region))
+            region_list_add(&collector->pause.condemned, region);
+    }
 }
 
 /* ---- Sweeping ---- */
 
-void old_close_regions(struct collector *collector) {
-    copy_buffers_drop(collector, GEN2);
-    pool_forget_gaps(&collector->space, AREA_GEN2);
-    pool_forget_gaps(&collector->space, AREA_PINNED);
-    for (unsigned i = 0; i < collector->heap_count; i++)
-        collector->heaps[i].pinned = (struct gap){0};
-}
-
-bool old_sweep_region(struct space *space, struct region *region) {
-    bitmap_clear_blocks(space->map.marks, region_start(space, region), REGION_BYTES);
-    subtract_relaxed(&space->object_bytes[region_area(region)], region->live_bytes - region->traced_bytes);
-    region->live_bytes = region->traced_bytes;
-    region->traced_bytes = 0;
-    if (region->live_bytes)
-        return true;
-    pool_give_back(space, region);
-    return false;
-}
-
-void old_reopen_region(struct space *space, struct region *region) {
-    gaps_reset(space, region);
-    if (region_has_useful_gaps((double)region->live_bytes / REGION_BYTES))
-        pool_offer_gaps(space, region);
-}
-
-static void sweep_small(struct worker *worker, struct region *region) {
-    struct space *space = &worker->collector->space;
-    enum area area = region_area(region);
-    if (area >= AREA_GEN2) {
-        old_sweep_region(space, region);
+static void sweep_small(struct collector *collector, struct region *region) {
+    struct space *space = &collector->space;
+    if (!is_young(region)) {
+        sweep_region(space, region);
         return;
     }
-    bitmap_clear_blocks(space->map.marks, region_start(space, region), REGION_BYTES);
-    worker->survived_bytes[area] += region->traced_bytes;
+    bitmap_clear_blocks(stale_starts_of(space), region_start(space, region), REGION_BYTES);
+    add_relaxed(&collector->pause.young.survived_bytes[generation_of_area(region_area(region))],
+                region->traced_bytes);
 }
 
-static void sweep(struct worker *worker) {
-    struct collector *collector = worker->collector;
+static void sweep(struct worker *worker, void *context) {
+    struct collector *collector = context;
     struct space *space = &collector->space;
-    const struct region_list *regions = &collector->collection.condemned;
-    for_each_claimed(task, collector, space->arena_count + regions->count) {
+    const struct region_list *regions = &collector->pause.condemned;
+    for_each_claimed(task, worker->team, space->arena_count + regions->count) {
         if (task < space->arena_count)
             large_sweep(space, &space->arenas[task], &(struct large_block *){NULL}, SIZE_MAX);
         else if (region_area(regions->regions[task - space->arena_count]) != AREA_LARGE)
-            sweep_small(worker, regions->regions[task - space->arena_count]);
+            sweep_small(collector, regions->regions[task - space->arena_count]);
     }
 }
 
@@ -80,16 +57,15 @@ static bool holds_objects(const struct space *space, const struct region *region
     return region->covering || bitmap_next(space->map.starts, start, end) < end;
 }
 
-/* Drops the regions that the sweep freed, and settles the young ones that are empty. */
+/* Drops the regions that the sweep freed, and puts back the young ones that are empty. */
 static void keep_occupied_regions(struct collector *collector) {
-    struct region_list *list = &collector->collection.condemned;
+    struct region_list *list = &collector->pause.condemned;
     size_t count = list->count;
     list->count = 0;
     for (size_t i = 0; i < count; i++) {
         struct region *region = list->regions[i];
-        enum area area = region_area(region);
-        if (area < AREA_GEN2 && region->traced_bytes == 0)
-            young_resettle(collector, region);
+        if (is_young(region) && region->traced_bytes == 0)
+            generations_put_back(&collector->space, region);
         else if (holds_objects(&collector->space, region))
             region_list_add(list, region);
     }
@@ -97,143 +73,126 @@ static void keep_occupied_regions(struct collector *collector) {
 
 /* ---- Choosing what slides ---- */
 
-static double fullness(const struct region *region) {
-    return (double)(region_area(region) < AREA_GEN2 ? region->traced_bytes : region->live_bytes) /
-           REGION_BYTES;
-}
-
-unsigned old_thrift(struct collector *collector) {
-    return choose_thrift(collector->tuning.conserve_memory, collector_budget_context(collector).room_bytes,
-                         load_relaxed(&collector->space.footprint_bytes[AREA_GEN2]));
-}
-
-static bool is_worth_emptying(const struct region *region, unsigned thrift) {
+static bool is_worth_emptying(const struct region *region, unsigned strictness) {
     return region_area(region) == AREA_GEN2 && !region->has_pins &&
-           region_is_sparse(fullness(region), thrift);
+           region_is_sparse(region_fullness(region), strictness);
 }
 
-static bool gen2_compaction_pays(const struct collector *collector, unsigned thrift) {
-    const struct region_list *list = &collector->collection.condemned;
+static bool gen2_compaction_pays(const struct collector *collector, unsigned strictness) {
+    const struct region_list *list = &collector->pause.condemned;
     size_t reclaimable_bytes = 0;
     for (size_t i = 0; i < list->count; i++)
-        if (is_worth_emptying(list->regions[i], thrift))
+        if (is_worth_emptying(list->regions[i], strictness))
             reclaimable_bytes += REGION_BYTES - list->regions[i]->live_bytes;
-    return compaction_pays(reclaimable_bytes, collector->space.footprint_bytes[AREA_GEN2], thrift);
+    return compaction_pays(reclaimable_bytes, collector->space.totals.footprint_bytes[AREA_GEN2], strictness);
 }
 
-/* A young region with pins keeps its generation, so its other objects must leave. Returns whether any of gen2
- * slides. */
+/* A young region with pins keeps its generation, so its other objects must leave. */
+static void set_young_fate(struct space *space, struct region *region, bool is_forced) {
+    bool slides =
+        is_forced || region->has_pins || !region_is_dense((double)region->traced_bytes / REGION_BYTES);
+    *region_fate(space, region) = slides ? FATE_SLIDE : FATE_IN_PLACE;
+    if (!slides)
+        region_set_area(space, region, area_after(region_area(region)));
+}
+
+/* Returns whether any of gen2 slides. */
 static bool set_fates(struct collector *collector) {
-    const struct region_list *list = &collector->collection.condemned;
-    bool is_forced = collector->collection.request.compaction != COMPACT_IF_IT_PAYS;
-    unsigned thrift = old_thrift(collector);
-    bool compacts_gen2 = is_forced || gen2_compaction_pays(collector, thrift), gen2_slides = false;
+    const struct region_list *list = &collector->pause.condemned;
+    bool is_forced = collector->pause.plan->compaction != COMPACT_IF_IT_PAYS;
+    unsigned strictness = budgeting_strictness(&collector->budgeting);
+    bool compacts_gen2 = gen2_compaction_pays(collector, strictness), gen2_slides = false;
     for (size_t i = 0; i < list->count; i++) {
         struct region *region = list->regions[i];
-        enum area area = region_area(region);
-        bool slides = is_forced;
-        if (area < AREA_GEN2)
-            slides |= region->has_pins || !region_is_dense(fullness(region));
-        else if (area == AREA_GEN2)
-            slides |= compacts_gen2 && is_worth_emptying(region, thrift);
-        else
-            continue;
-        gen2_slides |= slides && area == AREA_GEN2;
-        if (slides || area < AREA_GEN2)
-            *region_fate(&collector->space, region) = slides ? FATE_SLIDE : FATE_IN_PLACE;
-        if (!slides && area < AREA_GEN2)
-            region_set_area(&collector->space, region, area + 1);
+        if (is_young(region)) {
+            set_young_fate(&collector->space, region, is_forced);
+        } else if (region_area(region) == AREA_GEN2 &&
+                   (is_forced || (compacts_gen2 && is_worth_emptying(region, strictness)))) {
+            *region_fate(&collector->space, region) = FATE_SLIDE;
+            gen2_slides = true;
+        }
     }
     return gen2_slides;
 }
 
 /* ---- Afterwards ---- */
 
-/* A region with a fate has its new area, and its new contents in traced_bytes. */
-static void settle(struct collector *collector, struct region *region) {
-    struct space *space = &collector->space;
+/* A region with a fate has its new area, and the size of its new contents. All that is in gen1 now counts as
+ * having entered it, since gen1 was emptied. */
+static void settle_region(struct space *space, struct region *region) {
     uint8_t *fate = region_fate(space, region);
+    enum area area = region_area(region);
     if (region->has_pins)
-        bitmap_clear_blocks(space->plan, region_start(space, region), REGION_BYTES);
+        bitmap_clear_blocks(pins_of(space), region_start(space, region), REGION_BYTES);
     region->has_pins = false;
-    if (region_area(region) == AREA_LARGE)
+    if (area == AREA_LARGE)
         return;
     if (*fate == FATE_NONE) {
-        old_reopen_region(space, region);
+        sweep_reopen_region(space, region);
         return;
     }
     *fate = FATE_NONE;
-    young_resettle(collector, region);
+    (area == AREA_GEN1 ? totals_enter : totals_put_back)(&space->totals, area, region->traced_bytes);
+    generations_put_back(space, region);
 }
 
-static void settle_regions(struct worker *worker) {
-    const struct region_list *list = &worker->collector->collection.condemned;
-    for_each_claimed(task, worker->collector, list->count) settle(worker->collector, list->regions[task]);
+static void settle_regions(struct worker *worker, void *context) {
+    struct collector *collector = context;
+    const struct region_list *list = &collector->pause.condemned;
+    for_each_claimed(task, worker->team, list->count) settle_region(&collector->space, list->regions[task]);
 }
 
-static void conclude(struct collector *collector, uint64_t started_ns, size_t traced_bytes) {
-    struct collection_record *record = collector->collection.record;
-    struct heap_sizes sizes = collector_sizes(collector);
+static void conclude(struct collector *collector, uint64_t started_ns) {
+    struct collection_record *record = &collector->pause.record;
+    struct area_sizes sizes = space_sizes(&collector->space);
     uint64_t now = now_ns();
     struct old_outcome outcome = {.condemned_bytes = old_bytes(&record->before),
                                   .live_bytes = old_bytes(&sizes) + sizes.object_bytes[AREA_GEN1],
-                                  .entered_bytes = load_relaxed(&collector->entered_bytes[GEN2]),
-                                  .interval_ns = started_ns - collector->old_collected_ns,
+                                  .entered_bytes = totals_restart(&collector->space.totals, GEN2),
+                                  .interval_ns = started_ns - collector->old_timing.ended_ns,
                                   .collect_ns = now - started_ns,
-                                  .traced_bytes = traced_bytes};
+                                  .traced_bytes = collector->pause.plan->traceable_bytes};
     record->condemned_bytes[GEN2] = outcome.condemned_bytes;
-    collector->old_collected_ns = now;
-    collector->old_duration_ns = outcome.collect_ns;
-    store_relaxed(&collector->entered_bytes[GEN2], 0);
-    store_relaxed(&collector->entered_bytes[GEN1], sizes.object_bytes[AREA_GEN1]);
-    young_conclude(collector, GEN1, 0);
-    struct budget_context context = collector_budget_context(collector);
-    collector_set_budgets(collector, budgets_after_old(collector->budgets, &context, &outcome));
+    collector->old_timing = (struct old_timing){now, outcome.collect_ns};
+    generations_conclude(collector, 0);
+    struct budget_context context = budgeting_context(&collector->budgeting);
+    budgeting_set(&collector->budgeting, budgets_after_old(collector_budgets(collector), &context, &outcome));
 }
 
-static void condemn_everything(struct collector *collector) {
-    struct region_list *list = &collector->collection.condemned;
-    young_condemn(collector, GEN1);
-    old_close_regions(collector);
-    for_each_region(region, &collector->space) {
-        if (region_area(region) >= AREA_GEN2)
-            region_list_add(list, region);
-    }
-}
+/* ---- The phases ---- */
 
 void collect_full(struct collector *collector) {
-    struct collection *collection = &collector->collection;
-    const struct request *request = &collection->request;
-    uint64_t started_ns = collection->phase_started_ns;
-    size_t traced_bytes = traceable_bytes(collector);
-    if (request->compaction == COMPACT_ALL)
+    const struct plan *plan = collector->pause.plan;
+    struct trace *trace = &collector->trace;
+    uint64_t started_ns = collector->pause.phase_started_ns;
+    CHECK(space_cycle_state(&collector->space) == CYCLE_IDLE);
+    if (plan->compacts_large)
+        collector_want_large_compaction(collector, false);
+    if (plan->compaction == COMPACT_ALL)
         collector_release_free_memory(collector);
     condemn_everything(collector);
-    team_form(collector, collector->verify
-                             ? collector->heap_count
-                             : choose_worker_count((double)traced_bytes, collector->heap_count));
-    pause_trace_begins(collector, &marking_tracer, GEN2);
+    trace_open(trace, &marking_method, GEN2);
 
-    team_trace(collector, mark_roots);
-    pause_phase_done(collector, PHASE_MARK);
-    weak_settle(collector);
-    pause_phase_done(collector, PHASE_WEAK);
+    trace_run(trace, mark_roots, NULL);
+    driver_end_phase(collector, PHASE_MARK);
+    weak_settle(trace);
+    driver_end_phase(collector, PHASE_WEAK);
 
     space_adopt_marks(&collector->space);
-    team_run(collector, sweep);
-    struct heap_sizes swept = collector_sizes(collector);
-    collection->record->survived_bytes[GEN2] = old_bytes(&swept);
+    team_run(&collector->team, sweep, collector);
+    struct area_sizes swept = space_sizes(&collector->space);
+    collector->pause.record.survived_bytes[GEN2] = old_bytes(&swept);
     keep_occupied_regions(collector);
     bool gen2_slides = set_fates(collector);
-    pause_phase_done(collector, PHASE_SWEEP);
+    driver_end_phase(collector, PHASE_SWEEP);
 
-    slide_regions(collector, gen2_slides, request->compact_large || request->compaction == COMPACT_ALL);
-    pause_phase_done(collector, PHASE_COMPACT);
+    bool has_demoted =
+        slide_regions(collector, gen2_slides, plan->compacts_large || plan->compaction == COMPACT_ALL);
+    driver_end_phase(collector, PHASE_COMPACT);
 
-    team_run(collector, settle_regions);
-    pause_trace_ends(collector);
-    conclude(collector, started_ns, traced_bytes);
-    team_dismiss(collector);
-    if (request->compaction == COMPACT_ALL)
+    team_run(&collector->team, settle_regions, collector);
+    trace_close(trace, has_demoted);
+    conclude(collector, started_ns);
+    if (plan->compaction == COMPACT_ALL)
         collector_release_free_memory(collector);
 }

@@ -1,11 +1,13 @@
 /* See slide.h. */
 #include "core/collect/slide.h"
 
-#include "core/collect/roots.h"
-#include "core/collect/team.h"
+#include "core/trace/roots.h"
+
+#include "core/collect/large_slide.h"
 #include "core/heap/cards.h"
-#include "core/heap/large.h"
+#include "core/heap/edges.h"
 #include "core/heap/pool.h"
+#include "core/heap/trim.h"
 #include "core/policy/compaction.h"
 
 #include <stdlib.h>
@@ -19,6 +21,8 @@ struct chain {
 };
 
 struct slide {
+    struct collector *collector;
+    bool has_demoted; /* atomic */
     struct chain chains[MAX_CHAINS];
     size_t chain_count;
     size_t region_count;   /* in `condemned` before any were added */
@@ -30,16 +34,15 @@ struct slide {
 /* One region in use keeps a whole granule committed. So the last resort slides all of a group as one chain,
  * and fills the free regions between its members too. */
 static bool frees_granules(const struct collector *collector) {
-    return collector->collection.request.compaction == COMPACT_ALL;
+    return collector->pause.plan->compaction == COMPACT_ALL;
 }
 
 static enum area target_area(const struct region *region) {
-    return region_area(region) == AREA_GEN0 ? AREA_GEN1 : AREA_GEN2;
+    return area_after(region_area(region));
 }
 
 static size_t group_of(const struct space *space, const struct region *region) {
-    return (size_t)(arena_at(space, region_start(space, region)) - space->arenas) * 2 +
-           (target_area(region) == AREA_GEN2);
+    return (size_t)arena_index_of(space, region) * 2 + (target_area(region) == AREA_GEN2);
 }
 
 static int compare_for_chains(const void *left, const void *right, void *space) {
@@ -54,22 +57,22 @@ static int compare_for_chains(const void *left, const void *right, void *space) 
 
 static void form_chains(struct collector *collector, struct slide *slide) {
     struct space *space = &collector->space;
-    struct collection *collection = &collector->collection;
-    struct region_list *sliding = &collection->card_regions; /* a full collection has no other use for it */
+    struct pause *pause = &collector->pause;
+    struct region_list *sliding = &pause->sliding;
     sliding->count = 0;
-    for (size_t i = 0; i < collection->condemned.count; i++) {
-        struct region *region = collection->condemned.regions[i];
+    for (size_t i = 0; i < pause->condemned.count; i++) {
+        struct region *region = pause->condemned.regions[i];
         if (*region_fate(space, region) != FATE_SLIDE)
             continue;
         region_list_add(sliding, region);
         if (region_area(region) == AREA_GEN2)
-            subtract_relaxed(&space->object_bytes[AREA_GEN2], region->live_bytes);
+            totals_remove(&space->totals, AREA_GEN2, region->live_bytes);
     }
     qsort_r(sliding->regions, sliding->count, sizeof(struct region *), compare_for_chains, space);
 
-    size_t wanted = collection->team_size == 1 || frees_granules(collector)
+    size_t wanted = collector->team.size == 1 || frees_granules(collector)
                         ? 1
-                        : smaller((size_t)collection->team_size * CHAINS_PER_WORKER, MAX_CHAINS / 2);
+                        : smaller((size_t)collector->team.size * CHAINS_PER_WORKER, MAX_CHAINS / 2);
     size_t length = larger(sliding->count / wanted + 1, MIN_CHAIN_REGIONS);
     struct chain *chain = NULL;
     for (struct region **at = sliding->regions; at < sliding->regions + sliding->count; at++) {
@@ -92,14 +95,14 @@ struct planner {
 static void close_destination(struct planner *planner) {
     struct gap *destination = &planner->destination;
     if (destination->region)
-        destination->region->traced_bytes = (uint32_t)(destination->from - (destination->to - REGION_BYTES));
+        destination->region->slid_bytes = (uint32_t)(destination->from - (destination->to - REGION_BYTES));
 }
 
 static struct region *enlist(struct planner *planner, struct region *region, const struct region *source) {
     if (region) {
-        region->heap = source->heap;
+        region->nursery = source->nursery;
         *region_fate(&planner->collector->space, region) = FATE_SLIDE;
-        region_list_add_shared(&planner->collector->collection.condemned, region);
+        region_list_add_shared(&planner->collector->pause.condemned, region);
     }
     return region;
 }
@@ -109,8 +112,9 @@ static struct region *enlist(struct planner *planner, struct region *region, con
 static struct region *next_destination(struct planner *planner, const struct region *source) {
     struct space *space = &planner->collector->space;
     if (planner->next_member == planner->end || (*planner->next_member)->has_pins) {
-        unsigned arena_index = (unsigned)(arena_at(space, region_start(space, source)) - space->arenas);
-        return enlist(planner, pool_take(space, arena_index, planner->area, FOR_COLLECTOR), source);
+
+        return enlist(planner, pool_take(space, arena_index_of(space, source), planner->area, FOR_COLLECTOR),
+                      source);
     }
     struct region *member = *planner->next_member;
     struct region *lower =
@@ -144,33 +148,37 @@ static size_t total_bytes(uintptr_t block, uint64_t starts) {
 /* Returns the bytes that stay. */
 static size_t plan_block(struct planner *planner, struct region *region, uintptr_t block, uint64_t starts) {
     const struct space *space = &planner->collector->space;
-    uint64_t pins = region->has_pins ? *bitmap_word(space->plan, block) : 0, movers = starts & ~pins;
+    uint64_t pins = region->has_pins ? *bitmap_word(pins_of(space), block) : 0, movers = starts & ~pins;
     size_t moving_bytes = total_bytes(block, movers);
     if (!movers || (!gap_fits(&planner->destination, moving_bytes) && !open_destination(planner, region)))
         return total_bytes(block, starts);
-    /* The tail of an object from an earlier block is among the bits that slide_target counts. */
-    size_t tail_bytes = (size_t)__builtin_popcountll(*bitmap_word(space->map.marks, block)) * WORD_BYTES;
-    *bitmap_word(space->plan, block) = planner->destination.from + HEADER_BYTES - tail_bytes;
+    /* slide_target adds up the moving words in the block before an object. If an object from an earlier block
+     * reaches into this one, its tail is among them, although it goes with that block. So the destination is
+     * set back by as much. */
+    size_t tail_bytes =
+        (size_t)__builtin_popcountll(*bitmap_word(moving_words_of(space), block)) * WORD_BYTES;
+    *destination_of(space, block) = planner->destination.from + HEADER_BYTES - tail_bytes;
     planner->destination.from += moving_bytes;
     for (; movers; movers &= movers - 1) {
         uintptr_t object = bitmap_lowest(block, movers);
-        bitmap_fill(space->map.marks, object, object_bytes(object_at(object)));
+        bitmap_fill(moving_words_of(space), object, object_bytes(object_at(object)));
     }
     return total_bytes(block, pins);
 }
 
 /* Many pins can hold every region of a small heap, and only gen0's gaps can be allocated from. So just before
  * out-of-memory, a region that is left with little but pins goes back to gen0. */
-static void demote_if_desperate(struct collector *collector, struct region *region) {
-    struct collection *collection = &collector->collection;
-    if (!region->has_pins || !frees_granules(collector) || !collection->request.wanted_bytes ||
-        !region_has_useful_gaps((double)region->traced_bytes / REGION_BYTES))
+static void demote_if_desperate(struct slide *slide, struct region *region) {
+    struct collector *collector = slide->collector;
+    if (!region->has_pins || !frees_granules(collector) || !collector->pause.plan->wanted_bytes ||
+        !region_has_useful_gaps((double)region->slid_bytes / REGION_BYTES))
         return;
     region_set_area(&collector->space, region, AREA_GEN0);
-    store_relaxed(&collection->has_demoted, true);
+    store_relaxed(&slide->has_demoted, true);
 }
 
-static void plan_chain(struct collector *collector, const struct chain *chain) {
+static void plan_chain(struct slide *slide, const struct chain *chain) {
+    struct collector *collector = slide->collector;
     const struct space *space = &collector->space;
     struct planner planner = {collector, chain->first, chain->end, target_area(*chain->first), {0}};
     for (struct region **member = chain->first; member < chain->end; member++) {
@@ -182,19 +190,19 @@ static void plan_chain(struct collector *collector, const struct chain *chain) {
             if (starts)
                 staying_bytes += plan_block(&planner, *member, block, starts);
         }
-        (*member)->traced_bytes = (uint32_t)staying_bytes;
-        demote_if_desperate(collector, *member);
+        (*member)->slid_bytes = (uint32_t)staying_bytes;
+        demote_if_desperate(slide, *member);
     }
     close_destination(&planner);
 }
 
-static void plan_and_take_cards(struct worker *worker) {
-    struct collector *collector = worker->collector;
-    const struct slide *slide = collector->collection.slide;
-    const struct region_list *granules = &collector->collection.card_granules;
-    for_each_claimed(task, collector, slide->chain_count + granules->count) {
+static void plan_and_take_cards(struct worker *worker, void *context) {
+    struct slide *slide = context;
+    struct collector *collector = slide->collector;
+    const struct region_list *granules = &collector->pause.card_granules;
+    for_each_claimed(task, worker->team, slide->chain_count + granules->count) {
         if (task < slide->chain_count) {
-            plan_chain(collector, &slide->chains[task]);
+            plan_chain(slide, &slide->chains[task]);
             continue;
         }
         for (size_t i = 0; i < REGIONS_PER_GRANULE; i++) {
@@ -209,24 +217,26 @@ static void plan_and_take_cards(struct worker *worker) {
 ALWAYS_INLINE struct object *slide_target(const struct space *space, struct object *object) {
     if (*fate_at(&space->map, object) != FATE_SLIDE)
         return object;
-    uint64_t moving = *bitmap_word(space->map.marks, address_of(object)),
+    uint64_t moving = *bitmap_word(moving_words_of(space), address_of(object)),
              bit = bitmap_bit(address_of(object));
     if (!(moving & bit))
         return object;
-    return object_at(*bitmap_word(space->plan, address_of(object)) +
+    return object_at(*destination_of(space, address_of(object)) +
                      (size_t)__builtin_popcountll(moving & (bit - 1)) * WORD_BYTES);
 }
 
-static struct object *forward(const struct collector *collector, struct object *object) {
-    return is_reference(&collector->space.map, object) ? slide_target(&collector->space, object) : object;
+static struct object *forward(const struct trace *trace, struct object *object) {
+    const struct space *space = trace->scope.space;
+    return is_reference(&space->map, object) ? slide_target(space, object) : object;
 }
 
 /* In a long array each target costs two cache misses, and the next ones are known. */
-ALWAYS_INLINE void prefetch_plan(const struct space *space, struct object **slot, struct slot_run run) {
+ALWAYS_INLINE void prefetch_plan(const struct space *space, struct edge edge) {
+    struct object **slot = edge.slot;
     enum { SLOTS_AHEAD = 16 };
-    if (run.to - slot > SLOTS_AHEAD && is_reference(&space->map, slot[SLOTS_AHEAD])) {
-        __builtin_prefetch(bitmap_word(space->map.marks, address_of(slot[SLOTS_AHEAD])));
-        __builtin_prefetch(bitmap_word(space->plan, address_of(slot[SLOTS_AHEAD])));
+    if (edge.run_end - slot > SLOTS_AHEAD && is_reference(&space->map, slot[SLOTS_AHEAD])) {
+        __builtin_prefetch(bitmap_word(moving_words_of(space), address_of(slot[SLOTS_AHEAD])));
+        __builtin_prefetch(destination_of(space, address_of(slot[SLOTS_AHEAD])));
     }
 }
 
@@ -238,7 +248,31 @@ ALWAYS_INLINE void prefetch_objects(const struct space *space, uintptr_t block) 
         __builtin_prefetch((void *)bitmap_lowest(block, starts));
 }
 
-/* Cards are set where the object is going. */
+struct holder {
+    const struct space *space;
+    uintptr_t distance; /* that it will move */
+    uint8_t age;        /* there */
+};
+
+/* Cards are set where the object is going. A type's owner may be young, and cannot be asked for while its
+ * handle is being updated, so that edge always gets its card. */
+ALWAYS_INLINE void update_edge(void *context, struct edge edge) {
+    const struct holder *holder = context;
+    const struct space *space = holder->space;
+    if (!edge.leads_to_owner) {
+        prefetch_plan(space, edge);
+        struct object *target = *edge.slot;
+        if (!is_reference(&space->map, target))
+            return;
+        struct object *now = slide_target(space, target);
+        if (now != target)
+            *edge.slot = now;
+        if (age_at(&space->map, now) >= holder->age)
+            return;
+    }
+    card_set(space, (char *)edge.slot + holder->distance, true);
+}
+
 static void update_range(const struct space *space, struct object_walk *walk, uintptr_t from, uintptr_t to) {
     uintptr_t prefetched_to = round_down(from, BLOCK_BYTES);
     for (walk_range(walk, space, space->map.starts, from, to); walk_next(walk);) {
@@ -247,30 +281,17 @@ static void update_range(const struct space *space, struct object_walk *walk, ui
             prefetch_objects(space, prefetched_to);
         if (!(walk->type->flags & TYPE_NEEDS_SCAN))
             continue;
-        struct object *holder = slide_target(space, walk->object);
-        uintptr_t distance = address_of(holder) - address_of(walk->object);
-        uint8_t holder_age = age_at(&space->map, holder);
-        /* The type's owner may be young, and its handle is being updated, so it cannot be asked for. */
-        if (unlikely(walk->type->flags & TYPE_IS_COLLECTIBLE) && address_of(walk->object) >= from)
-            card_set(space, holder, true);
-        for_each_slot(slot, slots_within(walk->object, walk->type, from, to)) {
-            prefetch_plan(space, slot, slot_cursor.run);
-            if (!is_reference(&space->map, *slot))
-                continue;
-            struct object *target = slide_target(space, *slot);
-            if (target != *slot)
-                *slot = target;
-            if (age_at(&space->map, target) < holder_age)
-                card_set(space, (char *)slot + distance, true);
-        }
+        struct object *now = slide_target(space, walk->object);
+        struct holder holder = {space, address_of(now) - address_of(walk->object), age_at(&space->map, now)};
+        visit_edges(walk->object, walk->type, from, to, update_edge, &holder);
     }
 }
 
-static void update_region(const struct collector *collector, struct region *region) {
-    const struct space *space = &collector->space;
+static void update_region(const struct slide *slide, struct region *region) {
+    const struct space *space = &slide->collector->space;
     uintptr_t start = region_start(space, region);
     struct object_walk walk = {0};
-    if (collector->collection.slide->old_objects_move || *region_fate(space, region)) {
+    if (slide->old_objects_move || *region_fate(space, region)) {
         update_range(space, &walk, start, start + REGION_BYTES);
     } else if (region->has_taken_cards) {
         for (struct card_runs runs = card_runs_of(space, region); card_runs_next(&runs);)
@@ -278,15 +299,15 @@ static void update_region(const struct collector *collector, struct region *regi
     }
 }
 
-static void update_references(struct worker *worker) {
-    struct collector *collector = worker->collector;
-    const struct collection *collection = &collector->collection;
-    size_t root_tasks = collection->root_task_count;
-    for_each_claimed(task, collector, root_tasks + collection->slide->region_count) {
+static void update_references(struct worker *worker, void *context) {
+    const struct slide *slide = context;
+    const struct collector *collector = slide->collector;
+    size_t root_tasks = collector->trace.root_task_count;
+    for_each_claimed(task, worker->team, root_tasks + slide->region_count) {
         if (task < root_tasks)
-            roots_update(worker, ROOTS_SLIDE, ALL_HANDLES, forward, task);
+            roots_update(&collector->trace, ROOTS_SLIDE, ALL_HANDLES, forward, task);
         else
-            update_region(collector, collection->condemned.regions[task - root_tasks]);
+            update_region(slide, collector->pause.condemned.regions[task - root_tasks]);
     }
 }
 
@@ -308,7 +329,7 @@ static void move_region(const struct space *space, const struct region *region) 
     struct pending_move move = {0};
     for (uintptr_t block = start; block < start + REGION_BYTES; block += BLOCK_BYTES) {
         uint64_t *starts = bitmap_word(space->map.starts, block);
-        uint64_t movers = *starts & *bitmap_word(space->map.marks, block);
+        uint64_t movers = *starts & *bitmap_word(moving_words_of(space), block);
         for (*starts &= ~movers; movers; movers &= movers - 1) {
             struct object *object = object_at(bitmap_lowest(block, movers)),
                           *target = slide_target(space, object);
@@ -322,14 +343,14 @@ static void move_region(const struct space *space, const struct region *region) 
         }
     }
     carry_out(&move);
-    bitmap_clear_blocks(space->map.marks, start, REGION_BYTES);
-    bitmap_clear_blocks(space->plan, start, REGION_BYTES);
+    bitmap_clear_blocks(moving_words_of(space), start, REGION_BYTES);
+    memset(destination_of(space, start), 0, REGION_BYTES / BLOCK_BYTES * sizeof(uintptr_t));
 }
 
-static void move_objects(struct worker *worker) {
-    struct collector *collector = worker->collector;
-    const struct slide *slide = collector->collection.slide;
-    for_each_claimed(task, collector, slide->chain_count) {
+static void move_objects(struct worker *worker, void *context) {
+    const struct slide *slide = context;
+    struct collector *collector = slide->collector;
+    for_each_claimed(task, worker->team, slide->chain_count) {
         for (struct region **member = slide->chains[task].first; member < slide->chains[task].end; member++)
             move_region(&collector->space, *member);
     }
@@ -340,29 +361,32 @@ static void forget_taken_cards(const struct region_list *granules) {
         granules->regions[i / REGIONS_PER_GRANULE][i % REGIONS_PER_GRANULE].has_taken_cards = false;
 }
 
-void slide_regions(struct collector *collector, bool gen2_slides, bool large_slides) {
+bool slide_regions(struct collector *collector, bool gen2_slides, bool large_slides) {
     struct space *space = &collector->space;
-    struct collection *collection = &collector->collection;
+    struct pause *pause = &collector->pause;
     struct slide slide;
+    require_paused(space);
+    require_leader(&collector->team);
+    slide.collector = collector;
+    slide.has_demoted = false;
     slide.chain_count = 0;
-    slide.region_count = collection->condemned.count;
+    slide.region_count = pause->condemned.count;
     slide.old_objects_move = gen2_slides || large_slides;
-    collection->slide = &slide;
-    collection->record->compacted = slide.old_objects_move;
+    pause->record.compacted = slide.old_objects_move;
     form_chains(collector, &slide);
-    collection->card_granules.count = cards_take_bundles(space, collection->card_granules.regions);
-    team_run(collector, plan_and_take_cards);
+    pause->card_granules.count = cards_take_bundles(space, pause->card_granules.regions);
+    team_run(&collector->team, plan_and_take_cards, &slide);
     if (large_slides)
-        pool_trim(space, SIZE_MAX);
+        trim_idle_granules(space, SIZE_MAX);
     for (unsigned i = 0; large_slides && i < space->arena_count; i++)
         large_plan_slide(space, &space->arenas[i]);
 
-    team_run(collector, update_references);
-    weak_table_update(collector, forward);
-    forget_taken_cards(&collection->card_granules);
+    team_run(&collector->team, update_references, &slide);
+    weak_table_update(&collector->trace, forward);
+    forget_taken_cards(&pause->card_granules);
 
-    team_run(collector, move_objects);
+    team_run(&collector->team, move_objects, &slide);
     for (unsigned i = 0; large_slides && i < space->arena_count; i++)
         large_slide(space, &space->arenas[i]);
-    collection->slide = NULL;
+    return slide.has_demoted;
 }

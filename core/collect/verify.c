@@ -1,14 +1,16 @@
-/* See verify.h. Gen0 has no bitmap of its objects, so the check builds one in `plan`, and clears it again. */
+/* See verify.h. Gen0 has no bitmap of its objects, so the check builds one, and clears it again. */
 #include "core/collect/verify.h"
 
-#include "core/collect/roots.h"
 #include "core/heap/cards.h"
+#include "core/heap/edges.h"
+#include "core/observe/walk.h"
 
 struct check {
-    struct root_visitor visitor; /* first, so that one leads to the other */
+
     struct collector *collector;
     const char *moment;
     bool wants_marks;
+    const struct object *holder; /* whose edges are being checked */
 };
 
 #define FAIL(check, format, ...)                                                                             \
@@ -22,17 +24,20 @@ static const char *type_name(const struct check *check, const struct object *obj
 static const char *fault_of(const struct check *check, const struct object *target) {
     const struct space *space = &check->collector->space;
     enum area area = region_area(region_at(space, address_of(target)));
-    if (area == AREA_FREE || !bitmap_test(area == AREA_GEN0 ? space->plan : space->map.starts, target))
+    if (area == AREA_FREE ||
+        !bitmap_test(area == AREA_GEN0 ? gen0_starts_of(space) : space->map.starts, target))
         return "which is not a live object: it was freed or moved while no root held it, or was never one";
     if (check->wants_marks && area >= AREA_GEN2 && !bitmap_test(space->map.marks, target))
         return "which the background marker missed";
     return NULL;
 }
 
-/* `slot` stands for the edge in the card table. */
-static void check_edge(const struct check *check, const struct object *object, const void *slot,
-                       struct object *target) {
+static void check_edge(void *context, struct edge edge) {
+    const struct check *check = context;
     const struct space *space = &check->collector->space;
+    const struct object *object = check->holder;
+    const void *slot = edge.slot;
+    struct object *target = edge_value(space, edge);
     if (!is_reference(&space->map, target))
         return;
     const char *fault = fault_of(check, target);
@@ -44,20 +49,33 @@ static void check_edge(const struct check *check, const struct object *object, c
              type_name(check, object), (void *)target, fault);
 }
 
-static void check_slots(const struct check *check, struct object *object) {
-    const struct host *host = &check->collector->host;
-    if (object->type->flags & TYPE_IS_COLLECTIBLE)
-        check_edge(check, object, object, host->type_owner(host->self, object));
-    for_each_slot(slot, slots_of(object)) check_edge(check, object, slot, *slot);
+static void check_edges(struct object *object, void *context) {
+    struct check *check = context;
+    const struct address_map *map = &check->collector->space.map;
+    if (check->wants_marks && age_at(map, object) == AGE_GEN2 && !bitmap_test(map->marks, object))
+        return;
+    check->holder = object;
+    visit_edges(object, object->type, 0, UINTPTR_MAX, check_edge, check);
+}
+
+/* A region that the cycle has yet to sweep still counts its dead objects, and has the true figure beside. */
+static void check_counts(const struct check *check, const struct region *region, size_t bytes,
+                         size_t marked_bytes) {
+    const struct space *space = &check->collector->space;
+    bool is_unswept = space_cycle_state(space) == CYCLE_SWEEPING && region->traced_bytes == bytes;
+    if (region->live_bytes != bytes && !is_unswept)
+        FAIL(check, "the region at %p is counted as %u bytes, but holds %zu",
+             (void *)region_start(space, region), region->live_bytes, bytes);
+    if (check->wants_marks && region->traced_bytes != marked_bytes)
+        FAIL(check, "the region at %p is counted as %u marked bytes, but holds %zu",
+             (void *)region_start(space, region), region->traced_bytes, marked_bytes);
 }
 
 static void check_layout(const struct check *check, struct region *region) {
     const struct space *space = &check->collector->space;
     enum area area = region_area(region);
     uintptr_t start = region_start(space, region), free_from = start;
-    if (*region_fate(space, region) || region->has_pins ||
-        generation_at(&space->map, (void *)start) != smaller(area, GEN2))
-        FAIL(check, "the region at %p is left in the wrong state", (void *)start);
+    size_t bytes = 0, marked_bytes = 0;
     for_each_object(object, space, region) {
         if (is_forwarding(object->type) || !type_name(check, object))
             FAIL(check, "the object at %p has no valid type (%p): something wrote past its neighbour",
@@ -68,45 +86,33 @@ static void check_layout(const struct check *check, struct region *region) {
             FAIL(check, "the object at %p, of type %s, overlaps another", (void *)object,
                  type_name(check, object));
         free_from = end;
+        bytes += object_bytes(object);
+        marked_bytes +=
+            check->wants_marks && bitmap_test(space->map.marks, object) ? object_bytes(object) : 0;
         if (area == AREA_GEN0)
-            bitmap_set(space->plan, object);
+            bitmap_set(gen0_starts_of(space), object);
     }
+    if (area != AREA_GEN0 && area != AREA_LARGE)
+        check_counts(check, region, bytes, marked_bytes);
 }
 
-static void check_root(struct root_visitor *visitor, struct object **slot, unsigned flags) {
-    const struct check *check = (const struct check *)visitor;
-    struct object *object = root_object(&check->collector->space, *slot, flags);
-    const char *fault = object ? fault_of(check, object) : NULL;
+static void check_root(struct object *object, const void *slot, enum root_kind kind, void *context) {
+    const struct check *check = context;
+    const char *fault = fault_of(check, object);
     if (fault)
-        FAIL(check, "the root at %p refers to %p, %s", (void *)slot, (void *)object, fault);
-}
-
-static void check_handle(struct handle *handle, enum handle_kind kind, void *context) {
-    struct check *check = context;
-    struct object *object = load_relaxed(&handle->object);
-    struct object *dependent = kind == HANDLE_DEPENDENT ? load_relaxed(&handle->dependent) : NULL;
-    check_root(&check->visitor, &object, 0);
-    check_root(&check->visitor, &dependent, 0);
+        FAIL(check, "the %s at %p refers to %p, %s", kind == ROOT_OF_HANDLE ? "handle" : "root", slot,
+             (void *)object, fault);
 }
 
 static void check_everything(struct check *check) {
     struct collector *collector = check->collector;
     struct space *space = &collector->space;
-    check->visitor = (struct root_visitor){ROOTS_GATHER, GEN1, check_root, collector->workers};
     for_each_region(region, space) check_layout(check, region);
-    collector->host.visit_roots(collector->host.self, &check->visitor, 0, 1);
-    for (unsigned shard = 0; shard < collector->handles.shard_count; shard++)
-        handles_visit(&collector->handles.shards[shard], ALL_HANDLES, GEN2, check_handle, check);
-    for_each_region(region, space) {
-        bool needs_mark = check->wants_marks && region_area(region) >= AREA_GEN2;
-        for_each_object(object, space, region) {
-            if (!needs_mark || bitmap_test(space->map.marks, object))
-                check_slots(check, object);
-        }
-    }
+    walk_roots(space, &collector->host, &collector->handles, check_root, check);
+    walk_objects(space, check_edges, check);
     for_each_region(region, space) {
         if (region_area(region) == AREA_GEN0)
-            bitmap_clear_blocks(space->plan, region_start(space, region), REGION_BYTES);
+            bitmap_clear_blocks(gen0_starts_of(space), region_start(space, region), REGION_BYTES);
     }
 }
 

@@ -1,9 +1,10 @@
 /* The heap checker behind the Verify setting. It ends the process, with a message that names the object, the
- * slot and the type, at the first broken rule. For the leader, in a pause, outside any trace. */
+ * slot and the type, at the first broken rule. It recounts each region's objects; core/heap/invariants.h
+ * recounts the totals from the regions. For the leader, in a pause, outside any trace. */
 #ifndef CORE_COLLECT_VERIFY_H
 #define CORE_COLLECT_VERIFY_H
 
-#include "core/collect/collector.h"
+#include "core/collect/state.h"
 
 /* `moment` is "before" or "after". */
 void verify_heap(struct collector *collector, const char *moment);

@@ -5,25 +5,9 @@
 #ifndef CORE_COLLECT_YOUNG_H
 #define CORE_COLLECT_YOUNG_H
 
-#include "core/collect/collector.h"
+#include "core/collect/state.h"
 
-/* A gen1 collection may also empty `repairs`: gen2 regions whose incoming references all have their cards,
- * and that are neither offered for their gaps nor a copy buffer. */
-void collect_young(struct collector *collector, enum generation generation, struct region *const *repairs,
-                   size_t repair_count);
-
-/* What a gen1 collection would find alive now, going by the last ones. */
-size_t young_expected_survivor_bytes(const struct collector *collector);
-
-/* Shared with the full collection. */
-
-/* Takes the regions of the young generations, up to `generation`, from their lists into `condemned`. */
-void young_condemn(struct collector *collector, enum generation generation);
-
-/* Lists a young region again as whatever its area now is. Its starts and traced bytes show its survivors. */
-void young_resettle(struct collector *collector, struct region *region);
-
-/* Adapts the young budgets to the survival that the workers counted. */
-void young_conclude(struct collector *collector, enum generation generation, uint64_t trace_ns);
+/* A collection of gen1 may also empty a batch of gen2's regions; else `batch` is NULL. */
+void collect_young(struct collector *collector, enum generation oldest, const struct sparse_batch *batch);
 
 #endif

@@ -3,6 +3,16 @@
 
 #include <string.h>
 
+void watch_set_range(const struct space *space, uintptr_t from, uintptr_t to) {
+    for (uintptr_t page = round_down(from, WATCH_PAGE_BYTES); page < to; page += WATCH_PAGE_BYTES)
+        watch_set(space, (void *)page);
+}
+
+void watch_clear_region(const struct space *space, const struct region *region) {
+    memset(table_entry(space->watch, region_start(space, region), WATCH_SHIFT), 0,
+           REGION_BYTES >> WATCH_SHIFT);
+}
+
 static size_t take_bundles_in(struct space *space, uintptr_t from, uintptr_t to, struct region **granules) {
     uint8_t *first = table_entry(space->bundles, from, BUNDLE_SHIFT),
             *end = table_entry(space->bundles, to, BUNDLE_SHIFT);
@@ -15,8 +25,9 @@ static size_t take_bundles_in(struct space *space, uintptr_t from, uintptr_t to,
 }
 
 size_t cards_take_bundles(struct space *space, struct region **granules) {
+    require_paused(space);
     size_t count = 0;
-    for (struct arena *arena = space->arenas; arena < space->arenas + space->arena_count; arena++) {
+    for_each_arena(arena, space) {
         count += take_bundles_in(space, arena->start, load_relaxed(&arena->small_top), granules + count);
         count += take_bundles_in(space, load_relaxed(&arena->large_bottom), arena->end, granules + count);
     }

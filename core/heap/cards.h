@@ -38,7 +38,12 @@ ALWAYS_INLINE void watch_set(const struct space *space, const void *slot) {
     store_release(table_entry(space->watch, address_of(slot), WATCH_SHIFT), DIRTY);
 }
 
+/* For a writer that no marker can run beside, or that does not mind being missed by the pass under way. */
+void watch_set_range(const struct space *space, uintptr_t from, uintptr_t to);
+
 /* The rest is for a pause. */
+
+void watch_clear_region(const struct space *space, const struct region *region);
 
 /* Clears the bundles and lists their granules' first regions. Returns how many. */
 size_t cards_take_bundles(struct space *space, struct region **granules);

@@ -3,16 +3,18 @@
 
 #include "os/pages.h"
 
-#include <assert.h>
+/* The collector keeps a little of the limit, to copy around pins and to move large objects. Two granules are
+ * enough for that; a tiny heap gives up no more than 3% for it. */
+enum { RESERVE_GRANULES = 2, LIMIT_BYTES_PER_RESERVE_BYTE = 32 };
 
-/* The collector keeps a little of the limit, to copy around pins and to move large objects. */
 static size_t allowed_bytes(const struct space *space, enum requester requester) {
     size_t limit_bytes = load_relaxed(&space->account.limit_bytes);
-    if (!limit_bytes || requester == FOR_PROMISE)
+    if (!limit_bytes || requester == FOR_RESERVED_ROOM)
         return SIZE_MAX / 2;
     if (requester == FOR_COLLECTOR)
         return limit_bytes;
-    return limit_bytes - smaller(limit_bytes / 32, 2 * (size_t)GRANULE_COST_BYTES);
+    return limit_bytes -
+           smaller(limit_bytes / LIMIT_BYTES_PER_RESERVE_BYTE, RESERVE_GRANULES * (size_t)GRANULE_COST_BYTES);
 }
 
 size_t commit_headroom_bytes(const struct space *space, enum requester requester) {
@@ -39,9 +41,7 @@ bool commit_charge(struct space *space, size_t bytes, enum requester requester) 
         if (committed + bytes > allowed_bytes(space, requester))
             return false;
     } while (!compare_exchange(&account->committed_bytes, &committed, committed + bytes));
-    size_t peak = load_relaxed(&account->peak_bytes);
-    while (peak < committed + bytes && !compare_exchange(&account->peak_bytes, &peak, committed + bytes))
-        continue;
+    raise_to(&account->peak_bytes, committed + bytes);
     return true;
 }
 
@@ -54,6 +54,7 @@ void commit_refund(struct space *space, size_t bytes) {
 
 bool granules_commit(struct space *space, struct arena *arena, uintptr_t from, uintptr_t to,
                      enum requester requester) {
+    require_locked(&arena->lock);
     size_t missing = 0;
     for_each_granule(granule, from, to) missing += !granule_is_committed(space, granule);
     if (missing == 0)
@@ -62,19 +63,25 @@ bool granules_commit(struct space *space, struct arena *arena, uintptr_t from, u
         return false;
     for_each_granule(granule, from, to) * table_entry(space->committed, granule, GRANULE_SHIFT) = true;
     arena->idle_granules += missing;
+    add_relaxed(&space->account.granule_count, missing);
     return true;
 }
 
 void granules_add_user(struct space *space, struct arena *arena, uintptr_t from, uintptr_t to) {
+    require_locked(&arena->lock);
     for_each_granule(granule, from, to) {
-        assert(granule_is_committed(space, granule));
+        CHECK(granule_is_committed(space, granule));
         arena->idle_granules -= granule_at(space, granule)->users++ == 0;
         granule_at(space, granule)->idle_ticks = 0;
     }
 }
 
 void granules_remove_user(struct space *space, struct arena *arena, uintptr_t from, uintptr_t to) {
-    for_each_granule(granule, from, to) arena->idle_granules += --granule_at(space, granule)->users == 0;
+    require_locked(&arena->lock);
+    for_each_granule(granule, from, to) {
+        CHECK(granule_at(space, granule)->users > 0);
+        arena->idle_granules += --granule_at(space, granule)->users == 0;
+    }
 }
 
 static void discard_bits(struct bitmap bitmap, uintptr_t granule) {
@@ -82,12 +89,14 @@ static void discard_bits(struct bitmap bitmap, uintptr_t granule) {
 }
 
 void granule_discard(struct space *space, struct arena *arena, uintptr_t granule) {
-    assert(granule_is_committed(space, granule) && granule_at(space, granule)->users == 0);
+    require_locked(&arena->lock);
+    CHECK(granule_is_committed(space, granule) && granule_at(space, granule)->users == 0);
     pages_discard((void *)granule, GRANULE_BYTES);
     discard_bits(space->map.starts, granule);
     discard_bits(space->map.marks, granule);
-    discard_bits(space->plan, granule);
+    discard_bits(space->scratch, granule);
     *table_entry(space->committed, granule, GRANULE_SHIFT) = false;
     arena->idle_granules--;
+    subtract_relaxed(&space->account.granule_count, 1);
     commit_refund(space, GRANULE_COST_BYTES);
 }

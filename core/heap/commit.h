@@ -7,17 +7,20 @@
 
 #include "core/heap/space.h"
 
+/* Covers the byte tables of regions and granules, and a place in each list of regions. */
+enum { REGION_ENTRIES_BYTES = 48 };
+
 enum {
     GRANULE_TABLE_BYTES = 3 * (GRANULE_BYTES / HEAP_BYTES_PER_BITMAP_BYTE) +
                           2 * (GRANULE_BYTES >> CARD_BYTE_SHIFT) + (GRANULE_BYTES >> WATCH_SHIFT) +
-                          REGIONS_PER_GRANULE * (sizeof(struct region) + 32),
+                          REGIONS_PER_GRANULE * (sizeof(struct region) + REGION_ENTRIES_BYTES),
     GRANULE_COST_BYTES = GRANULE_BYTES + GRANULE_TABLE_BYTES,
 };
 
 enum requester {
-    FOR_PROGRAM,   /* must leave the collector's reserve alone, and meets injected failures */
-    FOR_COLLECTOR, /* may have all that the limit allows */
-    FOR_PROMISE,   /* the collector made sure of the room beforehand, and cannot turn back */
+    FOR_PROGRAM,       /* must leave the collector's reserve alone, and meets injected failures */
+    FOR_COLLECTOR,     /* may have all that the limit allows */
+    FOR_RESERVED_ROOM, /* the collector made sure of the room beforehand, and cannot turn back */
 };
 
 bool commit_charge(struct space *space, size_t bytes, enum requester requester);

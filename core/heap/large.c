@@ -1,18 +1,13 @@
 /* See large.h. */
 #include "core/heap/large.h"
 
-#include "core/heap/pool.h"
+#include "core/heap/trim.h"
 
-#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* Eight bins for each power of two, so that any block of a bin is within an eighth of the best. */
 enum { BINS_PER_DOUBLING_SHIFT = 3, MAX_BLOCKS_COMPARED = 32 };
-
-static uintptr_t block_end(const struct large_block *block) {
-    return block->start + block->bytes;
-}
 
 /* The spare word keeps a pointer just past the last element inside the block. */
 static size_t block_bytes_for(size_t object_bytes) {
@@ -29,7 +24,8 @@ static size_t bin_of(size_t bytes) {
 
 /* Whole granules can go back to the system, and the lowest block is only room to grow into. */
 static size_t gap_bytes_of(const struct large_block *block) {
-    uintptr_t from = round_up(block->start, GRANULE_BYTES), to = round_down(block_end(block), GRANULE_BYTES);
+    uintptr_t from = round_up(block->start, GRANULE_BYTES),
+              to = round_down(large_block_end(block), GRANULE_BYTES);
     return block->lower ? block->bytes - (larger(from, to) - from) : 0;
 }
 
@@ -115,7 +111,7 @@ static struct large_block *find_or_grow(struct space *space, struct arena *arena
         return NULL;
     block->start = arena->large_bottom - growth_bytes;
     block->bytes = growth_bytes;
-    for (uintptr_t at = block->start; at < block_end(block); at += REGION_BYTES)
+    for (uintptr_t at = block->start; at < large_block_end(block); at += REGION_BYTES)
         region_set_area(space, region_at(space, at), AREA_LARGE);
     store_relaxed(&arena->large_bottom, block->start);
     link_between(arena, block, NULL, arena->lowest_block);
@@ -124,6 +120,7 @@ static struct large_block *find_or_grow(struct space *space, struct arena *arena
 }
 
 void large_retreat(struct space *space, struct arena *arena) {
+    require_locked(&arena->lock);
     struct large_block *lowest = arena->lowest_block;
     if (!lowest || lowest->state != LARGE_FREE)
         return;
@@ -147,7 +144,7 @@ void large_retreat(struct space *space, struct arena *arena) {
 
 /* Granules that are not committed yet will come zeroed from the system. */
 static void note_dirty_part(const struct space *space, struct large_block *block) {
-    uintptr_t from = block->start, to = block_end(block);
+    uintptr_t from = block->start, to = large_block_end(block);
     while (from < to && !granule_is_committed(space, from))
         from = round_down(from, GRANULE_BYTES) + GRANULE_BYTES;
     while (from < to && !granule_is_committed(space, to - 1))
@@ -160,11 +157,11 @@ static bool carve(struct space *space, struct arena *arena, struct large_block *
     struct large_block *source = find_or_grow(space, arena, block->bytes);
     if (!source)
         return false;
-    block->start = block_end(source) - block->bytes;
+    block->start = large_block_end(source) - block->bytes;
     note_dirty_part(space, block);
-    if (!granules_commit(space, arena, block->start, block_end(block), FOR_PROGRAM))
+    if (!granules_commit(space, arena, block->start, large_block_end(block), FOR_PROGRAM))
         return false;
-    granules_add_user(space, arena, block->start, block_end(block));
+    granules_add_user(space, arena, block->start, large_block_end(block));
     bin_remove(arena, source);
     link_between(arena, block, source, source->higher);
     source->bytes -= block->bytes;
@@ -199,7 +196,7 @@ struct large_block *large_reserve(struct space *space, unsigned arena_index, siz
     /* Idle granules elsewhere may be using up the limit; failing that, the addresses. */
     const size_t trim_bytes[] = {block->bytes + GRANULE_BYTES, SIZE_MAX};
     for (size_t i = 0; i < sizeof trim_bytes / sizeof *trim_bytes; i++) {
-        pool_trim(space, trim_bytes[i]);
+        trim_idle_granules(space, trim_bytes[i]);
         if (carve_from_any(space, arena_index, block))
             return block;
     }
@@ -216,8 +213,8 @@ bool large_has_room(struct space *space, size_t bytes) {
         const struct large_block *source = find_or_grow(space, arena, bytes);
         if (source) {
             size_t cost_bytes = 0;
-            for (uintptr_t at = round_down(block_end(source) - bytes, GRANULE_BYTES); at < block_end(source);
-                 at += GRANULE_BYTES)
+            for (uintptr_t at = round_down(large_block_end(source) - bytes, GRANULE_BYTES);
+                 at < large_block_end(source); at += GRANULE_BYTES)
                 cost_bytes += granule_is_committed(space, at) ? 0 : GRANULE_COST_BYTES;
             has_room = cost_bytes <= commit_headroom_bytes(space, FOR_PROGRAM);
         }
@@ -227,22 +224,27 @@ bool large_has_room(struct space *space, size_t bytes) {
 }
 
 void large_zero(const struct space *space, const struct large_block *block) {
-    space_unpoison(space, block->start, block_end(block));
+    space_unpoison(space, block->start, large_block_end(block));
     if (block->dirty_from < block->dirty_to)
         memset((void *)block->dirty_from, 0, block->dirty_to - block->dirty_from);
 }
 
 static void set_covering(struct space *space, const struct large_block *block, struct object *object) {
-    for (uintptr_t at = round_up(block->start + 1, REGION_BYTES); at < block_end(block); at += REGION_BYTES)
+    for (uintptr_t at = round_up(block->start + 1, REGION_BYTES); at < large_block_end(block);
+         at += REGION_BYTES)
         store_release(&region_at(space, at)->covering, object);
 }
 
-/* `bytes` is the block's size or its negation. */
-static void count_block(struct space *space, const struct large_block *block, size_t bytes) {
-    add_relaxed(&space->object_bytes[block->immovable ? AREA_PINNED : AREA_LARGE], bytes);
-    add_relaxed(&space->footprint_bytes[block->immovable ? AREA_PINNED : AREA_LARGE], bytes);
-    if (block->has_references)
-        add_relaxed(&space->large_reference_bytes, bytes);
+static void count_new_block(struct totals *totals, const struct large_block *block) {
+    totals_enter(totals, large_block_area(block), block->bytes);
+    add_relaxed(&totals->footprint_bytes[large_block_area(block)], block->bytes);
+    add_relaxed(&totals->large_reference_bytes, block->has_references ? block->bytes : 0);
+}
+
+static void count_dead_block(struct totals *totals, const struct large_block *block) {
+    totals_remove(totals, large_block_area(block), block->bytes);
+    subtract_relaxed(&totals->footprint_bytes[large_block_area(block)], block->bytes);
+    subtract_relaxed(&totals->large_reference_bytes, block->has_references ? block->bytes : 0);
 }
 
 struct object *large_publish(struct space *space, struct large_block *block, bool has_references,
@@ -253,11 +255,11 @@ struct object *large_publish(struct space *space, struct large_block *block, boo
     block->state = LARGE_IN_USE;
     block->has_references = has_references;
     block->immovable = immovable;
-    if (space->born_marked)
+    if (space_is_being_marked(space))
         bitmap_set(space->map.marks, object);
     bitmap_set(space->map.starts, object);
     set_covering(space, block, object);
-    count_block(space, block, block->bytes);
+    count_new_block(&space->totals, block);
     lock_release(&arena->lock);
     return object;
 }
@@ -266,7 +268,8 @@ struct object *large_publish(struct space *space, struct large_block *block, boo
 
 /* Filling all of a large block for Verify would cost more than it finds. */
 static void poison_block(const struct space *space, const struct large_block *block) {
-    space_poison(space, block->start, space->fills_free ? block->start + BLOCK_BYTES : block_end(block));
+    space_poison(space, block->start,
+                 space->fills_free ? block->start + BLOCK_BYTES : large_block_end(block));
 }
 
 static struct large_block *in_use_from(struct large_block *block) {
@@ -281,13 +284,13 @@ bool large_sweep(struct space *space, struct arena *arena, struct large_block **
     struct large_block *block = *position ? *position : in_use_from(arena->lowest_block);
     for (struct large_block *next; block && count--; block = next) {
         next = in_use_from(block->higher);
-        bitmap_clear(space->map.marks, large_object(block));
+        bitmap_clear(stale_starts_of(space), large_object(block));
         if (bitmap_test(space->map.starts, large_object(block)))
             continue;
         set_covering(space, block, NULL);
-        count_block(space, block, -block->bytes);
+        count_dead_block(&space->totals, block);
         poison_block(space, block);
-        granules_remove_user(space, arena, block->start, block_end(block));
+        granules_remove_user(space, arena, block->start, large_block_end(block));
         make_free(arena, block);
     }
     lock_release(&arena->lock);
@@ -295,106 +298,20 @@ bool large_sweep(struct space *space, struct arena *arena, struct large_block **
     return block != NULL;
 }
 
-static struct large_block *highest_block(const struct arena *arena) {
-    struct large_block *block = arena->lowest_block;
-    while (block && block->higher)
-        block = block->higher;
-    return block;
-}
-
-/* What the granules in use would cost if [from, to) joined them, and what leaving it would give back. */
-static size_t unused_granules_bytes(const struct space *space, uintptr_t from, uintptr_t to, unsigned users) {
-    size_t bytes = 0;
-    for (uintptr_t at = round_down(from, GRANULE_BYTES); at < to; at += GRANULE_BYTES)
-        bytes += granule_at(space, at)->users == users ? GRANULE_COST_BYTES : 0;
-    return bytes;
-}
-
-static void shift_users(struct space *space, uintptr_t from, uintptr_t to, int change) {
-    for (uintptr_t at = round_down(from, GRANULE_BYTES); at < to; at += GRANULE_BYTES)
-        granule_at(space, at)->users = (uint16_t)(granule_at(space, at)->users + change);
-}
-
-static uintptr_t planned_start(const struct space *space, const struct large_block *block) {
-    if (block->state != LARGE_IN_USE || !bitmap_test(space->map.marks, large_object(block)))
-        return block->start;
-    return *bitmap_word(space->plan, block->start) - HEADER_BYTES;
-}
-
-/* An object and its new place are both committed while it moves, so the plan plays the moves through on the
- * granules' user counts and leaves an object where the limit has no room for both. The caller has discarded
- * all idle granules. */
-void large_plan_slide(struct space *space, struct arena *arena) {
-    size_t headroom_bytes = commit_headroom_bytes(space, FOR_COLLECTOR);
-    uintptr_t top = arena->end;
-    lock_acquire(&arena->lock);
-    for (struct large_block *block = highest_block(arena); block; block = block->lower) {
-        if (block->state == LARGE_FREE)
-            continue;
-        uintptr_t start = top - block->bytes;
-        size_t cost_bytes = unused_granules_bytes(space, start, top, 0);
-        if (block->state == LARGE_IN_USE && !block->immovable &&
-            !bitmap_test(space->plan, large_object(block)) && start != block->start &&
-            cost_bytes <= headroom_bytes) {
-            shift_users(space, start, top, +1);
-            headroom_bytes += unused_granules_bytes(space, block->start, block_end(block), 1) - cost_bytes;
-            shift_users(space, block->start, block_end(block), -1);
-            bitmap_set(space->map.marks, large_object(block));
-            *bitmap_word(space->plan, block->start) = start + HEADER_BYTES;
-            *fate_at(&space->map, large_object(block)) = FATE_SLIDE;
-        }
-        top = planned_start(space, block);
-    }
-    for (struct large_block *block = arena->lowest_block; block; block = block->higher) {
-        uintptr_t start = planned_start(space, block);
-        if (start != block->start) {
-            shift_users(space, block->start, block_end(block), +1);
-            shift_users(space, start, start + block->bytes, -1);
-        }
-    }
-    lock_release(&arena->lock);
-}
-
-static void discard_if_unused(struct space *space, struct arena *arena, uintptr_t from, uintptr_t to) {
-    for (uintptr_t at = round_down(from, GRANULE_BYTES); at < to; at += GRANULE_BYTES)
-        if (granule_at(space, at)->users == 0)
-            granule_discard(space, arena, at);
-}
-
-/* The block changes places with the free block above it. */
-static void move_block(struct space *space, struct arena *arena, struct large_block *block, uintptr_t start) {
+void large_swap_with_gap(struct space *space, struct arena *arena, struct large_block *block) {
+    require_locked(&arena->lock);
     struct large_block *gap = block->higher;
-    uintptr_t old_start = block->start;
-    assert(gap->state == LARGE_FREE && start == old_start + gap->bytes);
-    bitmap_clear(space->map.marks, large_object(block));
+    CHECK(gap->state == LARGE_FREE);
     bitmap_clear(space->map.starts, large_object(block));
-    *bitmap_word(space->plan, old_start) = 0;
-    *fate_at(&space->map, large_object(block)) = FATE_NONE;
     set_covering(space, block, NULL);
-
-    granules_commit(space, arena, start, start + block->bytes, FOR_PROMISE);
-    granules_add_user(space, arena, start, start + block->bytes);
-    space_unpoison(space, start, start + block->bytes);
-    memmove((void *)start, (void *)old_start, block->bytes);
-    granules_remove_user(space, arena, old_start, old_start + block->bytes);
-    discard_if_unused(space, arena, old_start, old_start + block->bytes);
-
-    block->start = start;
+    bin_remove(arena, gap);
+    gap->start = block->start;
+    block->start += gap->bytes;
     bitmap_set(space->map.starts, large_object(block));
     set_covering(space, block, large_object(block));
-    bin_remove(arena, gap);
     unlink_block(arena, gap);
     link_between(arena, gap, block->lower, block);
-    gap->start = old_start;
     make_free(arena, gap);
-}
-
-void large_slide(struct space *space, struct arena *arena) {
-    lock_acquire(&arena->lock);
-    for (struct large_block *block = highest_block(arena); block; block = block->lower)
-        if (planned_start(space, block) != block->start)
-            move_block(space, arena, block, planned_start(space, block));
-    lock_release(&arena->lock);
 }
 
 void large_destroy(struct space *space) {

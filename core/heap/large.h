@@ -2,7 +2,7 @@
  *
  * Blocks are described outside the heap, so free ones need no committed memory. They tile
  * [large_bottom, end) of each arena and start on a bitmap word. Any thread may enter unless a function says
- * otherwise; each takes the arena's lock itself, but for large_retreat. */
+ * otherwise; each takes the arena's lock itself, unless it says that the caller does. */
 #ifndef CORE_HEAP_LARGE_H
 #define CORE_HEAP_LARGE_H
 
@@ -29,6 +29,14 @@ struct large_block {
     bool immovable;
 };
 
+ALWAYS_INLINE uintptr_t large_block_end(const struct large_block *block) {
+    return block->start + block->bytes;
+}
+
+ALWAYS_INLINE enum area large_block_area(const struct large_block *block) {
+    return block->immovable ? AREA_PINNED : AREA_LARGE;
+}
+
 ALWAYS_INLINE struct object *large_object(const struct large_block *block) {
     return object_at(block->start + HEADER_BYTES);
 }
@@ -47,10 +55,8 @@ bool large_has_room(struct space *space, size_t bytes);
  * One thread at a time sweeps an arena. */
 bool large_sweep(struct space *space, struct arena *arena, struct large_block **position, size_t count);
 
-/* Sliding, in a pause. The first gives movable objects their destination as slide.c does; the second moves
- * them there. */
-void large_plan_slide(struct space *space, struct arena *arena);
-void large_slide(struct space *space, struct arena *arena);
+/* Lets a block change places with the free one above it. The caller holds the lock, and moves the bytes. */
+void large_swap_with_gap(struct space *space, struct arena *arena, struct large_block *block);
 
 /* Gives up free, uncommitted addresses at the bottom of the space. The caller holds the lock. */
 void large_retreat(struct space *space, struct arena *arena);

@@ -18,13 +18,16 @@ static struct object *candidate_for(const struct space *space, struct bitmap bit
     return object_at(bitmap_previous(bitmap, round_down(address, REGION_BYTES), address));
 }
 
-/* Where a walk of gen0 goes on. A gap of one word has no room for a null type: that is the next header. */
+/* The object of gen0 that directly follows another, where `adjacent` is the address that it would have. A
+ * walk normally ends at a null type. But if one free word lies between two pinned objects, the place for that
+ * null is the second object's header, which is the host's. So the start bit of that object ends the walk
+ * instead. */
 static struct object *walk_on(const struct space *space, uintptr_t adjacent) {
     return bitmap_test(space->map.starts, object_at(adjacent + HEADER_BYTES)) ? NULL : object_at(adjacent);
 }
 
 struct object *object_containing(const struct space *space, uintptr_t address) {
-    if (!in_heap(&space->map, (void *)address) || region_area(region_at(space, address)) == AREA_FREE)
+    if (!in_space(&space->map, (void *)address) || region_area(region_at(space, address)) == AREA_FREE)
         return NULL;
     bool is_walked = region_area(region_at(space, address)) == AREA_GEN0;
     struct object *object = candidate_for(space, space->map.starts, address);

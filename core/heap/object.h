@@ -1,11 +1,11 @@
-/* The object format, which is CoreCLR's. No other file of the core knows it.
+/* The object format, which is CoreCLR's. Other files of the core know only that a header precedes an object.
  *
  *   o-8   header word: the host's, copied with the object
  *   o     type pointer; during a young collection, perhaps the address of the copy, plus one
  *   o+8   an array's 32-bit length; its elements start at o+16
  *
- * An object of `bytes` occupies [o-8, o-8+bytes), so the next one is at o+bytes. A type's reference map lies
- * in front of it. Any thread may enter, for an object that it knows to be valid. */
+ * An object of `bytes` occupies [o-8, o-8+bytes), so the next one is at o+bytes. A type's reference
+ * descriptor lies in front of it. Any thread may enter, for an object that it knows to be valid. */
 #ifndef CORE_HEAP_OBJECT_H
 #define CORE_HEAP_OBJECT_H
 
@@ -74,98 +74,57 @@ ALWAYS_INLINE struct object *forwarding_target(const struct type *type_word) {
     return object_at(address_of(type_word) - 1);
 }
 
-/* ---- Reference maps ----
+/* ---- Reference descriptors ----
  *
- * With `map` the type as an array of words and n = map[-1]:
- *   n > 0   series i starts map[-2-2i] bytes into the object and is map[-3-2i] + its size bytes long
- *   n < 0   from offset map[-2], steps map[-3-i] repeat to the end of the array: so many references (low
+ * With `words` the type as an array of words and n = words[-1]:
+ *   n > 0   series i starts words[-2-2i] bytes into the object and is words[-3-2i] + its size bytes long
+ *   n < 0   from offset words[-2], steps words[-3-i] repeat to the end of the array: so many references (low
  *           half), then so many bytes to skip (high half) */
 
 struct slot_run {
     struct object **from, **to;
 };
 
-ALWAYS_INLINE intptr_t map_series_count(const struct type *type) {
+ALWAYS_INLINE intptr_t descriptor_series_count(const struct type *type) {
     return ((const intptr_t *)type)[-1];
 }
 
-ALWAYS_INLINE struct slot_run map_series(const struct type *type, intptr_t index, const struct object *object,
-                                         size_t bytes) {
-    const uintptr_t *map = (const uintptr_t *)type;
-    uintptr_t from = address_of(object) + map[-2 - 2 * index];
-    return (struct slot_run){(struct object **)from, (struct object **)(from + map[-3 - 2 * index] + bytes)};
+ALWAYS_INLINE struct slot_run descriptor_series(const struct type *type, intptr_t index,
+                                                const struct object *object, size_t bytes) {
+    const uintptr_t *words = (const uintptr_t *)type;
+    uintptr_t from = address_of(object) + words[-2 - 2 * index];
+    return (struct slot_run){(struct object **)from,
+                             (struct object **)(from + words[-3 - 2 * index] + bytes)};
 }
 
-/* Most objects are no arrays, and have their references side by side. Then series 0 is all there is to scan.
- */
+/* Most objects are not arrays, and have their references side by side, all in series 0. */
 ALWAYS_INLINE bool type_is_plain(const struct type *type) {
     return (type->flags & (TYPE_IS_ARRAY | TYPE_NEEDS_SCAN)) == TYPE_HAS_REFERENCES &&
-           map_series_count(type) == 1;
+           descriptor_series_count(type) == 1;
 }
 
-/* The runs of an object's reference slots that lie in [low, high). */
-struct slot_cursor {
-    struct slot_run run;
-    const struct object *object;
-    const struct type *type;
-    size_t bytes;
-    uintptr_t low, high;
-    intptr_t index, count;
-    uintptr_t step_start; /* repeating maps only */
+ALWAYS_INLINE size_t descriptor_first_offset(const struct type *type) {
+    return ((const uintptr_t *)type)[-2];
+}
+
+struct repeating_step {
+    uint32_t reference_count, skipped_bytes;
 };
 
-ALWAYS_INLINE struct slot_cursor slots_within(const struct object *object, const struct type *type,
-                                              uintptr_t low, uintptr_t high) {
-    struct slot_cursor cursor = {.object = object, .type = type, .low = low};
-    if (!(type->flags & TYPE_HAS_REFERENCES))
-        return cursor;
-    cursor.bytes = object_bytes_as(object, type);
-    cursor.high = smaller(high, address_of(object) + cursor.bytes - HEADER_BYTES);
-    cursor.count = map_series_count(type);
-    if (cursor.count < 0) {
-        cursor.step_start = address_of(object) + ((const uintptr_t *)type)[-2];
-        if (low > cursor.step_start)
-            cursor.step_start = low - (low - cursor.step_start) % (uint16_t)type->flags;
-    }
-    return cursor;
+ALWAYS_INLINE struct repeating_step descriptor_step(const struct type *type, intptr_t index) {
+    return ((const struct repeating_step *)type)[-3 - index];
 }
 
-ALWAYS_INLINE struct slot_cursor slots_of(const struct object *object) {
-    return slots_within(object, object->type, 0, UINTPTR_MAX);
+ALWAYS_INLINE size_t type_element_bytes(const struct type *type) {
+    return (uint16_t)type->flags;
 }
 
-/* Advances `cursor->run`, which may then be empty or backwards. Returns false after the last. */
-ALWAYS_INLINE bool slots_next_run(struct slot_cursor *cursor) {
-    uintptr_t from, to;
-    if (cursor->count >= 0) {
-        if (cursor->index == cursor->count)
-            return false;
-        struct slot_run series = map_series(cursor->type, cursor->index++, cursor->object, cursor->bytes);
-        from = address_of(series.from), to = address_of(series.to);
-    } else {
-        if (cursor->step_start >= cursor->high)
-            return false;
-        uint64_t step = ((const uint64_t *)cursor->type)[-3 - cursor->index];
-        cursor->index = cursor->index + 1 == -cursor->count ? 0 : cursor->index + 1;
-        from = cursor->step_start, to = from + (size_t)(uint32_t)step * WORD_BYTES;
-        cursor->step_start = to + (step >> 32);
-    }
-    cursor->run.from = (struct object **)larger(from, cursor->low);
-    cursor->run.to = (struct object **)smaller(to, cursor->high);
-    return true;
-}
-
-/* Runs the following statement with `slot` at each reference slot that `cursor_value` covers. */
-#define for_each_slot(slot, cursor_value)                                                                    \
-    for (struct slot_cursor slot##_cursor = (cursor_value); slots_next_run(&slot##_cursor);)                 \
-        for (struct object * *(slot) = slot##_cursor.run.from; (slot) < slot##_cursor.run.to; (slot)++)
-
-/* ---- Building a reference map, for a host that makes its own types ---- */
+/* ---- Building a reference descriptor, for a host that makes its own types ---- */
 
 /* The bytes to leave in front of a type that has this many references. */
-size_t map_bytes(size_t reference_count);
+size_t descriptor_bytes(size_t reference_count);
 
 /* `offsets` ascend: within the object, or within one element of an array. The type's fields are set. */
-void map_write(struct type *type, const size_t *offsets, size_t count);
+void descriptor_write(struct type *type, const size_t *offsets, size_t count);
 
 #endif

@@ -1,7 +1,7 @@
 /* See pool.h. */
 #include "core/heap/pool.h"
 
-#include "core/heap/large.h"
+#include "core/heap/trim.h"
 #include "os/pages.h"
 
 #include <string.h>
@@ -12,10 +12,6 @@ enum { LOW_VACANT_REGIONS = 16, AHEAD_REGIONS = 32, MIN_TOUCHED_AHEAD_HEAP_BYTES
 static bool touches_ahead(const struct space *space) {
     return !load_relaxed(&space->account.limit_bytes) &&
            load_relaxed(&space->account.committed_bytes) >= MIN_TOUCHED_AHEAD_HEAP_BYTES;
-}
-
-static uint8_t *vacancy_at(const struct space *space, uintptr_t address) {
-    return table_entry(space->vacant, address, REGION_SHIFT);
 }
 
 /* The first address in [from, to) whose entry is `value`, or else `to`. */
@@ -43,7 +39,9 @@ static uintptr_t commit_lowest_granule(struct space *space, struct arena *arena,
     return granule;
 }
 
-/* What the collector committed out of its reserve stays the collector's once it is vacant again. */
+/* The collector may commit its reserve, which takes the count past what the program is allowed. When those
+ * regions become vacant they stay committed, so the program could take them without being charged, and the
+ * reserve would be gone. Therefore that many vacant regions are withheld from the program. */
 static size_t withheld_regions(const struct space *space, enum requester requester) {
     return requester == FOR_PROGRAM ? commit_excess_bytes(space) / REGION_BYTES : 0;
 }
@@ -54,6 +52,8 @@ static uintptr_t lowest_vacancy(const struct space *space, struct arena *arena) 
 }
 
 static struct region *occupy(struct space *space, struct arena *arena, uintptr_t start) {
+    require_locked(&arena->lock);
+    CHECK(*vacancy_at(space, start));
     *vacancy_at(space, start) = false;
     arena->vacant_regions--;
     granules_add_user(space, arena, start, start + 1);
@@ -93,15 +93,15 @@ struct region *pool_take(struct space *space, unsigned arena_index, enum area ar
                          enum requester requester) {
     if (requester == FOR_PROGRAM && commit_failure_is_due(space))
         return NULL;
-    bool promised = requester == FOR_PROMISE;
+    bool promised = requester == FOR_RESERVED_ROOM;
     if (promised) /* use up what is committed before going past a limit that has just been lowered */
         requester = FOR_COLLECTOR;
     struct region *region = take_from_any(space, arena_index, requester);
     /* The large space's idle granules may be using up the limit, or the addresses. */
     for (bool may_help = true; !region && may_help; region = take_from_any(space, arena_index, requester))
-        may_help = pool_trim(space, GRANULE_BYTES);
+        may_help = trim_idle_granules(space, GRANULE_BYTES);
     if (!region && promised)
-        region = take_from_any(space, arena_index, FOR_PROMISE);
+        region = take_from_any(space, arena_index, FOR_RESERVED_ROOM);
     return put_to_use(space, region, area);
 }
 
@@ -118,6 +118,7 @@ struct region *pool_take_vacant_below(struct space *space, const struct region *
 void pool_give_back(struct space *space, struct region *region) {
     uintptr_t start = region_start(space, region);
     struct arena *arena = arena_at(space, start);
+    CHECK(region_area(region) != AREA_FREE && !region->incoming);
     space_poison(space, start, start + REGION_BYTES);
     region_set_area(space, region, AREA_FREE);
     lock_acquire(&arena->lock);
@@ -130,7 +131,7 @@ void pool_give_back(struct space *space, struct region *region) {
 
 size_t pool_available_regions(struct space *space, enum requester requester) {
     size_t vacant_regions = 0, unused_granules = 0;
-    for (struct arena *arena = space->arenas; arena < space->arenas + space->arena_count; arena++) {
+    for_each_arena(arena, space) {
         lock_acquire(&arena->lock);
         vacant_regions += arena->vacant_regions;
         unused_granules +=
@@ -144,7 +145,7 @@ size_t pool_available_regions(struct space *space, enum requester requester) {
 
 size_t pool_idle_bytes(struct space *space) {
     size_t granules = 0;
-    for (struct arena *arena = space->arenas; arena < space->arenas + space->arena_count; arena++) {
+    for_each_arena(arena, space) {
         lock_acquire(&arena->lock);
         granules += arena->idle_granules;
         lock_release(&arena->lock);
@@ -163,122 +164,9 @@ static uintptr_t commit_ahead(struct space *space, struct arena *arena) {
 /* The count is bounded, since the caller has other work and the program may be faster. If a trim comes
  * in between, the granule stays resident until it is next committed, which wastes no more than its size. */
 void pool_touch_ahead(struct space *space) {
-    for (struct arena *arena = space->arenas; arena < space->arenas + space->arena_count; arena++) {
+    for_each_arena(arena, space) {
         uintptr_t granule;
         for (size_t i = 0; i < AHEAD_REGIONS && (granule = commit_ahead(space, arena)); i++)
             pages_populate((void *)granule, GRANULE_BYTES);
     }
-}
-
-/* ---- Giving memory back ---- */
-
-static void discard(struct space *space, struct arena *arena, uintptr_t granule) {
-    granule_discard(space, arena, granule);
-    if (granule >= arena->small_top)
-        return;
-    memset(vacancy_at(space, granule), false, REGIONS_PER_GRANULE);
-    arena->vacant_regions -= REGIONS_PER_GRANULE;
-    arena->discarded_granules++;
-    arena->first_uncommitted = smaller(arena->first_uncommitted, granule);
-}
-
-/* Lets either side of the arena grow into addresses that the other no longer uses. */
-static void retreat(struct space *space, struct arena *arena) {
-    while (arena->small_top > arena->start && !granule_is_committed(space, arena->small_top - 1)) {
-        space_unpoison(space, arena->small_top - GRANULE_BYTES, arena->small_top);
-        store_relaxed(&arena->small_top, arena->small_top - GRANULE_BYTES);
-        arena->discarded_granules--;
-    }
-    arena->first_uncommitted = smaller(arena->first_uncommitted, arena->small_top);
-    large_retreat(space, arena);
-}
-
-/* Visits the large space and then the regions, each from the middle of the arena outwards. The lock is
- * dropped after each granule, since allocation needs it. */
-static size_t trim_arena(struct space *space, struct arena *arena, size_t bytes, unsigned min_idle_ticks) {
-    size_t trimmed_bytes = 0;
-    lock_acquire(&arena->lock);
-    uintptr_t large_bottom = arena->large_bottom, small_top = arena->small_top;
-    size_t large_bytes = arena->end - large_bottom, used_bytes = large_bytes + (small_top - arena->start);
-    for (size_t at = 0; at < used_bytes && trimmed_bytes < bytes && arena->idle_granules;
-         at += GRANULE_BYTES) {
-        uintptr_t address =
-            at < large_bytes ? large_bottom + at : small_top - (at - large_bytes) - GRANULE_BYTES;
-        struct granule *granule = granule_at(space, address);
-        if (!granule_is_committed(space, address) || granule->users || granule->idle_ticks++ < min_idle_ticks)
-            continue;
-        discard(space, arena, address);
-        trimmed_bytes += GRANULE_BYTES;
-        lock_release(&arena->lock);
-        lock_acquire(&arena->lock);
-    }
-    retreat(space, arena);
-    lock_release(&arena->lock);
-    return trimmed_bytes;
-}
-
-size_t pool_trim(struct space *space, size_t bytes) {
-    size_t trimmed_bytes = 0;
-    for (unsigned i = 0; i < space->arena_count && trimmed_bytes < bytes; i++)
-        trimmed_bytes += trim_arena(space, &space->arenas[i], bytes - trimmed_bytes, 0);
-    return trimmed_bytes;
-}
-
-bool pool_charge(struct space *space, size_t bytes, enum requester requester) {
-    return commit_charge(space, bytes, requester) ||
-           (pool_trim(space, bytes) && commit_charge(space, bytes, requester));
-}
-
-void pool_scrape(struct space *space) {
-    for (struct arena *arena = space->arenas; arena < space->arenas + space->arena_count; arena++) {
-        lock_acquire(&arena->lock);
-        for (uintptr_t at = arena->start; at < arena->small_top; at += REGION_BYTES)
-            if (*vacancy_at(space, at))
-                pages_discard((void *)at, REGION_BYTES);
-        for (const struct large_block *block = arena->lowest_block; block; block = block->higher)
-            if (block->state == LARGE_FREE)
-                pages_discard((void *)block->start, block->bytes);
-        lock_release(&arena->lock);
-    }
-}
-
-void pool_trim_stale(struct space *space, unsigned ticks) {
-    for (unsigned i = 0; i < space->arena_count; i++)
-        trim_arena(space, &space->arenas[i], SIZE_MAX, ticks);
-}
-
-/* ---- Lists ---- */
-
-void pool_offer_gaps(struct space *space, struct region *region) {
-    struct arena *arena = arena_at(space, region_start(space, region));
-    lock_acquire(&arena->lock);
-    region->next_with_gaps = arena->with_gaps[region_area(region)];
-    arena->with_gaps[region_area(region)] = region;
-    lock_release(&arena->lock);
-}
-
-struct region *pool_take_with_gaps(struct space *space, unsigned arena_index, enum area area) {
-    struct arena *arena = &space->arenas[arena_index];
-    lock_acquire(&arena->lock);
-    struct region *region = arena->with_gaps[area];
-    if (region)
-        arena->with_gaps[area] = region->next_with_gaps;
-    lock_release(&arena->lock);
-    return region;
-}
-
-void pool_forget_gaps(struct space *space, enum area area) {
-    for (struct arena *arena = space->arenas; arena < space->arenas + space->arena_count; arena++) {
-        lock_acquire(&arena->lock);
-        arena->with_gaps[area] = NULL;
-        lock_release(&arena->lock);
-    }
-}
-
-void pool_list_gen1(struct space *space, struct region *region) {
-    struct arena *arena = arena_at(space, region_start(space, region));
-    lock_acquire(&arena->lock);
-    region->next = arena->gen1;
-    arena->gen1 = region;
-    lock_release(&arena->lock);
 }

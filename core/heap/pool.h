@@ -1,4 +1,4 @@
-/* Hands out and takes back small-object regions, and returns idle memory to the system.
+/* Hands out and takes back small-object regions.
  *
  * The lowest committed region goes first, which keeps the heap dense and reuses warm memory. A free region's
  * bitmaps are clear. Running threads and the holder of the collection lock may enter, holding no arena's
@@ -21,29 +21,9 @@ size_t pool_available_regions(struct space *space, enum requester requester);
 /* Committed granules that hold nothing. */
 size_t pool_idle_bytes(struct space *space);
 
-/* Discards idle granules, up to `bytes`, and returns how much that was. */
-size_t pool_trim(struct space *space, size_t bytes);
-
-/* Charges memory outside the reservation to the limit, discarding idle granules to make room. */
-bool pool_charge(struct space *space, size_t bytes, enum requester requester);
-
 /* A fault on a huge page takes 0.1 ms, and up to 10 in a virtual machine. So when free regions run low the
  * pool sets space->wants_pages and wakes whoever sleeps on that, who should then call this, without the
  * collection lock. */
 void pool_touch_ahead(struct space *space);
-
-/* Discards the free pages of granules that are partly in use. They still count as committed. */
-void pool_scrape(struct space *space);
-
-/* One tick of the trim timer: discards the granules that have been idle for `ticks` of them. */
-void pool_trim_stale(struct space *space, unsigned ticks);
-
-/* The lists of regions whose gaps can be allocated from. */
-void pool_offer_gaps(struct space *space, struct region *region);
-struct region *pool_take_with_gaps(struct space *space, unsigned arena_index, enum area area);
-void pool_forget_gaps(struct space *space, enum area area);
-
-/* Enters a gen1 region in its arena's list. */
-void pool_list_gen1(struct space *space, struct region *region);
 
 #endif

@@ -49,7 +49,7 @@ static size_t lay_out_tables(struct space *space, const struct machine *machine)
     space->map.fates = next_byte_table(&layout, REGION_SHIFT);
     space->map.starts = next_bitmap(&layout);
     space->map.marks = next_bitmap(&layout);
-    space->plan = next_bitmap(&layout);
+    space->scratch = next_bitmap(&layout);
     space->cards = next_byte_table(&layout, CARD_BYTE_SHIFT);
     space->taken_cards = next_byte_table(&layout, CARD_BYTE_SHIFT);
     space->bundles = next_byte_table(&layout, BUNDLE_SHIFT);
@@ -95,7 +95,7 @@ static void put_bitmaps_on_huge_pages(const struct space *space, const struct ar
     size_t half_bytes = round_down((arena->end - arena->start) / 2, bitmap_page_reach_bytes);
     if (half_bytes <= bitmap_page_reach_bytes)
         return;
-    const struct bitmap bitmaps[] = {space->map.starts, space->map.marks, space->plan};
+    const struct bitmap bitmaps[] = {space->map.starts, space->map.marks, space->scratch};
     for (size_t i = 0; i < sizeof bitmaps / sizeof *bitmaps; i++)
         pages_prefer_huge(bitmap_word(bitmaps[i], arena->start + bitmap_page_reach_bytes),
                           (half_bytes - bitmap_page_reach_bytes) / HEAP_BYTES_PER_BITMAP_BYTE);
@@ -112,14 +112,15 @@ bool space_create(struct space *space, size_t bytes, unsigned arena_count, const
         if (reserve(space, usable_bytes(bytes, space->arena_count), space->arena_count > 1 ? machine : NULL))
             break;
     }
-    space->arenas = aligned_alloc(UNSHARED_BYTES, space->arena_count * sizeof(struct arena));
+    space->arenas = allocate_unshared(space->arena_count, sizeof(struct arena));
     if (!space->arenas)
         return false;
     pages_prefer_huge((void *)space->map.base, space->map.bytes);
     size_t arena_bytes = space->map.bytes / space->arena_count;
     for (unsigned i = 0; i < space->arena_count; i++) {
         uintptr_t start = space->map.base + i * arena_bytes, end = start + arena_bytes;
-        space->arenas[i] = (struct arena){.start = start,
+        space->arenas[i] = (struct arena){.lock.rank = RANK_ARENA,
+                                          .start = start,
                                           .end = end,
                                           .small_top = start,
                                           .large_bottom = end,
@@ -139,6 +140,7 @@ void space_destroy(struct space *space) {
         space_unpoison(space, arena->large_bottom, arena->end);
     }
     free(space->arenas);
+    free(space->nurseries);
     pages_release(space->tables, space->table_bytes);
     pages_release((void *)space->map.base, space->map.bytes);
 }
@@ -163,14 +165,17 @@ static bool counts_by_region(enum area area) {
     return area == AREA_GEN1 || area == AREA_GEN2 || area == AREA_PINNED;
 }
 
+void region_set_age(struct space *space, const struct region *region, enum area area) {
+    store_relaxed(table_entry(space->map.ages, region_start(space, region), REGION_SHIFT), age_of_area(area));
+}
+
 void region_set_area(struct space *space, struct region *region, enum area area) {
     enum area previous = region_area(region);
     if (counts_by_region(previous))
-        subtract_relaxed(&space->footprint_bytes[previous], REGION_BYTES);
+        subtract_relaxed(&space->totals.footprint_bytes[previous], REGION_BYTES);
     if (counts_by_region(area))
-        add_relaxed(&space->footprint_bytes[area], REGION_BYTES);
-    uint8_t age = area == AREA_FREE ? AGE_GEN0 : (uint8_t)(smaller(area, GEN2) * AGE_STEP);
-    store_relaxed(table_entry(space->map.ages, region_start(space, region), REGION_SHIFT), age);
+        add_relaxed(&space->totals.footprint_bytes[area], REGION_BYTES);
+    region_set_age(space, region, area);
     store_release(&region->area_code, area == AREA_FREE ? 0 : (uint8_t)(area + 1));
 }
 
@@ -190,6 +195,7 @@ struct region *space_next_region(const struct space *space, const struct region 
 }
 
 void space_adopt_marks(struct space *space) {
+    require_paused(space);
     struct bitmap old_starts = space->map.starts;
     space->map.starts = space->map.marks;
     space->map.marks = old_starts;

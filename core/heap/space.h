@@ -3,10 +3,27 @@
  * The reservation is cut into one arena per memory node. In each, small-object regions grow up from the
  * bottom and the large space grows down from the top. Memory is committed in granules, which are huge pages.
  *
+ * A region's life:
+ *
+ *   from     to        when
+ *   free     gen0      a nursery needs room for spans
+ *   free     gen1/2    a worker needs room for copies
+ *   free     pinned    a nursery needs room for pinned objects
+ *   free     large     the large space grows; it gives the region back when it retreats
+ *   gen0     gen0      it was copied out; it stays as a spare, or around its pins
+ *   young    older     it was promoted in place, or was the destination of a slide
+ *   any      free      it was copied or slid out, or a sweep found nothing alive
+ *
+ * Two tables serve several purposes, each under a name of its own below:
+ *
+ *   table     young collection   full collection                          cycle            Verify
+ *   marks     stayers            marks; stale starts; moving words        marks; stale     -
+ *   scratch   -                  pins; then each block's destination      -                gen0's starts
+ *
  * What must stay true:
  *  - `starts` has a bit for exactly the objects that no collection has found dead. Gen0 is the exception:
  *    there a bit marks a place from which objects can be walked, up to a null type.
- *  - `marks`, `plan` and `fates` are clear between collections, but for a background cycle's marks in gen2.
+ *  - `marks`, `scratch` and `fates` are clear between collections, but for a cycle's marks in gen2.
  *  - Every slot that refers to a younger generation has its card set, and every set card its bundle.
  *
  * The tables' addresses change only in a pause. Each field says who may write it. */
@@ -14,6 +31,9 @@
 #define CORE_HEAP_SPACE_H
 
 #include "core/heap/bitmap.h"
+#include "core/heap/places.h"
+#include "core/heap/totals.h"
+#include "core/policy/cycle_state.h"
 #include "core/policy/tuning.h"
 #include "numa/machine.h"
 #include "os/lock.h"
@@ -36,32 +56,57 @@ enum {
 /* A generation as .NET's barrier wants it in the table of ages. Free regions read as gen0. */
 enum { AGE_STEP = 0x41, AGE_GEN0 = 0, AGE_GEN1 = AGE_STEP, AGE_GEN2 = 2 * AGE_STEP };
 
-/* What a region holds. The first three are the generations' small objects; the next two belong to gen2. */
-enum area { AREA_GEN0, AREA_GEN1, AREA_GEN2, AREA_LARGE, AREA_PINNED, AREA_COUNT, AREA_FREE = AREA_COUNT };
+ALWAYS_INLINE uint8_t age_of_area(enum area area) {
+    return area == AREA_FREE ? AGE_GEN0 : (uint8_t)(generation_of_area(area) * AGE_STEP);
+}
+
+/* The ways in which a young collection moves a region's survivors. */
+enum copy_route { GEN0_TO_GEN1, GEN1_TO_GEN2, WITHIN_GEN2, ROUTE_COUNT };
+
+ALWAYS_INLINE enum area route_source(enum copy_route route) {
+    static const enum area sources[] = {
+        [GEN0_TO_GEN1] = AREA_GEN0, [GEN1_TO_GEN2] = AREA_GEN1, [WITHIN_GEN2] = AREA_GEN2};
+    return sources[route];
+}
+
+ALWAYS_INLINE enum area route_target(enum copy_route route) {
+    return route == GEN0_TO_GEN1 ? AREA_GEN1 : AREA_GEN2;
+}
 
 /* What the running collection does with a region. */
 enum fate {
     FATE_NONE,
-    FATE_COPY_TO_GEN1 = GEN1,
-    FATE_COPY_TO_GEN2 = GEN2,
-    FATE_AROUND_PINS = 4, /* added to either of those: marked objects stay */
-    FATE_IN_PLACE = 8,    /* survivors are marked, and nothing moves */
-    FATE_SLIDE = 16,
+    FATE_COPY,            /* plus a route */
+    FATE_AROUND_PINS = 8, /* added to that: pinned objects stay */
+    FATE_IN_PLACE = 16,   /* survivors are marked, and nothing moves */
+    FATE_SLIDE = 32,
 };
 
-/* Traces that can be under way at the same time. */
-enum trace_kind { TRACE_YOUNG, TRACE_OLD, TRACE_KIND_COUNT };
+ALWAYS_INLINE uint8_t fate_of_route(enum copy_route route) {
+    return (uint8_t)(FATE_COPY + route);
+}
 
-/* Belongs to the heap or worker that allocates from it, and in a pause to the collection. */
+ALWAYS_INLINE enum copy_route route_of_fate(uint8_t fate) {
+    return (enum copy_route)(fate % FATE_AROUND_PINS - FATE_COPY);
+}
+
+/* Traces that can be under way at the same time. */
+enum trace_kind { TRACE_IN_PAUSE, TRACE_IN_BACKGROUND, TRACE_KIND_COUNT };
+
+/* Belongs to the nursery or worker that allocates from it, and in a pause to the collection. */
 struct region {
     struct region *next;           /* in a list of gen0, gen1 or spare regions */
     struct region *next_with_gaps; /* in a list of regions to allocate from */
     struct object *covering;       /* the large object that began in an earlier region; atomic */
-    struct card_log *incoming;     /* see remembered.h */
-    uint32_t gap_offset;           /* where the search for a gap resumes */
-    uint32_t live_bytes;           /* at its last collection, plus what was allocated since */
-    uint32_t traced_bytes;         /* found by the running trace; atomic */
-    uint16_t heap;
+    struct card_log *incoming;     /* see remembered.h; under the lock */
+    struct lock incoming_lock;
+    uint32_t gap_offset; /* where the search for a gap resumes */
+    uint32_t live_bytes; /* at its last collection, plus what was allocated since */
+    union {
+        uint32_t traced_bytes; /* reached by the running trace, or born marked; atomic */
+        uint32_t slid_bytes;   /* what it will hold after a slide, which stands in for the above */
+    };
+    uint16_t nursery;                  /* that it came from, or that is nearest to the worker who filled it */
     uint8_t area_code;                 /* 0 is free: see region_area */
     bool has_pins;                     /* atomic */
     bool has_taken_cards;              /* in a full collection */
@@ -83,7 +128,7 @@ ALWAYS_INLINE uint8_t *table_entry(struct byte_table table, uintptr_t address, u
 }
 
 /* What the hot loops need. They work on a copy, which the compiler keeps in registers. */
-struct geometry {
+struct address_map {
     uintptr_t base;
     size_t bytes;
     struct byte_table ages;
@@ -113,32 +158,42 @@ struct arena {
 /* Atomic throughout. */
 struct commit_account {
     size_t committed_bytes, peak_bytes;
-    size_t limit_bytes;                /* 0: none */
+    size_t granule_count; /* among the committed bytes; the rest is memory outside the reservation */
+    size_t limit_bytes;   /* 0: none */
     uint64_t failure_period, requests; /* for testing: every so many requests fail */
 };
 
+/* How to find the object that an instance of a collectible type keeps alive. Markers ask too. */
+struct type_owners {
+    struct object *(*find)(void *host, struct object *instance);
+    void *host;
+};
+
 struct space {
-    struct geometry map;
+    struct address_map map;
     struct byte_table cards, bundles, watch;
     struct byte_table taken_cards; /* the cards as the running collection found them */
     struct byte_table tracked;     /* per region: see remembered.h */
     struct byte_table vacant;      /* per region: committed and free */
     struct byte_table committed;   /* per granule */
-    struct bitmap plan;            /* a full collection's pins, then each block's destination */
+    struct bitmap scratch;
     struct region *regions;
     struct granule *granules;
     struct arena *arenas;
     unsigned arena_count, arena_shift;
-    bool poisons;     /* free memory is filled or reported to the sanitizer */
-    bool fills_free;  /* with FREE_FILL_BYTE */
-    bool born_marked; /* new gen2 objects are marked; changes in a pause */
+    struct nursery *nurseries;
+    struct places nursery_places;
+    size_t large_object_bytes; /* the least that an object of the large space has */
+    struct type_owners type_owners;
+    bool poisons;                 /* free memory is filled or reported to the sanitizer */
+    bool fills_free;              /* with FREE_FILL_BYTE */
+    bool is_paused;               /* the program and the markers are stopped; under the collection lock */
+    enum cycle_state cycle_state; /* changes only while the markers are parked; atomic */
     void *tables;
     size_t table_bytes;
     _Alignas(UNSHARED_BYTES) struct commit_account account;
-    uint32_t wants_pages;               /* see pool_touch_ahead; atomic */
-    size_t footprint_bytes[AREA_COUNT]; /* of regions or large blocks, not kept for gen0; atomic */
-    size_t object_bytes[AREA_COUNT];    /* for gen0 only what the last collection left; atomic */
-    size_t large_reference_bytes;       /* the part of the large space that may hold references; atomic */
+    uint32_t wants_pages; /* see pool_touch_ahead; atomic */
+    struct totals totals;
 };
 
 enum { FREE_FILL_BYTE = 0xDB };
@@ -153,25 +208,66 @@ void space_destroy(struct space *space);
 void space_poison(const struct space *space, uintptr_t from, uintptr_t to);
 void space_unpoison(const struct space *space, uintptr_t from, uintptr_t to);
 
-ALWAYS_INLINE bool in_heap(const struct geometry *map, const void *address) {
+#define require_paused(space) CHECK((space)->is_paused)
+
+ALWAYS_INLINE enum cycle_state space_cycle_state(const struct space *space) {
+    return load_relaxed(&space->cycle_state);
+}
+
+/* While this holds, what enters gen2 is born marked. It changes only in a pause. */
+ALWAYS_INLINE bool space_is_being_marked(const struct space *space) {
+    return cycle_is_marking(space_cycle_state(space));
+}
+
+/* In a young collection: the objects that survive where they are, pinned ones among them. */
+ALWAYS_INLINE struct bitmap stayers_of(const struct address_map *map) {
+    return map->marks;
+}
+
+/* After space_adopt_marks: the starts from before the collection, until the sweep clears them. */
+ALWAYS_INLINE struct bitmap stale_starts_of(const struct space *space) {
+    return space->map.marks;
+}
+
+/* In a slide: every word of each small object that moves, and the first of each large one. */
+ALWAYS_INLINE struct bitmap moving_words_of(const struct space *space) {
+    return space->map.marks;
+}
+
+/* In a full collection, until the slide is planned. */
+ALWAYS_INLINE struct bitmap pins_of(const struct space *space) {
+    return space->scratch;
+}
+
+/* In a slide: where the first moving word of the block at `address` goes. */
+ALWAYS_INLINE uintptr_t *destination_of(const struct space *space, uintptr_t address) {
+    return bitmap_word(space->scratch, address);
+}
+
+/* While Verify runs: every object of gen0. */
+ALWAYS_INLINE struct bitmap gen0_starts_of(const struct space *space) {
+    return space->scratch;
+}
+
+ALWAYS_INLINE bool in_space(const struct address_map *map, const void *address) {
     return address_of(address) - map->base < map->bytes;
 }
 
 /* False for null, tagged values and addresses outside the heap. The rotation makes that one comparison. */
-ALWAYS_INLINE bool is_reference(const struct geometry *map, const void *value) {
+ALWAYS_INLINE bool is_reference(const struct address_map *map, const void *value) {
     uintptr_t offset = address_of(value) - map->base;
     return (offset >> 3 | offset << 61) < map->bytes >> 3;
 }
 
-ALWAYS_INLINE uint8_t age_at(const struct geometry *map, const void *address) {
+ALWAYS_INLINE uint8_t age_at(const struct address_map *map, const void *address) {
     return load_relaxed(table_entry(map->ages, address_of(address), REGION_SHIFT));
 }
 
-ALWAYS_INLINE enum generation generation_at(const struct geometry *map, const void *address) {
+ALWAYS_INLINE enum generation generation_at(const struct address_map *map, const void *address) {
     return (enum generation)(age_at(map, address) / AGE_STEP);
 }
 
-ALWAYS_INLINE uint8_t *fate_at(const struct geometry *map, const void *address) {
+ALWAYS_INLINE uint8_t *fate_at(const struct address_map *map, const void *address) {
     return table_entry(map->fates, address_of(address), REGION_SHIFT);
 }
 
@@ -196,6 +292,29 @@ ALWAYS_INLINE struct arena *arena_at(const struct space *space, uintptr_t addres
     return &space->arenas[(address - space->map.base) >> space->arena_shift];
 }
 
+ALWAYS_INLINE uint8_t *vacancy_at(const struct space *space, uintptr_t address) {
+    return table_entry(space->vacant, address, REGION_SHIFT);
+}
+
+/* Whether references into the region at `address` are being logged: see remembered.h. */
+ALWAYS_INLINE bool is_tracked(const struct space *space, const void *address) {
+    return load_relaxed(table_entry(space->tracked, address_of(address), REGION_SHIFT));
+}
+
+ALWAYS_INLINE unsigned arena_index_of(const struct space *space, const struct region *region) {
+    return (unsigned)(arena_at(space, region_start(space, region)) - space->arenas);
+}
+
+#define for_each_arena(each, space)                                                                          \
+    for (struct arena *each = (space)->arenas; (each) < (space)->arenas + (space)->arena_count; (each)++)
+
+ALWAYS_INLINE double region_fullness(const struct region *region) {
+    return (double)region->live_bytes / REGION_BYTES;
+}
+
+/* Gives a region the age that it is about to have, for a trace that sets cards by it. */
+void region_set_age(struct space *space, const struct region *region, enum area area);
+
 /* Also sets the region's age and moves its footprint. */
 void region_set_area(struct space *space, struct region *region, enum area area);
 
@@ -205,7 +324,7 @@ struct region *space_next_region(const struct space *space, const struct region 
 #define for_each_region(region, space)                                                                       \
     for (struct region * (region) = NULL; ((region) = space_next_region(space, region));)
 
-/* Makes the marks the bitmap of starts. The old starts are left in `marks`, for the sweep to clear. */
+/* In a pause: makes the marks the bitmap of starts. */
 void space_adopt_marks(struct space *space);
 
 #endif

@@ -18,7 +18,7 @@ static uint64_t bucket_top_ns(size_t bucket) {
 }
 
 void counters_add_pause(struct counters *counters, uint64_t pause_ns) {
-    counters->pauses++;
+    add_relaxed(&counters->pauses, 1);
     counters->pause_total_ns += pause_ns;
     counters->pause_max_ns = larger(counters->pause_max_ns, pause_ns);
     counters->pause_buckets[bucket_of(pause_ns)]++;
@@ -30,12 +30,11 @@ enum record_kind record_kind_of(const struct collection_record *record) {
     return record->background ? RECORD_BACKGROUND : RECORD_BLOCKING;
 }
 
-void counters_add_collection(struct counters *counters, struct collection_record *record) {
+void counters_add_collection(struct counters *counters, const struct collection_record *record) {
     for (enum generation generation = GEN0; generation <= record->generation; generation++)
         add_relaxed(&counters->collections[generation], 1);
     counters->by_reason[record->generation][record->reason]++;
-    counters->background_collections += record->background;
-    record->index = counters->collections[GEN0];
+    add_relaxed(&counters->background_collections, record->background);
     counters->latest[RECORD_ANY] = counters->latest[record_kind_of(record)] = *record;
 }
 
@@ -47,4 +46,25 @@ uint64_t counters_pause_percentile_ns(const struct counters *counters, double fr
             return smaller(bucket_top_ns(bucket), counters->pause_max_ns);
     }
     return counters->pause_max_ns;
+}
+
+uint64_t counters_pauses_within(const struct counters *counters, uint64_t bound_ns) {
+    if (counters->pause_max_ns <= bound_ns)
+        return counters->pauses;
+    uint64_t count = 0;
+    for (size_t bucket = 0; bucket_top_ns(bucket) <= bound_ns; bucket++)
+        count += counters->pause_buckets[bucket];
+    return count;
+}
+
+void counters_observe(void *shared_counters, const struct event *event) {
+    struct shared_counters *shared = shared_counters;
+    if (event->kind != EVENT_PAUSE_ENDED && event->kind != EVENT_COLLECTION_ENDED)
+        return;
+    lock_acquire(&shared->lock);
+    if (event->kind == EVENT_PAUSE_ENDED)
+        counters_add_pause(&shared->counters, event->record->pauses[0].total_ns);
+    else
+        counters_add_collection(&shared->counters, event->record);
+    lock_release(&shared->lock);
 }

@@ -79,7 +79,7 @@ static void write_workers(FILE *file, const struct worker_record *workers, unsig
     fputs(",\"workers\":[", file);
     for (unsigned i = 0; i < count; i++) {
         fprintf(file, "%s{\"heap\":%u,\"traced_bytes\":%zu,\"steals\":%" PRIu64, i ? "," : "",
-                workers[i].heap, workers[i].traced_bytes, workers[i].steals);
+                workers[i].index, workers[i].traced_bytes, workers[i].steals);
         write_ms(file, ",", "busy_ms", workers[i].busy_ns);
         write_ms(file, ",", "wait_ms", workers[i].wait_ns);
         fputc('}', file);
@@ -87,11 +87,9 @@ static void write_workers(FILE *file, const struct worker_record *workers, unsig
     fputc(']', file);
 }
 
-bool event_log_write(struct event_log *log, const struct collection_record *record,
-                     const struct worker_record *workers) {
+static void write_record(const struct event_log *log, const struct collection_record *record,
+                         const struct worker_record *workers) {
     FILE *file = log->file;
-    if (!file)
-        return true;
     fprintf(file,
             "{\"version\":%d,\"index\":%" PRIu64 ",\"generation\":%d,\"reason\":\"%s\",\"background\":%s",
             EVENT_LOG_VERSION, record->index, record->generation, reason_name(record->reason),
@@ -99,7 +97,8 @@ bool event_log_write(struct event_log *log, const struct collection_record *reco
     write_ms(file, ",", "pause_ms", record_longest_pause_ns(record));
     write_ms(file, ",", "start_ms", record->pauses[0].start_ns);
     fprintf(file, ",\"backend\":\"%s\",\"heaps\":%u,\"compacted\":%s,\"tenured\":%s", log->backend,
-            log->heap_count, record->compacted ? "true" : "false", record->tenured ? "true" : "false");
+            log->nursery_count, record->compacted ? "true" : "false",
+            record->promoted_untraced ? "true" : "false");
     write_pauses(file, record);
     write_by_area(file, "before_bytes", record->before.object_bytes);
     write_by_area(file, "after_bytes", record->after.object_bytes);
@@ -113,12 +112,17 @@ bool event_log_write(struct event_log *log, const struct collection_record *reco
             record->finalizers_pending);
     write_workers(file, workers, record->worker_count);
     fputs("}\n", file);
-    if (fflush(file) == 0 && !ferror(file))
-        return true;
-    int error = errno;
+}
+
+void event_log_observe(void *self, const struct event *event) {
+    struct event_log *log = self;
+    if (event->kind != EVENT_COLLECTION_PUBLISHED || !log->file)
+        return;
+    write_record(log, event->record, event->workers);
+    if (fflush(log->file) == 0 && !ferror(log->file))
+        return;
+    report_warning("the event log ends here: %s", strerror(errno));
     event_log_close(log);
-    errno = error;
-    return false;
 }
 
 /* NOLINTEND(cert-err33-c) */

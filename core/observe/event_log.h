@@ -5,7 +5,7 @@
 #ifndef CORE_OBSERVE_EVENT_LOG_H
 #define CORE_OBSERVE_EVENT_LOG_H
 
-#include "core/observe/record.h"
+#include "core/observe/observer.h"
 
 #include <stdio.h>
 
@@ -14,15 +14,14 @@ enum { EVENT_LOG_VERSION = 1 };
 struct event_log {
     FILE *file; /* NULL: no log */
     const char *backend;
-    unsigned heap_count;
+    unsigned nursery_count;
 };
 
 /* `%p` in the pattern stands for the process id. Sets errno on failure. */
 bool event_log_open(struct event_log *log, const char *pattern);
 void event_log_close(struct event_log *log);
 
-/* Returns false, with errno set and the log closed, if the line could not be written. */
-bool event_log_write(struct event_log *log, const struct collection_record *record,
-                     const struct worker_record *workers);
+/* An observer. If a line cannot be written, it says so and closes the log. */
+void event_log_observe(void *log, const struct event *event);
 
 #endif

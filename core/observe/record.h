@@ -2,8 +2,8 @@
 #ifndef CORE_OBSERVE_RECORD_H
 #define CORE_OBSERVE_RECORD_H
 
-#include "core/heap/space.h"
-#include "core/policy/condemn.h"
+#include "core/heap/room.h"
+#include "core/policy/plan.h"
 
 #define PHASES(X)                                                                                            \
     X(PHASE_STOP, "stop")       /* waiting for the threads */                                                \
@@ -25,13 +25,8 @@ struct pause_record {
     uint64_t phase_ns[PHASE_COUNT];
 };
 
-struct heap_sizes {
-    size_t object_bytes[AREA_COUNT];
-    size_t free_bytes[AREA_COUNT]; /* between the objects */
-};
-
 struct worker_record {
-    unsigned heap;
+    unsigned index;
     size_t traced_bytes;
     uint64_t steals;
     uint64_t busy_ns; /* in a phase, with work */
@@ -44,15 +39,15 @@ struct collection_record {
     enum reason reason;
     bool background;
     bool compacted;
-    bool tenured;         /* gen1 was not traced */
-    unsigned pause_count; /* two for a background cycle */
+    bool promoted_untraced; /* gen1 was not traced */
+    unsigned pause_count;   /* two for a background cycle */
     struct pause_record pauses[2];
     uint64_t serial_ns; /* of the pauses, outside the phases that workers share */
     uint64_t background_mark_ns, background_sweep_ns, throttle_ns;
-    struct heap_sizes before, after;
+    struct area_sizes before, after;
     size_t condemned_bytes[GENERATION_COUNT];
     size_t survived_bytes[GENERATION_COUNT];
-    size_t budget_bytes[GENERATION_COUNT]; /* from now on, of all heaps together */
+    size_t budget_bytes[GENERATION_COUNT]; /* from now on, of all nurseries together */
     size_t allocated_bytes;                /* since the collector was created */
     size_t committed_bytes;
     size_t pinned_objects;

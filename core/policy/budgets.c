@@ -1,13 +1,15 @@
 /* See budgets.h. */
 #include "core/policy/budgets.h"
 
+#include "core/policy/pacer.h"
+
 #include <math.h>
 
 /* A young budget doubles while more than this survives, and shrinks back toward the cache below that. */
 static const double grow_above_survival[GEN2] = {0.02, 0.10};
 static const double shrink_below_survival[GEN2] = {0.005, 0.02};
 static const double shrink_factor = 0.75;
-/* Past this size for each heap, doubling gen0 takes so much memory that survival must be higher to justify
+/* Past this size for each nursery, doubling gen0 takes so much memory that survival must be higher to justify
  * it. */
 static const double cheap_gen0_bytes = 20 << 20, max_survival_for_growth = 0.2;
 
@@ -46,10 +48,10 @@ static double pause_goal_bytes(const struct budgets *budgets, const struct tunin
 
 static size_t bounded(double bytes, const struct budgets *budgets, const struct budget_context *context,
                       enum generation generation) {
-    struct budget_bounds bounds = context->tuning->budgets[generation];
-    double goal_bytes = pause_goal_bytes(budgets, context->tuning, generation);
-    double min_bytes = (double)bounds.min_bytes * context->heap_count;
-    double max_bytes = fmin((double)bounds.max_bytes * context->heap_count, (double)(SIZE_MAX / 4));
+    struct budget_bounds bounds = context->tuning.budgets[generation];
+    double goal_bytes = pause_goal_bytes(budgets, &context->tuning, generation);
+    double min_bytes = (double)bounds.min_bytes * context->nursery_count;
+    double max_bytes = fmin((double)bounds.max_bytes * context->nursery_count, (double)(SIZE_MAX / 4));
     if (bounds.min_yields_to_goal)
         min_bytes = fmin(min_bytes, goal_bytes);
     bytes = fmin(fmax(fmin(bytes, goal_bytes), min_bytes), max_bytes);
@@ -67,16 +69,18 @@ struct budgets budgets_retuned(struct budgets budgets, const struct budget_conte
 
 struct budgets budgets_initial(const struct budget_context *context) {
     struct budgets budgets = {.copy_ns_per_byte = initial_ns_per_byte,
-                              .mark_ns_per_byte = initial_ns_per_byte};
+                              .mark_ns_per_byte = initial_ns_per_byte,
+                              .step_ns_per_byte = 2 * initial_ns_per_byte};
     return budgets_retuned(budgets, context);
 }
 
 double smoothed_cost(double estimate, double sample) {
-    return estimate + (fmin(sample, 3 * estimate) - estimate) * (sample > estimate ? 0.5 : 0.2);
+    const double rise_weight = 0.5, fall_weight = 0.2, max_sample = 3 * estimate;
+    return estimate + (fmin(sample, max_sample) - estimate) * (sample > estimate ? rise_weight : fall_weight);
 }
 
-static double survival_for_growth(double bytes_per_heap, enum generation generation) {
-    double excess = generation == GEN0 ? fmax(bytes_per_heap / cheap_gen0_bytes, 1) : 1;
+static double survival_for_growth(double bytes_per_nursery, enum generation generation) {
+    double excess = generation == GEN0 ? fmax(bytes_per_nursery / cheap_gen0_bytes, 1) : 1;
     return fmin(grow_above_survival[generation] * excess * excess, max_survival_for_growth);
 }
 
@@ -94,8 +98,8 @@ struct budgets budgets_after_young(struct budgets budgets, const struct budget_c
         if (generation <= outcome->generation && condemned_bytes > 0 && condemned_bytes >= bytes / 4) {
             double survival = fmin((double)outcome->survived_bytes[generation] / condemned_bytes, 1);
             budgets.survival[generation] = survival;
-            budgets.tenurings = generation == GEN1 ? 0 : budgets.tenurings;
-            if (survival > survival_for_growth(bytes / context->heap_count, generation))
+            budgets.untraced_promotions = generation == GEN1 ? 0 : budgets.untraced_promotions;
+            if (survival > survival_for_growth(bytes / context->nursery_count, generation))
                 bytes *= 2;
             else if (survival < shrink_below_survival[generation])
                 bytes *= shrink_factor;
@@ -105,7 +109,21 @@ struct budgets budgets_after_young(struct budgets budgets, const struct budget_c
     return budgets;
 }
 
-/* A background cycle's length is not all the program's loss, and what enters during it comes on top. */
+/* A young collection cannot time the two parts of a step apart, so the young part is taken at its usual cost.
+ * If that leaves almost nothing, the usual cost was too high, and the step is still charged a quarter. */
+struct budgets budgets_after_step(struct budgets budgets, size_t moved_bytes, size_t young_bytes,
+                                  uint64_t copy_ns) {
+    double step_ns =
+        fmax((double)copy_ns - (double)young_bytes * budgets.copy_ns_per_byte, (double)copy_ns / 4);
+    if (moved_bytes)
+        budgets.step_ns_per_byte = smoothed_cost(budgets.step_ns_per_byte, step_ns / (double)moved_bytes);
+    return budgets;
+}
+
+/* The square-root rule counts a collection's whole length as the program's loss. A cycle's is not, since the
+ * program runs meanwhile, so the rule asks for too much. And a cycle counts as alive whatever entered while
+ * it marked, which would feed each budget with the garbage of the last. So a cycle's headroom is held to what
+ * it really traced. */
 static double max_headroom_bytes(const struct old_outcome *outcome) {
     double live_bytes = (double)outcome->live_bytes;
     return outcome->background ? fmax(live_bytes - (double)outcome->born_marked_bytes, live_bytes / 2)
@@ -118,15 +136,16 @@ struct budgets budgets_after_old(struct budgets budgets, const struct budget_con
     if (outcome->traced_bytes >= MIN_TIMED_BYTES)
         budgets.mark_ns_per_byte = smoothed_cost(budgets.mark_ns_per_byte,
                                                  (double)outcome->collect_ns / (double)outcome->traced_bytes);
-    if (outcome->condemned_bytes)
-        budgets.survival[GEN2] = fmin(live_bytes / (double)outcome->condemned_bytes, 1);
+    if (outcome->background)
+        budgets.head_start_bytes =
+            pacer_head_start_bytes(budgets.head_start_bytes, outcome->born_marked_bytes);
 
     double inflow_bytes =
         (double)outcome->entered_bytes * (double)outcome->collect_ns / fmax((double)outcome->interval_ns, 1);
     double bytes = fmax(sqrt(memory_worth_bytes * inflow_bytes),
                         fmin(headroom_per_collection_inflow * inflow_bytes, live_bytes));
     bytes = fmin(bytes, max_headroom_bytes(outcome));
-    bytes *= 1 - context->tuning->conserve_memory / 10.0;
+    bytes *= 1 - context->tuning.conserve_memory / 10.0;
     budgets.bytes[GEN2] = bounded(bytes, &budgets, context, GEN2);
     return budgets;
 }

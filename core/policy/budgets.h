@@ -1,22 +1,28 @@
-/* Budgets: the bytes that may enter a generation between two of its collections, for all heaps together.
+/* Budgets: the bytes that may enter a generation between two of its collections, for all nurseries together.
  * Pure functions from measurements to the next budgets. */
 #ifndef CORE_POLICY_BUDGETS_H
 #define CORE_POLICY_BUDGETS_H
 
 #include "core/policy/tuning.h"
 
+/* Scanning a card costs about as much as copying this many bytes. */
+enum { BYTES_PER_CARD = 96 };
+
 struct budgets {
     size_t bytes[GENERATION_COUNT];
-    double survival[GENERATION_COUNT]; /* 0 to 1, at the generation's last telling collection */
-    double copy_ns_per_byte;           /* of survivors, in young pauses */
-    double mark_ns_per_byte;           /* of objects that may hold references, in a blocking gen2 */
-    unsigned tenurings;                /* since the survival of gen1 was measured */
+    double survival[GEN2];   /* 0 to 1, when the generation was last collected at a quarter of its budget or
+                                more */
+    double copy_ns_per_byte; /* of survivors, in young pauses */
+    double mark_ns_per_byte; /* of objects that may hold references, in a blocking gen2 */
+    double step_ns_per_byte; /* of what a compaction step moves */
+    size_t head_start_bytes; /* how far ahead of gen2's budget a cycle starts */
+    unsigned untraced_promotions; /* since the survival of gen1 was measured */
 };
 
 struct budget_context {
-    const struct tuning *tuning;
-    unsigned heap_count;
-    size_t room_bytes; /* that objects could still take under the limit; SIZE_MAX if there is none */
+    struct tuning tuning;
+    unsigned nursery_count;
+    size_t room_bytes; /* that objects could still take */
 };
 
 struct young_outcome {
@@ -41,6 +47,10 @@ struct budgets budgets_after_young(struct budgets budgets, const struct budget_c
                                    const struct young_outcome *outcome);
 struct budgets budgets_after_old(struct budgets budgets, const struct budget_context *context,
                                  const struct old_outcome *outcome);
+
+/* A compaction step moved `moved_bytes` of gen2 and `young_bytes` of young survivors in `copy_ns`. */
+struct budgets budgets_after_step(struct budgets budgets, size_t moved_bytes, size_t young_bytes,
+                                  uint64_t copy_ns);
 
 /* Follows a rise faster than a fall, since too long a pause is the worse mistake. One sample counts for at
  * most a doubling: it may have been a descheduled thread. */

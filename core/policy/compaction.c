@@ -3,41 +3,41 @@
 
 static const double dense_fullness = 0.75;
 static const double sparse_fullness = 0.65;
-static const double repair_fullness = 0.5;
+static const double step_fullness = 0.5;
 static const double tolerated_waste = 0.25;
 enum { MIN_RECLAIMED_BYTES = 4 << 20 };
 
-enum { MAX_THRIFT = 9 };
+enum { MAX_STRICTNESS = 9 };
 
-unsigned choose_thrift(unsigned conserve_memory, size_t room_bytes, size_t footprint_bytes) {
+unsigned choose_strictness(unsigned conserve_memory, size_t room_bytes, size_t footprint_bytes) {
     if (room_bytes >= footprint_bytes)
         return conserve_memory;
-    unsigned for_room = (unsigned)(MAX_THRIFT * (1 - (double)room_bytes / (double)footprint_bytes));
+    unsigned for_room = (unsigned)(MAX_STRICTNESS * (1 - (double)room_bytes / (double)footprint_bytes));
     return for_room > conserve_memory ? for_room : conserve_memory;
 }
 
-/* 1 with no thrift, down to 0.1. */
-static double leniency(unsigned thrift) {
-    return 1 - thrift / 10.0;
+/* 1 with no strictness, down to 0.1. */
+static double leniency(unsigned strictness) {
+    return 1 - strictness / 10.0;
 }
 
 bool region_is_dense(double fullness) {
     return fullness >= dense_fullness;
 }
 
-bool region_is_sparse(double fullness, unsigned thrift) {
-    return 1 - fullness > (1 - sparse_fullness) * leniency(thrift);
+bool region_is_sparse(double fullness, unsigned strictness) {
+    return 1 - fullness > (1 - sparse_fullness) * leniency(strictness);
 }
 
-bool region_needs_repair(double fullness, unsigned thrift) {
-    return 1 - fullness > (1 - repair_fullness) * leniency(thrift);
+bool region_is_worth_a_step(double fullness, unsigned strictness) {
+    return 1 - fullness > (1 - step_fullness) * leniency(strictness);
 }
 
 bool region_has_useful_gaps(double fullness) {
     return fullness < sparse_fullness;
 }
 
-bool compaction_pays(size_t reclaimable_bytes, size_t footprint_bytes, unsigned thrift) {
+bool compaction_pays(size_t reclaimable_bytes, size_t footprint_bytes, unsigned strictness) {
     return reclaimable_bytes >= MIN_RECLAIMED_BYTES &&
-           (double)reclaimable_bytes >= tolerated_waste * leniency(thrift) * (double)footprint_bytes;
+           (double)reclaimable_bytes >= tolerated_waste * leniency(strictness) * (double)footprint_bytes;
 }

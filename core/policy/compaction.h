@@ -6,21 +6,21 @@
 
 /* How little waste to tolerate, 0 to 9: what ConserveMemory asks for, or more as the room under a limit runs
  * out. */
-unsigned choose_thrift(unsigned conserve_memory, size_t room_bytes, size_t footprint_bytes);
+unsigned choose_strictness(unsigned conserve_memory, size_t room_bytes, size_t footprint_bytes);
 
 /* A young region this full is promoted where it is. */
 bool region_is_dense(double fullness);
 
 /* A gen2 region this empty is emptied when gen2 is compacted. */
-bool region_is_sparse(double fullness, unsigned thrift);
+bool region_is_sparse(double fullness, unsigned strictness);
 
-/* The same after a background cycle, where each byte moved lengthens a pause. */
-bool region_needs_repair(double fullness, unsigned thrift);
+/* The same for compaction in steps, where each byte moved lengthens a pause. */
+bool region_is_worth_a_step(double fullness, unsigned strictness);
 
 /* Its gaps are offered for survivors and pinned objects. */
 bool region_has_useful_gaps(double fullness);
 
 /* Moving anything in gen2 means visiting every reference in the heap, so it must win enough back. */
-bool compaction_pays(size_t reclaimable_bytes, size_t footprint_bytes, unsigned thrift);
+bool compaction_pays(size_t reclaimable_bytes, size_t footprint_bytes, unsigned strictness);
 
 #endif

@@ -1,10 +1,6 @@
 /* See finalization.h. */
 #include "core/refs/finalization.h"
 
-bool finalization_register(struct handle_table *handles, unsigned shard, struct object *object) {
-    return handle_create(handles, shard, HANDLE_FINALIZABLE, object) != NULL;
-}
-
 void finalization_suppress(struct object *object) {
     or_relaxed(object_header_bits(object), HEADER_FINALIZER_SUPPRESSED);
 }

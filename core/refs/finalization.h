@@ -1,5 +1,6 @@
 /* Finalization. A registration is a handle, which is weak until its object is found dead. It then joins a
  * ready queue and is strong until the host's finalizer thread takes it. So queueing needs no memory.
+ * Registrations add up: an object is finalized once for each.
  *
  * Running threads register and take; the collector queues, in a pause. */
 #ifndef CORE_REFS_FINALIZATION_H
@@ -20,9 +21,6 @@ struct finalization {
 static inline bool registration_is_ready(const struct handle *registration) {
     return registration->next_ready != NULL;
 }
-
-/* Registrations add up: an object is finalized once for each. Returns false if there is no memory. */
-bool finalization_register(struct handle_table *handles, unsigned shard, struct object *object);
 
 /* Cancels one finalization. Suppressions do not add up. */
 void finalization_suppress(struct object *object);

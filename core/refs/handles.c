@@ -1,10 +1,10 @@
 /* See handles.h. */
 #include "core/refs/handles.h"
 
-#include "core/heap/pool.h"
+#include "core/heap/trim.h"
+#include "os/pages.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum { BLOCK_ALIGNMENT_BYTES = 4096, HANDLES_PER_BLOCK = 248, USED_WORDS = 4 };
 
@@ -15,7 +15,7 @@ struct handle_block {
     unsigned free_count;
     enum handle_kind kind;
     enum generation youngest; /* on the young list if below GEN2; atomic */
-    const struct geometry *map;
+    const struct address_map *map;
     struct handle_shard *shard;
     struct handle_block *next, *next_young, *next_with_room;
 };
@@ -27,10 +27,11 @@ static struct handle_block *block_of(const struct handle *handle) {
 
 bool handle_table_create(struct handle_table *table, struct space *space, unsigned shard_count) {
     *table = (struct handle_table){.space = space};
-    table->shards = aligned_alloc(UNSHARED_BYTES, shard_count * sizeof *table->shards);
+    table->shards = allocate_unshared(shard_count, sizeof *table->shards);
     if (!table->shards)
         return false;
-    memset(table->shards, 0, shard_count * sizeof *table->shards);
+    for (unsigned i = 0; i < shard_count; i++)
+        table->shards[i].lock.rank = RANK_HANDLE_SHARD;
     table->shard_count = shard_count;
     return true;
 }
@@ -45,11 +46,12 @@ void handle_table_destroy(struct handle_table *table) {
     free(table->shards);
 }
 
-/* Handles may dip into the collector's reserve: reporting out-of-memory can take one. A thread that
- * may be outside a pause's control must not trim. */
+/* Handles may use the collector's reserve, because .NET needs a handle to report out-of-memory. Trimming
+ * changes the bounds of the arenas, which a pause relies on; so only a thread that a pause would wait for may
+ * trim. Such a thread is known by its holding an object, or making a registration. */
 static struct handle_block *add_block(struct handle_table *table, struct handle_shard *shard,
                                       enum handle_kind kind, bool may_trim) {
-    if (!(may_trim ? pool_charge : commit_charge)(table->space, BLOCK_ALIGNMENT_BYTES, FOR_COLLECTOR))
+    if (!(may_trim ? trim_and_charge : commit_charge)(table->space, BLOCK_ALIGNMENT_BYTES, FOR_COLLECTOR))
         return NULL;
     struct handle_block *block = aligned_alloc(BLOCK_ALIGNMENT_BYTES, BLOCK_ALIGNMENT_BYTES);
     if (!block) {
@@ -68,6 +70,7 @@ static struct handle_block *add_block(struct handle_table *table, struct handle_
 }
 
 static struct handle *take_handle(struct handle_block *block) {
+    require_locked(&block->shard->lock);
     size_t word = 0;
     while (block->used[word] == UINT64_MAX)
         word++;
@@ -80,7 +83,7 @@ static struct handle *take_handle(struct handle_block *block) {
 
 struct handle *handle_create(struct handle_table *table, unsigned shard_index, enum handle_kind kind,
                              struct object *object) {
-    struct handle_shard *shard = &table->shards[shard_index];
+    struct handle_shard *shard = &table->shards[shard_index % table->shard_count];
     lock_acquire(&shard->lock);
     struct handle_block *block = shard->with_room[kind]
                                      ? shard->with_room[kind]
@@ -111,7 +114,7 @@ enum handle_kind handle_kind_of(const struct handle *handle) {
     return block_of(handle)->kind;
 }
 
-static enum generation generation_of_value(const struct geometry *map, const struct object *value) {
+static enum generation generation_of_value(const struct address_map *map, const struct object *value) {
     return is_reference(map, value) ? generation_at(map, value) : GEN2;
 }
 

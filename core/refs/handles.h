@@ -3,9 +3,10 @@
  * They come in blocks of one kind. A block knows the youngest generation that it may refer to, and blocks
  * that may refer to a young object are listed apart, so a young collection never visits old handles.
  *
- * Running threads create, change and destroy handles. Destroying one, and creating an empty one but for a
- * registration, may also happen during a pause; so the collector changes a handle only by compare-and-swap,
- * and takes no lock. */
+ * Running threads create, change and destroy handles. A thread that is not running, and so is not stopped by
+ * a pause, may also destroy one, or create one that is empty and is not a registration. The collector
+ * therefore changes a handle only by compare-and-swap: if the handle was destroyed under it, the swap fails
+ * and the handle stays null. */
 #ifndef CORE_REFS_HANDLES_H
 #define CORE_REFS_HANDLES_H
 
@@ -36,7 +37,7 @@ struct handle {
     };
 };
 
-/* One for each heap, so that threads on different processors take different locks. */
+/* There are several, so that threads on different processors take different locks. */
 struct handle_shard {
     _Alignas(UNSHARED_BYTES) struct lock lock;
     struct handle_block *blocks;                       /* all of them; pushed atomically */
@@ -54,7 +55,12 @@ struct handle_table {
 bool handle_table_create(struct handle_table *table, struct space *space, unsigned shard_count);
 void handle_table_destroy(struct handle_table *table);
 
-/* NULL if there is no memory. */
+static inline bool handles_were_created(const struct handle_table *table, unsigned kinds) {
+    return load_relaxed(&table->kinds_in_use) & kinds;
+}
+
+/* `shard` may be any number; threads that pass different ones seldom share a lock. NULL if there is no
+ * memory. */
 struct handle *handle_create(struct handle_table *table, unsigned shard, enum handle_kind kind,
                              struct object *object);
 void handle_destroy(struct handle *handle);

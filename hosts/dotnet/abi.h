@@ -5,7 +5,7 @@
 #ifndef HOSTS_DOTNET_ABI_H
 #define HOSTS_DOTNET_ABI_H
 
-#include "core/heap/heap.h"
+#include "core/heap/nursery.h"
 #include "core/refs/handles.h"
 
 enum { RUNTIME_INTERFACE_MAJOR = 4, GC_INTERFACE_MAJOR = 5, GC_INTERFACE_MINOR = 5 };

@@ -43,7 +43,7 @@ static uint64_t allocated_bytes(void *self) {
 size_t allocation_bytes_in_use(void) {
     int64_t bytes = total_small_bytes() - load_relaxed(&small_bytes_at_pause);
     for (enum area area = 0; area < AREA_COUNT; area++)
-        bytes += (int64_t)load_relaxed(&the_space()->object_bytes[area]);
+        bytes += (int64_t)load_relaxed(&the_space()->totals.object_bytes[area]);
     return (size_t)bytes;
 }
 
@@ -62,7 +62,6 @@ static struct object *allocate(void *self, struct allocation_context *context, s
         context->next = next;
         return object_at(object);
     }
-    control_apply_latency_mode(self);
     int64_t large_bytes_before = context->large_bytes;
     struct object *allocated = instance_allocate(&plugin.instance, context, bytes, flags & KNOWN_FLAGS);
     count_progress(context);
@@ -102,7 +101,7 @@ void allocation_visit_contexts(void *self, context_visitor *visit, void *context
 }
 
 static size_t large_object_threshold(void *self) {
-    return the_collector()->large_object_bytes;
+    return the_space()->large_object_bytes;
 }
 
 void fill_allocation_methods(struct heap_methods *methods) {

@@ -20,11 +20,19 @@ static const char *const stock_names[SETTING_COUNT] = {
     [SETTING_REGION_RANGE] = "GCRegionRange",
 };
 
+/* Under .NET, only the limit and the latency mode are changed by the program. */
+static uint64_t value_in_force(enum setting_id id) {
+    if (id == SETTING_HEAP_HARD_LIMIT)
+        return instance_limit_bytes(&plugin.instance);
+    if (id == SETTING_LATENCY_MODE)
+        return collector_tuning(the_collector()).latency_mode;
+    return settings_effective(&plugin.instance.settings, id);
+}
+
 static void report_setting(enum setting_id id, const char *name, void *context, config_callback *visit) {
     const struct settings *settings = &plugin.instance.settings;
     enum value_kind kind = setting_row(id)->kind;
-    uint64_t number = id == SETTING_HEAP_HARD_LIMIT ? load_relaxed(&the_space()->account.limit_bytes)
-                                                    : settings_effective(settings, id);
+    uint64_t number = value_in_force(id);
     const char *text = settings_text(settings, id);
     if (kind == VALUE_RANGES || kind == VALUE_PATH)
         visit(context, name, name, CONFIG_TEXT, (int64_t)address_of(text ? text : ""));
@@ -46,8 +54,10 @@ static void visit_settings(void *self, void *context, config_callback *visit) {
 
 enum { REFRESHED, LIMIT_TOO_LOW, LIMIT_INVALID };
 
-/* The runtime gives AppContext's value if there is one, and else its own reading of the settings, which knows
- * no units. So only a change counts. Under the collection lock. */
+/* Asked for a limit, the runtime gives the value that the program put in AppContext. If there is none, it
+ * gives its own reading of the start-up settings instead, and that is wrong for a value with a unit, such as
+ * 2GB. The two cannot be told apart, so a value is applied only if it differs from the last one seen. Under
+ * the collection lock. */
 static struct limit {
     enum setting_id id;
     int64_t last_value;

@@ -1,4 +1,4 @@
-/* GC.Collect, latency modes, no-GC regions and notifications. Managed threads and the timer enter. */
+/* GC.Collect, latency modes, no-GC regions and notifications. Managed threads enter. */
 #include "hosts/dotnet/plugin.h"
 #include "instance/retune.h"
 
@@ -6,36 +6,18 @@ enum collection_mode { MODE_NON_BLOCKING = 1, MODE_OPTIMIZED = 4, MODE_COMPACTIN
 enum { LATENCY_NO_GC_REGION = 4 };
 enum { LARGE_COMPACTION_DEFAULT = 1, LARGE_COMPACTION_ONCE = 2 };
 
-/* ---- The latency mode. Its setter must not block, so the core learns of it before the next decision. ----
- */
-
-enum { NEVER_SET = -1 };
-static int wanted_latency_mode = NEVER_SET; /* atomic */
-
-static enum latency_mode latest_latency_mode(void) {
-    int mode = load_relaxed(&wanted_latency_mode);
-    return mode == NEVER_SET ? load_relaxed(&plugin.instance.latency_mode) : (enum latency_mode)mode;
-}
-
-void control_apply_latency_mode(void *self) {
-    for (enum latency_mode mode;
-         (mode = latest_latency_mode()) != load_relaxed(&plugin.instance.latency_mode);)
-        if (!retune_latency_mode(&plugin.instance, mode))
-            return;
-}
+/* ---- The latency mode ---- */
 
 static int latency_mode(void *self) {
-    return load_relaxed(&plugin.instance.no_gc.is_active) ? LATENCY_NO_GC_REGION : (int)latest_latency_mode();
+    return load_relaxed(&plugin.instance.no_gc.is_active)
+               ? LATENCY_NO_GC_REGION
+               : (int)collector_tuning(the_collector()).latency_mode;
 }
 
 /* The only refusal that the runtime can report is that of a no-GC region. */
 static int set_latency_mode(void *self, int mode) {
-    const struct blueprint *blueprint = &plugin.instance.blueprint;
-    if (load_relaxed(&plugin.instance.no_gc.is_active))
-        return 1;
-    if (mode != LATENCY_SUSTAINED_LOW || blueprint->server || blueprint->concurrent)
-        store_relaxed(&wanted_latency_mode, mode);
-    return 0;
+    retune_latency_mode(&plugin.instance, (enum latency_mode)mode);
+    return load_relaxed(&plugin.instance.no_gc.is_active);
 }
 
 /* ---- Collecting on request ---- */
@@ -47,18 +29,18 @@ static hresult collect(void *self, int generation, bool memory_is_low, int mode)
     if (mode & (MODE_COMPACTING | MODE_AGGRESSIVE))
         request.compaction = mode & MODE_AGGRESSIVE ? COMPACT_ALL : COMPACT_SMALL;
     request.may_be_background = (mode & MODE_NON_BLOCKING) && request.compaction == COMPACT_IF_IT_PAYS;
-    control_apply_latency_mode(self);
-    instance_collect(&plugin.instance, request, mode & MODE_OPTIMIZED);
+    request.only_if_productive = mode & MODE_OPTIMIZED;
+    instance_collect(&plugin.instance, request);
     return HRESULT_OK;
 }
 
 static int large_compaction_mode(void *self) {
-    return load_relaxed(&plugin.instance.compact_large_once) ? LARGE_COMPACTION_ONCE
+    return collector_wants_large_compaction(the_collector()) ? LARGE_COMPACTION_ONCE
                                                              : LARGE_COMPACTION_DEFAULT;
 }
 
 static void set_large_compaction_mode(void *self, int mode) {
-    store_relaxed(&plugin.instance.compact_large_once, mode == LARGE_COMPACTION_ONCE);
+    collector_want_large_compaction(the_collector(), mode == LARGE_COMPACTION_ONCE);
 }
 
 /* ---- No-GC regions. Each call has status numbers of its own, of which 0 is success. ---- */
@@ -66,7 +48,6 @@ static void set_large_compaction_mode(void *self, int mode) {
 static int start_no_gc_region(void *self, uint64_t bytes, bool knows_large, uint64_t large_bytes,
                               bool must_not_collect) {
     static const int statuses[] = {[NO_GC_NO_MEMORY] = 1, [NO_GC_BAD_SIZE] = 2, [NO_GC_ALREADY_STARTED] = 3};
-    control_apply_latency_mode(self);
     enum no_gc_status status = no_gc_begin(&plugin.instance, knows_large ? bytes - large_bytes : bytes,
                                            knows_large ? large_bytes : bytes, !must_not_collect);
     if (status == NO_GC_ALREADY_STARTED)
@@ -98,21 +79,23 @@ static bool cancel_notices(void *self) {
 }
 
 static int wait_for_approach(void *self, int timeout_ms) {
-    return (int)notices_wait(&plugin.instance.notices, &the_collector()->host, NOTICE_APPROACH, timeout_ms);
+    return (int)notices_wait(&plugin.instance.notices, collector_host(the_collector()), NOTICE_APPROACH,
+                             timeout_ms);
 }
 
 static int wait_for_completion(void *self, int timeout_ms) {
-    return (int)notices_wait(&plugin.instance.notices, &the_collector()->host, NOTICE_COMPLETION, timeout_ms);
+    return (int)notices_wait(&plugin.instance.notices, collector_host(the_collector()), NOTICE_COMPLETION,
+                             timeout_ms);
 }
 
 /* ---- Background collection, as the runtime's own parts ask about it ---- */
 
 static bool background_is_in_progress(void *self) {
-    return load_relaxed(&the_collector()->old_is_being_collected);
+    return cycle_is_collecting(space_cycle_state(the_space()));
 }
 
 static bool background_is_enabled(void *self) {
-    return plugin.instance.blueprint.concurrent && latency_mode(self) != LATENCY_BATCH;
+    return plugin.instance.fixed.concurrent && latency_mode(self) != LATENCY_BATCH;
 }
 
 static void poll_background(void *deadline_ns) {
@@ -122,7 +105,7 @@ static void poll_background(void *deadline_ns) {
 
 static hresult wait_for_background_within(void *self, int timeout_ms) {
     uint64_t deadline_ns = timeout_ms < 0 ? UINT64_MAX : now_ns() + (uint64_t)timeout_ms * NS_PER_MS;
-    the_collector()->host.while_blocked(NULL, poll_background, &deadline_ns);
+    collector_host(the_collector())->while_blocked(NULL, poll_background, &deadline_ns);
     return background_is_in_progress(self) ? HRESULT_TIMEOUT : HRESULT_OK;
 }
 

@@ -35,11 +35,11 @@ static bool stress(void *self, struct allocation_context *context) {
 }
 
 static void trace_settings(void *self, struct trace_settings *settings) {
-    const struct blueprint *blueprint = &plugin.instance.blueprint;
-    *settings = (struct trace_settings){.hard_limit_bytes = load_relaxed(&the_space()->account.limit_bytes),
-                                        .large_object_bytes = blueprint->large_object_bytes,
-                                        .concurrent = blueprint->concurrent,
-                                        .no_affinitize = !blueprint->bind_threads};
+    const struct fixed_choices *fixed = &plugin.instance.fixed;
+    *settings = (struct trace_settings){.hard_limit_bytes = instance_limit_bytes(&plugin.instance),
+                                        .large_object_bytes = fixed->large_object_bytes,
+                                        .concurrent = fixed->concurrent,
+                                        .no_affinitize = !fixed->bind_threads};
 }
 
 void fill_diagnostic_methods(struct heap_methods *methods) {

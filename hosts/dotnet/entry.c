@@ -31,7 +31,8 @@ static bool try_to_create(struct settings *settings, harrow_error *error) {
     settings->has_culprit = false;
     if (!settings_copy(&copy, settings))
         return fail_with(error, "no memory for the settings");
-    if (instance_create(&plugin.instance, &copy, &host, error))
+    plugin.observer = (struct observer){.notify = runtime_observe};
+    if (instance_create(&plugin.instance, &copy, &host, &plugin.observer, error))
         return true;
     settings->has_culprit = plugin.instance.settings.has_culprit;
     settings->culprit = plugin.instance.settings.culprit;

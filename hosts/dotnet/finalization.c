@@ -5,12 +5,12 @@
 static struct finalizer_work *extra_work; /* a stack; atomic */
 
 static size_t finalizable_count(void *self) {
-    return load_relaxed(&the_collector()->finalization.ready_count);
+    return instance_ready_finalizer_count(&plugin.instance);
 }
 
 /* The runtime looks at the suppression bit itself. */
 static struct object *next_finalizable(void *self) {
-    return finalization_take(&the_collector()->finalization);
+    return finalization_take(collector_finalization(the_collector()));
 }
 
 static void suppress_finalizer(void *self, struct object *object) {
@@ -19,7 +19,7 @@ static void suppress_finalizer(void *self, struct object *object) {
 
 static bool register_finalizer(void *self, int generation, struct object *object) {
     return finalization_unsuppress(object) ||
-           finalization_register(&the_collector()->handles, instance_home_heap(&plugin.instance), object);
+           instance_create_handle(&plugin.instance, HANDLE_FINALIZABLE, object);
 }
 
 /* Abandoned work goes to the finalizer thread too, which frees it. */

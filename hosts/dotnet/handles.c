@@ -12,8 +12,7 @@ static const enum handle_kind kinds[] = {
 enum { TYPE_DEPENDENT = 6 };
 
 static struct handle *create(void *self, struct object *object, int type) {
-    return handle_create(&the_collector()->handles, instance_home_heap(&plugin.instance), kinds[type],
-                         object);
+    return instance_create_handle(&plugin.instance, kinds[type], object);
 }
 
 static struct handle *create_on_heap(void *self, struct object *object, int type, int heap) {
@@ -94,7 +93,7 @@ static void visit_one(struct handle *handle, enum handle_kind kind, void *argume
 
 /* In a pause. */
 static void visit_ref_counted(void *self, weak_callback *visit, uintptr_t first, uintptr_t second) {
-    struct handle_table *table = &the_collector()->handles;
+    struct handle_table *table = collector_handles(the_collector());
     for (unsigned shard = 0; shard < table->shard_count; shard++)
         handles_visit(&table->shards[shard], HANDLES_OF(HANDLE_CONDITIONAL), GEN2, visit_one,
                       &(struct ref_counted_visit){visit, first, second});

@@ -41,7 +41,7 @@ static void unregister_frozen_segment(void *self, void *segment) {
 static void update_frozen_segment(void *self, void *segment, char *allocated, char *committed) {}
 
 static bool is_frozen(void *self, struct object *object) {
-    if (in_heap(&the_space()->map, object))
+    if (in_space(&the_space()->map, object))
         return false;
     lock_acquire(&frozen_lock);
     const struct frozen_segment *segment = frozen_segments;
@@ -53,12 +53,12 @@ static bool is_frozen(void *self, struct object *object) {
 
 static enum area area_of(const void *address) {
     const struct space *space = the_space();
-    return in_heap(&space->map, address) ? region_area(region_at(space, address_of(address))) : AREA_FREE;
+    return in_space(&space->map, address) ? region_area(region_at(space, address_of(address))) : AREA_FREE;
 }
 
 static uint32_t generation_of(void *self, struct object *object) {
-    const struct geometry *map = &the_space()->map;
-    return in_heap(map, object) ? generation_at(map, object) : INT32_MAX;
+    const struct address_map *map = &the_space()->map;
+    return in_space(map, object) ? generation_at(map, object) : INT32_MAX;
 }
 
 static uint32_t generation_with_range(void *self, struct object *object, uintptr_t *start,

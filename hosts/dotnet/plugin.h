@@ -10,7 +10,7 @@
 #define HOSTS_DOTNET_PLUGIN_H
 
 #include "hosts/dotnet/abi.h"
-#include "instance/instance.h"
+#include "instance/stats.h"
 
 /* Methods take `self`, and often more, for the interface's sake. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
@@ -18,6 +18,7 @@
 struct plugin {
     struct instance instance;
     struct runtime *runtime;
+    struct observer observer;
 };
 
 extern struct plugin plugin;
@@ -25,15 +26,16 @@ extern struct plugin plugin;
 #define RUNTIME(method, ...) (plugin.runtime->methods->method(plugin.runtime, ##__VA_ARGS__))
 
 static inline struct collector *the_collector(void) {
-    return &plugin.instance.collector;
+    return plugin.instance.collector;
 }
 
 static inline struct space *the_space(void) {
-    return &plugin.instance.collector.space;
+    return plugin.instance.space;
 }
 
 /* runtime_host.c */
 struct host runtime_host(void);
+void runtime_observe(void *unused, const struct event *event);
 void runtime_set_barrier(enum barrier_operation operation);
 void fill_suspension_methods(struct heap_methods *methods);
 
@@ -44,7 +46,6 @@ size_t allocation_bytes_in_use(void);
 
 /* control.c */
 void fill_control_methods(struct heap_methods *methods);
-void control_apply_latency_mode(void *self); /* may block */
 
 /* finalization.c */
 void fill_finalization_methods(struct heap_methods *methods);

@@ -20,7 +20,7 @@ static void while_blocked(void *self, void (*body)(void *), void *argument) {
 }
 
 /* The runtime interrupts a thread that is slow to stop, so there is never a need to give up. */
-static bool stop_threads(void *self, bool patient) {
+static bool stop_threads(void *self, bool may_give_up) {
     RUNTIME(suspend, SUSPEND_FOR_COLLECTION);
     return true;
 }
@@ -108,18 +108,17 @@ static void visit_weak_table(void *self, weak_visitor *visit, void *context) {
 }
 
 static uint32_t condemned_generation(void *self) {
-    return the_collector()->collection.handle_generation;
+    return collector_traced_generation(the_collector());
 }
 
 /* Asked of a sync block's old address, so a region that is being promoted must still count. */
 static bool is_ephemeral(void *self, struct object *object) {
-    const struct geometry *map = &the_space()->map;
-    return in_heap(map, object) && (*fate_at(map, object) || age_at(map, object) != AGE_GEN2);
+    const struct address_map *map = &the_space()->map;
+    return in_space(map, object) && (*fate_at(map, object) || age_at(map, object) != AGE_GEN2);
 }
 
 static bool is_promoted(void *self, struct object *object) {
-    const struct tracer *tracer = the_collector()->collection.tracer;
-    return !tracer || !object || tracer->survivor(the_collector(), object);
+    return collector_has_reached(the_collector(), object);
 }
 
 static bool finalize_eagerly(void *self, struct object *object) {
@@ -136,14 +135,15 @@ static struct object *type_owner(void *self, struct object *object) {
 
 /* The interface has no way to ask for a name, or whether an address is a type. */
 static const char *type_name(void *self, const struct type *type) {
-    return address_of(type) % WORD_BYTES == 0 && !in_heap(&the_space()->map, type) ? "(a .NET type)" : NULL;
+    return address_of(type) % WORD_BYTES == 0 && !in_space(&the_space()->map, type) ? "(a .NET type)" : NULL;
 }
 
 /* The runtime has chores of its own for the finalizer thread after every collection. */
-static void collection_done(void *self, const struct collection_record *record) {
-    instance_collection_done(&plugin.instance, record);
-    statistics_note_collection(record);
-    RUNTIME(enable_finalization, load_relaxed(&the_collector()->finalization.ready_count) != 0);
+void runtime_observe(void *unused, const struct event *event) {
+    if (event->kind != EVENT_COLLECTION_PUBLISHED)
+        return;
+    statistics_note_collection(event->record);
+    RUNTIME(enable_finalization, instance_ready_finalizer_count(&plugin.instance) != 0);
 }
 
 /* ---- The barrier ---- */
@@ -167,7 +167,10 @@ void runtime_set_barrier(enum barrier_operation operation) {
 }
 
 static void watch_writes(void *self, bool enabled) {
-    runtime_set_barrier(enabled ? BARRIER_WATCH_ON : BARRIER_WATCH_OFF);
+    static bool is_watching; /* in a pause */
+    if (is_watching != enabled)
+        runtime_set_barrier(enabled ? BARRIER_WATCH_ON : BARRIER_WATCH_OFF);
+    is_watching = enabled;
 }
 
 struct host runtime_host(void) {
@@ -185,9 +188,7 @@ struct host runtime_host(void) {
                          .is_strongly_held = is_strongly_held,
                          .watch_writes = watch_writes,
                          .type_owner = type_owner,
-                         .type_name = type_name,
-                         .collection_done = collection_done,
-                         .tick = control_apply_latency_mode};
+                         .type_name = type_name};
 }
 
 void fill_suspension_methods(struct heap_methods *methods) {

@@ -10,27 +10,19 @@ static struct {
 } circumstances[RECORD_KIND_COUNT];
 
 static struct collection_record latest(enum record_kind kind) {
-    struct collector *collector = the_collector();
-    lock_acquire(&collector->counters_lock);
-    struct collection_record record = collector->counters.latest[kind];
-    lock_release(&collector->counters_lock);
-    return record;
+    return instance_latest_record(&plugin.instance, kind);
 }
 
 static uint64_t total_pause_ns(void) {
-    struct collector *collector = the_collector();
-    lock_acquire(&collector->counters_lock);
-    uint64_t pause_ns = collector->counters.pause_total_ns;
-    lock_release(&collector->counters_lock);
-    return pause_ns;
+    return instance_pause_total_ns(&plugin.instance);
 }
 
 void statistics_note_collection(const struct collection_record *record) {
     const enum record_kind kinds[] = {RECORD_ANY, record_kind_of(record)};
-    double paused_share = (double)total_pause_ns() / (double)(now_ns() - the_collector()->created_ns);
+    double paused_share = (double)total_pause_ns() / (double)collector_age_ns(the_collector());
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
         store_relaxed(&circumstances[kinds[i]].memory_used_bytes,
-                      load_relaxed(&plugin.instance.housekeeping.memory.used_bytes));
+                      instance_memory(&plugin.instance).used_bytes);
         store_relaxed(&circumstances[kinds[i]].pause_basis_points, (uint32_t)(paused_share * 10000));
     }
 }
@@ -59,9 +51,9 @@ static void memory_info(void *self, uint64_t *high_load_bytes, uint64_t *availab
                         uint32_t *pause_basis_points, bool *compacted, bool *concurrent, uint64_t *area_sizes,
                         uint64_t *pause_ticks, int kind) {
     struct collection_record record = latest((enum record_kind)kind);
-    size_t total_bytes = load_relaxed(&plugin.instance.housekeeping.memory.total_bytes);
-    size_t limit_bytes = load_relaxed(&the_space()->account.limit_bytes);
-    *high_load_bytes = total_bytes / 100 * plugin.instance.blueprint.tuning.high_memory_percent;
+    size_t total_bytes = instance_memory(&plugin.instance).total_bytes;
+    size_t limit_bytes = instance_limit_bytes(&plugin.instance);
+    *high_load_bytes = total_bytes / 100 * collector_tuning(the_collector()).high_memory_percent;
     *available_bytes = limit_bytes ? limit_bytes : total_bytes;
     *load_bytes = load_relaxed(&circumstances[kind].memory_used_bytes);
     *pause_basis_points = load_relaxed(&circumstances[kind].pause_basis_points);
@@ -81,20 +73,20 @@ static void memory_info(void *self, uint64_t *high_load_bytes, uint64_t *availab
 }
 
 static uint32_t memory_load_percent(void *self) {
-    const struct memory_status *memory = &plugin.instance.housekeeping.memory;
-    return (uint32_t)(load_relaxed(&memory->used_bytes) / (load_relaxed(&memory->total_bytes) / 100 + 1));
+    struct memory_status memory = instance_memory(&plugin.instance);
+    return memory_load_percent_of(&memory);
 }
 
 static int collection_count(void *self, int generation, int only_background) {
-    const struct counters *counters = &the_collector()->counters;
+
     if (generation > GEN2 || (only_background && generation < GEN2))
         return 0;
-    return (int)load_relaxed(only_background ? &counters->background_collections
-                                             : &counters->collections[generation]);
+    return (int)(only_background ? instance_background_count(&plugin.instance)
+                                 : instance_collection_count(&plugin.instance, (enum generation)generation));
 }
 
 static uint32_t pause_count(void *self) {
-    return (uint32_t)load_relaxed(&the_collector()->pause_count);
+    return (uint32_t)instance_pause_count(&plugin.instance);
 }
 
 static uint32_t max_generation(void *self) {
@@ -122,11 +114,7 @@ static size_t last_generation_bytes(void *self, int generation) {
 }
 
 static uint64_t generation_budget(void *self, int generation) {
-    struct collector *collector = the_collector();
-    lock_acquire(&collector->counters_lock);
-    size_t bytes = collector->budgets.bytes[smaller((size_t)generation, GEN2)];
-    lock_release(&collector->counters_lock);
-    return bytes;
+    return collector_budgets(the_collector()).bytes[smaller((size_t)generation, GEN2)];
 }
 
 /* ---- Times, by which the runtime paces the collections of GC.AddMemoryPressure ---- */
@@ -139,7 +127,7 @@ static struct collection_record latest_of(int generation) {
 }
 
 static size_t now_ms(void *self) {
-    return (now_ns() - the_collector()->created_ns) / NS_PER_MS;
+    return collector_age_ns(the_collector()) / NS_PER_MS;
 }
 
 static size_t last_start_ms(void *self, int generation) {

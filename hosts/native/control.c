@@ -1,4 +1,5 @@
 /* Translates the calls that steer the collector. */
+#include "control/patch.h"
 #include "hosts/native/config.h"
 #include "hosts/native/native.h"
 #include "instance/retune.h"
@@ -26,16 +27,17 @@ bool harrow_collect(harrow_thread *thread, int generation, unsigned flags) {
         request.compaction = is_aggressive ? COMPACT_ALL : COMPACT_SMALL;
     request.may_be_background =
         (flags & HARROW_COLLECT_NON_BLOCKING) && request.compaction == COMPACT_IF_IT_PAYS;
-    instance_collect(&thread->heap->instance, request, flags & HARROW_COLLECT_OPTIMIZED);
+    request.only_if_productive = flags & HARROW_COLLECT_OPTIMIZED;
+    instance_collect(&thread->heap->instance, request);
     return true;
 }
 
 void harrow_compact_large_once(harrow_heap *heap) {
-    store_relaxed(&heap->instance.compact_large_once, true);
+    collector_want_large_compaction(collector_of(heap), true);
 }
 
 bool harrow_large_compaction_is_pending(const harrow_heap *heap) {
-    return load_relaxed(&heap->instance.compact_large_once);
+    return collector_wants_large_compaction(heap->instance.collector);
 }
 
 bool harrow_add_memory_pressure(harrow_thread *thread, size_t bytes) {
@@ -52,7 +54,7 @@ void harrow_remove_memory_pressure(harrow_heap *heap, size_t bytes) {
 harrow_latency_mode harrow_get_latency_mode(const harrow_heap *heap) {
     if (load_relaxed(&heap->instance.no_gc.is_active))
         return HARROW_LATENCY_NO_GC_REGION;
-    return (harrow_latency_mode)load_relaxed(&heap->instance.latency_mode);
+    return (harrow_latency_mode)collector_tuning(heap->instance.collector).latency_mode;
 }
 
 bool harrow_set_latency_mode(harrow_heap *heap, harrow_latency_mode mode) {
@@ -83,7 +85,8 @@ static harrow_notice wait_for(harrow_heap *heap, enum notice notice, int timeout
                                             [NOTICE_CANCELED] = HARROW_NOTICE_CANCELED,
                                             [NOTICE_TIMEOUT] = HARROW_NOTICE_TIMEOUT,
                                             [NOTICE_NOT_REGISTERED] = HARROW_NOTICE_NOT_REGISTERED};
-    return results[notices_wait(&heap->instance.notices, &collector_of(heap)->host, notice, timeout_ms)];
+    return results[notices_wait(&heap->instance.notices, collector_host(collector_of(heap)), notice,
+                                timeout_ms)];
 }
 
 harrow_notice harrow_wait_for_full_gc_approach(harrow_heap *heap, int timeout_ms) {
@@ -94,22 +97,11 @@ harrow_notice harrow_wait_for_full_gc_completion(harrow_heap *heap, int timeout_
     return wait_for(heap, NOTICE_COMPLETION, timeout_ms);
 }
 
-struct reconfiguration {
-    struct instance *instance;
-    struct settings settings;
-    harrow_error error;
-    bool is_made;
-};
-
-static void reconfigure(void *argument) {
-    struct reconfiguration *change = argument;
-    change->is_made = retune_settings(change->instance, &change->settings, &change->error);
-}
-
 bool harrow_reconfigure(harrow_heap *heap, const harrow_config *config, harrow_error *error) {
-    struct reconfiguration change = {.instance = &heap->instance};
-    if (native_config_gather(config, &change.settings, &change.error))
-        instance_exclusively(change.instance, reconfigure, &change);
-    settings_release(&change.settings);
-    return change.is_made || fail_with(error, "%s", change.error.message);
+    struct settings wanted;
+    harrow_error cause;
+    bool is_made =
+        native_config_gather(config, &wanted, &cause) && control_apply(&heap->instance, &wanted, &cause);
+    settings_release(&wanted);
+    return is_made || fail_with(error, "%s", cause.message);
 }

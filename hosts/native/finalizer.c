@@ -36,7 +36,7 @@ static bool claim_finalization(struct object *object) {
 
 static NEVER_INLINE bool finalize_next(harrow_thread *thread) {
     struct finalizer *finalizer = &thread->heap->finalizer;
-    struct object *object = finalization_take(&collector_of(thread->heap)->finalization);
+    struct object *object = finalization_take(collector_finalization(collector_of(thread->heap)));
     if (object && claim_finalization(object)) {
         store_relaxed(&finalizer->running_since_ns, now_ns());
         store_release(&finalizer->running_type, type_of(object));
@@ -98,7 +98,7 @@ static uint32_t request_pass(harrow_heap *heap) {
 }
 
 void native_wake_finalizer(harrow_heap *heap) {
-    if (load_relaxed(&collector_of(heap)->finalization.ready_count))
+    if (instance_ready_finalizer_count(&heap->instance))
         request_pass(heap);
 }
 
@@ -124,7 +124,7 @@ void native_report_stuck_finalizer(void *self) {
     heap->finalizer.reported_since_ns = since_ns;
     report_warning("the finalizer of type %s has been running for %d s; %zu more objects wait for it",
                    type->name, (int)(stuck_after_ns / NS_PER_S),
-                   load_relaxed(&collector_of(heap)->finalization.ready_count));
+                   instance_ready_finalizer_count(&heap->instance));
 }
 
 /* ---- The API ---- */
@@ -139,8 +139,7 @@ bool harrow_reregister_finalizer(harrow_thread *thread, void *object) {
     struct instance *instance = &thread->heap->instance;
     if (!type_of(object)->finalizer)
         return true;
-    if (!finalization_unsuppress(object) &&
-        !finalization_register(&instance->collector.handles, instance_home_heap(instance), object))
+    if (!finalization_unsuppress(object) && !instance_create_handle(instance, HANDLE_FINALIZABLE, object))
         return fail_with(&thread->error, "out of memory for another finalizer registration");
     __atomic_fetch_and(object_header_bits(object), ~HEADER_FINALIZED, __ATOMIC_RELAXED);
     return true;
@@ -164,7 +163,7 @@ bool harrow_dispose(harrow_thread *thread, void *object) {
 void harrow_wait_for_finalizers(harrow_thread *thread) {
     harrow_heap *heap = thread->heap;
     if (thread->is_finalizer ||
-        !(load_relaxed(&collector_of(heap)->handles.kinds_in_use) & HANDLES_OF(HANDLE_FINALIZABLE)))
+        !handles_were_created(collector_handles(collector_of(heap)), HANDLES_OF(HANDLE_FINALIZABLE)))
         return;
     harrow_blocking_begin(thread);
     uint32_t pass = request_pass(heap);

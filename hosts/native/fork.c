@@ -5,14 +5,9 @@
 #include "hosts/native/native.h"
 
 static void each_minor_lock(harrow_heap *heap, void (*operation)(struct lock *)) {
-    struct collector *collector = collector_of(heap);
     operation(&heap->type_lock);
     operation(&heap->finalizer.start_lock);
-    operation(&collector->counters_lock);
-    for (unsigned i = 0; i < collector->handles.shard_count; i++)
-        operation(&collector->handles.shards[i].lock);
-    for (unsigned i = 0; i < collector->space.arena_count; i++)
-        operation(&collector->space.arenas[i].lock);
+    instance_each_minor_lock(&heap->instance, operation);
 }
 
 static void forget_other_threads(harrow_heap *heap, const harrow_thread *survivor) {
@@ -35,7 +30,7 @@ void native_around_fork(void *self, enum fork_step step) {
         break;
     case FORK_STOP:
         collector_lock(collector_of(heap));
-        native_stop_threads(heap, true);
+        collector_stop(collector_of(heap));
         break;
     case FORK_LOCK:
         each_minor_lock(heap, lock_acquire);
@@ -45,7 +40,7 @@ void native_around_fork(void *self, enum fork_step step) {
         each_minor_lock(heap, lock_release);
         if (step == FORK_IN_CHILD)
             forget_other_threads(heap, thread);
-        native_resume_threads(heap);
+        collector_resume(collector_of(heap));
         collector_unlock(collector_of(heap));
         break;
     case FORK_STEP_BACK:

@@ -15,8 +15,7 @@ harrow_handle *harrow_handle_new(harrow_thread *thread, harrow_handle_kind kind,
     struct instance *instance = &thread->heap->instance;
     if ((unsigned)kind > HARROW_HANDLE_DEPENDENT)
         return null_with(&thread->error, "%d is not a kind of handle", (int)kind);
-    struct handle *handle = handle_create(&instance->collector.handles, instance_home_heap(instance),
-                                          (enum handle_kind)kind, object);
+    struct handle *handle = instance_create_handle(instance, (enum handle_kind)kind, object);
     return handle ? (harrow_handle *)handle : null_with(&thread->error, "out of memory for another handle");
 }
 

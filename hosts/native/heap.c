@@ -1,8 +1,8 @@
 /* Creates and destroys a heap. */
 #include "hosts/native/config.h"
+#include "hosts/native/instance.h"
 #include "hosts/native/native.h"
 
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,11 +17,11 @@ void native_copy_out(void *sized, const void *full, size_t full_bytes) {
     *(size_t *)sized = size;
 }
 
-static void collection_done(void *self, const struct collection_record *record) {
-    harrow_heap *heap = self;
-    instance_collection_done(&heap->instance, record);
-    native_wake_finalizer(heap);
-    native_call_back(heap, record);
+static void observe(void *self, const struct event *event) {
+    if (event->kind == EVENT_COLLECTION_PUBLISHED) {
+        native_wake_finalizer(self);
+        native_call_back(self, event->record);
+    }
 }
 
 static struct host host_for(harrow_heap *heap) {
@@ -33,18 +33,20 @@ static struct host host_for(harrow_heap *heap) {
                          .visit_roots = native_visit_roots,
                          .watch_writes = native_watch_writes,
                          .type_name = native_type_name,
-                         .collection_done = collection_done,
+
                          .tick = native_report_stuck_finalizer};
 }
 
 static bool build_heap(harrow_heap *heap, const harrow_config *config, harrow_error *error) {
     struct settings settings;
     struct host host = host_for(heap);
+    heap->observer = (struct observer){.notify = observe, .self = heap};
+    heap->thread_lock.rank = RANK_THREAD_LIST;
     heap->has_thread_key = pthread_key_create(&heap->current_thread, native_detach_at_exit) == 0;
     if (!heap->has_thread_key)
         return fail_with(error, "the process has no thread-specific key left for another heap");
     return native_config_gather(config, &settings, error) &&
-           instance_create(&heap->instance, &settings, &host, error) &&
+           instance_create(&heap->instance, &settings, &host, &heap->observer, error) &&
            (native_define_builtin_types(heap) || fail_with(error, "out of memory"));
 }
 
@@ -82,11 +84,15 @@ void harrow_destroy(harrow_heap *heap) {
     free(heap);
 }
 
+struct instance *native_instance_of(harrow_heap *heap) {
+    return &heap->instance;
+}
+
 const char *harrow_config_note(const harrow_heap *heap, size_t index) {
     return settings_note(&heap->instance.settings, index);
 }
 
 int harrow_generation_of(harrow_thread *thread, const void *object) {
-    const struct geometry *map = &space_of(thread->heap)->map;
+    const struct address_map *map = &space_of(thread->heap)->map;
     return is_reference(map, object) ? (int)generation_at(map, object) : -1;
 }

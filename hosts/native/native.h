@@ -2,12 +2,12 @@
 #ifndef HOSTS_NATIVE_NATIVE_H
 #define HOSTS_NATIVE_NATIVE_H
 
-#include "instance/instance.h"
+#include "instance/stats.h"
 #include "os/fork_hooks.h"
 
 #include <harrow/harrow.h>
 
-/* The reference map lies in front of it. Immutable. */
+/* The reference descriptor lies in front of it. Immutable. */
 struct harrow_type {
     union {
         struct type layout;
@@ -91,6 +91,7 @@ struct harrow_heap {
     unsigned type_count;
 
     struct finalizer finalizer;
+    struct observer observer;
     struct fork_hook fork_hook;
     harrow_collection_callback *collection_callback; /* under the collection lock */
     void *collection_callback_data;
@@ -98,11 +99,11 @@ struct harrow_heap {
 };
 
 static inline struct collector *collector_of(harrow_heap *heap) {
-    return &heap->instance.collector;
+    return heap->instance.collector;
 }
 
 static inline struct space *space_of(harrow_heap *heap) {
-    return &heap->instance.collector.space;
+    return heap->instance.space;
 }
 
 /* Fills a struct that begins with its size from `full`, ours, which may be shorter or longer. */
@@ -112,7 +113,7 @@ void native_copy_out(void *sized, const void *full, size_t full_bytes);
 
 /* threads.c */
 void native_while_blocked(void *self, void (*body)(void *), void *argument);
-bool native_stop_threads(void *self, bool patient);
+bool native_stop_threads(void *self, bool may_give_up);
 void native_resume_threads(void *self);
 void native_visit_contexts(void *self, context_visitor *visit, void *context);
 void native_watch_writes(void *self, bool enabled);

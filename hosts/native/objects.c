@@ -1,7 +1,7 @@
 /* The slow paths of allocation and of the write barrier, the bulk copy and identity hashes. For running
  * threads. */
-#include "core/collect/remembered.h"
 #include "core/heap/cards.h"
+#include "core/heap/edges.h"
 #include "hosts/native/native.h"
 #include "instance/allocate.h"
 
@@ -89,12 +89,19 @@ static void note_store(harrow_thread *thread, const void *slot, const void *valu
     if (age_at(&space->map, value) < holder_age)
         card_set(space, slot, true);
     else if (thread->state.watching_writes && holder_age == AGE_GEN2 &&
-             ((space->born_marked && !bitmap_test(space->map.marks, value)) || is_tracked(space, value)))
+             ((space_is_being_marked(space) && !bitmap_test(space->map.marks, value)) ||
+              is_tracked(space, value)))
         watch_set(space, slot);
 }
 
 void harrow_store_slow(harrow_thread *thread, void *slot, const void *value) {
     note_store(thread, slot, value);
+}
+
+ALWAYS_INLINE void note_copied_edge(void *context, struct edge edge) {
+    harrow_thread *thread = context;
+    if (is_reference(&space_of(thread->heap)->map, *edge.slot))
+        note_store(thread, edge.slot, *edge.slot);
 }
 
 /* A word at a time, so that the background marker never reads half a reference. */
@@ -121,18 +128,15 @@ bool harrow_copy(harrow_thread *thread, void *to_array, size_t to_index, const v
     if (!is_within(target, to_index, count) || !is_within(source, from_index, count))
         return fail_with(&thread->error, "harrow_copy of %zu elements passes the end of an array", count);
 
-    size_t element_bytes = (uint16_t)type->flags, bytes = count * element_bytes;
+    size_t element_bytes = type_element_bytes(type), bytes = count * element_bytes;
     uintptr_t to = address_of(target) + ARRAY_ELEMENTS_OFFSET + to_index * element_bytes;
     uintptr_t from = address_of(source) + ARRAY_ELEMENTS_OFFSET + from_index * element_bytes;
-    const struct geometry *map = &space_of(thread->heap)->map;
+    const struct address_map *map = &space_of(thread->heap)->map;
     if (!(type->flags & TYPE_HAS_REFERENCES) || age_at(map, target) == AGE_GEN0) {
         memmove((void *)to, (const void *)from, bytes);
         return true;
     }
     move_words((uintptr_t *)to, (const uintptr_t *)from, bytes / WORD_BYTES);
-    for_each_slot(slot, slots_within(target, type, to, to + bytes)) {
-        if (is_reference(map, *slot))
-            note_store(thread, slot, *slot);
-    }
+    visit_edges(target, type, to, to + bytes, note_copied_edge, thread);
     return true;
 }

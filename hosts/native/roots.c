@@ -59,7 +59,7 @@ struct deferred_store {
  * once all are known. */
 struct harrow_root_visitor {
     struct root_visitor *visitor;
-    const struct geometry *map;
+    const struct address_map *map;
     struct deferred_store *stores;
     size_t store_count, store_capacity;
 };

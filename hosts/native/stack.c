@@ -54,7 +54,7 @@ UNCHECKED void stack_snapshot(harrow_thread *thread, const void *frame_top) {
     thread->snapshot.fake_stack = __asan_get_current_fake_stack ? __asan_get_current_fake_stack() : NULL;
 }
 
-static UNCHECKED void scan_words(struct root_visitor *visitor, const struct geometry *map, uintptr_t from,
+static UNCHECKED void scan_words(struct root_visitor *visitor, const struct address_map *map, uintptr_t from,
                                  uintptr_t to) {
     for (uintptr_t at = round_up(from, WORD_BYTES); at + WORD_BYTES <= to; at += WORD_BYTES) {
         struct object *value = *(struct object *const volatile *)at;
@@ -63,7 +63,7 @@ static UNCHECKED void scan_words(struct root_visitor *visitor, const struct geom
     }
 }
 
-void scan_conservatively(struct root_visitor *visitor, const struct geometry *map, uintptr_t from,
+void scan_conservatively(struct root_visitor *visitor, const struct address_map *map, uintptr_t from,
                          uintptr_t to) {
     if (visitor->pass == ROOTS_GATHER)
         scan_words(visitor, map, from, to);
@@ -71,7 +71,7 @@ void scan_conservatively(struct root_visitor *visitor, const struct geometry *ma
 
 static UNCHECKED void scan_frames(const harrow_thread *thread, struct root_visitor *visitor, uintptr_t from,
                                   uintptr_t to) {
-    const struct geometry *map = &space_of(thread->heap)->map;
+    const struct address_map *map = &space_of(thread->heap)->map;
     scan_words(visitor, map, from, to);
     for (uintptr_t at = from; thread->snapshot.fake_stack && at < to; at += WORD_BYTES) {
         void *frame_from, *frame_to;

@@ -14,7 +14,7 @@ bool stack_prepare(harrow_thread *thread);
 void stack_snapshot(harrow_thread *thread, const void *frame_top);
 
 void stack_scan(const harrow_thread *thread, struct root_visitor *visitor);
-void scan_conservatively(struct root_visitor *visitor, const struct geometry *map, uintptr_t from,
+void scan_conservatively(struct root_visitor *visitor, const struct address_map *map, uintptr_t from,
                          uintptr_t to);
 
 #endif

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-static const uint64_t impatient_wait_ns = 20 * (uint64_t)NS_PER_MS;
+static const uint64_t give_up_after_ns = 20 * (uint64_t)NS_PER_MS;
 static const uint64_t warning_wait_ns = 5 * (uint64_t)NS_PER_S;
 
 /* ---- The thread's side ---- */
@@ -134,11 +134,11 @@ static void warn_about(const harrow_thread *thread) {
                    (int)(warning_wait_ns / NS_PER_S), thread->os_id, name);
 }
 
-static bool wait_until_stopped(const harrow_thread *thread, bool patient, uint64_t started_ns) {
+static bool wait_until_stopped(const harrow_thread *thread, bool may_give_up, uint64_t started_ns) {
     bool has_warned = false;
     for (struct backoff backoff = {0}; load_ordered(&thread->is_running); backoff_wait(&backoff)) {
         uint64_t waited_ns = now_ns() - started_ns;
-        if (!patient && waited_ns > impatient_wait_ns)
+        if (may_give_up && waited_ns > give_up_after_ns)
             return false;
         if (!has_warned && (has_warned = waited_ns > warning_wait_ns))
             warn_about(thread);
@@ -146,7 +146,7 @@ static bool wait_until_stopped(const harrow_thread *thread, bool patient, uint64
     return true;
 }
 
-bool native_stop_threads(void *self, bool patient) {
+bool native_stop_threads(void *self, bool may_give_up) {
     harrow_heap *heap = self;
     lock_acquire(&heap->thread_lock);
     gate_close(&heap->resumed);
@@ -154,7 +154,7 @@ bool native_stop_threads(void *self, bool patient) {
         store_ordered(&thread->state.stop_requested, true);
     uint64_t started_ns = now_ns();
     for (const harrow_thread *thread = heap->threads; thread; thread = thread->next) {
-        if (!wait_until_stopped(thread, patient, started_ns)) {
+        if (!wait_until_stopped(thread, may_give_up, started_ns)) {
             native_resume_threads(heap);
             return false;
         }
@@ -177,6 +177,8 @@ void native_visit_contexts(void *self, context_visitor *visit, void *context) {
 
 void native_watch_writes(void *self, bool enabled) {
     harrow_heap *heap = self;
+    if (heap->watching_writes == enabled)
+        return;
     heap->watching_writes = enabled;
     for (harrow_thread *thread = heap->threads; thread; thread = thread->next)
         thread->state.watching_writes = enabled;

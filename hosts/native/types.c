@@ -125,7 +125,7 @@ static void set_finalizer(harrow_type *type, const harrow_type_spec *spec) {
 
 static const harrow_type *build(harrow_heap *heap, const harrow_type_spec *spec,
                                 const size_t *sorted_offsets) {
-    size_t front_bytes = map_bytes(spec->reference_count), name_bytes = strlen(spec->name) + 1;
+    size_t front_bytes = descriptor_bytes(spec->reference_count), name_bytes = strlen(spec->name) + 1;
     char *memory = allocate_in_chunk(heap, front_bytes + sizeof(harrow_type) + name_bytes);
     if (!memory)
         return NULL;
@@ -133,10 +133,10 @@ static const harrow_type *build(harrow_heap *heap, const harrow_type_spec *spec,
     type->self = type;
     type->number = add_relaxed(&heap->type_count, 1);
     type->name = memcpy(type + 1, spec->name, name_bytes);
-    set_layout(type, spec, collector_of(heap)->large_object_bytes);
+    set_layout(type, spec, space_of(heap)->large_object_bytes);
     if (spec->finalizer)
         set_finalizer(type, spec);
-    map_write(&type->layout, sorted_offsets, spec->reference_count);
+    descriptor_write(&type->layout, sorted_offsets, spec->reference_count);
     return type;
 }
 

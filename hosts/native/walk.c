@@ -1,6 +1,5 @@
 /* Walks the heap for the program, with its threads stopped. */
-#include "core/collect/pause.h"
-#include "core/heap/lookup.h"
+#include "core/observe/walk.h"
 #include "hosts/native/native.h"
 
 #include <stdlib.h>
@@ -12,16 +11,16 @@ struct walk {
     void *data;
 };
 
-static void visit_objects(void *argument) {
+static void visit_object(struct object *object, void *argument) {
     const struct walk *walk = argument;
-    const struct space *space = space_of(walk->heap);
-    for_each_region(region, space) {
-        for_each_object(object, space, region) walk->callback(object, object_bytes(object), walk->data);
-    }
+    walk->callback(object, object_bytes(object), walk->data);
 }
 
 static void stop_and_visit(void *argument) {
-    pause_for(collector_of(((const struct walk *)argument)->heap), visit_objects, argument);
+    const struct walk *walk = argument;
+    collector_stop(collector_of(walk->heap));
+    walk_objects(space_of(walk->heap), visit_object, argument);
+    collector_resume(collector_of(walk->heap));
 }
 
 void harrow_walk_heap(harrow_thread *thread, harrow_object_callback *callback, void *data) {

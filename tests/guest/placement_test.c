@@ -96,7 +96,7 @@ static void count_heap_range(struct census *census, const struct space *space, u
 }
 
 static void count_tables(struct census *census, const struct space *space, uintptr_t from, uintptr_t to) {
-    const struct bitmap bitmaps[] = {space->map.starts, space->map.marks, space->plan};
+    const struct bitmap bitmaps[] = {space->map.starts, space->map.marks, space->scratch};
     for (size_t i = 0; i < COUNT_OF(bitmaps); i++)
         count_pages(census, bitmap_word(bitmaps[i], from), bitmap_word(bitmaps[i], to));
     const struct {
@@ -116,14 +116,14 @@ static void count_tables(struct census *census, const struct space *space, uintp
 /* Prints a figure for each heap: of the objects made on its processor, or with `count_range` of its arena. */
 static void survey_heaps(struct scene *scene, const char *label,
                          void (*count_range)(struct census *, const struct space *, uintptr_t, uintptr_t)) {
-    const struct collector *collector = collector_of(scene->f->heap);
+    const struct space *space = space_of(scene->f->heap);
     printf("    %-8s", label);
     for (unsigned heap = 0; heap < PROCESSOR_COUNT; heap++) {
         struct census census = {.node = scene->nodes[heap]};
-        const struct arena *arena = &collector->space.arenas[collector->heaps[heap].arena_index];
+        const struct arena *arena = &space->arenas[space->nurseries[heap].arena_index];
         if (count_range) {
-            count_range(&census, &collector->space, arena->start, arena->small_top);
-            count_range(&census, &collector->space, arena->large_bottom, arena->end);
+            count_range(&census, space, arena->start, arena->small_top);
+            count_range(&census, space, arena->large_bottom, arena->end);
         } else {
             count_objects(&census, scene->f, heap);
         }
@@ -138,7 +138,7 @@ static void survey_heaps(struct scene *scene, const char *label,
 /* The thread does not poll here, so not even the timer's collection can move what is being counted. */
 static void survey(struct scene *scene) {
     survey_heaps(scene, "objects", NULL);
-    if (!scene->f->heap->instance.blueprint.numa_aware)
+    if (!scene->f->heap->instance.fixed.numa_aware)
         return;
     survey_heaps(scene, "pages", count_heap_range);
     survey_heaps(scene, "tables", count_tables);

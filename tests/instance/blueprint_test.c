@@ -75,38 +75,38 @@ static void assert_bounds(struct budget_bounds bounds, size_t min_bytes, size_t 
 
 static void the_default_is_concurrent_workstation(void **state) {
     const struct blueprint *b = resolve(*state, "");
-    assert_true(!b->server && b->concurrent && !b->bind_threads && !b->numa_aware);
-    assert_int_equal(b->heap_count, 1);
-    assert_int_equal(b->large_object_bytes, 85000);
+    assert_true(!b->fixed.server && b->fixed.concurrent && !b->fixed.bind_threads && !b->fixed.numa_aware);
+    assert_int_equal(b->fixed.nursery_count, 1);
+    assert_int_equal(b->fixed.large_object_bytes, 85000);
     assert_int_equal(b->tuning.pause_goal_ns, 10000000);
     assert_int_equal(b->tuning.latency_mode, LATENCY_INTERACTIVE);
     assert_int_equal(b->tuning.high_memory_percent, 90);
-    assert_int_equal(b->tuning.hard_limit_bytes, 0);
+    assert_int_equal(b->hard_limit_bytes, 0);
     assert_false(has_note(*state, ""));
 }
 
 static void server_has_a_bound_heap_on_each_processor(void **state) {
     const struct blueprint *b = resolve(*state, "Server=true");
-    assert_true(b->server && !b->concurrent && b->bind_threads && b->numa_aware);
-    assert_int_equal(b->heap_count, PROCESSORS);
+    assert_true(b->fixed.server && !b->fixed.concurrent && b->fixed.bind_threads && b->fixed.numa_aware);
+    assert_int_equal(b->fixed.nursery_count, PROCESSORS);
     for (unsigned heap = 0; heap < PROCESSORS; heap++)
-        assert_int_equal(b->heap_processors[heap], heap);
+        assert_int_equal(b->fixed.nursery_processors[heap], heap);
     assert_int_equal(b->tuning.pause_goal_ns, 0);
     assert_false(has_note(*state, ""));
 
     b = resolve(*state, "Server=true Concurrent=true NoAffinitize=true NumaAware=false");
-    assert_true(!b->concurrent && !b->bind_threads && !b->numa_aware);
+    assert_true(!b->fixed.concurrent && !b->fixed.bind_threads && !b->fixed.numa_aware);
     assert_true(has_note(*state, "Concurrent"));
 }
 
 static void heaps_are_spread_over_nodes_and_capped(void **state) {
     struct fixture *f = *state;
     const struct blueprint *b = resolve(f, "Server=true HeapCount=8");
-    assert_int_equal(b->heap_count, 8);
+    assert_int_equal(b->fixed.nursery_count, 8);
     for (unsigned heap = 0; heap < 8; heap++)
-        assert_int_equal(f->processors[b->heap_processors[heap]].node, heap / 2);
+        assert_int_equal(f->processors[b->fixed.nursery_processors[heap]].node, heap / 2);
     f->machine.quota_processors = 3;
-    assert_int_equal(resolve(f, "Server=true HeapCount=8")->heap_count, 3);
+    assert_int_equal(resolve(f, "Server=true HeapCount=8")->fixed.nursery_count, 3);
     assert_int_equal(settings_effective(&f->settings, SETTING_HEAP_COUNT), 3);
     assert_true(has_note(f, "HeapCount"));
 }
@@ -115,21 +115,21 @@ static void mask_and_ranges_use_the_systems_numbers(void **state) {
     struct fixture *f = *state;
     f->processors[0].os_index = 200;
     const struct blueprint *b = resolve(f, "Server=true HeapAffinitizeMask=0xB");
-    assert_int_equal(b->heap_count, 2);
-    assert_memory_equal(b->heap_processors, ((unsigned[]){1, 3}), 2 * sizeof(unsigned));
+    assert_int_equal(b->fixed.nursery_count, 2);
+    assert_memory_equal(b->fixed.nursery_processors, ((unsigned[]){1, 3}), 2 * sizeof(unsigned));
     b = resolve(f, "Server=true HeapAffinitizeRanges=70-71,200");
-    assert_int_equal(b->heap_count, 3);
-    assert_memory_equal(b->heap_processors, ((unsigned[]){0, 70, 71}), 3 * sizeof(unsigned));
+    assert_int_equal(b->fixed.nursery_count, 3);
+    assert_memory_equal(b->fixed.nursery_processors, ((unsigned[]){0, 70, 71}), 3 * sizeof(unsigned));
     assert_refused(f, "Server=true HeapAffinitizeMask=1", "HeapAffinitizeMask");
     assert_refused(f, "Server=true HeapAffinitizeRanges=100-110", "HeapAffinitizeRanges");
 }
 
 static void one_usable_processor_means_workstation(void **state) {
     struct fixture *f = *state;
-    assert_true(resolve(f, "Server=true HeapCount=1")->server);
-    assert_false(resolve(f, "Server=true HeapAffinitizeMask=4")->server);
+    assert_true(resolve(f, "Server=true HeapCount=1")->fixed.server);
+    assert_false(resolve(f, "Server=true HeapAffinitizeMask=4")->fixed.server);
     f->machine.quota_processors = 1;
-    assert_true(resolve(f, "Server=true")->concurrent);
+    assert_true(resolve(f, "Server=true")->fixed.concurrent);
     assert_int_equal(settings_effective(&f->settings, SETTING_SERVER), false);
     assert_true(has_note(f, "workstation"));
 }
@@ -147,36 +147,35 @@ static void pacing_follows_concurrent_unless_given(void **state) {
 }
 
 static void the_large_object_threshold_is_capped(void **state) {
-    assert_int_equal(resolve(*state, "LOHThreshold=256KB")->large_object_bytes, 256 * KIB);
+    assert_int_equal(resolve(*state, "LOHThreshold=256KB")->fixed.large_object_bytes, 256 * KIB);
     assert_false(has_note(*state, "LOHThreshold"));
-    assert_int_equal(resolve(*state, "LOHThreshold=1MB")->large_object_bytes, 256 * KIB);
+    assert_int_equal(resolve(*state, "LOHThreshold=1MB")->fixed.large_object_bytes, 256 * KIB);
     assert_true(has_note(*state, "LOHThreshold"));
 }
 
 static void the_limit_is_bytes_then_percent_then_cgroup(void **state) {
     struct fixture *f = *state;
     f->memory = (struct memory_status){.total_bytes = 400 * MIB, .limited_by_cgroup = true};
-    assert_int_equal(resolve(f, "HeapHardLimit=50MB HeapHardLimitPercent=25")->tuning.hard_limit_bytes,
-                     50 * MIB);
+    assert_int_equal(resolve(f, "HeapHardLimit=50MB HeapHardLimitPercent=25")->hard_limit_bytes, 50 * MIB);
     assert_string_equal(f->blueprint.limit_setting, "HeapHardLimit");
-    assert_int_equal(resolve(f, "HeapHardLimitPercent=25")->tuning.hard_limit_bytes, 100 * MIB);
+    assert_int_equal(resolve(f, "HeapHardLimitPercent=25")->hard_limit_bytes, 100 * MIB);
     assert_string_equal(f->blueprint.limit_setting, "HeapHardLimitPercent");
-    assert_int_equal(resolve(f, "")->tuning.hard_limit_bytes, 300 * MIB);
+    assert_int_equal(resolve(f, "")->hard_limit_bytes, 300 * MIB);
     assert_refused(f, "HeapHardLimitPercent=1", "HeapHardLimitPercent");
     f->memory.total_bytes = 24 * MIB;
-    assert_int_equal(resolve(f, "")->tuning.hard_limit_bytes, 20 * MIB);
+    assert_int_equal(resolve(f, "")->hard_limit_bytes, 20 * MIB);
 }
 
 static void a_small_limit_means_fewer_heaps_and_smaller_budgets(void **state) {
     const struct blueprint *b = resolve(*state, "Server=true HeapHardLimit=200MB");
-    assert_int_equal(b->heap_count, 12);
+    assert_int_equal(b->fixed.nursery_count, 12);
     assert_true(has_note(*state, "200MB"));
     size_t all_bytes = b->tuning.budgets[GEN2].min_bytes;
     for (enum generation young = GEN0; young < GEN2; young++) {
         assert_in_range(b->tuning.budgets[young].min_bytes, 1, b->tuning.budgets[young].max_bytes);
         all_bytes += b->tuning.budgets[young].max_bytes;
     }
-    assert_true(all_bytes * b->heap_count < 200 * MIB);
+    assert_true(all_bytes * b->fixed.nursery_count < 200 * MIB);
 }
 
 static void gen0_follows_the_cache_within_bounds(void **state) {
@@ -202,13 +201,13 @@ static void given_budgets_displace_the_defaults(void **state) {
 
 static void the_reservation_grows_with_nodes_and_memory(void **state) {
     struct fixture *f = *state;
-    assert_int_equal(resolve(f, "")->reservation_bytes, 256 * GIB);
+    assert_int_equal(resolve(f, "")->fixed.reservation_bytes, 256 * GIB);
     f->memory.total_bytes = 100 * GIB;
-    assert_int_equal(resolve(f, "")->reservation_bytes, 512 * GIB);
+    assert_int_equal(resolve(f, "")->fixed.reservation_bytes, 512 * GIB);
     f->memory.total_bytes = 1024 * GIB;
-    assert_int_equal(resolve(f, "")->reservation_bytes, 2048 * GIB);
-    assert_int_equal(resolve(f, "HeapHardLimit=40GB")->reservation_bytes, 320 * GIB);
-    assert_int_equal(resolve(f, "RegionRange=1GB")->reservation_bytes, GIB);
+    assert_int_equal(resolve(f, "")->fixed.reservation_bytes, 2048 * GIB);
+    assert_int_equal(resolve(f, "HeapHardLimit=40GB")->fixed.reservation_bytes, 320 * GIB);
+    assert_int_equal(resolve(f, "RegionRange=1GB")->fixed.reservation_bytes, GIB);
 }
 
 #define FIXTURE_TEST(name) cmocka_unit_test_setup_teardown(name, make_fixture, free_fixture)

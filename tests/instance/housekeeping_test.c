@@ -1,4 +1,5 @@
 /* The heap follows the machine's memory. The tests tick by hand, with made-up readings. */
+#include "core/collect/state.h"
 #include "hosts/native/native.h"
 #include "tests/support/fixture.h"
 #include "tests/support/process.h"
@@ -10,7 +11,7 @@ struct reading {
 
 static void tick_locked(void *argument) {
     struct reading *reading = argument;
-    reading->instance->collector.old_duration_ns =
+    reading->instance->collector->old_timing.duration_ns =
         0; /* no rest is due, however slow the last collection was */
     housekeeping_tick(reading->instance, &reading->memory);
 }
@@ -67,6 +68,22 @@ static void high_memory_load_collects_and_returns_memory(void **state) {
     assert_int_equal(fixture_stats(f).collections[2], 1);
 }
 
+static void follow_locked(void *argument) {
+    struct reading *reading = argument;
+    housekeeping_follow_memory(reading->instance, &reading->memory);
+}
+
+static void a_changed_cgroup_waits_for_the_end_of_a_no_gc_region(void **state) {
+    struct fixture *f = start_without_timer(state, "");
+    struct reading reading = {&f->heap->instance, {MEGABYTES(32), 0, .limited_by_cgroup = true}};
+    assert_int_equal(harrow_begin_no_gc_region(f->thread, MEGABYTES(64)), HARROW_NO_GC_OK);
+    instance_exclusively(reading.instance, follow_locked, &reading);
+    make_garbage(f, MEGABYTES(60));
+    assert_int_equal(harrow_end_no_gc_region(f->thread), HARROW_NO_GC_OK);
+    tick_in_cgroup(f, MEGABYTES(32), 0);
+    assert_int_equal(fixture_stats(f).limit_bytes, MEGABYTES(24));
+}
+
 static bool has_the_real_memory_size(const void *fixture) {
     return fixture_stats(fixture).memory_total_bytes == memory_status_read("").total_bytes;
 }
@@ -85,6 +102,7 @@ int main(void) {
         ON_BOTH_BACKENDS(the_limit_follows_the_cgroup),
         ON_BOTH_BACKENDS(a_limit_in_bytes_stays_and_one_in_percent_follows),
         ON_BOTH_BACKENDS(high_memory_load_collects_and_returns_memory),
+        ON_BOTH_BACKENDS(a_changed_cgroup_waits_for_the_end_of_a_no_gc_region),
         ON_WORKSTATION(the_timer_reads_the_machine_again),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

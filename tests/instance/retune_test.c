@@ -109,7 +109,7 @@ static void a_high_limit_at_the_start_does_not_weigh_on_a_low_one(void **state) 
 
 static void commit_more(const harrow_collection_info *info, void *heap) {
     (void)info;
-    commit_charge(space_of(heap), MEGABYTES(70), FOR_PROMISE);
+    commit_charge(space_of(heap), MEGABYTES(70), FOR_RESERVED_ROOM);
     ((harrow_heap *)heap)->collection_callback = NULL;
 }
 

@@ -1,4 +1,4 @@
-/* The join that ends a phase: server-gc/gang.c.
+/* The join that ends a phase: core/work/gang.c.
  *
  * A leader runs collections with any team of two members, which may wake however late. A member must run a
  * phase only while the leader is in gang_run, only once, and only if it is in this collection's team: one that
@@ -13,13 +13,13 @@
 #define ORDER_WORK 1
 #define ORDER_EXIT 2
 
-#define DOOR_INSIDE_MASK 3
-#define DOOR_OPEN 4
-#define DOOR_PHASE_UNIT 8
-#define phase_number(door) ((door) / DOOR_PHASE_UNIT)
-#define may_join(door) ((door) & DOOR_OPEN && phase_number(door) != last_phase)
+#define INSIDE_MASK 3
+#define PHASE_IS_OPEN 4
+#define PHASE_UNIT 8
+#define phase_number(attendance) ((attendance) / PHASE_UNIT)
+#define may_join(attendance) ((attendance) & PHASE_IS_OPEN && phase_number(attendance) != last_phase)
 
-byte door, order[MEMBERS], sleepers[MEMBERS];
+byte attendance, order[MEMBERS], sleepers[MEMBERS];
 
 /* Only for the assertions. */
 bool is_in_team[MEMBERS], has_run_phase[MEMBERS], is_in_gang_run;
@@ -33,9 +33,9 @@ inline run_phase() {
 }
 
 inline try_to_join() {
-    seen_door = door;
+    seen_attendance = attendance;
     if
-    :: atomic { may_join(seen_door) && door == seen_door -> door++ };
+    :: atomic { may_join(seen_attendance) && attendance == seen_attendance -> attendance++ };
 #ifdef FAULT_STALE_ORDER_IS_TRUSTED
        run_phase();
 #else
@@ -44,17 +44,17 @@ inline try_to_join() {
        :: else
        fi;
 #endif
-       last_phase = phase_number(seen_door);
-       door--
-    :: !may_join(seen_door) || door != seen_door ->
+       last_phase = phase_number(seen_attendance);
+       attendance--
+    :: !may_join(seen_attendance) || attendance != seen_attendance ->
        /* Backs off. Polling in vain would hide a deadlock, so this waits until there is something to see. */
-       order[_pid] != ORDER_WORK || may_join(door)
+       order[_pid] != ORDER_WORK || may_join(attendance)
     fi;
-    seen_door = 0
+    seen_attendance = 0
 }
 
 active [MEMBERS] proctype member() {
-    byte seen_door, last_phase;
+    byte seen_attendance, last_phase;
     do
     :: order[_pid] == ORDER_EXIT -> break
     :: order[_pid] == ORDER_REST -> futex_wait(order[_pid], ORDER_REST, sleepers[_pid])
@@ -81,17 +81,17 @@ inline gang_run() {
             has_run_phase[i] = false
         }
     }
-    door = door + DOOR_PHASE_UNIT + DOOR_OPEN;
+    attendance = attendance + PHASE_UNIT + PHASE_IS_OPEN;
     if
     :: skip
     :: is_in_team[0] -> has_run_phase[0] /* a phase that lasts until a member has come */
     fi;
-#ifdef FAULT_DOOR_CLOSES_AFTER_THE_WAIT
-    !(door & DOOR_INSIDE_MASK);
-    door = door - DOOR_OPEN;
+#ifdef FAULT_CLOSES_AFTER_THE_WAIT
+    !(attendance & INSIDE_MASK);
+    attendance = attendance - PHASE_IS_OPEN;
 #else
-    door = door - DOOR_OPEN;
-    !(door & DOOR_INSIDE_MASK);
+    attendance = attendance - PHASE_IS_OPEN;
+    !(attendance & INSIDE_MASK);
 #endif
     is_in_gang_run = false
 }

@@ -1,25 +1,25 @@
-/* How a trace ends: team_trace in core/collect/team.c, on the stacks and shelves of core/collect/work_stack.c.
+/* How a trace ends: trace_run in core/trace/trace.c, on the stacks and packets of core/work/work_stack.c.
  *
  * Work is counted and not named. Any worker may start with roots that it gathered earlier, and each helper may
- * join a phase late or miss it. A worker may leave only when no shelf, and no stack of a worker that has begun,
- * holds anything; and when the trace returns, every object must have been scanned once. join.pml has the door
+ * join a phase late or miss it. A worker may leave only when no packet, and no stack of a worker that has begun,
+ * holds anything; and when the trace returns, every object must have been scanned once. join.pml has the join
  * in full. */
 #define WORKERS 3
 #define LEADER 0
 #define OBJECTS 4
 
-byte stack[WORKERS], shelf[WORKERS], busy_workers;
-bool shelf_lock[WORKERS];
+byte stack[WORKERS], packet[WORKERS], busy_workers;
+bool packet_lock[WORKERS];
 bool is_seeding = true, has_seed_task = true;
 
-bool door_is_open, is_over, has_joined[WORKERS];
+bool phase_is_open, is_over, has_joined[WORKERS];
 byte inside;
 
 /* Only for the assertions, and to keep the graph finite. */
 byte reached, scanned;
 bool has_begun[WORKERS];
 
-#define holds_nothing(worker) (shelf[worker] == 0 && (stack[worker] == 0 || !has_begun[worker]))
+#define holds_nothing(worker) (packet[worker] == 0 && (stack[worker] == 0 || !has_begun[worker]))
 #define neighbour(distance) ((_pid + (distance)) % WORKERS)
 
 inline reach(worker) {
@@ -27,27 +27,27 @@ inline reach(worker) {
 }
 
 inline work_share() {
-    stack[_pid] >= 2 && shelf[_pid] == 0;
+    stack[_pid] >= 2 && packet[_pid] == 0;
     if
-    :: atomic { !shelf_lock[_pid] -> shelf_lock[_pid] = true };
+    :: atomic { !packet_lock[_pid] -> packet_lock[_pid] = true };
        d_step {
-           assert(shelf[_pid] == 0);
-           shelf[_pid] = stack[_pid] / 2;
-           stack[_pid] = stack[_pid] - shelf[_pid]
+           assert(packet[_pid] == 0);
+           packet[_pid] = stack[_pid] / 2;
+           stack[_pid] = stack[_pid] - packet[_pid]
        }
-       shelf_lock[_pid] = false
-    :: shelf_lock[_pid]
+       packet_lock[_pid] = false
+    :: packet_lock[_pid]
     fi
 }
 
 /* The stack is empty before, and says afterwards whether anything was taken. */
 inline work_take(from) {
     if
-    :: shelf[from] == 0
+    :: packet[from] == 0
     :: else ->
-       atomic { !shelf_lock[from] -> shelf_lock[from] = true }
-       d_step { assert(stack[_pid] == 0); stack[_pid] = shelf[from]; shelf[from] = 0 }
-       shelf_lock[from] = false
+       atomic { !packet_lock[from] -> packet_lock[from] = true }
+       d_step { assert(stack[_pid] == 0); stack[_pid] = packet[from]; packet[from] = 0 }
+       packet_lock[from] = false
     fi
 }
 
@@ -84,10 +84,10 @@ inline wait_for_work() {
     busy_workers--;
     do
     :: if
-       :: shelf[neighbour(1)] > 0 -> try_to_steal(neighbour(1))
+       :: packet[neighbour(1)] > 0 -> try_to_steal(neighbour(1))
        :: else ->
           if
-          :: shelf[neighbour(2)] > 0 -> try_to_steal(neighbour(2))
+          :: packet[neighbour(2)] > 0 -> try_to_steal(neighbour(2))
           :: else
           fi
        fi;
@@ -95,7 +95,7 @@ inline wait_for_work() {
        :: atomic { busy_workers == 0 -> assert(holds_nothing(0) && holds_nothing(1) && holds_nothing(2)) };
           break
        /* Backs off. Polling in vain would hide a deadlock, so this waits until there is something to see. */
-       :: busy_workers != 0 -> busy_workers == 0 || shelf[neighbour(1)] > 0 || shelf[neighbour(2)] > 0
+       :: busy_workers != 0 -> busy_workers == 0 || packet[neighbour(1)] > 0 || packet[neighbour(2)] > 0
        fi
     od
 }
@@ -131,9 +131,9 @@ inline trace_phase() {
 }
 
 inline team_run() {
-    d_step { has_joined[1] = false; has_joined[2] = false; door_is_open = true }
+    d_step { has_joined[1] = false; has_joined[2] = false; phase_is_open = true }
     trace_phase();
-    door_is_open = false;
+    phase_is_open = false;
     inside == 0
 }
 
@@ -169,7 +169,7 @@ active proctype leader() {
 
 active [WORKERS - 1] proctype helper() {
     do
-    :: atomic { door_is_open && !has_joined[_pid] -> has_joined[_pid] = true; inside++ };
+    :: atomic { phase_is_open && !has_joined[_pid] -> has_joined[_pid] = true; inside++ };
        trace_phase();
        inside--
     :: is_over -> break

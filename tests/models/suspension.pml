@@ -1,7 +1,7 @@
-/* Stopping the program's threads: hosts/native/threads.c, on the gate and the lock of numa/sync.c.
+/* Stopping the program's threads: hosts/native/threads.c, on the gate and the lock of os/wait.c.
  *
  * Two threads attach, run, block and detach in any order, and a collector stops them any number of times,
- * patiently or not. No thread may run in a pause, the collector may look only at attached threads, and all
+ * giving up or not. No thread may run in a pause, the collector may look only at attached threads, and all
  * must be able to finish. Memory is sequentially consistent, as the code asks for where it matters. */
 #include "futex.inc"
 
@@ -14,7 +14,7 @@ byte thread_lock, lock_sleepers, resumed, gate_sleepers;
 bool is_attached[THREADS], is_running[THREADS], stop_requested[THREADS];
 bool is_paused;
 
-/* ---- numa/sync.c ---- */
+/* ---- os/wait.c ---- */
 
 inline lock_acquire() {
     if

@@ -27,7 +27,7 @@ static void skip_without_two_processors(void) {
 static void move_to_processor_of(const struct instance *instance, unsigned heap) {
     cpu_set_t mask;
     CPU_ZERO(&mask);
-    CPU_SET(instance->machine.processors[instance->blueprint.heap_processors[heap]].os_index, &mask);
+    CPU_SET(instance->machine.processors[instance->fixed.nursery_processors[heap]].os_index, &mask);
     assert_int_equal(sched_setaffinity(0, sizeof mask, &mask), 0);
 }
 
@@ -38,7 +38,7 @@ static void migrate_and_allocate(void **state) {
         unsigned heap = migration % fixture_stats(f).heaps;
         move_to_processor_of(&f->heap->instance, heap);
         make_garbage(f, KILOBYTES(256)); /* more than the span that it came with */
-        assert_int_equal(region_at(space_of(f->heap), address_of(new_node(f, 0)))->heap, heap);
+        assert_int_equal(region_at(space_of(f->heap), address_of(new_node(f, 0)))->nursery, heap);
     }
 }
 

@@ -1,6 +1,7 @@
 /* See fixture.h. */
 #include "tests/support/fixture.h"
 
+#include "core/collect/state.h"
 #include "hosts/native/native.h"
 
 #include <stdlib.h>
@@ -104,10 +105,8 @@ void fixture_reattach(struct fixture *f, unsigned attach_flags) {
 
 void fixture_shrink_work_stacks(struct fixture *f) {
     struct collector *collector = collector_of(f->heap);
-    for (unsigned i = 0; i < collector->heap_count; i++) {
-        struct work_stack *stack = &collector->workers[i].stack;
-        stack->end = stack->start + MIN_WORK_CAPACITY;
-    }
+    collector->work_capacity = MIN_WORK_CAPACITY;
+    stack_set_reset(&collector->trace.stacks, MIN_WORK_CAPACITY);
 }
 
 void fixture_join(struct fixture *f, pthread_t thread) {
@@ -140,9 +139,15 @@ static void *allocated(const struct fixture *f, void *object) {
     abort();
 }
 
-void tenure(harrow_thread *thread) {
-    instance_collect(&thread->heap->instance, (struct request){GEN1, REASON_GEN1_BUDGET, .may_tenure = true},
-                     false);
+static void promote(void *collector) {
+    struct plan plan =
+        collector_plan(collector, &(struct request){.generation = GEN1, .reason = REASON_GEN1_BUDGET});
+    plan.promotes_untraced = true;
+    collector_run(collector, &plan);
+}
+
+void promote_untraced(harrow_thread *thread) {
+    instance_exclusively(&thread->heap->instance, promote, collector_of(thread->heap));
 }
 
 struct node *new_node(struct fixture *f, uint64_t value) {

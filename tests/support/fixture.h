@@ -33,6 +33,7 @@ struct fixture {
     harrow_heap *heap;
     harrow_thread *thread;
     const harrow_type *node_type;
+    unsigned step_count;             /* see stepping.h */
     void *roots[FIXTURE_ROOT_COUNT]; /* global roots, for the test to use */
 };
 
@@ -57,7 +58,7 @@ bool fixture_reconfigure(struct fixture *f, const char *settings, harrow_error *
 
 void fixture_reattach(struct fixture *f, unsigned attach_flags);
 
-/* Cuts the workers' stacks to the least capacity, so that tracing overflows them. */
+/* Cuts both traces' stacks to the least capacity, so that tracing overflows them. */
 void fixture_shrink_work_stacks(struct fixture *f);
 
 /* Waits for a thread, and lets collections go on meanwhile. */
@@ -71,7 +72,7 @@ uint64_t fixture_object_bytes(const struct fixture *f);
 void collect(struct fixture *f, int generation, unsigned flags);
 
 /* Collects gen1 as if it were sure to be all alive. */
-void tenure(harrow_thread *thread);
+void promote_untraced(harrow_thread *thread);
 
 struct node *new_node(struct fixture *f, uint64_t value);
 void *new_references(struct fixture *f, size_t length);

@@ -1,11 +1,11 @@
 /* See stepping.h. */
 #include "tests/support/stepping.h"
 
+#include "core/collect/background.h"
 #include "hosts/native/native.h"
-#include "workstation-gc/workstation.h"
 
 static void take_over(void *collector) {
-    workstation_step_by_hand(collector);
+    ((struct collector *)collector)->is_stepped_by_hand = true;
 }
 
 void marker_take_over(struct fixture *f) {
@@ -19,15 +19,14 @@ void marker_start(struct fixture *f) {
 }
 
 enum cycle_state marker_state(struct fixture *f) {
-    return collector_of(f->heap)->cycle->state;
+    return space_cycle_state(space_of(f->heap));
 }
 
-static void step(void *cycle) {
-    cycle_step(cycle);
-}
-
+/* Each step starts from another tracer, as if the markers took turns. */
 void marker_step(struct fixture *f) {
-    instance_exclusively(&f->heap->instance, step, collector_of(f->heap)->cycle);
+    harrow_blocking_begin(f->thread);
+    background_take_turn(collector_of(f->heap), f->step_count++);
+    harrow_blocking_end(f->thread);
 }
 
 void marker_run_to(struct fixture *f, enum cycle_state state) {

@@ -1,8 +1,8 @@
-/* A workstation heap whose background cycle advances only when the test says so. */
+/* A heap whose background cycle advances only when the test says so. */
 #ifndef TESTS_SUPPORT_STEPPING_H
 #define TESTS_SUPPORT_STEPPING_H
 
-#include "core/collect/cycle.h"
+#include "core/background/cycle.h"
 #include "tests/support/fixture.h"
 
 /* Call it before the first background collection. */

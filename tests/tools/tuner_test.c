@@ -35,7 +35,7 @@ static bool measure(void *context, const struct changes *changes, double timeout
     double wall_s = 1 + program->seconds_per_log_distance * fabs(log2(gen0_mib / 64));
     *run = (struct measurement){.metrics = {[METRIC_WALL_S] = wall_s, [METRIC_MAX_RSS_MIB] = 10 + gen0_mib}};
     program->spent_s += *elapsed_s = fmin(wall_s, timeout_s);
-    return wall_s <= timeout_s && !(blueprint.server && program->fails_in_server_mode);
+    return wall_s <= timeout_s && !(blueprint.fixed.server && program->fails_in_server_mode);
 }
 
 static struct search search_for(struct aim aim, struct program *program, double time_budget_s) {

@@ -94,12 +94,12 @@ INTERLEAVING(move_to_an_object_that_is_then_promoted) {
 }
 
 /* Collecting gen0 tells the marker what a survivor holds, so this one gets the treasure afterwards. */
-INTERLEAVING(move_to_gen1_which_is_then_tenured) {
+INTERLEAVING(move_to_gen1_which_is_then_promoted_untraced) {
     struct node *young = new_node(scene->f, 0);
     harrow_store(scene->f->thread, &head_of(scene)->right, young);
     collect(scene->f, 0, HARROW_COLLECT_FORCED);
     harrow_store(scene->f->thread, &head_of(scene)->right->right, take_treasure(scene));
-    tenure(scene->f->thread);
+    promote_untraced(scene->f->thread);
 }
 
 INTERLEAVING(drop_and_read_back_from_a_weak_handle) {
@@ -212,8 +212,21 @@ static void large_objects_made_during_the_sweep_survive_it(void **state) {
         assert_int_equal(((uint8_t *)harrow_elements(table[i]))[BYTES - 1], (uint8_t)i);
 }
 
-/* Three nodes of every four die, and between each two steps of the repair a reference is stored and another
- * tenured. */
+/* The regions that the list's nodes are in. */
+static size_t region_count(struct fixture *f) {
+    enum { MOST_REGIONS = 4096 };
+    bool is_used[MOST_REGIONS] = {0};
+    size_t count = 0;
+    for (const struct node *node = f->roots[LIST]; node; node = node->left) {
+        bool *flag = &is_used[address_of(node) / REGION_BYTES % MOST_REGIONS];
+        count += !*flag;
+        *flag = true;
+    }
+    return count;
+}
+
+/* Three nodes of every four die. Between each two steps of the compaction a reference is stored, and another
+ * is promoted untraced. */
 static void sparse_regions_are_emptied_in_gen1_pauses(void **state) {
     enum { LENGTH = 100000 };
     struct fixture *f = fixture_start(state, "Gen0Size=32MB PauseGoal=1ms");
@@ -226,7 +239,8 @@ static void sparse_regions_are_emptied_in_gen1_pauses(void **state) {
         harrow_store(f->thread, &node->left, node->left->left->left->left);
     }
     marker_start(f);
-    marker_run_to(f, CYCLE_REPAIRING);
+    marker_run_to(f, CYCLE_LOGGING);
+    size_t sparse_count = region_count(f);
     harrow_collection_info swept = {.size = sizeof swept}, repaired = swept;
     assert_true(harrow_get_last_collection(f->heap, HARROW_COLLECTION_ANY, &swept));
     for (struct node *head, *far; marker_state(f) != CYCLE_IDLE; marker_step(f)) {
@@ -238,13 +252,13 @@ static void sparse_regions_are_emptied_in_gen1_pauses(void **state) {
         struct node *holder = f->roots[TEMPORARY] = new_node(f, 0);
         holder->left = ((struct node *)f->roots[LIST])->right->left;
         collect(f, 0, HARROW_COLLECT_FORCED);
-        tenure(f->thread);
+        promote_untraced(f->thread);
     }
     assert_true(harrow_get_last_collection(f->heap, HARROW_COLLECTION_ANY, &repaired));
     assert_string_equal(repaired.reason, "repair");
     assert_int_equal(repaired.generation, 1);
     assert_true(repaired.index > swept.index + 1);
-    assert_true(repaired.fragmented_bytes < swept.fragmented_bytes / 4);
+    assert_true(region_count(f) <= sparse_count / 3);
     assert_true(list_is_intact(f->roots[LIST], LENGTH));
 }
 
@@ -254,7 +268,7 @@ int main(void) {
         ON_WORKSTATION(move_to_a_root_at_every_step),
         ON_WORKSTATION(move_to_a_young_object_at_every_step),
         ON_WORKSTATION(move_to_an_object_that_is_then_promoted_at_every_step),
-        ON_WORKSTATION(move_to_gen1_which_is_then_tenured_at_every_step),
+        ON_WORKSTATION(move_to_gen1_which_is_then_promoted_untraced_at_every_step),
         ON_WORKSTATION(drop_and_read_back_from_a_weak_handle_at_every_step),
         ON_WORKSTATION(copy_into_a_new_large_array_at_every_step),
         ON_WORKSTATION(move_to_a_new_pinned_object_at_every_step),

@@ -107,7 +107,7 @@ static bool act_alike(const struct blueprint *a, const struct blueprint *b) {
         if (a->tuning.budgets[generation].min_bytes != b->tuning.budgets[generation].min_bytes ||
             a->tuning.budgets[generation].max_bytes != b->tuning.budgets[generation].max_bytes)
             return false;
-    return a->server == b->server && a->concurrent == b->concurrent &&
+    return a->fixed.server == b->fixed.server && a->fixed.concurrent == b->fixed.concurrent &&
            pause_goal_in_force_ns(&a->tuning) == pause_goal_in_force_ns(&b->tuning) &&
            a->tuning.conserve_memory == b->tuning.conserve_memory;
 }

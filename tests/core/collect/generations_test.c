@@ -117,13 +117,13 @@ static void a_pinned_handle_keeps_gen1_from_being_tenured(void **state) {
     f->roots[0] = new_node(f, 1);
     collect(f, 0, HARROW_COLLECT_FORCED);
     harrow_handle *pin = harrow_handle_new(f->thread, HARROW_HANDLE_PINNED, f->roots[0]);
-    tenure(f->thread);
+    promote_untraced(f->thread);
     assert_int_equal(generation_of_root(f, 0), 1);
 
     harrow_handle_free(pin);
     harrow_handle *weak = harrow_handle_new(f->thread, HARROW_HANDLE_SHORT_WEAK, f->roots[0]);
     f->roots[0] = NULL;
-    tenure(f->thread);
+    promote_untraced(f->thread);
     assert_int_equal(harrow_generation_of(f->thread, harrow_handle_get(weak)), 2);
     collect(f, 2, HARROW_COLLECT_FORCED);
     assert_null(harrow_handle_get(weak));

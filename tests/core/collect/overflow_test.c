@@ -1,5 +1,7 @@
 /* What does not fit on a work stack is still traced. */
-#include "tests/support/fixture.h"
+#include "core/collect/state.h"
+#include "hosts/native/native.h"
+#include "tests/support/stepping.h"
 
 /* Each fan is many times a shrunk stack, and rescanning one finds the next, which overflows again. */
 enum { FAN_COUNT = 4, SMALL_FAN = 4000, LARGE_FAN = 20000, TAIL_LENGTH = 2 };
@@ -27,6 +29,10 @@ static size_t count_intact_tails(void *array) {
     return count;
 }
 
+static size_t overflow_count(struct fixture *f) {
+    return collector_of(f->heap)->trace.overflow_count + collector_of(f->heap)->cycle.marking.overflow_count;
+}
+
 static void check_collections(void **state, int generation, size_t width) {
     struct fixture *f = fixture_start(state, "Verify=true Gen0Size=64MB Gen1Size=64MB Gen2Size=64MB");
     fixture_shrink_work_stacks(f);
@@ -35,6 +41,7 @@ static void check_collections(void **state, int generation, size_t width) {
         collect(f, generation, round ? HARROW_COLLECT_FORCED : HARROW_COLLECT_COMPACTING);
         assert_int_equal(count_intact_tails(f->roots[0]), FAN_COUNT * (width - 1));
     }
+    assert_true(overflow_count(f) > 0);
 }
 
 static void in_young_collections(void **state) {
@@ -50,6 +57,21 @@ static void in_full_collections(void **state) {
     check_collections(state, 2, LARGE_FAN);
 }
 
+static void in_the_background(void **state) {
+    for (size_t width = SMALL_FAN; width <= LARGE_FAN; width += LARGE_FAN - SMALL_FAN) {
+        struct fixture *f = fixture_start(state, "Verify=true");
+        marker_take_over(f);
+        build_fans(f, width);
+        collect(f, 2, HARROW_COLLECT_FORCED);
+        collect(f, 2, HARROW_COLLECT_FORCED);
+        fixture_shrink_work_stacks(f);
+        marker_start(f);
+        marker_run_to(f, CYCLE_IDLE);
+        assert_true(collector_of(f->heap)->cycle.marking.overflow_count > 0);
+        assert_int_equal(count_intact_tails(f->roots[0]), FAN_COUNT * (width - 1));
+    }
+}
+
 static void while_gathering_roots(void **state) {
     struct fixture *f = fixture_start(state, "Verify=true Gen0Size=64MB");
     void *lists[SMALL_FAN] = {0};
@@ -62,14 +84,14 @@ static void while_gathering_roots(void **state) {
         for (size_t i = 0; i < SMALL_FAN; i++)
             assert_true(list_is_intact(lists[i], TAIL_LENGTH));
     }
+    assert_true(overflow_count(f) > 0);
     harrow_remove_roots(f->thread, lists);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        ON_BOTH_BACKENDS(in_young_collections),
-        ON_BOTH_BACKENDS(while_scanning_cards),
-        ON_BOTH_BACKENDS(in_full_collections),
+        ON_BOTH_BACKENDS(in_young_collections),  ON_BOTH_BACKENDS(while_scanning_cards),
+        ON_BOTH_BACKENDS(in_full_collections),   ON_WORKSTATION(in_the_background),
         ON_BOTH_BACKENDS(while_gathering_roots),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -40,7 +40,7 @@ static void collect_somehow(harrow_thread *thread, struct random *random) {
                                      HARROW_COLLECT_COMPACTING, HARROW_COLLECT_AGGRESSIVE};
     unsigned flag = flags[random_below(random, COUNT_OF(flags))];
     if (random_one_in(random, 4))
-        tenure(thread);
+        promote_untraced(thread);
     else
         harrow_collect(thread, flag == HARROW_COLLECT_AGGRESSIVE ? 2 : (int)random_below(random, 3), flag);
 }

@@ -9,7 +9,10 @@
 
 static inline int create_bare_space(void **state) {
     struct space *space = *state = aligned_alloc(_Alignof(struct space), sizeof *space);
-    return space && space_create(space, MEGABYTES(256), 1, NULL, 0) ? 0 : -1;
+    if (!space || !space_create(space, MEGABYTES(256), 1, NULL, 0))
+        return -1;
+    space->is_paused = true; /* there is no program to stop */
+    return 0;
 }
 
 static inline int destroy_bare_space(void **state) {

@@ -1,5 +1,5 @@
-/* A reference map yields exactly the slots that it was written from, for every small layout. */
-#include "core/heap/object.h"
+/* A reference descriptor yields exactly the slots that it was written from, for every small layout. */
+#include "core/heap/edges.h"
 #include "tests/support/random.h"
 #include "tests/support/testing.h"
 
@@ -10,17 +10,27 @@ struct mapped_type {
     struct type type;
 };
 
-/* The slots that the cursor yields, as a bit for each word of the object. */
+struct search {
+    uintptr_t start;
+    uint64_t found;
+};
+
+static void note_slot(void *context, struct edge edge) {
+    struct search *search = context;
+    size_t word = (address_of(edge.slot) - search->start) / WORD_BYTES;
+    assert_true(word < OBJECT_WORDS && search->found >> word == 0); /* each once, ascending */
+    search->found |= (uint64_t)1 << word;
+}
+
+/* The slots that are visited, as a bit for each word of the object. */
 static uint64_t slots_found(const struct object *object, size_t from_word, size_t to_word) {
-    uintptr_t start = address_of(object);
-    uint64_t found = 0;
-    for_each_slot(slot, slots_within(object, object->type, start + from_word * WORD_BYTES,
-                                     start + to_word * WORD_BYTES)) {
-        size_t word = (address_of(slot) - start) / WORD_BYTES;
-        assert_true(word < OBJECT_WORDS && found >> word == 0); /* each once, ascending */
-        found |= (uint64_t)1 << word;
-    }
-    return found;
+    struct search search = {address_of(object), 0};
+    if (from_word == 0 && to_word == OBJECT_WORDS)
+        visit_all_edges(object, object->type, note_slot, &search);
+    else
+        visit_edges(object, object->type, search.start + from_word * WORD_BYTES,
+                    search.start + to_word * WORD_BYTES, note_slot, &search);
+    return search.found;
 }
 
 static void write_map(struct mapped_type *mapped, uint64_t references) {
@@ -28,8 +38,8 @@ static void write_map(struct mapped_type *mapped, uint64_t references) {
     for (; references; references &= references - 1)
         offsets[count++] = (size_t)__builtin_ctzll(references) * WORD_BYTES;
     mapped->type.flags |= count ? TYPE_HAS_REFERENCES : 0;
-    map_write(&mapped->type, offsets, count);
-    for (size_t i = 0; i < COUNT_OF(mapped->map) - map_bytes(count) / WORD_BYTES; i++)
+    descriptor_write(&mapped->type, offsets, count);
+    for (size_t i = 0; i < COUNT_OF(mapped->map) - descriptor_bytes(count) / WORD_BYTES; i++)
         assert_int_equal(mapped->map[i], 0);
 }
 

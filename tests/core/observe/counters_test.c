@@ -11,8 +11,8 @@ static void a_collection_counts_for_the_younger_generations_too(void **state) {
                                           {.generation = GEN1},
                                           {.generation = GEN0}};
     for (size_t i = 0; i < COUNT_OF(records); i++) {
+        records[i].index = i + 1;
         counters_add_collection(&counters, &records[i]);
-        assert_int_equal(records[i].index, i + 1);
         assert_int_equal(counters.latest[RECORD_ANY].index, i + 1);
     }
     assert_memory_equal(counters.collections, ((uint64_t[]){4, 3, 2}), sizeof counters.collections);
@@ -39,6 +39,10 @@ static void a_percentile_is_at_most_a_sixteenth_too_high(void **state) {
                         ascending_ns[i] + ascending_ns[i] / 16);
     assert_int_equal(counters_pause_percentile_ns(&counters, 1), pause_ns);
     assert_int_equal(counters.pause_total_ns, total_ns);
+    for (size_t i = 0; i < COUNT; i++) {
+        assert_true(counters_pauses_within(&counters, ascending_ns[i] + ascending_ns[i] / 16) > i);
+        assert_true(ascending_ns[i] == 0 || counters_pauses_within(&counters, ascending_ns[i] - 1) <= i);
+    }
 }
 
 int main(void) {

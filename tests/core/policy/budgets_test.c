@@ -15,13 +15,13 @@ static struct budgets of_16_megabytes(const struct budget_context *context) {
 }
 
 static struct budgets after_gen0(const struct tuning *tuning, size_t room_bytes, size_t survived_bytes) {
-    struct budget_context context = {tuning, 1, room_bytes};
+    struct budget_context context = {*tuning, 1, room_bytes};
     struct young_outcome outcome = {.condemned_bytes = {MEGABYTES(16)}, .survived_bytes = {survived_bytes}};
     return budgets_after_young(of_16_megabytes(&context), &context, &outcome);
 }
 
 static size_t gen2_budget(const struct tuning *tuning, size_t entered_bytes, uint64_t collect_ns) {
-    struct budget_context context = {tuning, 1, SIZE_MAX};
+    struct budget_context context = {*tuning, 1, SIZE_MAX};
     struct old_outcome outcome = {.condemned_bytes = MEGABYTES(1024) + entered_bytes,
                                   .live_bytes = MEGABYTES(1024),
                                   .entered_bytes = entered_bytes,
@@ -41,7 +41,7 @@ static void gen0_follows_survival_and_leaves_the_others_alone(void **state) {
 
 static void a_very_early_collection_teaches_nothing(void **state) {
     (void)state;
-    struct budget_context context = {&wide, 1, SIZE_MAX};
+    struct budget_context context = {wide, 1, SIZE_MAX};
     struct young_outcome outcome = {.condemned_bytes = {100}, .survived_bytes = {100}};
     assert_int_equal(budgets_after_young(of_16_megabytes(&context), &context, &outcome).bytes[GEN0],
                      MEGABYTES(16));
@@ -69,12 +69,12 @@ static void little_room_squeezes_only_budgets_that_adapt(void **state) {
 
 static void gen2_gets_headroom_for_inflow_and_cost_but_less_to_conserve_memory(void **state) {
     (void)state;
-    struct tuning thrifty = wide;
-    thrifty.conserve_memory = 5;
+    struct tuning strictnessy = wide;
+    strictnessy.conserve_memory = 5;
     size_t usual_bytes = gen2_budget(&wide, MEGABYTES(100), 100000000);
     assert_true(gen2_budget(&wide, MEGABYTES(400), 100000000) > usual_bytes);
     assert_true(gen2_budget(&wide, MEGABYTES(100), 400000000) > usual_bytes);
-    assert_true(gen2_budget(&thrifty, MEGABYTES(100), 100000000) < usual_bytes);
+    assert_true(gen2_budget(&strictnessy, MEGABYTES(100), 100000000) < usual_bytes);
 }
 
 /* Of any magnitude, and sometimes 0. */
@@ -110,14 +110,15 @@ static void no_history_takes_a_budget_out_of_its_bounds(void **state) {
             bounds->min_bytes = KILOBYTES(4) + any_amount(&random);
             bounds->max_bytes = bounds->min_bytes + any_amount(&random);
         }
-        struct budget_context context = {&tuning, (unsigned)random_between(&random, 1, 64), SIZE_MAX};
+        struct budget_context context = {tuning, (unsigned)random_between(&random, 1, 64), SIZE_MAX};
         struct budgets budgets = budgets_initial(&context);
         for (int step = 0; step < 50; step++, budgets = after_anything(budgets, &context, &random)) {
             for (enum generation generation = GEN0; generation <= GEN2; generation++) {
                 assert_in_range(budgets.bytes[generation],
-                                tuning.budgets[generation].min_bytes * context.heap_count,
-                                tuning.budgets[generation].max_bytes * context.heap_count);
-                assert_true(budgets.survival[generation] >= 0 && budgets.survival[generation] <= 1);
+                                tuning.budgets[generation].min_bytes * context.nursery_count,
+                                tuning.budgets[generation].max_bytes * context.nursery_count);
+                assert_true(generation == GEN2 ||
+                            (budgets.survival[generation] >= 0 && budgets.survival[generation] <= 1));
             }
         }
     }

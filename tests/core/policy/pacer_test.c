@@ -19,26 +19,27 @@ struct history {
 /* Counts from `from_ms` on, so that the pacer can learn first. */
 static struct history simulate(load *demand, unsigned from_ms) {
     struct history history = {0};
-    size_t lead_bytes = 0, runway_bytes = 0;
+    size_t head_start_bytes = 0, headroom_bytes = 0;
     double entered_bytes = 0, at_start_bytes = 0;
     for (unsigned ms = 0, marked_ms = 0; ms < SIMULATED_MS; ms++) {
         if (ms == from_ms)
             history = (struct history){0};
-        if (!runway_bytes && entered_bytes >= (double)pacer_trigger_bytes(budget_bytes, lead_bytes)) {
-            runway_bytes = pacer_runway_bytes(budget_bytes, (size_t)entered_bytes);
+        if (!headroom_bytes && entered_bytes >= (double)pacer_trigger_bytes(budget_bytes, head_start_bytes)) {
+            headroom_bytes = pacer_headroom_bytes(budget_bytes, (size_t)entered_bytes);
             at_start_bytes = entered_bytes, marked_ms = 0;
         }
-        uint64_t delay_ns = runway_bytes ? pacer_delay_ns((size_t)(entered_bytes - at_start_bytes),
-                                                          runway_bytes, (double)marked_ms / MARK_MS)
-                                         : 0;
+        uint64_t delay_ns = headroom_bytes ? pacer_delay_ns((size_t)(entered_bytes - at_start_bytes),
+                                                            headroom_bytes, (double)marked_ms / MARK_MS)
+                                           : 0;
         assert_true(delay_ns <= MAX_THROTTLE_NS);
         double running_share = 1 / (1 + demand(ms) / PROMOTED_BYTES_PER_SPAN * (double)delay_ns / 1e6);
         history.held_ms += 1 - running_share;
         entered_bytes += demand(ms) * running_share;
         history.peak_bytes = fmax(history.peak_bytes, entered_bytes);
-        if (runway_bytes && ++marked_ms == MARK_MS) {
-            lead_bytes = pacer_lead_bytes(lead_bytes, (size_t)(entered_bytes - at_start_bytes));
-            runway_bytes = 0, entered_bytes = 0;
+        if (headroom_bytes && ++marked_ms == MARK_MS) {
+            head_start_bytes =
+                pacer_head_start_bytes(head_start_bytes, (size_t)(entered_bytes - at_start_bytes));
+            headroom_bytes = 0, entered_bytes = 0;
             history.cycles++;
         }
     }
@@ -92,13 +93,13 @@ static void a_program_that_outruns_the_marker_is_held_to_its_pace(void **state) 
     assert_true(history.peak_bytes <= 1.5 * (double)budget_bytes);
 }
 
-static void a_repair_pause_shrinks_with_the_goal_but_always_gets_on(void **state) {
+static void a_compaction_step_shrinks_with_the_goal_but_always_gets_on(void **state) {
     (void)state;
-    struct budgets budgets = {.copy_ns_per_byte = 1};
+    struct budgets budgets = {.copy_ns_per_byte = 1, .step_ns_per_byte = 1};
     struct tuning tight = {.pause_goal_ns = 1000000}, loose = {.pause_goal_ns = 10000000};
-    assert_true(pacer_repair_bytes(&tight, &budgets, 0, 1) < pacer_repair_bytes(&loose, &budgets, 0, 1));
-    assert_true(pacer_repair_bytes(&loose, &budgets, 0, 1) < loose.pause_goal_ns);
-    assert_true(pacer_repair_bytes(&tight, &budgets, MEGABYTES(100), 1) > 0);
+    assert_true(pacer_step_bytes(&tight, &budgets, 0) < pacer_step_bytes(&loose, &budgets, 0));
+    assert_true(pacer_step_bytes(&loose, &budgets, 0) < loose.pause_goal_ns);
+    assert_true(pacer_step_bytes(&tight, &budgets, MEGABYTES(100)) > 0);
 }
 
 int main(void) {
@@ -107,7 +108,7 @@ int main(void) {
         cmocka_unit_test(a_step_up_overruns_once_and_is_then_provided_for),
         cmocka_unit_test(bursts_are_slowed_a_little_and_overrun_by_at_most_a_half),
         cmocka_unit_test(a_program_that_outruns_the_marker_is_held_to_its_pace),
-        cmocka_unit_test(a_repair_pause_shrinks_with_the_goal_but_always_gets_on),
+        cmocka_unit_test(a_compaction_step_shrinks_with_the_goal_but_always_gets_on),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,5 @@
 /* Situations in which collections could be held off for good, or start when they must not. */
+#include "core/collect/state.h"
 #include "hosts/native/native.h"
 #include "tests/support/child.h"
 #include "tests/support/stepping.h"
@@ -72,7 +73,7 @@ static void fork_stops_a_thread_that_reads_another_heap(void **state) {
 
 static void start_as_the_timer_does(void *instance) {
     instance_collect_locked(
-        instance, (struct request){GEN2, REASON_IDLE, .may_be_background = true, .impatient = true});
+        instance, (struct request){GEN2, REASON_IDLE, .may_be_background = true, .may_give_up = true});
 }
 
 /* It reaches a safepoint only when a collection has waited for longer than the timer would. */
@@ -127,7 +128,7 @@ static void let_a_thread_run_out_of_budget(const harrow_collection_info *info, v
     if (strcmp(info->reason, "no_gc_region") != 0 ||
         pthread_create(&latecomer->thread, NULL, spend_the_budget, latecomer->f))
         return;
-    while (!load_relaxed(&collector_of(latecomer->f->heap)->lock_waiters))
+    while (!lock_has_sleepers(&collector_of(latecomer->f->heap)->lock))
         sleep_ns(NS_PER_MS);
 }
 
@@ -142,7 +143,7 @@ static void a_budget_spent_just_before_a_no_gc_region_does_not_end_it(void **sta
 
 static void steer(const harrow_collection_info *info, void *heap) {
     (void)info;
-    harrow_set_latency_mode(heap, HARROW_LATENCY_BATCH);
+    harrow_reconfigure(heap, NULL, NULL);
 }
 
 static void steer_from_the_callback(void **state) {

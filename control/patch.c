@@ -1,0 +1,58 @@
+/* See patch.h. */
+#include "control/patch.h"
+
+#include "config/table.h"
+#include "instance/retune.h"
+
+#include <string.h>
+
+static bool patch_one(struct settings *requests, const char *name, json_object *value, const char *origin,
+                      harrow_error *error) {
+    enum setting_id id;
+    if (!value && setting_find(name, &id)) {
+        settings_unset(requests, id);
+        return true;
+    }
+    const char *text = value ? json_object_get_string(value) : "";
+    if (json_object_is_type(value, json_type_object) || json_object_is_type(value, json_type_array) ||
+        strlen(text) < (size_t)json_object_get_string_len(value))
+        return fail_with(error, "%s: %.80s takes one plain value", origin, name);
+    return settings_set(requests, name, text, SOURCE_OVERRIDE, origin, error);
+}
+
+bool control_patch_requests(struct settings *requests, json_object *patch, const char *origin,
+                            harrow_error *error) {
+    json_object_iter member;
+    json_object_object_foreachC(patch, member) {
+        if (!patch_one(requests, member.key, member.val, origin, error))
+            return false;
+    }
+    return true;
+}
+
+struct change {
+    struct instance *instance;
+    struct settings *wanted;
+    harrow_error *error;
+    bool is_only_previewed, is_valid;
+};
+
+static void retune(void *argument) {
+    struct change *change = argument;
+    change->is_valid = change->is_only_previewed
+                           ? retune_preview(change->instance, change->wanted, change->error)
+                           : retune_settings(change->instance, change->wanted, change->error);
+}
+
+static bool make(struct change change) {
+    instance_exclusively(change.instance, retune, &change);
+    return change.is_valid;
+}
+
+bool control_preview(struct instance *instance, struct settings *wanted, harrow_error *error) {
+    return make((struct change){instance, wanted, error, .is_only_previewed = true});
+}
+
+bool control_apply(struct instance *instance, struct settings *wanted, harrow_error *error) {
+    return make((struct change){instance, wanted, error, .is_only_previewed = false});
+}

@@ -1,0 +1,23 @@
+/* Changes a running collector's settings from outside, whatever its host. Any thread may enter; the last two
+ * wait for a collection that is under way. */
+#ifndef CONTROL_PATCH_H
+#define CONTROL_PATCH_H
+
+#include "config/settings.h"
+
+#include <json-c/json.h>
+
+struct instance;
+
+/* A patch is a flat object of names and values, in which null unsets. After a failure, `requests` may hold a
+ * part of it. */
+bool control_patch_requests(struct settings *requests, json_object *patch, const char *origin,
+                            harrow_error *error);
+
+/* Records in `wanted` the effective values and notes that applying it would give, and changes nothing. */
+bool control_preview(struct instance *instance, struct settings *wanted, harrow_error *error);
+
+/* All or nothing. */
+bool control_apply(struct instance *instance, struct settings *wanted, harrow_error *error);
+
+#endif

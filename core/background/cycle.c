@@ -1,0 +1,287 @@
+/* Takes a cycle from state to state. See cycle.h. */
+#include "core/background/cycle.h"
+
+#include "core/background/remembered.h"
+#include "core/background/steps.h"
+#include "core/background/watch.h"
+#include "core/heap/cards.h"
+#include "core/heap/large.h"
+#include "core/heap/sweep.h"
+#include "core/policy/pacer.h"
+#include "core/trace/mark.h"
+
+#include <stdlib.h>
+
+bool cycle_create(struct cycle *cycle, struct trace_scope scope, struct places places, size_t work_capacity) {
+    *cycle = (struct cycle){.space = scope.space,
+                            .can_fence = process_fence_register(),
+                            .large_sweeps = calloc(scope.space->arena_count, sizeof(struct large_sweep))};
+    return cycle->large_sweeps &&
+           trace_create(&cycle->marking, scope, TRACE_IN_BACKGROUND, places, work_capacity) &&
+           tasks_create(&cycle->tasks, scope.space) && region_list_create(&cycle->sparse.list, scope.space);
+}
+
+void cycle_destroy(struct cycle *cycle) {
+    if (cycle->space)
+        region_list_destroy(&cycle->sparse.list, cycle->space);
+    tasks_destroy(&cycle->tasks);
+    trace_destroy(&cycle->marking);
+    free(cycle->large_sweeps);
+}
+
+#define require_parked(cycle) CHECK(!gate_is_open(&(cycle)->gate.gate))
+
+void cycle_check(const struct cycle *cycle) {
+    enum cycle_state state = space_cycle_state(cycle->space);
+    require_parked(cycle);
+    CHECK(!cycle->marking.is_open);
+    CHECK(cycle_is_marking(state) ||
+          (stack_set_is_empty(&cycle->marking.stacks) && !cycle->marking.has_overflowed));
+    CHECK(state >= CYCLE_SWEEPING || sparse_is_empty(&cycle->sparse));
+    CHECK(!cycle_is_compacting(state) || !sparse_is_empty(&cycle->sparse));
+    CHECK((state != CYCLE_IDLE && state != CYCLE_MARKING && state != CYCLE_FINISHING) ||
+          tasks_are_claimed(&cycle->tasks));
+    for (unsigned i = 0; i < cycle->space->arena_count; i++)
+        CHECK(state == CYCLE_SWEEPING || !cycle->large_sweeps[i].is_pending);
+    for_each_tracer(tracer, &cycle->marking) CHECK(!tracer->has_live_counts || cycle_is_marking(state));
+}
+
+/* `areas` are those whose regions the stage visits. */
+static void enter_state(struct cycle *cycle, enum cycle_state state, unsigned areas) {
+    require_parked(cycle);
+    /* The barrier and the allocators read this with no lock. */
+    CHECK(cycle->space->is_paused || cycle_is_marking(state) == space_is_being_marked(cycle->space));
+    store_relaxed(&cycle->space->cycle_state, state);
+    tasks_list(&cycle->tasks, areas);
+    cycle->pass_pages = 0;
+}
+
+/* ---- Marking ---- */
+
+void cycle_begin_marking(struct cycle *cycle, size_t work_capacity) {
+    require_paused(cycle->space);
+    CHECK(!cycle_is_collecting(space_cycle_state(cycle->space)));
+    sparse_give_up(&cycle->sparse, cycle->space);
+    stack_set_reset(&cycle->marking.stacks, work_capacity);
+    cycle->idle_passes = cycle->failed_finishes = 0;
+    store_relaxed(&cycle->marked_bytes, 0);
+    enter_state(cycle, CYCLE_MARKING, 0);
+}
+
+static void shade_roots(struct worker *worker, void *trace) {
+    mark_roots(tracer_of(trace, worker), NULL);
+}
+
+void cycle_take_roots(struct cycle *cycle) {
+    trace_open(&cycle->marking, &marking_method, GEN2);
+    team_run(cycle->marking.scope.team, shade_roots, &cycle->marking);
+    trace_close(&cycle->marking, false);
+}
+
+void cycle_listen_to(struct cycle *cycle, struct trace *young) {
+    enum cycle_state state = space_cycle_state(cycle->space);
+    require_paused(cycle->space);
+    young->cycle_marking = cycle_is_marking(state) ? &cycle->marking : NULL;
+    young->log_reference = cycle_is_compacting(state) ? remembered_note : NULL;
+}
+
+/* A rescan cannot be cut into steps, but a pass over written pages does the same work. The last object that
+ * starts in a region may end far beyond it. */
+static void turn_overflow_into_written_pages(struct cycle *cycle) {
+    const struct space *space = cycle->space;
+    for (struct region *region = NULL; (region = trace_next_overflowed(&cycle->marking, region));) {
+        uintptr_t start = region_start(space, region), end = start + REGION_BYTES;
+        if (region_area(region) == AREA_LARGE) {
+            const struct object *last = object_at(bitmap_previous(space->map.marks, start, end - WORD_BYTES));
+            const struct type *type = load_acquire(&last->type);
+            end = type ? larger(end, address_of(last) + object_bytes_as(last, type) - HEADER_BYTES) : end;
+        }
+        watch_set_range(space, start, end);
+    }
+}
+
+static void begin_revisiting(struct cycle *cycle) {
+    turn_overflow_into_written_pages(cycle);
+    cycle->marked_before_pass_bytes = cycle->marked_bytes;
+    enter_state(cycle, CYCLE_REVISITING, GEN2_AREAS);
+}
+
+static void end_pass(struct cycle *cycle) {
+    bool was_fruitful = pacer_pass_was_fruitful(cycle->marked_bytes - cycle->marked_before_pass_bytes) ||
+                        cycle->marking.has_overflowed;
+    cycle->idle_passes += !was_fruitful;
+    if (was_fruitful || pacer_wants_another_pass(cycle->pass_pages, cycle->idle_passes))
+        begin_revisiting(cycle);
+    else
+        enter_state(cycle, CYCLE_FINISHING, 0);
+}
+
+static void mark_roots_and_written_pages(struct tracer *tracer, void *argument) {
+    struct cycle *cycle = argument;
+    mark_roots(tracer, NULL);
+    while (!trace_is_out_of_time(tracer->trace) &&
+           watch_scan_some(&cycle->tasks, tracer, mark_revisit, &cycle->pass_pages))
+        marking_method.drain(tracer);
+}
+
+bool cycle_finish_trace(struct cycle *cycle, uint64_t deadline_ns) {
+    CHECK(space_cycle_state(cycle->space) == CYCLE_FINISHING);
+    enter_state(cycle, CYCLE_FINISHING, GEN2_AREAS);
+    /* With no fence, the pages that an attempt leaves cannot be scanned before the next. */
+    cycle->marking.deadline_ns =
+        cycle->can_fence && pacer_may_give_up_again(cycle->failed_finishes) ? deadline_ns : 0;
+    bool is_finished =
+        trace_run(&cycle->marking, mark_roots_and_written_pages, cycle) && tasks_are_claimed(&cycle->tasks);
+    cycle->marking.deadline_ns = 0;
+    if (!is_finished) {
+        cycle->failed_finishes++;
+        enter_state(cycle, CYCLE_MARKING, 0);
+    }
+    return is_finished;
+}
+
+/* ---- Sweeping ---- */
+
+/* The young generations were not marked, so they take their starts along to the other table. */
+static void carry_young_starts_over(struct space *space) {
+    for_each_region(region, space) {
+        if (generation_of_area(region_area(region)) == GEN2 || region->live_bytes == 0)
+            continue;
+        bitmap_copy_blocks(space->map.starts, stale_starts_of(space), region_start(space, region),
+                           REGION_BYTES);
+        bitmap_clear_blocks(stale_starts_of(space), region_start(space, region), REGION_BYTES);
+    }
+}
+
+void cycle_begin_sweeping(struct cycle *cycle, unsigned strictness) {
+    CHECK(space_cycle_state(cycle->space) == CYCLE_FINISHING && stack_set_is_empty(&cycle->marking.stacks));
+    for_each_tracer(tracer, &cycle->marking) {
+        live_counts_flush(tracer);
+        tracer->traced_bytes = 0;
+    }
+    sweep_close_regions(cycle->space);
+    space_adopt_marks(cycle->space);
+    carry_young_starts_over(cycle->space);
+    for (unsigned i = 0; i < cycle->space->arena_count; i++)
+        cycle->large_sweeps[i] = (struct large_sweep){.is_pending = true};
+    cycle->strictness = strictness;
+    enter_state(cycle, CYCLE_SWEEPING, AREAS_OF(AREA_GEN2) | AREAS_OF(AREA_PINNED));
+}
+
+static void sweep_all(struct worker *worker, void *argument) {
+    struct cycle *cycle = argument;
+    while (steps_sweep(cycle, place_arena(&worker->team->places, worker->index)))
+        continue;
+}
+
+void cycle_sweep_the_rest(struct cycle *cycle) {
+    CHECK(space_cycle_state(cycle->space) == CYCLE_SWEEPING);
+    team_run(cycle->marking.scope.team, sweep_all, cycle);
+}
+
+/* The barrier stores a reference and then looks whether its target is tracked. After a fence, either it sees
+ * the flag, or the scan for references sees the store. Stopping the program for a moment does the same. */
+static bool fence(const struct cycle *cycle) {
+    const struct host *host = cycle->marking.scope.host;
+    if (cycle->can_fence)
+        process_fence();
+    else if (host->stop_threads(host->self, true))
+        host->resume_threads(host->self);
+    else
+        return false;
+    return true;
+}
+
+void cycle_end_sweeping(struct cycle *cycle, unsigned strictness) {
+    CHECK(space_cycle_state(cycle->space) == CYCLE_SWEEPING && steps_are_exhausted(cycle));
+    if (!cycle->space->is_paused)
+        sparse_track(&cycle->sparse, cycle->space, strictness);
+    if (!cycle->space->is_paused && !sparse_is_empty(&cycle->sparse) && fence(cycle)) {
+        enter_state(cycle, CYCLE_LOGGING, GEN2_AREAS);
+    } else {
+        sparse_give_up(&cycle->sparse, cycle->space);
+        enter_state(cycle, CYCLE_IDLE, 0);
+    }
+}
+
+/* ---- Compacting ---- */
+
+static void log_written_pages(struct worker *worker, void *argument) {
+    struct cycle *cycle = argument;
+    while (watch_scan_some(&cycle->tasks, tracer_of(&cycle->marking, worker), remembered_scan,
+                           &cycle->pass_pages))
+        continue;
+}
+
+struct sparse_batch cycle_take_batch(struct cycle *cycle, size_t wanted_bytes) {
+    CHECK(space_cycle_state(cycle->space) == CYCLE_COMPACTING);
+    enter_state(cycle, CYCLE_COMPACTING, GEN2_AREAS);
+    team_run(cycle->marking.scope.team, log_written_pages, cycle);
+    return sparse_take_batch(&cycle->sparse, cycle->space, wanted_bytes);
+}
+
+void cycle_end_batch(struct cycle *cycle) {
+    cycle->has_passed_since_pause = false;
+    if (sparse_is_empty(&cycle->sparse))
+        cycle_abandon(cycle);
+}
+
+/* ---- Moving on ---- */
+
+bool cycle_advance(struct cycle *cycle) {
+    CHECK(steps_are_exhausted(cycle));
+    switch (space_cycle_state(cycle->space)) {
+    case CYCLE_IDLE:
+        return true;
+    case CYCLE_MARKING:
+        if (cycle->can_fence)
+            begin_revisiting(cycle);
+        else
+            enter_state(cycle, CYCLE_FINISHING, 0);
+        return true;
+    case CYCLE_REVISITING:
+        end_pass(cycle);
+        return true;
+    case CYCLE_FINISHING:
+    case CYCLE_SWEEPING:
+        return false;
+    case CYCLE_LOGGING:
+        cycle->has_passed_since_pause = false;
+        enter_state(cycle, CYCLE_COMPACTING, 0);
+        return true;
+    case CYCLE_COMPACTING:
+        if (cycle->has_passed_since_pause || !cycle->can_fence)
+            return false;
+        cycle->has_passed_since_pause = true;
+        enter_state(cycle, CYCLE_COMPACTING, GEN2_AREAS);
+        return true;
+    }
+    return true;
+}
+
+static void drop_marks(struct cycle *cycle) {
+    struct space *space = cycle->space;
+    for_each_tracer(tracer, &cycle->marking) {
+        live_counts_flush(tracer);
+        tracer->traced_bytes = 0;
+    }
+    stack_set_reset(&cycle->marking.stacks, MIN_WORK_CAPACITY);
+    cycle->marking.has_overflowed = false;
+    for_each_region(region, space) {
+        region->overflowed[TRACE_IN_BACKGROUND] = false;
+        region->traced_bytes = 0;
+        if (region_area(region) == AREA_GEN2 || region_area(region) == AREA_PINNED)
+            bitmap_clear_blocks(space->map.marks, region_start(space, region), REGION_BYTES);
+    }
+    /* Every block in use has its start, so this only clears their marks. */
+    for_each_arena(arena, space) large_sweep(space, arena, &(struct large_block *){NULL}, SIZE_MAX);
+}
+
+void cycle_abandon(struct cycle *cycle) {
+    require_paused(cycle->space);
+    CHECK(space_cycle_state(cycle->space) != CYCLE_SWEEPING);
+    if (space_is_being_marked(cycle->space))
+        drop_marks(cycle);
+    sparse_give_up(&cycle->sparse, cycle->space);
+    enter_state(cycle, CYCLE_IDLE, 0);
+}

@@ -1,0 +1,94 @@
+/* A cycle: a collection of gen2 that runs beside the program, in short steps that any thread can take.
+ *
+ *  1. A pause collects gen1 and takes the roots. From now on what enters gen2 is born marked, a young
+ * survivor shades what it refers to in gen2, and the write watch is on.
+ *  2. MARKING: steps trace gen2. Young collections happen between steps.
+ *  3. REVISITING: steps scan the written pages again, pass after pass, until few are left.
+ *  4. FINISHING: a pause collects gen1, takes the roots and the written pages again, and finishes the trace.
+ * If that takes too long it gives up, and the cycle goes back to 2. Otherwise it settles weak handles and
+ *     finalization, and the marks become the starts.
+ *  5. SWEEPING: steps free and reopen regions, and set the sparse ones aside. The collection is then
+ * complete.
+ *  6. LOGGING: if emptying the sparse regions pays, steps scan gen2 for the references into them.
+ *  7. COMPACTING: pauses empty those regions, a few at a time.
+ *
+ * No object is lost, because a reference that no step has seen must be in a root, in a young object or on a
+ * written page; and step 4 looks at all three with the program stopped.
+ *
+ * The cycle supplies phases, and the driver runs the pauses. Steps are in steps.h. Everything here is for the
+ * holder of the collection lock, who has parked the markers. */
+#ifndef CORE_BACKGROUND_CYCLE_H
+#define CORE_BACKGROUND_CYCLE_H
+
+#include "core/background/sparse.h"
+#include "core/background/tasks.h"
+#include "core/trace/trace.h"
+#include "core/work/markers.h"
+
+/* How far one arena's large space is swept. */
+struct large_sweep {
+    bool is_claimed, is_pending;  /* atomic */
+    struct large_block *position; /* its claimant's */
+};
+
+/* Its state is space->cycle_state. Steps read the fields, and write only those that say so. */
+struct cycle {
+    struct space *space;
+    struct trace marking;
+    struct step_gate gate;
+    bool can_fence; /* without that, written pages are scanned only in pauses */
+
+    struct region_tasks tasks; /* of this stage */
+    struct large_sweep *large_sweeps;
+    struct sparse_queue sparse;
+    unsigned strictness; /* see choose_strictness */
+
+    size_t marked_before_pass_bytes;
+    unsigned idle_passes, failed_finishes;
+    bool has_passed_since_pause;                  /* over the written pages, while compacting */
+    _Alignas(UNSHARED_BYTES) size_t marked_bytes; /* steps add to this and the next; atomic */
+    size_t pass_pages;
+};
+
+/* `places` are the tracers'. After a failure too, it must be destroyed. */
+bool cycle_create(struct cycle *cycle, struct trace_scope scope, struct places places, size_t work_capacity);
+void cycle_destroy(struct cycle *cycle);
+
+/* Ends the process unless the fields agree with the state. */
+void cycle_check(const struct cycle *cycle);
+
+/* ---- In a pause, for the leader ---- */
+
+/* Before the first pause's young collection, and after it. */
+void cycle_begin_marking(struct cycle *cycle, size_t work_capacity);
+void cycle_take_roots(struct cycle *cycle);
+
+/* Before every young collection's trace: has it keep the cycle informed. */
+void cycle_listen_to(struct cycle *cycle, struct trace *young);
+
+/* After the final pause's young collection, with the marking trace open. Returns false, and goes back to
+ * marking, if it has not finished by the deadline. */
+bool cycle_finish_trace(struct cycle *cycle, uint64_t deadline_ns);
+
+/* Once weak references are settled. Nobody may be copying into gen2. */
+void cycle_begin_sweeping(struct cycle *cycle, unsigned strictness);
+
+/* Before a compaction step's young collection, and after it. */
+struct sparse_batch cycle_take_batch(struct cycle *cycle, size_t wanted_bytes);
+void cycle_end_batch(struct cycle *cycle);
+
+/* For a full collection, or when the program is gone. The first leaves the cycle idle, from any state but
+ * sweeping; the second does all of the sweep that is left. */
+void cycle_abandon(struct cycle *cycle);
+void cycle_sweep_the_rest(struct cycle *cycle);
+
+/* ---- Between pauses, once a stage has no work left ---- */
+
+/* Starts the next pass or stage, if that needs nothing from the driver. Returns false if it does: the state
+ * is then FINISHING or COMPACTING, which want a pause, or SWEEPING, which wants cycle_end_sweeping. */
+bool cycle_advance(struct cycle *cycle);
+
+/* Goes on to compact, or becomes idle. */
+void cycle_end_sweeping(struct cycle *cycle, unsigned strictness);
+
+#endif

@@ -1,0 +1,35 @@
+/* The sparse regions that a sweep found, which are emptied a few in each pause, the sparsest first.
+ *
+ * Until its turn comes or it is given up, such a region is neither allocated from nor copied into. Sweepers
+ * add to the queue; the rest is for whoever has parked the markers. */
+#ifndef CORE_BACKGROUND_SPARSE_H
+#define CORE_BACKGROUND_SPARSE_H
+
+#include "core/heap/region_lists.h"
+
+struct sparse_queue {
+    struct region_list list;
+    size_t taken_count; /* from the front */
+};
+
+/* Some regions for one pause to empty. Every reference into them from the rest of gen2 has its card. */
+struct sparse_batch {
+    struct region **regions;
+    size_t count;
+    size_t cost_bytes; /* their live bytes, and as many again as their cards cost */
+};
+
+static inline bool sparse_is_empty(const struct sparse_queue *queue) {
+    return queue->taken_count == queue->list.count;
+}
+
+/* After the sweep: tracks the regions if emptying them pays, and else gives them up. */
+void sparse_track(struct sparse_queue *queue, struct space *space, unsigned strictness);
+
+/* In a pause, once the written pages are logged. It takes at least one region, unless none is left. */
+struct sparse_batch sparse_take_batch(struct sparse_queue *queue, struct space *space, size_t wanted_bytes);
+
+/* Lets the regions that are still queued be allocated from instead. */
+void sparse_give_up(struct sparse_queue *queue, struct space *space);
+
+#endif

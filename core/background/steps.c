@@ -1,0 +1,139 @@
+/* See steps.h. */
+#include "core/background/steps.h"
+
+#include "core/background/remembered.h"
+#include "core/background/watch.h"
+#include "core/heap/large.h"
+#include "core/heap/sweep.h"
+#include "core/policy/compaction.h"
+#include "core/trace/mark.h"
+
+enum { REGIONS_PER_SWEEP_STEP = 32, LARGE_BLOCKS_PER_STEP = 128 };
+
+/* ---- Borrowing a tracer ---- */
+
+enum claim { FREE_AND_EMPTY, FREE_WITH_WORK, CLAIMED };
+
+static struct tracer *claim_nearest(struct trace *trace, unsigned home, enum claim wanted) {
+    for_each_nearest(index, &trace->stacks.places, home) {
+        uint32_t seen = wanted, *claim = &trace->tracers[index].claim;
+        if (load_relaxed(claim) == wanted && compare_exchange(claim, &seen, CLAIMED))
+            return &trace->tracers[index];
+    }
+    return NULL;
+}
+
+/* Work that was left on a tracer comes before work that would have to be stolen. */
+static struct tracer *claim_tracer(struct trace *trace, unsigned home) {
+    struct tracer *tracer = claim_nearest(trace, home, FREE_WITH_WORK);
+    return tracer ? tracer : claim_nearest(trace, home, FREE_AND_EMPTY);
+}
+
+static void release_tracer(struct tracer *tracer) {
+    store_release(&tracer->claim, work_is_empty(tracer->stack) ? FREE_AND_EMPTY : FREE_WITH_WORK);
+}
+
+/* ---- The kinds of step ---- */
+
+static bool mark(struct cycle *cycle, struct tracer *tracer) {
+    if (work_is_empty(tracer->stack) && !steal_once(&cycle->marking.stacks, tracer->index) &&
+        !watch_scan_some(&cycle->tasks, tracer, mark_revisit, &cycle->pass_pages))
+        return false;
+    mark_step(tracer);
+    work_share(tracer->stack);
+    live_counts_flush(tracer);
+    add_relaxed(&cycle->marked_bytes, tracer->traced_bytes);
+    tracer->traced_bytes = 0;
+    return true;
+}
+
+static bool sweep_large(struct cycle *cycle, unsigned arena_index) {
+    struct large_sweep *sweep = &cycle->large_sweeps[arena_index];
+    if (!load_relaxed(&sweep->is_pending) || exchange_ordered(&sweep->is_claimed, true))
+        return false;
+    if (sweep->is_pending)
+        store_relaxed(&sweep->is_pending, large_sweep(cycle->space, &cycle->space->arenas[arena_index],
+                                                      &sweep->position, LARGE_BLOCKS_PER_STEP));
+    store_release(&sweep->is_claimed, false);
+    return true;
+}
+
+static void sweep_small(struct cycle *cycle, struct region *region) {
+    if (!sweep_region(cycle->space, region))
+        return;
+    if (region_area(region) == AREA_GEN2 &&
+        region_is_worth_a_step(region_fullness(region), cycle->strictness))
+        region_list_add_shared(&cycle->sparse.list, region);
+    else
+        sweep_reopen_region(cycle->space, region);
+}
+
+bool steps_sweep(struct cycle *cycle, unsigned home_arena) {
+    unsigned arena_count = cycle->space->arena_count;
+    for (unsigned i = 0; i < arena_count; i++)
+        if (sweep_large(cycle, (home_arena + i) % arena_count))
+            return true;
+    size_t count = 0;
+    for (struct region *region;
+         count < REGIONS_PER_SWEEP_STEP && (region = tasks_claim(&cycle->tasks, home_arena)); count++)
+        sweep_small(cycle, region);
+    return count > 0;
+}
+
+static bool log_region(struct cycle *cycle, struct tracer *tracer, unsigned home_arena) {
+    const struct region *region = tasks_claim(&cycle->tasks, home_arena);
+    uintptr_t start = region ? region_start(cycle->space, region) : 0;
+    if (region && age_at(&cycle->space->map, (void *)start) == AGE_GEN2)
+        remembered_scan(tracer, start, start + REGION_BYTES);
+    return region != NULL;
+}
+
+static bool work(struct cycle *cycle, struct tracer *tracer, unsigned home_arena) {
+    switch (space_cycle_state(cycle->space)) {
+    case CYCLE_IDLE:
+        return false;
+    case CYCLE_MARKING:
+    case CYCLE_REVISITING:
+    case CYCLE_FINISHING:
+        return mark(cycle, tracer);
+    case CYCLE_SWEEPING:
+        return steps_sweep(cycle, home_arena);
+    case CYCLE_LOGGING:
+        return log_region(cycle, tracer, home_arena);
+    case CYCLE_COMPACTING:
+        return watch_scan_some(&cycle->tasks, tracer, remembered_scan, &cycle->pass_pages);
+    }
+    return false;
+}
+
+enum step_result steps_take_one(struct cycle *cycle, unsigned home) {
+    struct trace *trace = &cycle->marking;
+    if (space_cycle_state(cycle->space) == CYCLE_IDLE)
+        return STEP_NO_CYCLE;
+    if (!step_gate_enter(&cycle->gate))
+        return STEP_GATE_CLOSED;
+    CHECK(!cycle->space->is_paused);
+    home %= trace->stacks.places.count;
+    enum step_result result = STEP_FOUND_NO_WORK;
+    struct tracer *tracer = claim_tracer(trace, home);
+    if (tracer && work(cycle, tracer, place_arena(&trace->stacks.places, home)))
+        result = work_has_packet(tracer->stack) || !tasks_are_claimed(&cycle->tasks) ? STEP_LEFT_SPARE_WORK
+                                                                                     : STEP_WORKED;
+    if (tracer)
+        release_tracer(tracer);
+    bool was_last = step_gate_leave(&cycle->gate);
+    return result == STEP_FOUND_NO_WORK && was_last ? STEP_STAGE_SEEMS_OVER : result;
+}
+
+bool steps_are_exhausted(const struct cycle *cycle) {
+    for (unsigned i = 0; i < cycle->space->arena_count; i++)
+        if (cycle->large_sweeps[i].is_pending)
+            return false;
+    return stack_set_is_empty(&cycle->marking.stacks) && tasks_are_claimed(&cycle->tasks);
+}
+
+/* A pause may have put work on any tracer, or taken it off. */
+void steps_resume(struct cycle *cycle) {
+    for_each_tracer(tracer, &cycle->marking) release_tracer(tracer);
+    step_gate_open(&cycle->gate);
+}

@@ -1,0 +1,21 @@
+/* Reads the write watch: the pages of gen2 that the program has stored references in.
+ *
+ * A page's byte is cleared before the page is scanned, so a later store sets it again. That is not enough
+ * beside the program. .NET's barrier stores the reference and then looks whether the byte is set already, and
+ * a processor may let the look overtake the store: the program would see the byte still set, and the scanner
+ * the slot still unchanged. So a process-wide fence comes between clearing and scanning.
+ * tests/models/watch.pml checks it. For a step of a cycle, or a phase. */
+#ifndef CORE_BACKGROUND_WATCH_H
+#define CORE_BACKGROUND_WATCH_H
+
+#include "core/background/tasks.h"
+#include "core/trace/trace.h"
+
+typedef void page_scanner(struct tracer *tracer, uintptr_t from, uintptr_t to);
+
+/* Claims regions until it has a step's worth of dirty pages, scans those, and adds their number to the atomic
+ * `*page_count`. Returns false if there was no region left to claim. */
+bool watch_scan_some(struct region_tasks *tasks, struct tracer *tracer, page_scanner *scan,
+                     size_t *page_count);
+
+#endif

@@ -1,0 +1,98 @@
+/* See budgeting.h. */
+#include "core/collect/budgeting.h"
+
+#include "core/heap/room.h"
+#include "core/policy/compaction.h"
+#include "core/policy/pacer.h"
+
+static size_t old_trigger_bytes(const struct budgeting *budgeting) {
+    if (budgeting->allowance.is_granted)
+        return budgeting->allowance.old_bytes;
+    if (budgeting->wants_request)
+        return 0;
+    if (cycle_is_collecting(space_cycle_state(budgeting->space)) ||
+        budgeting->tuning.latency_mode == LATENCY_LOW)
+        return SIZE_MAX;
+    return pacer_trigger_bytes(budgeting->budgets.bytes[GEN2], budgeting->budgets.head_start_bytes);
+}
+
+static void publish_and_unlock(struct budgeting *budgeting) {
+    require_locked(&budgeting->lock);
+    unsigned count = budgeting->space->nursery_places.count;
+    size_t nursery_bytes = budgeting->allowance.is_granted
+                               ? budgeting->allowance.gen0_bytes / count + 1
+                               : larger(budgeting->budgets.bytes[GEN0] / count, 1);
+    for_each_nursery(nursery, budgeting->space) store_relaxed(&nursery->budget_bytes, nursery_bytes);
+    store_relaxed(&budgeting->old_trigger_bytes, old_trigger_bytes(budgeting));
+    store_release(&budgeting->epoch, budgeting->epoch + 1);
+    lock_release(&budgeting->lock);
+}
+
+void budgeting_init(struct budgeting *budgeting, struct space *space, const struct tuning *tuning) {
+    *budgeting = (struct budgeting){.space = space, .tuning = *tuning};
+    struct budget_context context = budgeting_context(budgeting);
+    budgeting_set(budgeting, budgets_initial(&context));
+}
+
+struct budget_context budgeting_context(struct budgeting *budgeting) {
+    lock_acquire(&budgeting->lock);
+    struct tuning tuning = budgeting->tuning;
+    lock_release(&budgeting->lock);
+    return (struct budget_context){tuning, budgeting->space->nursery_places.count,
+                                   room_bytes(budgeting->space)};
+}
+
+struct budgets budgeting_get(struct budgeting *budgeting) {
+    lock_acquire(&budgeting->lock);
+    struct budgets budgets = budgeting->budgets;
+    lock_release(&budgeting->lock);
+    return budgets;
+}
+
+void budgeting_set(struct budgeting *budgeting, struct budgets budgets) {
+    lock_acquire(&budgeting->lock);
+    budgeting->budgets = budgets;
+    publish_and_unlock(budgeting);
+}
+
+void budgeting_refresh(struct budgeting *budgeting) {
+    lock_acquire(&budgeting->lock);
+    publish_and_unlock(budgeting);
+}
+
+void budgeting_retune(struct budgeting *budgeting, const struct tuning *tuning) {
+    struct budget_context context = budgeting_context(budgeting);
+    context.tuning = *tuning;
+    lock_acquire(&budgeting->lock);
+    context.tuning.latency_mode = budgeting->tuning.latency_mode;
+    budgeting->tuning = context.tuning;
+    budgeting->budgets = budgets_retuned(budgeting->budgets, &context);
+    publish_and_unlock(budgeting);
+}
+
+bool budgeting_set_latency_mode(struct budgeting *budgeting, enum latency_mode mode) {
+    lock_acquire(&budgeting->lock);
+    bool is_allowed = !budgeting->allowance.is_granted;
+    if (is_allowed)
+        budgeting->tuning.latency_mode = mode;
+    publish_and_unlock(budgeting);
+    return is_allowed;
+}
+
+void budgeting_set_allowance(struct budgeting *budgeting, struct allowance allowance) {
+    lock_acquire(&budgeting->lock);
+    budgeting->allowance = allowance;
+    publish_and_unlock(budgeting);
+}
+
+void budgeting_want_request(struct budgeting *budgeting, bool is_wanted) {
+    lock_acquire(&budgeting->lock);
+    budgeting->wants_request = is_wanted;
+    publish_and_unlock(budgeting);
+}
+
+unsigned budgeting_strictness(struct budgeting *budgeting) {
+    struct budget_context context = budgeting_context(budgeting);
+    return choose_strictness(context.tuning.conserve_memory, context.room_bytes,
+                             load_relaxed(&budgeting->space->totals.footprint_bytes[AREA_GEN2]));
+}

@@ -1,0 +1,46 @@
+/* The tuning and the budgets in force, and what the allocators see of them: each nursery's budget, and gen2's
+ * trigger.
+ *
+ * Any thread may enter, and none waits for a collection. Only the holder of the collection lock changes
+ * anything but the latency mode, so it may read a value and write it back later. */
+#ifndef CORE_COLLECT_BUDGETING_H
+#define CORE_COLLECT_BUDGETING_H
+
+#include "core/heap/space.h"
+#include "core/policy/budgets.h"
+
+struct allowance {
+    bool is_granted;
+    size_t gen0_bytes, old_bytes;
+};
+
+struct budgeting {
+    struct space *space;
+    struct lock lock; /* guards the rest */
+    struct tuning tuning;
+    struct budgets budgets;
+    struct allowance allowance;
+    bool wants_request;       /* the next large object must ask for a collection, even during a cycle */
+    size_t old_trigger_bytes; /* also read without the lock, as is the next */
+    uint64_t epoch;
+};
+
+void budgeting_init(struct budgeting *budgeting, struct space *space, const struct tuning *tuning);
+
+/* What policy needs to work out new budgets. */
+struct budget_context budgeting_context(struct budgeting *budgeting);
+struct budgets budgeting_get(struct budgeting *budgeting);
+void budgeting_set(struct budgeting *budgeting, struct budgets budgets);
+
+/* After a pause, or a change of the cycle's state, on which the trigger depends. */
+void budgeting_refresh(struct budgeting *budgeting);
+
+void budgeting_retune(struct budgeting *budgeting, const struct tuning *tuning);
+bool budgeting_set_latency_mode(struct budgeting *budgeting, enum latency_mode mode);
+void budgeting_set_allowance(struct budgeting *budgeting, struct allowance allowance);
+void budgeting_want_request(struct budgeting *budgeting, bool is_wanted);
+
+/* See choose_strictness. */
+unsigned budgeting_strictness(struct budgeting *budgeting);
+
+#endif

@@ -1,0 +1,152 @@
+/* See cycle_pauses.h. */
+#include "core/collect/cycle_pauses.h"
+
+#include "core/collect/driver.h"
+#include "core/collect/verify.h"
+#include "core/collect/young.h"
+#include "core/policy/pacer.h"
+#include "core/trace/copy_buffers.h"
+#include "core/trace/mark.h"
+#include "core/trace/weak.h"
+
+/* ---- The first pause ---- */
+
+static void open_account(struct collector *collector) {
+    struct cycle_account *account = &collector->cycle_account;
+    struct area_sizes sizes = space_sizes(&collector->space);
+    size_t entered_bytes = space_entered_bytes(&collector->space, GEN2);
+    account->may_give_up = collector->pause.plan->may_give_up;
+    account->started_ns = collector->pause.started_ns;
+    account->throttled_before_ns = collector_throttle_ns(collector);
+    account->rests_until_ns = 0;
+    store_relaxed(&account->entered_at_start_bytes, entered_bytes);
+    store_relaxed(&account->expected_bytes, old_bytes(&sizes));
+    store_relaxed(&account->headroom_bytes,
+                  pacer_headroom_bytes(collector_budgets(collector).bytes[GEN2], entered_bytes));
+}
+
+void start_cycle(struct collector *collector) {
+    cycle_begin_marking(&collector->cycle, collector->work_capacity);
+    collect_young(collector, GEN1, NULL);
+    cycle_take_roots(&collector->cycle);
+    driver_end_phase(collector, PHASE_ROOTS);
+    open_account(collector);
+}
+
+/* ---- The final pause ---- */
+
+static void end_marking(struct collector *collector) {
+    struct cycle_account *account = &collector->cycle_account;
+    struct area_sizes sizes = space_sizes(&collector->space);
+    size_t entered_bytes = totals_restart(&collector->space.totals, GEN2);
+    uint64_t now = now_ns();
+    copy_buffers_drop(&collector->trace, AREA_GEN2);
+    cycle_begin_sweeping(&collector->cycle, budgeting_strictness(&collector->budgeting));
+    account->outcome =
+        (struct old_outcome){.condemned_bytes = old_bytes(&sizes),
+                             .entered_bytes = entered_bytes,
+                             .interval_ns = now - collector->old_timing.ended_ns,
+                             .collect_ns = now - account->started_ns,
+                             .background = true,
+                             .born_marked_bytes = entered_bytes - account->entered_at_start_bytes};
+    account->record.background_mark_ns = account->outcome.collect_ns;
+    account->sweep_started_ns = collector->old_timing.ended_ns = now;
+}
+
+bool finish_marking(struct collector *collector) {
+    struct trace *marking = &collector->cycle.marking;
+    struct tuning tuning = collector_tuning(collector);
+    collect_young(collector, GEN1, NULL);
+
+    trace_open(marking, &marking_method, GEN2);
+    bool is_finished = cycle_finish_trace(&collector->cycle, collector->pause.phase_started_ns +
+                                                                 pacer_pause_goal_ns(&tuning) / 2);
+    driver_end_phase(collector, PHASE_MARK);
+    if (!is_finished) {
+        trace_close(marking, false);
+        return false;
+    }
+    weak_settle(marking);
+    driver_end_phase(collector, PHASE_WEAK);
+    trace_close(marking, false);
+    if (collector->verify) {
+        verify_marking(collector);
+        driver_end_phase(collector, PHASE_VERIFY);
+    }
+    end_marking(collector);
+    return true;
+}
+
+/* ---- Compaction in steps ---- */
+
+void compact_a_step(struct collector *collector) {
+    const struct collection_record *record = &collector->pause.record;
+    struct sparse_batch batch = cycle_take_batch(&collector->cycle, collector->pause.plan->step_bytes);
+    driver_end_phase(collector, PHASE_ROOTS);
+    collect_young(collector, GEN1, &batch);
+    cycle_end_batch(&collector->cycle);
+    budgeting_set(&collector->budgeting,
+                  budgets_after_step(collector_budgets(collector), batch.cost_bytes,
+                                     record->survived_bytes[GEN0] + record->survived_bytes[GEN1],
+                                     record->pauses[0].phase_ns[PHASE_COPY]));
+}
+
+/* ---- The record ---- */
+
+void add_pause_to_cycle(struct collector *collector) {
+    struct collection_record *record = &collector->cycle_account.record;
+    const struct collection_record *pause = &collector->pause.record;
+    if (collector->pause.plan->kind == PLAN_START_CYCLE) {
+        *record = *pause;
+        record->worker_count = 0;
+        return;
+    }
+    CHECK(record->pause_count == 1);
+    record->pauses[record->pause_count++] = pause->pauses[0];
+    record->serial_ns += pause->serial_ns;
+    record->compacted |= pause->compacted;
+    record->pinned_objects = pause->pinned_objects;
+    record->dirty_cards += pause->dirty_cards;
+    for (enum generation generation = GEN0; generation < GEN2; generation++) {
+        record->condemned_bytes[generation] += pause->condemned_bytes[generation];
+        record->survived_bytes[generation] += pause->survived_bytes[generation];
+    }
+}
+
+static void complete_record(struct collector *collector) {
+    struct cycle_account *account = &collector->cycle_account;
+    account->record.throttle_ns = collector_throttle_ns(collector) - account->throttled_before_ns;
+    driver_complete(collector, &account->record);
+}
+
+void complete_cycle(struct collector *collector) {
+    struct cycle_account *account = &collector->cycle_account;
+    struct area_sizes sizes = space_sizes(&collector->space);
+    account->outcome.live_bytes = excess(old_bytes(&sizes), space_entered_bytes(&collector->space, GEN2));
+    account->record.condemned_bytes[GEN2] = account->outcome.condemned_bytes;
+    account->record.survived_bytes[GEN2] = account->outcome.live_bytes;
+    account->record.background_sweep_ns = now_ns() - account->sweep_started_ns;
+    collector->old_timing.duration_ns = now_ns() - account->started_ns;
+    cycle_end_sweeping(&collector->cycle, budgeting_strictness(&collector->budgeting));
+    struct budget_context context = budgeting_context(&collector->budgeting);
+    budgeting_set(&collector->budgeting,
+                  budgets_after_old(collector_budgets(collector), &context, &account->outcome));
+    complete_record(collector);
+}
+
+bool cut_cycle_short(struct collector *collector) {
+    enum cycle_state state = space_cycle_state(&collector->space);
+    if (state == CYCLE_SWEEPING) {
+        cycle_sweep_the_rest(&collector->cycle);
+        complete_cycle(collector);
+        return true;
+    }
+    cycle_abandon(&collector->cycle);
+    if (!cycle_is_marking(state))
+        return false;
+    /* All that is left of the cycle is the gen1 collection of its first pause. */
+    collector->cycle_account.record.generation = GEN1;
+    collector->cycle_account.record.background = false;
+    complete_record(collector);
+    return true;
+}

@@ -1,0 +1,237 @@
+/* The driver: every pause that collects goes through here.
+ *
+ * A collection, from start to end:
+ *
+ *  1. Somebody has a reason: a thread whose allocation met a spent budget (instance/allocate.c), the program,
+ * the timer, or a cycle that needs its next pause (background.c). It takes the collection lock.
+ *  2. collector_plan measures the situation, and choose_plan (core/policy/plan.c) turns the request into a
+ * plan. Nothing after that decides what to collect.
+ *  3. begin_pause closes the markers' gate, has the host stop the program, takes back each thread's span, and
+ *     wakes as many workers as the plan wants.
+ *  4. run_phases does what the plan says: young.c, full.c, or one of a cycle's pauses in cycle_pauses.c. Each
+ * of those reads as a list of phases, and ends by setting new budgets.
+ *  5. end_pause dismisses the workers and checks the heap. The record is completed, or added to its cycle's.
+ *  6. The program and the markers resume. Only then is the record published, to the log and to the host,
+ * which wakes its finalizer thread.
+ *
+ * Observers hear of the pause's start, of each phase, and of the ends of the pause and the collection. For
+ * the holder of the collection lock, who is not a running thread of the program. */
+#include "core/collect/driver.h"
+
+#include "core/background/steps.h"
+#include "core/collect/cycle_pauses.h"
+#include "core/collect/full.h"
+#include "core/collect/promote.h"
+#include "core/collect/verify.h"
+#include "core/collect/young.h"
+#include "core/heap/invariants.h"
+
+#include <string.h>
+
+/* Verify is for finding faults, and small heaps would otherwise never meet the parallel code. */
+enum { LEAST_VERIFIED_WORKERS = 4 };
+
+/* ---- Planning ---- */
+
+static struct situation measure(struct collector *collector) {
+    const struct space *space = &collector->space;
+    struct area_sizes sizes = space_sizes(space);
+    struct situation situation = {
+        .tuning = collector_tuning(collector),
+        .budgets = collector_budgets(collector),
+        .old_trigger_bytes = collector_old_trigger_bytes(collector),
+        .young_bytes = {sizes.object_bytes[AREA_GEN0], sizes.object_bytes[AREA_GEN1]},
+        .gen1_footprint_bytes = load_relaxed(&space->totals.footprint_bytes[AREA_GEN1]),
+        .old_traceable_bytes = sizes.object_bytes[AREA_GEN2] + sizes.object_bytes[AREA_PINNED] +
+                               load_relaxed(&space->totals.large_reference_bytes),
+        .dirty_cards = collector->last_dirty_cards,
+        .cycle = space_cycle_state(space),
+        .has_markers = collector->backend.marker_count > 0,
+        .wants_large_compaction = collector_wants_large_compaction(collector),
+        .least_workers = collector->verify ? LEAST_VERIFIED_WORKERS : 1,
+        .most_workers = collector->backend.worker_count};
+    for (enum generation generation = GEN0; generation <= GEN2; generation++)
+        situation.entered_bytes[generation] = space_entered_bytes(space, generation);
+    return situation;
+}
+
+static bool has_running_markers(struct collector *collector) {
+    return collector->is_stepped_by_hand || markers_start(&collector->markers);
+}
+
+struct plan collector_plan(struct collector *collector, const struct request *request) {
+    require_locked(&collector->lock);
+    if (collector->budgeting.wants_request && has_running_markers(collector)) /* after a fork */
+        budgeting_want_request(&collector->budgeting, false);
+    struct situation situation = measure(collector);
+    struct plan plan = choose_plan(request, &situation);
+    if (plan.kind != PLAN_START_CYCLE || has_running_markers(collector))
+        return plan;
+    situation.has_markers = false;
+    return choose_plan(request, &situation);
+}
+
+/* ---- Stopping and resuming ---- */
+
+static void retire_context(struct allocation_context *allocation_context, void *unused) {
+    (void)unused;
+    context_retire(allocation_context);
+}
+
+/* The markers are waited for last. One that was descheduled in mid-step gets a processor once the program
+ * stops. */
+static bool stop(struct collector *collector, bool may_give_up) {
+    const struct host *host = &collector->host;
+    require_locked(&collector->lock);
+    CHECK(!collector->space.is_paused);
+    step_gate_close(&collector->cycle.gate);
+    if (!host->stop_threads(host->self, may_give_up)) {
+        step_gate_open(&collector->cycle.gate);
+        return false;
+    }
+    step_gate_wait_until_empty(&collector->cycle.gate);
+    collector->space.is_paused = true;
+    host->visit_contexts(host->self, retire_context, NULL);
+    return true;
+}
+
+void collector_stop(struct collector *collector) {
+    stop(collector, false);
+}
+
+void collector_resume(struct collector *collector) {
+    require_paused(&collector->space);
+    collector->space.is_paused = false;
+    collector->host.resume_threads(collector->host.self);
+    steps_resume(&collector->cycle);
+}
+
+/* ---- Telling the observers ---- */
+
+static void notify(struct collector *collector, enum event_kind kind, const struct collection_record *record,
+                   enum phase phase) {
+    require_locked(&collector->lock);
+    observers_notify(collector->observers, &(struct event){kind, record, phase, collector->team.records});
+}
+
+void driver_end_phase(struct collector *collector, enum phase phase) {
+    struct pause *pause = &collector->pause;
+    uint64_t now = now_ns();
+    require_paused(&collector->space);
+    pause->record.pauses[0].phase_ns[phase] += now - pause->phase_started_ns;
+    pause->phase_started_ns = now;
+    notify(collector, EVENT_PHASE_ENDED, &pause->record, phase);
+}
+
+void driver_complete(struct collector *collector, struct collection_record *record) {
+    struct budgets budgets = collector_budgets(collector);
+    record->index = ++collector->collection_count;
+    record->after = space_sizes(&collector->space);
+    memcpy(record->budget_bytes, budgets.bytes, sizeof record->budget_bytes);
+    record->allocated_bytes = space_allocated_bytes(&collector->space);
+    record->committed_bytes = load_relaxed(&collector->space.account.committed_bytes);
+    record->finalizers_pending = load_relaxed(&collector->finalization.ready_count);
+    notify(collector, EVENT_COLLECTION_ENDED, record, PHASE_COUNT);
+}
+
+void driver_publish(struct collector *collector, const struct collection_record *record) {
+    CHECK(!collector->space.is_paused);
+    notify(collector, EVENT_COLLECTION_PUBLISHED, record, PHASE_COUNT);
+}
+
+/* ---- The pause ---- */
+
+static void check_heap(struct collector *collector, const char *moment) {
+    if (DEBUG_CHECKS || collector->verify) {
+        space_check(&collector->space);
+        cycle_check(&collector->cycle);
+    }
+    if (collector->verify) {
+        verify_heap(collector, moment);
+        driver_end_phase(collector, PHASE_VERIFY);
+    }
+}
+
+static bool begin_pause(struct collector *collector, const struct plan *plan) {
+    struct pause *pause = &collector->pause;
+    pause->started_ns = pause->phase_started_ns = now_ns();
+    if (!stop(collector, plan->may_give_up))
+        return false;
+    pause->plan = plan;
+    pause->record =
+        (struct collection_record){.generation = plan->generation,
+                                   .reason = plan->reason,
+                                   .background = plan->kind == PLAN_START_CYCLE,
+                                   .pause_count = 1,
+                                   .pauses[0].start_ns = pause->started_ns - collector->created_ns,
+                                   .before = space_sizes(&collector->space),
+                                   .worker_count = plan->worker_count};
+    notify(collector, EVENT_PAUSE_BEGAN, &pause->record, PHASE_COUNT);
+    driver_end_phase(collector, PHASE_STOP);
+    check_heap(collector, "before");
+    team_form(&collector->team, plan->worker_count);
+    return true;
+}
+
+/* Returns whether the pause is a collection by itself, and not one of the two that a cycle's record holds. */
+static bool run_phases(struct collector *collector, const struct plan *plan) {
+    switch (plan->kind) {
+    case PLAN_YOUNG:
+        collect_young(collector, plan->promotes_untraced && promote_gen1(collector) ? GEN0 : plan->generation,
+                      NULL);
+        return true;
+    case PLAN_FULL:
+        collect_full(collector);
+        return true;
+    case PLAN_START_CYCLE:
+        start_cycle(collector);
+        return false;
+    case PLAN_FINISH_MARKING:
+        return !finish_marking(collector);
+    case PLAN_COMPACTION_STEP:
+        compact_a_step(collector);
+        return true;
+    case PLAN_NOTHING:
+        break;
+    }
+    report_fatal("a pause began with nothing to do");
+}
+
+static void end_pause(struct collector *collector) {
+    struct pause *pause = &collector->pause;
+    const struct host *host = &collector->host;
+    team_dismiss(&collector->team);
+    /* Only in a pause can the host switch its barrier, so the watch outlasts a cycle until the next. */
+    host->watch_writes(host->self, space_cycle_state(&collector->space) != CYCLE_IDLE);
+    budgeting_refresh(&collector->budgeting);
+    driver_end_phase(collector, PHASE_SWEEP);
+    check_heap(collector, "after");
+    pause->record.pauses[0].total_ns = pause->phase_started_ns - pause->started_ns;
+    pause->record.serial_ns = excess(pause->record.pauses[0].total_ns, collector->team.shared_ns);
+    notify(collector, EVENT_PAUSE_ENDED, &pause->record, PHASE_COUNT);
+}
+
+enum outcome collector_run(struct collector *collector, const struct plan *plan) {
+    struct collection_record *record = &collector->pause.record;
+    if (plan->kind == PLAN_NOTHING || !begin_pause(collector, plan))
+        return OUTCOME_SKIPPED;
+    bool has_cut_cycle_short = plan->kind == PLAN_FULL && cut_cycle_short(collector);
+    bool is_whole = run_phases(collector, plan);
+    /* Asked before the threads resume, since they could take the room and make it seem that there was none.
+     */
+    bool has_room = !plan->wanted_bytes || room_fits(&collector->space, plan->wanted_bytes);
+    end_pause(collector);
+    if (is_whole)
+        driver_complete(collector, record);
+    else
+        add_pause_to_cycle(collector);
+    collector_resume(collector);
+
+    if (plan->kind == PLAN_START_CYCLE)
+        markers_wake_all(&collector->markers);
+    if (has_cut_cycle_short)
+        driver_publish(collector, &collector->cycle_account.record);
+    if (is_whole)
+        driver_publish(collector, record);
+    return has_room ? OUTCOME_COLLECTED : OUTCOME_NO_ROOM;
+}

@@ -1,0 +1,15 @@
+/* What the phases of a pause need from the driver. For the holder of the collection lock. */
+#ifndef CORE_COLLECT_DRIVER_H
+#define CORE_COLLECT_DRIVER_H
+
+#include "core/collect/state.h"
+
+/* Charges the time since the previous call to `phase`. */
+void driver_end_phase(struct collector *collector, enum phase phase);
+
+/* Completes a record and tells the observers that it has ended. */
+void driver_complete(struct collector *collector, struct collection_record *record);
+/* Tells them again, once the program runs. */
+void driver_publish(struct collector *collector, const struct collection_record *record);
+
+#endif

@@ -1,0 +1,72 @@
+/* See generations.h. */
+#include "core/collect/generations.h"
+
+#include "core/heap/pool.h"
+#include "core/heap/sweep.h"
+#include "core/trace/copy_buffers.h"
+
+static void condemn_list(struct collector *collector, struct region *first) {
+    for (struct region *region = first; region; region = region->next)
+        region_list_add(&collector->pause.condemned, region);
+}
+
+void generations_condemn(struct collector *collector, enum generation oldest) {
+    struct space *space = &collector->space;
+    struct pause *pause = &collector->pause;
+    struct area_sizes sizes = space_sizes(space);
+    require_paused(space);
+    require_leader(&collector->team);
+    CHECK(oldest < GEN2);
+    pause->condemned.count = 0;
+    pause->young =
+        (struct young_outcome){.generation = oldest, .condemned_bytes[GEN0] = sizes.object_bytes[AREA_GEN0]};
+    add_relaxed(&space->totals.allocated_bytes, space_entered_bytes(space, GEN0));
+    totals_remove(&space->totals, AREA_GEN0, load_relaxed(&space->totals.object_bytes[AREA_GEN0]));
+    for_each_nursery(nursery, space) condemn_list(collector, nursery_surrender_gen0(nursery));
+    if (oldest == GEN0)
+        return;
+    pause->young.condemned_bytes[GEN1] = sizes.object_bytes[AREA_GEN1];
+    totals_remove(&space->totals, AREA_GEN1, sizes.object_bytes[AREA_GEN1]);
+    totals_restart(&space->totals, GEN1);
+    copy_buffers_drop(&collector->trace, AREA_GEN1);
+    arena_forget_gaps(space, AREA_GEN1);
+    for_each_arena(arena, space) {
+        condemn_list(collector, arena->gen1);
+        arena->gen1 = NULL;
+    }
+}
+
+void generations_put_back(struct space *space, struct region *region) {
+    enum area area = region_area(region);
+    require_paused(space);
+    CHECK(*region_fate(space, region) == FATE_NONE && !region->has_pins);
+    if (area == AREA_GEN0) {
+        nursery_keep_gen0(space, &space->nurseries[region->nursery], region);
+        return;
+    }
+    if (region->traced_bytes == 0) {
+        pool_give_back(space, region);
+        return;
+    }
+    region->live_bytes = region->traced_bytes;
+    /* What is born marked stays counted, for the cycle's sweep. */
+    if (area != AREA_GEN2 || !space_is_being_marked(space))
+        region->traced_bytes = 0;
+    if (area == AREA_GEN1)
+        arena_list_gen1(space, region);
+    sweep_reopen_region(space, region);
+}
+
+void generations_conclude(struct collector *collector, uint64_t trace_ns) {
+    struct pause *pause = &collector->pause;
+    require_leader(&collector->team);
+    pause->young.trace_ns = trace_ns;
+    for (enum generation young = GEN0; young < GEN2; young++) {
+        pause->record.condemned_bytes[young] += pause->young.condemned_bytes[young];
+        pause->record.survived_bytes[young] += pause->young.survived_bytes[young];
+    }
+    pause->record.pinned_objects += collector->trace.pinned_objects;
+    struct budget_context context = budgeting_context(&collector->budgeting);
+    budgeting_set(&collector->budgeting,
+                  budgets_after_young(collector_budgets(collector), &context, &pause->young));
+}

@@ -1,0 +1,19 @@
+/* Takes the young generations up for a collection, young or full, and puts what survives back. In a pause. */
+#ifndef CORE_COLLECT_GENERATIONS_H
+#define CORE_COLLECT_GENERATIONS_H
+
+#include "core/collect/state.h"
+
+/* For the leader: moves the regions of the generations up to `oldest` from their lists into `condemned`, and
+ * their bytes out of the totals. */
+void generations_condemn(struct collector *collector, enum generation oldest);
+
+/* For any worker: lists a condemned region again as whatever its area now is, or frees it. Its starts and
+ * traced bytes show its survivors, which the caller adds to the totals. */
+void generations_put_back(struct space *space, struct region *region);
+
+/* For the leader: records the survival that the workers counted, and adapts the young budgets to it.
+ * `trace_ns` is 0 if the time says nothing about the cost of young survivors. */
+void generations_conclude(struct collector *collector, uint64_t trace_ns);
+
+#endif

@@ -1,0 +1,64 @@
+/* The collector's fields, which only this folder may read. Unless a field says otherwise, it belongs to the
+ * holder of the collection lock, and to its workers within a phase. */
+#ifndef CORE_COLLECT_STATE_H
+#define CORE_COLLECT_STATE_H
+
+#include "core/background/cycle.h"
+#include "core/collect/budgeting.h"
+#include "core/collect/collector.h"
+
+/* The pause under way. */
+struct pause {
+    const struct plan *plan;
+    struct collection_record record; /* of this pause alone */
+    uint64_t started_ns, phase_started_ns;
+    struct young_outcome young; /* workers add to its survivors atomically */
+    struct region_list condemned;
+    struct region_list card_granules; /* the first regions of the granules whose bundle was set */
+    union {
+        struct region_list card_regions; /* in a young collection: those with taken cards to scan */
+        struct region_list sliding;      /* in a full one */
+    };
+};
+
+/* What the driver keeps about the cycle under way. */
+struct cycle_account {
+    struct collection_record record;
+    struct old_outcome outcome;
+    bool may_give_up; /* as its request said */
+    uint64_t started_ns, sweep_started_ns, throttled_before_ns;
+    uint64_t rests_until_ns; /* no pause of the cycle starts before */
+    size_t headroom_bytes;   /* that may enter gen2 while it marks; atomic, as are the rest */
+    size_t entered_at_start_bytes;
+    size_t expected_bytes; /* to mark */
+};
+
+struct collector {
+    struct space space;
+    struct handle_table handles;
+    struct finalization finalization;
+    struct host host; /* immutable, as are the next three */
+    struct backend backend;
+    bool verify;
+    uint64_t created_ns;
+
+    struct lock lock;
+    struct budgeting budgeting;
+    struct observer *observers;
+    struct team team;
+    struct trace trace; /* of the pause under way */
+    struct pause pause;
+    struct cycle cycle;
+    struct cycle_account cycle_account;
+    struct markers markers;
+    bool is_stepped_by_hand; /* for tests: no marker is started */
+
+    struct old_timing old_timing;
+    size_t last_dirty_cards;
+    uint64_t collection_count;
+    size_t work_capacity;        /* of each work stack */
+    bool wants_large_compaction; /* atomic, as is the next */
+    uint64_t throttle_ns;
+};
+
+#endif

@@ -1,0 +1,222 @@
+/* See nursery.h. */
+#include "core/heap/nursery.h"
+
+#include "core/heap/pool.h"
+#include "core/heap/region_lists.h"
+#include "os/pages.h"
+
+#include <string.h>
+
+/* Long spans take the lock less often; short ones waste less of a small budget when threads are many. */
+enum { MAX_SPAN_BYTES = 128 << 10, MIN_SPAN_BYTES = 4 << 10, SPANS_PER_BUDGET = 32 };
+
+/* Resolving an interior pointer walks about this far at most. */
+enum { START_SPACING_BYTES = 8 << 10 };
+
+bool nurseries_create(struct space *space, struct places places) {
+    if (!(space->nurseries = allocate_unshared(places.count, sizeof(struct nursery))))
+        return false;
+    space->nursery_places = places;
+    for (unsigned i = 0; i < places.count; i++)
+        space->nurseries[i] =
+            (struct nursery){.lock.rank = RANK_NURSERY, .index = i, .arena_index = place_arena(&places, i)};
+    return true;
+}
+
+/* A context owns the header and the null type word that follow its last object. */
+static uintptr_t zeroed_end(const struct allocation_context *context) {
+    return context->limit + WORD_BYTES;
+}
+
+static void zero(const struct space *space, uintptr_t from, uintptr_t to) {
+    space_unpoison(space, from, to);
+    memset((void *)from, 0, to - from);
+}
+
+struct object *context_allocate(const struct space *space, struct allocation_context *context, size_t bytes,
+                                size_t ahead_bytes) {
+    struct object *object = object_at(context->next);
+    uintptr_t next = context->next + bytes;
+    if (next > context->limit) {
+        if (next + WORD_BYTES > context->span_end)
+            return NULL;
+        uintptr_t from = zeroed_end(context), to = next + WORD_BYTES;
+        if (ahead_bytes)
+            to = smaller(round_up(larger(to, from + ahead_bytes), CACHE_LINE_BYTES), context->span_end);
+        if ((from ^ to) >= START_SPACING_BYTES)
+            bitmap_set_shared(space->map.starts, object);
+        zero(space, from, to);
+        /* The next stretch arrives while the program fills this one. */
+        for (size_t offset = 0; offset < ahead_bytes; offset += CACHE_LINE_BYTES)
+            __builtin_prefetch((void *)(to + offset), 0, 2);
+        context->small_bytes += (int64_t)(to - from);
+        context->limit = to - WORD_BYTES;
+    }
+    context->next = next;
+    return object;
+}
+
+void context_retire(struct allocation_context *context) {
+    if (context->span_end) {
+        context->small_bytes -= (int64_t)(context->limit - context->next);
+        subtract_relaxed(&context->nursery->allocated_bytes, context->span_end - context->next);
+    }
+    context->next = context->limit = context->span_end = 0;
+}
+
+static struct region *next_gen0_region(struct space *space, struct nursery *nursery) {
+    require_locked(&nursery->lock);
+    struct region *region = nursery->with_gaps;
+    if (region) {
+        nursery->with_gaps = region->next_with_gaps;
+        return region;
+    }
+    if ((region = nursery->spare)) {
+        nursery->spare = region->next;
+        nursery->spare_count--;
+    } else if (!(region = pool_take(space, nursery->arena_index, AREA_GEN0, FOR_PROGRAM))) {
+        return NULL;
+    }
+    region->nursery = (uint16_t)nursery->index;
+    region->next = nursery->gen0;
+    nursery->gen0 = region;
+    return region;
+}
+
+/* A span also holds the null type word that ends it. */
+static bool find_gen0_gap(struct space *space, struct nursery *nursery, size_t bytes) {
+    if (gap_fits(&nursery->open_gap, bytes + WORD_BYTES))
+        return true;
+    while (!gap_advance(space, &nursery->open_gap, bytes + WORD_BYTES))
+        if (!(nursery->open_gap.region = next_gen0_region(space, nursery)))
+            return false;
+    return true;
+}
+
+bool context_take_span(struct space *space, struct allocation_context *context, struct nursery *nursery,
+                       size_t bytes) {
+    context_retire(context);
+    lock_acquire(&nursery->lock);
+    if (!find_gen0_gap(space, nursery, bytes)) {
+        lock_release(&nursery->lock);
+        return false;
+    }
+    size_t span_bytes = smaller(
+        larger(load_relaxed(&nursery->budget_bytes) / SPANS_PER_BUDGET, MIN_SPAN_BYTES), MAX_SPAN_BYTES);
+    if (bytes > span_bytes / 4) /* the remainder would often be too short for another of these */
+        span_bytes = bytes + 2 * (size_t)WORD_BYTES;
+    uintptr_t from = nursery->open_gap.from;
+    uintptr_t to = smaller(round_up(from + span_bytes, CACHE_LINE_BYTES), nursery->open_gap.to);
+    nursery->open_gap.from = to;
+    nursery->open_gap.region->live_bytes += (uint32_t)(to - from);
+    add_relaxed(&nursery->allocated_bytes, to - from - HEADER_BYTES);
+    lock_release(&nursery->lock);
+
+    context->nursery = nursery;
+    context->span_end = to;
+    context->next = context->limit = from + HEADER_BYTES;
+    bitmap_set_shared(space->map.starts, object_at(context->next));
+    zero(space, from, zeroed_end(context));
+    return true;
+}
+
+static bool find_pinned_gap(struct space *space, struct nursery *nursery, size_t bytes) {
+    if (gap_fits(&nursery->pinned, bytes))
+        return true;
+    while (!gap_advance(space, &nursery->pinned, bytes)) {
+        struct region *region = arena_take_with_gaps(space, nursery->arena_index, AREA_PINNED);
+        if (!region && !(region = pool_take(space, nursery->arena_index, AREA_PINNED, FOR_PROGRAM)))
+            return false;
+        region->nursery = (uint16_t)nursery->index;
+        nursery->pinned.region = region;
+    }
+    return true;
+}
+
+struct object *nursery_allocate_pinned(struct space *space, struct nursery *nursery, size_t bytes) {
+    struct object *object = NULL;
+    lock_acquire(&nursery->lock);
+    if (find_pinned_gap(space, nursery, bytes)) {
+        object = object_at(nursery->pinned.from + HEADER_BYTES);
+        zero(space, nursery->pinned.from, nursery->pinned.from + bytes);
+        nursery->pinned.from += bytes;
+        nursery->pinned.region->live_bytes += (uint32_t)bytes;
+        totals_enter(&space->totals, AREA_PINNED, bytes);
+        if (space_is_being_marked(space)) {
+            bitmap_set_shared(space->map.marks, object);
+            add_relaxed(&nursery->pinned.region->traced_bytes, (uint32_t)bytes);
+        }
+        bitmap_set_shared(space->map.starts, object);
+    }
+    lock_release(&nursery->lock);
+    return object;
+}
+
+void nursery_release_spares(struct space *space, struct nursery *nursery) {
+    lock_acquire(&nursery->lock);
+    for (struct region *region; (region = nursery->spare);) {
+        nursery->spare = region->next;
+        pool_give_back(space, region);
+    }
+    nursery->spare_count = 0;
+    lock_release(&nursery->lock);
+}
+
+bool nursery_has_gap(const struct space *space, const struct nursery *nursery, size_t bytes) {
+    require_paused(space);
+    for (struct region *region = nursery->with_gaps; region; region = region->next_with_gaps) {
+        bool fits = gap_advance(space, &(struct gap){.region = region}, bytes + WORD_BYTES);
+        region->gap_offset = 0;
+        if (fits)
+            return true;
+    }
+    return false;
+}
+
+struct region *nursery_surrender_gen0(struct nursery *nursery) {
+    lock_acquire(&nursery->lock);
+    struct region *regions = nursery->gen0;
+    if (nursery->open_gap.region)
+        nursery->open_gap.region->gap_offset =
+            (uint32_t)(nursery->open_gap.from - round_down(nursery->open_gap.to - 1, REGION_BYTES));
+    nursery->gen0 = nursery->with_gaps = NULL;
+    nursery->open_gap = (struct gap){0};
+    store_relaxed(&nursery->allocated_bytes, 0);
+    lock_release(&nursery->lock);
+    return regions;
+}
+
+/* Under Verify, allocation goes on where it stopped, so that a stale reference keeps pointing at filled
+ * memory instead of at the next object allocated. */
+static void reset_empty_region(const struct space *space, struct region *region) {
+    uintptr_t start = region_start(space, region);
+    space_poison(space, start + region->gap_offset - smaller(region->gap_offset, region->live_bytes),
+                 start + region->gap_offset);
+    if (!space->fills_free || region->gap_offset > REGION_BYTES / 2)
+        region->gap_offset = 0;
+    region->live_bytes = 0;
+}
+
+void nursery_keep_gen0(struct space *space, struct nursery *nursery, struct region *region) {
+    require_paused(space);
+    CHECK(region_area(region) == AREA_GEN0);
+    bool is_empty = region->traced_bytes == 0;
+    if (is_empty) {
+        reset_empty_region(space, region);
+    } else {
+        region->live_bytes = region->traced_bytes;
+        region->traced_bytes = 0;
+        gaps_reset(space, region);
+    }
+    lock_acquire(&nursery->lock);
+    if (!is_empty) {
+        region->next = nursery->gen0, nursery->gen0 = region;
+        region->next_with_gaps = nursery->with_gaps, nursery->with_gaps = region;
+    } else if (nursery->spare_count * REGION_BYTES <= load_relaxed(&nursery->budget_bytes)) {
+        region->next = nursery->spare, nursery->spare = region;
+        nursery->spare_count++;
+    } else {
+        pool_give_back(space, region);
+    }
+    lock_release(&nursery->lock);
+}

@@ -1,0 +1,33 @@
+/* Lists of regions: arrays for a collection's own use, and the chains that each arena keeps. */
+#ifndef CORE_HEAP_REGION_LISTS_H
+#define CORE_HEAP_REGION_LISTS_H
+
+#include "core/heap/space.h"
+
+/* Has room for every region of the space, and takes memory only as far as it is used. */
+struct region_list {
+    struct region **regions;
+    size_t count;
+};
+
+bool region_list_create(struct region_list *list, const struct space *space);
+void region_list_destroy(struct region_list *list, const struct space *space);
+
+ALWAYS_INLINE void region_list_add(struct region_list *list, struct region *region) {
+    list->regions[list->count++] = region;
+}
+
+/* For several threads at once. */
+ALWAYS_INLINE void region_list_add_shared(struct region_list *list, struct region *region) {
+    list->regions[add_relaxed(&list->count, 1)] = region;
+}
+
+/* The regions whose gaps can be allocated from. Any thread may enter, holding no arena's lock. */
+void arena_offer_gaps(struct space *space, struct region *region);
+struct region *arena_take_with_gaps(struct space *space, unsigned arena_index, enum area area);
+void arena_forget_gaps(struct space *space, enum area area);
+
+/* Enters a gen1 region in its arena's list. */
+void arena_list_gen1(struct space *space, struct region *region);
+
+#endif

@@ -1,0 +1,32 @@
+/* See sweep.h. */
+#include "core/heap/sweep.h"
+
+#include "core/heap/nursery.h"
+#include "core/heap/pool.h"
+#include "core/heap/region_lists.h"
+#include "core/policy/compaction.h"
+
+void sweep_close_regions(struct space *space) {
+    require_paused(space);
+    arena_forget_gaps(space, AREA_GEN2);
+    arena_forget_gaps(space, AREA_PINNED);
+    for_each_nursery(nursery, space) nursery->pinned = (struct gap){0};
+}
+
+bool sweep_region(struct space *space, struct region *region) {
+    CHECK(region->traced_bytes <= region->live_bytes);
+    bitmap_clear_blocks(stale_starts_of(space), region_start(space, region), REGION_BYTES);
+    totals_remove(&space->totals, region_area(region), region->live_bytes - region->traced_bytes);
+    region->live_bytes = region->traced_bytes;
+    region->traced_bytes = 0;
+    if (region->live_bytes)
+        return true;
+    pool_give_back(space, region);
+    return false;
+}
+
+void sweep_reopen_region(struct space *space, struct region *region) {
+    gaps_reset(space, region);
+    if (region_has_useful_gaps(region_fullness(region)))
+        arena_offer_gaps(space, region);
+}

@@ -1,0 +1,82 @@
+/* See trim.h. */
+#include "core/heap/trim.h"
+
+#include "core/heap/large.h"
+#include "os/pages.h"
+
+#include <string.h>
+
+static void discard(struct space *space, struct arena *arena, uintptr_t granule) {
+    granule_discard(space, arena, granule);
+    if (granule >= arena->small_top)
+        return;
+    memset(vacancy_at(space, granule), false, REGIONS_PER_GRANULE);
+    arena->vacant_regions -= REGIONS_PER_GRANULE;
+    arena->discarded_granules++;
+    arena->first_uncommitted = smaller(arena->first_uncommitted, granule);
+}
+
+/* Lets either side of the arena grow into addresses that the other no longer uses. */
+static void retreat(struct space *space, struct arena *arena) {
+    while (arena->small_top > arena->start && !granule_is_committed(space, arena->small_top - 1)) {
+        space_unpoison(space, arena->small_top - GRANULE_BYTES, arena->small_top);
+        store_relaxed(&arena->small_top, arena->small_top - GRANULE_BYTES);
+        arena->discarded_granules--;
+    }
+    arena->first_uncommitted = smaller(arena->first_uncommitted, arena->small_top);
+    large_retreat(space, arena);
+}
+
+/* Visits the large space and then the regions, each from the middle of the arena outwards. The lock is
+ * dropped after each granule, since allocation needs it. */
+static size_t trim_arena(struct space *space, struct arena *arena, size_t bytes, unsigned min_idle_ticks) {
+    size_t trimmed_bytes = 0;
+    lock_acquire(&arena->lock);
+    uintptr_t large_bottom = arena->large_bottom, small_top = arena->small_top;
+    size_t large_bytes = arena->end - large_bottom, used_bytes = large_bytes + (small_top - arena->start);
+    for (size_t at = 0; at < used_bytes && trimmed_bytes < bytes && arena->idle_granules;
+         at += GRANULE_BYTES) {
+        uintptr_t address =
+            at < large_bytes ? large_bottom + at : small_top - (at - large_bytes) - GRANULE_BYTES;
+        struct granule *granule = granule_at(space, address);
+        if (!granule_is_committed(space, address) || granule->users || granule->idle_ticks++ < min_idle_ticks)
+            continue;
+        discard(space, arena, address);
+        trimmed_bytes += GRANULE_BYTES;
+        lock_release(&arena->lock);
+        lock_acquire(&arena->lock);
+    }
+    retreat(space, arena);
+    lock_release(&arena->lock);
+    return trimmed_bytes;
+}
+
+size_t trim_idle_granules(struct space *space, size_t bytes) {
+    size_t trimmed_bytes = 0;
+    for (unsigned i = 0; i < space->arena_count && trimmed_bytes < bytes; i++)
+        trimmed_bytes += trim_arena(space, &space->arenas[i], bytes - trimmed_bytes, 0);
+    return trimmed_bytes;
+}
+
+bool trim_and_charge(struct space *space, size_t bytes, enum requester requester) {
+    return commit_charge(space, bytes, requester) ||
+           (trim_idle_granules(space, bytes) && commit_charge(space, bytes, requester));
+}
+
+void trim_free_pages(struct space *space) {
+    for_each_arena(arena, space) {
+        lock_acquire(&arena->lock);
+        for (uintptr_t at = arena->start; at < arena->small_top; at += REGION_BYTES)
+            if (*vacancy_at(space, at))
+                pages_discard((void *)at, REGION_BYTES);
+        for (const struct large_block *block = arena->lowest_block; block; block = block->higher)
+            if (block->state == LARGE_FREE)
+                pages_discard((void *)block->start, block->bytes);
+        lock_release(&arena->lock);
+    }
+}
+
+void trim_stale_granules(struct space *space, unsigned ticks) {
+    for (unsigned i = 0; i < space->arena_count; i++)
+        trim_arena(space, &space->arenas[i], SIZE_MAX, ticks);
+}

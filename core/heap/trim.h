@@ -1,0 +1,20 @@
+/* Returns memory that holds nothing to the system. Running threads and the holder of the collection lock may
+ * enter, holding no arena's lock. */
+#ifndef CORE_HEAP_TRIM_H
+#define CORE_HEAP_TRIM_H
+
+#include "core/heap/commit.h"
+
+/* Discards granules that have no user, up to `bytes`, and returns how much that was. */
+size_t trim_idle_granules(struct space *space, size_t bytes);
+
+/* One tick of the timer: discards the granules that have been idle for `ticks` of them. */
+void trim_stale_granules(struct space *space, unsigned ticks);
+
+/* Discards the free pages of granules that are partly in use. They still count as committed. */
+void trim_free_pages(struct space *space);
+
+/* Charges memory outside the reservation to the limit, discarding idle granules to make room. */
+bool trim_and_charge(struct space *space, size_t bytes, enum requester requester);
+
+#endif

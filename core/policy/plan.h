@@ -1,0 +1,88 @@
+/* The one place that decides what a pause will do, and why. Pure: a request and measurements go in, and a
+ * plan comes out, which the driver carries out without a choice of its own. */
+#ifndef CORE_POLICY_PLAN_H
+#define CORE_POLICY_PLAN_H
+
+#include "core/policy/budgets.h"
+#include "core/policy/cycle_state.h"
+
+/* The names are part of the event log's format. */
+#define REASONS(X)                                                                                           \
+    X(REASON_GEN0_BUDGET, "gen0_budget")                                                                     \
+    X(REASON_GEN1_BUDGET, "gen1_budget")                                                                     \
+    X(REASON_GEN2_BUDGET, "gen2_budget")                                                                     \
+    X(REASON_LARGE_ALLOCATION, "large_allocation")                                                           \
+    X(REASON_INDUCED, "induced")                                                                             \
+    X(REASON_STRESS, "stress")                                                                               \
+    X(REASON_NO_MEMORY, "no_memory")                                                                         \
+    X(REASON_MEMORY_LOAD, "memory_load")                                                                     \
+    X(REASON_MEMORY_PRESSURE, "memory_pressure")                                                             \
+    X(REASON_IDLE, "idle")                                                                                   \
+    X(REASON_NO_GC_REGION, "no_gc_region")                                                                   \
+    X(REASON_COMPACTION_STEP, "repair")
+
+#define ENUMERATOR(name, text) name,
+enum reason { REASONS(ENUMERATOR) REASON_COUNT };
+#undef ENUMERATOR
+
+const char *reason_name(enum reason reason);
+
+enum compaction {
+    COMPACT_IF_IT_PAYS,
+    COMPACT_SMALL, /* every small object that can move */
+    COMPACT_ALL,   /* large ones too, and free memory goes back to the system */
+};
+
+/* Why somebody wants a collection. For REASON_GEN0_BUDGET the budgets choose the generation. */
+struct request {
+    enum generation generation;
+    enum reason reason;
+    enum compaction compaction;
+    bool may_be_background;
+    bool only_if_productive; /* skip it unless the generation has used most of its budget */
+    bool may_give_up;        /* skip it rather than wait for a thread that is slow to stop */
+    bool continues_cycle;    /* it is the next pause of the cycle under way */
+    size_t wanted_bytes;     /* of the allocation that is waiting for it, if any */
+};
+
+/* The collector as policy sees it. */
+struct situation {
+    struct tuning tuning;
+    struct budgets budgets;
+    size_t entered_bytes[GENERATION_COUNT]; /* since the generation was last collected */
+    size_t old_trigger_bytes; /* stands for gen2's budget, which may be brought forward or held off */
+    size_t young_bytes[GEN2], gen1_footprint_bytes;
+    size_t old_traceable_bytes; /* of gen2's objects that may hold references */
+    size_t dirty_cards;         /* at the last young collection */
+    enum cycle_state cycle;
+    bool has_markers;
+    bool wants_large_compaction;
+    unsigned least_workers, most_workers;
+};
+
+enum plan_kind {
+    PLAN_NOTHING,
+    PLAN_YOUNG,
+    PLAN_FULL,            /* ends any cycle */
+    PLAN_START_CYCLE,     /* this and the next two collect gen1 as well */
+    PLAN_FINISH_MARKING,  /* may run out of time, and be planned again later */
+    PLAN_COMPACTION_STEP, /* empties some sparse regions of gen2 */
+};
+
+struct plan {
+    enum plan_kind kind;
+    enum generation generation;
+    enum reason reason;
+    enum compaction compaction;
+    bool compacts_large;
+    bool promotes_untraced; /* gen1 is taken to be all alive: see promote.h */
+    bool may_give_up;
+    unsigned worker_count;
+    size_t traceable_bytes; /* the most that a full collection would have to scan */
+    size_t step_bytes;      /* the most that a compaction step should move */
+    size_t wanted_bytes;    /* as requested */
+};
+
+struct plan choose_plan(const struct request *request, const struct situation *situation);
+
+#endif

@@ -1,0 +1,67 @@
+/* What the core asks of its host, which owns the threads, the roots and the types. Off the hot paths.
+ * An entry marked optional may be NULL. */
+#ifndef CORE_REFS_HOST_H
+#define CORE_REFS_HOST_H
+
+#include "core/heap/nursery.h"
+
+/* As .NET numbers them. */
+enum root_flags { ROOT_INTERIOR = 1 << 0, ROOT_PINNED = 1 << 1 };
+
+enum root_pass {
+    ROOTS_GATHER,  /* reads every root */
+    ROOTS_FORWARD, /* updates those that do not pin; a slot may be visited twice */
+    ROOTS_SLIDE,   /* the same, but each slot must be updated only once */
+};
+
+struct root_visitor {
+    enum root_pass pass;
+    enum generation generation;
+    void (*visit)(struct root_visitor *visitor, struct object **slot, unsigned flags);
+    void *context;
+};
+
+/* Returns where the object is now, or NULL if it is dead. */
+typedef struct object *weak_visitor(struct object *object, void *context);
+
+typedef void context_visitor(struct allocation_context *allocation_context, void *context);
+
+struct host {
+    void *self;
+    unsigned processor_limit; /* its own count of the usable processors, or 0 */
+
+    /* Runs `body` in a state in which this thread, if it is the program's, holds up no pause. The core takes
+     * the collection lock only in there. */
+    void (*while_blocked)(void *self, void (*body)(void *), void *argument);
+
+    /* Returns false if it gave up on a thread that is slow to answer. */
+    bool (*stop_threads)(void *self, bool may_give_up);
+    void (*resume_threads)(void *self);
+
+    /* The rest is called with the threads stopped, up to `type_owner`. */
+    void (*visit_contexts)(void *self, context_visitor *visit, void *context);
+
+    /* Reports part `share` of the roots. Workers call this at the same time, once for each share. */
+    void (*visit_roots)(void *self, struct root_visitor *visitor, unsigned share, unsigned share_count);
+
+    /* Optional: the course of one trace. `generation` is gen2 if any of gen2 may die or move. */
+    void (*trace_begins)(void *self, enum generation generation);
+    void (*roots_are_traced)(void *self, enum generation generation);
+    void (*trace_ends)(void *self, enum generation generation, bool has_demoted);
+
+    void (*visit_weak_table)(void *self, weak_visitor *visit, void *context); /* optional */
+    bool (*finalize_eagerly)(void *self, struct object *object);              /* optional: true if it did */
+    bool (*is_strongly_held)(void *self, struct object *object);              /* for conditional handles */
+    void (*watch_writes)(void *self, bool enabled); /* in every pause, changed or not */
+
+    /* The object that an instance of a collectible type keeps alive. Markers ask too. */
+    struct object *(*type_owner)(void *self, struct object *object);
+
+    /* For Verify's messages. NULL if `type` is not one. */
+    const char *(*type_name)(void *self, const struct type *type);
+
+    /* Optional: on the timer thread, a few times a second, under no lock. */
+    void (*tick)(void *self);
+};
+
+#endif

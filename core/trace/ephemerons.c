@@ -1,0 +1,125 @@
+/* See ephemerons.h. */
+#include "core/trace/ephemerons.h"
+
+#include "core/trace/roots.h"
+
+#include <stdlib.h>
+
+enum { ROUNDS_BEFORE_INDEXING = 2 };
+
+struct waiter {
+    const struct object *key;
+    struct object *dependent;
+    struct waiter *next; /* in its bucket, then in the ready list */
+};
+
+struct ephemeron_index {
+    struct trace *trace;
+    struct waiter *waiters, *ready;
+    size_t count, capacity;
+    struct waiter **buckets;
+    unsigned bucket_shift;
+};
+
+/* The dependent, if it has not been reached. */
+static struct object *unreached_dependent(const struct trace *trace, const struct handle *handle) {
+    struct object *dependent = load_relaxed(&handle->dependent);
+    return trace->method->survivor(trace, dependent) ? NULL : dependent;
+}
+
+static void keep_if_key_lives(struct handle *handle, enum handle_kind kind, void *context) {
+    (void)kind;
+    struct tracer *tracer = context;
+    struct trace *trace = tracer->trace;
+    struct object *dependent = unreached_dependent(trace, handle);
+    if (dependent && trace->method->survivor(trace, load_relaxed(&handle->object))) {
+        trace->method->keep(tracer, dependent);
+        if (!load_relaxed(&trace->made_progress))
+            store_relaxed(&trace->made_progress, true);
+    }
+}
+
+static void round_seed(struct tracer *tracer, void *unused) {
+    (void)unused;
+    handles_visit_claimed(tracer, HANDLES_OF(HANDLE_DEPENDENT), keep_if_key_lives);
+}
+
+/* ---- The index ---- */
+
+static struct waiter **bucket_of(const struct ephemeron_index *index, const struct object *key) {
+    return &index->buckets[hash_word(address_of(key)) >> index->bucket_shift];
+}
+
+/* Only counts, until there is room for the waiters. */
+static void add_waiter(struct handle *handle, enum handle_kind kind, void *context) {
+    (void)kind;
+    struct ephemeron_index *index = context;
+    const struct trace *trace = index->trace;
+    struct object *key = load_relaxed(&handle->object), *dependent = unreached_dependent(trace, handle);
+    if (!key || !dependent)
+        return;
+    if (!index->waiters) {
+        index->capacity++;
+    } else if (index->count < index->capacity) {
+        struct waiter **list = trace->method->survivor(trace, key) ? &index->ready : bucket_of(index, key);
+        index->waiters[index->count] = (struct waiter){key, dependent, *list};
+        *list = &index->waiters[index->count++];
+    }
+}
+
+void ephemerons_note_reached(struct ephemeron_index *index, const struct object *object) {
+    for (struct waiter **link = bucket_of(index, object), *waiter; (waiter = *link);) {
+        if (waiter->key == object) {
+            *link = waiter->next;
+            waiter->next = index->ready;
+            index->ready = waiter;
+        } else {
+            link = &waiter->next;
+        }
+    }
+}
+
+static void add_all_waiters(struct ephemeron_index *index) {
+    const struct handle_table *handles = index->trace->scope.handles;
+    for (size_t shard = 0; shard < handles->shard_count; shard++)
+        handles_visit(&handles->shards[shard], HANDLES_OF(HANDLE_DEPENDENT), index->trace->generation,
+                      add_waiter, index);
+}
+
+/* Returns false, having done nothing, if there is no memory for the index. */
+static bool trace_through_index(struct trace *trace) {
+    struct ephemeron_index index = {.trace = trace};
+    add_all_waiters(&index);
+    index.bucket_shift = (unsigned)__builtin_clzll(index.capacity | 1);
+    index.buckets = calloc((size_t)1 << (64 - index.bucket_shift), sizeof(struct waiter *));
+    index.waiters = calloc(index.capacity + 1, sizeof *index.waiters);
+    bool has_memory = index.buckets && index.waiters;
+    if (has_memory) {
+        struct tracer *leader = leading_tracer(trace);
+        add_all_waiters(&index);
+        trace->waiting_keys = &index;
+        while (index.ready) {
+            for (struct waiter *waiter; (waiter = index.ready);) {
+                index.ready = waiter->next;
+                trace->method->keep(leader, waiter->dependent);
+                trace->method->drain(leader);
+            }
+            trace_run_alone(trace);
+        }
+        trace->waiting_keys = NULL;
+    }
+    free(index.buckets);
+    free(index.waiters);
+    return has_memory;
+}
+
+void ephemerons_trace(struct trace *trace) {
+    if (!handles_were_created(trace->scope.handles, HANDLES_OF(HANDLE_DEPENDENT)))
+        return;
+    for (unsigned round = 1;; round++) {
+        trace->made_progress = false;
+        trace_run(trace, round_seed, NULL);
+        if (!trace->made_progress || (round >= ROUNDS_BEFORE_INDEXING && trace_through_index(trace)))
+            return;
+    }
+}

@@ -1,0 +1,16 @@
+/* Dependent handles: traces from each dependent whose key is alive, until no more keys come alive.
+ *
+ * A round over all handles settles most programs. A chain would need a round for each link, so after a few
+ * rounds the waiting keys are indexed and the trace reports each object that it reaches. The time is then
+ * linear. For the leader, in a pause. */
+#ifndef CORE_TRACE_EPHEMERONS_H
+#define CORE_TRACE_EPHEMERONS_H
+
+#include "core/trace/trace.h"
+
+void ephemerons_trace(struct trace *trace);
+
+/* `object` is the address that handles still hold. */
+void ephemerons_note_reached(struct ephemeron_index *index, const struct object *object);
+
+#endif

@@ -1,0 +1,350 @@
+/* See evacuate.h.
+ *
+ * Workers race to copy an object: each copies first, and the one whose forwarding pointer lands keeps its
+ * copy. A copy may be scanned twice, since a card or a rescan can find it too; both scans store the same
+ * values.
+ *
+ * The loops are compiled twice, for one worker and for several. */
+#include "core/trace/evacuate.h"
+
+#include "core/heap/cards.h"
+#include "core/heap/edges.h"
+#include "core/heap/lookup.h"
+#include "core/trace/copy_buffers.h"
+#include "core/trace/ephemerons.h"
+#include "core/trace/mark.h"
+#include "core/trace/prefetch_ring.h"
+
+#include <string.h>
+
+enum { OBJECTS_BETWEEN_SHARING = 64, CARD_RUNS_AHEAD = 4 };
+
+/* Survivors tend to lie in the order in which they are reached, or in its reverse. */
+enum { NEIGHBOUR_BYTES = 512 };
+
+/* Constant through a loop. */
+struct evacuation {
+    struct address_map map;
+    struct tracer *tracer;
+    struct work_stack *stack;
+    unsigned arena_shift;
+    bool shared;
+    bool observed; /* by the ephemeron index or a cycle */
+};
+
+ALWAYS_INLINE struct space *space_of_tracer(const struct tracer *tracer) {
+    return tracer->trace->scope.space;
+}
+
+ALWAYS_INLINE bool is_shared(const struct tracer *tracer) {
+    return team_is_parallel(tracer->trace->scope.team);
+}
+
+ALWAYS_INLINE struct evacuation evacuation_for(struct tracer *tracer, bool shared) {
+    const struct trace *trace = tracer->trace;
+    const struct space *space = trace->scope.space;
+    bool observed = trace->waiting_keys || trace->cycle_marking || trace->log_reference;
+    return (struct evacuation){space->map, tracer, tracer->stack, space->arena_shift, shared, observed};
+}
+
+/* ---- Reaching an object ---- */
+
+static NEVER_INLINE void overflow(struct tracer *tracer, struct object *object) {
+    const struct space *space = space_of_tracer(tracer);
+    if (*fate_at(&space->map, object))
+        add_relaxed(&region_at(space, address_of(object))->traced_bytes, (uint32_t)object_bytes(object));
+    trace_overflow(tracer->trace, object);
+}
+
+ALWAYS_INLINE void push(struct tracer *tracer, struct work_stack *stack, struct object *object) {
+    if (unlikely(!work_try_push(stack, address_of(object))))
+        overflow(tracer, object);
+}
+
+/* What enters gen2 while a cycle marks is born marked, and shows the cycle its references when it is scanned.
+ * The mark is set before anybody can learn the copy's address: another worker would otherwise take the copy
+ * for an old object, shade it, and have its bytes counted twice. */
+static NEVER_INLINE void set_birth_mark(const struct tracer *tracer, const struct object *copy,
+                                        bool is_marked) {
+    const struct address_map *map = &space_of_tracer(tracer)->map;
+    if (!tracer->trace->cycle_marking || age_at(map, copy) != AGE_GEN2)
+        return;
+    if (is_marked)
+        bitmap_claim(map->marks, copy, is_shared(tracer));
+    else
+        and_relaxed(bitmap_word(map->marks, address_of(copy)), ~bitmap_bit(address_of(copy)));
+}
+
+ALWAYS_INLINE void observe_survivor(const struct evacuation *e, const struct object *original) {
+    if (unlikely(e->observed) && e->tracer->trace->waiting_keys)
+        ephemerons_note_reached(e->tracer->trace->waiting_keys, original);
+}
+
+/* The markers are parked, so each worker has the cycle's tracer with its own index to itself. */
+static NEVER_INLINE void observe_old_target(const struct tracer *tracer, const void *slot,
+                                            struct object *target) {
+    const struct trace *trace = tracer->trace;
+    struct space *space = trace->scope.space;
+    if (trace->cycle_marking && !bitmap_test(space->map.marks, target))
+        mark_shade(&trace->cycle_marking->tracers[tracer->index], target);
+    if (trace->log_reference && is_tracked(space, target) && age_at(&space->map, slot) == AGE_GEN2)
+        trace->log_reference(space, slot, target);
+}
+
+/* All but the type word, which other workers may be changing. Overlapping moves avoid a loop for most
+ * objects. */
+ALWAYS_INLINE void copy_contents(struct object *copy, const struct object *object, size_t bytes) {
+    char *to = (char *)copy + WORD_BYTES;
+    const char *from = (const char *)object + WORD_BYTES;
+    size_t body_bytes = bytes - HEADER_BYTES - WORD_BYTES;
+    memcpy((char *)copy - HEADER_BYTES, (const char *)object - HEADER_BYTES, HEADER_BYTES);
+    if (body_bytes < 16) {
+        memcpy(to, from, 8);
+    } else if (body_bytes <= 32) {
+        memcpy(to, from, 16);
+        memcpy(to + body_bytes - 16, from + body_bytes - 16, 16);
+    } else if (body_bytes <= 64) {
+        memcpy(to, from, 32);
+        memcpy(to + body_bytes - 32, from + body_bytes - 32, 32);
+    } else {
+        memcpy(to, from, body_bytes);
+    }
+}
+
+ALWAYS_INLINE struct object *copy_object(const struct evacuation *e, struct object *object,
+                                         enum copy_route route) {
+    const struct type *type = load_acquire(&object->type);
+    if (is_forwarding(type))
+        return forwarding_target(type);
+    size_t bytes = object_bytes_as(object, type);
+    size_t arena_index = (address_of(object) - e->map.base) >> e->arena_shift;
+    struct copy_buffer *buffer = copy_buffer_for(e->tracer, arena_index, route);
+    if (unlikely(!gap_fits(&buffer->gap, bytes)))
+        copy_buffer_refill(e->tracer, buffer, bytes);
+    uintptr_t place = buffer->gap.from;
+    __builtin_prefetch((char *)object - NEIGHBOUR_BYTES);
+    __builtin_prefetch((char *)object + NEIGHBOUR_BYTES);
+    __builtin_prefetch((void *)(place + NEIGHBOUR_BYTES), 1);
+    struct object *copy = object_at(place + HEADER_BYTES);
+    copy->type = type;
+    copy_contents(copy, object, bytes);
+    if (unlikely(e->observed))
+        set_birth_mark(e->tracer, copy, true);
+    if (!e->shared) {
+        object->type = forwarding_to(copy);
+    } else if (!compare_exchange(&object->type, &type, forwarding_to(copy))) {
+        set_birth_mark(e->tracer, copy, false);
+        return forwarding_target(type);
+    }
+    buffer->gap.from = place + bytes;
+    bitmap_set(e->map.starts, copy);
+    observe_survivor(e, object);
+    if (type->flags & TYPE_NEEDS_SCAN)
+        push(e->tracer, e->stack, copy);
+    return copy;
+}
+
+/* Returns where a condemned object is from now on. */
+ALWAYS_INLINE struct object *reach(const struct evacuation *e, struct object *object, uint8_t fate) {
+    if (unlikely(fate >= FATE_AROUND_PINS)) {
+        if (fate == FATE_IN_PLACE) {
+            if (bitmap_claim(stayers_of(&e->map), object, e->shared)) {
+                observe_survivor(e, object);
+                push(e->tracer, e->stack, object);
+            }
+            return object;
+        }
+        if (bitmap_test(stayers_of(&e->map), object))
+            return object;
+        fate -= FATE_AROUND_PINS;
+    }
+    return copy_object(e, object, (enum copy_route)(fate - FATE_COPY));
+}
+
+/* ---- Scanning ---- */
+
+static NEVER_INLINE void remember(const struct tracer *tracer, const void *slot, bool shared) {
+    card_set(space_of_tracer(tracer), slot, shared);
+}
+
+/* The object whose edges are being followed. */
+struct holder {
+    const struct evacuation *evacuation;
+    uint8_t age;
+};
+
+ALWAYS_INLINE void follow(void *context, struct edge edge) {
+    const struct holder *holder = context;
+    const struct evacuation *e = holder->evacuation;
+    struct object *target = edge_value(space_of_tracer(e->tracer), edge);
+    if (!is_reference(&e->map, target))
+        return;
+    uint8_t fate = *fate_at(&e->map, target);
+    struct object *now = fate ? reach(e, target, fate) : target;
+    uint8_t age = age_at(&e->map, now);
+    if (unlikely(age < holder->age))
+        remember(e->tracer, edge.slot, e->shared);
+    else if (unlikely(e->observed) && !fate && age == AGE_GEN2)
+        observe_old_target(e->tracer, edge.slot, now);
+    if (now != target)
+        edge_update(edge, now);
+}
+
+ALWAYS_INLINE void scan(const struct evacuation *e, struct object *object) {
+    visit_all_edges(object, object->type, follow, &(struct holder){e, age_at(&e->map, object)});
+}
+
+static struct object *keep(struct tracer *tracer, struct object *object) {
+    struct evacuation e = evacuation_for(tracer, is_shared(tracer));
+    uint8_t fate = is_reference(&e.map, object) ? *fate_at(&e.map, object) : FATE_NONE;
+    return fate ? reach(&e, object, fate) : object;
+}
+
+/* A copy is in the cache and is scanned at once. An object that stays in place has not been touched yet, so
+ * it waits in the ring. */
+ALWAYS_INLINE void drain_as(struct tracer *tracer, bool shared) {
+    const struct evacuation e = evacuation_for(tracer, shared);
+    struct work_stack *stack = e.stack;
+    uintptr_t entries[RING_CAPACITY];
+    struct ring in_place = {entries, 0, 0};
+    for (unsigned popped = 1;; popped++) {
+        work_item item;
+        if (!work_is_empty(stack) && !ring_is_full(&in_place)) {
+            if (shared && popped % OBJECTS_BETWEEN_SHARING == 0)
+                work_share(stack);
+            item = work_pop(stack);
+            if (unlikely(item & WORK_ROOT)) {
+                keep(tracer, object_at(item - WORK_ROOT));
+                continue;
+            }
+            if (*fate_at(&e.map, object_at(item))) {
+                __builtin_prefetch(object_at(item));
+                ring_put(&in_place, item);
+                continue;
+            }
+        } else if (!ring_is_empty(&in_place)) {
+            item = ring_take(&in_place);
+            tracer->has_live_counts = true;
+            live_count_add(tracer, &e.map, object_at(item), object_bytes(object_at(item)));
+        } else {
+            return;
+        }
+        scan(&e, object_at(item));
+    }
+}
+
+static NEVER_INLINE void drain_shared(struct tracer *tracer) {
+    drain_as(tracer, true);
+}
+
+static NEVER_INLINE void drain_unshared(struct tracer *tracer) {
+    drain_as(tracer, false);
+}
+
+static void drain(struct tracer *tracer) {
+    (is_shared(tracer) ? drain_shared : drain_unshared)(tracer);
+}
+
+static void rescan(struct tracer *tracer, struct region *region) {
+    const struct evacuation e = evacuation_for(tracer, is_shared(tracer));
+    const struct space *space = space_of_tracer(tracer);
+    uintptr_t start = region_start(space, region);
+    struct object_walk walk = {0};
+    walk_range(&walk, space, *region_fate(space, region) ? stayers_of(&space->map) : space->map.starts, start,
+               start + REGION_BYTES);
+    while (walk_next(&walk)) {
+        scan(&e, walk.object);
+        drain(tracer);
+    }
+}
+
+static struct object *survivor(const struct trace *trace, struct object *object) {
+    const struct address_map *map = &trace->scope.space->map;
+    if (!is_reference(map, object) || !*fate_at(map, object) || bitmap_test(stayers_of(map), object))
+        return object;
+    const struct type *type = load_acquire(&object->type);
+    return is_forwarding(type) ? forwarding_target(type) : NULL;
+}
+
+const struct trace_method evacuating_method = {survivor, keep, drain, rescan};
+
+/* ---- Roots and cards ---- */
+
+void evacuate_pin(struct tracer *tracer, struct object *object) {
+    const struct space *space = space_of_tracer(tracer);
+    if (!bitmap_claim(stayers_of(&space->map), object, true))
+        return;
+    store_relaxed(&region_at(space, address_of(object))->has_pins, true);
+    add_relaxed(&tracer->trace->pinned_objects, 1);
+    push(tracer, tracer->stack, object);
+}
+
+void evacuate_later(struct tracer *tracer, struct object *object) {
+    if (!work_try_push(tracer->stack, address_of(object) + WORK_ROOT))
+        evacuate_pin(tracer, object);
+}
+
+struct card_scan {
+    struct holder holder;
+    struct ring waiting; /* slots whose targets are being prefetched */
+};
+
+ALWAYS_INLINE void follow_waiting_slot(struct card_scan *scan) {
+    follow(&scan->holder, (struct edge){.slot = (struct object **)ring_take(&scan->waiting)});
+}
+
+/* Unlike a survivor, the holder of a card may be dead, so a cycle is not told what it refers to. */
+ALWAYS_INLINE void scan_card_edge(void *context, struct edge edge) {
+    struct card_scan *scan = context;
+    const struct evacuation *e = scan->holder.evacuation;
+    if (edge.leads_to_owner) {
+        follow(&scan->holder, edge);
+        return;
+    }
+    struct object *target = load_acquire(edge.slot);
+    if (!is_reference(&e->map, target))
+        return;
+    uint8_t age = age_at(&e->map, target), fate = *fate_at(&e->map, target);
+    if (likely(!fate)) {
+        if (age < scan->holder.age)
+            card_set(space_of_tracer(e->tracer), edge.slot, e->shared);
+        return;
+    }
+    __builtin_prefetch(fate == FATE_IN_PLACE ? (void *)bitmap_word(stayers_of(&e->map), address_of(target))
+                                             : target);
+    if (ring_is_full(&scan->waiting))
+        follow_waiting_slot(scan);
+    ring_put(&scan->waiting, address_of(edge.slot));
+}
+
+ALWAYS_INLINE void prefetch_next_run(struct card_runs *ahead) {
+    if (card_runs_next(ahead))
+        for (size_t offset = 0; offset < CARD_BYTES; offset += CACHE_LINE_BYTES)
+            __builtin_prefetch((void *)(ahead->from + offset));
+}
+
+ALWAYS_INLINE void scan_cards_as(struct tracer *tracer, struct region *region, bool shared) {
+    const struct evacuation e = evacuation_for(tracer, shared);
+    const struct space *space = space_of_tracer(tracer);
+    uintptr_t entries[RING_CAPACITY];
+    struct card_scan scan = {{&e, age_at(&e.map, (void *)region_start(space, region))}, {entries, 0, 0}};
+    struct object_walk walk = {0};
+    struct card_runs runs = card_runs_of(space, region), ahead = runs;
+    for (unsigned i = 0; i < CARD_RUNS_AHEAD; i++)
+        prefetch_next_run(&ahead);
+    while (card_runs_next(&runs)) {
+        prefetch_next_run(&ahead);
+        for (walk_range(&walk, space, e.map.starts, runs.from, runs.to); walk_next(&walk);)
+            visit_edges(walk.object, walk.type, runs.from, runs.to, scan_card_edge, &scan);
+    }
+    while (!ring_is_empty(&scan.waiting))
+        follow_waiting_slot(&scan);
+}
+
+void evacuate_cards(struct tracer *tracer, struct region *region) {
+    if (is_shared(tracer))
+        scan_cards_as(tracer, region, true);
+    else
+        scan_cards_as(tracer, region, false);
+    drain(tracer);
+}

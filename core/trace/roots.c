@@ -1,0 +1,100 @@
+/* See roots.h. */
+#include "core/trace/roots.h"
+
+static void gather_handle(struct handle *handle, enum handle_kind kind, void *context) {
+    struct root_visitor *visitor = context;
+    const struct host *host = ((struct tracer *)visitor->context)->trace->scope.host;
+    struct object *object = load_relaxed(&handle->object);
+    if (!object || (kind == HANDLE_FINALIZABLE && !registration_is_ready(handle)) ||
+        (kind == HANDLE_CONDITIONAL && !host->is_strongly_held(host->self, object)))
+        return;
+    visitor->visit(visitor, &object, kind == HANDLE_PINNED ? ROOT_PINNED : 0);
+}
+
+void roots_gather(struct tracer *tracer, void (*visit)(struct root_visitor *, struct object **, unsigned),
+                  size_t task) {
+    const struct trace_scope *scope = &tracer->trace->scope;
+    struct root_visitor visitor = {ROOTS_GATHER, tracer->trace->generation, visit, tracer};
+    unsigned share_count = scope->team->size;
+    require_paused(scope->space);
+    if (task < share_count) {
+        scope->host->visit_roots(scope->host->self, &visitor, (unsigned)task, share_count);
+        return;
+    }
+    unsigned kinds = HANDLES_OF(HANDLE_STRONG) | HANDLES_OF(HANDLE_PINNED) | HANDLES_OF(HANDLE_CONDITIONAL);
+    if (load_relaxed(&scope->finalization->ready_count))
+        kinds |= HANDLES_OF(HANDLE_FINALIZABLE);
+    handles_visit(&scope->handles->shards[task - share_count], kinds, visitor.generation, gather_handle,
+                  &visitor);
+}
+
+void handles_visit_claimed(struct tracer *tracer, unsigned kinds, handle_visitor *visit) {
+    const struct trace *trace = tracer->trace;
+    for_each_claimed(shard, trace->scope.team, trace->scope.handles->shard_count)
+        handles_visit(&trace->scope.handles->shards[shard], kinds, trace->generation, visit, tracer);
+}
+
+/* ---- Updating ---- */
+
+struct update {
+    const struct trace *trace;
+    forwarder *forward;
+};
+
+static void update_root(struct root_visitor *visitor, struct object **slot, unsigned flags) {
+    const struct update *update = visitor->context;
+    const struct space *space = update->trace->scope.space;
+    struct object *value = load_relaxed(slot);
+    if ((flags & ROOT_PINNED) || !in_space(&space->map, value))
+        return;
+    /* A large object's fate is that of the region where it starts. */
+    if (!*fate_at(&space->map, value) && region_area(region_at(space, address_of(value))) != AREA_LARGE)
+        return;
+    struct object *object = root_object(space, value, flags);
+    struct object *now = object ? update->forward(update->trace, object) : NULL;
+    if (now && now != object)
+        store_relaxed(slot, object_at(address_of(now) + (address_of(value) - address_of(object))));
+}
+
+static void update_handle(struct handle *handle, enum handle_kind kind, void *context) {
+    const struct update *update = context;
+    struct object *object = load_relaxed(&handle->object);
+    struct object *now = update->forward(update->trace, object);
+    handle_update(&handle->object, object, now);
+    if (kind == HANDLE_DEPENDENT) {
+        struct object *dependent = load_relaxed(&handle->dependent);
+        handle_update(&handle->dependent, dependent, now ? update->forward(update->trace, dependent) : NULL);
+    } else if (kind == HANDLE_WEAK_INTERIOR && now && now != object) {
+        uintptr_t *interior = load_relaxed(&handle->interior);
+        if (interior)
+            *interior += address_of(now) - address_of(object);
+    }
+}
+
+void handles_update(const struct trace *trace, size_t shard, unsigned kinds, forwarder *forward) {
+    handles_visit(&trace->scope.handles->shards[shard], kinds, trace->generation, update_handle,
+                  &(struct update){trace, forward});
+}
+
+void roots_update(const struct trace *trace, enum root_pass pass, unsigned kinds, forwarder *forward,
+                  size_t task) {
+    const struct host *host = trace->scope.host;
+    unsigned share_count = trace->scope.team->size;
+    struct root_visitor visitor = {pass, trace->generation, update_root, &(struct update){trace, forward}};
+    require_paused(trace->scope.space);
+    if (task < share_count)
+        host->visit_roots(host->self, &visitor, (unsigned)task, share_count);
+    else
+        handles_update(trace, task - share_count, kinds, forward);
+}
+
+static struct object *update_weak_entry(struct object *object, void *context) {
+    const struct update *update = context;
+    return update->forward(update->trace, object);
+}
+
+void weak_table_update(const struct trace *trace, forwarder *forward) {
+    const struct host *host = trace->scope.host;
+    if (host->visit_weak_table)
+        host->visit_weak_table(host->self, update_weak_entry, &(struct update){trace, forward});
+}

@@ -1,0 +1,31 @@
+/* The roots, cut into tasks: a share of the host's for each member of the team, then the shards of the handle
+ * table. For the team, in a pause. */
+#ifndef CORE_TRACE_ROOTS_H
+#define CORE_TRACE_ROOTS_H
+
+#include "core/observe/walk.h"
+#include "core/trace/trace.h"
+
+/* Shows `visit` the host's roots, or the strong and pinned handles and the ready queue. The visitor's context
+ * is the tracer. */
+void roots_gather(struct tracer *tracer, void (*visit)(struct root_visitor *, struct object **, unsigned),
+                  size_t task);
+
+/* As a whole phase: visits the handles of `kinds` in the shards that this worker claims. The visitor's
+ * context is the tracer. */
+void handles_visit_claimed(struct tracer *tracer, unsigned kinds, handle_visitor *visit);
+
+/* Returns where an object is now, or will be. */
+typedef struct object *forwarder(const struct trace *trace, struct object *object);
+
+/* Updates the host's roots, or the handles of `kinds`. A handle is cleared if the forwarder returns NULL. */
+void roots_update(const struct trace *trace, enum root_pass pass, unsigned kinds, forwarder *forward,
+                  size_t task);
+
+/* Updates the handles of `kinds` in one shard. */
+void handles_update(const struct trace *trace, size_t shard, unsigned kinds, forwarder *forward);
+
+/* Updates or clears the entries of the host's weak table. */
+void weak_table_update(const struct trace *trace, forwarder *forward);
+
+#endif

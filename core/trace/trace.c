@@ -1,0 +1,187 @@
+/* See trace.h. */
+#include "core/trace/trace.h"
+
+#include "os/pages.h"
+
+#include <stdlib.h>
+
+bool trace_create(struct trace *trace, struct trace_scope scope, enum trace_kind kind, struct places places,
+                  size_t work_capacity) {
+    CHECK(places.count >= scope.team->places.count);
+    *trace = (struct trace){.scope = scope, .kind = kind};
+    if (!stack_set_create(&trace->stacks, places, work_capacity) ||
+        !(trace->tracers = allocate_unshared(places.count, sizeof(struct tracer))))
+        return false;
+    for (unsigned i = 0; i < places.count; i++) {
+        trace->tracers[i].trace = trace;
+        trace->tracers[i].stack = &trace->stacks.stacks[i];
+        trace->tracers[i].index = i;
+    }
+    return true;
+}
+
+void trace_destroy(struct trace *trace) {
+    for (unsigned i = 0; trace->tracers && i < trace->stacks.places.count; i++)
+        free(trace->tracers[i].buffers);
+    free(trace->tracers);
+    stack_set_destroy(&trace->stacks);
+}
+
+void trace_open(struct trace *trace, const struct trace_method *method, enum generation generation) {
+    const struct trace_scope *scope = &trace->scope;
+    require_paused(scope->space);
+    require_leader(scope->team);
+    CHECK(!trace->is_open);
+    trace->is_open = true;
+    trace->method = method;
+    trace->generation = generation;
+    trace->pinned_objects = 0;
+    trace->root_task_count =
+        scope->team->size +
+        (handles_were_created(scope->handles, ALL_HANDLES) ? scope->handles->shard_count : 0);
+    if (scope->host->trace_begins)
+        scope->host->trace_begins(scope->host->self, generation);
+}
+
+void trace_close(struct trace *trace, bool has_demoted) {
+    const struct trace_scope *scope = &trace->scope;
+    require_leader(scope->team);
+    CHECK(trace->is_open && !trace->waiting_keys);
+    DCHECK(trace->kind == TRACE_IN_BACKGROUND ||
+           (stack_set_is_empty(&trace->stacks) && !trace->has_overflowed));
+    for (unsigned shard = 0; shard < scope->handles->shard_count; shard++)
+        handles_refresh_ages(&scope->handles->shards[shard], trace->generation, has_demoted);
+    if (scope->host->trace_ends)
+        scope->host->trace_ends(scope->host->self, trace->generation, has_demoted);
+    for (unsigned i = 0; trace->kind == TRACE_IN_PAUSE && i < scope->team->size; i++) {
+        struct worker *worker = scope->team->members[i];
+        worker->record.traced_bytes += tracer_of(trace, worker)->traced_bytes;
+        tracer_of(trace, worker)->traced_bytes = 0;
+    }
+    trace->is_open = false;
+    trace->deadline_ns = 0;
+    trace->cycle_marking = NULL;
+    trace->log_reference = NULL;
+}
+
+/* ---- Running ---- */
+
+struct run {
+    struct trace *trace;
+    trace_seed *seed;
+    void *context;
+};
+
+/* Entered busy. Returns false, idle, when this worker has nothing more to do. */
+static bool find_more_work(struct worker *worker, struct tracer *tracer) {
+    struct stack_set *stacks = &tracer->trace->stacks;
+    if (!work_is_empty(tracer->stack) || trace_is_out_of_time(tracer->trace)) {
+        steal_become_idle(stacks);
+        return false;
+    }
+    if (work_take(tracer->stack, tracer->stack))
+        return true;
+    uint64_t started_ns = now_ns();
+    bool stole = steal_or_finish(stacks, tracer->index);
+    worker->record.wait_ns += now_ns() - started_ns;
+    worker->record.steals += stole;
+    return stole;
+}
+
+static void trace_phase(struct worker *worker, void *argument) {
+    const struct run *run = argument;
+    struct tracer *tracer = tracer_of(run->trace, worker);
+    steal_become_busy(&run->trace->stacks);
+    if (run->seed)
+        run->seed(tracer, run->context);
+    do
+        run->trace->method->drain(tracer);
+    while (find_more_work(worker, tracer));
+    live_counts_flush(tracer);
+}
+
+/* Work is left on the stack of a worker that gathered roots and then missed the phase, and on those of a
+ * cycle's tracers that are not in the team. */
+static bool adopt_stranded_work(struct trace *trace) {
+    struct work_stack *own = leading_tracer(trace)->stack;
+    for (unsigned i = 0; work_is_empty(own) && i < trace->stacks.places.count; i++)
+        if (!work_is_empty(&trace->stacks.stacks[i]))
+            work_adopt(own, &trace->stacks.stacks[i]);
+    return !work_is_empty(own);
+}
+
+/* An object overflows only when it is first reached, so the rounds end. */
+static bool rescan_overflowed(struct trace *trace) {
+    struct region *region = NULL;
+    while (!trace_is_out_of_time(trace) && (region = trace_next_overflowed(trace, region))) {
+        trace->method->rescan(leading_tracer(trace), region);
+        do
+            trace->method->drain(leading_tracer(trace));
+        while (work_is_empty(leading_tracer(trace)->stack) &&
+               steal_once(&trace->stacks, leading_tracer(trace)->index));
+    }
+    trace->has_overflowed |= region != NULL;
+    live_counts_flush(leading_tracer(trace));
+    return !trace->has_overflowed;
+}
+
+bool trace_run(struct trace *trace, trace_seed *seed, void *context) {
+    CHECK(trace->is_open);
+    team_run(trace->scope.team, trace_phase, &(struct run){trace, seed, context});
+    while (!trace_is_out_of_time(trace) && adopt_stranded_work(trace))
+        team_run(trace->scope.team, trace_phase, &(struct run){.trace = trace});
+    bool is_done = rescan_overflowed(trace) && stack_set_is_empty(&trace->stacks);
+    CHECK(is_done || trace->deadline_ns);
+    return is_done;
+}
+
+void trace_run_alone(struct trace *trace) {
+    require_leader(trace->scope.team);
+    CHECK(trace->is_open && !trace->deadline_ns);
+    struct tracer *tracer = leading_tracer(trace);
+    do
+        trace->method->drain(tracer);
+    while (work_take(tracer->stack, tracer->stack));
+    rescan_overflowed(trace);
+}
+
+/* ---- Overflow ---- */
+
+void trace_overflow(struct trace *trace, const struct object *object) {
+    store_relaxed(&region_at(trace->scope.space, address_of(object))->overflowed[trace->kind], true);
+    store_relaxed(&trace->has_overflowed, true);
+}
+
+struct region *trace_next_overflowed(struct trace *trace, struct region *previous) {
+    for (struct region *region = previous;;) {
+        if (!region && !trace->has_overflowed)
+            return NULL;
+        if (!region)
+            trace->has_overflowed = false;
+        region = space_next_region(trace->scope.space, region);
+        if (region && region->overflowed[trace->kind]) {
+            region->overflowed[trace->kind] = false;
+            trace->overflow_count++;
+            return region;
+        }
+    }
+}
+
+/* ---- Live counts ---- */
+
+void live_count_evict(struct tracer *tracer, struct live_count *entry) {
+    if (!entry->bytes)
+        return;
+    struct region *region = &tracer->trace->scope.space->regions[entry->region_index];
+    if (region_area(region) != AREA_LARGE)
+        add_relaxed(&region->traced_bytes, entry->bytes);
+    tracer->traced_bytes += entry->bytes;
+    entry->bytes = 0;
+}
+
+void live_counts_flush(struct tracer *tracer) {
+    for (size_t i = 0; tracer->has_live_counts && i < LIVE_COUNT_ENTRIES; i++)
+        if (tracer->live_counts[i].bytes)
+            live_count_evict(tracer, &tracer->live_counts[i]);
+    tracer->has_live_counts = false;
+}

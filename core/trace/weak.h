@@ -1,0 +1,11 @@
+/* Finishes a trace: dependent handles, weak handles, finalization and the host's weak table, in .NET's order.
+ * Afterwards every handle holds what the trace calls its survivor. For the leader, in a pause. */
+#ifndef CORE_TRACE_WEAK_H
+#define CORE_TRACE_WEAK_H
+
+#include "core/trace/trace.h"
+
+/* Everything that the roots reach has been traced. */
+void weak_settle(struct trace *trace);
+
+#endif

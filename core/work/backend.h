@@ -1,0 +1,40 @@
+/* What a backend decides: how many nurseries, threads and shards there are, and where the threads run.
+ *
+ * A backend names some places (core/heap/places.h). The nursery, worker or marker with index i is at place i,
+ * going round again if there are more of them than places. Immutable once the collector exists. */
+#ifndef CORE_WORK_BACKEND_H
+#define CORE_WORK_BACKEND_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* For settings that were left open. */
+struct backend_defaults {
+    uint64_t pause_goal_ns;
+    size_t max_young_bytes; /* of gen0's budget and of gen1's, for each nursery */
+};
+
+struct backend {
+    void *self;
+    const char *name;
+    unsigned nursery_count;
+    unsigned worker_count; /* that can share a pause, its leader included */
+    unsigned marker_count; /* 0: gen2 is never collected in the background */
+    unsigned handle_shard_count;
+
+    unsigned arena_count; /* one for each memory node, or just one */
+    unsigned place_count;
+    const unsigned *place_arenas;
+
+    /* The rest is optional, and any thread may call it. */
+    unsigned (*home_place)(void *self); /* of the processor that the caller is on */
+    void (*bind_worker)(void *self, unsigned place);
+    void (*bind_marker)(void *self, unsigned place);
+    void (*destroy)(void *self);
+};
+
+static inline unsigned backend_home_place(const struct backend *backend) {
+    return backend->home_place ? backend->home_place(backend->self) : 0;
+}
+
+#endif

@@ -1,0 +1,36 @@
+/* The work stacks of one trace: their memory, stealing between them, and the end of the trace.
+ *
+ * A trace ends when no worker is busy. That is sound because a worker counts as busy from before it claims or
+ * steals anything until its stack and its packet are both empty. tests/models/stealing.pml checks it. */
+#ifndef CORE_WORK_STEALING_H
+#define CORE_WORK_STEALING_H
+
+#include "core/work/work_stack.h"
+
+struct stack_set {
+    struct places places; /* of the stacks */
+    struct work_stack *stacks;
+    work_item *memory;
+    size_t mapped_capacity;                       /* of each; untouched entries cost no memory */
+    _Alignas(UNSHARED_BYTES) unsigned busy_count; /* atomic */
+};
+
+/* After a failure too, it must be destroyed. */
+bool stack_set_create(struct stack_set *set, struct places places, size_t capacity);
+void stack_set_destroy(struct stack_set *set);
+
+/* These three are for a set that nobody is using. The first drops whatever is on the stacks. */
+void stack_set_reset(struct stack_set *set, size_t capacity);
+void stack_set_discard_pages(struct stack_set *set);
+bool stack_set_is_empty(const struct stack_set *set);
+
+/* Refills the empty stack `index` from the nearest packet, which may be its own. False if there is none. */
+bool steal_once(struct stack_set *set, unsigned index);
+
+/* Within a phase. A worker that is busy and has run out of work either becomes idle for good, or waits: then
+ * it returns true, busy and with stolen work, or false and idle once the trace is over. */
+void steal_become_busy(struct stack_set *set);
+void steal_become_idle(struct stack_set *set);
+bool steal_or_finish(struct stack_set *set, unsigned index);
+
+#endif

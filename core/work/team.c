@@ -1,0 +1,71 @@
+/* See team.h. */
+#include "core/work/team.h"
+
+#include "os/pages.h"
+
+#include <stdlib.h>
+
+bool team_create(struct team *team, const struct backend *backend, struct places places) {
+    *team = (struct team){.places = places,
+                          .workers = allocate_unshared(places.count, sizeof(struct worker)),
+                          .members = calloc(places.count, sizeof(struct worker *)),
+                          .records = calloc(places.count, sizeof(struct worker_record))};
+    for (unsigned i = 0; team->workers && i < places.count; i++)
+        team->workers[i] = (struct worker){.team = team, .index = i};
+    return team->workers && team->members && team->records && gang_create(&team->gang, backend);
+}
+
+void team_destroy(struct team *team) {
+    gang_destroy(&team->gang);
+    free(team->records);
+    free(team->members);
+    free(team->workers);
+}
+
+void team_form(struct team *team, unsigned size) {
+    CHECK(team->size == 0 && size >= 1 && size <= team->places.count);
+    team->leader = pthread_self();
+    team->shared_ns = 0;
+    unsigned home = backend_home_place(team->gang.backend) % team->places.count;
+    for_each_nearest(index, &team->places, home) {
+        team->workers[index].record = (struct worker_record){.index = index};
+        team->members[team->size++] = &team->workers[index];
+        if (team->size == size)
+            break;
+    }
+    for (unsigned i = 1; i < size; i++)
+        gang_engage(&team->gang, team->members[i]->index);
+}
+
+void team_dismiss(struct team *team) {
+    require_leader(team);
+    for (unsigned i = 1; i < team->size; i++)
+        gang_dismiss(&team->gang, team->members[i]->index);
+    for (unsigned i = 0; i < team->size; i++)
+        team->records[i] = team->members[i]->record;
+    team->size = 0;
+}
+
+static void run_timed(void *argument, unsigned index) {
+    struct team *team = argument;
+    struct worker *worker = &team->workers[index];
+    uint64_t started_ns = now_ns(), waited_before_ns = worker->record.wait_ns;
+    team->phase(worker, team->context);
+    worker->record.busy_ns += now_ns() - started_ns - (worker->record.wait_ns - waited_before_ns);
+}
+
+void team_run(struct team *team, phase_body *phase, void *context) {
+    require_leader(team);
+    const struct worker *leader = team->members[0];
+    uint64_t before_ns = leader->record.busy_ns + leader->record.wait_ns;
+    team->phase = phase;
+    team->context = context;
+    team->next_task = 0;
+    team->is_in_phase = true;
+    if (team_is_parallel(team))
+        gang_run(&team->gang, run_timed, team, leader->index);
+    else
+        run_timed(team, leader->index);
+    team->is_in_phase = false;
+    team->shared_ns += leader->record.busy_ns + leader->record.wait_ns - before_ns;
+}

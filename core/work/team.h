@@ -1,0 +1,55 @@
+/* The workers of one pause, and the phases that they run together.
+ *
+ * No work belongs to a worker until it claims it, so one that is late or descheduled is not waited for, and
+ * the leader alone can finish any phase. The holder of the collection lock leads. */
+#ifndef CORE_WORK_TEAM_H
+#define CORE_WORK_TEAM_H
+
+#include "core/observe/record.h"
+#include "core/work/gang.h"
+
+struct worker {
+    _Alignas(UNSHARED_BYTES) struct team *team;
+    unsigned index;
+    struct worker_record record; /* its own within a phase */
+};
+
+typedef void phase_body(struct worker *worker, void *context);
+
+struct team {
+    struct gang gang;
+    struct places places; /* of the workers */
+    struct worker *workers;
+    struct worker **members; /* the leader first, then the nearest */
+    unsigned size;           /* 0 between pauses */
+    pthread_t leader;
+    bool is_in_phase;
+    phase_body *phase;
+    void *context;
+    uint64_t shared_ns;                        /* that the leader has spent in phases */
+    struct worker_record *records;             /* of the members of the last team that was dismissed */
+    _Alignas(UNSHARED_BYTES) size_t next_task; /* atomic */
+};
+
+/* After a failure too, it must be destroyed. */
+bool team_create(struct team *team, const struct backend *backend, struct places places);
+void team_destroy(struct team *team);
+
+/* Makes the calling thread the leader of the `size` workers nearest to it, and wakes the others. */
+void team_form(struct team *team, unsigned size);
+void team_dismiss(struct team *team);
+
+/* For what only one thread may do, between phases. */
+#define require_leader(team) CHECK((team)->size && !(team)->is_in_phase && (team)->leader == pthread_self())
+
+ALWAYS_INLINE bool team_is_parallel(const struct team *team) {
+    return team->size > 1;
+}
+
+void team_run(struct team *team, phase_body *phase, void *context);
+
+/* Within a phase: runs the following statement for each of the tasks 0 to `count` that this worker claims. */
+#define for_each_claimed(task, team, count)                                                                  \
+    for (size_t task; ((task) = add_relaxed(&(team)->next_task, 1)) < (count);)
+
+#endif

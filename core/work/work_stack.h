@@ -1,0 +1,78 @@
+/* A tracer's objects that are reached but not yet scanned.
+ *
+ * The stack is private and needs no atomics. Now and then its owner moves the oldest entries, which lead to
+ * the most work, to a small packet that any thread may take from. The capacity is fixed: what does not fit is
+ * left to a rescan of its region (trace.h). */
+#ifndef CORE_WORK_WORK_STACK_H
+#define CORE_WORK_WORK_STACK_H
+
+#include "core/heap/space.h"
+
+/* An object to scan, or one of the following. */
+typedef uintptr_t work_item;
+
+enum {
+    WORK_ROOT = 1,  /* added to an object that a root refers to, and that has not been visited */
+    WORK_PIECE = 2, /* the rest of a big object, from some piece on */
+    WORK_TAGS = 3,
+    PIECE_BYTES = 64 << 10,
+    PIECE_INDEX_SHIFT = 42,
+    PACKET_CAPACITY = 128,
+    MIN_WORK_CAPACITY = 2 * PACKET_CAPACITY,
+};
+
+struct work_stack {
+    work_item *top, *bottom; /* entries are in [bottom, top) */
+    work_item *start, *end;
+    _Alignas(UNSHARED_BYTES) struct lock packet_lock;
+    size_t packet_count; /* written under the lock */
+    work_item packet[PACKET_CAPACITY];
+};
+
+ALWAYS_INLINE work_item piece_item(const struct address_map *map, const struct object *object, size_t index) {
+    return (address_of(object) - map->base) >> 1 | index << PIECE_INDEX_SHIFT | WORK_PIECE;
+}
+
+ALWAYS_INLINE struct object *piece_object(const struct address_map *map, work_item item) {
+    return object_at(map->base + ((item & (((size_t)1 << PIECE_INDEX_SHIFT) - 1) & ~(size_t)WORK_TAGS) << 1));
+}
+
+ALWAYS_INLINE size_t piece_index(work_item item) {
+    return item >> PIECE_INDEX_SHIFT;
+}
+
+void work_stack_init(struct work_stack *stack, work_item *memory, size_t capacity);
+
+/* Closes up the space that sharing left. Returns false if that frees too little. */
+bool work_make_room(struct work_stack *stack);
+
+ALWAYS_INLINE bool work_try_push(struct work_stack *stack, work_item item) {
+    if (unlikely(stack->top == stack->end) && !work_make_room(stack))
+        return false;
+    *stack->top++ = item;
+    return true;
+}
+
+ALWAYS_INLINE bool work_is_empty(const struct work_stack *stack) {
+    return stack->top == stack->bottom;
+}
+
+ALWAYS_INLINE work_item work_pop(struct work_stack *stack) {
+    return *--stack->top;
+}
+
+ALWAYS_INLINE bool work_has_packet(const struct work_stack *stack) {
+    return load_relaxed(&stack->packet_count) != 0;
+}
+
+/* For the owner: restocks an empty packet. */
+void work_share(struct work_stack *stack);
+
+/* Moves entries from a packet, which may be its own, to the empty `stack`. Returns false if there are none.
+ */
+bool work_take(struct work_stack *stack, struct work_stack *from);
+
+/* Moves all private entries of a stack that nobody is using to the empty `stack`. */
+void work_adopt(struct work_stack *stack, struct work_stack *from);
+
+#endif

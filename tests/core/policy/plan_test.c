@@ -1,0 +1,139 @@
+/* What a pause does, why, and with how many workers. */
+#include "core/policy/plan.h"
+#include "tests/support/testing.h"
+
+static const struct request for_gen0_budget = {GEN0, REASON_GEN0_BUDGET, .may_be_background = true};
+
+/* Gen2 is too big for a blocking collection within the goal. */
+static struct situation ordinary(void) {
+    return (struct situation){
+        .tuning = {.pause_goal_ns = DEFAULT_PAUSE_GOAL_NS, .latency_mode = LATENCY_INTERACTIVE},
+        .budgets = {.bytes = {100, 200, 300},
+                    .copy_ns_per_byte = 1,
+                    .mark_ns_per_byte = 1,
+                    .step_ns_per_byte = 1},
+        .old_trigger_bytes = 300,
+        .old_traceable_bytes = MEGABYTES(1024),
+        .has_markers = true,
+        .least_workers = 1,
+        .most_workers = 64};
+}
+
+static void the_oldest_generation_over_its_budget_is_chosen(void **state) {
+    (void)state;
+    static const struct {
+        size_t gen1_bytes, gen2_bytes, old_trigger_bytes;
+        enum generation generation;
+        const char *reason;
+    } cases[] = {
+        {199, 299, 300, GEN0, "gen0_budget"},      {200, 299, 300, GEN1, "gen1_budget"},
+        {0, 300, 300, GEN2, "gen2_budget"},        {200, 250, 250, GEN2, "gen2_budget"},
+        {200, 999, SIZE_MAX, GEN1, "gen1_budget"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct situation situation = ordinary();
+        situation.entered_bytes[GEN1] = cases[i].gen1_bytes;
+        situation.entered_bytes[GEN2] = cases[i].gen2_bytes;
+        situation.old_trigger_bytes = cases[i].old_trigger_bytes;
+        struct plan plan = choose_plan(&for_gen0_budget, &situation);
+        assert_int_equal(plan.generation, cases[i].generation);
+        assert_string_equal(reason_name(plan.reason), cases[i].reason);
+    }
+}
+
+static void productivity_depends_on_the_generations_own_budget(void **state) {
+    (void)state;
+    struct situation situation = ordinary();
+    situation.entered_bytes[GEN0] = situation.entered_bytes[GEN2] = 1;
+    situation.entered_bytes[GEN1] = 199;
+    for (enum generation generation = GEN0; generation <= GEN2; generation++) {
+        struct request optional = {generation, REASON_INDUCED, .only_if_productive = true};
+        assert_int_equal(choose_plan(&optional, &situation).kind,
+                         generation == GEN1 ? PLAN_YOUNG : PLAN_NOTHING);
+    }
+}
+
+static enum plan_kind kind_for_gen2(struct situation situation, bool may_be_background) {
+    return choose_plan(&(struct request){GEN2, REASON_INDUCED, .may_be_background = may_be_background},
+                       &situation)
+        .kind;
+}
+
+static void gen2_is_collected_in_the_background_only_if_everything_allows_it(void **state) {
+    (void)state;
+    struct situation small = ordinary(), unmanned = small, batch = small, compacting_large = small,
+                     busy = small;
+    small.old_traceable_bytes = KILOBYTES(1);
+    unmanned.has_markers = false;
+    batch.tuning.latency_mode = LATENCY_BATCH;
+    compacting_large.wants_large_compaction = true;
+    busy.cycle = CYCLE_SWEEPING;
+    assert_int_equal(kind_for_gen2(ordinary(), true), PLAN_START_CYCLE);
+    assert_int_equal(kind_for_gen2(ordinary(), false), PLAN_FULL);
+    assert_int_equal(kind_for_gen2(small, true), PLAN_FULL);
+    assert_int_equal(kind_for_gen2(unmanned, true), PLAN_FULL);
+    assert_int_equal(kind_for_gen2(batch, true), PLAN_FULL);
+    assert_int_equal(kind_for_gen2(compacting_large, true), PLAN_FULL);
+    assert_int_equal(kind_for_gen2(busy, true), PLAN_NOTHING);
+    assert_int_equal(kind_for_gen2(busy, false), PLAN_FULL);
+}
+
+static void a_cycles_next_pause_follows_from_its_state(void **state) {
+    (void)state;
+    struct situation situation = ordinary();
+    for (situation.cycle = CYCLE_IDLE; situation.cycle <= CYCLE_COMPACTING; situation.cycle++) {
+        struct plan plan =
+            choose_plan(&(struct request){.reason = REASON_IDLE, .continues_cycle = true}, &situation);
+        assert_int_equal(plan.kind == PLAN_FINISH_MARKING, situation.cycle == CYCLE_FINISHING);
+        assert_int_equal(plan.kind == PLAN_COMPACTION_STEP, situation.cycle == CYCLE_COMPACTING);
+        assert_int_equal(plan.step_bytes > 0, situation.cycle == CYCLE_COMPACTING);
+    }
+}
+
+static bool promotes_untraced(struct situation situation, size_t gen1_bytes, size_t footprint_bytes) {
+    situation.young_bytes[GEN1] = gen1_bytes;
+    situation.gen1_footprint_bytes = footprint_bytes;
+    return choose_plan(&for_gen0_budget, &situation).promotes_untraced;
+}
+
+static void untraced_promotion_needs_high_survival_and_is_bounded(void **state) {
+    (void)state;
+    struct situation building = ordinary();
+    building.budgets = (struct budgets){.bytes[GEN2] = 4000, .survival = {1, 1}};
+    assert_true(promotes_untraced(building, 1000, 1000));
+    assert_false(promotes_untraced(building, 1001, 1001));
+    assert_false(promotes_untraced(building, 500, 1000));
+    for (enum generation generation = GEN0; generation < GEN2; generation++) {
+        struct situation dying = building;
+        dying.budgets.survival[generation] = 0.5;
+        assert_false(promotes_untraced(dying, 10, 10));
+    }
+    building.budgets.untraced_promotions = 50;
+    assert_false(promotes_untraced(building, 10, 10));
+}
+
+static void workers_grow_with_the_work_from_one_to_all(void **state) {
+    (void)state;
+    struct situation situation = ordinary();
+    situation.budgets.survival[GEN0] = 1;
+    unsigned count = choose_plan(&for_gen0_budget, &situation).worker_count;
+    assert_int_equal(count, 1);
+    for (size_t bytes = 1; bytes < MEGABYTES(1 << 20); bytes *= 2) {
+        situation.young_bytes[GEN0] = bytes;
+        assert_in_range(choose_plan(&for_gen0_budget, &situation).worker_count, count, 64);
+        count = choose_plan(&for_gen0_budget, &situation).worker_count;
+    }
+    assert_int_equal(count, 64);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_oldest_generation_over_its_budget_is_chosen),
+        cmocka_unit_test(productivity_depends_on_the_generations_own_budget),
+        cmocka_unit_test(gen2_is_collected_in_the_background_only_if_everything_allows_it),
+        cmocka_unit_test(a_cycles_next_pause_follows_from_its_state),
+        cmocka_unit_test(untraced_promotion_needs_high_survival_and_is_bounded),
+        cmocka_unit_test(workers_grow_with_the_work_from_one_to_all),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

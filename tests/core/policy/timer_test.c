@@ -1,0 +1,135 @@
+/* What the timer chooses to do, tick by tick, for a simulated program. */
+#include "core/policy/timer.h"
+#include "tests/support/testing.h"
+
+enum { TICKS_PER_S = 1000 / TICK_MS, TICKS_PER_HOUR = 3600 * TICKS_PER_S, NEVER = 0 };
+
+struct program {
+    struct tuning tuning;
+    struct timer_history history;
+    struct tick_sample sample;
+};
+
+/* It has just allocated all that it holds. */
+static struct program after_burst(size_t bytes) {
+    return (struct program){.tuning = {.latency_mode = LATENCY_INTERACTIVE, .high_memory_percent = 90},
+                            .history = {.allocated_bytes = bytes},
+                            .sample = {.allocated_bytes = bytes, .committed_bytes = bytes}};
+}
+
+static enum timer_task tick(struct program *program, size_t allocated_bytes) {
+    program->sample.now_ns += TICK_MS * UINT64_C(1000000);
+    program->sample.allocated_bytes += allocated_bytes;
+    enum timer_task chore = choose_timer_task(&program->history, &program->sample, &program->tuning);
+    if (chore == TIMER_COLLECT_IDLE || chore == TIMER_COLLECT_FOR_LOAD)
+        program->sample.old_collected_ns = program->sample.now_ns;
+    return chore;
+}
+
+static unsigned ticks_until(enum timer_task wanted, struct program *program, size_t bytes_per_tick) {
+    for (unsigned ticks = 1; ticks <= TICKS_PER_HOUR; ticks++)
+        if (tick(program, bytes_per_tick) == wanted)
+            return ticks;
+    return NEVER;
+}
+
+static void a_busy_program_loses_only_stale_memory(void **state) {
+    (void)state;
+    struct program program = after_burst(MEGABYTES(100));
+    for (int i = 0; i < TICKS_PER_HOUR; i++)
+        assert_int_equal(tick(&program, MEGABYTES(1)), TIMER_TRIM_STALE);
+}
+
+static void three_quiet_seconds_in_a_row_bring_a_collection(void **state) {
+    (void)state;
+    struct program program = after_burst(MEGABYTES(100));
+    for (int i = 1; i < 3 * TICKS_PER_S; i++)
+        assert_int_equal(tick(&program, 0), TIMER_TRIM_STALE);
+    tick(&program, MEGABYTES(1));
+    assert_int_equal(ticks_until(TIMER_COLLECT_IDLE, &program, KILOBYTES(100)), 3 * TICKS_PER_S);
+    assert_int_equal(tick(&program, 0), TIMER_TRIM_ALL);
+}
+
+static void an_idle_heap_is_collected_again_rarely(void **state) {
+    (void)state;
+    struct program program = after_burst(MEGABYTES(100));
+    ticks_until(TIMER_COLLECT_IDLE, &program, 0);
+    assert_int_equal(ticks_until(TIMER_COLLECT_IDLE, &program, 0), 120 * TICKS_PER_S);
+    program.sample.old_duration_ns = 1e9;
+    assert_int_equal(ticks_until(TIMER_COLLECT_IDLE, &program, 0), 500 * TICKS_PER_S);
+    tick(&program, MEGABYTES(25));
+    assert_int_equal(ticks_until(TIMER_COLLECT_IDLE, &program, 0), 3 * TICKS_PER_S);
+}
+
+static void floating_garbage_brings_one_more_collection(void **state) {
+    (void)state;
+    struct program program = after_burst(MEGABYTES(1000));
+    program.sample.young_bytes = MEGABYTES(100); /* and stays so, as if it were pinned */
+    ticks_until(TIMER_COLLECT_IDLE, &program, 0);
+    assert_int_equal(tick(&program, 0), TIMER_TRIM_ALL);
+    program.sample.committed_bytes = MEGABYTES(200);
+    assert_int_equal(tick(&program, 0), TIMER_COLLECT_IDLE);
+    assert_int_equal(ticks_until(TIMER_COLLECT_IDLE, &program, 0), 120 * TICKS_PER_S);
+}
+
+static void small_heaps_and_low_latency_are_trimmed_but_not_collected(void **state) {
+    (void)state;
+    struct program programs[] = {after_burst(MEGABYTES(31)), after_burst(MEGABYTES(100))};
+    programs[1].tuning.latency_mode = LATENCY_LOW;
+    for (size_t i = 0; i < COUNT_OF(programs); i++) {
+        assert_int_equal(ticks_until(TIMER_TRIM_ALL, &programs[i], 0), 3 * TICKS_PER_S);
+        assert_int_equal(ticks_until(TIMER_COLLECT_IDLE, &programs[i], 0), NEVER);
+    }
+}
+
+static void retain_vm_yields_only_to_high_load(void **state) {
+    (void)state;
+    struct program program = after_burst(MEGABYTES(100));
+    program.tuning.retain_vm = true;
+    program.sample.memory_load_percent = 89;
+    for (int i = 0; i < TICKS_PER_HOUR; i++)
+        assert_int_equal(tick(&program, 0), TIMER_NONE);
+    program.sample.memory_load_percent = 90;
+    assert_int_equal(tick(&program, 0), TIMER_COLLECT_FOR_LOAD);
+    assert_int_equal(tick(&program, 0), TIMER_TRIM_ALL);
+}
+
+static void collections_for_load_wait_for_new_garbage_and_a_rest(void **state) {
+    (void)state;
+    struct program program = after_burst(MEGABYTES(160));
+    program.sample.memory_load_percent = 95;
+    assert_int_equal(tick(&program, 0), TIMER_COLLECT_FOR_LOAD);
+    assert_int_equal(ticks_until(TIMER_COLLECT_FOR_LOAD, &program, MEGABYTES(1)), 11);
+    program.sample.old_duration_ns = 1e9;
+    assert_int_equal(ticks_until(TIMER_COLLECT_FOR_LOAD, &program, MEGABYTES(100)), 10 * TICKS_PER_S);
+}
+
+static void a_count_that_goes_back_is_no_allocation(void **state) {
+    (void)state;
+    struct program program = after_burst(MEGABYTES(100));
+    ticks_until(TIMER_COLLECT_IDLE, &program, 0);
+    program.sample.allocated_bytes -= KILOBYTES(128);
+    assert_int_equal(ticks_until(TIMER_COLLECT_IDLE, &program, 0), 120 * TICKS_PER_S);
+}
+
+static void pressure_must_pass_the_budget_and_a_quarter_of_the_total(void **state) {
+    (void)state;
+    assert_true(pressure_calls_for_collection(100, 400, 100));
+    assert_false(pressure_calls_for_collection(100, 400, 101));
+    assert_false(pressure_calls_for_collection(100, 404, 100));
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_busy_program_loses_only_stale_memory),
+        cmocka_unit_test(three_quiet_seconds_in_a_row_bring_a_collection),
+        cmocka_unit_test(an_idle_heap_is_collected_again_rarely),
+        cmocka_unit_test(floating_garbage_brings_one_more_collection),
+        cmocka_unit_test(small_heaps_and_low_latency_are_trimmed_but_not_collected),
+        cmocka_unit_test(retain_vm_yields_only_to_high_load),
+        cmocka_unit_test(collections_for_load_wait_for_new_garbage_and_a_rest),
+        cmocka_unit_test(a_count_that_goes_back_is_no_allocation),
+        cmocka_unit_test(pressure_must_pass_the_budget_and_a_quarter_of_the_total),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
