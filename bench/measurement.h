@@ -28,14 +28,18 @@ enum metric {
     METRIC_PAUSE_P99_MS,
     METRIC_PAUSE_MAX_MS,
     METRIC_THROTTLE_TOTAL_MS,
-    /* Only some workloads have the rest; in the others they are NAN. */
+    /* The rest may be NAN: results of the first release lack these two, and only some workloads have the
+       others. */
+    METRIC_STALL_MAX_MS,
+    METRIC_CPU_S,
     METRIC_LATENCY_P50_US,
     METRIC_LATENCY_P99_US,
     METRIC_LATENCY_P999_US,
     METRIC_LATENCY_MAX_US,
     METRIC_FULL_MEDIAN_MS,
     METRIC_COUNT,
-    FIRST_OPTIONAL_METRIC = METRIC_LATENCY_P50_US,
+    FIRST_OPTIONAL_METRIC = METRIC_STALL_MAX_MS,
+    FIRST_WORKLOAD_METRIC = METRIC_LATENCY_P50_US,
 };
 
 struct measurement {

@@ -51,6 +51,10 @@ static void print_collector(FILE *out, const harrow_stats *stats) {
     family_print_seconds(family_begin(out, "throttle_seconds_total", "counter",
                                       "Time that threads were held back outside pauses."),
                          stats->throttle_total_ns);
+    family_print_seconds(
+        family_begin(out, "stall_max_seconds", "gauge",
+                     "The longest that a thread was held, by pauses, assists and waits together."),
+        stats->stall_max_ns);
     family_print_number(family_begin(out, "allocated_bytes_total", "counter", "Allocation."),
                         stats->allocated_bytes);
     family_print_number(

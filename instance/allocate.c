@@ -2,6 +2,7 @@
 #include "instance/allocate.h"
 
 #include "core/heap/large.h"
+#include "core/heap/pool.h"
 
 /* Zeroed just before use, so much is still in the first-level cache when the program fills it. More
  * takes more prefetches than a processor keeps in flight. */
@@ -27,8 +28,10 @@ struct allocation {
     struct handle *registration;
 
     enum obstacle obstacle;
-    uint64_t epoch; /* before the attempt that met it */
-    bool ignores_gen2_budget;
+    uint64_t epoch;                      /* before the attempt that met it */
+    uint64_t held_since_ns, released_ns; /* the first is 0 until something holds the thread */
+
+    bool ignores_gen0_budget, ignores_gen2_budget;
     unsigned remedy, deferrals;
     bool is_hopeless;
 };
@@ -66,6 +69,8 @@ static bool take_span_from_any(struct space *space, const struct allocation *all
 static enum obstacle try_small(struct allocation *allocation) {
     struct instance *instance = allocation->instance;
     const struct nursery *nursery = nursery_with_budget(instance->space, home_nursery(instance));
+    if (!nursery && allocation->ignores_gen0_budget)
+        nursery = &instance->space->nurseries[home_nursery(instance)];
     if (!nursery)
         return GEN0_BUDGET;
     if (!take_span_from_any(instance->space, allocation, nursery->index))
@@ -123,6 +128,34 @@ static enum obstacle try_old(struct allocation *allocation) {
     return NO_OBSTACLE;
 }
 
+static void note_held(struct allocation *allocation, uint64_t since_ns) {
+    if (!allocation->held_since_ns)
+        allocation->held_since_ns = since_ns;
+}
+
+/* A thread that has just been held pays next time, so that it does not feel the two as one stall. */
+static void assist(struct allocation *allocation, bool is_old) {
+    const struct instance *instance = allocation->instance;
+    if (allocation->held_since_ns && !is_old)
+        return;
+    size_t bytes =
+        is_old ? allocation->bytes : context_span_bytes(&instance->space->nurseries[0], allocation->bytes);
+    note_held(allocation, collector_assist(instance->collector, bytes, is_old));
+}
+
+static void touch_granule(void *argument) {
+    const struct instance *instance = argument;
+    pool_touch_granule(instance->space, instance->space->nurseries[home_nursery(instance)].arena_index);
+}
+
+static void touch_ahead_if_scarce(const struct allocation *allocation) {
+    struct instance *instance = allocation->instance;
+    const struct host *host = collector_host(instance->collector);
+    if (!allocation->held_since_ns &&
+        pool_is_scarce(instance->space, instance->space->nurseries[home_nursery(instance)].arena_index))
+        host->while_blocked(host->self, touch_granule, instance);
+}
+
 /* The registration comes first: memory that is handed out must get its type, or gen0 could not be walked. */
 static enum obstacle try_once(struct allocation *allocation) {
     struct instance *instance = allocation->instance;
@@ -133,7 +166,10 @@ static enum obstacle try_once(struct allocation *allocation) {
     if (!is_old && (allocation->object = context_allocate(instance->space, allocation->context,
                                                           allocation->bytes, ahead_bytes(instance))))
         return NO_OBSTACLE;
-    collector_pace(instance->collector);
+    assist(allocation, is_old);
+    if (!is_old)
+        touch_ahead_if_scarce(allocation);
+    allocation->released_ns = allocation->held_since_ns ? now_ns() : 0;
     allocation->epoch = collector_epoch(instance->collector);
     return is_old ? try_old(allocation) : try_small(allocation);
 }
@@ -169,6 +205,9 @@ static void remove_obstacle(void *argument) {
         collect_for_memory(allocation);
     else if (!was_overtaken && !no_gc_ring_alarm(allocation->instance))
         collect_for_budget(allocation);
+    /* A thread that has sat through one collection gets its span. Otherwise a quicker neighbour could spend
+     * each new budget before this one has woken, and hold it through pause after pause. */
+    allocation->ignores_gen0_budget |= allocation->obstacle == GEN0_BUDGET;
 }
 
 /* ---- The loop ---- */
@@ -184,7 +223,7 @@ static void collect_if_stressed(struct instance *instance) {
 }
 
 struct object *instance_allocate(struct instance *instance, struct allocation_context *context, size_t bytes,
-                                 unsigned flags) {
+                                 unsigned flags, uint64_t held_since_ns) {
     if (bytes >= instance->space->large_object_bytes) {
         if (bytes > room_for_largest_object(instance->space))
             return NULL;
@@ -192,12 +231,20 @@ struct object *instance_allocate(struct instance *instance, struct allocation_co
     }
     if (unlikely(instance->fixed.stress_allocations))
         collect_if_stressed(instance);
-    struct allocation allocation = {instance, context, round_up(bytes, WORD_BYTES), .flags = flags};
+    struct allocation allocation = {instance,
+                                    context,
+                                    round_up(bytes, WORD_BYTES),
+                                    .flags = flags,
+                                    .held_since_ns = held_since_ns,
+                                    .released_ns = held_since_ns ? now_ns() : 0};
     while ((allocation.obstacle = try_once(&allocation)) != NO_OBSTACLE) {
         if (allocation.obstacle == NO_MEMORY && allocation.is_hopeless)
             break;
+        note_held(&allocation, now_ns());
         instance_exclusively(instance, remove_obstacle, &allocation);
     }
+    if (allocation.held_since_ns)
+        collector_note_stall(instance->collector, excess(allocation.released_ns, allocation.held_since_ns));
     if (allocation.registration && allocation.object)
         handle_store(allocation.registration, &allocation.registration->object, allocation.object);
     else if (allocation.registration)

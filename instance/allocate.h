@@ -14,9 +14,10 @@ enum allocation_flags {
 };
 
 /* Returns zeroed memory, in which the host must write a type before this thread's next safepoint; or NULL,
- * once a full compaction has not made room. `bytes` need not be rounded. */
+ * once a full compaction has not made room. `bytes` need not be rounded. `held_since_ns` is when the thread
+ * began to wait at a safepoint just before, or 0. */
 struct object *instance_allocate(struct instance *instance, struct allocation_context *context, size_t bytes,
-                                 unsigned flags);
+                                 unsigned flags, uint64_t held_since_ns);
 
 /* Says why that returned NULL. */
 void instance_describe_no_memory(const struct instance *instance, size_t bytes, char *message,

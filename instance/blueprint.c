@@ -123,13 +123,6 @@ static void plan_server(struct blueprint *blueprint, struct settings *settings,
     for (unsigned heap = 0; heap < blueprint->fixed.nursery_count; heap++)
         blueprint->fixed.nursery_processors[heap] =
             candidates->processors[heap * candidates->count / blueprint->fixed.nursery_count];
-    if (settings_number(settings, SETTING_CONCURRENT))
-        note_if_set(settings, SETTING_CONCURRENT, "server mode collects with the program stopped");
-}
-
-static void plan_workstation(struct blueprint *blueprint, const struct settings *settings) {
-    blueprint->fixed.nursery_count = 1;
-    blueprint->fixed.concurrent = settings_number(settings, SETTING_CONCURRENT);
 }
 
 static bool resolve_backend(struct blueprint *blueprint, struct settings *settings,
@@ -138,7 +131,6 @@ static bool resolve_backend(struct blueprint *blueprint, struct settings *settin
         note_if_set(settings, SETTING_HEAP_COUNT, "it is for server mode");
         note_if_set(settings, SETTING_HEAP_AFFINITIZE_MASK, "it is for server mode");
         note_if_set(settings, SETTING_HEAP_AFFINITIZE_RANGES, "it is for server mode");
-        plan_workstation(blueprint, settings);
         return true;
     }
     struct candidates candidates;
@@ -151,7 +143,6 @@ static bool resolve_backend(struct blueprint *blueprint, struct settings *settin
     } else {
         note_if_set(settings, SETTING_SERVER,
                     "with one usable processor the collector runs in workstation mode");
-        plan_workstation(blueprint, settings);
     }
     return true;
 }
@@ -212,7 +203,10 @@ static void resolve_pacing(struct blueprint *blueprint, struct settings *setting
                           settings_origin(settings, SETTING_LATENCY_MODE));
         tuning->latency_mode = LATENCY_BATCH;
     }
-    tuning->pause_goal_ns = number_or(settings, SETTING_PAUSE_GOAL, defaults_of(blueprint)->pause_goal_ns);
+    tuning->pause_goal_ns =
+        number_or(settings, SETTING_PAUSE_GOAL,
+                  blueprint->fixed.concurrent ? defaults_of(blueprint)->pause_goal_ns
+                                              : defaults_of(blueprint)->blocking_pause_goal_ns);
     tuning->is_goal_asked_for = settings_is_set(settings, SETTING_PAUSE_GOAL);
     tuning->high_memory_percent = settings_number(settings, SETTING_HIGH_MEMORY_PERCENT);
     tuning->conserve_memory = settings_number(settings, SETTING_CONSERVE_MEMORY);
@@ -255,6 +249,8 @@ bool blueprint_resolve(struct blueprint *blueprint, struct settings *settings, c
     *blueprint = (struct blueprint){.fixed = {
                                         .large_object_bytes = resolve_large_object_bytes(settings),
                                         .event_log_path = settings_text(settings, SETTING_EVENT_LOG),
+                                        .concurrent = settings_number(settings, SETTING_CONCURRENT),
+                                        .nursery_count = 1,
                                         .verify = settings_number(settings, SETTING_VERIFY),
                                         .stress_allocations = settings_number(settings, SETTING_STRESS),
                                     }};

@@ -9,6 +9,9 @@
 
 enum { TICKS_UNTIL_STALE = 5000 / TICK_MS };
 
+/* While every processor is busy, being woken for each region would only get in the way. */
+enum { BUSY_MACHINE_REST_NS = 10 * NS_PER_MS };
+
 static void trim_all(struct instance *instance) {
     uint64_t pause_count = instance_pause_count(instance);
     collector_release_free_memory(instance->collector);
@@ -101,8 +104,8 @@ static void *keep_house(void *argument) {
         uint64_t now = now_ns();
         if (load_ordered(&instance->housekeeping.must_stop))
             return NULL;
-        if (wants_pages)
-            pool_touch_ahead(space);
+        if (wants_pages && !pool_touch_ahead(space))
+            sleep_ns(BUSY_MACHINE_REST_NS);
         if (now < next_tick_ns) {
             futex_wait(&space->wants_pages, false, next_tick_ns - now);
         } else {

@@ -1,6 +1,7 @@
 /* Builds and takes down an instance, and passes on its requests to collect. See instance.h. */
 #include "instance/instance.h"
 
+#include "instance/stats.h"
 #include "server-gc/server.h"
 #include "workstation-gc/workstation.h"
 
@@ -13,7 +14,7 @@ static bool choose_backend(struct instance *instance, struct backend *backend) {
         return server_backend(backend, &(struct server_spec){&instance->machine, fixed->nursery_processors,
                                                              fixed->nursery_count, fixed->concurrent,
                                                              fixed->bind_threads, fixed->numa_aware});
-    *backend = workstation_backend(fixed->concurrent);
+    *backend = workstation_backend(fixed->concurrent, instance_usable_processors(instance));
     return true;
 }
 

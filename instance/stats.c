@@ -30,6 +30,7 @@ harrow_stats instance_stats(struct instance *instance) {
                           .server = instance->fixed.server,
                           .heaps = instance->fixed.nursery_count,
                           .throttle_total_ns = collector_throttle_ns(instance->collector),
+                          .stall_max_ns = collector_stall_max_ns(instance->collector),
                           .allocated_bytes = space_allocated_bytes(space),
                           .large_bytes = sizes.object_bytes[AREA_LARGE],
                           .pinned_space_bytes = sizes.object_bytes[AREA_PINNED],

@@ -1,7 +1,8 @@
 /* A mutex that spins before it sleeps, and the order in which such locks are taken.
  *
- * A thread may take a lock only if its rank is lower than that of every lock that the thread holds. Debug
- * builds check that, and who holds what. Any thread may enter. */
+ * A thread may take a lock only if its rank is lower than that of every lock that the thread holds; or if
+ * both are collection locks, since a callback may steer another heap. Debug builds check that, and who holds
+ * what. Any thread may enter. */
 #ifndef OS_LOCK_H
 #define OS_LOCK_H
 

@@ -1,10 +1,21 @@
 /* See threads.h. */
 #include "os/threads.h"
 
+#include "os/clock.h"
+
 #include <linux/membarrier.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+/* With nobody to switch to, a yield takes a microsecond or two. */
+bool processor_is_spare(void) {
+    enum { UNCONTENDED_NS = 50 * NS_PER_US };
+    uint64_t offered_ns = now_ns();
+    sched_yield();
+    return now_ns() - offered_ns < UNCONTENDED_NS;
+}
 
 bool process_fence_register(void) {
     return syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0) == 0;

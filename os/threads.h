@@ -8,6 +8,9 @@
 /* Starts a thread with every signal blocked, so that the program's signals go to its own threads. */
 bool helper_thread_start(pthread_t *thread, const char *name, void *(*body)(void *), void *argument);
 
+/* Offers the caller's processor to any thread that is waiting for it, and returns true if none was. */
+bool processor_is_spare(void);
+
 /* Makes every thread of the process pass a full memory barrier. Usable only if the first call succeeded. */
 bool process_fence_register(void);
 void process_fence(void);

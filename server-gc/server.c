@@ -3,12 +3,19 @@
 
 #include "os/arithmetic.h"
 #include "os/check.h"
+#include "os/clock.h"
 
 #include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
 
-const struct backend_defaults server_defaults = {.pause_goal_ns = 0, .max_young_bytes = 128 << 20};
+/* Without background collection, a user has asked for throughput alone. */
+const struct backend_defaults server_defaults = {
+    .pause_goal_ns = 50 * (uint64_t)NS_PER_MS, .blocking_pause_goal_ns = 0, .max_young_bytes = 128 << 20};
+
+/* Assists run on the processors that markers leave, and so mostly use their tracers. These are for when a
+ * marker is descheduled in mid-step. */
+enum { SPARE_TRACERS = 2 };
 
 /* Immutable. */
 struct server {
@@ -61,6 +68,12 @@ static void bind_worker(void *self, unsigned place) {
     machine_bind_this_thread(server->spec.machine, server->spec.processors[place]);
 }
 
+/* To the node and not the processor, so that the kernel can find it an idle one. */
+static void bind_marker(void *self, unsigned place) {
+    const struct server *server = self;
+    machine_bind_this_thread_to_node(server->spec.machine, server->place_nodes[place]);
+}
+
 static void destroy(void *self) {
     free(((struct server *)self)->place_of_os_index);
     free(self);
@@ -83,12 +96,14 @@ bool server_backend(struct backend *backend, const struct server_spec *spec) {
                                 .nursery_count = count,
                                 .worker_count = count,
                                 .marker_count = spec->concurrent ? count : 0,
+                                .assist_count = SPARE_TRACERS,
                                 .handle_shard_count = count,
                                 .arena_count = spec->numa_aware ? spec->machine->node_count : 1,
                                 .place_count = count,
                                 .place_arenas = server->place_nodes,
                                 .home_place = home_place,
                                 .bind_worker = spec->bind_threads ? bind_worker : NULL,
+                                .bind_marker = spec->bind_threads ? bind_marker : NULL,
                                 .destroy = destroy};
     return true;
 }

@@ -1,4 +1,5 @@
-/* The server backend: a nursery and a worker for each processor, and an arena for each memory node. */
+/* The server backend: a nursery, a worker and a marker for each processor, and an arena for each memory node.
+ */
 #ifndef SERVER_GC_SERVER_H
 #define SERVER_GC_SERVER_H
 

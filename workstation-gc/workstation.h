@@ -8,6 +8,6 @@
 
 extern const struct backend_defaults workstation_defaults;
 
-struct backend workstation_backend(bool concurrent);
+struct backend workstation_backend(bool concurrent, unsigned processor_count);
 
 #endif

@@ -56,15 +56,28 @@ static void enter_state(struct cycle *cycle, enum cycle_state state, unsigned ar
     cycle->pass_pages = 0;
 }
 
+bool cycle_takes_written_pages(const struct cycle *cycle) {
+    enum cycle_state state = space_cycle_state(cycle->space);
+    if (cycle_is_marking(state))
+        return cycle->can_fence && state != CYCLE_FINISHING && !cycle->idle_passes && !cycle->failed_finishes;
+    return cycle->can_fence || !cycle_is_compacting(state);
+}
+
+void cycle_note_written_regions(struct cycle *cycle, size_t count) {
+    require_paused(cycle->space);
+    cycle->pass_pages += count * (REGION_BYTES / WATCH_PAGE_BYTES);
+}
+
 /* ---- Marking ---- */
 
 void cycle_begin_marking(struct cycle *cycle, size_t work_capacity) {
     require_paused(cycle->space);
-    CHECK(!cycle_is_collecting(space_cycle_state(cycle->space)));
-    sparse_give_up(&cycle->sparse, cycle->space);
+    CHECK(space_cycle_state(cycle->space) == CYCLE_IDLE);
     stack_set_reset(&cycle->marking.stacks, work_capacity);
     cycle->idle_passes = cycle->failed_finishes = 0;
     store_relaxed(&cycle->marked_bytes, 0);
+    store_relaxed(&cycle->logged_regions, 0);
+    store_relaxed(&cycle->work_ns, 0);
     enter_state(cycle, CYCLE_MARKING, 0);
 }
 
@@ -75,7 +88,6 @@ static void shade_roots(struct worker *worker, void *trace) {
 void cycle_take_roots(struct cycle *cycle) {
     trace_open(&cycle->marking, &marking_method, GEN2);
     team_run(cycle->marking.scope.team, shade_roots, &cycle->marking);
-    trace_close(&cycle->marking, false);
 }
 
 void cycle_listen_to(struct cycle *cycle, struct trace *young) {
@@ -116,9 +128,8 @@ static void end_pass(struct cycle *cycle) {
         enter_state(cycle, CYCLE_FINISHING, 0);
 }
 
-static void mark_roots_and_written_pages(struct tracer *tracer, void *argument) {
+static void mark_written_pages(struct tracer *tracer, void *argument) {
     struct cycle *cycle = argument;
-    mark_roots(tracer, NULL);
     while (!trace_is_out_of_time(tracer->trace) &&
            watch_scan_some(&cycle->tasks, tracer, mark_revisit, &cycle->pass_pages))
         marking_method.drain(tracer);
@@ -131,7 +142,7 @@ bool cycle_finish_trace(struct cycle *cycle, uint64_t deadline_ns) {
     cycle->marking.deadline_ns =
         cycle->can_fence && pacer_may_give_up_again(cycle->failed_finishes) ? deadline_ns : 0;
     bool is_finished =
-        trace_run(&cycle->marking, mark_roots_and_written_pages, cycle) && tasks_are_claimed(&cycle->tasks);
+        trace_run(&cycle->marking, mark_written_pages, cycle) && tasks_are_claimed(&cycle->tasks);
     cycle->marking.deadline_ns = 0;
     if (!is_finished) {
         cycle->failed_finishes++;
@@ -155,10 +166,7 @@ static void carry_young_starts_over(struct space *space) {
 
 void cycle_begin_sweeping(struct cycle *cycle, unsigned strictness) {
     CHECK(space_cycle_state(cycle->space) == CYCLE_FINISHING && stack_set_is_empty(&cycle->marking.stacks));
-    for_each_tracer(tracer, &cycle->marking) {
-        live_counts_flush(tracer);
-        tracer->traced_bytes = 0;
-    }
+    for_each_tracer(tracer, &cycle->marking) tracer->traced_bytes = 0;
     sweep_close_regions(cycle->space);
     space_adopt_marks(cycle->space);
     carry_young_starts_over(cycle->space);
@@ -192,10 +200,10 @@ static bool fence(const struct cycle *cycle) {
     return true;
 }
 
-void cycle_end_sweeping(struct cycle *cycle, unsigned strictness) {
+void cycle_end_sweeping(struct cycle *cycle, unsigned strictness, size_t region_card_limit) {
     CHECK(space_cycle_state(cycle->space) == CYCLE_SWEEPING && steps_are_exhausted(cycle));
     if (!cycle->space->is_paused)
-        sparse_track(&cycle->sparse, cycle->space, strictness);
+        sparse_track(&cycle->sparse, cycle->space, strictness, region_card_limit);
     if (!cycle->space->is_paused && !sparse_is_empty(&cycle->sparse) && fence(cycle)) {
         enter_state(cycle, CYCLE_LOGGING, GEN2_AREAS);
     } else {

@@ -46,8 +46,10 @@ struct cycle {
     size_t marked_before_pass_bytes;
     unsigned idle_passes, failed_finishes;
     bool has_passed_since_pause;                  /* over the written pages, while compacting */
-    _Alignas(UNSHARED_BYTES) size_t marked_bytes; /* steps add to this and the next; atomic */
+    _Alignas(UNSHARED_BYTES) size_t marked_bytes; /* steps add to this and the rest; atomic */
     size_t pass_pages;
+    size_t logged_regions;
+    uint64_t work_ns;
 };
 
 /* `places` are the tracers'. After a failure too, it must be destroyed. */
@@ -57,10 +59,19 @@ void cycle_destroy(struct cycle *cycle);
 /* Ends the process unless the fields agree with the state. */
 void cycle_check(const struct cycle *cycle);
 
+/* False once the passes over written pages are meant to die down, or if they can only be made in pauses. The
+ * markers need not be parked. */
+bool cycle_takes_written_pages(const struct cycle *cycle);
+
 /* ---- In a pause, for the leader ---- */
 
-/* Before the first pause's young collection, and after it. */
+/* After whole regions were set as written, which the pass under way may miss. */
+void cycle_note_written_regions(struct cycle *cycle, size_t count);
+
+/* After the first pause's young collection. */
 void cycle_begin_marking(struct cycle *cycle, size_t work_capacity);
+
+/* In the first and the final pause: opens the marking trace, and shades what the roots refer to. */
 void cycle_take_roots(struct cycle *cycle);
 
 /* Before every young collection's trace: has it keep the cycle informed. */
@@ -89,6 +100,6 @@ void cycle_sweep_the_rest(struct cycle *cycle);
 bool cycle_advance(struct cycle *cycle);
 
 /* Goes on to compact, or becomes idle. */
-void cycle_end_sweeping(struct cycle *cycle, unsigned strictness);
+void cycle_end_sweeping(struct cycle *cycle, unsigned strictness, size_t region_card_limit);
 
 #endif

@@ -5,62 +5,144 @@
 #include "core/heap/commit.h"
 #include "core/heap/edges.h"
 #include "core/heap/lookup.h"
+#include "core/trace/evacuate.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-/* At most a sixteenth of a region, which also bounds the cards that emptying it must scan. */
-enum { FIRST_LOG_CAPACITY = 64, MAX_LOG_CAPACITY = 4096 };
+enum { FIRST_LOG_CAPACITY = 64, WORDS_PER_REGION = REGION_BYTES / WORD_BYTES, TARGET_BITS = 16 };
+_Static_assert(WORDS_PER_REGION == 1 << TARGET_BITS, "an entry holds its target's place in the region");
+enum { POPULAR_BITMAP_BYTES = WORDS_PER_REGION / 8 };
 
+/* The card's number, and below that the word of the region that the reference leads to. */
+typedef uint64_t log_entry;
+
+/* Under the region's incoming_lock. */
 struct card_log {
-    uint32_t count, capacity;
-    uintptr_t cards[];
+    log_entry *entries;
+    size_t count, capacity, limit;
+    uint64_t *popular; /* a bit for each word of the region; NULL until there is one */
 };
 
-static size_t log_bytes(size_t capacity) {
-    return capacity ? sizeof(struct card_log) + capacity * sizeof(uintptr_t) : 0;
+static size_t target_of(log_entry entry) {
+    return entry % WORDS_PER_REGION;
 }
 
 static uint8_t *tracked_flag(const struct space *space, const struct region *region) {
     return table_entry(space->tracked, region_start(space, region), REGION_SHIFT);
 }
 
-void remembered_track(struct space *space, struct region *region) {
+/* ---- The log's memory, which counts against the limit ---- */
+
+/* Like realloc. Logs may use the collector's reserve, since they are there to win memory back. */
+static void *resize(struct space *space, void *memory, size_t bytes, size_t new_bytes) {
+    if (!commit_charge(space, new_bytes - bytes, FOR_COLLECTOR))
+        return NULL;
+    void *resized = realloc(memory, new_bytes);
+    if (!resized)
+        commit_refund(space, new_bytes - bytes);
+    return resized;
+}
+
+bool remembered_track(struct space *space, struct region *region, size_t card_limit) {
     CHECK(region_area(region) == AREA_GEN2 && !region->incoming);
+    if (!(region->incoming = resize(space, NULL, 0, sizeof(struct card_log))))
+        return false;
+    *region->incoming = (struct card_log){.limit = card_limit};
     store_relaxed(tracked_flag(space, region), true);
+    return true;
 }
 
 void remembered_untrack(struct space *space, struct region *region) {
+    struct card_log *log = region->incoming;
     store_relaxed(tracked_flag(space, region), false);
-    if (region->incoming)
-        commit_refund(space, log_bytes(region->incoming->capacity));
-    free(region->incoming);
     region->incoming = NULL;
+    if (!log)
+        return;
+    commit_refund(space, sizeof *log + log->capacity * sizeof(log_entry) +
+                             (log->popular ? POPULAR_BITMAP_BYTES : 0));
+    free(log->popular);
+    free(log->entries);
+    free(log);
 }
 
-static struct card_log *grow_log(struct space *space, struct region *region) {
-    uint32_t capacity = region->incoming ? region->incoming->capacity : 0;
-    uint32_t new_capacity = capacity ? 2 * capacity : FIRST_LOG_CAPACITY;
-    size_t added_bytes = log_bytes(new_capacity) - log_bytes(capacity);
-    if (new_capacity > MAX_LOG_CAPACITY || !commit_charge(space, added_bytes, FOR_PROGRAM))
-        return NULL;
-    struct card_log *log = realloc(region->incoming, sizeof *log + new_capacity * sizeof(uintptr_t));
-    if (!log) {
-        commit_refund(space, added_bytes);
-        return NULL;
+static bool grow(struct space *space, struct card_log *log) {
+    size_t capacity = smaller(larger(2 * log->capacity, FIRST_LOG_CAPACITY), log->limit);
+    log_entry *entries =
+        capacity > log->capacity
+            ? resize(space, log->entries, log->capacity * sizeof *entries, capacity * sizeof *entries)
+            : NULL;
+    if (entries)
+        log->entries = entries, log->capacity = capacity;
+    return entries != NULL;
+}
+
+/* ---- Popular objects ---- */
+
+static bool is_popular(const struct card_log *log, size_t target) {
+    return log->popular && (log->popular[target / 64] >> target % 64 & 1);
+}
+
+/* Makes popular as few objects as will free half of the log. They are taken by classes of entry counts, each
+ * from a power of two up to the next, which needs no sorting. */
+static void choose_popular(struct card_log *log, uint16_t *counts) {
+    size_t entries_by_class[TARGET_BITS] = {0}, wanted = (log->count + 1) / 2;
+    for (size_t i = 0; i < log->count; i++)
+        counts[target_of(log->entries[i])]++;
+    for (size_t i = 0; i < log->count; i++)
+        entries_by_class[31 - __builtin_clz(counts[target_of(log->entries[i])])]++;
+    unsigned least_class = TARGET_BITS - 1;
+    for (; entries_by_class[least_class] < wanted; least_class--)
+        wanted -= entries_by_class[least_class];
+    for (size_t i = 0; i < log->count; i++) {
+        size_t target = target_of(log->entries[i]), class_size = counts[target] >> least_class;
+        if (is_popular(log, target) || class_size == 0 || (class_size == 1 && wanted == 0))
+            continue;
+        wanted = class_size == 1 ? excess(wanted, counts[target]) : wanted;
+        log->popular[target / 64] |= (uint64_t)1 << target % 64;
     }
-    *log = (struct card_log){.count = capacity, .capacity = new_capacity};
-    return region->incoming = log;
 }
 
-static void append(struct space *space, struct region *region, uintptr_t card) {
+/* Returns false if there is no memory. */
+static bool drop_popular_entries(struct space *space, struct card_log *log) {
+    CHECK(log->count <= UINT16_MAX);
+    if (!log->popular && (log->popular = resize(space, NULL, 0, POPULAR_BITMAP_BYTES)))
+        memset(log->popular, 0, POPULAR_BITMAP_BYTES);
+    uint16_t *counts = log->popular && log->count ? calloc(WORDS_PER_REGION, sizeof *counts) : NULL;
+    if (!counts)
+        return false;
+    choose_popular(log, counts);
+    free(counts);
+    size_t count = log->count;
+    log->count = 0;
+    for (size_t i = 0; i < count; i++)
+        if (!is_popular(log, target_of(log->entries[i])))
+            log->entries[log->count++] = log->entries[i];
+    CHECK(log->count < count);
+    return true;
+}
+
+void remembered_pin_popular(struct tracer *tracer, struct region *region) {
+    struct space *space = tracer->trace->scope.space;
+    const uint64_t *popular = region->incoming->popular;
+    for (size_t i = 0; popular && i < WORDS_PER_REGION / 64; i++)
+        for (uint64_t bits = popular[i]; bits; bits &= bits - 1)
+            evacuate_pin(tracer,
+                         object_at(bitmap_lowest(region_start(space, region) + i * BLOCK_BYTES, bits)));
+    remembered_untrack(space, region);
+}
+
+/* ---- Logging ---- */
+
+static void append(struct space *space, struct region *region, log_entry entry) {
     require_locked(&region->incoming_lock);
     struct card_log *log = region->incoming;
-    if (!load_relaxed(tracked_flag(space, region)) || (log && log->cards[log->count - 1] == card))
+    if (!log || is_popular(log, target_of(entry)) || (log->count && log->entries[log->count - 1] == entry))
         return;
-    if ((!log || log->count == log->capacity) && !(log = grow_log(space, region)))
+    if (log->count == log->capacity && !grow(space, log) && !drop_popular_entries(space, log))
         remembered_untrack(space, region);
     else
-        log->cards[log->count++] = card;
+        log->entries[log->count++] = entry;
 }
 
 void remembered_note(struct space *space, const void *slot, const struct object *target) {
@@ -68,7 +150,8 @@ void remembered_note(struct space *space, const void *slot, const struct object 
     if (region == region_at(space, address_of(slot)))
         return;
     lock_acquire(&region->incoming_lock);
-    append(space, region, round_down(address_of(slot), CARD_BYTES));
+    append(space, region,
+           address_of(slot) >> CARD_SHIFT << TARGET_BITS | address_of(target) % REGION_BYTES / WORD_BYTES);
     lock_release(&region->incoming_lock);
 }
 
@@ -82,7 +165,7 @@ ALWAYS_INLINE void note_if_tracked(void *context, struct edge edge) {
 void remembered_scan(struct tracer *tracer, uintptr_t from, uintptr_t to) {
     struct space *space = tracer->trace->scope.space;
     struct object_walk walk = {0};
-    for (walk_range(&walk, space, space->map.starts, from, to); walk_next(&walk);)
+    for (walk_range(&walk, space, space->map.starts, from, to); walk_next_prefetching(&walk);)
         visit_edges(walk.object, walk.type, from, to, note_if_tracked, space);
 }
 
@@ -93,10 +176,10 @@ size_t remembered_card_count(const struct region *region) {
 void remembered_replay(struct space *space, struct region *region) {
     require_paused(space);
     for (size_t i = 0; i < remembered_card_count(region); i++) {
-        uintptr_t card = region->incoming->cards[i];
+        uintptr_t card = region->incoming->entries[i] >> TARGET_BITS << CARD_SHIFT;
         /* Outside the part in use, a bundle would never be taken. */
         if (region_area(region_at(space, card)) != AREA_FREE)
             card_set(space, (void *)card, false);
     }
-    remembered_untrack(space, region);
+    store_relaxed(tracked_flag(space, region), false);
 }

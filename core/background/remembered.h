@@ -2,8 +2,12 @@
  *
  * While a region is tracked, every slot of gen2 outside it that refers into it has its card in the region's
  * log, or lies on a page that is written or not yet scanned. Replaying the log into the card table lets a
- * young collection evacuate the region. A card may be stale without harm, which a slot's address may not. A
- * region that too many cards refer into stops being tracked.
+ * young collection evacuate the region. The log holds cards and not slots, because a slot's object may since
+ * have been moved or freed: scanning a card finds whatever objects are there now.
+ *
+ * One step can scan only so many cards. When a log is full, the objects that have the most entries in it
+ * become popular: they will stay where they are, so their entries are dropped, and the rest of the region
+ * still leaves.
  *
  * Steps of the cycle and workers in a pause append; the rest is for whoever has parked the markers. */
 #ifndef CORE_BACKGROUND_REMEMBERED_H
@@ -11,7 +15,8 @@
 
 #include "core/trace/trace.h"
 
-void remembered_track(struct space *space, struct region *region);
+/* Returns false if there is no memory. */
+bool remembered_track(struct space *space, struct region *region, size_t card_limit);
 void remembered_untrack(struct space *space, struct region *region);
 
 reference_logger remembered_note;
@@ -21,7 +26,10 @@ void remembered_scan(struct tracer *tracer, uintptr_t from, uintptr_t to);
 
 size_t remembered_card_count(const struct region *region);
 
-/* In a pause: sets the logged cards, and stops tracking the region. */
+/* In a pause: sets the logged cards, and logs no more. */
 void remembered_replay(struct space *space, struct region *region);
+
+/* Then, in the young collection and before anything moves: pins the popular objects, and stops tracking. */
+void remembered_pin_popular(struct tracer *tracer, struct region *region);
 
 #endif

@@ -29,7 +29,8 @@ void sparse_give_up(struct sparse_queue *queue, struct space *space) {
     queue->taken_count = queue->list.count = 0;
 }
 
-void sparse_track(struct sparse_queue *queue, struct space *space, unsigned strictness) {
+void sparse_track(struct sparse_queue *queue, struct space *space, unsigned strictness,
+                  size_t region_card_limit) {
     struct region_list *list = &queue->list;
     size_t reclaimable_bytes = 0;
     CHECK(queue->taken_count == 0);
@@ -42,7 +43,12 @@ void sparse_track(struct sparse_queue *queue, struct space *space, unsigned stri
     }
     qsort(list->regions, list->count, sizeof(struct region *), compare_by_live_bytes);
     for (size_t i = 0; i < list->count; i++)
-        remembered_track(space, list->regions[i]);
+        remembered_track(space, list->regions[i], region_card_limit);
+}
+
+void sparse_pin_popular(const struct sparse_batch *batch, struct trace *young) {
+    for (size_t i = 0; i < batch->count; i++)
+        remembered_pin_popular(leading_tracer(young), batch->regions[i]);
 }
 
 /* The batch is gathered in the part of the list that has been taken. */

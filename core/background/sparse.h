@@ -6,13 +6,15 @@
 #define CORE_BACKGROUND_SPARSE_H
 
 #include "core/heap/region_lists.h"
+#include "core/trace/trace.h"
 
 struct sparse_queue {
     struct region_list list;
     size_t taken_count; /* from the front */
 };
 
-/* Some regions for one pause to empty. Every reference into them from the rest of gen2 has its card. */
+/* Some regions for one pause to empty. Every reference into them from the rest of gen2 has its card, or leads
+ * to a popular object. */
 struct sparse_batch {
     struct region **regions;
     size_t count;
@@ -24,10 +26,14 @@ static inline bool sparse_is_empty(const struct sparse_queue *queue) {
 }
 
 /* After the sweep: tracks the regions if emptying them pays, and else gives them up. */
-void sparse_track(struct sparse_queue *queue, struct space *space, unsigned strictness);
+void sparse_track(struct sparse_queue *queue, struct space *space, unsigned strictness,
+                  size_t region_card_limit);
 
 /* In a pause, once the written pages are logged. It takes at least one region, unless none is left. */
 struct sparse_batch sparse_take_batch(struct sparse_queue *queue, struct space *space, size_t wanted_bytes);
+
+/* For the leader, once the batch is condemned: pins the objects of it that must stay. */
+void sparse_pin_popular(const struct sparse_batch *batch, struct trace *young);
 
 /* Lets the regions that are still queued be allocated from instead. */
 void sparse_give_up(struct sparse_queue *queue, struct space *space);

@@ -10,6 +10,9 @@
 
 enum { REGIONS_PER_SWEEP_STEP = 32, LARGE_BLOCKS_PER_STEP = 128 };
 
+/* A step that seems to take longer was descheduled. */
+enum { LONGEST_STEP_NS = 500 * NS_PER_US };
+
 /* ---- Borrowing a tracer ---- */
 
 enum claim { FREE_AND_EMPTY, FREE_WITH_WORK, CLAIMED };
@@ -85,6 +88,7 @@ static bool log_region(struct cycle *cycle, struct tracer *tracer, unsigned home
     uintptr_t start = region ? region_start(cycle->space, region) : 0;
     if (region && age_at(&cycle->space->map, (void *)start) == AGE_GEN2)
         remembered_scan(tracer, start, start + REGION_BYTES);
+    add_relaxed(&cycle->logged_regions, region != NULL);
     return region != NULL;
 }
 
@@ -116,13 +120,23 @@ enum step_result steps_take_one(struct cycle *cycle, unsigned home) {
     home %= trace->stacks.places.count;
     enum step_result result = STEP_FOUND_NO_WORK;
     struct tracer *tracer = claim_tracer(trace, home);
-    if (tracer && work(cycle, tracer, place_arena(&trace->stacks.places, home)))
+    uint64_t started_ns = now_ns();
+    if (tracer && work(cycle, tracer, place_arena(&trace->stacks.places, home))) {
         result = work_has_packet(tracer->stack) || !tasks_are_claimed(&cycle->tasks) ? STEP_LEFT_SPARE_WORK
                                                                                      : STEP_WORKED;
+        add_relaxed(&cycle->work_ns, smaller(now_ns() - started_ns, LONGEST_STEP_NS));
+    }
     if (tracer)
         release_tracer(tracer);
     bool was_last = step_gate_leave(&cycle->gate);
     return result == STEP_FOUND_NO_WORK && was_last ? STEP_STAGE_SEEMS_OVER : result;
+}
+
+double steps_progress(const struct cycle *cycle, size_t expected_bytes) {
+    size_t done_bytes = space_is_being_marked(cycle->space)
+                            ? load_relaxed(&cycle->marked_bytes)
+                            : load_relaxed(&cycle->logged_regions) * REGION_BYTES;
+    return (double)smaller(done_bytes, expected_bytes) / (double)(expected_bytes + 1);
 }
 
 bool steps_are_exhausted(const struct cycle *cycle) {

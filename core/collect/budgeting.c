@@ -8,10 +8,8 @@
 static size_t old_trigger_bytes(const struct budgeting *budgeting) {
     if (budgeting->allowance.is_granted)
         return budgeting->allowance.old_bytes;
-    if (budgeting->wants_request)
-        return 0;
-    if (cycle_is_collecting(space_cycle_state(budgeting->space)) ||
-        budgeting->tuning.latency_mode == LATENCY_LOW)
+
+    if (space_cycle_state(budgeting->space) != CYCLE_IDLE || budgeting->tuning.latency_mode == LATENCY_LOW)
         return SIZE_MAX;
     return pacer_trigger_bytes(budgeting->budgets.bytes[GEN2], budgeting->budgets.head_start_bytes);
 }
@@ -39,7 +37,7 @@ struct budget_context budgeting_context(struct budgeting *budgeting) {
     struct tuning tuning = budgeting->tuning;
     lock_release(&budgeting->lock);
     return (struct budget_context){tuning, budgeting->space->nursery_places.count,
-                                   room_bytes(budgeting->space)};
+                                   room_bytes(budgeting->space), REGION_BYTES};
 }
 
 struct budgets budgeting_get(struct budgeting *budgeting) {
@@ -82,12 +80,6 @@ bool budgeting_set_latency_mode(struct budgeting *budgeting, enum latency_mode m
 void budgeting_set_allowance(struct budgeting *budgeting, struct allowance allowance) {
     lock_acquire(&budgeting->lock);
     budgeting->allowance = allowance;
-    publish_and_unlock(budgeting);
-}
-
-void budgeting_want_request(struct budgeting *budgeting, bool is_wanted) {
-    lock_acquire(&budgeting->lock);
-    budgeting->wants_request = is_wanted;
     publish_and_unlock(budgeting);
 }
 

@@ -20,7 +20,6 @@ struct budgeting {
     struct tuning tuning;
     struct budgets budgets;
     struct allowance allowance;
-    bool wants_request;       /* the next large object must ask for a collection, even during a cycle */
     size_t old_trigger_bytes; /* also read without the lock, as is the next */
     uint64_t epoch;
 };
@@ -38,7 +37,6 @@ void budgeting_refresh(struct budgeting *budgeting);
 void budgeting_retune(struct budgeting *budgeting, const struct tuning *tuning);
 bool budgeting_set_latency_mode(struct budgeting *budgeting, enum latency_mode mode);
 void budgeting_set_allowance(struct budgeting *budgeting, struct allowance allowance);
-void budgeting_want_request(struct budgeting *budgeting, bool is_wanted);
 
 /* See choose_strictness. */
 unsigned budgeting_strictness(struct budgeting *budgeting);

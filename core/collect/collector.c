@@ -1,6 +1,6 @@
 /* Builds the collector, takes it down, and answers questions about it. See collector.h. */
-#include "core/collect/background.h"
 #include "core/collect/cycle_pauses.h"
+#include "core/collect/cycle_turns.h"
 #include "core/collect/driver.h"
 #include "core/collect/memory.h"
 #include "core/heap/large.h"
@@ -135,6 +135,15 @@ struct old_timing collector_old_timing(const struct collector *collector) {
     return collector->old_timing;
 }
 
+void collector_note_stall(struct collector *collector, uint64_t stall_ns) {
+    raise_to(&collector->stall_max_ns, stall_ns);
+    raise_to(&collector->recent_stall_ns, stall_ns);
+}
+
+uint64_t collector_stall_max_ns(const struct collector *collector) {
+    return load_relaxed(&collector->stall_max_ns);
+}
+
 static const struct trace *open_trace(const struct collector *collector) {
     return collector->cycle.marking.is_open ? &collector->cycle.marking : &collector->trace;
 }
@@ -239,7 +248,4 @@ void collector_forget_threads(struct collector *collector) {
     markers_forget_threads(&collector->markers);
     /* A marker may have been turning back from the closed gate. */
     collector->cycle.gate.inside = 0;
-    /* A cycle holds gen2's trigger off, and only a request to collect starts its markers again. */
-    if (space_cycle_state(&collector->space) != CYCLE_IDLE)
-        budgeting_want_request(&collector->budgeting, true);
 }

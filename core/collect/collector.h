@@ -56,9 +56,15 @@ bool collector_set_latency_mode(struct collector *collector, enum latency_mode m
 void collector_want_large_compaction(struct collector *collector, bool is_wanted);
 bool collector_wants_large_compaction(const struct collector *collector);
 
-/* For a running thread that is about to allocate: may hold it back for a cycle's sake. */
-void collector_pace(struct collector *collector);
+/* For a running thread that is about to take `bytes` of gen0, or of gen2 if `is_old`: may have it work on a
+ * cycle, which is a safepoint. Returns when that began, or 0 if it did not. */
+uint64_t collector_assist(struct collector *collector, size_t bytes, bool is_old);
+/* The time that threads have spent so, outside pauses. */
 uint64_t collector_throttle_ns(const struct collector *collector);
+
+/* A stall is one stretch for which a thread was held, by pauses, assists and waits together. */
+void collector_note_stall(struct collector *collector, uint64_t stall_ns);
+uint64_t collector_stall_max_ns(const struct collector *collector);
 
 /* Runs `body` under the collection lock, without holding up pauses meanwhile. */
 void collector_exclusively(struct collector *collector, void (*body)(void *), void *argument);

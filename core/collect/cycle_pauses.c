@@ -2,33 +2,51 @@
 #include "core/collect/cycle_pauses.h"
 
 #include "core/collect/driver.h"
+#include "core/collect/promote.h"
 #include "core/collect/verify.h"
 #include "core/collect/young.h"
 #include "core/policy/pacer.h"
 #include "core/trace/copy_buffers.h"
-#include "core/trace/mark.h"
+
 #include "core/trace/weak.h"
 
 /* ---- The first pause ---- */
 
+/* Sets the program and the cycle a new race, for assists: see pacer.h. */
+static void start_race(struct collector *collector, size_t headroom_bytes, size_t expected_bytes,
+                       double ns_per_byte) {
+    struct cycle_account *account = &collector->cycle_account;
+    store_relaxed(&account->entered_at_start_bytes, space_entered_bytes(&collector->space, GEN2));
+    store_relaxed(&account->allocated_at_start_bytes, space_allocated_bytes(&collector->space));
+    store_relaxed(&account->headroom_bytes, headroom_bytes);
+    store_relaxed(&account->expected_bytes, expected_bytes);
+    store_relaxed(&account->expected_ns, (uint64_t)((double)expected_bytes * ns_per_byte));
+    store_relaxed(&account->debt_ns, 0);
+}
+
 static void open_account(struct collector *collector) {
     struct cycle_account *account = &collector->cycle_account;
     struct area_sizes sizes = space_sizes(&collector->space);
-    size_t entered_bytes = space_entered_bytes(&collector->space, GEN2);
+    struct budgets budgets = collector_budgets(collector);
     account->may_give_up = collector->pause.plan->may_give_up;
     account->started_ns = collector->pause.started_ns;
     account->throttled_before_ns = collector_throttle_ns(collector);
-    account->rests_until_ns = 0;
-    store_relaxed(&account->entered_at_start_bytes, entered_bytes);
-    store_relaxed(&account->expected_bytes, old_bytes(&sizes));
-    store_relaxed(&account->headroom_bytes,
-                  pacer_headroom_bytes(collector_budgets(collector).bytes[GEN2], entered_bytes));
+    collector->pause.record.cycle = ++account->id;
+    start_race(collector,
+               pacer_headroom_bytes(budgets.bytes[GEN2], space_entered_bytes(&collector->space, GEN2)),
+               old_bytes(&sizes), budgets.background_ns_per_byte);
 }
 
+/* Young survivors that are traced show the cycle what they refer to. Those that are promoted untraced become
+ * part of what it has to mark, so they go first. */
 void start_cycle(struct collector *collector) {
+    cycle_abandon(&collector->cycle);
+    bool is_promoted = promote_if_planned(collector);
     cycle_begin_marking(&collector->cycle, collector->work_capacity);
-    collect_young(collector, GEN1, NULL);
+    if (!is_promoted)
+        collect_young(collector, GEN1, NULL);
     cycle_take_roots(&collector->cycle);
+    trace_close(&collector->cycle.marking, false);
     driver_end_phase(collector, PHASE_ROOTS);
     open_account(collector);
 }
@@ -48,19 +66,25 @@ static void end_marking(struct collector *collector) {
                              .interval_ns = now - collector->old_timing.ended_ns,
                              .collect_ns = now - account->started_ns,
                              .background = true,
+                             .work_ns = load_relaxed(&collector->cycle.work_ns),
                              .born_marked_bytes = entered_bytes - account->entered_at_start_bytes};
     account->record.background_mark_ns = account->outcome.collect_ns;
     account->sweep_started_ns = collector->old_timing.ended_ns = now;
+    struct budgets budgets = collector_budgets(collector);
+    start_race(collector, pacer_sweep_headroom_bytes(budgets.bytes[GEN2]), old_bytes(&sizes),
+               budgets.background_ns_per_byte / 2);
 }
 
 bool finish_marking(struct collector *collector) {
     struct trace *marking = &collector->cycle.marking;
     struct tuning tuning = collector_tuning(collector);
-    collect_young(collector, GEN1, NULL);
-
-    trace_open(marking, &marking_method, GEN2);
-    bool is_finished = cycle_finish_trace(&collector->cycle, collector->pause.phase_started_ns +
-                                                                 pacer_pause_goal_ns(&tuning) / 2);
+    if (!promote_if_planned(collector))
+        collect_young(collector, GEN1, NULL);
+    cycle_take_roots(&collector->cycle);
+    driver_end_phase(collector, PHASE_ROOTS);
+    bool is_finished =
+        cycle_finish_trace(&collector->cycle, pacer_finish_deadline_ns(&tuning, collector->pause.started_ns,
+                                                                       collector->pause.phase_started_ns));
     driver_end_phase(collector, PHASE_MARK);
     if (!is_finished) {
         trace_close(marking, false);
@@ -81,13 +105,15 @@ bool finish_marking(struct collector *collector) {
 
 void compact_a_step(struct collector *collector) {
     const struct collection_record *record = &collector->pause.record;
+    const struct young_outcome *young = &collector->pause.young;
+    promote_if_planned(collector);
     struct sparse_batch batch = cycle_take_batch(&collector->cycle, collector->pause.plan->step_bytes);
     driver_end_phase(collector, PHASE_ROOTS);
     collect_young(collector, GEN1, &batch);
     cycle_end_batch(&collector->cycle);
     budgeting_set(&collector->budgeting,
                   budgets_after_step(collector_budgets(collector), batch.cost_bytes,
-                                     record->survived_bytes[GEN0] + record->survived_bytes[GEN1],
+                                     young->survived_bytes[GEN0] + young->survived_bytes[GEN1],
                                      record->pauses[0].phase_ns[PHASE_COPY]));
 }
 
@@ -105,6 +131,7 @@ void add_pause_to_cycle(struct collector *collector) {
     record->pauses[record->pause_count++] = pause->pauses[0];
     record->serial_ns += pause->serial_ns;
     record->compacted |= pause->compacted;
+    record->promoted_untraced |= pause->promoted_untraced;
     record->pinned_objects = pause->pinned_objects;
     record->dirty_cards += pause->dirty_cards;
     for (enum generation generation = GEN0; generation < GEN2; generation++) {
@@ -127,10 +154,11 @@ void complete_cycle(struct collector *collector) {
     account->record.survived_bytes[GEN2] = account->outcome.live_bytes;
     account->record.background_sweep_ns = now_ns() - account->sweep_started_ns;
     collector->old_timing.duration_ns = now_ns() - account->started_ns;
-    cycle_end_sweeping(&collector->cycle, budgeting_strictness(&collector->budgeting));
     struct budget_context context = budgeting_context(&collector->budgeting);
-    budgeting_set(&collector->budgeting,
-                  budgets_after_old(collector_budgets(collector), &context, &account->outcome));
+    struct budgets budgets = budgets_after_old(collector_budgets(collector), &context, &account->outcome);
+    cycle_end_sweeping(&collector->cycle, budgeting_strictness(&collector->budgeting),
+                       pacer_region_card_limit(&context.tuning, &budgets));
+    budgeting_set(&collector->budgeting, budgets);
     complete_record(collector);
 }
 

@@ -3,9 +3,9 @@
  * A collection, from start to end:
  *
  *  1. Somebody has a reason: a thread whose allocation met a spent budget (instance/allocate.c), the program,
- * the timer, or a cycle that needs its next pause (background.c). It takes the collection lock.
+ * the timer, or a cycle that needs its next pause (cycle_turns.c). It takes the collection lock.
  *  2. collector_plan measures the situation, and choose_plan (core/policy/plan.c) turns the request into a
- * plan. Nothing after that decides what to collect.
+ * plan. The phases choose only what needs the trace: which regions slide, and what to do about pins.
  *  3. begin_pause closes the markers' gate, has the host stop the program, takes back each thread's span, and
  *     wakes as many workers as the plan wants.
  *  4. run_phases does what the plan says: young.c, full.c, or one of a cycle's pauses in cycle_pauses.c. Each
@@ -25,6 +25,7 @@
 #include "core/collect/verify.h"
 #include "core/collect/young.h"
 #include "core/heap/invariants.h"
+#include "core/policy/pacer.h"
 
 #include <string.h>
 
@@ -41,11 +42,13 @@ static struct situation measure(struct collector *collector) {
         .budgets = collector_budgets(collector),
         .old_trigger_bytes = collector_old_trigger_bytes(collector),
         .young_bytes = {sizes.object_bytes[AREA_GEN0], sizes.object_bytes[AREA_GEN1]},
-        .gen1_footprint_bytes = load_relaxed(&space->totals.footprint_bytes[AREA_GEN1]),
+        .young_footprint_bytes = space_young_footprint_bytes(space),
         .old_traceable_bytes = sizes.object_bytes[AREA_GEN2] + sizes.object_bytes[AREA_PINNED] +
                                load_relaxed(&space->totals.large_reference_bytes),
         .dirty_cards = collector->last_dirty_cards,
         .cycle = space_cycle_state(space),
+        .cycle_reason = collector->cycle_account.record.reason,
+        .cycle_takes_written_pages = cycle_takes_written_pages(&collector->cycle),
         .has_markers = collector->backend.marker_count > 0,
         .wants_large_compaction = collector_wants_large_compaction(collector),
         .least_workers = collector->verify ? LEAST_VERIFIED_WORKERS : 1,
@@ -61,8 +64,9 @@ static bool has_running_markers(struct collector *collector) {
 
 struct plan collector_plan(struct collector *collector, const struct request *request) {
     require_locked(&collector->lock);
-    if (collector->budgeting.wants_request && has_running_markers(collector)) /* after a fork */
-        budgeting_want_request(&collector->budgeting, false);
+    /* After a fork. Until they run again, or if they cannot, assists carry the cycle on. */
+    if (space_cycle_state(&collector->space) != CYCLE_IDLE)
+        has_running_markers(collector);
     struct situation situation = measure(collector);
     struct plan plan = choose_plan(request, &situation);
     if (plan.kind != PLAN_START_CYCLE || has_running_markers(collector))
@@ -130,6 +134,7 @@ void driver_complete(struct collector *collector, struct collection_record *reco
     memcpy(record->budget_bytes, budgets.bytes, sizeof record->budget_bytes);
     record->allocated_bytes = space_allocated_bytes(&collector->space);
     record->committed_bytes = load_relaxed(&collector->space.account.committed_bytes);
+    record->stall_max_ns = exchange_ordered(&collector->recent_stall_ns, 0);
     record->finalizers_pending = load_relaxed(&collector->finalization.ready_count);
     notify(collector, EVENT_COLLECTION_ENDED, record, PHASE_COUNT);
 }
@@ -162,6 +167,7 @@ static bool begin_pause(struct collector *collector, const struct plan *plan) {
         (struct collection_record){.generation = plan->generation,
                                    .reason = plan->reason,
                                    .background = plan->kind == PLAN_START_CYCLE,
+                                   .cycle = plan_continues_cycle(plan) ? collector->cycle_account.id : 0,
                                    .pause_count = 1,
                                    .pauses[0].start_ns = pause->started_ns - collector->created_ns,
                                    .before = space_sizes(&collector->space),
@@ -177,8 +183,8 @@ static bool begin_pause(struct collector *collector, const struct plan *plan) {
 static bool run_phases(struct collector *collector, const struct plan *plan) {
     switch (plan->kind) {
     case PLAN_YOUNG:
-        collect_young(collector, plan->promotes_untraced && promote_gen1(collector) ? GEN0 : plan->generation,
-                      NULL);
+        if (!promote_if_planned(collector))
+            collect_young(collector, plan->generation, NULL);
         return true;
     case PLAN_FULL:
         collect_full(collector);
@@ -208,6 +214,10 @@ static void end_pause(struct collector *collector) {
     check_heap(collector, "after");
     pause->record.pauses[0].total_ns = pause->phase_started_ns - pause->started_ns;
     pause->record.serial_ns = excess(pause->record.pauses[0].total_ns, collector->team.shared_ns);
+    collector_note_stall(collector, pause->record.pauses[0].total_ns);
+    add_relaxed(&collector->paused_ns, pause->record.pauses[0].total_ns);
+    store_relaxed(&collector->cycle_account.rests_until_ns,
+                  pause->phase_started_ns + pacer_rest_ns(pause->record.pauses[0].total_ns));
     notify(collector, EVENT_PAUSE_ENDED, &pause->record, PHASE_COUNT);
 }
 

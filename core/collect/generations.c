@@ -65,7 +65,7 @@ void generations_conclude(struct collector *collector, uint64_t trace_ns) {
         pause->record.condemned_bytes[young] += pause->young.condemned_bytes[young];
         pause->record.survived_bytes[young] += pause->young.survived_bytes[young];
     }
-    pause->record.pinned_objects += collector->trace.pinned_objects;
+    pause->record.pinned_objects += pause->young.is_untraced ? 0 : collector->trace.pinned_objects;
     struct budget_context context = budgeting_context(&collector->budgeting);
     budgeting_set(&collector->budgeting,
                   budgets_after_young(collector_budgets(collector), &context, &pause->young));

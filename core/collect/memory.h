@@ -8,9 +8,10 @@
 
 #include "core/collect/state.h"
 
-/* Each worker needs one in a pause, and each marker between pauses. */
+/* Each worker needs one in a pause, and each marker and assisting thread between pauses. */
 static inline unsigned cycle_tracer_count(const struct backend *backend) {
-    return (unsigned)larger(backend->worker_count, backend->marker_count);
+    return (unsigned)larger(backend->worker_count,
+                            backend->marker_count ? backend->marker_count + backend->assist_count : 0);
 }
 
 /* At creation: sets the capacity of the work stacks, and charges for them and the tracers. */

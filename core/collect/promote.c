@@ -2,8 +2,10 @@
 #include "core/collect/promote.h"
 
 #include "core/heap/cards.h"
-#include "core/heap/sweep.h"
-#include "core/trace/copy_buffers.h"
+
+#include "core/collect/driver.h"
+#include "core/collect/generations.h"
+#include "core/heap/lookup.h"
 
 struct pin_search {
     const struct address_map *map;
@@ -14,50 +16,71 @@ static void look_for_pin(struct handle *handle, enum handle_kind kind, void *con
     (void)kind;
     struct pin_search *search = context;
     const struct object *object = load_relaxed(&handle->object);
-    search->is_found |= is_reference(search->map, object) && age_at(search->map, object) == AGE_GEN1;
+    search->is_found |= is_reference(search->map, object) && age_at(search->map, object) != AGE_GEN2;
 }
 
-static bool has_pin_in_gen1(struct collector *collector) {
+static bool has_young_pin(struct collector *collector) {
     struct pin_search search = {&collector->space.map, false};
     for (unsigned i = 0; i < collector->handles.shard_count; i++)
         handles_visit(&collector->handles.shards[i], HANDLES_OF(HANDLE_PINNED), GEN1, look_for_pin, &search);
     return search.is_found;
 }
 
-static void promote_region(struct space *space, struct region *region) {
+/* The region is left as if a trace had reached all of its objects. */
+static void take_all_for_alive(struct space *space, struct region *region) {
     uintptr_t start = region_start(space, region);
-    region_set_area(space, region, AREA_GEN2);
-    sweep_reopen_region(space, region);
-    if (space_is_being_marked(space)) {
-        bitmap_copy_blocks(space->map.marks, space->map.starts, start, REGION_BYTES);
+    bool is_born_marked = space_is_being_marked(space);
+    if (region_area(region) == AREA_GEN1) {
         region->traced_bytes = region->live_bytes;
+        if (is_born_marked)
+            bitmap_copy_blocks(space->map.marks, space->map.starts, start, REGION_BYTES);
+        return;
     }
-    if (space_is_being_marked(space) || cycle_is_compacting(space_cycle_state(space)))
-        watch_set_range(space, start, start + REGION_BYTES);
+    region->traced_bytes = (uint32_t)region_list_gen0(space, region, space->map.marks);
+    bitmap_copy_blocks(space->map.starts, space->map.marks, start, REGION_BYTES);
+    if (!is_born_marked)
+        bitmap_clear_blocks(space->map.marks, start, REGION_BYTES);
 }
 
-bool promote_gen1(struct collector *collector) {
+static void promote_region(struct collector *collector, struct region *region) {
     struct space *space = &collector->space;
-    require_leader(&collector->team);
-    if (has_pin_in_gen1(collector))
-        return false;
-    copy_buffers_drop(&collector->trace, AREA_GEN1);
-    arena_forget_gaps(space, AREA_GEN1);
-    for_each_arena(arena, space) {
-        for (struct region *region = arena->gen1; region; region = region->next)
-            promote_region(space, region);
-        arena->gen1 = NULL;
+    enum cycle_state state = space_cycle_state(space);
+    take_all_for_alive(space, region);
+    if (region->traced_bytes) {
+        add_relaxed(&collector->pause.young.survived_bytes[generation_of_area(region_area(region))],
+                    region->traced_bytes);
+        totals_enter(&space->totals, AREA_GEN2, region->traced_bytes);
+        region_set_area(space, region, AREA_GEN2);
+        if (cycle_is_marking(state) || cycle_is_compacting(state))
+            watch_set_range(space, region_start(space, region), region_start(space, region) + REGION_BYTES);
     }
-    size_t bytes = load_relaxed(&space->totals.object_bytes[AREA_GEN1]);
-    totals_remove(&space->totals, AREA_GEN1, bytes);
-    totals_restart(&space->totals, GEN1);
-    totals_enter(&space->totals, AREA_GEN2, bytes);
+    generations_put_back(space, region);
+}
 
-    struct collection_record *record = &collector->pause.record;
-    record->promoted_untraced = true;
-    record->condemned_bytes[GEN1] = record->survived_bytes[GEN1] = bytes;
-    struct budgets budgets = collector_budgets(collector);
-    budgets.untraced_promotions++;
-    budgeting_set(&collector->budgeting, budgets);
+static void promote_regions_and_drop_cards(struct worker *worker, void *context) {
+    struct collector *collector = context;
+    const struct region_list *regions = &collector->pause.condemned,
+                             *granules = &collector->pause.card_granules;
+    for_each_claimed(task, worker->team, regions->count + granules->count) {
+        if (task < regions->count)
+            promote_region(collector, regions->regions[task]);
+        else
+            cards_drop_granule(&collector->space, granules->regions[task - regions->count]);
+    }
+}
+
+bool promote_if_planned(struct collector *collector) {
+    struct pause *pause = &collector->pause;
+    if (!pause->plan->promotes_untraced || has_young_pin(collector))
+        return false;
+    generations_condemn(collector, GEN1);
+    pause->card_granules.count = cards_take_bundles(&collector->space, pause->card_granules.regions);
+    team_run(&collector->team, promote_regions_and_drop_cards, collector);
+    cycle_note_written_regions(&collector->cycle, pause->condemned.count);
+    for (unsigned shard = 0; shard < collector->handles.shard_count; shard++)
+        handles_forget_young(&collector->handles.shards[shard]);
+    pause->record.promoted_untraced = pause->young.is_untraced = true;
+    generations_conclude(collector, 0);
+    driver_end_phase(collector, PHASE_SWEEP);
     return true;
 }

@@ -1,14 +1,16 @@
-/* Moves all of gen1 into gen2 without tracing it, for a program that is building something large.
+/* Moves the young generations into gen2 as they are, without tracing them.
  *
- * No card is missing afterwards: what referred into gen1 now refers to its own generation, and what gen1
- * refers to in gen0 had its card already. To a cycle the regions are born marked, and written. For the
- * leader, in a pause, before a collection of gen0. */
+ * That needs no roots, cards or handles, only a walk of gen0 to find where its objects start. What was dead
+ * stays until gen2 is collected, and refers to nothing that has moved or been freed: it was alive at the last
+ * pause, or was made since. Afterwards nothing is young, so no card is needed. To a cycle the regions are
+ * born marked, and written. For the leader, in a pause. */
 #ifndef CORE_COLLECT_PROMOTE_H
 #define CORE_COLLECT_PROMOTE_H
 
 #include "core/collect/state.h"
 
-/* Returns false, having done nothing, if a handle pins something in gen1, which must not grow older. */
-bool promote_gen1(struct collector *collector);
+/* Returns false, having done nothing, if the plan is to trace them, or if a handle pins something young,
+ * which must not grow older. */
+bool promote_if_planned(struct collector *collector);
 
 #endif

@@ -240,14 +240,6 @@ ALWAYS_INLINE void prefetch_plan(const struct space *space, struct edge edge) {
     }
 }
 
-/* Few and scattered survivors are more than the processor foresees by itself. */
-enum { OBJECTS_AHEAD_BYTES = 4 << 10 };
-
-ALWAYS_INLINE void prefetch_objects(const struct space *space, uintptr_t block) {
-    for (uint64_t starts = load_relaxed(bitmap_word(space->map.starts, block)); starts; starts &= starts - 1)
-        __builtin_prefetch((void *)bitmap_lowest(block, starts));
-}
-
 struct holder {
     const struct space *space;
     uintptr_t distance; /* that it will move */
@@ -274,11 +266,8 @@ ALWAYS_INLINE void update_edge(void *context, struct edge edge) {
 }
 
 static void update_range(const struct space *space, struct object_walk *walk, uintptr_t from, uintptr_t to) {
-    uintptr_t prefetched_to = round_down(from, BLOCK_BYTES);
-    for (walk_range(walk, space, space->map.starts, from, to); walk_next(walk);) {
-        for (; prefetched_to < smaller(address_of(walk->object) + OBJECTS_AHEAD_BYTES, to);
-             prefetched_to += BLOCK_BYTES)
-            prefetch_objects(space, prefetched_to);
+
+    for (walk_range(walk, space, space->map.starts, from, to); walk_next_prefetching(walk);) {
         if (!(walk->type->flags & TYPE_NEEDS_SCAN))
             continue;
         struct object *now = slide_target(space, walk->object);

@@ -27,10 +27,14 @@ struct cycle_account {
     struct old_outcome outcome;
     bool may_give_up; /* as its request said */
     uint64_t started_ns, sweep_started_ns, throttled_before_ns;
-    uint64_t rests_until_ns; /* no pause of the cycle starts before */
-    size_t headroom_bytes;   /* that may enter gen2 while it marks; atomic, as are the rest */
-    size_t entered_at_start_bytes;
-    size_t expected_bytes; /* to mark */
+    uint64_t id; /* from 1 */
+
+    /* For assists, which read them with no lock. Atomic. */
+    uint64_t rests_until_ns; /* the cycle asks for no pause before */
+    size_t headroom_bytes, entered_at_start_bytes, allocated_at_start_bytes; /* of the race: see pacer.h */
+    size_t expected_bytes;
+    uint64_t expected_ns;
+    _Alignas(UNSHARED_BYTES) uint64_t debt_ns;
 };
 
 struct collector {
@@ -51,14 +55,15 @@ struct collector {
     struct cycle cycle;
     struct cycle_account cycle_account;
     struct markers markers;
-    bool is_stepped_by_hand; /* for tests: no marker is started */
+    bool is_stepped_by_hand; /* for tests: no marker is started, and no thread assists */
 
     struct old_timing old_timing;
     size_t last_dirty_cards;
     uint64_t collection_count;
     size_t work_capacity;        /* of each work stack */
-    bool wants_large_compaction; /* atomic, as is the next */
-    uint64_t throttle_ns;
+    bool wants_large_compaction; /* atomic, as are the rest */
+    uint64_t paused_ns, throttle_ns;
+    uint64_t stall_max_ns, recent_stall_ns; /* ever, and since the last record */
 };
 
 #endif

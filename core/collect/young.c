@@ -3,6 +3,7 @@
 
 #include "core/collect/driver.h"
 #include "core/collect/generations.h"
+
 #include "core/heap/cards.h"
 #include "core/policy/compaction.h"
 #include "core/trace/copy_buffers.h"
@@ -180,6 +181,8 @@ void collect_young(struct collector *collector, enum generation oldest, const st
     cycle_listen_to(&collector->cycle, trace);
 
     unsigned route_count = set_provisional_fates(collector);
+    if (moves_gen2)
+        sparse_pin_popular(batch, trace);
     pause->card_granules.count = cards_take_bundles(&collector->space, pause->card_granules.regions);
     pause->card_regions.count = 0;
     team_run(&collector->team, gather_roots_and_cards, collector);

@@ -34,6 +34,11 @@ size_t cards_take_bundles(struct space *space, struct region **granules) {
     return count;
 }
 
+void cards_drop_granule(struct space *space, const struct region *granule) {
+    memset(table_entry(space->cards, region_start(space, granule), CARD_BYTE_SHIFT), 0,
+           GRANULE_BYTES >> CARD_BYTE_SHIFT);
+}
+
 size_t cards_take(struct space *space, const struct region *region) {
     uintptr_t start = region_start(space, region);
     uint64_t *cards = (uint64_t *)table_entry(space->cards, start, CARD_BYTE_SHIFT);

@@ -51,6 +51,9 @@ size_t cards_take_bundles(struct space *space, struct region **granules);
 /* Moves a region's cards to `taken_cards`, and returns how many are set. */
 size_t cards_take(struct space *space, const struct region *region);
 
+/* Clears the cards of a granule, given its first region. */
+void cards_drop_granule(struct space *space, const struct region *granule);
+
 /* The runs of taken cards in a region. */
 struct card_runs {
     uintptr_t from, to; /* the run just returned */

@@ -14,6 +14,10 @@ struct object *object_containing(const struct space *space, uintptr_t address);
 struct object *region_next_object(const struct space *space, const struct region *region,
                                   const struct object *object);
 
+/* In a pause: sets the bit of every object of a gen0 region in `bitmap`, which is clear there, and returns
+ * their bytes. */
+size_t region_list_gen0(const struct space *space, const struct region *region, struct bitmap bitmap);
+
 #define for_each_object(object, space, region)                                                               \
     for (struct object * (object) = NULL; ((object) = region_next_object(space, region, object));)
 
@@ -25,6 +29,7 @@ struct object_walk {
     const struct type *type;
     uintptr_t object_end;
     uintptr_t from, to;
+    uintptr_t prefetched_to;
     bool repeat; /* `object` reaches into the new range */
 };
 
@@ -33,6 +38,7 @@ void walk_seek(struct object_walk *walk, const struct space *space, uintptr_t fr
 ALWAYS_INLINE void walk_range(struct object_walk *walk, const struct space *space, struct bitmap bitmap,
                               uintptr_t from, uintptr_t to) {
     walk->bitmap = bitmap, walk->from = from, walk->to = to;
+    walk->prefetched_to = round_down(from, BLOCK_BYTES);
     if (walk->object_end <= from)
         walk_seek(walk, space, from);
     walk->repeat = walk->object_end > from;
@@ -43,7 +49,9 @@ ALWAYS_INLINE bool walk_next(struct object_walk *walk) {
         walk->repeat = false;
         return true;
     }
-    for (uintptr_t at = larger(walk->object_end, walk->from);
+    /* The search does not start from the end of the last object, whose size may still be on its way from
+     * memory. */
+    for (uintptr_t at = larger(address_of(walk->object) + WORD_BYTES, walk->from);
          (at = bitmap_next(walk->bitmap, at, walk->to)) < walk->to; at += WORD_BYTES) {
         const struct type *type = load_acquire(&object_at(at)->type);
         if (type) {
@@ -53,6 +61,18 @@ ALWAYS_INLINE bool walk_next(struct object_walk *walk) {
         }
     }
     return false;
+}
+
+/* The same for a long range. Objects with gaps between them are more than the processor foresees by itself.
+ */
+ALWAYS_INLINE bool walk_next_prefetching(struct object_walk *walk) {
+    enum { AHEAD_BYTES = 4 << 10 };
+    uintptr_t until = smaller(larger(address_of(walk->object), walk->from) + AHEAD_BYTES, walk->to);
+    for (; walk->prefetched_to < until; walk->prefetched_to += BLOCK_BYTES)
+        for (uint64_t bits = load_relaxed(bitmap_word(walk->bitmap, walk->prefetched_to)); bits;
+             bits &= bits - 1)
+            __builtin_prefetch((void *)bitmap_lowest(walk->prefetched_to, bits));
+    return walk_next(walk);
 }
 
 #endif

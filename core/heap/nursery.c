@@ -93,6 +93,13 @@ static bool find_gen0_gap(struct space *space, struct nursery *nursery, size_t b
     return true;
 }
 
+size_t context_span_bytes(const struct nursery *nursery, size_t bytes) {
+    size_t span_bytes = smaller(
+        larger(load_relaxed(&nursery->budget_bytes) / SPANS_PER_BUDGET, MIN_SPAN_BYTES), MAX_SPAN_BYTES);
+    /* The remainder would often be too short for another of these. */
+    return bytes > span_bytes / 4 ? bytes + 2 * (size_t)WORD_BYTES : span_bytes;
+}
+
 bool context_take_span(struct space *space, struct allocation_context *context, struct nursery *nursery,
                        size_t bytes) {
     context_retire(context);
@@ -101,10 +108,7 @@ bool context_take_span(struct space *space, struct allocation_context *context, 
         lock_release(&nursery->lock);
         return false;
     }
-    size_t span_bytes = smaller(
-        larger(load_relaxed(&nursery->budget_bytes) / SPANS_PER_BUDGET, MIN_SPAN_BYTES), MAX_SPAN_BYTES);
-    if (bytes > span_bytes / 4) /* the remainder would often be too short for another of these */
-        span_bytes = bytes + 2 * (size_t)WORD_BYTES;
+    size_t span_bytes = context_span_bytes(nursery, bytes);
     uintptr_t from = nursery->open_gap.from;
     uintptr_t to = smaller(round_up(from + span_bytes, CACHE_LINE_BYTES), nursery->open_gap.to);
     nursery->open_gap.from = to;

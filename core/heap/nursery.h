@@ -40,6 +40,9 @@ ALWAYS_INLINE bool nursery_has_budget(const struct nursery *nursery) {
 struct object *context_allocate(const struct space *space, struct allocation_context *context, size_t bytes,
                                 size_t ahead_bytes);
 
+/* How long a span for an object of `bytes` would be. */
+size_t context_span_bytes(const struct nursery *nursery, size_t bytes);
+
 /* Gives the context a new span that fits `bytes`. Returns false if there is no memory. */
 bool context_take_span(struct space *space, struct allocation_context *context, struct nursery *nursery,
                        size_t bytes);

@@ -3,11 +3,16 @@
 
 #include "core/heap/trim.h"
 #include "os/pages.h"
+#include "os/threads.h"
 
 #include <string.h>
 
 /* A small heap is not worth the memory, and under a limit none can be spared. */
-enum { LOW_VACANT_REGIONS = 16, AHEAD_REGIONS = 32, MIN_TOUCHED_AHEAD_HEAP_BYTES = 64 << 20 };
+enum { MIN_TOUCHED_AHEAD_HEAP_BYTES = 64 << 20 };
+
+/* Of vacant regions. Under the first, which is about what a short pause copies into, allocating threads touch
+ * more; under the second the timer is woken, and it stops at the third. */
+enum { SCARCE_REGIONS = 12, LOW_REGIONS = 20, AHEAD_REGIONS = 32 };
 
 static bool touches_ahead(const struct space *space) {
     return !load_relaxed(&space->account.limit_bytes) &&
@@ -66,7 +71,8 @@ static struct region *take_from(struct space *space, struct arena *arena, enum r
     if (arena->vacant_regions > withheld_regions(space, requester) ||
         commit_lowest_granule(space, arena, requester))
         region = occupy(space, arena, lowest_vacancy(space, arena));
-    bool is_low = arena->is_running_low |= arena->vacant_regions < LOW_VACANT_REGIONS;
+    bool is_low = arena->is_running_low |= arena->vacant_regions < LOW_REGIONS;
+    store_relaxed(&arena->is_scarce, arena->vacant_regions < SCARCE_REGIONS);
     lock_release(&arena->lock);
     if (is_low && touches_ahead(space) && !load_relaxed(&space->wants_pages) &&
         !exchange_ordered(&space->wants_pages, true))
@@ -157,16 +163,33 @@ static uintptr_t commit_ahead(struct space *space, struct arena *arena) {
     lock_acquire(&arena->lock);
     arena->is_running_low &= arena->vacant_regions < AHEAD_REGIONS && touches_ahead(space);
     uintptr_t granule = arena->is_running_low ? commit_lowest_granule(space, arena, FOR_COLLECTOR) : 0;
+    store_relaxed(&arena->is_scarce, granule && arena->vacant_regions < SCARCE_REGIONS);
     lock_release(&arena->lock);
     return granule;
 }
 
-/* The count is bounded, since the caller has other work and the program may be faster. If a trim comes
- * in between, the granule stays resident until it is next committed, which wastes no more than its size. */
-void pool_touch_ahead(struct space *space) {
-    for_each_arena(arena, space) {
-        uintptr_t granule;
-        for (size_t i = 0; i < AHEAD_REGIONS && (granule = commit_ahead(space, arena)); i++)
-            pages_populate((void *)granule, GRANULE_BYTES);
+bool pool_is_scarce(const struct space *space, unsigned arena_index) {
+    return load_relaxed(&space->arenas[arena_index].is_scarce) && touches_ahead(space);
+}
+
+/* If a trim comes in between, the granule stays resident until it is next committed, which wastes no more
+ * than its size. */
+bool pool_touch_granule(struct space *space, unsigned arena_index) {
+    uintptr_t granule = commit_ahead(space, &space->arenas[arena_index]);
+    if (granule)
+        pages_populate((void *)granule, GRANULE_BYTES);
+    return granule != 0;
+}
+
+/* The count is bounded, since the caller has other work and the program may be faster. */
+bool pool_touch_ahead(struct space *space) {
+    for (unsigned arena_index = 0; arena_index < space->arena_count; arena_index++) {
+        for (size_t i = 0; i < AHEAD_REGIONS; i++) {
+            if (!processor_is_spare())
+                return false;
+            if (!pool_touch_granule(space, arena_index))
+                break;
+        }
     }
+    return true;
 }

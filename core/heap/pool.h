@@ -21,9 +21,17 @@ size_t pool_available_regions(struct space *space, enum requester requester);
 /* Committed granules that hold nothing. */
 size_t pool_idle_bytes(struct space *space);
 
-/* A fault on a huge page takes 0.1 ms, and up to 10 in a virtual machine. So when free regions run low the
- * pool sets space->wants_pages and wakes whoever sleeps on that, who should then call this, without the
- * collection lock. */
-void pool_touch_ahead(struct space *space);
+/* A fault on a huge page takes 0.1 ms, and up to 10 in a virtual machine, which no pause can afford. So
+ * vacant regions are touched ahead: by the timer if it finds a processor to spare, and otherwise by the
+ * threads that allocate. No pause need wait for either.
+ *
+ * When they run low, the pool sets space->wants_pages and wakes whoever sleeps on that, who should then call
+ * this. It returns false if it gave way to another thread. */
+bool pool_touch_ahead(struct space *space);
+
+/* If the first says so, a thread that allocates should call the second, in a blocking region. That returns
+ * false if there was nothing to touch. */
+bool pool_is_scarce(const struct space *space, unsigned arena_index);
+bool pool_touch_granule(struct space *space, unsigned arena_index);
 
 #endif

@@ -29,6 +29,13 @@ struct area_sizes space_sizes(const struct space *space) {
     return sizes;
 }
 
+size_t space_young_footprint_bytes(const struct space *space) {
+    size_t bytes = load_relaxed(&space->totals.footprint_bytes[AREA_GEN1]) +
+                   load_relaxed(&space->totals.object_bytes[AREA_GEN0]);
+    for_each_nursery(nursery, space) bytes += round_up(load_relaxed(&nursery->allocated_bytes), REGION_BYTES);
+    return bytes;
+}
+
 size_t room_bytes(const struct space *space) {
     size_t granules = load_relaxed(&space->account.granule_count) +
                       commit_headroom_bytes(space, FOR_PROGRAM) / GRANULE_COST_BYTES;

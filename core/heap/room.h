@@ -24,6 +24,9 @@ static inline size_t old_bytes(const struct area_sizes *sizes) {
 size_t space_entered_bytes(const struct space *space, enum generation generation);
 size_t space_allocated_bytes(const struct space *space);
 
+/* Of the regions that gen0 and gen1 are in, roughly. */
+size_t space_young_footprint_bytes(const struct space *space);
+
 /* What the program could still fill if gen0 were empty, under the limit and within the reservation. */
 size_t room_bytes(const struct space *space);
 

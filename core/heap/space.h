@@ -104,7 +104,7 @@ struct region {
     uint32_t live_bytes; /* at its last collection, plus what was allocated since */
     union {
         uint32_t traced_bytes; /* reached by the running trace, or born marked; atomic */
-        uint32_t slid_bytes;   /* what it will hold after a slide, which stands in for the above */
+        uint32_t slid_bytes;   /* what it will hold after a slide, and is then put back with */
     };
     uint16_t nursery;                  /* that it came from, or that is nearest to the worker who filled it */
     uint8_t area_code;                 /* 0 is free: see region_area */
@@ -148,6 +148,7 @@ struct arena {
     size_t idle_granules;                      /* committed, with no user */
     size_t discarded_granules;                 /* below small_top */
     bool is_running_low;                       /* on vacant regions, and not yet touched ahead */
+    bool is_scarce;                            /* see pool_is_scarce; atomic */
     struct region *gen1;
     struct region *with_gaps[AREA_COUNT];
     struct large_block *lowest_block;

@@ -99,6 +99,9 @@ static void write_record(const struct event_log *log, const struct collection_re
     fprintf(file, ",\"backend\":\"%s\",\"heaps\":%u,\"compacted\":%s,\"tenured\":%s", log->backend,
             log->nursery_count, record->compacted ? "true" : "false",
             record->promoted_untraced ? "true" : "false");
+    if (record->cycle)
+        fprintf(file, ",\"cycle\":%" PRIu64, record->cycle);
+    write_ms(file, ",", "stall_max_ms", record->stall_max_ns);
     write_pauses(file, record);
     write_by_area(file, "before_bytes", record->before.object_bytes);
     write_by_area(file, "after_bytes", record->after.object_bytes);

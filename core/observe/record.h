@@ -35,15 +35,17 @@ struct worker_record {
 
 struct collection_record {
     uint64_t index; /* from 1, in order of completion */
+    uint64_t cycle; /* from 1: the cycle that its pauses belong to, if any */
     enum generation generation;
     enum reason reason;
     bool background;
     bool compacted;
-    bool promoted_untraced; /* gen1 was not traced */
+    bool promoted_untraced; /* the young generations were not traced */
     unsigned pause_count;   /* two for a background cycle */
     struct pause_record pauses[2];
     uint64_t serial_ns; /* of the pauses, outside the phases that workers share */
     uint64_t background_mark_ns, background_sweep_ns, throttle_ns;
+    uint64_t stall_max_ns; /* the longest that ended since the record before */
     struct area_sizes before, after;
     size_t condemned_bytes[GENERATION_COUNT];
     size_t survived_bytes[GENERATION_COUNT];

@@ -1,7 +1,9 @@
 /* See budgets.h. */
 #include "core/policy/budgets.h"
 
+#include "core/policy/compaction.h"
 #include "core/policy/pacer.h"
+#include "os/arithmetic.h"
 
 #include <math.h>
 
@@ -46,6 +48,17 @@ static double pause_goal_bytes(const struct budgets *budgets, const struct tunin
                 MIN_SQUEEZED_BUDGET_BYTES);
 }
 
+/* Regions whose objects mostly survive are promoted as they are, so a half-filled one would stay half empty.
+ * The budget stops just short of the last region's end, since the span that passes it is still handed out. */
+static size_t in_whole_regions(size_t bytes, const struct budgets *budgets,
+                               const struct budget_context *context) {
+    size_t unit_bytes = context->nursery_count * context->region_bytes,
+           count = (bytes + unit_bytes / 4) / (unit_bytes + 1);
+    if (!count || !unit_bytes || !region_is_dense(budgets->survival[GEN0]))
+        return bytes;
+    return smaller(bytes, count * unit_bytes - count * unit_bytes / 128);
+}
+
 static size_t bounded(double bytes, const struct budgets *budgets, const struct budget_context *context,
                       enum generation generation) {
     struct budget_bounds bounds = context->tuning.budgets[generation];
@@ -58,7 +71,8 @@ static size_t bounded(double bytes, const struct budgets *budgets, const struct 
     if (bounds.min_bytes != bounds.max_bytes || bounds.min_yields_to_goal)
         bytes = fmin(bytes,
                      fmax((double)context->room_bytes * room_shares[generation], MIN_SQUEEZED_BUDGET_BYTES));
-    return (size_t)bytes;
+    return generation == GEN0 && bytes > min_bytes ? in_whole_regions((size_t)bytes, budgets, context)
+                                                   : (size_t)bytes;
 }
 
 struct budgets budgets_retuned(struct budgets budgets, const struct budget_context *context) {
@@ -70,6 +84,7 @@ struct budgets budgets_retuned(struct budgets budgets, const struct budget_conte
 struct budgets budgets_initial(const struct budget_context *context) {
     struct budgets budgets = {.copy_ns_per_byte = initial_ns_per_byte,
                               .mark_ns_per_byte = initial_ns_per_byte,
+                              .background_ns_per_byte = initial_ns_per_byte,
                               .step_ns_per_byte = 2 * initial_ns_per_byte};
     return budgets_retuned(budgets, context);
 }
@@ -87,6 +102,13 @@ static double survival_for_growth(double bytes_per_nursery, enum generation gene
 struct budgets budgets_after_young(struct budgets budgets, const struct budget_context *context,
                                    const struct young_outcome *outcome) {
     size_t survived_bytes = outcome->survived_bytes[GEN0] + outcome->survived_bytes[GEN1];
+    if (outcome->is_untraced) {
+        budgets.untraced_bytes += survived_bytes;
+        budgets.untraced_promotions++;
+        return budgets_retuned(budgets, context);
+    }
+    if (outcome->generation == GEN1 && outcome->condemned_bytes[GEN1] >= budgets.bytes[GEN1] / 4)
+        budgets.untraced_bytes = budgets.untraced_promotions = 0;
     if (outcome->trace_ns && survived_bytes >= MIN_TIMED_BYTES)
         budgets.copy_ns_per_byte =
             smoothed_cost(budgets.copy_ns_per_byte, (double)outcome->trace_ns / (double)survived_bytes);
@@ -98,7 +120,7 @@ struct budgets budgets_after_young(struct budgets budgets, const struct budget_c
         if (generation <= outcome->generation && condemned_bytes > 0 && condemned_bytes >= bytes / 4) {
             double survival = fmin((double)outcome->survived_bytes[generation] / condemned_bytes, 1);
             budgets.survival[generation] = survival;
-            budgets.untraced_promotions = generation == GEN1 ? 0 : budgets.untraced_promotions;
+
             if (survival > survival_for_growth(bytes / context->nursery_count, generation))
                 bytes *= 2;
             else if (survival < shrink_below_survival[generation])
@@ -136,6 +158,9 @@ struct budgets budgets_after_old(struct budgets budgets, const struct budget_con
     if (outcome->traced_bytes >= MIN_TIMED_BYTES)
         budgets.mark_ns_per_byte = smoothed_cost(budgets.mark_ns_per_byte,
                                                  (double)outcome->collect_ns / (double)outcome->traced_bytes);
+    if (outcome->background && outcome->condemned_bytes >= MIN_TIMED_BYTES)
+        budgets.background_ns_per_byte = smoothed_cost(
+            budgets.background_ns_per_byte, (double)outcome->work_ns / (double)outcome->condemned_bytes);
     if (outcome->background)
         budgets.head_start_bytes =
             pacer_head_start_bytes(budgets.head_start_bytes, outcome->born_marked_bytes);

@@ -14,21 +14,25 @@ struct budgets {
                                 more */
     double copy_ns_per_byte; /* of survivors, in young pauses */
     double mark_ns_per_byte; /* of objects that may hold references, in a blocking gen2 */
-    double step_ns_per_byte; /* of what a compaction step moves */
-    size_t head_start_bytes; /* how far ahead of gen2's budget a cycle starts */
-    unsigned untraced_promotions; /* since the survival of gen1 was measured */
+    double background_ns_per_byte; /* of gen2, for all the steps of a cycle's marking */
+    double step_ns_per_byte;       /* of what a compaction step moves */
+    size_t head_start_bytes;       /* how far ahead of gen2's budget a cycle starts */
+    size_t untraced_bytes;         /* promoted since the survival of gen1 was measured */
+    unsigned untraced_promotions;  /* in which they were */
 };
 
 struct budget_context {
     struct tuning tuning;
     unsigned nursery_count;
     size_t room_bytes; /* that objects could still take */
+    size_t region_bytes;
 };
 
 struct young_outcome {
     enum generation generation; /* the oldest that was collected */
     size_t condemned_bytes[GEN2];
     size_t survived_bytes[GEN2];
+    bool is_untraced;  /* all of it was taken to have survived */
     uint64_t trace_ns; /* 0 if the time says nothing about copying */
 };
 
@@ -39,6 +43,7 @@ struct old_outcome {
     uint64_t collect_ns;
     size_t traced_bytes; /* 0 if the time says nothing about a blocking collection */
     bool background;
+    uint64_t work_ns;         /* of a cycle's steps, until the end of marking */
     size_t born_marked_bytes; /* among the live bytes, although nobody traced them */
 };
 
@@ -52,8 +57,8 @@ struct budgets budgets_after_old(struct budgets budgets, const struct budget_con
 struct budgets budgets_after_step(struct budgets budgets, size_t moved_bytes, size_t young_bytes,
                                   uint64_t copy_ns);
 
-/* Follows a rise faster than a fall, since too long a pause is the worse mistake. One sample counts for at
- * most a doubling: it may have been a descheduled thread. */
+/* Follows a rise faster than a fall, since too long a pause is the worse mistake. One sample can at most
+ * double the estimate: it may have been a descheduled thread. */
 double smoothed_cost(double estimate, double sample);
 
 /* Brings the budgets within bounds that have changed. */

@@ -1,14 +1,35 @@
 /* See pacer.h. */
 #include "core/policy/pacer.h"
 
+#include "os/arithmetic.h"
+
 #include <math.h>
 
 static const double head_start_margin = 1.25;
 
-/* The program may be this part of the headroom ahead of the marker for free. The delay then rises to its
- * maximum over the next part. */
-static const double free_lead_share = 0.35;
-static const double braking_share = 0.5;
+/* The program may be this part of the headroom ahead of the markers for free. Once it is a further part
+ * ahead, it pays what its bytes cost; and beyond, with the square of its lead. That holds it even if the cost
+ * of the work was much underestimated. */
+static const double free_lead_share = 0.15, full_price_lead_share = 0.25;
+
+/* Sweeping and logging are cheap beside marking, and every byte that enters before they end adds to the peak.
+ */
+static const double sweep_headroom_share = 0.125;
+
+/* An assist may come straight before a pause, and the thread then feels both. */
+static const double assist_pause_share = 0.2;
+/* Zeroing takes about this long, so a large allocation is not made noticeably worse by a few times as much.
+ */
+static const double zeroing_ns_per_byte = 0.25, assist_per_zeroing = 4;
+
+/* The rest of the goal is for weak references, which cannot be cut short. */
+static const double finish_pause_share = 0.7, least_finish_share = 0.25;
+
+/* A log takes 8 bytes a card, so the largest takes half of the region that it helps to free. */
+enum { MIN_REGION_CARDS = 2 << 10, MAX_REGION_CARDS = 32 << 10 };
+
+/* Long enough for every thread to wake and get something done. */
+enum { LEAST_REST_NS = NS_PER_MS };
 
 static const double step_pause_share = 0.6;
 static const double least_step_share = 0.2;
@@ -57,10 +78,48 @@ size_t pacer_headroom_bytes(size_t budget_bytes, size_t entered_bytes) {
     return entered_bytes < budget_bytes / 2 ? budget_bytes - entered_bytes : budget_bytes / 2 + 1;
 }
 
-uint64_t pacer_delay_ns(size_t entered_while_marking_bytes, size_t headroom_bytes, double progress) {
-    double lead = (double)entered_while_marking_bytes / (double)headroom_bytes - progress - free_lead_share;
-    double braking = fmin(fmax(lead / braking_share, 0), 1);
-    return (uint64_t)(braking * braking * MAX_THROTTLE_NS);
+size_t pacer_sweep_headroom_bytes(size_t budget_bytes) {
+    return (size_t)((double)budget_bytes * sweep_headroom_share) + 1;
+}
+
+/* 1 is the full price. */
+static double excess_lead(const struct race *race) {
+    double lead = (double)race->entered_bytes / (double)race->headroom_bytes - race->progress;
+    return fmax(lead - free_lead_share, 0) / full_price_lead_share;
+}
+
+uint64_t pacer_assist_ns(const struct race *race, size_t added_bytes) {
+    double lead = excess_lead(race),
+           cost_ns = race->expected_ns * (double)added_bytes / (double)race->headroom_bytes;
+    return (uint64_t)fmin(lead * lead * cost_ns, NS_PER_S);
+}
+
+bool pacer_assist_must_wait(const struct race *race) {
+    return excess_lead(race) >= 1;
+}
+
+/* A goal that the user set comes before memory. The default one yields to it, in proportion to the object. */
+uint64_t pacer_assist_slice_ns(const struct tuning *tuning, size_t bytes) {
+    double slice_ns = (double)pacer_pause_goal_ns(tuning) * assist_pause_share;
+    bool is_promised = tuning->is_goal_asked_for && tuning->pause_goal_ns;
+    return (uint64_t)(is_promised ? slice_ns
+                                  : fmax(slice_ns, (double)bytes * zeroing_ns_per_byte * assist_per_zeroing));
+}
+
+uint64_t pacer_finish_deadline_ns(const struct tuning *tuning, uint64_t started_ns, uint64_t now_ns) {
+    double goal_ns = (double)pacer_pause_goal_ns(tuning);
+    return larger(started_ns + (uint64_t)(goal_ns * finish_pause_share),
+                  now_ns + (uint64_t)(goal_ns * least_finish_share));
+}
+
+size_t pacer_region_card_limit(const struct tuning *tuning, const struct budgets *budgets) {
+    return smaller(larger(pacer_step_bytes(tuning, budgets, 0) / BYTES_PER_CARD, MIN_REGION_CARDS),
+                   MAX_REGION_CARDS);
+}
+
+/* So the cycle's pauses take at most half of the time. */
+uint64_t pacer_rest_ns(uint64_t pause_ns) {
+    return larger(pause_ns, LEAST_REST_NS);
 }
 
 size_t pacer_step_bytes(const struct tuning *tuning, const struct budgets *budgets, size_t young_bytes) {

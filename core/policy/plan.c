@@ -8,13 +8,13 @@
 /* An optional collection is made once this much of the budget is used, as in .NET. */
 static const double productive_share_of_budget = 0.7;
 
-/* Promoting gen1 untraced is a bet that the program is still building something, which saves a trace if it is
- * won and leaves garbage in gen2 if it is lost. It is made only on high survival in both young generations,
- * of which gen0's is the fresher sign, and only for regions that are too full to be compacted anyway. The
- * loss is bounded by a share of gen2's budget, and by tracing gen1 again after a few bets in a row. */
+/* Promoting the young generations untraced is a bet that the program is still building something. It saves
+ * two traces if it is won, and leaves garbage in gen2 if it is lost. It is made only on high survival in
+ * both, and only for regions that are too full to be compacted anyway. Survival is measured again after some
+ * bets in a row, and at the latest once they amount to a share of gen2's budget, which bounds the loss. */
 static const double untraced_survival[GEN2] = {0.75, 0.85};
 static const double untraced_fullness = 0.65, untraced_share_of_budget = 0.25;
-enum { MAX_UNTRACED_IN_A_ROW = 7 };
+enum { MAX_UNTRACED_IN_A_ROW = 32 };
 
 /* Tracing this much takes about twice as long as waking a thread. */
 static const double bytes_per_worker = 128 << 10;
@@ -42,21 +42,14 @@ static bool is_productive(const struct situation *situation, enum generation gen
            productive_share_of_budget * (double)situation->budgets.bytes[generation];
 }
 
-/* To a cycle, such regions are all written pages. Once passes over those have begun, more of them could
- * lengthen a pause or keep the passes from ending. */
-static bool cycle_allows_untraced(enum cycle_state state) {
-    return state == CYCLE_IDLE || state == CYCLE_MARKING || state == CYCLE_SWEEPING;
-}
-
 static bool untraced_promotion_pays(const struct situation *situation) {
     const struct budgets *budgets = &situation->budgets;
-    double bytes = (double)situation->young_bytes[GEN1];
-    return cycle_allows_untraced(situation->cycle) && budgets->survival[GEN0] >= untraced_survival[GEN0] &&
+    double bytes = (double)(situation->young_bytes[GEN0] + situation->young_bytes[GEN1]);
+    return situation->cycle_takes_written_pages && budgets->survival[GEN0] >= untraced_survival[GEN0] &&
            budgets->survival[GEN1] >= untraced_survival[GEN1] &&
-           bytes >= untraced_fullness * (double)situation->gen1_footprint_bytes &&
+           bytes >= untraced_fullness * (double)situation->young_footprint_bytes &&
            budgets->untraced_promotions < MAX_UNTRACED_IN_A_ROW &&
-           bytes * (budgets->untraced_promotions + 1) <=
-               untraced_share_of_budget * (double)budgets->bytes[GEN2];
+           bytes + (double)budgets->untraced_bytes <= untraced_share_of_budget * (double)budgets->bytes[GEN2];
 }
 
 static double expected_survivor_bytes(const struct situation *situation, enum generation oldest) {
@@ -83,21 +76,30 @@ static enum plan_kind choose_kind_for_gen2(const struct request *request, const 
                : PLAN_FULL;
 }
 
+/* A cycle's pause clears the young generations too, so it takes the place of a collection that their budget
+ * calls for. Otherwise a program that is paused most of the time would leave it no turn. */
+static bool gives_way_to_cycle(const struct request *request, const struct situation *situation) {
+    return request->reason == REASON_GEN0_BUDGET &&
+           (situation->cycle == CYCLE_FINISHING || situation->cycle == CYCLE_COMPACTING);
+}
+
 static void plan_cycle_pause(struct plan *plan, const struct situation *situation) {
     plan->generation = GEN1;
     if (situation->cycle == CYCLE_FINISHING) {
         plan->kind = PLAN_FINISH_MARKING;
+        plan->reason = situation->cycle_reason;
     } else if (situation->cycle == CYCLE_COMPACTING) {
         plan->kind = PLAN_COMPACTION_STEP;
         plan->reason = REASON_COMPACTION_STEP;
-        plan->step_bytes = pacer_step_bytes(&situation->tuning, &situation->budgets,
-                                            (size_t)expected_survivor_bytes(situation, GEN1));
+        plan->step_bytes =
+            pacer_step_bytes(&situation->tuning, &situation->budgets,
+                             plan->promotes_untraced ? 0 : (size_t)expected_survivor_bytes(situation, GEN1));
     }
 }
 
 /* As many as can share the work without mostly waiting for each other. */
 static unsigned choose_worker_count(const struct plan *plan, const struct situation *situation) {
-    double bytes = expected_survivor_bytes(situation, plan->promotes_untraced ? GEN0 : plan->generation) +
+    double bytes = expected_survivor_bytes(situation, plan->generation) +
                    (double)(situation->dirty_cards * BYTES_PER_CARD + plan->step_bytes);
     if (plan->kind == PLAN_FULL || plan->kind == PLAN_FINISH_MARKING)
         bytes = (double)traceable_bytes(situation);
@@ -116,7 +118,12 @@ struct plan choose_plan(const struct request *request, const struct situation *s
     if (request->reason == REASON_GEN0_BUDGET)
         choose_generation(&plan, situation);
 
-    if (request->continues_cycle) {
+    /* Whoever asks for a collection by name wants the dead found. */
+    bool is_for_budget = request->reason == REASON_GEN0_BUDGET || request->reason == REASON_LARGE_ALLOCATION;
+    plan.promotes_untraced =
+        (is_for_budget || request->continues_cycle) && untraced_promotion_pays(situation);
+
+    if (request->continues_cycle || gives_way_to_cycle(request, situation)) {
         plan_cycle_pause(&plan, situation);
     } else if (plan.generation == GEN2) {
         /* A collection that may be skipped must not use up the program's one request. */
@@ -124,7 +131,7 @@ struct plan choose_plan(const struct request *request, const struct situation *s
         plan.kind = choose_kind_for_gen2(request, situation, plan.compacts_large);
     } else {
         plan.kind = PLAN_YOUNG;
-        plan.promotes_untraced = plan.reason == REASON_GEN1_BUDGET && untraced_promotion_pays(situation);
+        plan.generation = plan.promotes_untraced ? GEN1 : plan.generation;
     }
     plan.worker_count = choose_worker_count(&plan, situation);
     return plan;

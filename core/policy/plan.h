@@ -1,5 +1,5 @@
 /* The one place that decides what a pause will do, and why. Pure: a request and measurements go in, and a
- * plan comes out, which the driver carries out without a choice of its own. */
+ * plan comes out, which the driver carries out . */
 #ifndef CORE_POLICY_PLAN_H
 #define CORE_POLICY_PLAN_H
 
@@ -51,11 +51,14 @@ struct situation {
     struct budgets budgets;
     size_t entered_bytes[GENERATION_COUNT]; /* since the generation was last collected */
     size_t old_trigger_bytes; /* stands for gen2's budget, which may be brought forward or held off */
-    size_t young_bytes[GEN2], gen1_footprint_bytes;
-    size_t old_traceable_bytes; /* of gen2's objects that may hold references */
-    size_t dirty_cards;         /* at the last young collection */
+    size_t young_bytes[GEN2];
+    size_t young_footprint_bytes; /* of the regions that those are in */
+    size_t old_traceable_bytes;   /* of gen2's objects that may hold references */
+    size_t dirty_cards;           /* at the last young collection */
     enum cycle_state cycle;
+    enum reason cycle_reason;
     bool has_markers;
+    bool cycle_takes_written_pages; /* in any number, without a longer pause */
     bool wants_large_compaction;
     unsigned least_workers, most_workers;
 };
@@ -64,7 +67,7 @@ enum plan_kind {
     PLAN_NOTHING,
     PLAN_YOUNG,
     PLAN_FULL,            /* ends any cycle */
-    PLAN_START_CYCLE,     /* this and the next two collect gen1 as well */
+    PLAN_START_CYCLE,     /* this and the next two clear gen0 and gen1 as well */
     PLAN_FINISH_MARKING,  /* may run out of time, and be planned again later */
     PLAN_COMPACTION_STEP, /* empties some sparse regions of gen2 */
 };
@@ -75,13 +78,17 @@ struct plan {
     enum reason reason;
     enum compaction compaction;
     bool compacts_large;
-    bool promotes_untraced; /* gen1 is taken to be all alive: see promote.h */
+    bool promotes_untraced; /* the young generations are taken to be all alive: see promote.h */
     bool may_give_up;
     unsigned worker_count;
     size_t traceable_bytes; /* the most that a full collection would have to scan */
     size_t step_bytes;      /* the most that a compaction step should move */
     size_t wanted_bytes;    /* as requested */
 };
+
+static inline bool plan_continues_cycle(const struct plan *plan) {
+    return plan->kind == PLAN_FINISH_MARKING || plan->kind == PLAN_COMPACTION_STEP;
+}
 
 struct plan choose_plan(const struct request *request, const struct situation *situation);
 

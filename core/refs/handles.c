@@ -171,6 +171,12 @@ static enum generation youngest_in(const struct handle_block *block) {
     return (enum generation)youngest;
 }
 
+void handles_forget_young(struct handle_shard *shard) {
+    for (struct handle_block *block = shard->young_blocks; block; block = block->next_young)
+        store_relaxed(&block->youngest, GEN2);
+    shard->young_blocks = NULL;
+}
+
 /* Unless objects were demoted, no block joins the young list here. */
 void handles_refresh_ages(struct handle_shard *shard, enum generation generation, bool has_demoted) {
     for (struct handle_block *block = has_demoted ? load_acquire(&shard->blocks) : NULL; block;

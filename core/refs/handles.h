@@ -83,6 +83,9 @@ void handles_visit(struct handle_shard *shard, unsigned kinds, enum generation g
 /* Works out again what the blocks refer to, after `generation` was collected. */
 void handles_refresh_ages(struct handle_shard *shard, enum generation generation, bool has_demoted);
 
+/* The same when no object is young any more. */
+void handles_forget_young(struct handle_shard *shard);
+
 /* Replaces what `*slot` was seen to hold, unless the handle has been destroyed since. */
 static inline void handle_update(struct object **slot, struct object *seen, struct object *value) {
     if (value != seen)

@@ -30,8 +30,8 @@ struct host {
     void *self;
     unsigned processor_limit; /* its own count of the usable processors, or 0 */
 
-    /* Runs `body` in a state in which this thread, if it is the program's, holds up no pause. The core takes
-     * the collection lock only in there. */
+    /* Runs `body` in a state in which this thread, if it is the program's, holds up no pause. A thread of the
+     * program takes the collection lock only in there. */
     void (*while_blocked)(void *self, void (*body)(void *), void *argument);
 
     /* Returns false if it gave up on a thread that is slow to answer. */

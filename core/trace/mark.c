@@ -191,7 +191,7 @@ void mark_revisit(struct tracer *tracer, uintptr_t from, uintptr_t to) {
     uintptr_t edge_entries[RING_CAPACITY];
     struct marking m = marking_for(tracer, in_background, edge_entries);
     struct object_walk walk = {0};
-    for (walk_range(&walk, space, m.map.marks, from, to); walk_next(&walk);)
+    for (walk_range(&walk, space, m.map.marks, from, to); walk_next_prefetching(&walk);)
         visit_edges(walk.object, walk.type, from, to, follow, &m);
     flush_edges(&m);
 }

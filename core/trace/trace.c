@@ -131,6 +131,8 @@ bool trace_run(struct trace *trace, trace_seed *seed, void *context) {
     while (!trace_is_out_of_time(trace) && adopt_stranded_work(trace))
         team_run(trace->scope.team, trace_phase, &(struct run){.trace = trace});
     bool is_done = rescan_overflowed(trace) && stack_set_is_empty(&trace->stacks);
+    /* Shading can leave counts with a worker that then misses every phase. */
+    for_each_tracer(tracer, trace) live_counts_flush(tracer);
     CHECK(is_done || trace->deadline_ns);
     return is_done;
 }

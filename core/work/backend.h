@@ -10,8 +10,8 @@
 
 /* For settings that were left open. */
 struct backend_defaults {
-    uint64_t pause_goal_ns;
-    size_t max_young_bytes; /* of gen0's budget and of gen1's, for each nursery */
+    uint64_t pause_goal_ns, blocking_pause_goal_ns; /* with Concurrent, and without */
+    size_t max_young_bytes;                         /* of gen0's budget and of gen1's, for each nursery */
 };
 
 struct backend {
@@ -20,6 +20,7 @@ struct backend {
     unsigned nursery_count;
     unsigned worker_count; /* that can share a pause, its leader included */
     unsigned marker_count; /* 0: gen2 is never collected in the background */
+    unsigned assist_count; /* of the program's threads that can work beside all of the markers */
     unsigned handle_shard_count;
 
     unsigned arena_count; /* one for each memory node, or just one */

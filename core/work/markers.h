@@ -1,9 +1,9 @@
 /* The threads that work beside the program, and the gate at which they park.
  *
- * Background work comes in short steps. A thread enters the gate for each step and holds no lock during it.
- * Whoever needs the heap to itself closes the gate and waits for the steps under way to end. The one entering
- * counts itself and then looks at the gate; the one closing does the reverse. Both are ordered, so at least
- * one sees the other. tests/models/markers.pml checks it. */
+ * Background work comes in short steps. A thread enters the gate for each step and holds no lock from its
+ * start to its end. Whoever needs the heap to itself closes the gate and waits for the steps under way to
+ * end. The one entering counts itself and then looks at the gate; the one closing does the reverse. Both are
+ * ordered, so at least one sees the other. tests/models/markers.pml checks it. */
 #ifndef CORE_WORK_MARKERS_H
 #define CORE_WORK_MARKERS_H
 

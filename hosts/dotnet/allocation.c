@@ -63,7 +63,7 @@ static struct object *allocate(void *self, struct allocation_context *context, s
         return object_at(object);
     }
     int64_t large_bytes_before = context->large_bytes;
-    struct object *allocated = instance_allocate(&plugin.instance, context, bytes, flags & KNOWN_FLAGS);
+    struct object *allocated = instance_allocate(&plugin.instance, context, bytes, flags & KNOWN_FLAGS, 0);
     count_progress(context);
     count(context, 0, context->large_bytes - large_bytes_before);
     return allocated;

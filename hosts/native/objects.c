@@ -19,9 +19,10 @@ _Static_assert(offsetof(harrow_thread, state.limit) == offsetof(harrow_thread, c
 static void *allocate(harrow_thread *thread, const harrow_type *type, size_t length, unsigned flags) {
     struct instance *instance = &thread->heap->instance;
     size_t bytes = type->layout.base_bytes + length * type->inline_layout.element_bytes;
+    uint64_t held_since_ns = load_relaxed(&thread->state.stop_requested) ? now_ns() : 0;
     harrow_safepoint(thread);
     struct object *object =
-        instance_allocate(instance, &thread->context, bytes, type->allocation_flags | flags);
+        instance_allocate(instance, &thread->context, bytes, type->allocation_flags | flags, held_since_ns);
     if (!object) {
         instance_describe_no_memory(instance, bytes, thread->error.message, sizeof thread->error.message);
         return NULL;

@@ -22,16 +22,22 @@ void harrow_blocking_begin_below(harrow_thread *thread, const void *frame_top) {
     store_release(&thread->is_running, false);
 }
 
+static bool try_to_run(harrow_thread *thread) {
+    store_ordered(&thread->is_running, true);
+    if (!load_ordered(&thread->state.stop_requested))
+        return true;
+    store_release(&thread->is_running, false);
+    return false;
+}
+
 void harrow_blocking_end(harrow_thread *thread) {
-    if (--thread->blocking_depth)
+    if (--thread->blocking_depth || (gate_is_open(&thread->heap->resumed) && try_to_run(thread)))
         return;
-    for (;;) {
+    uint64_t held_since_ns = now_ns();
+    do
         gate_pass(&thread->heap->resumed);
-        store_ordered(&thread->is_running, true);
-        if (!load_ordered(&thread->state.stop_requested))
-            return;
-        store_release(&thread->is_running, false);
-    }
+    while (!try_to_run(thread));
+    collector_note_stall(collector_of(thread->heap), now_ns() - held_since_ns);
 }
 
 void harrow_safepoint_slow(harrow_thread *thread) {

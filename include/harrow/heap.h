@@ -48,7 +48,7 @@ typedef struct harrow_stats {
     uint64_t pauses;
     uint64_t pause_total_ns;
     uint64_t pause_max_ns;
-    uint64_t throttle_total_ns;   /* time that threads were held back for the background marker */
+    uint64_t throttle_total_ns;   /* that threads spent helping or waiting for background markers */
     uint64_t allocated_bytes;     /* since creation, including what threads have reserved to allocate from */
     uint64_t generation_bytes[3]; /* small objects, whether live or not yet found dead */
     uint64_t large_bytes;
@@ -63,6 +63,7 @@ typedef struct harrow_stats {
     uint64_t finalizers_pending;   /* ready, and not yet begun */
     const char *running_finalizer; /* the name of its type, or NULL */
     uint64_t running_finalizer_ns; /* for how long it has run */
+    uint64_t stall_max_ns; /* the longest that a thread was held, by pauses, assists and waits together */
 } harrow_stats;
 
 /* Any thread may call these two, attached or not. */

@@ -1,7 +1,7 @@
 /* See stepping.h. */
 #include "tests/support/stepping.h"
 
-#include "core/collect/background.h"
+#include "core/collect/cycle_turns.h"
 #include "hosts/native/native.h"
 
 static void take_over(void *collector) {

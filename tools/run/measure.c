@@ -42,6 +42,7 @@ static void record_pauses(double *metrics, harrow_heap *heap, const harrow_stats
     metrics[METRIC_PAUSE_TOTAL_MS] = to_ms(after->pause_total_ns - before->pause_total_ns);
     metrics[METRIC_THROTTLE_TOTAL_MS] = to_ms(after->throttle_total_ns - before->throttle_total_ns);
     metrics[METRIC_PAUSE_MAX_MS] = max_ms;
+    metrics[METRIC_STALL_MAX_MS] = to_ms(after->stall_max_ns);
     /* Percentiles are approximate and the maximum is exact, so one could come out above it. */
     metrics[METRIC_PAUSE_P50_MS] = fmin(to_ms(harrow_pause_percentile_ns(heap, 0.50)), max_ms);
     metrics[METRIC_PAUSE_P90_MS] = fmin(to_ms(harrow_pause_percentile_ns(heap, 0.90)), max_ms);
@@ -59,7 +60,7 @@ static void record_memory(double *metrics, const harrow_stats *before, const har
 
 static void record_workload_timings(struct measurement *measurement, struct run *run) {
     double *metrics = measurement->metrics;
-    for (int metric = FIRST_OPTIONAL_METRIC; metric < METRIC_COUNT; metric++)
+    for (int metric = FIRST_WORKLOAD_METRIC; metric < METRIC_COUNT; metric++)
         metrics[metric] = NAN;
 
     if (run->latencies_us) {
@@ -80,8 +81,9 @@ static bool run_and_record(const struct workload *workload, struct run *run, str
     struct worker leader;
     harrow_stats before = read_stats(run->heap);
     uint64_t start_ns = now_ns();
+    clock_t start_clock = clock();
     worker_run_here(&leader, run, 0, workload->run);
-    double wall_s = seconds_since(start_ns);
+    double wall_s = seconds_since(start_ns), cpu_s = (double)(clock() - start_clock) / CLOCKS_PER_SEC;
     harrow_stats after = read_stats(run->heap);
     if (leader.failed)
         return fail_with(error, "%s", leader.error.message);
@@ -93,6 +95,7 @@ static bool run_and_record(const struct workload *workload, struct run *run, str
         .checksum = leader.checksum,
         .allocations = leader.allocations,
         .metrics[METRIC_WALL_S] = wall_s,
+        .metrics[METRIC_CPU_S] = cpu_s,
     };
     record_collections(measurement->metrics, &before, &after);
     record_pauses(measurement->metrics, run->heap, &before, &after);

@@ -1,5 +1,5 @@
-/* See background.h. */
-#include "core/collect/background.h"
+/* See cycle_turns.h. */
+#include "core/collect/cycle_turns.h"
 
 #include "core/background/steps.h"
 #include "core/collect/cycle_pauses.h"
@@ -11,8 +11,12 @@ static const uint64_t rest_after_failed_stop_ns = 500 * (uint64_t)NS_PER_MS;
 /* Whoever is in a step may leave its work behind and not come back, so one marker keeps looking. */
 enum { LOOK_AGAIN_NS = NS_PER_MS };
 
-/* A shorter sleep would mostly be the timer's slack. */
-enum { MIN_THROTTLE_NS = 20 * NS_PER_US };
+/* How long a step that finds no work may take. */
+enum { LOOKING_NS = 10 * NS_PER_US };
+
+/* A marker offers its processor after each step. If another thread takes it, the marker rests, so that it has
+ * at most a tenth of a busy processor and the rest of the work falls to assists. */
+enum { CONTENDED_REST_NS = NS_PER_MS };
 
 void collector_park_markers(struct collector *collector) {
     require_locked(&collector->lock);
@@ -30,8 +34,7 @@ static size_t entered_while_marking_bytes(const struct collector *collector) {
                   load_relaxed(&collector->cycle_account.entered_at_start_bytes));
 }
 
-/* A cycle that the timer started does not wait for threads, until the program has used up the headroom. After
- * a compaction step, the program gets at least as long to itself. */
+/* A cycle that the timer started does not wait for threads, until the program has used up the headroom. */
 static void run_next_pause(struct collector *collector) {
     struct cycle_account *account = &collector->cycle_account;
     bool is_urgent = space_is_being_marked(&collector->space) &&
@@ -41,22 +44,33 @@ static void run_next_pause(struct collector *collector) {
                               .continues_cycle = true};
     struct plan plan = collector_plan(collector, &request);
     if (collector_run(collector, &plan) == OUTCOME_SKIPPED)
-        account->rests_until_ns = now_ns() + rest_after_failed_stop_ns;
-    else if (plan.kind == PLAN_COMPACTION_STEP)
-        account->rests_until_ns = now_ns() + collector->pause.record.pauses[0].total_ns;
+        store_relaxed(&account->rests_until_ns, now_ns() + rest_after_failed_stop_ns);
 }
 
-/* Under the collection lock. It does not wait for a thread that is in a step, since that one will come here
- * in its turn. Returns how long to rest. */
-static uint64_t end_stage(struct collector *collector) {
+uint64_t background_rest_ns(const struct collector *collector) {
+    enum cycle_state state = space_cycle_state(&collector->space);
+    if (collector->is_stepped_by_hand || (state != CYCLE_FINISHING && state != CYCLE_COMPACTING))
+        return 0;
+    return excess(load_relaxed(&collector->cycle_account.rests_until_ns), now_ns());
+}
+
+/* A thread that only looks for work is out again at once. One that has found some is not waited for: it will
+ * come here in its turn, or marker 0 will. */
+static bool empties_soon(const struct step_gate *gate) {
+    for (uint64_t until_ns = now_ns() + LOOKING_NS; !step_gate_is_empty(gate);)
+        if (now_ns() > until_ns)
+            return false;
+    return true;
+}
+
+uint64_t background_end_stage(struct collector *collector) {
     struct cycle *cycle = &collector->cycle;
-    uint64_t rest_ns =
-        collector->is_stepped_by_hand ? 0 : excess(collector->cycle_account.rests_until_ns, now_ns());
+    require_locked(&collector->lock);
+    uint64_t rest_ns = background_rest_ns(collector);
     if (rest_ns)
         return rest_ns;
     step_gate_close(&cycle->gate);
-    bool needs_driver =
-        step_gate_is_empty(&cycle->gate) && steps_are_exhausted(cycle) && !cycle_advance(cycle);
+    bool needs_driver = empties_soon(&cycle->gate) && steps_are_exhausted(cycle) && !cycle_advance(cycle);
     bool is_swept = needs_driver && space_cycle_state(&collector->space) == CYCLE_SWEEPING;
     if (is_swept)
         complete_cycle(collector);
@@ -68,20 +82,26 @@ static uint64_t end_stage(struct collector *collector) {
     return 0;
 }
 
+static uint64_t offer_processor(void) {
+    return processor_is_spare() ? 0 : CONTENDED_REST_NS;
+}
+
 uint64_t background_take_turn(void *argument, unsigned index) {
     struct collector *collector = argument;
     uint64_t rest_ns = 0;
     switch (steps_take_one(&collector->cycle, index)) {
     case STEP_WORKED:
-        break;
+        return offer_processor();
     case STEP_LEFT_SPARE_WORK:
-        markers_wake_another(&collector->markers);
+        /* If this processor is wanted, there is probably no idle one for another marker. */
+        if (!(rest_ns = offer_processor()))
+            markers_wake_another(&collector->markers);
         break;
     case STEP_FOUND_NO_WORK:
         return index == 0 ? LOOK_AGAIN_NS : REST_UNTIL_WOKEN;
     case STEP_STAGE_SEEMS_OVER:
         collector_lock(collector);
-        rest_ns = end_stage(collector);
+        rest_ns = background_end_stage(collector);
         collector_unlock(collector);
         break;
     case STEP_GATE_CLOSED:
@@ -91,29 +111,4 @@ uint64_t background_take_turn(void *argument, unsigned index) {
         return REST_UNTIL_WOKEN;
     }
     return rest_ns;
-}
-
-/* ---- Holding the program back ---- */
-
-static void throttle(void *delay_ns) {
-    sleep_ns(*(const uint64_t *)delay_ns);
-}
-
-void collector_pace(struct collector *collector) {
-    const struct cycle_account *account = &collector->cycle_account;
-    if (!space_is_being_marked(&collector->space))
-        return;
-    double marked_share = (double)load_relaxed(&collector->cycle.marked_bytes) /
-                          (double)(load_relaxed(&account->expected_bytes) + 1);
-    uint64_t delay_ns = pacer_delay_ns(entered_while_marking_bytes(collector),
-                                       load_relaxed(&account->headroom_bytes), marked_share),
-             started_ns = now_ns();
-    if (delay_ns < MIN_THROTTLE_NS)
-        return;
-    collector->host.while_blocked(collector->host.self, throttle, &delay_ns);
-    add_relaxed(&collector->throttle_ns, now_ns() - started_ns);
-}
-
-uint64_t collector_throttle_ns(const struct collector *collector) {
-    return load_relaxed(&collector->throttle_ns);
 }

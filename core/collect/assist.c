@@ -1,0 +1,92 @@
+/* Assists: a thread that adds to gen2 faster than the markers get on pays by taking steps of the cycle
+ * itself.
+ *
+ * What a span costs is usually less than a step, so debts go into one account, and the thread that takes it
+ * past a step's worth pays. Over time each thread therefore pays in proportion to its bytes. For running
+ * threads of the program: a pause waits for the step under way, and the closed gate ends the assist. See
+ * collector.h. */
+#include "core/background/steps.h"
+#include "core/collect/cycle_turns.h"
+#include "core/policy/pacer.h"
+
+/* About one step. */
+enum { LEAST_PAYMENT_NS = 100 * NS_PER_US };
+
+static struct race current_race(const struct collector *collector) {
+    const struct cycle_account *account = &collector->cycle_account;
+    size_t entered_bytes = space_entered_bytes(&collector->space, GEN2);
+    return (struct race){
+        .headroom_bytes = load_relaxed(&account->headroom_bytes),
+        .entered_bytes = excess(entered_bytes, load_relaxed(&account->entered_at_start_bytes)),
+        .expected_ns = (double)load_relaxed(&account->expected_ns),
+        .progress = steps_progress(&collector->cycle, load_relaxed(&account->expected_bytes))};
+}
+
+/* Of young bytes, only the share that has lately reached gen2 counts. */
+static size_t added_to_gen2_bytes(const struct collector *collector, const struct race *race,
+                                  size_t young_bytes) {
+    size_t allocated_bytes = excess(load_relaxed(&collector->space.totals.allocated_bytes),
+                                    load_relaxed(&collector->cycle_account.allocated_at_start_bytes));
+    if (race->entered_bytes >= allocated_bytes)
+        return young_bytes;
+    return (size_t)((double)young_bytes * (double)race->entered_bytes / (double)allocated_bytes);
+}
+
+static void end_stage(void *collector) {
+    background_end_stage(collector);
+}
+
+static void nap(void *unused) {
+    (void)unused;
+    sleep_ns(LEAST_PAYMENT_NS);
+}
+
+/* Returns false if this thread can be of no more use for now. */
+static bool take_step(struct collector *collector, const struct race *race) {
+    const struct backend *backend = &collector->backend;
+    switch (steps_take_one(&collector->cycle, backend->marker_count + backend_home_place(backend))) {
+    case STEP_WORKED:
+    case STEP_LEFT_SPARE_WORK:
+        return true;
+    case STEP_STAGE_SEEMS_OVER:
+        if (background_rest_ns(collector))
+            return false;
+        collector_exclusively(collector, end_stage, collector);
+        markers_wake_another(&collector->markers);
+        return false;
+    case STEP_FOUND_NO_WORK:
+        if (!pacer_assist_must_wait(race))
+            return false;
+        collector->host.while_blocked(collector->host.self, nap, NULL);
+        return true;
+    case STEP_GATE_CLOSED:
+    case STEP_NO_CYCLE:
+        break;
+    }
+    return false;
+}
+
+uint64_t collector_assist(struct collector *collector, size_t bytes, bool is_old) {
+    enum cycle_state state = space_cycle_state(&collector->space);
+    if (state == CYCLE_IDLE || load_relaxed(&collector->is_stepped_by_hand))
+        return 0;
+    uint64_t *debt_ns = &collector->cycle_account.debt_ns;
+    struct race race = current_race(collector);
+    uint64_t owed_ns = pacer_assist_ns(&race, is_old ? bytes : added_to_gen2_bytes(collector, &race, bytes));
+    if (!owed_ns || add_relaxed(debt_ns, owed_ns) + owed_ns < LEAST_PAYMENT_NS)
+        return 0;
+
+    struct tuning tuning = collector_tuning(collector);
+    uint64_t started_ns = now_ns(), paused_before_ns = load_relaxed(&collector->paused_ns);
+    uint64_t until_ns =
+        started_ns + smaller(exchange_ordered(debt_ns, 0), pacer_assist_slice_ns(&tuning, bytes));
+    while (take_step(collector, &race) && now_ns() < until_ns)
+        continue;
+    add_relaxed(&collector->throttle_ns,
+                excess(now_ns() - started_ns, load_relaxed(&collector->paused_ns) - paused_before_ns));
+    return started_ns;
+}
+
+uint64_t collector_throttle_ns(const struct collector *collector) {
+    return load_relaxed(&collector->throttle_ns);
+}
