@@ -11,6 +11,7 @@ enum { TICKS_UNTIL_STALE = 5000 / TICK_MS };
 
 /* While every processor is busy, being woken for each region would only get in the way. */
 enum { BUSY_MACHINE_REST_NS = 10 * NS_PER_MS };
+static const double least_idle_processors = 0.6;
 
 static void trim_all(struct instance *instance) {
     uint64_t pause_count = instance_pause_count(instance);
@@ -95,16 +96,35 @@ static void tick(struct instance *instance) {
         host->tick(host->self);
 }
 
+struct usage {
+    uint64_t since_ns, cpu_ns;
+    bool has_idle_processor;
+};
+
+/* A processor seems spare whenever a thread waits for a pause. Touching takes long enough to crowd that
+ * thread out afterwards, so the timer also goes by what the program has used lately. */
+static bool has_idle_processor(const struct instance *instance, struct usage *usage) {
+    uint64_t now = now_ns(), elapsed_ns = now - usage->since_ns;
+    if (elapsed_ns >= BUSY_MACHINE_REST_NS) {
+        uint64_t cpu_ns = other_threads_cpu_ns();
+        double busy_processors = (double)excess(cpu_ns, usage->cpu_ns) / (double)elapsed_ns;
+        *usage = (struct usage){
+            now, cpu_ns, instance_usable_processors(instance) - busy_processors >= least_idle_processors};
+    }
+    return usage->has_idle_processor;
+}
+
 static void *keep_house(void *argument) {
     struct instance *instance = argument;
     struct space *space = instance->space;
+    struct usage usage = {now_ns(), other_threads_cpu_ns(), false};
     const uint64_t tick_ns = (uint64_t)TICK_MS * NS_PER_MS;
     for (uint64_t next_tick_ns = now_ns() + tick_ns;;) {
         bool wants_pages = exchange_ordered(&space->wants_pages, false);
         uint64_t now = now_ns();
         if (load_ordered(&instance->housekeeping.must_stop))
             return NULL;
-        if (wants_pages && !pool_touch_ahead(space))
+        if (wants_pages && !(has_idle_processor(instance, &usage) && pool_touch_ahead(space)))
             sleep_ns(BUSY_MACHINE_REST_NS);
         if (now < next_tick_ns) {
             futex_wait(&space->wants_pages, false, next_tick_ns - now);

@@ -58,9 +58,9 @@ static void enter_state(struct cycle *cycle, enum cycle_state state, unsigned ar
 
 bool cycle_takes_written_pages(const struct cycle *cycle) {
     enum cycle_state state = space_cycle_state(cycle->space);
-    if (cycle_is_marking(state))
-        return cycle->can_fence && state != CYCLE_FINISHING && !cycle->idle_passes && !cycle->failed_finishes;
-    return cycle->can_fence || !cycle_is_compacting(state);
+    if (state == CYCLE_IDLE || state == CYCLE_SWEEPING)
+        return true;
+    return cycle->can_fence && state != CYCLE_FINISHING && !cycle->idle_passes && !cycle->failed_pauses;
 }
 
 void cycle_note_written_regions(struct cycle *cycle, size_t count) {
@@ -74,7 +74,7 @@ void cycle_begin_marking(struct cycle *cycle, size_t work_capacity) {
     require_paused(cycle->space);
     CHECK(space_cycle_state(cycle->space) == CYCLE_IDLE);
     stack_set_reset(&cycle->marking.stacks, work_capacity);
-    cycle->idle_passes = cycle->failed_finishes = 0;
+    cycle->idle_passes = cycle->failed_pauses = 0;
     store_relaxed(&cycle->marked_bytes, 0);
     store_relaxed(&cycle->logged_regions, 0);
     store_relaxed(&cycle->work_ns, 0);
@@ -128,6 +128,11 @@ static void end_pass(struct cycle *cycle) {
         enter_state(cycle, CYCLE_FINISHING, 0);
 }
 
+/* With no fence, the pages that an attempt leaves could not be scanned before the next. */
+static uint64_t deadline_if_allowed(const struct cycle *cycle, uint64_t deadline_ns) {
+    return cycle->can_fence && pacer_may_give_up_again(cycle->failed_pauses) ? deadline_ns : 0;
+}
+
 static void mark_written_pages(struct tracer *tracer, void *argument) {
     struct cycle *cycle = argument;
     while (!trace_is_out_of_time(tracer->trace) &&
@@ -138,14 +143,12 @@ static void mark_written_pages(struct tracer *tracer, void *argument) {
 bool cycle_finish_trace(struct cycle *cycle, uint64_t deadline_ns) {
     CHECK(space_cycle_state(cycle->space) == CYCLE_FINISHING);
     enter_state(cycle, CYCLE_FINISHING, GEN2_AREAS);
-    /* With no fence, the pages that an attempt leaves cannot be scanned before the next. */
-    cycle->marking.deadline_ns =
-        cycle->can_fence && pacer_may_give_up_again(cycle->failed_finishes) ? deadline_ns : 0;
+    cycle->marking.deadline_ns = deadline_if_allowed(cycle, deadline_ns);
     bool is_finished =
         trace_run(&cycle->marking, mark_written_pages, cycle) && tasks_are_claimed(&cycle->tasks);
     cycle->marking.deadline_ns = 0;
     if (!is_finished) {
-        cycle->failed_finishes++;
+        cycle->failed_pauses++;
         enter_state(cycle, CYCLE_MARKING, 0);
     }
     return is_finished;
@@ -205,6 +208,8 @@ void cycle_end_sweeping(struct cycle *cycle, unsigned strictness, size_t region_
     if (!cycle->space->is_paused)
         sparse_track(&cycle->sparse, cycle->space, strictness, region_card_limit);
     if (!cycle->space->is_paused && !sparse_is_empty(&cycle->sparse) && fence(cycle)) {
+        cycle->is_scanning_all = true;
+        cycle->idle_passes = cycle->failed_pauses = 0;
         enter_state(cycle, CYCLE_LOGGING, GEN2_AREAS);
     } else {
         sparse_give_up(&cycle->sparse, cycle->space);
@@ -214,22 +219,39 @@ void cycle_end_sweeping(struct cycle *cycle, unsigned strictness, size_t region_
 
 /* ---- Compacting ---- */
 
+static void end_logging_pass(struct cycle *cycle) {
+    cycle->idle_passes += !cycle->is_scanning_all;
+    bool wants_pass = cycle->can_fence && (cycle->is_scanning_all ||
+                                           pacer_wants_another_pass(cycle->pass_pages, cycle->idle_passes));
+    cycle->is_scanning_all = false;
+    cycle->idle_passes = wants_pass ? cycle->idle_passes : 0;
+    enter_state(cycle, wants_pass ? CYCLE_LOGGING : CYCLE_COMPACTING, wants_pass ? GEN2_AREAS : 0);
+}
+
 static void log_written_pages(struct worker *worker, void *argument) {
     struct cycle *cycle = argument;
-    while (watch_scan_some(&cycle->tasks, tracer_of(&cycle->marking, worker), remembered_scan,
+    while (!trace_is_out_of_time(&cycle->marking) &&
+           watch_scan_some(&cycle->tasks, tracer_of(&cycle->marking, worker), remembered_scan,
                            &cycle->pass_pages))
         continue;
 }
 
-struct sparse_batch cycle_take_batch(struct cycle *cycle, size_t wanted_bytes) {
+struct sparse_batch cycle_take_batch(struct cycle *cycle, size_t wanted_bytes, uint64_t deadline_ns) {
     CHECK(space_cycle_state(cycle->space) == CYCLE_COMPACTING);
     enter_state(cycle, CYCLE_COMPACTING, GEN2_AREAS);
+    cycle->marking.deadline_ns = deadline_if_allowed(cycle, deadline_ns);
     team_run(cycle->marking.scope.team, log_written_pages, cycle);
+    cycle->marking.deadline_ns = 0;
+    if (!tasks_are_claimed(&cycle->tasks)) {
+        cycle->failed_pauses++;
+        enter_state(cycle, CYCLE_LOGGING, GEN2_AREAS);
+        return (struct sparse_batch){0};
+    }
+    cycle->failed_pauses = 0;
     return sparse_take_batch(&cycle->sparse, cycle->space, wanted_bytes);
 }
 
 void cycle_end_batch(struct cycle *cycle) {
-    cycle->has_passed_since_pause = false;
     if (sparse_is_empty(&cycle->sparse))
         cycle_abandon(cycle);
 }
@@ -252,16 +274,10 @@ bool cycle_advance(struct cycle *cycle) {
         return true;
     case CYCLE_FINISHING:
     case CYCLE_SWEEPING:
+    case CYCLE_COMPACTING:
         return false;
     case CYCLE_LOGGING:
-        cycle->has_passed_since_pause = false;
-        enter_state(cycle, CYCLE_COMPACTING, 0);
-        return true;
-    case CYCLE_COMPACTING:
-        if (cycle->has_passed_since_pause || !cycle->can_fence)
-            return false;
-        cycle->has_passed_since_pause = true;
-        enter_state(cycle, CYCLE_COMPACTING, GEN2_AREAS);
+        end_logging_pass(cycle);
         return true;
     }
     return true;

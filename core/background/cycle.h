@@ -9,8 +9,9 @@
  *     finalization, and the marks become the starts.
  *  5. SWEEPING: steps free and reopen regions, and set the sparse ones aside. The collection is then
  * complete.
- *  6. LOGGING: if emptying the sparse regions pays, steps scan gen2 for the references into them.
- *  7. COMPACTING: pauses empty those regions, a few at a time.
+ *  6. LOGGING: if emptying the sparse regions pays, steps scan gen2 for the references into them, and then
+ * the written pages as in 3.
+ *  7. COMPACTING: pauses empty those regions, a few at a time. Each first logs the pages written since.
  *
  * No object is lost, because a reference that no step has seen must be in a root, in a young object or on a
  * written page; and step 4 looks at all three with the program stopped.
@@ -44,8 +45,8 @@ struct cycle {
     unsigned strictness; /* see choose_strictness */
 
     size_t marked_before_pass_bytes;
-    unsigned idle_passes, failed_finishes;
-    bool has_passed_since_pause;                  /* over the written pages, while compacting */
+    unsigned idle_passes, failed_pauses; /* since the stage began, or a compaction step last got on */
+    bool is_scanning_all;                /* while logging: every page, and not just the written ones */
     _Alignas(UNSHARED_BYTES) size_t marked_bytes; /* steps add to this and the rest; atomic */
     size_t pass_pages;
     size_t logged_regions;
@@ -84,8 +85,9 @@ bool cycle_finish_trace(struct cycle *cycle, uint64_t deadline_ns);
 /* Once weak references are settled. Nobody may be copying into gen2. */
 void cycle_begin_sweeping(struct cycle *cycle, unsigned strictness);
 
-/* Before a compaction step's young collection, and after it. */
-struct sparse_batch cycle_take_batch(struct cycle *cycle, size_t wanted_bytes);
+/* Before a compaction step's young collection, and after it. If the written pages cannot be logged by the
+ * deadline, the batch is empty and the cycle goes back to logging. */
+struct sparse_batch cycle_take_batch(struct cycle *cycle, size_t wanted_bytes, uint64_t deadline_ns);
 void cycle_end_batch(struct cycle *cycle);
 
 /* For a full collection, or when the program is gone. The first leaves the cycle idle, from any state but

@@ -95,6 +95,7 @@ static bool log_region(struct cycle *cycle, struct tracer *tracer, unsigned home
 static bool work(struct cycle *cycle, struct tracer *tracer, unsigned home_arena) {
     switch (space_cycle_state(cycle->space)) {
     case CYCLE_IDLE:
+    case CYCLE_COMPACTING:
         return false;
     case CYCLE_MARKING:
     case CYCLE_REVISITING:
@@ -103,9 +104,9 @@ static bool work(struct cycle *cycle, struct tracer *tracer, unsigned home_arena
     case CYCLE_SWEEPING:
         return steps_sweep(cycle, home_arena);
     case CYCLE_LOGGING:
-        return log_region(cycle, tracer, home_arena);
-    case CYCLE_COMPACTING:
-        return watch_scan_some(&cycle->tasks, tracer, remembered_scan, &cycle->pass_pages);
+        return cycle->is_scanning_all
+                   ? log_region(cycle, tracer, home_arena)
+                   : watch_scan_some(&cycle->tasks, tracer, remembered_scan, &cycle->pass_pages);
     }
     return false;
 }

@@ -107,7 +107,10 @@ void compact_a_step(struct collector *collector) {
     const struct collection_record *record = &collector->pause.record;
     const struct young_outcome *young = &collector->pause.young;
     promote_if_planned(collector);
-    struct sparse_batch batch = cycle_take_batch(&collector->cycle, collector->pause.plan->step_bytes);
+    struct tuning tuning = collector_tuning(collector);
+    struct sparse_batch batch =
+        cycle_take_batch(&collector->cycle, collector->pause.plan->step_bytes,
+                         collector->pause.phase_started_ns + pacer_logging_ns(&tuning));
     driver_end_phase(collector, PHASE_ROOTS);
     collect_young(collector, GEN1, &batch);
     cycle_end_batch(&collector->cycle);

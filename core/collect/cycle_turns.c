@@ -105,7 +105,8 @@ uint64_t background_take_turn(void *argument, unsigned index) {
         collector_unlock(collector);
         break;
     case STEP_GATE_CLOSED:
-        gate_pass(&collector->cycle.gate.gate);
+        if (!(rest_ns = offer_processor()))
+            gate_pass(&collector->cycle.gate.gate);
         break;
     case STEP_NO_CYCLE:
         return REST_UNTIL_WOKEN;

@@ -176,9 +176,13 @@ bool pool_is_scarce(const struct space *space, unsigned arena_index) {
  * than its size. */
 bool pool_touch_granule(struct space *space, unsigned arena_index) {
     uintptr_t granule = commit_ahead(space, &space->arenas[arena_index]);
-    if (granule)
-        pages_populate((void *)granule, GRANULE_BYTES);
-    return granule != 0;
+    if (!granule)
+        return false;
+    pages_populate((void *)granule, GRANULE_BYTES);
+
+    pages_populate(bitmap_word(space->bitmap_tables[0], granule), GRANULE_BYTES / HEAP_BYTES_PER_BITMAP_BYTE);
+    pages_populate(bitmap_word(space->bitmap_tables[1], granule), GRANULE_BYTES / HEAP_BYTES_PER_BITMAP_BYTE);
+    return true;
 }
 
 /* The count is bounded, since the caller has other work and the program may be faster. */

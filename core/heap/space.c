@@ -47,8 +47,8 @@ static size_t lay_out_tables(struct space *space, const struct machine *machine)
     struct table_layout layout = {space, machine, address_of(space->tables), 0};
     space->map.ages = next_byte_table(&layout, REGION_SHIFT);
     space->map.fates = next_byte_table(&layout, REGION_SHIFT);
-    space->map.starts = next_bitmap(&layout);
-    space->map.marks = next_bitmap(&layout);
+    space->bitmap_tables[0] = space->map.starts = next_bitmap(&layout);
+    space->bitmap_tables[1] = space->map.marks = next_bitmap(&layout);
     space->scratch = next_bitmap(&layout);
     space->cards = next_byte_table(&layout, CARD_BYTE_SHIFT);
     space->taken_cards = next_byte_table(&layout, CARD_BYTE_SHIFT);

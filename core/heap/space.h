@@ -173,10 +173,11 @@ struct type_owners {
 struct space {
     struct address_map map;
     struct byte_table cards, bundles, watch;
-    struct byte_table taken_cards; /* the cards as the running collection found them */
-    struct byte_table tracked;     /* per region: see remembered.h */
-    struct byte_table vacant;      /* per region: committed and free */
-    struct byte_table committed;   /* per granule */
+    struct byte_table taken_cards;  /* the cards as the running collection found them */
+    struct byte_table tracked;      /* per region: see remembered.h */
+    struct byte_table vacant;       /* per region: committed and free */
+    struct byte_table committed;    /* per granule */
+    struct bitmap bitmap_tables[2]; /* the starts and the marks in either order, for reading during a pause */
     struct bitmap scratch;
     struct region *regions;
     struct granule *granules;

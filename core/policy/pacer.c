@@ -31,13 +31,15 @@ enum { MIN_REGION_CARDS = 2 << 10, MAX_REGION_CARDS = 32 << 10 };
 /* Long enough for every thread to wake and get something done. */
 enum { LEAST_REST_NS = NS_PER_MS };
 
-static const double step_pause_share = 0.6;
+/* A compaction step logs for at most the first share of the goal. It then copies for the second, less what
+ * the young generations need, but for at least the third. */
+static const double logging_pause_share = 0.4, step_pause_share = 0.5;
 static const double least_step_share = 0.2;
 
 /* Each is about a quarter of a millisecond's work in the final pause. */
 enum { FEW_PAGES = 128, FRUITFUL_PASS_BYTES = 1 << 20 };
 /* A program can dirty pages faster than they are scanned, so the passes and the attempts must end somehow. */
-enum { MAX_IDLE_PASSES = 3, MAX_FAILED_FINISHES = 3 };
+enum { MAX_IDLE_PASSES = 3, MAX_FAILED_PAUSES = 3 };
 
 bool pacer_pass_was_fruitful(size_t marked_bytes) {
     return marked_bytes >= FRUITFUL_PASS_BYTES;
@@ -47,8 +49,8 @@ bool pacer_wants_another_pass(size_t dirty_pages, unsigned idle_passes) {
     return dirty_pages > FEW_PAGES && idle_passes < MAX_IDLE_PASSES;
 }
 
-bool pacer_may_give_up_again(unsigned failed_finishes) {
-    return failed_finishes < MAX_FAILED_FINISHES;
+bool pacer_may_give_up_again(unsigned failed_pauses) {
+    return failed_pauses < MAX_FAILED_PAUSES;
 }
 
 uint64_t pacer_pause_goal_ns(const struct tuning *tuning) {
@@ -110,6 +112,10 @@ uint64_t pacer_finish_deadline_ns(const struct tuning *tuning, uint64_t started_
     double goal_ns = (double)pacer_pause_goal_ns(tuning);
     return larger(started_ns + (uint64_t)(goal_ns * finish_pause_share),
                   now_ns + (uint64_t)(goal_ns * least_finish_share));
+}
+
+uint64_t pacer_logging_ns(const struct tuning *tuning) {
+    return (uint64_t)((double)pacer_pause_goal_ns(tuning) * logging_pause_share);
 }
 
 size_t pacer_region_card_limit(const struct tuning *tuning, const struct budgets *budgets) {

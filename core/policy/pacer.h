@@ -40,6 +40,9 @@ uint64_t pacer_assist_slice_ns(const struct tuning *tuning, size_t bytes);
 /* The live bytes to move in one compaction step, which also traces `young_bytes` of expected survivors. */
 size_t pacer_step_bytes(const struct tuning *tuning, const struct budgets *budgets, size_t young_bytes);
 
+/* How long a step may spend on logging the written pages, before it moves anything. */
+uint64_t pacer_logging_ns(const struct tuning *tuning);
+
 /* The most cards that a step can afford to scan for one region. */
 size_t pacer_region_card_limit(const struct tuning *tuning, const struct budgets *budgets);
 
@@ -53,7 +56,7 @@ bool pacer_wants_another_pass(size_t dirty_pages, unsigned idle_passes);
 
 /* When a final pause that began at `started_ns`, and has come to the marking at `now_ns`, should give up. */
 uint64_t pacer_finish_deadline_ns(const struct tuning *tuning, uint64_t started_ns, uint64_t now_ns);
-bool pacer_may_give_up_again(unsigned failed_finishes);
+bool pacer_may_give_up_again(unsigned failed_pauses);
 
 /* What background work is cut to, even where the budgets have no goal to meet. */
 uint64_t pacer_pause_goal_ns(const struct tuning *tuning);
