@@ -29,6 +29,13 @@ expect 0 '"Gen0Size":\{"requested":262144,"value":262144,"origin":"textbook.json
     --config "$profiles/textbook.json" --json
 expect 0 '"Server":\{"requested":null,"value":false,"origin":"default"\}' --json
 expect 0 '"PauseGoal":\{"requested":0.5,' --set PauseGoal=500us --json
+export HWLOC_SYNTHETIC='core:4 pu:1'
+expect 0 '"PauseGoal":\{"requested":null,"value":10,' "$profiles/workstation.json" --json
+expect 0 '"PauseGoal":\{"requested":null,"value":50,' "$profiles/server.json" --json
+expect 0 '"PauseGoal":\{"requested":null,"value":0,' "$profiles/server-blocking.json" --json
+expect 0 '"PauseGoal":\{"requested":null,"value":0,' --set Concurrent=false --json
+expect 0 '"Concurrent":\{"requested":true,"value":true,.*"notes":\[\]' "$profiles/server-low-latency.json" --json
+unset HWLOC_SYNTHETIC
 expect 0 '"RegionSize":\{"requested":4194304,"value":null' --set RegionSize=4MB --json
 
 expect 2 ': --set: Gen0Size cannot be' --set Gen0Size=banana
