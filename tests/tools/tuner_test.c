@@ -77,12 +77,49 @@ static void it_leaves_time_to_confirm(void **state) {
     assert_true(search.best.count > 0 && program.spent_s < 16);
 }
 
+/* Server mode halves its time, and background collection adds a quarter but keeps its pauses to the goal. */
+static bool measure_modes(void *context, const struct changes *changes, double timeout_s,
+                          struct measurement *run, double *elapsed_s, harrow_error *error) {
+    (void)timeout_s, (void)error;
+    struct blueprint blueprint;
+    resolve(context, changes, &blueprint);
+    double goal_ms = (double)pause_goal_in_force_ns(&blueprint.tuning) / 1e6;
+    *elapsed_s = (blueprint.fixed.server ? 1 : 2) * (blueprint.fixed.concurrent ? 1.25 : 1);
+    *run = (struct measurement){
+        .metrics = {[METRIC_WALL_S] = *elapsed_s,
+                    [METRIC_PAUSE_MAX_MS] = blueprint.fixed.concurrent && goal_ms ? goal_ms : 400}};
+    return true;
+}
+
+static struct blueprint best_mode_for(struct aim aim) {
+    struct search search = {aim, 1000, resolve, measure_modes, .context = NULL};
+    struct blueprint blueprint;
+    assert_true(tuner_search(&search, NULL));
+    resolve(NULL, &search.best, &blueprint);
+    return blueprint;
+}
+
+static void it_tries_server_mode_without_background_collection(void **state) {
+    (void)state;
+    struct blueprint best = best_mode_for((struct aim){.goal = GOAL_THROUGHPUT});
+    assert_true(best.fixed.server && !best.fixed.concurrent);
+}
+
+static void a_pause_ceiling_is_met_in_server_mode(void **state) {
+    (void)state;
+    struct blueprint best = best_mode_for((struct aim){GOAL_THROUGHPUT, .max_pause_ms = 20});
+    assert_true(best.fixed.server && best.fixed.concurrent);
+    assert_in_range(best.tuning.pause_goal_ns, 1, 20 * NS_PER_MS);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_finds_the_best_budget_past_candidates_that_fail),
         cmocka_unit_test(a_ceiling_comes_before_the_goal),
         cmocka_unit_test(where_nothing_matters_nothing_is_changed),
         cmocka_unit_test(it_leaves_time_to_confirm),
+        cmocka_unit_test(it_tries_server_mode_without_background_collection),
+        cmocka_unit_test(a_pause_ceiling_is_met_in_server_mode),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

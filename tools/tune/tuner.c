@@ -25,12 +25,17 @@ static const struct move {
 } moves[] = {
     {FOR_ALL, {[GEN0_SIZE] = "auto", [GEN1_SIZE] = "auto", [GEN2_SIZE] = "auto"}},
     {FOR_ALL, {[SERVER] = "false", [CONCURRENT] = "true"}},
-    {FOR_TIME | FOR_PAUSE, {[SERVER] = "true"}},
+    {FOR_TIME | FOR_PAUSE, {[SERVER] = "true", [CONCURRENT] = "true"}},
+    {FOR_TIME, {[SERVER] = "true", [CONCURRENT] = "false", [PAUSE_GOAL] = "none"}},
     {FOR_TIME, {[SERVER] = "false", [CONCURRENT] = "false", [PAUSE_GOAL] = "none"}},
+    {FOR_TIME, {[PAUSE_GOAL] = "none"}},
+    /* With its own higher goal, server mode would lose to workstation mode before a lower one was tried. */
+    {FOR_PAUSE, {[SERVER] = "true", [CONCURRENT] = "true", [PAUSE_GOAL] = "10ms"}},
     {FOR_PAUSE, {[GEN0_SIZE] = "auto", [GEN1_SIZE] = "auto", [PAUSE_GOAL] = "3ms"}},
     {FOR_PAUSE, {[GEN0_SIZE] = "auto", [GEN1_SIZE] = "auto", [PAUSE_GOAL] = "1ms"}},
     {FOR_MEMORY, {[CONSERVE_MEMORY] = "5"}},
     {FOR_MEMORY, {[SERVER] = "false", [CONCURRENT] = "false"}},
+    {FOR_MEMORY, {[CONCURRENT] = "false"}},
     {FOR_TIME, {[GEN0_SIZE] = "64MB"}},
     {FOR_TIME, {[GEN0_SIZE] = "256MB"}},
     {FOR_TIME | FOR_MEMORY, {[GEN0_SIZE] = "16MB"}},
