@@ -9,7 +9,7 @@
 
 static void print_figures(const struct measurement *run) {
     const double *metrics = run->metrics;
-    printf("  time          %.3f s\n", metrics[METRIC_WALL_S]);
+    printf("  time          %.3f s, and %.3f s of CPU\n", metrics[METRIC_WALL_S], metrics[METRIC_CPU_S]);
     printf("  allocated     %.0f MiB in %" PRIu64 " objects, %.0f MiB/s\n", metrics[METRIC_ALLOCATED_MIB],
            run->allocations, metrics[METRIC_ALLOCATION_MIB_PER_S]);
     printf("  collections   gen0 %.0f, gen1 %.0f, gen2 %.0f (%.0f in the background)\n",
@@ -18,6 +18,8 @@ static void print_figures(const struct measurement *run) {
     printf("  pauses        total %.1f ms, p50 %.3f ms, p99 %.3f ms, max %.3f ms\n",
            metrics[METRIC_PAUSE_TOTAL_MS], metrics[METRIC_PAUSE_P50_MS], metrics[METRIC_PAUSE_P99_MS],
            metrics[METRIC_PAUSE_MAX_MS]);
+    printf("  stalls        max %.3f ms; assists took %.1f ms in all\n", metrics[METRIC_STALL_MAX_MS],
+           metrics[METRIC_THROTTLE_TOTAL_MS]);
     if (!isnan(metrics[METRIC_LATENCY_MAX_US]))
         printf("  batch time    p50 %.1f us, p99 %.1f us, p99.9 %.1f us, max %.1f us\n",
                metrics[METRIC_LATENCY_P50_US], metrics[METRIC_LATENCY_P99_US],

@@ -37,8 +37,8 @@ static const struct command commands[] = {
         .names_workloads = true,
         .summary = "Set the workstation backend beside the server backend",
         .details =
-            "Each run is a fresh process, and three configurations take turns: workstation, server, and\n"
-            "blocking, which is workstation without background marking. Other settings apply to all.\n"
+            "Each run is a fresh process, and four configurations take turns: workstation and server, and\n"
+            "the same with Concurrent=false, as blocking and server-blocking. Other settings apply to all.\n"
             "By default it runs the first five workloads, 5 times each, or as often as fits in 45 "
             "seconds.\n\n"
             "Budgets are per heap, so server has more in total. With --equal-budgets each server heap\n"

@@ -7,6 +7,16 @@
 
 static const uint64_t default_equal_budget_bytes[GENERATION_COUNT] = {8 << 20, 16 << 20, 128 << 20};
 
+static const struct {
+    const char *name;
+    bool is_server, is_blocking;
+} sides[SIDE_COUNT] = {
+    [SIDE_WORKSTATION] = {"workstation"},
+    [SIDE_SERVER] = {"server", .is_server = true},
+    [SIDE_BLOCKING] = {"blocking", .is_blocking = true},
+    [SIDE_SERVER_BLOCKING] = {"server-blocking", .is_server = true, .is_blocking = true},
+};
+
 static void assign(struct contenders *contenders, enum side side, enum setting_id id, const char *value) {
     contenders->assignments[side][contenders->configurations[side].assignment_count++] =
         (struct assignment){setting_name(id), value};
@@ -24,17 +34,16 @@ static void assign_budgets(struct contenders *contenders, enum side side, const 
     }
 }
 
-/* `heap_count` brings the server's number of heaps, and leaves with this side's. */
+/* `heap_count` brings the number of heaps whose budgets to match, and leaves with this side's own. */
 static bool prepare_side(struct contenders *contenders, enum side side, const struct options *options,
                          unsigned *heap_count, harrow_error *error) {
     struct configuration *configuration = &contenders->configurations[side];
     *configuration =
-        (struct configuration){.name = side == SIDE_BLOCKING ? "blocking" : backend_name(side == SIDE_SERVER),
-                               .assignments = contenders->assignments[side]};
+        (struct configuration){.name = sides[side].name, .assignments = contenders->assignments[side]};
     struct resolution resolution;
     bool is_resolved = resolution_gather(&resolution, options, error);
-    assign(contenders, side, SETTING_SERVER, side == SIDE_SERVER ? "true" : "false");
-    if (side == SIDE_BLOCKING)
+    assign(contenders, side, SETTING_SERVER, sides[side].is_server ? "true" : "false");
+    if (sides[side].is_blocking)
         assign(contenders, side, SETTING_CONCURRENT, "false");
     if (options->equal_budgets)
         assign_budgets(contenders, side, &resolution.settings, *heap_count);
@@ -42,7 +51,7 @@ static bool prepare_side(struct contenders *contenders, enum side side, const st
                                                    configuration->assignment_count, SOURCE_OVERRIDE, error);
     configuration->server = resolution.blueprint.fixed.server;
     *heap_count = resolution.blueprint.fixed.nursery_count;
-    if (is_resolved && side != SIDE_BLOCKING)
+    if (is_resolved && !sides[side].is_blocking)
         resolution_print_notes(&resolution);
     resolution_release(&resolution);
     return is_resolved;
@@ -52,5 +61,6 @@ bool contenders_prepare(struct contenders *contenders, const struct options *opt
     unsigned server_heaps = 1;
     return prepare_side(contenders, SIDE_SERVER, options, &server_heaps, error) &&
            prepare_side(contenders, SIDE_WORKSTATION, options, &(unsigned){server_heaps}, error) &&
-           prepare_side(contenders, SIDE_BLOCKING, options, &(unsigned){server_heaps}, error);
+           prepare_side(contenders, SIDE_BLOCKING, options, &(unsigned){server_heaps}, error) &&
+           prepare_side(contenders, SIDE_SERVER_BLOCKING, options, &(unsigned){1}, error);
 }

@@ -6,8 +6,8 @@
 #include "core/policy/tuning.h"
 #include "tools/run/experiment.h"
 
-/* Blocking is workstation without background marking. */
-enum side { SIDE_WORKSTATION, SIDE_SERVER, SIDE_BLOCKING, SIDE_COUNT };
+/* In the order of the rows, which scripts rely on: add at the end. */
+enum side { SIDE_WORKSTATION, SIDE_SERVER, SIDE_BLOCKING, SIDE_SERVER_BLOCKING, SIDE_COUNT };
 
 /* It points into itself, so it must not be copied. */
 struct contenders {

@@ -1,20 +1,22 @@
-/* Lays out one line for each series, within 120 columns. Main thread only. */
+/* Lays out one line for each series, under the name of its workload and within 120 columns. Main thread only.
+ */
 #include "cli/results_table.h"
 
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 static double median_of(const struct series *series, enum metric metric) {
     return series_summary(series, metric).median;
 }
 
 /* One run has no spread, which is not the same as a spread of 0. */
-static void print_with_spread(const struct series *series, enum metric metric, int decimals) {
+static void print_with_spread(const struct series *series, enum metric metric, int width, int decimals) {
     struct summary summary = series_summary(series, metric);
     char spread[16] = "";
     if (series->run_count > 1)
         snprintf(spread, sizeof spread, "%.0f%%", spread_percent(summary));
-    printf(" %7.*f %s%-4s", decimals, summary.median, *spread ? "±" : " ", spread);
+    printf(" %*.*f %s%-4s", width, decimals, summary.median, *spread ? "±" : " ", spread);
 }
 
 static void print_ratio(const struct series *series) {
@@ -26,7 +28,9 @@ static void print_ratio(const struct series *series) {
 }
 
 static void print_series(const struct series *series) {
-    printf("%-14s %-11s", series == series->baseline ? series->job->name : "", series->configuration->name);
+    if (series == series->baseline)
+        puts(series->job->name);
+    printf("  %-15s", series->configuration->name);
     if (series->failed) {
         printf(" FAILED: %s\n", series->error.message);
         return;
@@ -35,12 +39,14 @@ static void print_series(const struct series *series) {
     snprintf(collections, sizeof collections, "%.0f/%.0f/%.0f", median_of(series, METRIC_GEN0_COLLECTIONS),
              median_of(series, METRIC_GEN1_COLLECTIONS), median_of(series, METRIC_GEN2_COLLECTIONS));
     printf(" %5u", series->runs[0].heaps);
-    print_with_spread(series, METRIC_WALL_S, 3);
+    print_with_spread(series, METRIC_WALL_S, 7, 3);
     print_ratio(series);
-    printf(" %7.0f %14s %7.2f %7.2f", median_of(series, METRIC_ALLOCATION_MIB_PER_S), collections,
-           median_of(series, METRIC_PAUSE_P50_MS), median_of(series, METRIC_PAUSE_P99_MS));
-    print_with_spread(series, METRIC_PAUSE_MAX_MS, 2);
-    print_with_spread(series, METRIC_MAX_RSS_MIB, 0);
+    printf(" %6.2f %6.0f %13s %6.2f %7.2f %7.2f", median_of(series, METRIC_CPU_S),
+           median_of(series, METRIC_ALLOCATION_MIB_PER_S), collections,
+           median_of(series, METRIC_PAUSE_P50_MS), median_of(series, METRIC_PAUSE_P99_MS),
+           median_of(series, METRIC_PAUSE_MAX_MS));
+    print_with_spread(series, METRIC_STALL_MAX_MS, 7, 2);
+    print_with_spread(series, METRIC_MAX_RSS_MIB, 5, 0);
     putchar('\n');
 }
 
@@ -55,9 +61,10 @@ static void print_overall_ratios(const struct experiment *experiment) {
 }
 
 void results_print_table(const struct experiment *experiment) {
-    static const char heading[] = "%-14s %-11s %5s %7s %11s %7s %14s %7s %7s %7s %13s\n";
-    printf(heading, "", "", "", "time", "time", "alloc", "collections", "pause", "pause", "pause", "peak");
-    printf(heading, "workload", "backend", "heaps", "s", "ratio", "MiB/s", "gen0/1/2", "p50 ms", "p99 ms",
+    static const char heading[] = "%-17s %5s %7s %11s %6s %6s %13s %6s %7s %7s %7s %11s\n";
+    printf(heading, "", "", "time", "time", "CPU", "alloc", "collections", "pause", "pause", "pause", "stall",
+           "peak");
+    printf(heading, "", "heaps", "s", "ratio", "s", "MiB/s", "gen0/1/2", "p50 ms", "p99 ms", "max ms",
            "max ms", "MiB");
     for (size_t i = 0; i < experiment->series_count; i++)
         print_series(&experiment->series[i]);
@@ -71,30 +78,34 @@ void results_print_table(const struct experiment *experiment) {
 }
 
 static void print_scaling_row(const struct series *series) {
-    printf("%-14s %-11s %5u %7u", series->job->name, series->configuration->name, series->job->scale,
-           series->job->threads);
+    printf("  %-15s %5u %7u", series->configuration->name, series->job->scale, series->job->threads);
     if (series->failed) {
         printf(" FAILED: %s\n", series->error.message);
         return;
     }
-    print_with_spread(series, METRIC_WALL_S, 3);
-    printf(" %8.2f %9.0f%% %9.2f %8.0f %10.2f %12.2f\n", series_speedup(series),
-           100 * series_efficiency(series), median_of(series, METRIC_PAUSE_MAX_MS),
-           median_of(series, METRIC_MAX_RSS_MIB), series_cost_of_scale(series, METRIC_WALL_S),
-           series_cost_of_scale(series, METRIC_MAX_RSS_MIB));
+    print_with_spread(series, METRIC_WALL_S, 7, 3);
+    printf(" %7.2f %8.2f %9.0f%% %8.2f %8.2f %8.0f %10.2f %12.2f\n", median_of(series, METRIC_CPU_S),
+           series_speedup(series), 100 * series_efficiency(series), median_of(series, METRIC_PAUSE_MAX_MS),
+           median_of(series, METRIC_STALL_MAX_MS), median_of(series, METRIC_MAX_RSS_MIB),
+           series_cost_of_scale(series, METRIC_WALL_S), series_cost_of_scale(series, METRIC_MAX_RSS_MIB));
 }
 
 void results_print_scaling(const struct experiment *experiment) {
-    printf("%-14s %-11s %5s %7s %7s %14s %10s %9s %8s %10s %12s\n", "workload", "backend", "scale", "threads",
-           "time s", "speed-up", "efficiency", "pause ms", "peak MiB", "time/scale", "memory/scale");
+    printf("%-17s %5s %7s %7s %13s %8s %10s %8s %8s %8s %10s %12s\n", "", "scale", "threads", "time s",
+           "CPU s", "speed-up", "efficiency", "pause ms", "stall ms", "peak MiB", "time/scale",
+           "memory/scale");
     const struct series *end = experiment->series + experiment->series_count;
-    for (const struct series *first = experiment->series; first < end; first++)
+    for (const struct series *first = experiment->series; first < end; first++) {
+        if (first == experiment->series || strcmp(first->job->name, first[-1].job->name) != 0)
+            puts(first->job->name);
         for (const struct series *series = first; series < end; series++)
             if (series->fewest_threads == first)
                 print_scaling_row(series);
+    }
     printf("\nMedians of %u run%s. Speed-up and efficiency are against the fewest threads, and the last two "
            "columns\n"
-           "against the least scale: 1.00 there means a cost in proportion to the scale. The pause is the "
+           "against the least scale: 1.00 there means a cost in proportion to the scale. Pause and stall are "
+           "the "
            "longest.\n",
            experiment->rounds, experiment->rounds == 1 ? "" : "s");
 }

@@ -58,8 +58,10 @@ static void print_improvement(const struct tune_outcome *outcome) {
     print_change("  of gen1 or older", chosen, METRIC_GEN1_COLLECTIONS, "");
     print_change("  of gen2", chosen, METRIC_GEN2_COLLECTIONS, "");
     print_change("paused", chosen, METRIC_PAUSE_TOTAL_MS, " ms");
-    print_change("held for the marker", chosen, METRIC_THROTTLE_TOTAL_MS, " ms");
+    print_change("in assists", chosen, METRIC_THROTTLE_TOTAL_MS, " ms");
     print_change("longest pause", chosen, METRIC_PAUSE_MAX_MS, " ms");
+    print_change("longest stall", chosen, METRIC_STALL_MAX_MS, " ms");
+    print_change("CPU time", chosen, METRIC_CPU_S, " s");
     print_change("peak memory", chosen, METRIC_MAX_RSS_MIB, " MiB");
 }
 

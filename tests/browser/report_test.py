@@ -11,6 +11,7 @@ import unittest
 import browser
 
 HARROW = pathlib.Path(sys.argv.pop(1), "bin/harrow").resolve()
+RELEASE = pathlib.Path(__file__).resolve().parents[1] / "release/0.1.0"
 MARKUP = "</script><!--<img src=x onerror=alert(1)>"
 FORMULA = '=SUM(1,2)&"<b>x'
 SMALL = ["--size", "small", "--json"]
@@ -81,7 +82,7 @@ class ReportPage(unittest.TestCase):
         scaling = harrow("compare", "gcbench", *SMALL, "--runs=1", "--threads=1,2", "--scale=1,2")
         charts = self.show(self.save("scaling.json", scaling))
         self.assertEqual(charts["Speed-up"]["labels"], ["1", "2"])
-        self.assertEqual(len(charts["Time for each unit of work"]["series"]), 3)
+        self.assertEqual(len(charts["Time for each unit of work"]["series"]), 4)
 
     def test_tuning(self):
         tuning = harrow("tune", "cache", *SMALL, "--seconds=3", "--set=Gen0Size=256KB", "-o", self.folder / "t.json")
@@ -89,7 +90,16 @@ class ReportPage(unittest.TestCase):
 
     def test_everything_on_a_dark_phone(self):
         charts = self.show(*self.logs, self.bench, *self.shards, self.compare, width=360, scheme="dark")
-        self.assertEqual(sorted(charts["Time against the baseline"]["series"]), ["blocking", "server", "workstation"])
+        self.assertEqual(sorted(charts["Time against the baseline"]["series"]),
+                         ["blocking", "server", "server-blocking", "workstation"])
+
+    def test_stalls_and_cpu_time_are_drawn_if_they_were_measured(self):
+        charts = self.show(self.compare)
+        for row in json.loads(self.compare.read_text())["results"]:
+            for title, key in ("Longest stall", "stall_max_ms"), ("CPU time", "cpu_s"):
+                self.assertEqual(charts[title]["series"][row["configuration"]][0]["y"], row[key])
+        charts = self.show(RELEASE / "results/compare.json")
+        self.assertEqual(list(charts), ["Time against the baseline", "Peak resident memory", "Longest pause"])
 
     def test_names_stay_text(self):
         result = json.loads(self.shards[0].read_text())

@@ -17,6 +17,15 @@ expect_json '.results as [$log, $run] | $log.gen_collections == $run.gen_collect
     "$("$harrow" report gc.jsonl bench.json --json)"
 expect_exit 0 'by reason +gen0_budget' report gc.jsonl
 expect_exit 0 '^"cache","bench.json","workstation"' report gc.jsonl bench.json --csv
+expect_exit 0 'stalls +max [0-9]' report gc.jsonl
+expect_json ".results[0] | .stall_max_ms == $(jq --slurp 'map(.stall_max_ms) | max' gc.jsonl) and (has(\"cpu_s\") | not)" \
+    "$("$harrow" report gc.jsonl --json)"
+
+# What a release did not measure is shown as missing, and not as 0.
+release=$SOURCE_DIR/tests/release/0.1.0
+expect_json '.results | length > 1 and all(has("stall_max_ms") or has("cpu_s") | not)' \
+    "$("$harrow" report "$release/logs/server.jsonl" "$release/results/compare.json" --json)"
+expect_exit 0 '^server +[0-9]+ +[0-9.]+ +- +[0-9]+ +[0-9.]+ +[0-9.]+ +- +[0-9]+ ' report "$release/results/compare.json"
 
 # Files as people save them, and pipes.
 { printf '\xef\xbb\xbf'; sed 's/$/\r\n/' gc.jsonl; } >windows.txt

@@ -15,6 +15,20 @@ expect_json "([.[].results[].configuration] | sort) == $(jq '[.results[].configu
 program=("$1/bin/harrow-lisp" "$SOURCE_DIR/examples/lisp/programs/closures.lisp")
 result=$(HARROW_GEN0SIZE=1GB "$harrow" sweep Gen0Size=16KB,1GB --runs 1 --json -- "${program[@]}")
 expect_json '.results | .[0].gen_collections[0] > .[1].gen_collections[0] and all(.wall_s > 0 and .max_rss_mib > 0)' "$result"
+expect_json '.results | all(.cpu_s > 0 and .stall_max_ms >= .pause_max_ms and (has("max_us") | not))' "$result"
+
+# expect_stall MS LINE...: a command that logs these lines has that longest stall.
+expect_stall() {
+    local expected=$1
+    shift
+    printf '%s\n' "$@" >"$scratch/log"
+    # shellcheck disable=SC2016
+    expect_json ".results[0].stall_max_ms == $expected" \
+        "$("$harrow" sweep Server=false --runs 1 --json -- sh -c 'cp "$0" "${HARROW_EventLog%/*}/1"' "$scratch/log")"
+}
+event='"version": 1, "pause_ms": 2, "pauses": [{"pause_ms": 2}]'
+expect_stall 9 "{$event, \"stall_max_ms\": 9}" "{$event, \"stall_max_ms\": 3}"
+expect_stall 2 "{$event}"
 
 # expect_failed_runs PATTERN OPTION...
 expect_failed_runs() {
@@ -32,6 +46,7 @@ expect_failed_runs 'timed out' --timeout 1 -- sleep 600
 ln -s "${program[0]}" "$scratch/=SUM(A1),\"x\""
 result=$(PATH=$scratch:$PATH "$harrow" sweep Server=false --runs 1 --csv -- '=SUM(A1),"x"' "${program[1]}")
 [[ $result == workload,*$'\n'"\"'=SUM(A1),\"\"x\"\" "* ]] || fail "a formula reached the CSV: $result"
+[[ $result == *',max_rss_mib,error,"Server",stall_max_ms,cpu_s'$'\n'*',"false",'[0-9]*,[0-9]* ]] || fail "the CSV's last columns: $result"
 
 # The command interrupts the sweep in its fourth run, as Ctrl-C would.
 status=0

@@ -82,6 +82,11 @@ static void check_longest_pause(struct sink sink, const struct log_summary *log)
              "The longest pause, %.0f ms, was mostly a wait for threads to stop. Look for a loop that never "
              "polls, a blocking call that is not bracketed, or too few free processors.",
              pause.pause_ms);
+    else if (pause.reason == REASON_COMPACTION_STEP)
+        find(sink, "PauseGoal=5ms",
+             "The longest pause, %.0f ms, was a step in compacting gen2. If pauses matter most, a lower goal "
+             "makes the steps smaller.",
+             pause.pause_ms);
     else if (!is_full)
         find(sink, "PauseGoal=5ms",
              "The longest pause, %.0f ms, was in a %s collection. If pauses matter most, a lower goal "
@@ -89,11 +94,24 @@ static void check_longest_pause(struct sink sink, const struct log_summary *log)
              "young budgets, unless Gen0Size or Gen1Size fixes them.",
              pause.pause_ms, pause.background ? "background" : "young");
     else if (is_for_budget)
-        find(sink, log->server ? "Server=false" : "Concurrent=true LatencyMode=SustainedLowLatency",
-             "The longest pause, %.0f ms, was a blocking gen2 collection. Workstation mode can mark gen2 "
-             "while the "
-             "program runs.",
+        find(sink, "Concurrent=true LatencyMode=SustainedLowLatency",
+             "The longest pause, %.0f ms, was a blocking gen2 collection. Gen2 can be collected while the "
+             "program runs, in workstation and in server mode.",
              pause.pause_ms);
+}
+
+/* A stall that is little more than a pause has that pause's explanation. */
+static void check_longest_stall(struct sink sink, const struct log_summary *log) {
+    if (log->stall_max_ms < long_pause_ms || log->stall_max_ms < 2 * log->longest.pause_ms)
+        return;
+    bool may_be_assist = log->throttle_ms >= log->stall_max_ms - log->longest.pause_ms;
+    find(sink, may_be_assist ? "PauseGoal=5ms" : "",
+         "A thread was held for %.0f ms, although the longest pause was %.1f ms. %s", log->stall_max_ms,
+         log->longest.pause_ms,
+         may_be_assist
+             ? "It may have been assisting a background collection. A goal that you set also limits "
+               "each assist, at a cost in memory."
+             : "Look for more busy threads than free processors.");
 }
 
 static void check_memory(struct sink sink, const struct log_summary *log) {
@@ -121,9 +139,10 @@ static void check_throughput(struct sink sink, const struct log_summary *log) {
         find(sink, "",
              "%.0f%% of the run went to collections that the program asked for. See whether it needs them.",
              induced_percent);
-    if (percent_of_run(log, log->throttle_ms) >= notable_percent)
+    /* Assists are summed over threads, so in server mode they are a share of all the heaps' processors. */
+    if (percent_of_run(log, log->throttle_ms / fmax(log->heaps, 1)) >= notable_percent)
         find(sink, "Concurrent=false",
-             "Threads were held back for %.0f ms so that background marking could keep up. "
+             "Threads spent %.0f ms helping or waiting for background collections. "
              "Blocking collections may finish sooner, with longer pauses.",
              log->throttle_ms);
     double tracing_ms = log->phase_ms[PHASE_COPY] + log->phase_ms[PHASE_MARK] + log->phase_ms[PHASE_COMPACT];
@@ -145,6 +164,7 @@ void findings_of_log(json_object *findings, const char *name, const struct log_s
     check_budget(sink, summary, REASON_LARGE_ALLOCATION, GEN2);
     check_throughput(sink, summary);
     check_longest_pause(sink, summary);
+    check_longest_stall(sink, summary);
     check_memory(sink, summary);
     if (json_object_array_length(findings) == count_before)
         find(sink, "", "No one cause stands out. Pauses took %.1f%% of the run, and the longest was %.2f ms.",

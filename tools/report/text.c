@@ -41,6 +41,9 @@ static void print_log(FILE *out, const json_object *log) {
     fprintf(out, "  pauses        total %.1f ms, p50 %.3f ms, p99 %.3f ms, max %.3f ms\n", paused_ms,
             event_figure(row, "pause_p50_ms"), event_figure(row, "pause_p99_ms"),
             event_figure(row, "pause_max_ms"));
+    if (json_object_object_get(row, "stall_max_ms"))
+        fprintf(out, "  stalls        max %.3f ms; assists took %.1f ms in all\n",
+                event_figure(row, "stall_max_ms"), event_figure(row, "throttle_total_ms"));
     print_shares(out, "by phase", json_object_object_get(charts, "phase_ms"), paused_ms);
     print_shares(out, "by reason", json_object_object_get(charts, "reason_ms"), paused_ms);
     fputc('\n', out);

@@ -31,6 +31,7 @@ static void count_event(const json_object *event, void *context) {
         metrics[METRIC_GEN0_COLLECTIONS + generation] += generation <= event_figure(event, "generation");
     metrics[METRIC_BACKGROUND_COLLECTIONS] += event_figure(event, "background");
     metrics[METRIC_THROTTLE_TOTAL_MS] += event_figure(event, "throttle_ms");
+    metrics[METRIC_STALL_MAX_MS] = fmax(metrics[METRIC_STALL_MAX_MS], event_figure(event, "stall_max_ms"));
     metrics[METRIC_PEAK_COMMITTED_MIB] =
         fmax(metrics[METRIC_PEAK_COMMITTED_MIB], event_figure(event, "committed_bytes") / bytes_per_mib);
     tally->allocated_mib = event_figure(event, "allocated_bytes") / bytes_per_mib;
@@ -65,7 +66,9 @@ static bool read_logs(const glob_t *logs, struct measurement *measurement, harro
     metrics[METRIC_PAUSE_P50_MS] = (double)counters_pause_percentile_ns(&tally.counters, 0.50) / ns_per_ms;
     metrics[METRIC_PAUSE_P90_MS] = (double)counters_pause_percentile_ns(&tally.counters, 0.90) / ns_per_ms;
     metrics[METRIC_PAUSE_P99_MS] = (double)counters_pause_percentile_ns(&tally.counters, 0.99) / ns_per_ms;
-    for (int metric = FIRST_OPTIONAL_METRIC; metric < METRIC_COUNT; metric++)
+    /* A program that is linked with 0.1.0 logs no stalls, but each of its pauses was one. */
+    metrics[METRIC_STALL_MAX_MS] = fmax(metrics[METRIC_STALL_MAX_MS], metrics[METRIC_PAUSE_MAX_MS]);
+    for (int metric = FIRST_WORKLOAD_METRIC; metric < METRIC_COUNT; metric++)
         metrics[metric] = NAN;
     return true;
 }
@@ -96,6 +99,7 @@ bool command_run_measure(const struct fresh_run_setup *setup, char *const *comma
     bool has_run = run_with_settings(setup, command, configuration, pattern, &usage, error);
     *measurement = (struct measurement){.server = configuration->server,
                                         .metrics[METRIC_WALL_S] = usage.wall_s,
+                                        .metrics[METRIC_CPU_S] = usage.cpu_s,
                                         .metrics[METRIC_MAX_RSS_MIB] = usage.max_rss_mib};
     glob_t logs = {0};
     snprintf(pattern, sizeof pattern, "%s/*", folder);

@@ -88,6 +88,10 @@ static bool ends_in_time(pid_t child, const sigset_t *awaited, uint64_t start_ns
     return true;
 }
 
+static double to_seconds(struct timeval time) {
+    return (double)time.tv_sec + (double)time.tv_usec / 1e6;
+}
+
 static bool spawn_and_wait(const struct launch *launch, struct capture capture, struct process_usage *usage,
                            harrow_error *error) {
     sigset_t awaited = interrupts;
@@ -105,6 +109,7 @@ static bool spawn_and_wait(const struct launch *launch, struct capture capture, 
     struct rusage resources;
     if (wait4(child, &status, 0, &resources) < 0)
         return fail_with(error, "cannot wait for %s: %s", launch->argv[0], strerror(errno));
+    usage->cpu_s = to_seconds(resources.ru_utime) + to_seconds(resources.ru_stime);
     usage->max_rss_mib = (double)resources.ru_maxrss / 1024;
     if (!has_ended)
         return was_interrupted ? fail_with(error, "interrupted")

@@ -15,7 +15,8 @@ struct process_output {
 };
 
 struct process_usage {
-    double wall_s, max_rss_mib;
+    double wall_s;
+    double cpu_s, max_rss_mib; /* with the children that it waited for */
 };
 
 /* Looks for argv[0] on PATH, and gives it no input. With `output` NULL its output is dropped. Whatever it

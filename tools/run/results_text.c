@@ -18,6 +18,14 @@ void print_padded(FILE *out, const char *text, size_t width) {
         fputc(i >= length || iscntrl((unsigned char)text[i]) ? ' ' : text[i], out);
 }
 
+/* Results of 0.1.0 lack some figures, which must not pass for 0. */
+static void print_figure(FILE *out, const json_object *row, const char *key, int width, int decimals) {
+    if (json_object_object_get(row, key))
+        fprintf(out, " %*.*f", width, decimals, event_figure(row, key));
+    else
+        fprintf(out, " %*s", width, "-");
+}
+
 static void print_verdict(FILE *out, const json_object *row, size_t name_width) {
     print_padded(out, text_of(row, "configuration"), name_width);
     if (event_figure(row, "failed")) {
@@ -30,9 +38,15 @@ static void print_verdict(FILE *out, const json_object *row, size_t name_width) 
                      event_figure(row, "wall_ratio_low") ? "%.2f (%.2f to %.2f)" : "%.2f",
                      event_figure(row, "wall_ratio"), event_figure(row, "wall_ratio_low"),
                      event_figure(row, "wall_ratio_high"));
-        fprintf(out, " %5.0f %8.3f %8.0f %10.1f %8.2f %9.0f  %-21s ", event_figure(row, "runs"),
-                event_figure(row, "wall_s"), event_figure(row, "pauses"), event_figure(row, "pause_total_ms"),
-                event_figure(row, "pause_max_ms"), event_figure(row, "max_rss_mib"), ratio);
+        print_figure(out, row, "runs", 5, 0);
+        print_figure(out, row, "wall_s", 8, 3);
+        print_figure(out, row, "cpu_s", 8, 3);
+        print_figure(out, row, "pauses", 8, 0);
+        print_figure(out, row, "pause_total_ms", 10, 1);
+        print_figure(out, row, "pause_max_ms", 8, 2);
+        print_figure(out, row, "stall_max_ms", 9, 2);
+        print_figure(out, row, "max_rss_mib", 9, 0);
+        fprintf(out, "  %-21s ", ratio);
         print_padded(out, text_of(row, "verdict"), 0);
     }
     fputc('\n', out);
@@ -58,7 +72,9 @@ void results_print_verdicts(FILE *out, const json_object *rows) {
             if (event_figure(row, "threads"))
                 fprintf(out, ", threads %.0f, scale %.0f", event_figure(row, "threads"),
                         event_figure(row, "scale"));
-            fprintf(out, "\n%-*s  runs   time s   pauses  paused ms   max ms  peak MiB  time ratio (95%%)\n",
+            fprintf(out,
+                    "\n%-*s  runs   time s    CPU s   pauses  paused ms   max ms  stall ms  peak MiB  "
+                    "time ratio (95%%)\n",
                     (int)width, "settings");
         }
         print_verdict(out, row, width);
@@ -90,6 +106,9 @@ static const char *const columns[] = {"workload",
                                       "max_rss_mib",
                                       "error",
                                       NULL};
+
+/* These follow the settings, so that every column of 0.1.0 keeps its place. */
+static const char *const later_columns[] = {"stall_max_ms", "cpu_s", NULL};
 
 static void print_text_cell(FILE *out, const char *text) {
     const char *first = text + strspn(text, " ");
@@ -131,6 +150,8 @@ void results_print_csv(FILE *out, const json_object *rows) {
         fputc(',', out);
         print_text_cell(out, name.key);
     }
+    for (const char *const *column = later_columns; *column; column++)
+        fprintf(out, ",%s", *column);
     fputc('\n', out);
     for (size_t i = 0; i < json_object_array_length(rows); i++) {
         const json_object *row = json_object_array_get_idx(rows, i);
@@ -138,6 +159,8 @@ void results_print_csv(FILE *out, const json_object *rows) {
             print_cell(out, column == columns ? "" : ",", json_object_object_get(row, *column));
         json_object_object_foreachC(names, name)
             print_cell(out, ",", json_object_object_get(json_object_object_get(row, "settings"), name.key));
+        for (const char *const *column = later_columns; *column; column++)
+            print_cell(out, ",", json_object_object_get(row, *column));
         fputc('\n', out);
     }
     json_object_put(names);

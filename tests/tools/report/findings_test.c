@@ -50,14 +50,24 @@ static void long_pause_is_explained(void **state) {
     (void)state;
     ASSERT_LOG_FINDS("", "No one cause", .longest = {.pause_ms = 19});
     ASSERT_LOG_FINDS("PauseGoal=5ms", "young", .longest = {.pause_ms = 40});
+    ASSERT_LOG_FINDS("PauseGoal=5ms", "compacting gen2",
+                     .longest = {.pause_ms = 40, .generation = GEN1, .reason = REASON_COMPACTION_STEP});
     ASSERT_LOG_FINDS("", "wait for threads", .longest = {.pause_ms = 40, .stop_ms = 30});
-    ASSERT_LOG_FINDS("Server=false", "blocking", .server = true,
+    ASSERT_LOG_FINDS("Concurrent=true LatencyMode=SustainedLowLatency", "blocking", .server = true,
                      .longest = {.pause_ms = 40, .generation = GEN2, .reason = REASON_GEN2_BUDGET});
     ASSERT_LOG_FINDS("Concurrent=true LatencyMode=SustainedLowLatency", "blocking",
                      .longest = {.pause_ms = 40, .generation = GEN2, .reason = REASON_GEN2_BUDGET});
     ASSERT_LOG_FINDS("", "asked for",
                      .longest = {.pause_ms = 400, .generation = GEN2, .reason = REASON_INDUCED},
                      .reasons[REASON_INDUCED] = {1, 400, 0});
+}
+
+static void stall_beyond_the_pauses_is_explained(void **state) {
+    (void)state;
+    ASSERT_LOG_FINDS("", "No one cause", .stall_max_ms = 19);
+    ASSERT_LOG_FINDS("", "No one cause", .stall_max_ms = 30, .longest = {.pause_ms = 19});
+    ASSERT_LOG_FINDS("PauseGoal=5ms", "assisting", .stall_max_ms = 30, .throttle_ms = 40);
+    ASSERT_LOG_FINDS("", "free processors", .stall_max_ms = 30, .throttle_ms = 1);
 }
 
 static void other_causes_name_their_setting(void **state) {
@@ -67,7 +77,9 @@ static void other_causes_name_their_setting(void **state) {
     ASSERT_LOG_FINDS("ConserveMemory=5", "HighMemoryPercent",
                      .reasons[REASON_MEMORY_LOAD] = {.collections = 1});
     ASSERT_LOG_FINDS("ConserveMemory=5", "60 MiB of gaps", .gen2_mib = 100, .gen2_free_mib = 60);
-    ASSERT_LOG_FINDS("Concurrent=false", "held back", .throttle_ms = 100);
+    ASSERT_LOG_FINDS("Concurrent=false", "helping", .throttle_ms = 100);
+    ASSERT_LOG_FINDS("Concurrent=false", "helping", .throttle_ms = 800, .server = true, .heaps = 8);
+    ASSERT_LOG_FINDS("", "No one cause", .throttle_ms = 100, .server = true, .heaps = 8);
     ASSERT_LOG_FINDS("Server=true", "40%", .phase_ms[PHASE_COPY] = 400, .counters.pauses = 100);
     ASSERT_LOG_FINDS("", "No one cause", .phase_ms[PHASE_COPY] = 400, .counters.pauses = 10000);
     ASSERT_LOG_FINDS("", "No one cause", .phase_ms[PHASE_COPY] = 400, .server = true);
@@ -114,6 +126,7 @@ int main(void) {
         cmocka_unit_test(costly_budget_is_raised),
         cmocka_unit_test(ample_or_limited_budget_is_not_raised),
         cmocka_unit_test(long_pause_is_explained),
+        cmocka_unit_test(stall_beyond_the_pauses_is_explained),
         cmocka_unit_test(other_causes_name_their_setting),
         cmocka_unit_test(only_a_clear_winner_is_advised),
         cmocka_unit_test(unclear_workloads_share_a_finding),

@@ -76,6 +76,7 @@ const LOG_COLUMNS = [
     figureColumn('Median pause', 'pause_p50_ms', 'ms'),
     figureColumn('p99', 'pause_p99_ms', 'ms'),
     figureColumn('Longest', 'pause_max_ms', 'ms'),
+    figureColumn('Longest stall', 'stall_max_ms', 'ms'),
     figureColumn('Allocated', 'alloc_mib', 'MiB'),
     figureColumn('Committed', 'peak_committed_mib', 'MiB'),
 ];
@@ -184,6 +185,8 @@ const TIME_RATIO = {
 };
 const TIME = {title: 'Time', subtitle: SPREAD, y: {unit: 's'}, pointOf: spread('wall_s')};
 const PAUSE = {title: 'Longest pause', subtitle: SPREAD, y: {unit: 'ms'}, pointOf: spread('pause_max_ms')};
+const STALL = {title: 'Longest stall', subtitle: SPREAD, y: {unit: 'ms'}, pointOf: spread('stall_max_ms')};
+const CPU = {title: 'CPU time', subtitle: SPREAD, y: {unit: 's'}, pointOf: spread('cpu_s')};
 const MEMORY = {title: 'Peak resident memory', subtitle: SPREAD, y: {unit: 'MiB'}, pointOf: spread('max_rss_mib')};
 
 const ratio = (key, title, subtitle) => ({title, subtitle, y: {unit: '×'}, pointOf: row => ({y: row[key]})});
@@ -192,11 +195,13 @@ const SCALING = {
         ratio('speedup', 'Speed-up', 'Against the fewest threads'),
         ratio('efficiency', 'Efficiency', '1× is perfect scaling'),
         PAUSE,
+        STALL,
     ],
     scale: [
         ratio('time_per_scale', 'Time for each unit of work', 'Against the least scale; flat is linear'),
         ratio('memory_per_scale', 'Memory for each unit of work', 'Against the least scale; flat is linear'),
         PAUSE,
+        STALL,
     ],
 };
 
@@ -216,7 +221,7 @@ function drawMeasures(parent, measures, rows, {type, title, xOf, labelOf}) {
 }
 
 function drawSideBySide(section, rows, time = TIME_RATIO) {
-    drawMeasures(section, [time, PAUSE, MEMORY], rows, {
+    drawMeasures(section, [time, CPU, MEMORY, PAUSE, STALL], rows, {
         type: 'bar',
         xOf: row => row.workload,
         labelOf: row => row.configuration,
@@ -251,7 +256,7 @@ function drawSweep(section, rows) {
     const labelOf = row => others.map(name => `${name}=${row.settings?.[name]}`).join(' ') || row.workload;
     for (const [workload, own] of groupBy(rows, row => row.workload)) {
         heading(section, 'h3', workload, `by ${axis}`);
-        drawMeasures(section, [TIME_RATIO, PAUSE, MEMORY], own, {
+        drawMeasures(section, [TIME_RATIO, CPU, MEMORY, PAUSE, STALL], own, {
             type: 'line',
             title: axis,
             xOf: row => row.settings?.[axis],
@@ -299,8 +304,10 @@ function addExperiment({kind, name, results: rows}) {
             ['Configuration', row => row.configuration, 'text wraps'],
             figureColumn('Runs', 'runs'),
             figureColumn('Time', 'wall_s', 's'),
+            figureColumn('CPU', 'cpu_s', 's'),
             figureColumn('Paused', 'pause_total_ms', 'ms'),
             figureColumn('Longest', 'pause_max_ms', 'ms'),
+            figureColumn('Longest stall', 'stall_max_ms', 'ms'),
             figureColumn('Memory', 'max_rss_mib', 'MiB'),
             ...(kind === 'bench'
                 ? []
