@@ -48,9 +48,10 @@ static void print_collector(FILE *out, const harrow_stats *stats) {
             stats->server ? "server" : "workstation");
     family_print_seconds(family_begin(out, "pause_max_seconds", "gauge", "The longest pause so far."),
                          stats->pause_max_ns);
-    family_print_seconds(family_begin(out, "throttle_seconds_total", "counter",
-                                      "Time that threads were held back outside pauses."),
-                         stats->throttle_total_ns);
+    family_print_seconds(
+        family_begin(out, "throttle_seconds_total", "counter",
+                     "Time that threads spent helping or waiting for background collections."),
+        stats->throttle_total_ns);
     family_print_seconds(
         family_begin(out, "stall_max_seconds", "gauge",
                      "The longest that a thread was held, by pauses, assists and waits together."),

@@ -5,6 +5,7 @@
 #include "control/prometheus.h"
 #include "hosts/native/instance.h"
 #include "os/atomics.h"
+#include "os/clock.h"
 
 #include <string.h>
 
@@ -68,8 +69,17 @@ static void print_native_memory(FILE *out) {
 #endif
 }
 
+static void print_cpu_time(FILE *out) {
+    struct timespec used = {0};
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+    family_print_seconds(
+        family_begin(out, "cpu_seconds_total", "counter", "CPU time of all of the daemon's threads."),
+        (uint64_t)used.tv_sec * NS_PER_S + (uint64_t)used.tv_nsec);
+}
+
 bool metrics_print(struct metrics *metrics, FILE *out) {
     print_traffic(out, metrics);
     print_native_memory(out);
+    print_cpu_time(out);
     return control_print_metrics(native_instance_of(metrics->heap), out);
 }

@@ -44,7 +44,12 @@ const TIMELINES = [
     },
     {title: 'Budgets', subtitle: 'of all heaps together', unit: 'MiB', log: true, lines: perGeneration(g => mib('budget_bytes', g))},
     {title: 'Collections', unit: '/s', lines: perGeneration(g => rate('collections_total', 1, g))},
-    {title: 'Time paused', unit: '%', lines: {paused: rate('pause_seconds_sum', 100)}},
+    {
+        title: 'Time held up',
+        subtitle: 'assists are summed over threads',
+        unit: '%',
+        lines: {paused: rate('pause_seconds_sum', 100), assisting: rate('throttle_seconds_total', 100)},
+    },
     {title: 'Allocation', unit: 'MiB/s', lines: {allocated: rate('allocated_bytes_total', 1 / MIB)}},
 ];
 
@@ -55,6 +60,8 @@ const FIGURES = [
     {title: 'Gen0 budget', unit: 'MiB', line: mib('budget_bytes', '0')},
     {title: 'Collections', line: now => now.sum('collections_total')},
     {title: 'Longest pause', unit: 'ms', line: now => now.sum('pause_max_seconds') * 1000},
+    {title: 'Longest stall', unit: 'ms', line: now => now.sum('stall_max_seconds') * 1000},
+    {title: 'CPU time', unit: 's', line: now => now.sum('cpu_seconds_total')},
 ];
 
 function addTimeline({title, subtitle, unit, log, lines}) {

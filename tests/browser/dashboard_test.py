@@ -1,4 +1,5 @@
 """harrowd's dashboard, in Chromium."""
+import re
 import unittest
 
 from selenium.webdriver.common.by import By
@@ -40,6 +41,8 @@ class Dashboard(harrowd.TestCase):
         self.driver.find_element(By.ID, "collect").click()
         wait_until(lambda: "Collected" in self.driver.find_element(By.ID, "outcome").text)
         wait_until(lambda: [chart["is_drawn"] for chart in browser.charts(self.driver)] == [True] * 6)
+        wait_until(lambda: re.fullmatch(r"[\d.,]*[1-9][\d.,]*\sms", self.figure("Longest stall")))
+        self.assertRegex(self.figure("CPU time"), r"[1-9][\d.,]*\ss")
         [budgets] = [chart for chart in browser.charts(self.driver) if chart["title"] == "Budgets"]
         self.assertEqual({point["y"] for point in budgets["series"]["gen0"]}, {4, 12})
         self.assertEqual(browser.console_problems(self.driver), [])

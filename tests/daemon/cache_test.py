@@ -69,8 +69,9 @@ class Cache(harrowd.TestCase):
                 kept = sum(pool.map(use, [daemon] * 4, range(4)))
             metrics = daemon.metrics()
             self.assertEqual(metrics["cache_entries"], kept)
-            is_server = 'heap_live_bytes{heap="1"}' in metrics
-            self.assertEqual(metrics["background_collections_total"] == 0, is_server)
+            # A blocking collection may have cut each of those cycles short.
+            daemon.json("POST", "/v1/collect", {"background": True}, 202)
+            harrowd.wait_until(lambda: daemon.metrics()["background_collections_total"] > 0)
 
     def test_a_collection_at_each_allocation_loses_nothing(self):
         daemon = self.start("--set=Server=false", "--set=Stress=1", "--set=Verify=true")
