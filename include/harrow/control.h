@@ -34,7 +34,7 @@ typedef enum harrow_latency_mode {
 HARROW_API harrow_latency_mode harrow_get_latency_mode(const harrow_heap *heap);
 
 /* Returns false, and changes nothing, in a no-GC region, or for HARROW_LATENCY_SUSTAINED_LOW in workstation
- * mode with Concurrent=false. Any thread may call it, attached or not. */
+ * mode with Concurrent=false. Any thread may call it, attached or not, and it waits for no collection. */
 HARROW_API bool harrow_set_latency_mode(harrow_heap *heap, harrow_latency_mode mode);
 
 typedef enum harrow_no_gc_status {

@@ -48,7 +48,7 @@ typedef struct harrow_stats {
     uint64_t pauses;
     uint64_t pause_total_ns;
     uint64_t pause_max_ns;
-    uint64_t throttle_total_ns;   /* that threads spent helping or waiting for background markers */
+    uint64_t throttle_total_ns;   /* that threads spent helping or waiting for background collections */
     uint64_t allocated_bytes;     /* since creation, including what threads have reserved to allocate from */
     uint64_t generation_bytes[3]; /* small objects, whether live or not yet found dead */
     uint64_t large_bytes;
