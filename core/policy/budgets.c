@@ -71,8 +71,10 @@ static size_t bounded(double bytes, const struct budgets *budgets, const struct 
     if (bounds.min_bytes != bounds.max_bytes || bounds.min_yields_to_goal)
         bytes = fmin(bytes,
                      fmax((double)context->room_bytes * room_shares[generation], MIN_SQUEEZED_BUDGET_BYTES));
-    return generation == GEN0 && bytes > min_bytes ? in_whole_regions((size_t)bytes, budgets, context)
-                                                   : (size_t)bytes;
+    if (generation != GEN0 || bytes <= min_bytes)
+        return (size_t)bytes;
+    return larger(in_whole_regions((size_t)bytes, budgets, context),
+                  bounds.min_yields_to_goal ? 0 : (size_t)min_bytes);
 }
 
 struct budgets budgets_retuned(struct budgets budgets, const struct budget_context *context) {
