@@ -3,15 +3,16 @@
 # shellcheck source=tests/cli/helpers.sh
 source "$SOURCE_DIR/tests/cli/helpers.sh"
 
-# expect_events FILTER PARAMETERS: the filter gets the whole log as an array.
+# expect_events FILTER PARAMETERS [OPTION...]: the filter gets the whole log as an array.
 expect_events() {
     "$harrow" bench "synthetic:total=16MB,$2" --size small --threads 1 --set Gen0Size=1MB --set Gen1Size=4KB \
-        --set "EventLog=$scratch/log" >/dev/null
+        --set "EventLog=$scratch/log" "${@:3}" >/dev/null
     expect_json "$1" "$(jq --slurp 'map({generation, condemned_bytes, survived_bytes, after_bytes, dirty_cards, pinned_objects, finalizers_pending})' "$scratch/log")"
 }
 
 expect_events '.[-1] | .survived_bytes[0] / .condemned_bytes[0] | . > 0.15 and . < 0.25' survival=20%
-expect_events '.[-1] | (.after_bytes | add) / 8388608 | . > 0.9 and . < 1.1' live=8MB,survival=0
+# So small a budget for gen2 allows no untraced promotion, which would leave garbage there.
+expect_events '.[-1] | (.after_bytes | add) / 8388608 | . > 0.9 and . < 1.1' live=8MB,survival=0 --set Gen2Size=2MB
 expect_events '.[-1] | .dirty_cards < 10 and .pinned_objects < 20 and .after_bytes.large < 400000' survival=0
 expect_events '.[-1] | .dirty_cards > 300 and .survived_bytes[0] < 20000' 'survival=0, Stores=10'
 expect_events '.[-1].pinned_objects >= 64' pinned=1

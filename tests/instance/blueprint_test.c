@@ -87,16 +87,17 @@ static void the_default_is_concurrent_workstation(void **state) {
 
 static void server_has_a_bound_heap_on_each_processor(void **state) {
     const struct blueprint *b = resolve(*state, "Server=true");
-    assert_true(b->fixed.server && !b->fixed.concurrent && b->fixed.bind_threads && b->fixed.numa_aware);
+    assert_true(b->fixed.server && b->fixed.concurrent && b->fixed.bind_threads && b->fixed.numa_aware);
     assert_int_equal(b->fixed.nursery_count, PROCESSORS);
     for (unsigned heap = 0; heap < PROCESSORS; heap++)
         assert_int_equal(b->fixed.nursery_processors[heap], heap);
-    assert_int_equal(b->tuning.pause_goal_ns, 0);
+    assert_int_equal(b->tuning.pause_goal_ns, 50000000);
     assert_false(has_note(*state, ""));
 
-    b = resolve(*state, "Server=true Concurrent=true NoAffinitize=true NumaAware=false");
+    b = resolve(*state, "Server=true Concurrent=false NoAffinitize=true NumaAware=false");
     assert_true(!b->fixed.concurrent && !b->fixed.bind_threads && !b->fixed.numa_aware);
-    assert_true(has_note(*state, "Concurrent"));
+    assert_int_equal(b->tuning.pause_goal_ns, 0);
+    assert_false(has_note(*state, ""));
 }
 
 static void heaps_are_spread_over_nodes_and_capped(void **state) {

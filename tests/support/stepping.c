@@ -13,6 +13,11 @@ void marker_take_over(struct fixture *f) {
     instance_exclusively(&f->heap->instance, take_over, collector_of(f->heap));
 }
 
+void marker_leave_to_assists(struct fixture *f) {
+    assert_true(harrow_set_latency_mode(f->heap, HARROW_LATENCY_SUSTAINED_LOW));
+    store_ordered(&collector_of(f->heap)->markers.must_stop, true); /* each ends as soon as it starts */
+}
+
 void marker_start(struct fixture *f) {
     collect(f, 2, HARROW_COLLECT_NON_BLOCKING);
     assert_int_equal(marker_state(f), CYCLE_MARKING);

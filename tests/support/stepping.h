@@ -8,6 +8,9 @@
 /* Call it before the first background collection. */
 void marker_take_over(struct fixture *f);
 
+/* Instead of that: cycles start as usual, but no marker ever takes a turn, so only assists move them on. */
+void marker_leave_to_assists(struct fixture *f);
+
 /* Runs the first pause. */
 void marker_start(struct fixture *f);
 

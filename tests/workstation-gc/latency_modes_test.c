@@ -63,7 +63,7 @@ static void a_background_collection_gives_notices_and_logs_both_pauses(void **st
     FILE *log;
     struct fixture *f = fixture_start_logged(state, "LatencyMode=SustainedLowLatency Gen2Size=2MB", &log);
     assert_true(harrow_register_full_gc_notices(f->heap, 10));
-    make_large_garbage(f, 2);
+    make_large_garbage(f, 2 * (size_t)fixture_stats(f).heaps);
     assert_int_equal(harrow_wait_for_full_gc_approach(f->heap, 0), HARROW_NOTICE_ARRIVED);
     assert_int_equal(harrow_wait_for_full_gc_completion(f->heap, -1), HARROW_NOTICE_ARRIVED);
     assert_int_equal(fixture_stats(f).background_collections, 1);
@@ -81,13 +81,14 @@ static void a_background_collection_gives_notices_and_logs_both_pauses(void **st
     assert_int_equal(fclose(log), 0);
 }
 
-static void time_that_a_thread_is_held_for_the_marker_is_counted(void **state) {
+static void time_that_a_thread_spends_on_assists_is_counted(void **state) {
     struct fixture *f = fixture_start(state, "Gen2Size=8MB");
-    marker_take_over(f);
+    marker_leave_to_assists(f);
+    f->roots[0] = new_references(f, MEGABYTES(1) / sizeof(void *));
     marker_start(f);
-    make_large_garbage(f, 2);
+    make_large_garbage(f, 1);
     assert_int_equal(fixture_stats(f).throttle_total_ns, 0);
-    make_large_garbage(f, 16);
+    make_large_garbage(f, 16 * (size_t)fixture_stats(f).heaps);
     assert_true(fixture_stats(f).throttle_total_ns > 0);
 }
 
@@ -97,9 +98,9 @@ int main(void) {
         ON_WORKSTATION(without_concurrent_the_mode_is_batch_and_sustained_is_refused),
         ON_BOTH_BACKENDS(low_latency_collects_gen2_only_for_want_of_memory),
         ON_BOTH_BACKENDS(batch_blocks_even_when_asked_not_to),
-        ON_WORKSTATION(interactive_blocks_only_for_a_tiny_heap),
-        ON_WORKSTATION(a_background_collection_gives_notices_and_logs_both_pauses),
-        ON_WORKSTATION(time_that_a_thread_is_held_for_the_marker_is_counted),
+        ON_BOTH_BACKENDS(interactive_blocks_only_for_a_tiny_heap),
+        ON_BOTH_BACKENDS(a_background_collection_gives_notices_and_logs_both_pauses),
+        ON_BOTH_BACKENDS(time_that_a_thread_spends_on_assists_is_counted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -16,7 +16,10 @@ static void the_lines_add_up_to_the_counters(void **state) {
             collections[counted] += counted <= generation;
         char reason[32];
         snprintf(reason, sizeof reason, "gen%d_budget", (int)generation);
-        assert_string_equal(event_text(event, "reason"), reason);
+        /* An untraced promotion takes gen1 along, even if only gen0's budget is spent. */
+        bool took_gen1_along = generation == 1 && json_object_get_boolean(event_field(event, "tenured"));
+        if (!took_gen1_along || strcmp(event_text(event, "reason"), "gen0_budget") != 0)
+            assert_string_equal(event_text(event, "reason"), reason);
         assert_int_equal(event_number(event, "index"), collections[0]);
         assert_string_equal(event_text(event, "backend"), f->server ? "server" : "workstation");
         pause_total_ms += json_object_get_double(event_field(event, "pause_ms"));

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { SIMULATED_MS = 60000, MARK_MS = 200, PROMOTED_BYTES_PER_SPAN = 32 << 10 };
+enum { SIMULATED_MS = 60000, MARK_MS = 200 };
 static const size_t budget_bytes = MEGABYTES(400);
 
 /* The bytes that the program would add to gen2 in millisecond `ms`, if it were never held. */
@@ -20,23 +20,23 @@ struct history {
 static struct history simulate(load *demand, unsigned from_ms) {
     struct history history = {0};
     size_t head_start_bytes = 0, headroom_bytes = 0;
-    double entered_bytes = 0, at_start_bytes = 0;
-    for (unsigned ms = 0, marked_ms = 0; ms < SIMULATED_MS; ms++) {
+    double entered_bytes = 0, at_start_bytes = 0, marked_ms = 0;
+    for (unsigned ms = 0; ms < SIMULATED_MS; ms++) {
         if (ms == from_ms)
             history = (struct history){0};
         if (!headroom_bytes && entered_bytes >= (double)pacer_trigger_bytes(budget_bytes, head_start_bytes)) {
             headroom_bytes = pacer_headroom_bytes(budget_bytes, (size_t)entered_bytes);
             at_start_bytes = entered_bytes, marked_ms = 0;
         }
-        uint64_t delay_ns = headroom_bytes ? pacer_delay_ns((size_t)(entered_bytes - at_start_bytes),
-                                                            headroom_bytes, (double)marked_ms / MARK_MS)
-                                           : 0;
-        assert_true(delay_ns <= MAX_THROTTLE_NS);
-        double running_share = 1 / (1 + demand(ms) / PROMOTED_BYTES_PER_SPAN * (double)delay_ns / 1e6);
+        struct race race = {headroom_bytes, (size_t)(entered_bytes - at_start_bytes), MARK_MS * 1e6,
+                            marked_ms / MARK_MS};
+        uint64_t assist_ns = headroom_bytes ? pacer_assist_ns(&race, (size_t)demand(ms)) : 0;
+        double running_share = 1 / (1 + (double)assist_ns / 1e6);
         history.held_ms += 1 - running_share;
         entered_bytes += demand(ms) * running_share;
         history.peak_bytes = fmax(history.peak_bytes, entered_bytes);
-        if (headroom_bytes && ++marked_ms == MARK_MS) {
+        marked_ms += 1 + (1 - running_share); /* the marker, and the assist */
+        if (headroom_bytes && marked_ms >= MARK_MS) {
             head_start_bytes =
                 pacer_head_start_bytes(head_start_bytes, (size_t)(entered_bytes - at_start_bytes));
             headroom_bytes = 0, entered_bytes = 0;
@@ -93,6 +93,32 @@ static void a_program_that_outruns_the_marker_is_held_to_its_pace(void **state) 
     assert_true(history.peak_bytes <= 1.5 * (double)budget_bytes);
 }
 
+/* Half of the work is done. */
+static struct race race_at(double used_share) {
+    return (struct race){budget_bytes, (size_t)(used_share * (double)budget_bytes), MARK_MS * 1e6, 0.5};
+}
+
+static void an_assist_grows_with_the_bytes_and_with_the_lead(void **state) {
+    (void)state;
+    struct race level = race_at(0.5), ahead = race_at(0.75), overrun = race_at(1.5);
+    assert_int_equal(pacer_assist_ns(&level, MEGABYTES(1)), 0);
+    uint64_t price_ns = pacer_assist_ns(&ahead, MEGABYTES(1));
+    assert_true(price_ns > 0);
+    assert_in_range(pacer_assist_ns(&ahead, MEGABYTES(8)), 8 * price_ns, 8 * (price_ns + 1));
+    assert_true(pacer_assist_ns(&overrun, MEGABYTES(1)) > price_ns);
+    assert_false(pacer_assist_must_wait(&level) || pacer_assist_must_wait(&ahead));
+    assert_true(pacer_assist_must_wait(&overrun));
+}
+
+static void only_the_default_goal_yields_to_a_huge_allocation(void **state) {
+    (void)state;
+    struct tuning tuning = {.pause_goal_ns = 5000000};
+    assert_in_range(pacer_assist_slice_ns(&tuning, KILOBYTES(128)), 1, tuning.pause_goal_ns / 2);
+    assert_true(pacer_assist_slice_ns(&tuning, MEGABYTES(1024)) > tuning.pause_goal_ns);
+    tuning.is_goal_asked_for = true;
+    assert_in_range(pacer_assist_slice_ns(&tuning, MEGABYTES(1024)), 1, tuning.pause_goal_ns / 2);
+}
+
 static void a_compaction_step_shrinks_with_the_goal_but_always_gets_on(void **state) {
     (void)state;
     struct budgets budgets = {.copy_ns_per_byte = 1, .step_ns_per_byte = 1};
@@ -108,6 +134,8 @@ int main(void) {
         cmocka_unit_test(a_step_up_overruns_once_and_is_then_provided_for),
         cmocka_unit_test(bursts_are_slowed_a_little_and_overrun_by_at_most_a_half),
         cmocka_unit_test(a_program_that_outruns_the_marker_is_held_to_its_pace),
+        cmocka_unit_test(an_assist_grows_with_the_bytes_and_with_the_lead),
+        cmocka_unit_test(only_the_default_goal_yields_to_a_huge_allocation),
         cmocka_unit_test(a_compaction_step_shrinks_with_the_goal_but_always_gets_on),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

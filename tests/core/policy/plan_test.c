@@ -90,9 +90,20 @@ static void a_cycles_next_pause_follows_from_its_state(void **state) {
     }
 }
 
+static void a_young_collection_gives_way_to_the_pause_that_a_cycle_wants(void **state) {
+    (void)state;
+    struct situation situation = ordinary();
+    situation.cycle = CYCLE_MARKING;
+    assert_int_equal(choose_plan(&for_gen0_budget, &situation).kind, PLAN_YOUNG);
+    situation.cycle = CYCLE_FINISHING;
+    assert_int_equal(choose_plan(&for_gen0_budget, &situation).kind, PLAN_FINISH_MARKING);
+    situation.cycle = CYCLE_COMPACTING;
+    assert_int_equal(choose_plan(&for_gen0_budget, &situation).kind, PLAN_COMPACTION_STEP);
+}
+
 static bool promotes_untraced(struct situation situation, size_t gen1_bytes, size_t footprint_bytes) {
     situation.young_bytes[GEN1] = gen1_bytes;
-    situation.gen1_footprint_bytes = footprint_bytes;
+    situation.young_footprint_bytes = footprint_bytes;
     return choose_plan(&for_gen0_budget, &situation).promotes_untraced;
 }
 
@@ -100,7 +111,11 @@ static void untraced_promotion_needs_high_survival_and_is_bounded(void **state) 
     (void)state;
     struct situation building = ordinary();
     building.budgets = (struct budgets){.bytes[GEN2] = 4000, .survival = {1, 1}};
+    assert_false(promotes_untraced(building, 1000, 1000));
+    building.cycle_takes_written_pages = true;
     assert_true(promotes_untraced(building, 1000, 1000));
+    assert_false(choose_plan(&(struct request){.generation = GEN1, .reason = REASON_INDUCED}, &building)
+                     .promotes_untraced);
     assert_false(promotes_untraced(building, 1001, 1001));
     assert_false(promotes_untraced(building, 500, 1000));
     for (enum generation generation = GEN0; generation < GEN2; generation++) {
@@ -132,6 +147,7 @@ int main(void) {
         cmocka_unit_test(productivity_depends_on_the_generations_own_budget),
         cmocka_unit_test(gen2_is_collected_in_the_background_only_if_everything_allows_it),
         cmocka_unit_test(a_cycles_next_pause_follows_from_its_state),
+        cmocka_unit_test(a_young_collection_gives_way_to_the_pause_that_a_cycle_wants),
         cmocka_unit_test(untraced_promotion_needs_high_survival_and_is_bounded),
         cmocka_unit_test(workers_grow_with_the_work_from_one_to_all),
     };
