@@ -3,6 +3,7 @@
 #include "hosts/native/native.h"
 #include "tests/support/fixture.h"
 #include "tests/support/process.h"
+#include "tests/support/stepping.h"
 
 struct reading {
     struct instance *instance;
@@ -68,6 +69,24 @@ static void high_memory_load_collects_and_returns_memory(void **state) {
     assert_int_equal(fixture_stats(f).collections[2], 1);
 }
 
+/* At the first guess of its cost, the array is too much to trace within the default pause goal. */
+static void an_idle_heap_is_collected_in_the_background(void **state) {
+    struct fixture *f = start_without_timer(state, "Gen2Size=1GB");
+    marker_take_over(f);
+    assert_true(harrow_set_latency_mode(f->heap, HARROW_LATENCY_INTERACTIVE));
+    new_references(f, MEGABYTES(48) / sizeof(void *));
+    for (int ticks = 0; marker_state(f) == CYCLE_IDLE; ticks++) {
+        assert_in_range(ticks, 0, 10000 / TICK_MS);
+        tick_in_cgroup(f, MEGABYTES(4000), 0);
+    }
+    marker_run_to(f, CYCLE_IDLE);
+    harrow_collection_info last = {.size = sizeof last};
+    assert_true(harrow_get_last_collection(f->heap, HARROW_COLLECTION_BACKGROUND, &last));
+    assert_string_equal(last.reason, "idle");
+    assert_int_equal(fixture_stats(f).collections[2], 1);
+    assert_int_equal(fixture_stats(f).large_bytes, 0);
+}
+
 static void follow_locked(void *argument) {
     struct reading *reading = argument;
     housekeeping_follow_memory(reading->instance, &reading->memory);
@@ -102,6 +121,7 @@ int main(void) {
         ON_BOTH_BACKENDS(the_limit_follows_the_cgroup),
         ON_BOTH_BACKENDS(a_limit_in_bytes_stays_and_one_in_percent_follows),
         ON_BOTH_BACKENDS(high_memory_load_collects_and_returns_memory),
+        ON_BOTH_BACKENDS(an_idle_heap_is_collected_in_the_background),
         ON_BOTH_BACKENDS(a_changed_cgroup_waits_for_the_end_of_a_no_gc_region),
         ON_WORKSTATION(the_timer_reads_the_machine_again),
     };

@@ -183,3 +183,13 @@ bool list_is_intact(const struct node *list, size_t length) {
         length--;
     return !list && length == 0;
 }
+
+void thin_list(struct fixture *f, struct node *list, size_t factor) {
+    for (struct node *node = list; node; node = node->left) {
+        struct node *next = node;
+        for (size_t i = 0; i < factor; i++)
+            next = next->left;
+        node->value /= factor;
+        harrow_store(f->thread, &node->left, next);
+    }
+}

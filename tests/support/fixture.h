@@ -49,6 +49,7 @@ int fixture_finish(void **state);
 #define ON_SERVER(test) FIXTURE_TEST(test, server)         /* four processors on one node */
 #define ON_FOUR_NODES(test) FIXTURE_TEST(test, four_nodes) /* server, with two processors on each */
 #define ON_BOTH_BACKENDS(test) ON_WORKSTATION(test), ON_SERVER(test)
+#define ON_EVERY_MACHINE(test) ON_BOTH_BACKENDS(test), ON_FOUR_NODES(test)
 
 /* Creates the heap from Name=Value settings with spaces between them, in place of any earlier one. */
 struct fixture *fixture_start(void **state, const char *settings);
@@ -71,7 +72,7 @@ uint64_t fixture_object_bytes(const struct fixture *f);
 
 void collect(struct fixture *f, int generation, unsigned flags);
 
-/* Collects gen1 as if it were sure to be all alive. */
+/* Collects gen0 and gen1 as if they were sure to be all alive. */
 void promote_untraced(harrow_thread *thread);
 
 struct node *new_node(struct fixture *f, uint64_t value);
@@ -84,5 +85,9 @@ void make_garbage(struct fixture *f, size_t bytes);
 /* Makes `*root` a list through `left`, with the values from `length` down to 1. */
 void build_list(struct fixture *f, void **root, size_t length);
 bool list_is_intact(const struct node *list, size_t length);
+
+/* Drops all but the first of every `factor` nodes, of which the length must be a multiple. What is left is a
+ * list like build_list's. */
+void thin_list(struct fixture *f, struct node *list, size_t factor);
 
 #endif

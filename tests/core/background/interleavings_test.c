@@ -102,6 +102,19 @@ INTERLEAVING(move_to_gen1_which_is_then_promoted_untraced) {
     promote_untraced(scene->f->thread);
 }
 
+INTERLEAVING(move_to_gen0_which_is_then_promoted_untraced) {
+    move_to_a_young_object(scene);
+    promote_untraced(scene->f->thread);
+    assert_int_equal(harrow_generation_of(scene->f->thread, head_of(scene)->right), 2);
+}
+
+/* No store into an old object leads the marker to the holder. */
+INTERLEAVING(move_to_a_young_root_which_is_then_promoted_untraced) {
+    struct node *young = scene->f->roots[TEMPORARY] = new_node(scene->f, 0);
+    young->right = take_treasure(scene);
+    promote_untraced(scene->f->thread);
+}
+
 INTERLEAVING(drop_and_read_back_from_a_weak_handle) {
     take_treasure(scene);
     harrow_store(scene->f->thread, &head_of(scene)->right, harrow_handle_get(scene->treasure));
@@ -226,7 +239,7 @@ static size_t region_count(struct fixture *f) {
 }
 
 /* Three nodes of every four die. Between each two steps of the compaction a reference is stored, and another
- * is promoted untraced. */
+ * is promoted untraced, from gen0 and from gen1 in turn. */
 static void sparse_regions_are_emptied_in_gen1_pauses(void **state) {
     enum { LENGTH = 100000 };
     struct fixture *f = fixture_start(state, "Gen0Size=32MB PauseGoal=1ms");
@@ -234,10 +247,7 @@ static void sparse_regions_are_emptied_in_gen1_pauses(void **state) {
     build_list(f, &f->roots[LIST], 4 * (size_t)LENGTH);
     collect(f, 2, HARROW_COLLECT_FORCED);
     collect(f, 2, HARROW_COLLECT_FORCED);
-    for (struct node *node = f->roots[LIST]; node; node = node->left) {
-        node->value /= 4;
-        harrow_store(f->thread, &node->left, node->left->left->left->left);
-    }
+    thin_list(f, f->roots[LIST], 4);
     marker_start(f);
     marker_run_to(f, CYCLE_LOGGING);
     size_t sparse_count = region_count(f);
@@ -251,7 +261,8 @@ static void sparse_regions_are_emptied_in_gen1_pauses(void **state) {
         harrow_store(f->thread, &head->right, far);
         struct node *holder = f->roots[TEMPORARY] = new_node(f, 0);
         holder->left = ((struct node *)f->roots[LIST])->right->left;
-        collect(f, 0, HARROW_COLLECT_FORCED);
+        if (f->step_count % 2)
+            collect(f, 0, HARROW_COLLECT_FORCED);
         promote_untraced(f->thread);
     }
     assert_true(harrow_get_last_collection(f->heap, HARROW_COLLECTION_ANY, &repaired));
@@ -262,24 +273,61 @@ static void sparse_regions_are_emptied_in_gen1_pauses(void **state) {
     assert_true(list_is_intact(f->roots[LIST], LENGTH));
 }
 
+static size_t nodes_in_region_of(const struct node *list, const void *object) {
+    size_t count = 0;
+    for (; list; list = list->left)
+        count += address_of(list) / REGION_BYTES == address_of(object) / REGION_BYTES;
+    return count;
+}
+
+/* More cards lead to one node than any region's log may hold. */
+static void a_popular_object_stays_while_its_region_is_emptied(void **state) {
+    enum { LENGTH = 25000, KEPT_ONE_IN = 8, ADMIRERS = 40000, SLOTS_PER_CARD = 32 };
+    struct fixture *f = fixture_start(state, "Gen0Size=32MB Gen2Size=1GB PauseGoal=1ms");
+    marker_take_over(f);
+    build_list(f, &f->roots[LIST], (size_t)KEPT_ONE_IN * LENGTH);
+    collect(f, 2, HARROW_COLLECT_FORCED);
+    collect(f, 2, HARROW_COLLECT_FORCED);
+    thin_list(f, f->roots[LIST], KEPT_ONE_IN);
+    void **slots =
+        harrow_elements(f->roots[TEMPORARY] = new_references(f, (size_t)ADMIRERS * SLOTS_PER_CARD));
+    struct node *popular = f->roots[LIST];
+    while (popular->value > LENGTH / 2)
+        popular = popular->left;
+    for (size_t i = 0; i < ADMIRERS; i++)
+        harrow_store(f->thread, &slots[i * SLOTS_PER_CARD], popular);
+    assert_true(nodes_in_region_of(f->roots[LIST], popular) > 1000);
+
+    marker_start(f);
+    marker_run_to(f, CYCLE_IDLE);
+    assert_int_equal(nodes_in_region_of(f->roots[LIST], popular), 1);
+    assert_true(list_is_intact(f->roots[LIST], LENGTH));
+    assert_int_equal(popular->value, LENGTH / 2);
+    for (size_t i = 0; i < ADMIRERS; i++)
+        assert_ptr_equal(slots[i * SLOTS_PER_CARD], popular);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
-        ON_WORKSTATION(move_to_a_scanned_object_at_every_step),
-        ON_WORKSTATION(move_to_a_root_at_every_step),
-        ON_WORKSTATION(move_to_a_young_object_at_every_step),
-        ON_WORKSTATION(move_to_an_object_that_is_then_promoted_at_every_step),
-        ON_WORKSTATION(move_to_gen1_which_is_then_promoted_untraced_at_every_step),
-        ON_WORKSTATION(drop_and_read_back_from_a_weak_handle_at_every_step),
-        ON_WORKSTATION(copy_into_a_new_large_array_at_every_step),
-        ON_WORKSTATION(move_to_a_new_pinned_object_at_every_step),
-        ON_WORKSTATION(move_and_collect_with_the_program_stopped_at_every_step),
+        ON_EVERY_MACHINE(move_to_a_scanned_object_at_every_step),
+        ON_EVERY_MACHINE(move_to_a_root_at_every_step),
+        ON_EVERY_MACHINE(move_to_a_young_object_at_every_step),
+        ON_EVERY_MACHINE(move_to_an_object_that_is_then_promoted_at_every_step),
+        ON_EVERY_MACHINE(move_to_gen1_which_is_then_promoted_untraced_at_every_step),
+        ON_EVERY_MACHINE(move_to_gen0_which_is_then_promoted_untraced_at_every_step),
+        ON_EVERY_MACHINE(move_to_a_young_root_which_is_then_promoted_untraced_at_every_step),
+        ON_EVERY_MACHINE(drop_and_read_back_from_a_weak_handle_at_every_step),
+        ON_EVERY_MACHINE(copy_into_a_new_large_array_at_every_step),
+        ON_EVERY_MACHINE(move_to_a_new_pinned_object_at_every_step),
+        ON_EVERY_MACHINE(move_and_collect_with_the_program_stopped_at_every_step),
 #ifndef __SANITIZE_THREAD__
-        ON_WORKSTATION(move_and_fork_at_every_step),
+        ON_EVERY_MACHINE(move_and_fork_at_every_step),
 #endif
-        ON_WORKSTATION(what_was_dead_at_the_start_is_freed),
-        ON_WORKSTATION(a_resurrected_object_keeps_what_it_holds),
-        ON_WORKSTATION(large_objects_made_during_the_sweep_survive_it),
-        ON_WORKSTATION(sparse_regions_are_emptied_in_gen1_pauses),
+        ON_EVERY_MACHINE(what_was_dead_at_the_start_is_freed),
+        ON_EVERY_MACHINE(a_resurrected_object_keeps_what_it_holds),
+        ON_EVERY_MACHINE(large_objects_made_during_the_sweep_survive_it),
+        ON_EVERY_MACHINE(sparse_regions_are_emptied_in_gen1_pauses),
+        ON_EVERY_MACHINE(a_popular_object_stays_while_its_region_is_emptied),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
