@@ -101,6 +101,7 @@ void *actor_main(void *argument) {
                      harrow_add_root_callback(actor->thread, report_roots, actor);
     if (stress_expect(actor->stress, has_roots, "a thread could not register its roots"))
         operations_run(actor);
+    hoard_finish(actor);
     pockets_finish(actor);
     graph_finish(actor);
     mortals_finish(actor);

@@ -7,6 +7,7 @@
 #define TOOLS_STRESS_ACTOR_H
 
 #include "bench/workloads/arithmetic.h"
+#include "tools/stress/hoard.h"
 #include "tools/stress/mortals.h"
 #include "tools/stress/pockets.h"
 #include "tools/stress/shadow.h"
@@ -16,7 +17,7 @@
 #include <stdatomic.h>
 
 /* How often an operation may run. The paced ones of a kind run one at a time in the whole process. */
-enum pace { PACE_FREE, PACE_BRIEF_PAUSE, PACE_FULL_COLLECTION, PACE_COUNT };
+enum pace { PACE_FREE, PACE_BRIEF_PAUSE, PACE_FULL_COLLECTION, PACE_BESIDE_PROGRAM, PACE_COUNT };
 
 enum {
     ROOTS_PER_KIND = 2,
@@ -42,6 +43,7 @@ struct stress {
     _Atomic uint64_t live_bytes;         /* of all objects that have a shadow */
     _Atomic uint64_t due_ns[PACE_COUNT]; /* UINT64_MAX while an operation of that pace runs */
     _Atomic uint64_t finalizations, collections_announced, failures;
+    _Atomic unsigned hoard_round;
     _Atomic uint64_t last_resorts; /* announced collections of gen2 for want of memory */
     uint64_t last_announced_index; /* the collection callback's */
     harrow_error first_failure;    /* written by whoever raises `failures` from 0 */
@@ -59,6 +61,7 @@ struct actor {
     void *held[HELD_COUNT]; /* roots for the operation under way */
     harrow_frame root_frame, held_frame;
 
+    struct hoard hoard;
     struct pocket pockets[POCKET_COUNT];
     struct mortal mortals[MORTAL_COUNT];
 };

@@ -23,11 +23,14 @@ static const struct operation {
     {pockets_hold_on_stack, 200, PACE_FREE},
     {mortals_advance, 600, PACE_FREE},
     {mortals_await_finalizers, 10, PACE_FREE},
+    {hoard_renew, 500, PACE_FREE},
     {actor_make_garbage, 600, PACE_FREE},
     {actor_block, 5, PACE_FREE},
     {actor_reattach, 2, PACE_FREE},
     {steering_read_stats, 2, PACE_FREE},
     {steering_collect_young, 10, PACE_BRIEF_PAUSE},
+    {hoard_call_round, 4, PACE_BESIDE_PROGRAM},
+    {steering_start_cycle, 4, PACE_BESIDE_PROGRAM},
     {steering_collect_old, 8, PACE_FULL_COLLECTION},
     {steering_compact_large, 2, PACE_FULL_COLLECTION},
     {steering_await_notices, 2, PACE_FULL_COLLECTION},
@@ -44,7 +47,7 @@ enum { OPERATION_COUNT = sizeof operations / sizeof operations[0] };
  * so that background collections finish even in a slow build. */
 enum { LONG_REST_ODDS = 8, LONG_REST_FACTOR = 12 };
 static const uint64_t rest_ns[PACE_COUNT] = {
-    [PACE_BRIEF_PAUSE] = 20000000, [PACE_FULL_COLLECTION] = 250000000};
+    [PACE_BRIEF_PAUSE] = 20000000, [PACE_FULL_COLLECTION] = 250000000, [PACE_BESIDE_PROGRAM] = 150000000};
 
 static const struct operation *draw(struct actor *actor, unsigned total_weight) {
     const struct operation *operation = operations;

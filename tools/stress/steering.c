@@ -57,6 +57,13 @@ void steering_collect_old(struct actor *actor) {
     collect(actor, HARROW_MAX_GENERATION, collect_flags[actor_below(actor, OLD_FLAG_COUNT)]);
 }
 
+/* It is counted only when it ends, and a cycle that is under way stands in for it. */
+void steering_start_cycle(struct actor *actor) {
+    stress_expect(actor->stress,
+                  harrow_collect(actor->thread, HARROW_MAX_GENERATION, HARROW_COLLECT_NON_BLOCKING),
+                  "a background collection was refused: %s", harrow_last_error(actor->thread));
+}
+
 void steering_compact_large(struct actor *actor) {
     harrow_compact_large_once(actor->stress->heap);
     collect(actor, HARROW_MAX_GENERATION, HARROW_COLLECT_FORCED);

@@ -11,6 +11,7 @@ harrow_collection_callback steering_note_collection;
 /* Operations. */
 void steering_collect_young(struct actor *actor);
 void steering_collect_old(struct actor *actor);
+void steering_start_cycle(struct actor *actor);
 void steering_compact_large(struct actor *actor);
 void steering_await_notices(struct actor *actor);
 void steering_add_pressure(struct actor *actor);

@@ -14,6 +14,7 @@ bool stress_set_defaults(harrow_config *config, harrow_error *error) {
     return harrow_config_default(config, "Gen0Size", "1MB", error) &&
            harrow_config_default(config, "Gen1Size", "2MB", error) &&
            harrow_config_default(config, "Gen2Size", "8MB", error) &&
+           harrow_config_default(config, "PauseGoal", "5ms", error) &&
            harrow_config_default(config, "StressMemoryFailures", "97", error);
 }
 

@@ -20,7 +20,8 @@ struct stress_result {
     harrow_stats stats;
 };
 
-/* Gives small budgets and injected memory failures, as defaults that the user may override. */
+/* Gives small budgets, a short pause goal and injected memory failures, as defaults that the user may
+ * override. */
 bool stress_set_defaults(harrow_config *config, harrow_error *error);
 
 /* Runs until the time is up or a check fails. Destroys the heap, whose finalizers refer to the run. */
