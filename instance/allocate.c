@@ -135,9 +135,11 @@ static void note_held(struct allocation *allocation, uint64_t since_ns) {
 
 /* A thread that has just been held pays next time, so that it does not feel the two as one stall. */
 static void assist(struct allocation *allocation, bool is_old) {
-    const struct instance *instance = allocation->instance;
+    struct instance *instance = allocation->instance;
     if (allocation->held_since_ns && !is_old)
         return;
+    if (unlikely(load_relaxed(&instance->is_forked)) && space_cycle_state(instance->space) != CYCLE_IDLE)
+        instance_exclusively(instance, instance_resume_after_fork, instance);
     size_t bytes =
         is_old ? allocation->bytes : context_span_bytes(&instance->space->nurseries[0], allocation->bytes);
     note_held(allocation, collector_assist(instance->collector, bytes, is_old));

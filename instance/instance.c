@@ -126,10 +126,13 @@ void instance_forget_threads(struct instance *instance) {
 }
 
 /* Not at the fork itself, since most children only go on to exec. */
-static void resume_after_fork(struct instance *instance) {
+void instance_resume_after_fork(void *argument) {
+    struct instance *instance = argument;
     const char *path = instance->fixed.event_log_path;
     harrow_error error;
-    instance->is_forked = false;
+    if (!load_relaxed(&instance->is_forked))
+        return;
+    store_relaxed(&instance->is_forked, false);
     housekeeping_start(instance);
     if (path && strstr(path, "%p") && !open_event_log(instance, &error))
         report_warning("%s", error.message);
@@ -138,8 +141,7 @@ static void resume_after_fork(struct instance *instance) {
 /* ---- Collecting ---- */
 
 enum outcome instance_collect_locked(struct instance *instance, struct request request) {
-    if (instance->is_forked)
-        resume_after_fork(instance);
+    instance_resume_after_fork(instance);
     struct plan plan = collector_plan(instance->collector, &request);
     if (plan.kind != PLAN_NOTHING)
         no_gc_interrupt(instance, plan.reason == REASON_INDUCED);

@@ -29,7 +29,7 @@ struct instance {
     struct shared_counters counters;
     struct event_log event_log; /* under the collection lock */
     struct observer counting, logging, following;
-    bool is_forked;        /* and its timer and log not yet started again; under the collection lock */
+    bool is_forked;        /* and its timer and log not yet started again; atomic */
     uint64_t stress_count; /* allocations under Stress; atomic */
 };
 
@@ -54,6 +54,9 @@ void instance_collect(struct instance *instance, struct request request);
 void instance_each_minor_lock(struct instance *instance, void (*operation)(struct lock *));
 /* In the child, under the collection lock. */
 void instance_forget_threads(struct instance *instance);
+
+/* In the child, before it takes part in a collection: starts the timer and the log again. Under the lock. */
+void instance_resume_after_fork(void *instance);
 
 /* In the shard nearest to this thread. NULL if there is no memory. */
 struct handle *instance_create_handle(struct instance *instance, enum handle_kind kind,

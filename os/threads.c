@@ -2,6 +2,7 @@
 #include "os/threads.h"
 
 #include "os/clock.h"
+#include "os/messages.h"
 
 #include <linux/membarrier.h>
 #include <sched.h>
@@ -22,7 +23,8 @@ bool process_fence_register(void) {
 }
 
 void process_fence(void) {
-    syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0);
+    if (syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0) != 0)
+        report_fatal("membarrier was allowed at first and is now refused, so objects could be lost");
 }
 
 bool helper_thread_start(pthread_t *thread, const char *name, void *(*body)(void *), void *argument) {

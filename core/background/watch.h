@@ -3,8 +3,10 @@
  * A page's byte is cleared before the page is scanned, so a later store sets it again. That is not enough
  * beside the program. .NET's barrier stores the reference and then looks whether the byte is set already, and
  * a processor may let the look overtake the store: the program would see the byte still set, and the scanner
- * the slot still unchanged. So a process-wide fence comes between clearing and scanning.
- * tests/models/watch.pml checks it. For a step of a cycle, or a phase. */
+ * the slot still unchanged. So a process-wide fence comes between clearing and scanning. The native barrier
+ * needs it too, where memory order is weak: a marker could otherwise skip a holder whose mark it cannot see
+ * yet, while the marker that set the mark reads the old slot. tests/models/watch.pml checks it. For a step of
+ * a cycle, or a phase. */
 #ifndef CORE_BACKGROUND_WATCH_H
 #define CORE_BACKGROUND_WATCH_H
 

@@ -44,7 +44,9 @@ static void nap(void *unused) {
 /* Returns false if this thread can be of no more use for now. */
 static bool take_step(struct collector *collector, const struct race *race) {
     const struct backend *backend = &collector->backend;
-    switch (steps_take_one(&collector->cycle, backend->marker_count + backend_home_place(backend))) {
+    /* A tracer on this thread's node, but not that of a lone marker. */
+    unsigned home = backend_home_place(backend) + (backend->marker_count == 1);
+    switch (steps_take_one(&collector->cycle, home)) {
     case STEP_WORKED:
     case STEP_LEFT_SPARE_WORK:
         return true;

@@ -9,8 +9,12 @@ static size_t old_trigger_bytes(const struct budgeting *budgeting) {
     if (budgeting->allowance.is_granted)
         return budgeting->allowance.old_bytes;
 
-    if (space_cycle_state(budgeting->space) != CYCLE_IDLE || budgeting->tuning.latency_mode == LATENCY_LOW)
+    enum cycle_state state = space_cycle_state(budgeting->space);
+    if (cycle_is_collecting(state) || budgeting->tuning.latency_mode == LATENCY_LOW)
         return SIZE_MAX;
+    /* Compaction that has not ended when the whole budget is spent gives way to the next cycle. */
+    if (cycle_is_compacting(state))
+        return budgeting->budgets.bytes[GEN2];
     return pacer_trigger_bytes(budgeting->budgets.bytes[GEN2], budgeting->budgets.head_start_bytes);
 }
 
@@ -71,10 +75,13 @@ void budgeting_retune(struct budgeting *budgeting, const struct tuning *tuning) 
 bool budgeting_set_latency_mode(struct budgeting *budgeting, enum latency_mode mode) {
     lock_acquire(&budgeting->lock);
     bool is_allowed = !budgeting->allowance.is_granted;
-    if (is_allowed)
-        budgeting->tuning.latency_mode = mode;
+    if (!is_allowed || mode == budgeting->tuning.latency_mode) {
+        lock_release(&budgeting->lock);
+        return is_allowed;
+    }
+    budgeting->tuning.latency_mode = mode;
     publish_and_unlock(budgeting);
-    return is_allowed;
+    return true;
 }
 
 void budgeting_set_allowance(struct budgeting *budgeting, struct allowance allowance) {

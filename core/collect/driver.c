@@ -237,7 +237,7 @@ enum outcome collector_run(struct collector *collector, const struct plan *plan)
         add_pause_to_cycle(collector);
     collector_resume(collector);
 
-    if (plan->kind == PLAN_START_CYCLE)
+    if (plan->kind == PLAN_START_CYCLE || plan->kind == PLAN_FINISH_MARKING)
         markers_wake_all(&collector->markers);
     if (has_cut_cycle_short)
         driver_publish(collector, &collector->cycle_account.record);

@@ -57,7 +57,7 @@ struct object *nursery_allocate_pinned(struct space *space, struct nursery *nurs
 bool nurseries_create(struct space *space, struct places places);
 
 #define for_each_nursery(each, space)                                                                        \
-    for (struct nursery *each = (space)->nurseries;                                                          \
+    for (struct nursery * (each) = (space)->nurseries;                                                       \
          (each) < (space)->nurseries + (space)->nursery_places.count; (each)++)
 
 /* Returns the spare regions to the pool. */

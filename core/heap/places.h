@@ -36,6 +36,6 @@ ALWAYS_INLINE bool places_next_nearest(const struct places *places, unsigned hom
 
 /* Visits every place once, `home` first. */
 #define for_each_nearest(index, places, home)                                                                \
-    for (unsigned index, index##_rank = 0; places_next_nearest(places, home, &index##_rank, &(index));)
+    for (unsigned(index), index##_rank = 0; places_next_nearest(places, home, &index##_rank, &(index));)
 
 #endif

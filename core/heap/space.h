@@ -308,7 +308,7 @@ ALWAYS_INLINE unsigned arena_index_of(const struct space *space, const struct re
 }
 
 #define for_each_arena(each, space)                                                                          \
-    for (struct arena *each = (space)->arenas; (each) < (space)->arenas + (space)->arena_count; (each)++)
+    for (struct arena * (each) = (space)->arenas; (each) < (space)->arenas + (space)->arena_count; (each)++)
 
 ALWAYS_INLINE double region_fullness(const struct region *region) {
     return (double)region->live_bytes / REGION_BYTES;

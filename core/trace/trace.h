@@ -81,8 +81,8 @@ bool trace_create(struct trace *trace, struct trace_scope scope, enum trace_kind
 void trace_destroy(struct trace *trace);
 
 #define for_each_tracer(each, trace)                                                                         \
-    for (struct tracer *each = (trace)->tracers; (each) < (trace)->tracers + (trace)->stacks.places.count;   \
-         (each)++)
+    for (struct tracer * (each) = (trace)->tracers;                                                          \
+         (each) < (trace)->tracers + (trace)->stacks.places.count; (each)++)
 
 ALWAYS_INLINE struct tracer *tracer_of(const struct trace *trace, const struct worker *worker) {
     return &trace->tracers[worker->index];

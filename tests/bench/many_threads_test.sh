@@ -9,5 +9,5 @@ for server in false true; do
 done
 
 # No checksum is known for these, so compare checks that the backends agree.
-expect_json '.results | length == 6 and all(.failed or .checksum_verified | not)' \
+expect_json '.results | length == 8 and all(.failed or .checksum_verified | not)' \
     "$("$harrow" compare churn cache --size small --threads 300 --runs 1 --json)"
