@@ -185,6 +185,7 @@ bool list_is_intact(const struct node *list, size_t length) {
 }
 
 void thin_list(struct fixture *f, struct node *list, size_t factor) {
+    CHECK(factor > 0);
     for (struct node *node = list; node; node = node->left) {
         struct node *next = node;
         for (size_t i = 0; i < factor; i++)
