@@ -11,9 +11,6 @@ static class Heap
     public static readonly bool OnHarrow = GC.GetConfigurationVariables().ContainsKey("HarrowVersion");
     public static readonly bool InServerMode = (bool)GC.GetConfigurationVariables()["ServerGC"];
 
-    /// <summary>Harrow's server mode always collects gen2 with the program stopped.</summary>
-    public static bool HasBackgroundGen2 => !(OnHarrow && InServerMode);
-
     /// <summary>As of the latest collection.</summary>
     public static long CommittedBytes => GC.GetGCMemoryInfo().TotalCommittedBytes;
 

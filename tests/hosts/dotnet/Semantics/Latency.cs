@@ -7,8 +7,8 @@ static class Latency
     [Alone(NotConcurrent)]
     public static void WithoutBackgroundCollectionTheModeIsBatch()
     {
-        if (!HasBackgroundGen2)
-            return; // and so Concurrent means nothing
+        if (OnHarrow && InServerMode)
+            return; // there Concurrent leaves the latency mode alone
         Equal(GCLatencyMode.Batch, GCSettings.LatencyMode);
         GCSettings.LatencyMode = GCLatencyMode.SustainedLowLatency;
         Equal(GCLatencyMode.Batch, GCSettings.LatencyMode);
@@ -51,7 +51,7 @@ static class Latency
         var info = NextGen2In(GCLatencyMode.SustainedLowLatency);
         Equal(2, info.Generation);
         if (OnHarrow) // a heuristic: on a busy machine the stock collector now and then blocks in this mode
-            Equal(HasBackgroundGen2, info.Concurrent);
+            That(info.Concurrent);
     }
 
     // The runtime makes this call with no frame from which the caller's stack could be walked.

@@ -107,6 +107,6 @@ static class Promises
     {
         GCSettings.LatencyMode = GCLatencyMode.SustainedLowLatency;
         Equal(1, Semantics.Notifications.AnnouncedOf(1));
-        Equal(HasBackgroundGen2, GC.GetGCMemoryInfo(GCKind.Background).Concurrent);
+        That(GC.GetGCMemoryInfo(GCKind.Background).Concurrent);
     }
 }

@@ -55,7 +55,7 @@ static class Statistics
     {
         var info = Latency.NextGen2In(GCLatencyMode.SustainedLowLatency);
         if (OnHarrow || info.Concurrent) // the stock collector leaves an index there when it blocks after all
-            Equal(HasBackgroundGen2 ? info.Index : 0, GC.GetGCMemoryInfo(GCKind.Background).Index);
+            Equal(info.Index, GC.GetGCMemoryInfo(GCKind.Background).Index);
         Equal(2, info.Generation);
         AtLeast(20 * MB, info.PromotedBytes);
         Between(20 * MB, 22 * MB, ObjectBytesAfter(info.GenerationInfo[2]));

@@ -11,6 +11,7 @@ var seeds = new Random(int.Parse(args[1]));
 bool mustStop = false;
 long rounds = 0;
 
+object[][] survivors = Fragment();
 GCSettings.LatencyMode = GCLatencyMode.SustainedLowLatency;
 Thread[] threads = [.. Enumerable.Range(0, ThreadCount).Select(_ => new Thread(Work))];
 Array.ForEach(threads, thread => thread.Start(seeds.Next()));
@@ -19,6 +20,7 @@ for (int cycle = 0; cycle < MinCycles || Interlocked.Read(ref rounds) < MinRound
     CollectInEveryWay();
 Volatile.Write(ref mustStop, true);
 Array.ForEach(threads, thread => thread.Join());
+Check.That(survivors.All(link => link[0] == survivors[0] && link[1] == link), "compaction keeps every reference");
 
 // Unloading and resurrection each take several collections.
 for (int i = 0; !(Finalizers.AllHaveRun() && Mortals.AllAreDead()); i++)
@@ -51,9 +53,26 @@ void Work(object seed)
     store.Verify();
 }
 
+// Leaves gen2 sparse, for the first cycles to empty in steps while the threads run.
+static object[][] Fragment()
+{
+    const int Count = 1 << 13, KeptOneIn = 8, LinkLength = 128;
+    var links = new object[Count][];
+    for (int i = 0; i < Count; i++)
+    {
+        links[i] = new object[LinkLength];
+        (links[i][0], links[i][1]) = (links[0], links[i]);
+    }
+    GC.Collect(1);
+    GC.Collect(1);
+    object[][] kept = [.. links.Where((_, i) => i % KeptOneIn == 0)];
+    Array.Clear(links);
+    return kept;
+}
+
 void CollectInEveryWay()
 {
-    // The budgets start these, and in workstation mode they run in the background.
+    // The budgets start these, and they run in the background.
     int target = GC.CollectionCount(2) + seeds.Next(3, 8);
     while (GC.CollectionCount(2) < target)
         Thread.Sleep(10);
