@@ -7,6 +7,8 @@
 #include <glob.h>
 #include <stdlib.h>
 
+static const char worker_prefix[] = "(harrow-gc-", marker_prefix[] = "(harrow-marker";
+
 struct bindings {
     unsigned count;
     unsigned processors[PROCESSOR_COUNT]; /* of each heap's thread, as bits */
@@ -21,9 +23,9 @@ static unsigned allowed_processors(pid_t thread) {
     return processors;
 }
 
-/* A thread binds itself before it first sleeps, so only those that sleep are counted. */
-static void add_if_collector(struct bindings *bindings, const char *task) {
-    static const char prefix[] = "(harrow-gc-";
+/* A thread binds itself before it first sleeps, so only those that sleep are counted. Workers have their
+ * heap's number after the prefix; markers have none, and are listed as they come. */
+static void add_if_named(struct bindings *bindings, const char *task, const char *prefix) {
     char line[128] = "";
     FILE *status = kernel_file_open(task, "stat");
     if (!status)
@@ -32,24 +34,25 @@ static void add_if_collector(struct bindings *bindings, const char *task) {
     fclose(status);
     if (!name || !strstr(name, ") S "))
         return;
-    unsigned long heap = strtoul(name + strlen(prefix), NULL, 10);
+    const char *number = name + strlen(prefix);
+    unsigned long heap = *number == ')' ? bindings->count : strtoul(number, NULL, 10);
     assert_in_range(heap, 0, PROCESSOR_COUNT - 1);
     bindings->processors[heap] = allowed_processors((pid_t)strtol(line, NULL, 10));
     bindings->count++;
 }
 
-static struct bindings read_bindings(void) {
+static struct bindings read_bindings(const char *prefix) {
     struct bindings bindings = {0};
     glob_t tasks;
     assert_int_equal(glob("/proc/self/task/*", 0, NULL, &tasks), 0);
     for (size_t i = 0; i < tasks.gl_pathc; i++)
-        add_if_collector(&bindings, tasks.gl_pathv[i]);
+        add_if_named(&bindings, tasks.gl_pathv[i], prefix);
     globfree(&tasks);
     return bindings;
 }
 
 static bool are_in_force(const void *expected) {
-    struct bindings found = read_bindings();
+    struct bindings found = read_bindings(worker_prefix);
     return memcmp(&found, expected, sizeof found) == 0;
 }
 
@@ -60,7 +63,7 @@ static void expect_bindings(void **state, const char *settings, struct bindings 
     build_list(f, &f->roots[0], 20000);
     collect(f, 2, HARROW_COLLECT_FORCED);
     if (!eventually(are_in_force, &expected)) {
-        struct bindings found = read_bindings();
+        struct bindings found = read_bindings(worker_prefix);
         assert_memory_equal(&found, &expected, sizeof found);
     }
     assert_int_equal(allowed_processors(0), own_processors);
@@ -76,6 +79,41 @@ static struct bindings one_on_each(unsigned processors) {
 
 static void each_processor_has_a_heap_and_a_bound_thread(void **state) {
     expect_bindings(state, "", one_on_each(ALL_PROCESSORS));
+}
+
+static int compare_masks(const void *left, const void *right) {
+    return (int)*(const unsigned *)left - (int)*(const unsigned *)right;
+}
+
+static bool markers_are_bound(const void *expected) {
+    struct bindings found = read_bindings(marker_prefix);
+    qsort(found.processors, found.count, sizeof *found.processors, compare_masks);
+    return memcmp(&found, expected, sizeof found) == 0;
+}
+
+static bool has_finished_a_cycle(const void *fixture) {
+    return fixture_stats(fixture).background_collections > 0;
+}
+
+static void expect_markers(void **state, const char *settings, struct bindings expected) {
+    enum { LENGTH = 20000 };
+    struct fixture *f = fixture_start(state, settings);
+    assert_true(harrow_set_latency_mode(f->heap, HARROW_LATENCY_SUSTAINED_LOW));
+    build_list(f, &f->roots[0], LENGTH);
+    collect(f, 2, HARROW_COLLECT_NON_BLOCKING);
+    harrow_blocking_begin(f->thread);
+    bool has_finished = eventually(has_finished_a_cycle, f);
+    harrow_blocking_end(f->thread);
+    assert_true(has_finished && list_is_intact(f->roots[0], LENGTH));
+    assert_true(eventually(markers_are_bound, &expected));
+}
+
+static void each_heap_has_a_marker_that_is_bound_to_its_node(void **state) {
+    expect_markers(state, "", (struct bindings){8, {0x03, 0x03, 0x0C, 0x0C, 0x30, 0x30, 0xC0, 0xC0}});
+    expect_markers(state, "HeapCount=4", (struct bindings){4, {0x03, 0x0C, 0x30, 0xC0}});
+    expect_markers(state, "NoAffinitize=true HeapCount=2", (struct bindings){2, {0xFF, 0xFF}});
+    run_on(0x6A);
+    expect_markers(state, "", (struct bindings){4, {0x02, 0x08, 0x20, 0x40}});
 }
 
 static void fewer_heaps_are_spread_over_the_nodes(void **state) {
@@ -130,6 +168,7 @@ static void a_quota_of_one_processor_gives_workstation_mode(void **state) {
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         IN_GUEST(each_processor_has_a_heap_and_a_bound_thread),
+        IN_GUEST(each_heap_has_a_marker_that_is_bound_to_its_node),
         IN_GUEST(fewer_heaps_are_spread_over_the_nodes),
         IN_GUEST(unbound_threads_keep_the_affinity_mask),
         IN_GUEST(settings_choose_the_processors),
