@@ -9,21 +9,15 @@
 #include <stdlib.h>
 
 /* Each bound is spelt out, since the program's locale would change a printed fraction. */
-static const struct {
-    uint64_t us;
-    const char *seconds;
-} pause_bounds[] = {{25, "2.5e-05"},  {50, "5e-05"},    {100, "0.0001"},  {250, "0.00025"},
-                    {500, "0.0005"},  {1000, "0.001"},  {2500, "0.0025"}, {5000, "0.005"},
-                    {10000, "0.01"},  {25000, "0.025"}, {50000, "0.05"},  {100000, "0.1"},
-                    {250000, "0.25"}, {500000, "0.5"},  {1000000, "1"},   {2500000, "2.5"}};
+#define SECONDS(us, seconds) seconds,
+static const char *const pause_bounds[] = {PAUSE_BOUNDS(SECONDS)};
 
 static void print_pauses(FILE *out, const struct counters *counts) {
     family_begin(out, "pause_seconds", "histogram",
                  "Pauses, from the request to stop the threads until they are released.");
     struct family buckets = {out, "pause_seconds_bucket"};
-    for (size_t i = 0; i < sizeof pause_bounds / sizeof *pause_bounds; i++)
-        family_print_labelled(buckets, "le", pause_bounds[i].seconds,
-                              counters_pauses_within(counts, pause_bounds[i].us * NS_PER_US));
+    for (size_t i = 0; i < PAUSE_BOUND_COUNT; i++)
+        family_print_labelled(buckets, "le", pause_bounds[i], counts->pauses_within[i]);
     family_print_labelled(buckets, "le", "+Inf", counts->pauses);
     family_print_seconds((struct family){out, "pause_seconds_sum"}, counts->pause_total_ns);
     family_print_number((struct family){out, "pause_seconds_count"}, counts->pauses);

@@ -3,6 +3,9 @@
 
 enum { BUCKETS_PER_DOUBLING = 1 << PAUSE_BUCKET_SHIFT };
 
+#define MICROSECONDS(us, seconds) us,
+static const uint64_t bounds_us[] = {PAUSE_BOUNDS(MICROSECONDS)};
+
 static size_t bucket_of(uint64_t pause_ns) {
     if (pause_ns < BUCKETS_PER_DOUBLING)
         return pause_ns;
@@ -22,6 +25,8 @@ void counters_add_pause(struct counters *counters, uint64_t pause_ns) {
     counters->pause_total_ns += pause_ns;
     counters->pause_max_ns = larger(counters->pause_max_ns, pause_ns);
     counters->pause_buckets[bucket_of(pause_ns)]++;
+    for (size_t i = 0; i < PAUSE_BOUND_COUNT; i++)
+        counters->pauses_within[i] += pause_ns <= bounds_us[i] * NS_PER_US;
 }
 
 enum record_kind record_kind_of(const struct collection_record *record) {
@@ -46,15 +51,6 @@ uint64_t counters_pause_percentile_ns(const struct counters *counters, double fr
             return smaller(bucket_top_ns(bucket), counters->pause_max_ns);
     }
     return counters->pause_max_ns;
-}
-
-uint64_t counters_pauses_within(const struct counters *counters, uint64_t bound_ns) {
-    if (counters->pause_max_ns <= bound_ns)
-        return counters->pauses;
-    uint64_t count = 0;
-    for (size_t bucket = 0; bucket_top_ns(bucket) <= bound_ns; bucket++)
-        count += counters->pause_buckets[bucket];
-    return count;
 }
 
 void counters_observe(void *shared_counters, const struct event *event) {

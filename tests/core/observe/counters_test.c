@@ -39,14 +39,21 @@ static void a_percentile_is_at_most_a_sixteenth_too_high(void **state) {
                         ascending_ns[i] + ascending_ns[i] / 16);
     assert_int_equal(counters_pause_percentile_ns(&counters, 1), pause_ns);
     assert_int_equal(counters.pause_total_ns, total_ns);
-    for (size_t i = 0; i < COUNT; i++) {
-        assert_true(counters_pauses_within(&counters, ascending_ns[i] + ascending_ns[i] / 16) > i);
-        assert_true(ascending_ns[i] == 0 || counters_pauses_within(&counters, ascending_ns[i] - 1) <= i);
-    }
+}
+
+static void a_pause_is_within_a_bound_that_it_equals(void **state) {
+    (void)state;
+    static struct counters counters;
+    for (uint64_t pause_ns = NS_PER_MS - 1; pause_ns <= NS_PER_MS + 1; pause_ns++)
+        counters_add_pause(&counters, pause_ns);
+    assert_int_equal(counters.pauses_within[PAUSE_BOUND_500_US], 0);
+    assert_int_equal(counters.pauses_within[PAUSE_BOUND_1000_US], 2);
+    assert_int_equal(counters.pauses_within[PAUSE_BOUND_2500_US], 3);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_pause_is_within_a_bound_that_it_equals),
         cmocka_unit_test(a_collection_counts_for_the_younger_generations_too),
         cmocka_unit_test(a_percentile_is_at_most_a_sixteenth_too_high),
     };
