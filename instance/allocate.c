@@ -3,6 +3,7 @@
 
 #include "core/heap/large.h"
 #include "core/heap/pool.h"
+#include <stdio.h>
 
 /* Zeroed just before use, so much is still in the first-level cache when the program fills it. More
  * takes more prefetches than a processor keeps in flight. */
@@ -55,10 +56,24 @@ static struct nursery *nursery_with_budget(const struct space *space, unsigned h
     return NULL;
 }
 
+static size_t span_bytes(const struct allocation *allocation) {
+    const struct instance *instance = allocation->instance;
+    size_t bytes = context_span_bytes(allocation->context, &instance->space->nurseries[0], allocation->bytes);
+    return larger(smaller(bytes, collector_span_limit_bytes(instance->collector)), allocation->bytes);
+}
+
+static struct object *allocate_in_span(const struct allocation *allocation) {
+    const struct instance *instance = allocation->instance;
+    if (allocation->flags & ALLOCATE_ZEROING_OPTIONAL)
+        return context_allocate_unzeroed(instance->space, allocation->context, allocation->bytes);
+    return context_allocate(instance->space, allocation->context, allocation->bytes, ahead_bytes(instance));
+}
+
 /* With no region left to take, another nursery may still have a spare one, or gaps. */
 static bool take_span_from_any(struct space *space, const struct allocation *allocation, unsigned first) {
     for_each_nearest(index, &space->nursery_places, first) {
-        if (context_take_span(space, allocation->context, &space->nurseries[index], allocation->bytes))
+        if (context_take_span(space, allocation->context, &space->nurseries[index], allocation->bytes,
+                              span_bytes(allocation)))
             return true;
         if (allocation->remedy == COLLECT_YOUNG)
             break;
@@ -75,8 +90,7 @@ static enum obstacle try_small(struct allocation *allocation) {
         return GEN0_BUDGET;
     if (!take_span_from_any(instance->space, allocation, nursery->index))
         return NO_MEMORY;
-    allocation->object =
-        context_allocate(instance->space, allocation->context, allocation->bytes, ahead_bytes(instance));
+    allocation->object = allocate_in_span(allocation);
     return NO_OBSTACLE;
 }
 
@@ -140,8 +154,7 @@ static void assist(struct allocation *allocation, bool is_old) {
         return;
     if (unlikely(load_relaxed(&instance->is_forked)) && space_cycle_state(instance->space) != CYCLE_IDLE)
         instance_exclusively(instance, instance_resume_after_fork, instance);
-    size_t bytes =
-        is_old ? allocation->bytes : context_span_bytes(&instance->space->nurseries[0], allocation->bytes);
+    size_t bytes = is_old ? allocation->bytes : span_bytes(allocation);
     note_held(allocation, collector_assist(instance->collector, bytes, is_old));
 }
 
@@ -165,8 +178,7 @@ static enum obstacle try_once(struct allocation *allocation) {
         !(allocation->registration = instance_create_handle(instance, HANDLE_FINALIZABLE, NULL)))
         return NO_MEMORY;
     bool is_old = allocation->flags & (ALLOCATE_LARGE | ALLOCATE_PINNED);
-    if (!is_old && (allocation->object = context_allocate(instance->space, allocation->context,
-                                                          allocation->bytes, ahead_bytes(instance))))
+    if (!is_old && (allocation->object = allocate_in_span(allocation)))
         return NO_OBSTACLE;
     assist(allocation, is_old);
     if (!is_old)

@@ -117,10 +117,10 @@ void instance_each_minor_lock(struct instance *instance, void (*operation)(struc
     operation(&instance->counters.lock);
 }
 
-/* Two processes cannot share one log. Every line has been flushed, so closing it here writes nothing. */
+/* Two processes cannot share one log. */
 void instance_forget_threads(struct instance *instance) {
     collector_forget_threads(instance->collector);
-    event_log_close(&instance->event_log);
+    event_log_forget(&instance->event_log);
     instance->housekeeping.is_running = false;
     instance->is_forked = true;
 }

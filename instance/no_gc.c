@@ -6,10 +6,12 @@
 /* Gen0's budget counts whole spans: a quarter of one may go unused, and each thread holds one. */
 enum { SPANS_IN_HAND_BYTES = 256 << 10 };
 
+enum { MAX_BUDGETS_BEHIND = 3 };
+
 struct no_gc_call {
     struct instance *instance;
     struct no_gc_region wanted;
-    bool may_collect;
+    enum no_gc_preparation preparation;
     enum no_gc_status status;
 };
 
@@ -38,6 +40,32 @@ static void collect_everything(struct instance *instance, enum compaction compac
     instance_collect_locked(instance, (struct request){GEN2, REASON_NO_GC_REGION, .compaction = compaction});
 }
 
+/* A program that is always in one region or another gives a cycle its turns only here, and cannot be made to
+ * assist it. If the cycle has fallen far behind, a blocking collection takes its place. */
+static void collect_what_is_due(struct instance *instance, bool may_block) {
+    struct collector *collector = instance->collector;
+    collector_advance_cycle(collector);
+    size_t old_budget_bytes = collector_budgets(collector).bytes[GEN2];
+    if (may_block && cycle_is_marking(space_cycle_state(instance->space)) &&
+        space_entered_bytes(instance->space, GEN2) > MAX_BUDGETS_BEHIND * old_budget_bytes)
+        collect_everything(instance, COMPACT_IF_IT_PAYS);
+    else
+        instance_collect_locked(instance, (struct request){GEN0, REASON_NO_GC_REGION,
+                                                           .may_be_background = true, .is_by_budgets = true});
+}
+
+static void prepare(const struct no_gc_call *call) {
+    struct instance *instance = call->instance;
+    bool may_block = call->preparation != COLLECT_WHAT_IS_DUE;
+    if (call->preparation != COLLECT_ALL_IN_ANY_CASE)
+        collect_what_is_due(instance, may_block);
+    if (call->preparation == COLLECT_ALL_IN_ANY_CASE ||
+        (may_block && !has_room(instance->space, &call->wanted)))
+        collect_everything(instance, COMPACT_IF_IT_PAYS);
+    if (may_block && !has_room(instance->space, &call->wanted))
+        collect_everything(instance, COMPACT_ALL);
+}
+
 static void begin(void *argument) {
     struct no_gc_call *call = argument;
     struct instance *instance = call->instance;
@@ -46,11 +74,7 @@ static void begin(void *argument) {
         call->status = NO_GC_ALREADY_STARTED;
         return;
     }
-    /* A background cycle would pause the program, so it must go even if the caller wants no collection. */
-    if (call->may_collect || space_cycle_state(instance->space) != CYCLE_IDLE)
-        collect_everything(instance, COMPACT_IF_IT_PAYS);
-    if (call->may_collect && !has_room(instance->space, &call->wanted))
-        collect_everything(instance, COMPACT_ALL);
+    prepare(call);
     region->early_ending = NO_GC_OK;
     if (!has_room(instance->space, &call->wanted)) {
         call->status = NO_GC_NO_MEMORY;
@@ -66,13 +90,13 @@ static void begin(void *argument) {
 }
 
 enum no_gc_status no_gc_begin(struct instance *instance, size_t small_bytes, size_t large_bytes,
-                              bool may_collect) {
+                              enum no_gc_preparation preparation) {
     if (small_bytes == 0 && large_bytes == 0)
         return NO_GC_BAD_SIZE;
     if (larger(small_bytes, large_bytes) > instance->space->map.bytes)
         return NO_GC_NO_MEMORY;
     struct no_gc_call call = {
-        instance, {.small_bytes = small_bytes, .large_bytes = large_bytes}, may_collect, NO_GC_OK};
+        instance, {.small_bytes = small_bytes, .large_bytes = large_bytes}, preparation, NO_GC_OK};
     instance_exclusively(instance, begin, &call);
     return call.status;
 }
@@ -129,7 +153,7 @@ static void set_alarm(void *argument) {
 enum no_gc_status no_gc_set_alarm(struct instance *instance, size_t bytes, no_gc_alarm *alarm,
                                   void *argument) {
     struct no_gc_call call = {
-        instance, {.small_bytes = bytes, .alarm = alarm, .alarm_argument = argument}, false, NO_GC_OK};
+        instance, {.small_bytes = bytes, .alarm = alarm, .alarm_argument = argument}, .status = NO_GC_OK};
     instance_exclusively(instance, set_alarm, &call);
     return call.status;
 }

@@ -1,5 +1,5 @@
-/* No-GC regions: budgets raised, after a full collection, so that a promised amount can be allocated without
- * another. Any collection that happens all the same ends the region. For running threads. */
+/* No-GC regions: budgets raised, so that a promised amount can be allocated with no collection. Any
+ * collection that happens all the same ends the region. For running threads. */
 #ifndef INSTANCE_NO_GC_H
 #define INSTANCE_NO_GC_H
 
@@ -32,9 +32,15 @@ struct no_gc_region {
     void *alarm_argument;
 };
 
-/* With `may_collect` false it only takes the room that is free already. */
+/* What may be collected first. */
+enum no_gc_preparation {
+    COLLECT_WHAT_IS_DUE, /* the young generations, and gen2 by its budget; there must be room for the rest */
+    COLLECT_ALL_IF_NO_ROOM, /* the same, and then everything if that made too little room */
+    COLLECT_ALL_IN_ANY_CASE,
+};
+
 enum no_gc_status no_gc_begin(struct instance *instance, size_t small_bytes, size_t large_bytes,
-                              bool may_collect);
+                              enum no_gc_preparation preparation);
 enum no_gc_status no_gc_end(struct instance *instance);
 
 /* Has `alarm` called by the time that `bytes` have been allocated since the region began. As in .NET, they

@@ -24,6 +24,8 @@
 #define subtract_relaxed(address, value) __atomic_fetch_sub(address, value, __ATOMIC_RELAXED)
 #define add_ordered(address, value) __atomic_fetch_add(address, value, __ATOMIC_SEQ_CST)
 #define subtract_ordered(address, value) __atomic_fetch_sub(address, value, __ATOMIC_SEQ_CST)
+#define or_ordered(address, value) __atomic_fetch_or(address, value, __ATOMIC_SEQ_CST)
+#define and_ordered(address, value) __atomic_fetch_and(address, value, __ATOMIC_SEQ_CST)
 #define or_relaxed(address, value) __atomic_fetch_or(address, value, __ATOMIC_RELAXED)
 #define and_relaxed(address, value) __atomic_fetch_and(address, value, __ATOMIC_RELAXED)
 #define exchange_ordered(address, value) __atomic_exchange_n(address, value, __ATOMIC_SEQ_CST)

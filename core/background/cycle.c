@@ -2,13 +2,16 @@
 #include "core/background/cycle.h"
 
 #include "core/background/remembered.h"
+#include "core/background/sifting.h"
 #include "core/background/steps.h"
 #include "core/background/watch.h"
 #include "core/heap/cards.h"
 #include "core/heap/large.h"
+#include "core/heap/room.h"
 #include "core/heap/sweep.h"
 #include "core/policy/pacer.h"
 #include "core/trace/mark.h"
+#include "core/trace/weak.h"
 
 #include <stdlib.h>
 
@@ -53,7 +56,17 @@ static void enter_state(struct cycle *cycle, enum cycle_state state, unsigned ar
     CHECK(cycle->space->is_paused || cycle_is_marking(state) == space_is_being_marked(cycle->space));
     store_relaxed(&cycle->space->cycle_state, state);
     tasks_list(&cycle->tasks, areas);
-    cycle->pass_pages = 0;
+    cycle->sifting = (struct handle_sifting){0};
+    cycle->pass_pages = cycle->pass_ns = 0;
+    cycle->allocated_before_pass_bytes = space_allocated_bytes(cycle->space);
+    if (state == CYCLE_IDLE || state == CYCLE_MARKING || state == CYCLE_SWEEPING)
+        store_relaxed(&cycle->toll_ns_per_kib, 0);
+}
+
+/* A pass goes over gen2's regions and over the handles. */
+static void begin_pass(struct cycle *cycle, enum cycle_state state, bool takes_all) {
+    enter_state(cycle, state, GEN2_AREAS);
+    handles_begin_sifting(cycle->marking.scope.handles, &cycle->sifting, takes_all);
 }
 
 bool cycle_takes_written_pages(const struct cycle *cycle) {
@@ -79,6 +92,7 @@ void cycle_begin_marking(struct cycle *cycle, size_t work_capacity) {
     store_relaxed(&cycle->logged_regions, 0);
     store_relaxed(&cycle->work_ns, 0);
     enter_state(cycle, CYCLE_MARKING, 0);
+    handles_begin_sifting(cycle->marking.scope.handles, &cycle->sifting, true);
 }
 
 static void shade_roots(struct worker *worker, void *trace) {
@@ -86,7 +100,8 @@ static void shade_roots(struct worker *worker, void *trace) {
 }
 
 void cycle_take_roots(struct cycle *cycle) {
-    trace_open(&cycle->marking, &marking_method, GEN2);
+    bool has_sifted = space_cycle_state(cycle->space) == CYCLE_FINISHING;
+    trace_open(&cycle->marking, &marking_method, GEN2, has_sifted ? SETS_OF(SET_FOR_CYCLE) : 0);
     team_run(cycle->marking.scope.team, shade_roots, &cycle->marking);
 }
 
@@ -115,14 +130,25 @@ static void turn_overflow_into_written_pages(struct cycle *cycle) {
 static void begin_revisiting(struct cycle *cycle) {
     turn_overflow_into_written_pages(cycle);
     cycle->marked_before_pass_bytes = cycle->marked_bytes;
-    enter_state(cycle, CYCLE_REVISITING, GEN2_AREAS);
+    begin_pass(cycle, CYCLE_REVISITING, false);
 }
 
-static void end_pass(struct cycle *cycle) {
+static struct pass pass_just_made(const struct cycle *cycle) {
+    return (struct pass){.page_ns = cycle->pass_ns,
+                         .allocated_bytes =
+                             excess(space_allocated_bytes(cycle->space), cycle->allocated_before_pass_bytes),
+                         .idle_passes = cycle->idle_passes};
+}
+
+static void end_pass(struct cycle *cycle, const struct tuning *tuning) {
     bool was_fruitful = pacer_pass_was_fruitful(cycle->marked_bytes - cycle->marked_before_pass_bytes) ||
                         cycle->marking.has_overflowed;
     cycle->idle_passes += !was_fruitful;
-    if (was_fruitful || pacer_wants_another_pass(cycle->pass_pages, cycle->idle_passes))
+    struct pass pass = pass_just_made(cycle);
+    bool needs_toll = !was_fruitful && pacer_needs_toll(tuning, &pass);
+    if (needs_toll)
+        raise_to(&cycle->toll_ns_per_kib, pacer_toll_ns_per_kib(&pass));
+    if (was_fruitful || needs_toll || pacer_wants_another_pass(cycle->pass_pages, cycle->idle_passes))
         begin_revisiting(cycle);
     else
         enter_state(cycle, CYCLE_FINISHING, 0);
@@ -140,18 +166,27 @@ static void mark_written_pages(struct tracer *tracer, void *argument) {
         marking_method.drain(tracer);
 }
 
-bool cycle_finish_trace(struct cycle *cycle, uint64_t deadline_ns) {
+/* The program gets some passes' time to itself before it is slowed again. */
+static bool give_up_pause(struct cycle *cycle, bool has_got_on) {
+    cycle->failed_pauses = has_got_on ? 0 : cycle->failed_pauses + 1;
+    cycle->idle_passes = 1;
+    enter_state(cycle, CYCLE_MARKING, 0);
+    return false;
+}
+
+bool cycle_finish_trace(struct cycle *cycle, uint64_t deadline_ns, uint64_t grace_ns) {
     CHECK(space_cycle_state(cycle->space) == CYCLE_FINISHING);
     enter_state(cycle, CYCLE_FINISHING, GEN2_AREAS);
     cycle->marking.deadline_ns = deadline_if_allowed(cycle, deadline_ns);
-    bool is_finished =
-        trace_run(&cycle->marking, mark_written_pages, cycle) && tasks_are_claimed(&cycle->tasks);
-    cycle->marking.deadline_ns = 0;
-    if (!is_finished) {
-        cycle->failed_pauses++;
-        enter_state(cycle, CYCLE_MARKING, 0);
-    }
-    return is_finished;
+    cycle->marking.grace_ns = grace_ns;
+    return (trace_run(&cycle->marking, mark_written_pages, cycle) && tasks_are_claimed(&cycle->tasks)) ||
+           give_up_pause(cycle, false);
+}
+
+bool cycle_settle_weak(struct cycle *cycle) {
+    CHECK(space_cycle_state(cycle->space) == CYCLE_FINISHING);
+    enum weak_outcome outcome = weak_settle(&cycle->marking);
+    return outcome == WEAK_SETTLED || give_up_pause(cycle, outcome == WEAK_PARTLY_SETTLED);
 }
 
 /* ---- Sweeping ---- */
@@ -210,7 +245,8 @@ void cycle_end_sweeping(struct cycle *cycle, unsigned strictness, size_t region_
     if (!cycle->space->is_paused && !sparse_is_empty(&cycle->sparse) && fence(cycle)) {
         cycle->is_scanning_all = true;
         cycle->idle_passes = cycle->failed_pauses = 0;
-        enter_state(cycle, CYCLE_LOGGING, GEN2_AREAS);
+        cycle->affords_overrun = strictness > 0;
+        begin_pass(cycle, CYCLE_LOGGING, true);
     } else {
         sparse_give_up(&cycle->sparse, cycle->space);
         enter_state(cycle, CYCLE_IDLE, 0);
@@ -225,26 +261,32 @@ static void end_logging_pass(struct cycle *cycle) {
                                            pacer_wants_another_pass(cycle->pass_pages, cycle->idle_passes));
     cycle->is_scanning_all = false;
     cycle->idle_passes = wants_pass ? cycle->idle_passes : 0;
-    enter_state(cycle, wants_pass ? CYCLE_LOGGING : CYCLE_COMPACTING, wants_pass ? GEN2_AREAS : 0);
+    if (wants_pass)
+        begin_pass(cycle, CYCLE_LOGGING, false);
+    else
+        enter_state(cycle, CYCLE_COMPACTING, 0);
 }
 
 static void log_written_pages(struct worker *worker, void *argument) {
     struct cycle *cycle = argument;
     while (!trace_is_out_of_time(&cycle->marking) &&
-           watch_scan_some(&cycle->tasks, tracer_of(&cycle->marking, worker), remembered_scan,
-                           &cycle->pass_pages))
+           (watch_scan_some(&cycle->tasks, tracer_of(&cycle->marking, worker), remembered_scan,
+                            &cycle->pass_pages) ||
+            sift_for_logging(&cycle->sifting, cycle->space)))
         continue;
 }
 
 struct sparse_batch cycle_take_batch(struct cycle *cycle, size_t wanted_bytes, uint64_t deadline_ns) {
     CHECK(space_cycle_state(cycle->space) == CYCLE_COMPACTING);
-    enter_state(cycle, CYCLE_COMPACTING, GEN2_AREAS);
+    begin_pass(cycle, CYCLE_COMPACTING, false);
     cycle->marking.deadline_ns = deadline_if_allowed(cycle, deadline_ns);
     team_run(cycle->marking.scope.team, log_written_pages, cycle);
     cycle->marking.deadline_ns = 0;
-    if (!tasks_are_claimed(&cycle->tasks)) {
-        cycle->failed_pauses++;
-        enter_state(cycle, CYCLE_LOGGING, GEN2_AREAS);
+    if (!steps_are_exhausted(cycle)) {
+        /* The pause goal comes before memory, unless that is short. Survivors can still use the gaps. */
+        if (!pacer_may_give_up_again(++cycle->failed_pauses) && !cycle->affords_overrun)
+            sparse_give_up(&cycle->sparse, cycle->space);
+        begin_pass(cycle, CYCLE_LOGGING, false);
         return (struct sparse_batch){0};
     }
     cycle->failed_pauses = 0;
@@ -258,7 +300,7 @@ void cycle_end_batch(struct cycle *cycle) {
 
 /* ---- Moving on ---- */
 
-bool cycle_advance(struct cycle *cycle) {
+bool cycle_advance(struct cycle *cycle, const struct tuning *tuning) {
     CHECK(steps_are_exhausted(cycle));
     switch (space_cycle_state(cycle->space)) {
     case CYCLE_IDLE:
@@ -270,7 +312,7 @@ bool cycle_advance(struct cycle *cycle) {
             enter_state(cycle, CYCLE_FINISHING, 0);
         return true;
     case CYCLE_REVISITING:
-        end_pass(cycle);
+        end_pass(cycle, tuning);
         return true;
     case CYCLE_FINISHING:
     case CYCLE_SWEEPING:

@@ -2,8 +2,9 @@
  *
  *  1. A pause collects gen1 and takes the roots. From now on what enters gen2 is born marked, a young
  * survivor shades what it refers to in gen2, and the write watch is on.
- *  2. MARKING: steps trace gen2. Young collections happen between steps.
- *  3. REVISITING: steps scan the written pages again, pass after pass, until few are left.
+ *  2. MARKING: steps sift the handles and trace gen2. Young collections happen between steps.
+ *  3. REVISITING: steps scan the written pages and sift the changed handles, pass after pass, until few
+ *     pages are left. A program that writes them too fast for that is slowed.
  *  4. FINISHING: a pause collects gen1, takes the roots and the written pages again, and finishes the trace.
  * If that takes too long it gives up, and the cycle goes back to 2. Otherwise it settles weak handles and
  *     finalization, and the marks become the starts.
@@ -39,16 +40,21 @@ struct cycle {
     struct step_gate gate;
     bool can_fence; /* without that, written pages are scanned only in pauses */
 
-    struct region_tasks tasks; /* of this stage */
+    struct region_tasks tasks;     /* of this stage */
+    struct handle_sifting sifting; /* the same */
     struct large_sweep *large_sweeps;
     struct sparse_queue sparse;
     unsigned strictness; /* see choose_strictness */
 
     size_t marked_before_pass_bytes;
     unsigned idle_passes, failed_pauses; /* since the stage began, or a compaction step last got on */
-    bool is_scanning_all;                /* while logging: every page, and not just the written ones */
+    bool affords_overrun;                /* of the goal, in a compaction step */
+    size_t allocated_before_pass_bytes;
+    uint64_t toll_ns_per_kib; /* see pacer_after_pass; atomic */
+    bool is_scanning_all;     /* while logging: every page, and not just the written ones */
     _Alignas(UNSHARED_BYTES) size_t marked_bytes; /* steps add to this and the rest; atomic */
     size_t pass_pages;
+    uint64_t pass_ns; /* spent on those */
     size_t logged_regions;
     uint64_t work_ns;
 };
@@ -78,9 +84,10 @@ void cycle_take_roots(struct cycle *cycle);
 /* Before every young collection's trace: has it keep the cycle informed. */
 void cycle_listen_to(struct cycle *cycle, struct trace *young);
 
-/* After the final pause's young collection, with the marking trace open. Returns false, and goes back to
- * marking, if it has not finished by the deadline. */
-bool cycle_finish_trace(struct cycle *cycle, uint64_t deadline_ns);
+/* After the final pause's young collection, with the marking trace open: first the trace, then the weak
+ * references. Each returns false, and goes back to marking, if it has not finished by the deadline. */
+bool cycle_finish_trace(struct cycle *cycle, uint64_t deadline_ns, uint64_t grace_ns);
+bool cycle_settle_weak(struct cycle *cycle);
 
 /* Once weak references are settled. Nobody may be copying into gen2. */
 void cycle_begin_sweeping(struct cycle *cycle, unsigned strictness);
@@ -99,7 +106,7 @@ void cycle_sweep_the_rest(struct cycle *cycle);
 
 /* Starts the next pass or stage, if that needs nothing from the driver. Returns false if it does: the state
  * is then FINISHING or COMPACTING, which want a pause, or SWEEPING, which wants cycle_end_sweeping. */
-bool cycle_advance(struct cycle *cycle);
+bool cycle_advance(struct cycle *cycle, const struct tuning *tuning);
 
 /* Goes on to compact, or becomes idle. */
 void cycle_end_sweeping(struct cycle *cycle, unsigned strictness, size_t region_card_limit);

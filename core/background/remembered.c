@@ -14,8 +14,9 @@ enum { FIRST_LOG_CAPACITY = 64, WORDS_PER_REGION = REGION_BYTES / WORD_BYTES, TA
 _Static_assert(WORDS_PER_REGION == 1 << TARGET_BITS, "an entry holds its target's place in the region");
 enum { POPULAR_BITMAP_BYTES = WORDS_PER_REGION / 8 };
 
-/* The card's number, and below that the word of the region that the reference leads to. */
+/* The number of a card or a handle, and below that the word of the region that the reference leads to. */
 typedef uint64_t log_entry;
+static const log_entry is_for_handle = (log_entry)1 << 63;
 
 /* Under the region's incoming_lock. */
 struct card_log {
@@ -145,14 +146,21 @@ static void append(struct space *space, struct region *region, log_entry entry) 
         log->entries[log->count++] = entry;
 }
 
-void remembered_note(struct space *space, const void *slot, const struct object *target) {
+static void note(struct space *space, log_entry source, const struct object *target) {
     struct region *region = region_at(space, address_of(target));
-    if (region == region_at(space, address_of(slot)))
-        return;
     lock_acquire(&region->incoming_lock);
-    append(space, region,
-           address_of(slot) >> CARD_SHIFT << TARGET_BITS | address_of(target) % REGION_BYTES / WORD_BYTES);
+    append(space, region, source | address_of(target) % REGION_BYTES / WORD_BYTES);
     lock_release(&region->incoming_lock);
+}
+
+void remembered_note(struct space *space, const void *slot, const struct object *target) {
+    if (region_at(space, address_of(target)) != region_at(space, address_of(slot)))
+        note(space, address_of(slot) >> CARD_SHIFT << TARGET_BITS, target);
+}
+
+void remembered_note_handle(struct space *space, const struct handle *handle, const struct object *target) {
+    if (is_reference(&space->map, target) && is_tracked(space, target))
+        note(space, is_for_handle | address_of(handle) / sizeof *handle << TARGET_BITS, target);
 }
 
 ALWAYS_INLINE void note_if_tracked(void *context, struct edge edge) {
@@ -173,13 +181,18 @@ size_t remembered_card_count(const struct region *region) {
     return region->incoming ? region->incoming->count : 0;
 }
 
+static void replay(struct space *space, log_entry entry) {
+    uintptr_t number = (entry & ~is_for_handle) >> TARGET_BITS;
+    if (entry & is_for_handle)
+        handle_join((struct handle *)(number * sizeof(struct handle)), SET_TO_GEN1);
+    /* Outside the part in use, a bundle would never be taken. */
+    else if (region_area(region_at(space, number << CARD_SHIFT)) != AREA_FREE)
+        card_set(space, (void *)(number << CARD_SHIFT), false);
+}
+
 void remembered_replay(struct space *space, struct region *region) {
     require_paused(space);
-    for (size_t i = 0; i < remembered_card_count(region); i++) {
-        uintptr_t card = region->incoming->entries[i] >> TARGET_BITS << CARD_SHIFT;
-        /* Outside the part in use, a bundle would never be taken. */
-        if (region_area(region_at(space, card)) != AREA_FREE)
-            card_set(space, (void *)card, false);
-    }
+    for (size_t i = 0; i < remembered_card_count(region); i++)
+        replay(space, region->incoming->entries[i]);
     store_relaxed(tracked_flag(space, region), false);
 }

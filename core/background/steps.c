@@ -2,6 +2,7 @@
 #include "core/background/steps.h"
 
 #include "core/background/remembered.h"
+#include "core/background/sifting.h"
 #include "core/background/watch.h"
 #include "core/heap/large.h"
 #include "core/heap/sweep.h"
@@ -38,9 +39,17 @@ static void release_tracer(struct tracer *tracer) {
 
 /* ---- The kinds of step ---- */
 
+static bool revisit(struct cycle *cycle, struct tracer *tracer) {
+    uint64_t started_ns = now_ns();
+    bool has_worked = watch_scan_some(&cycle->tasks, tracer, mark_revisit, &cycle->pass_pages);
+    add_relaxed(&cycle->pass_ns, has_worked ? smaller(now_ns() - started_ns, LONGEST_STEP_NS) : 0);
+    return has_worked;
+}
+
+/* Handles come before pages, so that the pages are as fresh as can be when a pass ends. */
 static bool mark(struct cycle *cycle, struct tracer *tracer) {
     if (work_is_empty(tracer->stack) && !steal_once(&cycle->marking.stacks, tracer->index) &&
-        !watch_scan_some(&cycle->tasks, tracer, mark_revisit, &cycle->pass_pages))
+        !sift_for_marking(&cycle->sifting, tracer) && !revisit(cycle, tracer))
         return false;
     mark_step(tracer);
     work_share(tracer->stack);
@@ -104,6 +113,8 @@ static bool work(struct cycle *cycle, struct tracer *tracer, unsigned home_arena
     case CYCLE_SWEEPING:
         return steps_sweep(cycle, home_arena);
     case CYCLE_LOGGING:
+        if (sift_for_logging(&cycle->sifting, cycle->space))
+            return true;
         return cycle->is_scanning_all
                    ? log_region(cycle, tracer, home_arena)
                    : watch_scan_some(&cycle->tasks, tracer, remembered_scan, &cycle->pass_pages);
@@ -144,7 +155,8 @@ bool steps_are_exhausted(const struct cycle *cycle) {
     for (unsigned i = 0; i < cycle->space->arena_count; i++)
         if (cycle->large_sweeps[i].is_pending)
             return false;
-    return stack_set_is_empty(&cycle->marking.stacks) && tasks_are_claimed(&cycle->tasks);
+    return stack_set_is_empty(&cycle->marking.stacks) && tasks_are_claimed(&cycle->tasks) &&
+           !cycle->sifting.next;
 }
 
 /* A pause may have put work on any tracer, or taken it off. */

@@ -57,7 +57,7 @@ static bool take_step(struct collector *collector, const struct race *race) {
         markers_wake_another(&collector->markers);
         return false;
     case STEP_FOUND_NO_WORK:
-        if (!pacer_assist_must_wait(race))
+        if (!pacer_assist_must_wait(race) && !load_relaxed(&collector->cycle.toll_ns_per_kib))
             return false;
         collector->host.while_blocked(collector->host.self, nap, NULL);
         return true;
@@ -70,11 +70,13 @@ static bool take_step(struct collector *collector, const struct race *race) {
 
 uint64_t collector_assist(struct collector *collector, size_t bytes, bool is_old) {
     enum cycle_state state = space_cycle_state(&collector->space);
-    if (state == CYCLE_IDLE || load_relaxed(&collector->is_stepped_by_hand))
+    if (state == CYCLE_IDLE || load_relaxed(&collector->is_stepped_by_hand) ||
+        load_relaxed(&collector->budgeting.has_allowance))
         return 0;
     uint64_t *debt_ns = &collector->cycle_account.debt_ns;
     struct race race = current_race(collector);
     uint64_t owed_ns = pacer_assist_ns(&race, is_old ? bytes : added_to_gen2_bytes(collector, &race, bytes));
+    owed_ns += load_relaxed(&collector->cycle.toll_ns_per_kib) * bytes / 1024;
     if (!owed_ns || add_relaxed(debt_ns, owed_ns) + owed_ns < LEAST_PAYMENT_NS)
         return 0;
 
@@ -87,6 +89,10 @@ uint64_t collector_assist(struct collector *collector, size_t bytes, bool is_old
     add_relaxed(&collector->throttle_ns,
                 excess(now_ns() - started_ns, load_relaxed(&collector->paused_ns) - paused_before_ns));
     return started_ns;
+}
+
+size_t collector_span_limit_bytes(const struct collector *collector) {
+    return pacer_span_limit_bytes(load_relaxed(&collector->cycle.toll_ns_per_kib));
 }
 
 uint64_t collector_throttle_ns(const struct collector *collector) {

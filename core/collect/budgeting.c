@@ -26,6 +26,7 @@ static void publish_and_unlock(struct budgeting *budgeting) {
                                : larger(budgeting->budgets.bytes[GEN0] / count, 1);
     for_each_nursery(nursery, budgeting->space) store_relaxed(&nursery->budget_bytes, nursery_bytes);
     store_relaxed(&budgeting->old_trigger_bytes, old_trigger_bytes(budgeting));
+    store_relaxed(&budgeting->has_allowance, budgeting->allowance.is_granted);
     store_release(&budgeting->epoch, budgeting->epoch + 1);
     lock_release(&budgeting->lock);
 }

@@ -20,7 +20,8 @@ struct budgeting {
     struct tuning tuning;
     struct budgets budgets;
     struct allowance allowance;
-    size_t old_trigger_bytes; /* also read without the lock, as is the next */
+    size_t old_trigger_bytes; /* also read without the lock, as are the rest */
+    bool has_allowance;
     uint64_t epoch;
 };
 

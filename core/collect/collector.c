@@ -57,7 +57,7 @@ struct collector *collector_create(const struct collector_spec *spec) {
     collector->backend = spec->backend;
     collector->verify = spec->verify;
     collector->lock.rank = RANK_COLLECTION;
-    collector->created_ns = collector->old_timing.ended_ns = now_ns();
+    collector->created_ns = collector->resumed_ns = collector->old_timing.ended_ns = now_ns();
     if (!create_space(collector, spec) || !create_traces(collector)) {
         collector_destroy(collector);
         return NULL;

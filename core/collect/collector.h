@@ -59,6 +59,8 @@ bool collector_wants_large_compaction(const struct collector *collector);
 /* For a running thread that is about to take `bytes` of gen0, or of gen2 if `is_old`: may have it work on a
  * cycle, which is a safepoint. Returns when that began, or 0 if it did not. */
 uint64_t collector_assist(struct collector *collector, size_t bytes, bool is_old);
+/* Spans are shorter while each must be paid for with much of that work. */
+size_t collector_span_limit_bytes(const struct collector *collector);
 /* The time that threads have spent so, outside pauses. */
 uint64_t collector_throttle_ns(const struct collector *collector);
 
@@ -101,9 +103,13 @@ size_t collector_committed_bytes_under(const struct collector *collector, size_t
                                        size_t limit_bytes);
 
 /* An allowance stands in for the budgets: so much may enter gen0 and gen2, since each was last collected,
- * before a collection is called for. It lasts until it is withdrawn. */
+ * before a collection is called for. It lasts until it is withdrawn, and until then a cycle neither pauses
+ * nor ends, and nobody assists it. */
 void collector_grant_allowance(struct collector *collector, size_t gen0_bytes, size_t old_bytes);
 void collector_withdraw_allowance(struct collector *collector);
+
+/* Runs the pause that a cycle is waiting for, or completes it, if there is nothing else left for it to do. */
+void collector_advance_cycle(struct collector *collector);
 
 /* When the last collection of gen2 ended, on the clock of os/clock.h, and how long it took. */
 struct old_timing {

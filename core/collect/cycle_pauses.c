@@ -8,8 +8,6 @@
 #include "core/policy/pacer.h"
 #include "core/trace/copy_buffers.h"
 
-#include "core/trace/weak.h"
-
 /* ---- The first pause ---- */
 
 /* Sets the program and the cycle a new race, for assists: see pacer.h. */
@@ -82,17 +80,16 @@ bool finish_marking(struct collector *collector) {
         collect_young(collector, GEN1, NULL);
     cycle_take_roots(&collector->cycle);
     driver_end_phase(collector, PHASE_ROOTS);
-    bool is_finished =
-        cycle_finish_trace(&collector->cycle, pacer_finish_deadline_ns(&tuning, collector->pause.started_ns,
-                                                                       collector->pause.phase_started_ns));
+    const struct pause *pause = &collector->pause;
+    bool is_finished = cycle_finish_trace(
+        &collector->cycle, pacer_finish_deadline_ns(&tuning, pause->started_ns, pause->phase_started_ns),
+        pacer_grace_ns(&tuning));
     driver_end_phase(collector, PHASE_MARK);
-    if (!is_finished) {
-        trace_close(marking, false);
-        return false;
-    }
-    weak_settle(marking);
+    is_finished = is_finished && cycle_settle_weak(&collector->cycle);
     driver_end_phase(collector, PHASE_WEAK);
     trace_close(marking, false);
+    if (!is_finished)
+        return false;
     if (collector->verify) {
         verify_marking(collector);
         driver_end_phase(collector, PHASE_VERIFY);
@@ -137,6 +134,7 @@ void add_pause_to_cycle(struct collector *collector) {
     record->promoted_untraced |= pause->promoted_untraced;
     record->pinned_objects = pause->pinned_objects;
     record->dirty_cards += pause->dirty_cards;
+    record->young_handles += pause->young_handles;
     for (enum generation generation = GEN0; generation < GEN2; generation++) {
         record->condemned_bytes[generation] += pause->condemned_bytes[generation];
         record->survived_bytes[generation] += pause->survived_bytes[generation];

@@ -49,7 +49,10 @@ static void run_next_pause(struct collector *collector) {
 
 uint64_t background_rest_ns(const struct collector *collector) {
     enum cycle_state state = space_cycle_state(&collector->space);
-    if (collector->is_stepped_by_hand || (state != CYCLE_FINISHING && state != CYCLE_COMPACTING))
+    bool wants_pause = state == CYCLE_FINISHING || state == CYCLE_COMPACTING;
+    if (load_relaxed(&collector->budgeting.has_allowance) && (wants_pause || state == CYCLE_SWEEPING))
+        return LOOK_AGAIN_NS;
+    if (collector->is_stepped_by_hand || !wants_pause)
         return 0;
     return excess(load_relaxed(&collector->cycle_account.rests_until_ns), now_ns());
 }
@@ -63,14 +66,12 @@ static bool empties_soon(const struct step_gate *gate) {
     return true;
 }
 
-uint64_t background_end_stage(struct collector *collector) {
+static void end_stage(struct collector *collector) {
     struct cycle *cycle = &collector->cycle;
-    require_locked(&collector->lock);
-    uint64_t rest_ns = background_rest_ns(collector);
-    if (rest_ns)
-        return rest_ns;
+    struct tuning tuning = collector_tuning(collector);
     step_gate_close(&cycle->gate);
-    bool needs_driver = empties_soon(&cycle->gate) && steps_are_exhausted(cycle) && !cycle_advance(cycle);
+    bool needs_driver =
+        empties_soon(&cycle->gate) && steps_are_exhausted(cycle) && !cycle_advance(cycle, &tuning);
     bool is_swept = needs_driver && space_cycle_state(&collector->space) == CYCLE_SWEEPING;
     if (is_swept)
         complete_cycle(collector);
@@ -79,7 +80,21 @@ uint64_t background_end_stage(struct collector *collector) {
         driver_publish(collector, &collector->cycle_account.record);
     else if (needs_driver)
         run_next_pause(collector);
-    return 0;
+}
+
+uint64_t background_end_stage(struct collector *collector) {
+    require_locked(&collector->lock);
+    uint64_t rest_ns = background_rest_ns(collector);
+    if (!rest_ns)
+        end_stage(collector);
+    return rest_ns;
+}
+
+void collector_advance_cycle(struct collector *collector) {
+    require_locked(&collector->lock);
+    CHECK(!collector->budgeting.has_allowance);
+    if (space_cycle_state(&collector->space) != CYCLE_IDLE && !collector->is_stepped_by_hand)
+        end_stage(collector);
 }
 
 static uint64_t offer_processor(void) {

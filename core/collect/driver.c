@@ -24,6 +24,7 @@
 #include "core/collect/promote.h"
 #include "core/collect/verify.h"
 #include "core/collect/young.h"
+#include "core/heap/cards.h"
 #include "core/heap/invariants.h"
 #include "core/policy/pacer.h"
 
@@ -45,7 +46,8 @@ static struct situation measure(struct collector *collector) {
         .young_footprint_bytes = space_young_footprint_bytes(space),
         .old_traceable_bytes = sizes.object_bytes[AREA_GEN2] + sizes.object_bytes[AREA_PINNED] +
                                load_relaxed(&space->totals.large_reference_bytes),
-        .dirty_cards = collector->last_dirty_cards,
+        .dirty_cards = cards_estimate(space),
+        .room_bytes = room_bytes(space),
         .cycle = space_cycle_state(space),
         .cycle_reason = collector->cycle_account.record.reason,
         .cycle_takes_written_pages = cycle_takes_written_pages(&collector->cycle),
@@ -77,9 +79,8 @@ struct plan collector_plan(struct collector *collector, const struct request *re
 
 /* ---- Stopping and resuming ---- */
 
-static void retire_context(struct allocation_context *allocation_context, void *unused) {
-    (void)unused;
-    context_retire(allocation_context);
+static void retire_context(struct allocation_context *allocation_context, void *space) {
+    context_retire_in_pause(space, allocation_context);
 }
 
 /* The markers are waited for last. One that was descheduled in mid-step gets a processor once the program
@@ -95,7 +96,7 @@ static bool stop(struct collector *collector, bool may_give_up) {
     }
     step_gate_wait_until_empty(&collector->cycle.gate);
     collector->space.is_paused = true;
-    host->visit_contexts(host->self, retire_context, NULL);
+    host->visit_contexts(host->self, retire_context, &collector->space);
     return true;
 }
 
@@ -118,13 +119,14 @@ static void notify(struct collector *collector, enum event_kind kind, const stru
     observers_notify(collector->observers, &(struct event){kind, record, phase, collector->team.records});
 }
 
-void driver_end_phase(struct collector *collector, enum phase phase) {
+uint64_t driver_end_phase(struct collector *collector, enum phase phase) {
     struct pause *pause = &collector->pause;
-    uint64_t now = now_ns();
+    uint64_t now = now_ns(), elapsed_ns = now - pause->phase_started_ns;
     require_paused(&collector->space);
-    pause->record.pauses[0].phase_ns[phase] += now - pause->phase_started_ns;
+    pause->record.pauses[0].phase_ns[phase] += elapsed_ns;
     pause->phase_started_ns = now;
     notify(collector, EVENT_PHASE_ENDED, &pause->record, phase);
+    return elapsed_ns;
 }
 
 void driver_complete(struct collector *collector, struct collection_record *record) {
@@ -169,6 +171,7 @@ static bool begin_pause(struct collector *collector, const struct plan *plan) {
                                    .background = plan->kind == PLAN_START_CYCLE,
                                    .cycle = plan_continues_cycle(plan) ? collector->cycle_account.id : 0,
                                    .pause_count = 1,
+                                   .pauses[0].predicted_ns = plan->predicted_ns,
                                    .pauses[0].start_ns = pause->started_ns - collector->created_ns,
                                    .before = space_sizes(&collector->space),
                                    .worker_count = plan->worker_count};
@@ -216,6 +219,7 @@ static void end_pause(struct collector *collector) {
     pause->record.serial_ns = excess(pause->record.pauses[0].total_ns, collector->team.shared_ns);
     collector_note_stall(collector, pause->record.pauses[0].total_ns);
     add_relaxed(&collector->paused_ns, pause->record.pauses[0].total_ns);
+    collector->resumed_ns = pause->phase_started_ns;
     store_relaxed(&collector->cycle_account.rests_until_ns,
                   pause->phase_started_ns + pacer_rest_ns(pause->record.pauses[0].total_ns));
     notify(collector, EVENT_PAUSE_ENDED, &pause->record, PHASE_COUNT);

@@ -5,7 +5,8 @@
 #include "core/collect/state.h"
 
 /* Charges the time since the previous call to `phase`. */
-void driver_end_phase(struct collector *collector, enum phase phase);
+/* Returns how long it took. */
+uint64_t driver_end_phase(struct collector *collector, enum phase phase);
 
 /* Completes a record and tells the observers that it has ended. */
 void driver_complete(struct collector *collector, struct collection_record *record);

@@ -87,10 +87,9 @@ static bool gen2_compaction_pays(const struct collector *collector, unsigned str
     return compaction_pays(reclaimable_bytes, collector->space.totals.footprint_bytes[AREA_GEN2], strictness);
 }
 
-/* A young region with pins keeps its generation, so its other objects must leave. */
+/* A sparse young region with pins keeps its generation, so its other objects must leave. */
 static void set_young_fate(struct space *space, struct region *region, bool is_forced) {
-    bool slides =
-        is_forced || region->has_pins || !region_is_dense((double)region->traced_bytes / REGION_BYTES);
+    bool slides = is_forced || !region_is_dense((double)region->traced_bytes / REGION_BYTES);
     *region_fate(space, region) = slides ? FATE_SLIDE : FATE_IN_PLACE;
     if (!slides)
         region_set_area(space, region, area_after(region_area(region)));
@@ -154,7 +153,7 @@ static void conclude(struct collector *collector, uint64_t started_ns) {
                                   .traced_bytes = collector->pause.plan->traceable_bytes};
     record->condemned_bytes[GEN2] = outcome.condemned_bytes;
     collector->old_timing = (struct old_timing){now, outcome.collect_ns};
-    generations_conclude(collector, 0);
+    generations_conclude(collector);
     struct budget_context context = budgeting_context(&collector->budgeting);
     budgeting_set(&collector->budgeting, budgets_after_old(collector_budgets(collector), &context, &outcome));
 }
@@ -171,7 +170,7 @@ void collect_full(struct collector *collector) {
     if (plan->compaction == COMPACT_ALL)
         collector_release_free_memory(collector);
     condemn_everything(collector);
-    trace_open(trace, &marking_method, GEN2);
+    trace_open(trace, &marking_method, GEN2, SETS_OF(SET_IN_USE));
 
     trace_run(trace, mark_roots, NULL);
     driver_end_phase(collector, PHASE_MARK);

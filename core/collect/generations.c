@@ -1,6 +1,7 @@
 /* See generations.h. */
 #include "core/collect/generations.h"
 
+#include "core/heap/cards.h"
 #include "core/heap/pool.h"
 #include "core/heap/sweep.h"
 #include "core/trace/copy_buffers.h"
@@ -30,6 +31,7 @@ void generations_condemn(struct collector *collector, enum generation oldest) {
     totals_restart(&space->totals, GEN1);
     copy_buffers_drop(&collector->trace, AREA_GEN1);
     arena_forget_gaps(space, AREA_GEN1);
+    cards_recall_gen1(space);
     for_each_arena(arena, space) {
         condemn_list(collector, arena->gen1);
         arena->gen1 = NULL;
@@ -57,14 +59,16 @@ void generations_put_back(struct space *space, struct region *region) {
     sweep_reopen_region(space, region);
 }
 
-void generations_conclude(struct collector *collector, uint64_t trace_ns) {
+void generations_conclude(struct collector *collector) {
     struct pause *pause = &collector->pause;
     require_leader(&collector->team);
-    pause->young.trace_ns = trace_ns;
+    pause->young.interval_ns = pause->started_ns - collector->resumed_ns;
     for (enum generation young = GEN0; young < GEN2; young++) {
         pause->record.condemned_bytes[young] += pause->young.condemned_bytes[young];
         pause->record.survived_bytes[young] += pause->young.survived_bytes[young];
     }
+    pause->record.dirty_cards += pause->young.cards;
+    pause->record.young_handles += pause->young.handles;
     pause->record.pinned_objects += pause->young.is_untraced ? 0 : collector->trace.pinned_objects;
     struct budget_context context = budgeting_context(&collector->budgeting);
     budgeting_set(&collector->budgeting,

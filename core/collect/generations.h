@@ -12,8 +12,7 @@ void generations_condemn(struct collector *collector, enum generation oldest);
  * traced bytes show its survivors, which the caller adds to the totals. */
 void generations_put_back(struct space *space, struct region *region);
 
-/* For the leader: records the survival that the workers counted, and adapts the young budgets to it.
- * `trace_ns` is 0 if the time says nothing about the cost of young survivors. */
-void generations_conclude(struct collector *collector, uint64_t trace_ns);
+/* Adds the outcome to the record, and sets the young budgets by it. */
+void generations_conclude(struct collector *collector);
 
 #endif

@@ -7,25 +7,6 @@
 #include "core/collect/generations.h"
 #include "core/heap/lookup.h"
 
-struct pin_search {
-    const struct address_map *map;
-    bool is_found;
-};
-
-static void look_for_pin(struct handle *handle, enum handle_kind kind, void *context) {
-    (void)kind;
-    struct pin_search *search = context;
-    const struct object *object = load_relaxed(&handle->object);
-    search->is_found |= is_reference(search->map, object) && age_at(search->map, object) != AGE_GEN2;
-}
-
-static bool has_young_pin(struct collector *collector) {
-    struct pin_search search = {&collector->space.map, false};
-    for (unsigned i = 0; i < collector->handles.shard_count; i++)
-        handles_visit(&collector->handles.shards[i], HANDLES_OF(HANDLE_PINNED), GEN1, look_for_pin, &search);
-    return search.is_found;
-}
-
 /* The region is left as if a trace had reached all of its objects. */
 static void take_all_for_alive(struct space *space, struct region *region) {
     uintptr_t start = region_start(space, region);
@@ -71,16 +52,15 @@ static void promote_regions_and_drop_cards(struct worker *worker, void *context)
 
 bool promote_if_planned(struct collector *collector) {
     struct pause *pause = &collector->pause;
-    if (!pause->plan->promotes_untraced || has_young_pin(collector))
+    if (!pause->plan->promotes_untraced)
         return false;
     generations_condemn(collector, GEN1);
     pause->card_granules.count = cards_take_bundles(&collector->space, pause->card_granules.regions);
     team_run(&collector->team, promote_regions_and_drop_cards, collector);
     cycle_note_written_regions(&collector->cycle, pause->condemned.count);
-    for (unsigned shard = 0; shard < collector->handles.shard_count; shard++)
-        handles_forget_young(&collector->handles.shards[shard]);
+    handles_forget_young(&collector->handles);
     pause->record.promoted_untraced = pause->young.is_untraced = true;
-    generations_conclude(collector, 0);
+    generations_conclude(collector);
     driver_end_phase(collector, PHASE_SWEEP);
     return true;
 }

@@ -9,8 +9,7 @@
 
 #include "core/collect/state.h"
 
-/* Returns false, having done nothing, if the plan is to trace them, or if a handle pins something young,
- * which must not grow older. */
+/* Returns false, having done nothing, if the plan is to trace them. */
 bool promote_if_planned(struct collector *collector);
 
 #endif

@@ -207,7 +207,7 @@ static void plan_and_take_cards(struct worker *worker, void *context) {
         }
         for (size_t i = 0; i < REGIONS_PER_GRANULE; i++) {
             struct region *region = granules->regions[task - slide->chain_count] + i;
-            region->has_taken_cards = cards_take(&collector->space, region) != 0;
+            region->has_taken_cards = cards_take(&collector->space, region).taken != 0;
         }
     }
 }

@@ -58,7 +58,7 @@ struct collector {
     bool is_stepped_by_hand; /* for tests: no marker is started, and no thread assists */
 
     struct old_timing old_timing;
-    size_t last_dirty_cards;
+    uint64_t resumed_ns; /* when the last pause ended */
     uint64_t collection_count;
     size_t work_capacity;        /* of each work stack */
     bool wants_large_compaction; /* atomic, as are the rest */

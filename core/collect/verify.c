@@ -41,7 +41,8 @@ static void check_edge(void *context, struct edge edge) {
     if (!is_reference(&space->map, target))
         return;
     const char *fault = fault_of(check, target);
-    if (!fault && age_at(&space->map, target) < age_at(&space->map, object) && !card_is_set(space, slot))
+    if (!fault && age_at(&space->map, target) < age_at(&space->map, object) && !card_is_set(space, slot) &&
+        !(age_at(&space->map, target) == AGE_GEN1 && gen1_card_is_set(space, slot)))
         fault = "which is younger, but its card is not set: the store was made without the write barrier";
     if (fault)
         FAIL(check, "the slot at offset %zu of the gen%d object %p, of type %s, refers to %p, %s",

@@ -39,12 +39,17 @@ static unsigned set_provisional_fates(struct collector *collector) {
 static bool should_stay_in_place(const struct collector *collector, const struct budgets *budgets,
                                  const struct region *region) {
     enum generation generation = generation_of_area(region_area(region));
-    return generation != GEN2 && !region->has_pins &&
-           collector->pause.plan->compaction == COMPACT_IF_IT_PAYS &&
+    return generation != GEN2 && collector->pause.plan->compaction == COMPACT_IF_IT_PAYS &&
            region_is_dense(budgets->survival[generation] * region_fullness(region));
 }
 
-/* A region that stays in place gets its new age now, since the trace sets cards by it. */
+static bool pins_grow_older(struct region *region) {
+    if (region->pin_debt)
+        region->pin_debt = (uint32_t)smaller(region->pin_debt + PIN_DEBT_PER_COLLECTION, PIN_DEBT_LIMIT);
+    return region->pin_debt == PIN_DEBT_LIMIT;
+}
+
+/* A region in which objects stay gets its new age now, since the trace sets cards by it. */
 static void set_final_fates(struct collector *collector, unsigned route_count) {
     struct space *space = &collector->space;
     const struct trace *trace = &collector->trace;
@@ -56,17 +61,19 @@ static void set_final_fates(struct collector *collector, unsigned route_count) {
     for (size_t i = 0; i < condemned->count; i++) {
         struct region *region = condemned->regions[i];
         uint8_t *fate = region_fate(space, region);
-        if (copy_buffers_worst_regions(trace, copied_bytes + region->live_bytes, route_count) <=
-                available_regions &&
-            !should_stay_in_place(collector, &budgets, region)) {
+        enum area next_area = route_target(route_of_fate(*fate));
+        bool is_dense = should_stay_in_place(collector, &budgets, region);
+        bool is_copied = !is_dense && copy_buffers_worst_regions(trace, copied_bytes + region->live_bytes,
+                                                                 route_count) <= available_regions;
+        if (region->has_pins ? is_dense || pins_grow_older(region) : !is_copied)
+            region_set_age(space, region, next_area);
+        if (is_copied) {
             copied_bytes += region->live_bytes;
             *fate += region->has_pins ? FATE_AROUND_PINS : 0;
             collector->pause.record.compacted = true;
-            continue;
+        } else {
+            *fate = FATE_IN_PLACE;
         }
-        if (!region->has_pins)
-            region_set_age(space, region, route_target(route_of_fate(*fate)));
-        *fate = FATE_IN_PLACE;
     }
 }
 
@@ -82,13 +89,36 @@ static void gather_root(struct root_visitor *visitor, struct object **slot, unsi
         (flags & ROOT_PINNED ? evacuate_pin : evacuate_later)(tracer, object);
 }
 
+/* If no root of the host's can move, its stacks need no second walk. */
+static void gather_host_root(struct root_visitor *visitor, struct object **slot, unsigned flags) {
+    struct trace *trace = ((struct tracer *)visitor->context)->trace;
+    const struct address_map *map = &trace->scope.space->map;
+    if (!(flags & ROOT_PINNED) && in_space(map, *slot) && *fate_at(map, *slot) &&
+        !load_relaxed(&trace->host_roots_may_move))
+        store_relaxed(&trace->host_roots_may_move, true);
+    gather_root(visitor, slot, flags);
+}
+
+static void gather_roots(struct collector *collector, struct worker *worker, size_t task) {
+    struct pause_timing *timing = &collector->pause.young.timing;
+    bool is_of_host = task < collector->team.size;
+    uint64_t started_ns = now_ns();
+    roots_gather(tracer_of(&collector->trace, worker), is_of_host ? gather_host_root : gather_root, task);
+    uint64_t elapsed_ns = now_ns() - started_ns;
+    raise_to(is_of_host ? &timing->fixed_ns : &timing->handle_ns, elapsed_ns);
+    if (is_of_host)
+        add_relaxed(&timing->root_work_ns, elapsed_ns);
+}
+
 static void take_cards(struct collector *collector, struct region *granule) {
     for (struct region *region = granule; region < granule + REGIONS_PER_GRANULE; region++) {
-        size_t count = cards_take(&collector->space, region);
+        struct card_counts counts = cards_take(&collector->space, region);
         enum area area = region_area(region);
-        if (count && area != AREA_FREE && area != AREA_GEN0 && !*region_fate(&collector->space, region)) {
+        if (counts.taken && area != AREA_FREE && area != AREA_GEN0 &&
+            !*region_fate(&collector->space, region)) {
             region_list_add_shared(&collector->pause.card_regions, region);
-            add_relaxed(&collector->pause.record.dirty_cards, count);
+            add_relaxed(&collector->pause.young.cards, counts.taken);
+            add_relaxed(&collector->pause.young.recurring_cards, counts.recurring);
         }
     }
 }
@@ -99,7 +129,7 @@ static void gather_roots_and_cards(struct worker *worker, void *context) {
     size_t root_tasks = collector->trace.root_task_count;
     for_each_claimed(task, worker->team, root_tasks + granules->count) {
         if (task < root_tasks)
-            roots_gather(tracer_of(&collector->trace, worker), gather_root, task);
+            gather_roots(collector, worker, task);
         else
             take_cards(collector, granules->regions[task - root_tasks]);
     }
@@ -130,6 +160,8 @@ static void count_copies(struct collector *collector) {
     for (unsigned i = 0; i < collector->team.size; i++) {
         struct tracer *tracer = tracer_of(&collector->trace, collector->team.members[i]);
         copy_buffers_count(tracer);
+        collector->pause.young.left.cards += tracer->gen1_cards;
+        tracer->gen1_cards = 0;
         for (enum copy_route route = 0; route < ROUTE_COUNT; route++) {
             count_survivors(collector, route_source(route), route_target(route), tracer->copied_bytes[route]);
             tracer->copied_bytes[route] = 0;
@@ -155,6 +187,11 @@ static void settle_region(struct collector *collector, struct region *region) {
     if (space_cycle_state(space) != CYCLE_IDLE)
         watch_clear_region(space, region);
     count_survivors(collector, area, new_area, region->traced_bytes);
+    /* Otherwise pins could hold any number of old regions, and no budget would notice. */
+    if (new_area != area && *region_fate(space, region) != FATE_IN_PLACE)
+        totals_charge(&space->totals, generation_of_area(new_area), REGION_BYTES - region->traced_bytes);
+    if (!region->has_pins)
+        region->pin_debt = 0;
     region_set_area(space, region, new_area);
     *region_fate(space, region) = FATE_NONE;
     region->has_pins = false;
@@ -172,12 +209,15 @@ static void settle_regions(struct worker *worker, void *context) {
 void collect_young(struct collector *collector, enum generation oldest, const struct sparse_batch *batch) {
     struct pause *pause = &collector->pause;
     struct trace *trace = &collector->trace;
+    struct pause_timing *timing = &pause->young.timing;
     bool moves_gen2 = batch && batch->count;
     CHECK(!batch || oldest == GEN1);
     generations_condemn(collector, oldest);
     if (moves_gen2)
         condemn_batch(collector, batch);
-    trace_open(trace, &evacuating_method, moves_gen2 ? GEN2 : oldest);
+    trace_open(trace, &evacuating_method, moves_gen2 ? GEN2 : oldest,
+               oldest == GEN0 ? SETS_OF(SET_TO_GEN0) : YOUNG_SETS);
+    trace->host_roots_may_move = false;
     cycle_listen_to(&collector->cycle, trace);
 
     unsigned route_count = set_provisional_fates(collector);
@@ -189,20 +229,24 @@ void collect_young(struct collector *collector, enum generation oldest, const st
     set_final_fates(collector, route_count);
     driver_end_phase(collector, PHASE_ROOTS);
 
-    uint64_t trace_started_ns = pause->phase_started_ns;
     trace_run(trace, trace_from_cards, &pause->card_regions);
-    driver_end_phase(collector, PHASE_COPY);
-    uint64_t trace_ns = pause->phase_started_ns - trace_started_ns;
+    timing->copy_ns = driver_end_phase(collector, PHASE_COPY);
 
     weak_settle(trace);
-    driver_end_phase(collector, PHASE_WEAK);
-    team_run(&collector->team, update_roots, trace);
-    driver_end_phase(collector, PHASE_ROOTS);
+    timing->handle_ns += driver_end_phase(collector, PHASE_WEAK);
+    if (trace->host_roots_may_move)
+        team_run(&collector->team, update_roots, trace);
+    timing->fixed_ns +=
+        driver_end_phase(collector, PHASE_ROOTS) + pause->record.pauses[0].phase_ns[PHASE_STOP];
 
     count_copies(collector);
     team_run(&collector->team, settle_regions, collector);
-    trace_close(trace, false);
-    generations_conclude(collector, moves_gen2 ? 0 : trace_ns);
-    collector->last_dirty_cards = pause->record.dirty_cards;
     driver_end_phase(collector, PHASE_SWEEP);
+    struct handle_counts handles = trace_close(trace, false);
+    timing->handle_ns += driver_end_phase(collector, PHASE_WEAK);
+
+    pause->young.handles = handles.visited;
+    pause->young.left.handles = handles.left_in_gen1;
+    pause->young.is_timed = !moves_gen2;
+    generations_conclude(collector);
 }

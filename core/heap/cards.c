@@ -13,23 +13,69 @@ void watch_clear_region(const struct space *space, const struct region *region) 
            REGION_BYTES >> WATCH_SHIFT);
 }
 
-static size_t take_bundles_in(struct space *space, uintptr_t from, uintptr_t to, struct region **granules) {
-    uint8_t *first = table_entry(space->bundles, from, BUNDLE_SHIFT),
-            *end = table_entry(space->bundles, to, BUNDLE_SHIFT);
-    size_t count = 0;
-    for (uint8_t *bundle = first; (bundle = memchr(bundle, DIRTY, (size_t)(end - bundle)));) {
-        *bundle = 0;
-        granules[count++] = region_at(space, from + ((size_t)(bundle - first) << BUNDLE_SHIFT));
+/* The first granule from `from` on whose bundle is set, or 0. The program may be setting more. */
+static __attribute__((no_sanitize("thread"))) uintptr_t
+next_bundled(const struct space *space, struct byte_table bundles, uintptr_t from) {
+    while (in_space(&space->map, (void *)from)) {
+        const struct arena *arena = arena_at(space, from);
+        uintptr_t small_top = load_relaxed(&arena->small_top),
+                  end = from < small_top ? small_top : arena->end;
+        from = from < small_top ? from : larger(from, load_relaxed(&arena->large_bottom));
+        for (; from < end; from += GRANULE_BYTES)
+            if (*table_entry(bundles, from, BUNDLE_SHIFT))
+                return from;
     }
+    return 0;
+}
+
+#define for_each_bundled(granule, space, bundles)                                                            \
+    for (uintptr_t(granule) = (space)->map.base; ((granule) = next_bundled(space, bundles, granule));        \
+         (granule) += GRANULE_BYTES)
+
+static uint64_t *card_words(struct byte_table cards, uintptr_t start) {
+    return (uint64_t *)table_entry(cards, start, CARD_BYTE_SHIFT);
+}
+
+static __attribute__((no_sanitize("thread"))) size_t count_cards(const struct space *space,
+                                                                 uintptr_t granule) {
+    const uint64_t *cards = card_words(space->cards, granule);
+    size_t count = 0;
+    for (size_t i = 0; i < GRANULE_BYTES / CARD_WORD_REACH_BYTES; i++)
+        if (cards[i])
+            count += (size_t)__builtin_popcountll(cards[i]);
     return count;
+}
+
+size_t cards_estimate(const struct space *space) {
+    enum { SAMPLED_GRANULES = 32 };
+    size_t granules = 0, seen = 0, count = 0;
+    for_each_bundled(granule, space, space->bundles) granules++;
+    size_t stride = granules / SAMPLED_GRANULES + 1;
+    for_each_bundled(granule, space, space->bundles) {
+        if (seen++ % stride == stride / 2)
+            count += count_cards(space, granule);
+    }
+    return count * stride;
+}
+
+void cards_recall_gen1(struct space *space) {
+    require_paused(space);
+    for_each_bundled(granule, space, space->gen1_bundles) {
+        uint64_t *cards = card_words(space->cards, granule),
+                 *gen1_cards = card_words(space->gen1_cards, granule);
+        for (size_t i = 0; i < GRANULE_BYTES / CARD_WORD_REACH_BYTES; i++)
+            cards[i] |= gen1_cards[i], gen1_cards[i] = 0;
+        *table_entry(space->gen1_bundles, granule, BUNDLE_SHIFT) = 0;
+        *table_entry(space->bundles, granule, BUNDLE_SHIFT) = DIRTY;
+    }
 }
 
 size_t cards_take_bundles(struct space *space, struct region **granules) {
     require_paused(space);
     size_t count = 0;
-    for_each_arena(arena, space) {
-        count += take_bundles_in(space, arena->start, load_relaxed(&arena->small_top), granules + count);
-        count += take_bundles_in(space, load_relaxed(&arena->large_bottom), arena->end, granules + count);
+    for_each_bundled(granule, space, space->bundles) {
+        *table_entry(space->bundles, granule, BUNDLE_SHIFT) = 0;
+        granules[count++] = region_at(space, granule);
     }
     return count;
 }
@@ -39,16 +85,17 @@ void cards_drop_granule(struct space *space, const struct region *granule) {
            GRANULE_BYTES >> CARD_BYTE_SHIFT);
 }
 
-size_t cards_take(struct space *space, const struct region *region) {
+struct card_counts cards_take(struct space *space, const struct region *region) {
     uintptr_t start = region_start(space, region);
-    uint64_t *cards = (uint64_t *)table_entry(space->cards, start, CARD_BYTE_SHIFT);
-    uint64_t *taken = (uint64_t *)table_entry(space->taken_cards, start, CARD_BYTE_SHIFT);
-    size_t count = 0;
+    uint64_t *cards = card_words(space->cards, start), *taken = card_words(space->taken_cards, start);
+    struct card_counts counts = {0};
     for (size_t i = 0; i < REGION_BYTES / CARD_WORD_REACH_BYTES; i++) {
+        if (cards[i]) {
+            counts.taken += (size_t)__builtin_popcountll(cards[i]);
+            counts.recurring += (size_t)__builtin_popcountll(cards[i] & taken[i]);
+        }
         taken[i] = cards[i];
-        if (cards[i])
-            count += (size_t)__builtin_popcountll(cards[i]);
         cards[i] = 0;
     }
-    return count;
+    return counts;
 }

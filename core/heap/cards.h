@@ -2,7 +2,10 @@
  * the program stored references in, while a background cycle asks for that.
  *
  * Any thread may set either. A collection takes all cards at its start, scans what it took, and sets again
- * those that still matter; so setting never races with clearing. */
+ * those that still matter; so setting never races with clearing.
+ *
+ * A slot that it leaves referring to gen1 gets a card in a second table, which collections of gen0 do not
+ * read. So a store is scanned twice at most, however long its value stays in gen1. */
 #ifndef CORE_HEAP_CARDS_H
 #define CORE_HEAP_CARDS_H
 
@@ -14,24 +17,47 @@ ALWAYS_INLINE uint8_t card_bit(uintptr_t address) {
     return (uint8_t)(1 << (address >> CARD_SHIFT & 7));
 }
 
-ALWAYS_INLINE void card_set(const struct space *space, const void *slot, bool shared) {
-    uint8_t *cards = table_entry(space->cards, address_of(slot), CARD_BYTE_SHIFT);
-    uint8_t *bundle = table_entry(space->bundles, address_of(slot), BUNDLE_SHIFT);
+/* Returns whether the card was clear. */
+ALWAYS_INLINE bool card_set_in(struct byte_table card_table, struct byte_table bundle_table, const void *slot,
+                               bool shared) {
+    uint8_t *cards = table_entry(card_table, address_of(slot), CARD_BYTE_SHIFT);
+    uint8_t *bundle = table_entry(bundle_table, address_of(slot), BUNDLE_SHIFT);
     uint8_t bit = card_bit(address_of(slot)), bits = load_relaxed(cards);
     if (bits & bit)
-        return;
+        return false;
     if (shared)
         or_relaxed(cards, bit);
     else
         store_relaxed(cards, bits | bit);
     if (!load_relaxed(bundle))
         store_relaxed(bundle, DIRTY);
+    return true;
+}
+
+ALWAYS_INLINE bool card_set(const struct space *space, const void *slot, bool shared) {
+    return card_set_in(space->cards, space->bundles, slot, shared);
+}
+
+/* In a pause. */
+ALWAYS_INLINE bool gen1_card_set(const struct space *space, const void *slot, bool shared) {
+    return card_set_in(space->gen1_cards, space->gen1_bundles, slot, shared);
+}
+
+ALWAYS_INLINE bool card_is_set_in(struct byte_table cards, struct byte_table bundles, const void *slot) {
+    return (*table_entry(cards, address_of(slot), CARD_BYTE_SHIFT) & card_bit(address_of(slot))) &&
+           *table_entry(bundles, address_of(slot), BUNDLE_SHIFT);
 }
 
 ALWAYS_INLINE bool card_is_set(const struct space *space, const void *slot) {
-    return (*table_entry(space->cards, address_of(slot), CARD_BYTE_SHIFT) & card_bit(address_of(slot))) &&
-           *table_entry(space->bundles, address_of(slot), BUNDLE_SHIFT);
+    return card_is_set_in(space->cards, space->bundles, slot);
 }
+
+ALWAYS_INLINE bool gen1_card_is_set(const struct space *space, const void *slot) {
+    return card_is_set_in(space->gen1_cards, space->gen1_bundles, slot);
+}
+
+/* About how many cards are set, from a sample. For the holder of the collection lock. */
+size_t cards_estimate(const struct space *space);
 
 /* After the store that it reports. */
 ALWAYS_INLINE void watch_set(const struct space *space, const void *slot) {
@@ -45,11 +71,19 @@ void watch_set_range(const struct space *space, uintptr_t from, uintptr_t to);
 
 void watch_clear_region(const struct space *space, const struct region *region);
 
+/* Before gen1 is collected: moves its cards back among the others. */
+void cards_recall_gen1(struct space *space);
+
 /* Clears the bundles and lists their granules' first regions. Returns how many. */
 size_t cards_take_bundles(struct space *space, struct region **granules);
 
-/* Moves a region's cards to `taken_cards`, and returns how many are set. */
-size_t cards_take(struct space *space, const struct region *region);
+struct card_counts {
+    size_t taken;
+    size_t recurring; /* of those: were also among the region's cards when they were last taken */
+};
+
+/* Moves a region's cards to `taken_cards`. */
+struct card_counts cards_take(struct space *space, const struct region *region);
 
 /* Clears the cards of a granule, given its first region. */
 void cards_drop_granule(struct space *space, const struct region *granule);

@@ -12,7 +12,7 @@ enum { REGION_ENTRIES_BYTES = 48 };
 
 enum {
     GRANULE_TABLE_BYTES = 3 * (GRANULE_BYTES / HEAP_BYTES_PER_BITMAP_BYTE) +
-                          2 * (GRANULE_BYTES >> CARD_BYTE_SHIFT) + (GRANULE_BYTES >> WATCH_SHIFT) +
+                          3 * (GRANULE_BYTES >> CARD_BYTE_SHIFT) + (GRANULE_BYTES >> WATCH_SHIFT) +
                           REGIONS_PER_GRANULE * (sizeof(struct region) + REGION_ENTRIES_BYTES),
     GRANULE_COST_BYTES = GRANULE_BYTES + GRANULE_TABLE_BYTES,
 };

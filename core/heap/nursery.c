@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* Long spans take the lock less often; short ones waste less of a small budget when threads are many. */
-enum { MAX_SPAN_BYTES = 128 << 10, MIN_SPAN_BYTES = 4 << 10, SPANS_PER_BUDGET = 32 };
+enum { MAX_SPAN_BYTES = 128 << 10, MIN_SPAN_BYTES = 1 << 10, SPANS_PER_BUDGET = 32, SPAN_GROWTH = 2 };
 
 /* Resolving an interior pointer walks about this far at most. */
 enum { START_SPACING_BYTES = 8 << 10 };
@@ -56,12 +56,64 @@ struct object *context_allocate(const struct space *space, struct allocation_con
     return object;
 }
 
-void context_retire(struct allocation_context *context) {
+struct object *context_allocate_unzeroed(const struct space *space, struct allocation_context *context,
+                                         size_t bytes) {
+    uintptr_t object = context->next, next = object + bytes;
+    if (next + WORD_BYTES > context->span_end ||
+        next - HEADER_BYTES <= larger(object + CACHE_LINE_BYTES, zeroed_end(context)))
+        return context_allocate(space, context, bytes, 0);
+    context_allocate(space, context, CACHE_LINE_BYTES, 0);
+    bitmap_set_shared(space->map.starts, object_at(object));
+    space_unpoison(space, object, next);
+    zero(space, next - HEADER_BYTES, next + WORD_BYTES);
+    context->small_bytes += (int64_t)(next - context->limit);
+    context->next = context->limit = next;
+    return object_at(object);
+}
+
+/* ---- Spans ---- */
+
+static struct nursery *nursery_of_span(const struct space *space, const struct allocation_context *context) {
+    return &space->nurseries[region_at(space, context->span_end - 1)->nursery];
+}
+
+/* Returns the bytes that it leaves unused. */
+static size_t leave_span(const struct space *space, struct allocation_context *context) {
+    size_t unused_bytes = context->span_end - context->next;
     if (context->span_end) {
         context->small_bytes -= (int64_t)(context->limit - context->next);
-        subtract_relaxed(&context->nursery->allocated_bytes, context->span_end - context->next);
+        subtract_relaxed(&nursery_of_span(space, context)->allocated_bytes, unused_bytes);
     }
     context->next = context->limit = context->span_end = 0;
+    return unused_bytes;
+}
+
+/* If the nursery's last span is this one, its unused end is handed out again. The null type word stays. */
+static size_t hand_back_span(const struct space *space, struct allocation_context *context,
+                             struct nursery *nursery) {
+    require_locked(&nursery->lock);
+    struct gap *gap = &nursery->open_gap;
+    uintptr_t from = round_up(context->next + WORD_BYTES, CACHE_LINE_BYTES), to = context->span_end;
+    bool is_last = from < to && to == gap->from && region_at(space, to - 1) == gap->region;
+    if (is_last) {
+        gap->from = from;
+        gap->region->live_bytes -= (uint32_t)(to - from);
+    }
+    return leave_span(space, context) - (is_last ? to - from : 0);
+}
+
+void context_retire(struct space *space, struct allocation_context *context) {
+    if (!context->span_end)
+        return;
+    struct nursery *nursery = nursery_of_span(space, context);
+    lock_acquire(&nursery->lock);
+    add_relaxed(&nursery->abandoned_bytes, hand_back_span(space, context, nursery));
+    lock_release(&nursery->lock);
+}
+
+void context_retire_in_pause(struct space *space, struct allocation_context *context) {
+    leave_span(space, context);
+    context->span_bytes /= SPAN_GROWTH;
 }
 
 static struct region *next_gen0_region(struct space *space, struct nursery *nursery) {
@@ -93,22 +145,28 @@ static bool find_gen0_gap(struct space *space, struct nursery *nursery, size_t b
     return true;
 }
 
-size_t context_span_bytes(const struct nursery *nursery, size_t bytes) {
-    size_t span_bytes = smaller(
-        larger(load_relaxed(&nursery->budget_bytes) / SPANS_PER_BUDGET, MIN_SPAN_BYTES), MAX_SPAN_BYTES);
+static size_t usual_span_bytes(const struct allocation_context *context, const struct nursery *nursery) {
+    size_t most_bytes = smaller(load_relaxed(&nursery->budget_bytes) / SPANS_PER_BUDGET, MAX_SPAN_BYTES);
+    return larger(smaller(context->span_bytes, most_bytes), MIN_SPAN_BYTES);
+}
+
+size_t context_span_bytes(const struct allocation_context *context, const struct nursery *nursery,
+                          size_t bytes) {
+    size_t span_bytes = usual_span_bytes(context, nursery);
     /* The remainder would often be too short for another of these. */
-    return bytes > span_bytes / 4 ? bytes + 2 * (size_t)WORD_BYTES : span_bytes;
+    return bytes > span_bytes / 4 ? bytes : span_bytes;
 }
 
 bool context_take_span(struct space *space, struct allocation_context *context, struct nursery *nursery,
-                       size_t bytes) {
-    context_retire(context);
+                       size_t bytes, size_t span_bytes) {
+    context->span_bytes = usual_span_bytes(context, nursery) * SPAN_GROWTH;
+    span_bytes = larger(span_bytes, bytes + 2 * (size_t)WORD_BYTES);
     lock_acquire(&nursery->lock);
+    hand_back_span(space, context, nursery);
     if (!find_gen0_gap(space, nursery, bytes)) {
         lock_release(&nursery->lock);
         return false;
     }
-    size_t span_bytes = context_span_bytes(nursery, bytes);
     uintptr_t from = nursery->open_gap.from;
     uintptr_t to = smaller(round_up(from + span_bytes, CACHE_LINE_BYTES), nursery->open_gap.to);
     nursery->open_gap.from = to;
@@ -116,7 +174,6 @@ bool context_take_span(struct space *space, struct allocation_context *context, 
     add_relaxed(&nursery->allocated_bytes, to - from - HEADER_BYTES);
     lock_release(&nursery->lock);
 
-    context->nursery = nursery;
     context->span_end = to;
     context->next = context->limit = from + HEADER_BYTES;
     bitmap_set_shared(space->map.starts, object_at(context->next));
@@ -186,6 +243,7 @@ struct region *nursery_surrender_gen0(struct nursery *nursery) {
     nursery->gen0 = nursery->with_gaps = NULL;
     nursery->open_gap = (struct gap){0};
     store_relaxed(&nursery->allocated_bytes, 0);
+    store_relaxed(&nursery->abandoned_bytes, 0);
     lock_release(&nursery->lock);
     return regions;
 }

@@ -1,7 +1,9 @@
 /* A nursery: one processor's share of gen0 and of the pinned space, and the contexts that allocate from it.
  *
  * A thread takes a span of gen0 under the nursery's lock, then zeroes it a little at a time with no lock,
- * just before use. A context always ends in a zero word, so gen0 can be walked without fillers.
+ * just before use. A context always ends in a zero word, so gen0 can be walked without fillers. Its spans
+ * start short, grow while it uses them up, and shrink at each pause, so a thread that allocates little holds
+ * little of the budget.
  *
  * Running threads allocate; the functions under "In a pause" are the collector's. */
 #ifndef CORE_HEAP_NURSERY_H
@@ -16,7 +18,7 @@ struct allocation_context {
     int64_t small_bytes; /* allocated by this thread, counting up to `limit` */
     int64_t large_bytes;
     uintptr_t span_end;
-    struct nursery *nursery; /* the span's */
+    size_t span_bytes; /* that its next span should have */
 };
 
 struct nursery {
@@ -24,6 +26,7 @@ struct nursery {
     unsigned index, arena_index;
     size_t budget_bytes;
     size_t allocated_bytes;   /* in gen0 since the last collection; read without the lock */
+    size_t abandoned_bytes;   /* of that budget, left unused by threads that ended; the same */
     struct gap open_gap;      /* where the next span comes from */
     struct gap pinned;        /* where the next pinned object goes */
     struct region *gen0;      /* in use */
@@ -33,22 +36,30 @@ struct nursery {
 };
 
 ALWAYS_INLINE bool nursery_has_budget(const struct nursery *nursery) {
-    return load_relaxed(&nursery->allocated_bytes) < load_relaxed(&nursery->budget_bytes);
+    return load_relaxed(&nursery->allocated_bytes) + load_relaxed(&nursery->abandoned_bytes) <
+           load_relaxed(&nursery->budget_bytes);
 }
 
 /* Allocates from the context's span, zeroing up to `ahead_bytes` ahead. NULL if the span is used up. */
 struct object *context_allocate(const struct space *space, struct allocation_context *context, size_t bytes,
                                 size_t ahead_bytes);
 
-/* How long a span for an object of `bytes` would be. */
-size_t context_span_bytes(const struct nursery *nursery, size_t bytes);
+/* The same, but what follows the object's first cache line may hold anything. */
+struct object *context_allocate_unzeroed(const struct space *space, struct allocation_context *context,
+                                         size_t bytes);
 
-/* Gives the context a new span that fits `bytes`. Returns false if there is no memory. */
+/* How long the context's next span should be, for an object of `bytes`. */
+size_t context_span_bytes(const struct allocation_context *context, const struct nursery *nursery,
+                          size_t bytes);
+
+/* Gives the context a new span that fits `bytes`, of `span_bytes` if it can. Returns false if there is no
+ * memory. */
 bool context_take_span(struct space *space, struct allocation_context *context, struct nursery *nursery,
-                       size_t bytes);
+                       size_t bytes, size_t span_bytes);
 
-/* Leaves the context empty. For its own thread, or a pause. */
-void context_retire(struct allocation_context *context);
+/* Both leave the context empty. The first is for a thread that ends, and must not overlap a pause. */
+void context_retire(struct space *space, struct allocation_context *context);
+void context_retire_in_pause(struct space *space, struct allocation_context *context);
 
 /* A zeroed gen2 object that never moves. NULL if there is no memory. */
 struct object *nursery_allocate_pinned(struct space *space, struct nursery *nursery, size_t bytes);

@@ -52,7 +52,9 @@ static size_t lay_out_tables(struct space *space, const struct machine *machine)
     space->scratch = next_bitmap(&layout);
     space->cards = next_byte_table(&layout, CARD_BYTE_SHIFT);
     space->taken_cards = next_byte_table(&layout, CARD_BYTE_SHIFT);
+    space->gen1_cards = next_byte_table(&layout, CARD_BYTE_SHIFT);
     space->bundles = next_byte_table(&layout, BUNDLE_SHIFT);
+    space->gen1_bundles = next_byte_table(&layout, BUNDLE_SHIFT);
     space->watch = next_byte_table(&layout, WATCH_SHIFT);
     space->tracked = next_byte_table(&layout, REGION_SHIFT);
     space->vacant = next_byte_table(&layout, REGION_SHIFT);

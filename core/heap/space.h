@@ -24,7 +24,8 @@
  *  - `starts` has a bit for exactly the objects that no collection has found dead. Gen0 is the exception:
  *    there a bit marks a place from which objects can be walked, up to a null type.
  *  - `marks`, `scratch` and `fates` are clear between collections, but for a cycle's marks in gen2.
- *  - Every slot that refers to a younger generation has its card set, and every set card its bundle.
+ *  - Every slot that refers to a younger generation has its card set, or its gen1 card if it refers to gen1;
+ *    and every set card has its bundle.
  *
  * The tables' addresses change only in a pause. Each field says who may write it. */
 #ifndef CORE_HEAP_SPACE_H
@@ -106,6 +107,7 @@ struct region {
         uint32_t traced_bytes; /* reached by the running trace, or born marked; atomic */
         uint32_t slid_bytes;   /* what it will hold after a slide, and is then put back with */
     };
+    uint32_t pin_debt;                 /* what its pins have cost by staying young, in cards; atomic */
     uint16_t nursery;                  /* that it came from, or that is nearest to the worker who filled it */
     uint8_t area_code;                 /* 0 is free: see region_area */
     bool has_pins;                     /* atomic */
@@ -173,10 +175,11 @@ struct type_owners {
 struct space {
     struct address_map map;
     struct byte_table cards, bundles, watch;
-    struct byte_table taken_cards;  /* the cards as the running collection found them */
-    struct byte_table tracked;      /* per region: see remembered.h */
-    struct byte_table vacant;       /* per region: committed and free */
-    struct byte_table committed;    /* per granule */
+    struct byte_table gen1_cards, gen1_bundles; /* see cards.h */
+    struct byte_table taken_cards;              /* the cards as the running collection found them */
+    struct byte_table tracked;                  /* per region: see remembered.h */
+    struct byte_table vacant;                   /* per region: committed and free */
+    struct byte_table committed;                /* per granule */
     struct bitmap bitmap_tables[2]; /* the starts and the marks in either order, for reading during a pause */
     struct bitmap scratch;
     struct region *regions;

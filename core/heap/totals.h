@@ -41,6 +41,12 @@ ALWAYS_INLINE void totals_enter(struct totals *totals, enum area area, size_t by
     add_relaxed(&totals->entered_bytes[generation_of_area(area)], bytes);
 }
 
+/* Room that is lost to the generation's budget, although no object has entered it. */
+ALWAYS_INLINE void totals_charge(struct totals *totals, enum generation generation, size_t bytes) {
+    add_relaxed(&totals->entered_bytes[generation], bytes);
+    subtract_relaxed(&totals->carried_bytes[generation], bytes);
+}
+
 /* Objects that are dead, or that a collection has taken up and may put back. */
 ALWAYS_INLINE void totals_remove(struct totals *totals, enum area area, size_t bytes) {
     subtract_relaxed(&totals->object_bytes[area], bytes);

@@ -5,8 +5,13 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+/* How long a write may take and still be waited for. Whoever asks for a collection may read the log next. */
+enum { PATIENCE_NS = NS_PER_MS, INDUCED_PATIENCE_NS = 200 * NS_PER_MS };
 
 #define NAME(name, text) [name] = (text),
 static const char *const phase_names[] = {PHASES(NAME)};
@@ -28,18 +33,19 @@ bool event_log_open(struct event_log *log, const char *pattern) {
         }
     }
     path[length] = '\0';
-    log->file = fopen(path, "we");
-    return log->file != NULL;
+    log->spool = spool_open(path, "the event log");
+    return log->spool != NULL;
 }
 
 void event_log_close(struct event_log *log) {
-    if (log->file)
-        (void)fclose(log->file);
-    log->file = NULL;
+    spool_close(log->spool);
+    log->spool = NULL;
 }
 
-/* A failed write is seen once, at the flush. */
-/* NOLINTBEGIN(cert-err33-c) */
+void event_log_forget(struct event_log *log) {
+    spool_forget(log->spool);
+    log->spool = NULL;
+}
 
 static void write_ms(FILE *file, const char *separator, const char *name, uint64_t duration_ns) {
     fprintf(file, "%s\"%s\":%" PRIu64 ".%06" PRIu64, separator, name, duration_ns / NS_PER_MS,
@@ -62,6 +68,8 @@ static void write_pauses(FILE *file, const struct collection_record *record) {
         const struct pause_record *pause = &record->pauses[i];
         write_ms(file, i ? ",{" : ",\"pauses\":[{", "start_ms", pause->start_ns);
         write_ms(file, ",", "pause_ms", pause->total_ns);
+        if (pause->predicted_ns)
+            write_ms(file, ",", "predicted_ms", pause->predicted_ns);
         for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
             write_ms(file, phase ? "," : ",\"phase_ms\":{", phase_names[phase], pause->phase_ns[phase]);
         fputs("}}", file);
@@ -87,9 +95,9 @@ static void write_workers(FILE *file, const struct worker_record *workers, unsig
     fputc(']', file);
 }
 
-static void write_record(const struct event_log *log, const struct collection_record *record,
+static void write_record(FILE *file, const struct event_log *log, const struct collection_record *record,
                          const struct worker_record *workers) {
-    FILE *file = log->file;
+
     fprintf(file,
             "{\"version\":%d,\"index\":%" PRIu64 ",\"generation\":%d,\"reason\":\"%s\",\"background\":%s",
             EVENT_LOG_VERSION, record->index, record->generation, reason_name(record->reason),
@@ -113,19 +121,24 @@ static void write_record(const struct event_log *log, const struct collection_re
             record->allocated_bytes, record->committed_bytes, record->pinned_objects);
     fprintf(file, ",\"dirty_cards\":%zu,\"finalizers_pending\":%zu", record->dirty_cards,
             record->finalizers_pending);
+    fprintf(file, ",\"young_handles\":%zu", record->young_handles);
     write_workers(file, workers, record->worker_count);
     fputs("}\n", file);
 }
 
 void event_log_observe(void *self, const struct event *event) {
     struct event_log *log = self;
-    if (event->kind != EVENT_COLLECTION_PUBLISHED || !log->file)
+    if (event->kind != EVENT_COLLECTION_PUBLISHED || !log->spool)
         return;
-    write_record(log, event->record, event->workers);
-    if (fflush(log->file) == 0 && !ferror(log->file))
+    char *line = NULL;
+    size_t bytes;
+    FILE *file = open_memstream(&line, &bytes);
+    if (!file)
         return;
-    report_warning("the event log ends here: %s", strerror(errno));
-    event_log_close(log);
+    write_record(file, log, event->record, event->workers);
+    bool is_whole = !ferror(file);
+    if (fclose(file) == 0 && is_whole)
+        spool_add(log->spool, line, bytes);
+    free(line);
+    spool_wait(log->spool, event->record->reason == REASON_INDUCED ? INDUCED_PATIENCE_NS : PATIENCE_NS);
 }
-
-/* NOLINTEND(cert-err33-c) */

@@ -22,6 +22,7 @@ enum phase { PHASES(ENUMERATOR) PHASE_COUNT };
 struct pause_record {
     uint64_t start_ns; /* since the collector was created */
     uint64_t total_ns;
+    uint64_t predicted_ns; /* by the plan; 0 if it made no prediction */
     uint64_t phase_ns[PHASE_COUNT];
 };
 
@@ -54,6 +55,7 @@ struct collection_record {
     size_t committed_bytes;
     size_t pinned_objects;
     size_t dirty_cards;
+    size_t young_handles;
     size_t finalizers_pending;
     unsigned worker_count;
 };

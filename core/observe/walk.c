@@ -36,6 +36,6 @@ void walk_roots(const struct space *space, const struct host *host, struct handl
     struct root_walk walk = {space, visit, context};
     /* Under gen2, .NET would take this for a full collection's scan, which does chores of its own. */
     host->visit_roots(host->self, &(struct root_visitor){ROOTS_GATHER, GEN1, report_root, &walk}, 0, 1);
-    for (unsigned shard = 0; shard < handles->shard_count; shard++)
-        handles_visit(&handles->shards[shard], ALL_HANDLES, GEN2, report_handle, &walk);
+    handles_visit(handles, (struct handle_filter){ALL_HANDLES, SETS_OF(SET_IN_USE)}, WHOLE_TABLE,
+                  report_handle, &walk);
 }

@@ -15,9 +15,16 @@ static const double shrink_factor = 0.75;
  * it. */
 static const double cheap_gen0_bytes = 20 << 20, max_survival_for_growth = 0.2;
 
+/* Gen0 also doubles while the part of a pause that does not depend on its size takes this much of the
+ * program's time, and shrinks only below the second share. */
+static const double grow_above_fixed_share = 0.1, shrink_below_fixed_share = 0.04;
+
 /* A gen1 pause traces gen0, gen1's budget, and the one gen0's worth by which gen1 overshot it. The rest of
  * the goal is for roots and bad luck. */
 static const double pause_shares[GEN2] = {0.27, 0.2};
+/* Where the fixed part of a pause is itself near the goal or past it, a smaller gen0 would only add pauses.
+ * The rest may then take this much beside it. */
+static const double work_per_fixed_cost = 0.5;
 /* Survival can jump from one collection to the next, so the pause goal plans for at least this much. */
 static const double least_planned_survival = 0.125;
 
@@ -37,15 +44,29 @@ static const double max_headroom_per_live_byte = 2;
 static const double room_shares[GENERATION_COUNT] = {0.3, 0.2, 0.6};
 enum { MIN_SQUEEZED_BUDGET_BYTES = 256 << 10 };
 
-/* The most that a young generation can hold and still be collected within the goal. */
+struct pause_work budgets_gen0_work(const struct budgets *budgets, double bytes, double cards) {
+    return (struct pause_work){cards, bytes * budgets->handles_per_byte, bytes * budgets->survival[GEN0]};
+}
+
+struct pause_work budgets_gen1_work(const struct budgets *budgets, double bytes) {
+    return (struct pause_work){(double)budgets->gen1_referrers.cards, (double)budgets->gen1_referrers.handles,
+                               bytes * budgets->survival[GEN1]};
+}
+
+/* The most that a young generation can hold and still be collected within the goal. Gen1's cards and handles
+ * are counted as they come, so the plan deals with those. */
 static double pause_goal_bytes(const struct budgets *budgets, const struct tuning *tuning,
                                enum generation generation) {
     if (generation == GEN2 || !pause_goal_in_force_ns(tuning))
         return INFINITY;
-    double survivor_bytes =
-        (double)tuning->pause_goal_ns * pause_shares[generation] / budgets->copy_ns_per_byte;
-    return fmax(survivor_bytes / fmax(budgets->survival[generation], least_planned_survival),
-                MIN_SQUEEZED_BUDGET_BYTES);
+    double allowed_ns = fmax((double)tuning->pause_goal_ns * pause_shares[generation],
+                             budgets->costs.fixed_ns * work_per_fixed_cost);
+    struct pause_work of_one_byte = generation == GEN0
+                                        ? budgets_gen0_work(budgets, 1, budgets->cards_per_byte)
+                                        : (struct pause_work){.survivor_bytes = budgets->survival[GEN1]};
+    double ns_per_byte = fmax(costs_of_work_ns(&budgets->costs, of_one_byte),
+                              least_planned_survival * budgets->costs.ns_per_byte);
+    return fmax(allowed_ns / ns_per_byte, MIN_SQUEEZED_BUDGET_BYTES);
 }
 
 /* Regions whose objects mostly survive are promoted as they are, so a half-filled one would stay half empty.
@@ -84,49 +105,84 @@ struct budgets budgets_retuned(struct budgets budgets, const struct budget_conte
 }
 
 struct budgets budgets_initial(const struct budget_context *context) {
-    struct budgets budgets = {.copy_ns_per_byte = initial_ns_per_byte,
+    struct budgets budgets = {.costs = costs_initial(),
                               .mark_ns_per_byte = initial_ns_per_byte,
                               .background_ns_per_byte = initial_ns_per_byte,
                               .step_ns_per_byte = 2 * initial_ns_per_byte};
     return budgets_retuned(budgets, context);
 }
 
-double smoothed_cost(double estimate, double sample) {
-    const double rise_weight = 0.5, fall_weight = 0.2, max_sample = 3 * estimate;
-    return estimate + (fmin(sample, max_sample) - estimate) * (sample > estimate ? rise_weight : fall_weight);
+/* 1 while gen0 is small, and more as doubling it comes to cost much memory. */
+static double reluctance_to_grow(double bytes_per_nursery, enum generation generation) {
+    double excess = generation == GEN0 ? fmax(bytes_per_nursery / cheap_gen0_bytes, 1) : 1;
+    return fmin(excess * excess, max_survival_for_growth / grow_above_survival[generation]);
 }
 
-static double survival_for_growth(double bytes_per_nursery, enum generation generation) {
-    double excess = generation == GEN0 ? fmax(bytes_per_nursery / cheap_gen0_bytes, 1) : 1;
-    return fmin(grow_above_survival[generation] * excess * excess, max_survival_for_growth);
+static double adapted_bytes(const struct budgets *budgets, const struct budget_context *context,
+                            const struct young_outcome *outcome, enum generation generation) {
+    double bytes = (double)budgets->bytes[generation], survival = budgets->survival[generation];
+    double reluctance = reluctance_to_grow(bytes / context->nursery_count, generation), fixed_share = 0;
+    if (generation == GEN0 && outcome->is_timed)
+        fixed_share =
+            (budgets->costs.fixed_ns + (double)outcome->recurring_cards * budgets->costs.ns_per_card) /
+            fmax((double)outcome->interval_ns, 1);
+    if (survival > grow_above_survival[generation] * reluctance ||
+        fixed_share > grow_above_fixed_share * reluctance)
+        return 2 * bytes;
+    return survival < shrink_below_survival[generation] && fixed_share < shrink_below_fixed_share * reluctance
+               ? bytes * shrink_factor
+               : bytes;
+}
+
+/* A collection that came early says little about the program. */
+static bool is_telling(const struct budgets *budgets, const struct young_outcome *outcome,
+                       enum generation generation) {
+    size_t condemned_bytes = outcome->condemned_bytes[generation];
+    return generation <= outcome->generation && condemned_bytes > 0 &&
+           condemned_bytes >= budgets->bytes[generation] / 4;
+}
+
+static void count_referrers(struct budgets *budgets, const struct young_outcome *outcome) {
+    struct gen1_referrers recalled = {0}, *referrers = &budgets->gen1_referrers;
+    if (outcome->generation == GEN1)
+        recalled = *referrers, *referrers = (struct gen1_referrers){0};
+    referrers->cards += outcome->left.cards;
+    referrers->handles += outcome->left.handles;
+    if (!outcome->is_timed || !is_telling(budgets, outcome, GEN0))
+        return;
+    double bytes = (double)outcome->condemned_bytes[GEN0];
+    budgets->handles_per_byte = (double)excess(outcome->handles, recalled.handles) / bytes;
+    /* Among gen1's cards, those of gen0 cannot be told apart, so this is then only a lower bound. */
+    double cards_per_byte =
+        (double)excess(outcome->cards, larger(outcome->recurring_cards, recalled.cards)) / bytes;
+    budgets->cards_per_byte =
+        recalled.cards ? fmax(cards_per_byte, budgets->cards_per_byte * shrink_factor) : cards_per_byte;
 }
 
 struct budgets budgets_after_young(struct budgets budgets, const struct budget_context *context,
                                    const struct young_outcome *outcome) {
     size_t survived_bytes = outcome->survived_bytes[GEN0] + outcome->survived_bytes[GEN1];
+    count_referrers(&budgets, outcome);
     if (outcome->is_untraced) {
         budgets.untraced_bytes += survived_bytes;
         budgets.untraced_promotions++;
         return budgets_retuned(budgets, context);
     }
-    if (outcome->generation == GEN1 && outcome->condemned_bytes[GEN1] >= budgets.bytes[GEN1] / 4)
+    if (is_telling(&budgets, outcome, GEN1))
         budgets.untraced_bytes = budgets.untraced_promotions = 0;
-    if (outcome->trace_ns && survived_bytes >= MIN_TIMED_BYTES)
-        budgets.copy_ns_per_byte =
-            smoothed_cost(budgets.copy_ns_per_byte, (double)outcome->trace_ns / (double)survived_bytes);
+    if (outcome->is_timed)
+        budgets.costs = costs_after(
+            budgets.costs,
+            (struct pause_work){(double)outcome->cards, (double)outcome->handles, (double)survived_bytes},
+            &outcome->timing);
 
     for (enum generation generation = GEN0; generation < GEN2; generation++) {
         double bytes = (double)budgets.bytes[generation];
-        double condemned_bytes = (double)outcome->condemned_bytes[generation];
-        /* A collection that came early says little about the program. */
-        if (generation <= outcome->generation && condemned_bytes > 0 && condemned_bytes >= bytes / 4) {
-            double survival = fmin((double)outcome->survived_bytes[generation] / condemned_bytes, 1);
-            budgets.survival[generation] = survival;
-
-            if (survival > survival_for_growth(bytes / context->nursery_count, generation))
-                bytes *= 2;
-            else if (survival < shrink_below_survival[generation])
-                bytes *= shrink_factor;
+        if (is_telling(&budgets, outcome, generation)) {
+            budgets.survival[generation] = fmin((double)outcome->survived_bytes[generation] /
+                                                    (double)outcome->condemned_bytes[generation],
+                                                1);
+            bytes = adapted_bytes(&budgets, context, outcome, generation);
         }
         budgets.bytes[generation] = bounded(bytes, &budgets, context, generation);
     }
@@ -138,7 +194,7 @@ struct budgets budgets_after_young(struct budgets budgets, const struct budget_c
 struct budgets budgets_after_step(struct budgets budgets, size_t moved_bytes, size_t young_bytes,
                                   uint64_t copy_ns) {
     double step_ns =
-        fmax((double)copy_ns - (double)young_bytes * budgets.copy_ns_per_byte, (double)copy_ns / 4);
+        fmax((double)copy_ns - (double)young_bytes * budgets.costs.ns_per_byte, (double)copy_ns / 4);
     if (moved_bytes)
         budgets.step_ns_per_byte = smoothed_cost(budgets.step_ns_per_byte, step_ns / (double)moved_bytes);
     return budgets;

@@ -3,17 +3,22 @@
 #ifndef CORE_POLICY_BUDGETS_H
 #define CORE_POLICY_BUDGETS_H
 
+#include "core/policy/costs.h"
 #include "core/policy/tuning.h"
 
-/* Scanning a card costs about as much as copying this many bytes. */
-enum { BYTES_PER_CARD = 96 };
+/* The cards and handles that lead to gen1. */
+struct gen1_referrers {
+    size_t cards, handles;
+};
 
 struct budgets {
     size_t bytes[GENERATION_COUNT];
-    double survival[GEN2];   /* 0 to 1, when the generation was last collected at a quarter of its budget or
-                                more */
-    double copy_ns_per_byte; /* of survivors, in young pauses */
-    double mark_ns_per_byte; /* of objects that may hold references, in a blocking gen2 */
+    double survival[GEN2]; /* 0 to 1, when the generation was last collected at a quarter of its budget or
+                              more */
+    double cards_per_byte, handles_per_byte; /* allocated in gen0; leaving out cards that are always dirty */
+    struct gen1_referrers gen1_referrers;
+    struct pause_costs costs;
+    double mark_ns_per_byte;       /* of objects that may hold references, in a blocking gen2 */
     double background_ns_per_byte; /* of gen2, for all the steps of a cycle's marking */
     double step_ns_per_byte;       /* of what a compaction step moves */
     size_t head_start_bytes;       /* how far ahead of gen2's budget a cycle starts */
@@ -32,8 +37,12 @@ struct young_outcome {
     enum generation generation; /* the oldest that was collected */
     size_t condemned_bytes[GEN2];
     size_t survived_bytes[GEN2];
-    bool is_untraced;  /* all of it was taken to have survived */
-    uint64_t trace_ns; /* 0 if the time says nothing about copying */
+    size_t cards, recurring_cards, handles; /* that were visited */
+    struct gen1_referrers left;             /* that were added */
+    bool is_untraced;                       /* all of it was taken to have survived */
+    bool is_timed;                          /* nothing but the young generations took the time */
+    struct pause_timing timing;
+    uint64_t interval_ns; /* for which the program ran before */
 };
 
 struct old_outcome {
@@ -57,9 +66,9 @@ struct budgets budgets_after_old(struct budgets budgets, const struct budget_con
 struct budgets budgets_after_step(struct budgets budgets, size_t moved_bytes, size_t young_bytes,
                                   uint64_t copy_ns);
 
-/* Follows a rise faster than a fall, since too long a pause is the worse mistake. One sample can at most
- * double the estimate: it may have been a descheduled thread. */
-double smoothed_cost(double estimate, double sample);
+/* What collecting `bytes` of gen0 is expected to involve, with `cards` dirty; and what gen1 would add. */
+struct pause_work budgets_gen0_work(const struct budgets *budgets, double bytes, double cards);
+struct pause_work budgets_gen1_work(const struct budgets *budgets, double bytes);
 
 /* Brings the budgets within bounds that have changed. */
 struct budgets budgets_retuned(struct budgets budgets, const struct budget_context *context);

@@ -11,6 +11,11 @@ unsigned choose_strictness(unsigned conserve_memory, size_t room_bytes, size_t f
 /* A young region this full is promoted where it is. */
 bool region_is_dense(double fullness);
 
+/* A young region with pins may grow older in place, and its gaps are then of no use to new objects. That is
+ * done once keeping it young has cost about as much as filling a region does. The cost is counted in cards
+ * that are left dirty for its pins, pins that are met again, and a charge for each collection. */
+enum { PIN_DEBT_LIMIT = 1024, PIN_DEBT_PER_COLLECTION = 16 };
+
 /* A gen2 region this empty is emptied when gen2 is compacted. */
 bool region_is_sparse(double fullness, unsigned strictness);
 

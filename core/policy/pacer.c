@@ -41,12 +41,34 @@ enum { FEW_PAGES = 128, FRUITFUL_PASS_BYTES = 1 << 20 };
 /* A program can dirty pages faster than they are scanned, so the passes and the attempts must end somehow. */
 enum { MAX_IDLE_PASSES = 3, MAX_FAILED_PAUSES = 3 };
 
+/* Written pages may take this much of the final pause. A toll lets the program allocate a quarter as much in
+ * the next pass. One that writes without allocating cannot be slowed, so these passes must end too. */
+static const double pages_pause_share = 0.3;
+enum { SHRINKING_PER_PASS = 4, MAX_TOLLED_PASSES = 8, TOLL_PER_SPAN_NS = 200 * NS_PER_US };
+
 bool pacer_pass_was_fruitful(size_t marked_bytes) {
     return marked_bytes >= FRUITFUL_PASS_BYTES;
 }
 
 bool pacer_wants_another_pass(size_t dirty_pages, unsigned idle_passes) {
     return dirty_pages > FEW_PAGES && idle_passes < MAX_IDLE_PASSES;
+}
+
+bool pacer_needs_toll(const struct tuning *tuning, const struct pass *pass) {
+    return (double)pass->page_ns > (double)pacer_pause_goal_ns(tuning) * pages_pause_share &&
+           pass->idle_passes < MAX_TOLLED_PASSES;
+}
+
+uint64_t pacer_toll_ns_per_kib(const struct pass *pass) {
+    return pass->page_ns * SHRINKING_PER_PASS / (pass->allocated_bytes / 1024 + 1);
+}
+
+size_t pacer_span_limit_bytes(uint64_t toll_ns_per_kib) {
+    return toll_ns_per_kib ? larger(TOLL_PER_SPAN_NS / toll_ns_per_kib, 1) * 1024 : SIZE_MAX;
+}
+
+uint64_t pacer_grace_ns(const struct tuning *tuning) {
+    return (uint64_t)((double)pacer_pause_goal_ns(tuning) * least_finish_share);
 }
 
 bool pacer_may_give_up_again(unsigned failed_pauses) {
@@ -110,8 +132,7 @@ uint64_t pacer_assist_slice_ns(const struct tuning *tuning, size_t bytes) {
 
 uint64_t pacer_finish_deadline_ns(const struct tuning *tuning, uint64_t started_ns, uint64_t now_ns) {
     double goal_ns = (double)pacer_pause_goal_ns(tuning);
-    return larger(started_ns + (uint64_t)(goal_ns * finish_pause_share),
-                  now_ns + (uint64_t)(goal_ns * least_finish_share));
+    return larger(started_ns + (uint64_t)(goal_ns * finish_pause_share), now_ns + pacer_grace_ns(tuning));
 }
 
 uint64_t pacer_logging_ns(const struct tuning *tuning) {
@@ -130,6 +151,6 @@ uint64_t pacer_rest_ns(uint64_t pause_ns) {
 
 size_t pacer_step_bytes(const struct tuning *tuning, const struct budgets *budgets, size_t young_bytes) {
     double goal_ns = (double)pacer_pause_goal_ns(tuning);
-    double left_ns = goal_ns * step_pause_share - (double)young_bytes * budgets->copy_ns_per_byte;
+    double left_ns = goal_ns * step_pause_share - (double)young_bytes * budgets->costs.ns_per_byte;
     return (size_t)(fmax(left_ns, goal_ns * least_step_share) / budgets->step_ns_per_byte);
 }

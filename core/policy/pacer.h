@@ -54,8 +54,26 @@ uint64_t pacer_rest_ns(uint64_t pause_ns);
 bool pacer_pass_was_fruitful(size_t marked_bytes);
 bool pacer_wants_another_pass(size_t dirty_pages, unsigned idle_passes);
 
+/* One pass over the written pages. */
+struct pass {
+    uint64_t page_ns;       /* that scanning them took */
+    size_t allocated_bytes; /* meanwhile */
+    unsigned idle_passes;   /* so far */
+};
+
+/* A program can write pages faster than they are scanned, and the final pause would then have to scan most of
+ * gen2. So when passes find nothing new and stay too long for a pause, allocation pays a toll in steps. Each
+ * pass then sees a fraction of the stores of the one before. */
+bool pacer_needs_toll(const struct tuning *tuning, const struct pass *pass);
+uint64_t pacer_toll_ns_per_kib(const struct pass *pass);
+
+/* The longest span whose toll is a short assist. */
+size_t pacer_span_limit_bytes(uint64_t toll_ns_per_kib);
+
 /* When a final pause that began at `started_ns`, and has come to the marking at `now_ns`, should give up. */
 uint64_t pacer_finish_deadline_ns(const struct tuning *tuning, uint64_t started_ns, uint64_t now_ns);
+/* The least that the pause gives to each of its later stages that can be cut short. */
+uint64_t pacer_grace_ns(const struct tuning *tuning);
 bool pacer_may_give_up_again(unsigned failed_pauses);
 
 /* What background work is cut to, even where the budgets have no goal to meet. */

@@ -16,6 +16,12 @@ static const double untraced_survival[GEN2] = {0.75, 0.85};
 static const double untraced_fullness = 0.65, untraced_share_of_budget = 0.25;
 enum { MAX_UNTRACED_IN_A_ROW = 32 };
 
+/* Gen1 is collected early when its cards and handles would take this much of the pause goal. */
+static const double referrers_share_of_goal = 0.2;
+
+/* Garbage that is promoted to meet the pause goal may take this much of the room that is left. */
+static const double untraced_share_of_room = 0.125;
+
 /* Tracing this much takes about twice as long as waking a thread. */
 static const double bytes_per_worker = 128 << 10;
 /* Survival can jump, so a big gen0 gets some helpers even if nothing survived last time. */
@@ -27,11 +33,20 @@ const char *reason_name(enum reason reason) {
     return names[reason];
 }
 
+static bool gen1_is_due(const struct situation *situation) {
+    const struct budgets *budgets = &situation->budgets;
+    double goal_ns = (double)pause_goal_in_force_ns(&situation->tuning);
+    return situation->entered_bytes[GEN1] >= budgets->bytes[GEN1] ||
+           (goal_ns && situation->tuning.budgets[GEN1].min_yields_to_goal &&
+            costs_of_work_ns(&budgets->costs, budgets_gen1_work(budgets, 0)) >=
+                goal_ns * referrers_share_of_goal);
+}
+
 /* Gen0's budget is spent: collect the oldest generation that is over its own. */
 static void choose_generation(struct plan *plan, const struct situation *situation) {
     if (situation->entered_bytes[GEN2] >= situation->old_trigger_bytes)
         plan->generation = GEN2, plan->reason = REASON_GEN2_BUDGET;
-    else if (situation->entered_bytes[GEN1] >= situation->budgets.bytes[GEN1])
+    else if (gen1_is_due(situation))
         plan->generation = GEN1, plan->reason = REASON_GEN1_BUDGET;
     else
         plan->generation = GEN0;
@@ -50,6 +65,29 @@ static bool untraced_promotion_pays(const struct situation *situation) {
            bytes >= untraced_fullness * (double)situation->young_footprint_bytes &&
            budgets->untraced_promotions < MAX_UNTRACED_IN_A_ROW &&
            bytes + (double)budgets->untraced_bytes <= untraced_share_of_budget * (double)budgets->bytes[GEN2];
+}
+
+static struct pause_work expected_work(const struct situation *situation, enum generation oldest) {
+    const struct budgets *budgets = &situation->budgets;
+    struct pause_work work =
+        budgets_gen0_work(budgets, (double)situation->young_bytes[GEN0], (double)situation->dirty_cards);
+    if (oldest == GEN0)
+        return work;
+    struct pause_work more = budgets_gen1_work(budgets, (double)situation->young_bytes[GEN1]);
+    return (struct pause_work){work.cards + more.cards, work.handles + more.handles,
+                               work.survivor_bytes + more.survivor_bytes};
+}
+
+/* The budgets keep survivors within the goal, but a program can dirty any number of cards while it allocates
+ * almost nothing. Promotion needs no cards. It leaves gen0's garbage to a cycle, so it yields to a limit, and
+ * to a size of gen0 that somebody asked for. */
+static bool only_promotion_fits_goal(const struct situation *situation, enum generation oldest) {
+    double goal_ns = (double)pause_goal_in_force_ns(&situation->tuning);
+    double young_bytes = (double)situation->young_footprint_bytes;
+    return goal_ns &&
+           expected_work(situation, oldest).cards * situation->budgets.costs.ns_per_card > goal_ns &&
+           situation->has_markers && situation->tuning.budgets[GEN0].min_yields_to_goal &&
+           young_bytes <= untraced_share_of_room * (double)situation->room_bytes;
 }
 
 static double expected_survivor_bytes(const struct situation *situation, enum generation oldest) {
@@ -99,8 +137,11 @@ static void plan_cycle_pause(struct plan *plan, const struct situation *situatio
 
 /* As many as can share the work without mostly waiting for each other. */
 static unsigned choose_worker_count(const struct plan *plan, const struct situation *situation) {
-    double bytes = expected_survivor_bytes(situation, plan->generation) +
-                   (double)(situation->dirty_cards * BYTES_PER_CARD + plan->step_bytes);
+    struct pause_work work = expected_work(situation, plan->generation);
+    /* A byte takes about a nanosecond. */
+    double bytes = expected_survivor_bytes(situation, plan->generation) + work.cards * BYTES_PER_CARD +
+                   work.handles * BYTES_PER_HANDLE + situation->budgets.costs.root_work_ns +
+                   (double)plan->step_bytes;
     if (plan->kind == PLAN_FULL || plan->kind == PLAN_FINISH_MARKING)
         bytes = (double)traceable_bytes(situation);
     return (unsigned)fmin(fmax(bytes / bytes_per_worker, situation->least_workers), situation->most_workers);
@@ -115,15 +156,19 @@ struct plan choose_plan(const struct request *request, const struct situation *s
                         .wanted_bytes = request->wanted_bytes};
     if (request->only_if_productive && !is_productive(situation, request->generation))
         return plan;
-    if (request->reason == REASON_GEN0_BUDGET)
+    if (request->reason == REASON_GEN0_BUDGET || request->is_by_budgets)
         choose_generation(&plan, situation);
+    if (request->is_by_budgets)
+        plan.reason = request->reason;
 
     /* Whoever asks for a collection by name wants the dead found. */
     bool is_for_budget = request->reason == REASON_GEN0_BUDGET || request->reason == REASON_LARGE_ALLOCATION;
-    plan.promotes_untraced =
-        (is_for_budget || request->continues_cycle) && untraced_promotion_pays(situation);
+    bool is_for_cycle = request->continues_cycle || gives_way_to_cycle(request, situation);
+    plan.promotes_untraced = (is_for_budget || is_for_cycle) &&
+                             (untraced_promotion_pays(situation) ||
+                              only_promotion_fits_goal(situation, is_for_cycle ? GEN1 : plan.generation));
 
-    if (request->continues_cycle || gives_way_to_cycle(request, situation)) {
+    if (is_for_cycle) {
         plan_cycle_pause(&plan, situation);
     } else if (plan.generation == GEN2) {
         /* A collection that may be skipped must not use up the program's one request. */
@@ -134,5 +179,10 @@ struct plan choose_plan(const struct request *request, const struct situation *s
         plan.generation = plan.promotes_untraced ? GEN1 : plan.generation;
     }
     plan.worker_count = choose_worker_count(&plan, situation);
+    const struct pause_costs *costs = &situation->budgets.costs;
+    if (plan.kind == PLAN_YOUNG && !plan.promotes_untraced)
+        plan.predicted_ns =
+            (uint64_t)(costs->fixed_ns + costs_of_work_ns(costs, expected_work(situation, plan.generation))) +
+            1;
     return plan;
 }

@@ -1,5 +1,5 @@
 /* The one place that decides what a pause will do, and why. Pure: a request and measurements go in, and a
- * plan comes out, which the driver carries out . */
+ * plan comes out, which the driver carries out. */
 #ifndef CORE_POLICY_PLAN_H
 #define CORE_POLICY_PLAN_H
 
@@ -38,6 +38,7 @@ struct request {
     enum generation generation;
     enum reason reason;
     enum compaction compaction;
+    bool is_by_budgets; /* as if for REASON_GEN0_BUDGET, but it keeps its own reason */
     bool may_be_background;
     bool only_if_productive; /* skip it unless the generation has used most of its budget */
     bool may_give_up;        /* skip it rather than wait for a thread that is slow to stop */
@@ -54,7 +55,8 @@ struct situation {
     size_t young_bytes[GEN2];
     size_t young_footprint_bytes; /* of the regions that those are in */
     size_t old_traceable_bytes;   /* of gen2's objects that may hold references */
-    size_t dirty_cards;           /* at the last young collection */
+    size_t dirty_cards;           /* roughly, and without those of gen1 */
+    size_t room_bytes;
     enum cycle_state cycle;
     enum reason cycle_reason;
     bool has_markers;
@@ -81,6 +83,7 @@ struct plan {
     bool promotes_untraced; /* the young generations are taken to be all alive: see promote.h */
     bool may_give_up;
     unsigned worker_count;
+    uint64_t predicted_ns;  /* by the cost model, for a plan that only traces young generations; else 0 */
     size_t traceable_bytes; /* the most that a full collection would have to scan */
     size_t step_bytes;      /* the most that a compaction step should move */
     size_t wanted_bytes;    /* as requested */

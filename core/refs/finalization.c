@@ -12,21 +12,39 @@ bool finalization_unsuppress(struct object *object) {
             HEADER_FINALIZER_SUPPRESSED);
 }
 
-void finalization_enqueue(struct finalization *finalization, struct handle *registration) {
+static void append(struct ready_queue *queue, struct ready_queue tail) {
+    if (!tail.first)
+        return;
+    store_relaxed(queue->last ? &queue->last->next_ready : &queue->first, tail.first);
+    queue->last = tail.last;
+}
+
+void ready_batch_add(struct ready_batch *batch, struct handle *registration) {
     bool is_critical = type_finalizer_is_critical(registration->object->type);
-    struct ready_queue *queue = is_critical ? &finalization->critical : &finalization->ordinary;
+    store_relaxed(&registration->next_ready, registration);
+    append(is_critical ? &batch->critical : &batch->ordinary,
+           (struct ready_queue){registration, registration});
+    batch->count++;
+}
+
+void ready_batch_merge(struct ready_batch *batch, const struct ready_batch *other) {
+    append(&batch->ordinary, other->ordinary);
+    append(&batch->critical, other->critical);
+    batch->count += other->count;
+}
+
+void finalization_enqueue(struct finalization *finalization, const struct ready_batch *batch) {
     lock_acquire(&finalization->lock);
-    registration->next_ready = registration;
-    *(queue->last ? &queue->last->next_ready : &queue->first) = registration;
-    queue->last = registration;
-    add_relaxed(&finalization->ready_count, 1);
+    append(&finalization->queue, batch->ordinary);
+    append(&finalization->queue, batch->critical);
+    add_relaxed(&finalization->ready_count, batch->count);
+    add_relaxed(&finalization->queued_count, batch->count);
     lock_release(&finalization->lock);
 }
 
 struct object *finalization_take(struct finalization *finalization) {
     lock_acquire(&finalization->lock);
-    struct ready_queue *queue =
-        finalization->ordinary.first ? &finalization->ordinary : &finalization->critical;
+    struct ready_queue *queue = &finalization->queue;
     struct handle *registration = queue->first;
     if (registration) {
         if (registration == queue->last)

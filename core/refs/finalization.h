@@ -12,14 +12,21 @@ struct ready_queue {
     struct handle *first, *last; /* the last links to itself, so a queued handle's link is never null */
 };
 
+/* The registrations that one trace has found dead. It starts zeroed. */
+struct ready_batch {
+    struct ready_queue ordinary, critical;
+    size_t count;
+};
+
 struct finalization {
     struct lock lock;
-    struct ready_queue ordinary, critical;
-    size_t ready_count; /* read without the lock */
+    struct ready_queue queue;
+    size_t ready_count;    /* read without the lock, as is the next */
+    uint64_t queued_count; /* ever */
 };
 
 static inline bool registration_is_ready(const struct handle *registration) {
-    return registration->next_ready != NULL;
+    return load_relaxed(&registration->next_ready) != NULL;
 }
 
 /* Cancels one finalization. Suppressions do not add up. */
@@ -29,9 +36,14 @@ void finalization_suppress(struct object *object);
 bool finalization_unsuppress(struct object *object);
 
 /* For a registration whose object is dead, but still readable. */
-void finalization_enqueue(struct finalization *finalization, struct handle *registration);
+void ready_batch_add(struct ready_batch *batch, struct handle *registration);
+void ready_batch_merge(struct ready_batch *batch, const struct ready_batch *other);
 
-/* The next object to finalize, ordinary ones first, or NULL. From now on the caller keeps it alive. */
+/* Queues the batch behind all earlier ones, with its critical finalizers last. That is enough for an ordinary
+ * finalizer to find what it owns intact, since an object is never found dead before its owner. */
+void finalization_enqueue(struct finalization *finalization, const struct ready_batch *batch);
+
+/* The next object to finalize, or NULL. From now on the caller keeps it alive. */
 struct object *finalization_take(struct finalization *finalization);
 
 #endif

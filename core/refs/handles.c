@@ -1,197 +1,220 @@
-/* See handles.h. */
-#include "core/refs/handles.h"
+/* Stores into handles, and keeps and visits their sets. See handles.h. */
+#include "core/refs/handle_blocks.h"
 
-#include "core/heap/trim.h"
-#include "os/pages.h"
+/* ---- Joining a set ---- */
 
-#include <stdlib.h>
-
-enum { BLOCK_ALIGNMENT_BYTES = 4096, HANDLES_PER_BLOCK = 248, USED_WORDS = 4 };
-
-/* Aligned to its size, so that a handle finds its block. A free handle is all null. */
-struct handle_block {
-    struct handle handles[HANDLES_PER_BLOCK];
-    uint64_t used[USED_WORDS]; /* under the shard's lock, as is free_count */
-    unsigned free_count;
-    enum handle_kind kind;
-    enum generation youngest; /* on the young list if below GEN2; atomic */
-    const struct address_map *map;
-    struct handle_shard *shard;
-    struct handle_block *next, *next_young, *next_with_room;
-};
-_Static_assert(sizeof(struct handle_block) <= BLOCK_ALIGNMENT_BYTES, "a block must fit its alignment");
-
-static struct handle_block *block_of(const struct handle *handle) {
-    return (struct handle_block *)round_down(address_of(handle), BLOCK_ALIGNMENT_BYTES);
+/* The store into the handle comes first, then its bit, then the block's. handles_sift clears them in the
+ * opposite order, so it either sees the store or leaves both bits set. */
+void handle_join(struct handle *handle, enum handle_set set) {
+    struct handle_block *block = block_of(handle);
+    size_t index = (size_t)(handle - block->handles);
+    uint64_t *blocks = &group_of(block)->with_members[set];
+    or_ordered(&block->members[set][index / 64], bit_at(index));
+    if (!(load_ordered(blocks) & bit_at(block_index(block))))
+        or_ordered(blocks, bit_at(block_index(block)));
 }
 
-bool handle_table_create(struct handle_table *table, struct space *space, unsigned shard_count) {
-    *table = (struct handle_table){.space = space};
-    table->shards = allocate_unshared(shard_count, sizeof *table->shards);
-    if (!table->shards)
-        return false;
-    for (unsigned i = 0; i < shard_count; i++)
-        table->shards[i].lock.rank = RANK_HANDLE_SHARD;
-    table->shard_count = shard_count;
-    return true;
+static void note_value(struct handle *handle, const struct object *value) {
+    const struct space *space = chunk_of(handle)->space;
+    if (!is_reference(&space->map, value))
+        return;
+    enum generation generation = generation_at(&space->map, value);
+    if (generation != GEN2)
+        handle_join(handle, generation == GEN0 ? SET_TO_GEN0 : SET_TO_GEN1);
+    else if (space_cycle_state(space) != CYCLE_IDLE)
+        handle_join(handle, SET_FOR_CYCLE);
 }
 
-void handle_table_destroy(struct handle_table *table) {
-    for (unsigned i = 0; i < table->shard_count; i++) {
-        for (struct handle_block *block = table->shards[i].blocks, *next; block; block = next) {
-            next = block->next;
-            free(block);
+void handle_store(struct handle *handle, struct object **slot, struct object *value) {
+    store_release(slot, value);
+    note_value(handle, value);
+}
+
+struct object *handle_compare_exchange(struct handle *handle, struct object *expected, struct object *value) {
+    if (compare_exchange(&handle->object, &expected, value))
+        note_value(handle, value);
+    return expected;
+}
+
+/* ---- Finding members ---- */
+
+ALWAYS_INLINE uint64_t union_of(const uint64_t *words, size_t stride, unsigned chosen) {
+    uint64_t bits = 0;
+    for (; chosen; chosen &= chosen - 1)
+        bits |= load_acquire(&words[(size_t)__builtin_ctz(chosen) * stride]);
+    return bits;
+}
+
+static uint64_t blocks_in(const struct handle_group *group, struct handle_filter filter) {
+    uint64_t blocks = union_of(group->with_members, 1, filter.sets);
+    return blocks ? blocks & union_of(group->of_kind, 1, filter.kinds) : 0;
+}
+
+ALWAYS_INLINE uint64_t members_in(const struct handle_block *block, size_t word, unsigned sets) {
+    return union_of(&block->members[0][word], WORDS_PER_SET, sets);
+}
+
+ALWAYS_INLINE struct handle *lowest_handle(struct handle_block *block, size_t word, uint64_t bits) {
+    return &block->handles[word * 64 + (size_t)__builtin_ctzll(bits)];
+}
+
+ALWAYS_INLINE bool is_empty(const struct handle *handle, enum handle_kind kind) {
+    return !load_relaxed(&handle->object) && (kind != HANDLE_DEPENDENT || !load_relaxed(&handle->dependent));
+}
+
+#define for_each_bit(bits, word) for (uint64_t bits = (word); (bits); (bits) &= (bits)-1)
+
+#define for_each_group(group, chunk, table)                                                                  \
+    for (struct handle_chunk * (chunk) = load_acquire(&(table)->chunks); (chunk); (chunk) = (chunk)->next)   \
+        for (struct handle_group * (group) = (chunk)->groups; (group) < (chunk)->groups + GROUPS_PER_CHUNK;  \
+             (group)++)
+
+static bool is_in_share(const struct handle_group *group, struct handle_share share) {
+    const struct handle_chunk *chunk = chunk_of(group);
+    /* The first groups of chunks are the likeliest to be in use, so each chunk starts with another share. */
+    size_t number = chunk->number + (size_t)(group - chunk->groups);
+    return share.count == 1 || number % share.count == share.index;
+}
+
+/* Blocks lie a page apart, where the processor does not look ahead by itself. */
+static struct handle_block *lowest_block_prefetching(const struct handle_group *group, uint64_t blocks) {
+    if (blocks & (blocks - 1)) {
+        const struct handle_block *next = lowest_block(group, blocks & (blocks - 1));
+        __builtin_prefetch(next->members);
+        __builtin_prefetch(next->members[HANDLE_SET_COUNT - 1]);
+        __builtin_prefetch(&next->kind);
+    }
+    return lowest_block(group, blocks);
+}
+
+static void visit_block(struct handle_block *block, unsigned sets, handle_visitor *visit, void *context) {
+    enum handle_kind kind = block->kind;
+    for (size_t word = 0; word < WORDS_PER_SET; word++) {
+        for_each_bit(members, members_in(block, word, sets)) {
+            struct handle *handle = lowest_handle(block, word, members);
+            if (!is_empty(handle, kind))
+                visit(handle, kind, context);
         }
     }
-    free(table->shards);
 }
 
-/* Handles may use the collector's reserve, because .NET needs a handle to report out-of-memory. Trimming
- * changes the bounds of the arenas, which a pause relies on; so only a thread that a pause would wait for may
- * trim. Such a thread is known by its holding an object, or making a registration. */
-static struct handle_block *add_block(struct handle_table *table, struct handle_shard *shard,
-                                      enum handle_kind kind, bool may_trim) {
-    if (!(may_trim ? trim_and_charge : commit_charge)(table->space, BLOCK_ALIGNMENT_BYTES, FOR_COLLECTOR))
-        return NULL;
-    struct handle_block *block = aligned_alloc(BLOCK_ALIGNMENT_BYTES, BLOCK_ALIGNMENT_BYTES);
-    if (!block) {
-        commit_refund(table->space, BLOCK_ALIGNMENT_BYTES);
-        return NULL;
+void handles_visit(const struct handle_table *table, struct handle_filter filter, struct handle_share share,
+                   handle_visitor *visit, void *context) {
+    for_each_group(group, chunk, table) {
+        for_each_bit(blocks, is_in_share(group, share) ? blocks_in(group, filter) : 0)
+            visit_block(lowest_block_prefetching(group, blocks), filter.sets, visit, context);
     }
-    *block = (struct handle_block){.free_count = HANDLES_PER_BLOCK,
-                                   .kind = kind,
-                                   .youngest = GEN2,
-                                   .map = &table->space->map,
-                                   .shard = shard,
-                                   .next = shard->blocks};
-    store_release(&shard->blocks, block);
-    or_relaxed(&table->kinds_in_use, HANDLES_OF(kind));
-    return shard->with_room[kind] = block;
 }
 
-static struct handle *take_handle(struct handle_block *block) {
-    require_locked(&block->shard->lock);
-    size_t word = 0;
-    while (block->used[word] == UINT64_MAX)
-        word++;
-    size_t bit = (size_t)__builtin_ctzll(~block->used[word]);
-    block->used[word] |= (uint64_t)1 << bit;
-    if (--block->free_count == 0)
-        block->shard->with_room[block->kind] = block->next_with_room;
-    return &block->handles[word * 64 + bit];
-}
-
-struct handle *handle_create(struct handle_table *table, unsigned shard_index, enum handle_kind kind,
-                             struct object *object) {
-    struct handle_shard *shard = &table->shards[shard_index % table->shard_count];
-    lock_acquire(&shard->lock);
-    struct handle_block *block = shard->with_room[kind]
-                                     ? shard->with_room[kind]
-                                     : add_block(table, shard, kind, object || kind == HANDLE_FINALIZABLE);
-    struct handle *handle = block ? take_handle(block) : NULL;
-    lock_release(&shard->lock);
-    if (handle && object)
-        handle_store(handle, &handle->object, object);
-    return handle;
-}
-
-void handle_destroy(struct handle *handle) {
-    struct handle_block *block = block_of(handle);
-    struct handle_shard *shard = block->shard;
-    size_t index = (size_t)(handle - block->handles);
-    store_relaxed(&handle->object, NULL);
-    store_relaxed(&handle->extra, NULL);
-    lock_acquire(&shard->lock);
-    block->used[index / 64] &= ~((uint64_t)1 << index % 64);
-    if (block->free_count++ == 0) {
-        block->next_with_room = shard->with_room[block->kind];
-        shard->with_room[block->kind] = block;
-    }
-    lock_release(&shard->lock);
-}
-
-enum handle_kind handle_kind_of(const struct handle *handle) {
-    return block_of(handle)->kind;
-}
+/* ---- The young sets ---- */
 
 static enum generation generation_of_value(const struct address_map *map, const struct object *value) {
     return is_reference(map, value) ? generation_at(map, value) : GEN2;
 }
 
-static void note_value(struct handle_block *block, const struct object *value) {
-    enum generation generation = generation_of_value(block->map, value);
-    if (generation == GEN2 || generation >= load_relaxed(&block->youngest))
-        return;
-    struct handle_shard *shard = block->shard;
-    lock_acquire(&shard->lock);
-    if (block->youngest == GEN2) {
-        block->next_young = shard->young_blocks;
-        shard->young_blocks = block;
+static enum generation youngest_in(const struct address_map *map, const struct handle *handle,
+                                   enum handle_kind kind) {
+    enum generation youngest = generation_of_value(map, load_relaxed(&handle->object));
+    return kind == HANDLE_DEPENDENT
+               ? (enum generation)smaller(youngest,
+                                          generation_of_value(map, load_relaxed(&handle->dependent)))
+               : youngest;
+}
+
+static void set_members(struct handle_block *block, enum handle_set set, const uint64_t *words) {
+    uint64_t any = 0, *blocks = &group_of(block)->with_members[set], bit = bit_at(block_index(block));
+    for (size_t word = 0; word < WORDS_PER_SET; word++) {
+        store_relaxed(&block->members[set][word], words[word]);
+        any |= words[word];
     }
-    if (generation < block->youngest)
-        store_relaxed(&block->youngest, generation);
-    lock_release(&shard->lock);
+    store_relaxed(blocks, any ? load_relaxed(blocks) | bit : load_relaxed(blocks) & ~bit);
 }
 
-void handle_store(struct handle *handle, struct object **slot, struct object *value) {
-    store_release(slot, value);
-    note_value(block_of(handle), value);
-}
-
-struct object *handle_compare_exchange(struct handle *handle, struct object *expected, struct object *value) {
-    if (compare_exchange(&handle->object, &expected, value))
-        note_value(block_of(handle), value);
-    return expected;
-}
-
-static bool is_empty(const struct handle *handle, enum handle_kind kind) {
-    return !load_relaxed(&handle->object) && (kind != HANDLE_DEPENDENT || !load_relaxed(&handle->dependent));
-}
-
-void handles_visit(struct handle_shard *shard, unsigned kinds, enum generation generation,
-                   handle_visitor *visit, void *context) {
-    for (struct handle_block *block = generation == GEN2 ? load_acquire(&shard->blocks) : shard->young_blocks;
-         block; block = generation == GEN2 ? block->next : block->next_young) {
-        if (!(kinds & HANDLES_OF(block->kind)) || block->youngest > generation)
-            continue;
-        for (struct handle *handle = block->handles; handle < block->handles + HANDLES_PER_BLOCK; handle++)
-            if (!is_empty(handle, block->kind))
-                visit(handle, block->kind, context);
+static void sort_block_by_age(const struct address_map *map, struct handle_block *block, unsigned sets,
+                              struct handle_counts *counts) {
+    uint64_t sorted[GENERATION_COUNT][WORDS_PER_SET] = {0};
+    for (size_t word = 0; word < WORDS_PER_SET; word++) {
+        uint64_t chosen = members_in(block, word, sets);
+        uint64_t in_gen1 = load_relaxed(&block->members[SET_TO_GEN1][word]);
+        for_each_bit(members, chosen)
+            sorted[youngest_in(map, lowest_handle(block, word, members), block->kind)][word] |=
+            members & -members;
+        counts->visited += (size_t)__builtin_popcountll(chosen);
+        counts->left_in_gen1 += (size_t)__builtin_popcountll(sorted[GEN1][word]);
+        sorted[GEN1][word] |= in_gen1 & ~chosen;
     }
+    set_members(block, SET_TO_GEN0, sorted[GEN0]);
+    set_members(block, SET_TO_GEN1, sorted[GEN1]);
 }
 
-static enum generation youngest_in(const struct handle_block *block) {
-    size_t youngest = GEN2;
-    for (const struct handle *handle = block->handles; handle < block->handles + HANDLES_PER_BLOCK;
-         handle++) {
-        youngest = smaller(youngest, generation_of_value(block->map, load_relaxed(&handle->object)));
-        if (block->kind == HANDLE_DEPENDENT)
-            youngest = smaller(youngest, generation_of_value(block->map, load_relaxed(&handle->dependent)));
+struct handle_counts handles_sort_by_age(struct handle_table *table, unsigned sets) {
+    struct handle_counts counts = {0};
+    require_paused(table->space);
+    CHECK(sets & (SETS_OF(SET_TO_GEN0) | SETS_OF(SET_IN_USE)));
+    for_each_group(group, chunk, table) {
+        for_each_bit(blocks, blocks_in(group, (struct handle_filter){ALL_HANDLES, sets}))
+            sort_block_by_age(&table->space->map, lowest_block_prefetching(group, blocks), sets, &counts);
     }
-    return (enum generation)youngest;
+    return counts;
 }
 
-void handles_forget_young(struct handle_shard *shard) {
-    for (struct handle_block *block = shard->young_blocks; block; block = block->next_young)
-        store_relaxed(&block->youngest, GEN2);
-    shard->young_blocks = NULL;
-}
-
-/* Unless objects were demoted, no block joins the young list here. */
-void handles_refresh_ages(struct handle_shard *shard, enum generation generation, bool has_demoted) {
-    for (struct handle_block *block = has_demoted ? load_acquire(&shard->blocks) : NULL; block;
-         block = block->next) {
-        if (block->youngest == GEN2) {
-            block->next_young = shard->young_blocks;
-            shard->young_blocks = block;
+void handles_forget_young(struct handle_table *table) {
+    static const uint64_t none[WORDS_PER_SET];
+    require_paused(table->space);
+    for_each_group(group, chunk, table) {
+        for_each_bit(blocks, blocks_in(group, (struct handle_filter){ALL_HANDLES, YOUNG_SETS})) {
+            set_members(lowest_block(group, blocks), SET_TO_GEN0, none);
+            set_members(lowest_block(group, blocks), SET_TO_GEN1, none);
         }
     }
-    for (struct handle_block **link = &shard->young_blocks, *block; (block = *link);) {
-        if (block->youngest <= generation)
-            store_relaxed(&block->youngest, youngest_in(block));
-        if (block->youngest == GEN2)
-            *link = block->next_young;
-        else
-            link = &block->next_young;
+}
+
+/* ---- The cycle's set ---- */
+
+static struct handle_group *first_group_of(struct handle_chunk *chunk) {
+    return chunk ? chunk->groups : NULL;
+}
+
+void handles_begin_sifting(const struct handle_table *table, struct handle_sifting *sifting, bool takes_all) {
+    *sifting = (struct handle_sifting){first_group_of(load_acquire(&table->chunks)), takes_all};
+}
+
+static struct handle_group *claim_group(struct handle_sifting *sifting) {
+    struct handle_group *group = load_acquire(&sifting->next);
+    while (group && !compare_exchange(&sifting->next, &group,
+                                      group + 1 < chunk_of(group)->groups + GROUPS_PER_CHUNK
+                                          ? group + 1
+                                          : first_group_of(chunk_of(group)->next)))
+        continue;
+    return group;
+}
+
+static void sift_block(struct handle_block *block, bool takes_all, handle_sieve *stays, void *context) {
+    uint64_t *blocks = &group_of(block)->with_members[SET_FOR_CYCLE], any = 0;
+    and_ordered(blocks, ~bit_at(block_index(block)));
+    for (size_t word = 0; word < WORDS_PER_SET; word++) {
+        uint64_t *set = &block->members[SET_FOR_CYCLE][word], staying = 0, taken = exchange_ordered(set, 0);
+        for_each_bit(members, taken | (takes_all ? members_in(block, word, SETS_OF(SET_IN_USE)) : 0)) {
+            struct handle *handle = lowest_handle(block, word, members);
+            if (!is_empty(handle, block->kind) && stays(handle, block->kind, context))
+                staying |= members & -members;
+        }
+        if (staying)
+            or_ordered(set, staying);
+        any |= staying;
     }
+    if (any)
+        or_ordered(blocks, bit_at(block_index(block)));
+}
+
+bool handles_sift(struct handle_sifting *sifting, handle_sieve *stays, void *context) {
+    struct handle_filter filter = {ALL_HANDLES, SETS_OF(sifting->takes_all ? SET_IN_USE : SET_FOR_CYCLE)};
+    for (struct handle_group *group; (group = claim_group(sifting));) {
+        uint64_t chosen = blocks_in(group, filter);
+        for_each_bit(blocks, chosen)
+            sift_block(lowest_block_prefetching(group, blocks), sifting->takes_all, stays, context);
+        if (chosen)
+            return true;
+    }
+    return false;
 }

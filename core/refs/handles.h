@@ -1,7 +1,8 @@
 /* Handles: words outside the heap, at stable addresses, that the collector knows about.
  *
- * They come in blocks of one kind. A block knows the youngest generation that it may refer to, and blocks
- * that may refer to a young object are listed apart, so a young collection never visits old handles.
+ * A pause seldom has to look at them all. Each belongs to some of a few sets, which work as cards do for
+ * slots: a store adds the handle to a set, and the collector takes it out again. So a set may have members
+ * that no longer belong in it.
  *
  * Running threads create, change and destroy handles. A thread that is not running, and so is not stopped by
  * a pause, may also destroy one, or create one that is empty and is not a registration. The collector
@@ -37,19 +38,32 @@ struct handle {
     };
 };
 
+enum handle_set {
+    SET_TO_GEN0,   /* may refer to gen0 */
+    SET_TO_GEN1,   /* may refer to gen1, or to what a compaction step is about to move */
+    SET_FOR_CYCLE, /* the cycle's next pause must look at them: see core/background/sifting.h */
+    SET_IN_USE,
+    HANDLE_SET_COUNT,
+};
+
+#define SETS_OF(set) (1u << (set))
+#define YOUNG_SETS (SETS_OF(SET_TO_GEN0) | SETS_OF(SET_TO_GEN1))
+
 /* There are several, so that threads on different processors take different locks. */
 struct handle_shard {
-    _Alignas(UNSHARED_BYTES) struct lock lock;
-    struct handle_block *blocks;                       /* all of them; pushed atomically */
-    struct handle_block *young_blocks;                 /* changed by a running thread under the lock */
-    struct handle_block *with_room[HANDLE_KIND_COUNT]; /* under the lock */
+    _Alignas(UNSHARED_BYTES) struct lock lock; /* guards the rest */
+    struct handle_chunk *chunks;
+    struct handle_chunk *first_with_vacancy; /* none before it has room for a block */
+    struct handle_block *with_room[HANDLE_KIND_COUNT];
 };
 
 struct handle_table {
     struct space *space;
     struct handle_shard *shards;
     unsigned shard_count;
-    unsigned kinds_in_use; /* HANDLES_OF each kind that was ever created; atomic */
+    unsigned kinds_in_use;       /* HANDLES_OF each kind that was ever created; atomic, as are the rest */
+    struct handle_chunk *chunks; /* of all shards */
+    size_t chunk_count;
 };
 
 bool handle_table_create(struct handle_table *table, struct space *space, unsigned shard_count);
@@ -66,25 +80,68 @@ struct handle *handle_create(struct handle_table *table, unsigned shard, enum ha
 void handle_destroy(struct handle *handle);
 enum handle_kind handle_kind_of(const struct handle *handle);
 
+/* Destroys neighbouring handles for the price of one. It starts zeroed, and must be finished. */
+struct handle_batch {
+    struct handle_block *block;
+    size_t word;
+    uint64_t bits;
+    unsigned count;
+};
+void handle_batch_destroy(struct handle_batch *batch, struct handle *handle);
+void handle_batch_finish(struct handle_batch *batch);
+
 /* `slot` is the handle's object or its dependent. */
 void handle_store(struct handle *handle, struct object **slot, struct object *value);
 
 /* Returns what the handle held, which was replaced if it is `expected`. */
 struct object *handle_compare_exchange(struct handle *handle, struct object *expected, struct object *value);
 
-/* ---- In a pause. One worker at a time may be in a shard. ---- */
+/* ---- For a cycle's steps, and in a pause ---- */
+
+void handle_join(struct handle *handle, enum handle_set set);
+
+/* One pass over SET_FOR_CYCLE, or over all handles, which any number of threads can share. */
+struct handle_sifting {
+    struct handle_group *next; /* NULL once all is claimed; atomic */
+    bool takes_all;
+};
+
+/* Returns whether the handle is to be in SET_FOR_CYCLE. The program may change it meanwhile. */
+typedef bool handle_sieve(struct handle *handle, enum handle_kind kind, void *context);
+
+void handles_begin_sifting(const struct handle_table *table, struct handle_sifting *sifting, bool takes_all);
+
+/* Sifts some thousands. Returns false if none were left. */
+bool handles_sift(struct handle_sifting *sifting, handle_sieve *stays, void *context);
+
+/* ---- In a pause ---- */
+
+/* The handles that are of one of the kinds, and in one of the sets. */
+struct handle_filter {
+    unsigned kinds, sets;
+};
+
+/* Workers can visit different shares at the same time. */
+struct handle_share {
+    unsigned index, count;
+};
+#define WHOLE_TABLE ((struct handle_share){0, 1})
 
 typedef void handle_visitor(struct handle *handle, enum handle_kind kind, void *context);
 
-/* Visits the handles of `kinds` that may refer to `generation` or a younger one. */
-void handles_visit(struct handle_shard *shard, unsigned kinds, enum generation generation,
+void handles_visit(const struct handle_table *table, struct handle_filter filter, struct handle_share share,
                    handle_visitor *visit, void *context);
 
-/* Works out again what the blocks refer to, after `generation` was collected. */
-void handles_refresh_ages(struct handle_shard *shard, enum generation generation, bool has_demoted);
+struct handle_counts {
+    size_t visited, left_in_gen1;
+};
+
+/* After a collection: moves the members of `sets` to the young sets that they now belong in. For the leader.
+ */
+struct handle_counts handles_sort_by_age(struct handle_table *table, unsigned sets);
 
 /* The same when no object is young any more. */
-void handles_forget_young(struct handle_shard *shard);
+void handles_forget_young(struct handle_table *table);
 
 /* Replaces what `*slot` was seen to hold, unless the handle has been destroyed since. */
 static inline void handle_update(struct object **slot, struct object *seen, struct object *value) {

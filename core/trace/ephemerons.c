@@ -41,7 +41,7 @@ static void keep_if_key_lives(struct handle *handle, enum handle_kind kind, void
 
 static void round_seed(struct tracer *tracer, void *unused) {
     (void)unused;
-    handles_visit_claimed(tracer, HANDLES_OF(HANDLE_DEPENDENT), keep_if_key_lives);
+    handles_visit_claimed(tracer->trace, HANDLES_OF(HANDLE_DEPENDENT), keep_if_key_lives, tracer);
 }
 
 /* ---- The index ---- */
@@ -80,10 +80,23 @@ void ephemerons_note_reached(struct ephemeron_index *index, const struct object 
 }
 
 static void add_all_waiters(struct ephemeron_index *index) {
-    const struct handle_table *handles = index->trace->scope.handles;
-    for (size_t shard = 0; shard < handles->shard_count; shard++)
-        handles_visit(&handles->shards[shard], HANDLES_OF(HANDLE_DEPENDENT), index->trace->generation,
-                      add_waiter, index);
+    struct handle_filter filter = {HANDLES_OF(HANDLE_DEPENDENT), index->trace->handle_sets};
+    handles_visit(index->trace->scope.handles, filter, WHOLE_TABLE, add_waiter, index);
+}
+
+static void trace_ready_waiters(struct ephemeron_index *index) {
+    struct trace *trace = index->trace;
+    struct tracer *leader = leading_tracer(trace);
+    trace->waiting_keys = index;
+    while (index->ready && !trace_is_out_of_time(trace)) {
+        for (struct waiter *waiter; (waiter = index->ready) && !trace_is_out_of_time(trace);) {
+            index->ready = waiter->next;
+            trace->method->keep(leader, waiter->dependent);
+            trace->method->drain(leader);
+        }
+        trace_run_alone(trace);
+    }
+    trace->waiting_keys = NULL;
 }
 
 /* Returns false, having done nothing, if there is no memory for the index. */
@@ -95,31 +108,24 @@ static bool trace_through_index(struct trace *trace) {
     index.waiters = calloc(index.capacity + 1, sizeof *index.waiters);
     bool has_memory = index.buckets && index.waiters;
     if (has_memory) {
-        struct tracer *leader = leading_tracer(trace);
         add_all_waiters(&index);
-        trace->waiting_keys = &index;
-        while (index.ready) {
-            for (struct waiter *waiter; (waiter = index.ready);) {
-                index.ready = waiter->next;
-                trace->method->keep(leader, waiter->dependent);
-                trace->method->drain(leader);
-            }
-            trace_run_alone(trace);
-        }
-        trace->waiting_keys = NULL;
+        trace_ready_waiters(&index);
     }
     free(index.buckets);
     free(index.waiters);
     return has_memory;
 }
 
-void ephemerons_trace(struct trace *trace) {
+bool ephemerons_trace(struct trace *trace) {
     if (!handles_were_created(trace->scope.handles, HANDLES_OF(HANDLE_DEPENDENT)))
-        return;
+        return true;
     for (unsigned round = 1;; round++) {
         trace->made_progress = false;
-        trace_run(trace, round_seed, NULL);
-        if (!trace->made_progress || (round >= ROUNDS_BEFORE_INDEXING && trace_through_index(trace)))
-            return;
+        if (!trace_run(trace, round_seed, NULL))
+            return false;
+        if (!trace->made_progress)
+            return true;
+        if (round >= ROUNDS_BEFORE_INDEXING && trace_through_index(trace))
+            return !trace_is_out_of_time(trace);
     }
 }

@@ -8,7 +8,8 @@
 
 #include "core/trace/trace.h"
 
-void ephemerons_trace(struct trace *trace);
+/* Returns false if the trace ran out of time first. */
+bool ephemerons_trace(struct trace *trace);
 
 /* `object` is the address that handles still hold. */
 void ephemerons_note_reached(struct ephemeron_index *index, const struct object *object);

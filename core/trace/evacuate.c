@@ -10,6 +10,7 @@
 #include "core/heap/cards.h"
 #include "core/heap/edges.h"
 #include "core/heap/lookup.h"
+#include "core/policy/compaction.h"
 #include "core/trace/copy_buffers.h"
 #include "core/trace/ephemerons.h"
 #include "core/trace/mark.h"
@@ -163,8 +164,17 @@ ALWAYS_INLINE struct object *reach(const struct evacuation *e, struct object *ob
 
 /* ---- Scanning ---- */
 
-static NEVER_INLINE void remember(const struct tracer *tracer, const void *slot, bool shared) {
-    card_set(space_of_tracer(tracer), slot, shared);
+/* For a slot that is left referring to a younger object. A pin that stays young is charged for the card. */
+static NEVER_INLINE void remember(struct tracer *tracer, const void *slot, const struct object *target,
+                                  bool shared) {
+    const struct space *space = space_of_tracer(tracer);
+    bool is_in_gen1 = age_at(&space->map, target) == AGE_GEN1;
+    if (!(is_in_gen1 ? gen1_card_set(space, slot, shared) : card_set(space, slot, shared)))
+        return;
+    tracer->gen1_cards += is_in_gen1;
+    struct region *region = region_at(space, address_of(target));
+    if (region->has_pins && load_relaxed(&region->pin_debt) < PIN_DEBT_LIMIT)
+        add_relaxed(&region->pin_debt, 1);
 }
 
 /* The object whose edges are being followed. */
@@ -183,7 +193,7 @@ ALWAYS_INLINE void follow(void *context, struct edge edge) {
     struct object *now = fate ? reach(e, target, fate) : target;
     uint8_t age = age_at(&e->map, now);
     if (unlikely(age < holder->age))
-        remember(e->tracer, edge.slot, e->shared);
+        remember(e->tracer, edge.slot, now, e->shared);
     else if (unlikely(e->observed) && !fate && age == AGE_GEN2)
         observe_old_target(e->tracer, edge.slot, now);
     if (now != target)
@@ -274,7 +284,11 @@ void evacuate_pin(struct tracer *tracer, struct object *object) {
     const struct space *space = space_of_tracer(tracer);
     if (!bitmap_claim(stayers_of(&space->map), object, true))
         return;
-    store_relaxed(&region_at(space, address_of(object))->has_pins, true);
+    struct region *region = region_at(space, address_of(object));
+    store_relaxed(&region->has_pins, true);
+    /* In gen0, a start bit nearly always means that the object was pinned last time too. */
+    if (bitmap_test(space->map.starts, object) && load_relaxed(&region->pin_debt) < PIN_DEBT_LIMIT)
+        add_relaxed(&region->pin_debt, 1);
     add_relaxed(&tracer->trace->pinned_objects, 1);
     push(tracer, tracer->stack, object);
 }
@@ -307,7 +321,7 @@ ALWAYS_INLINE void scan_card_edge(void *context, struct edge edge) {
     uint8_t age = age_at(&e->map, target), fate = *fate_at(&e->map, target);
     if (likely(!fate)) {
         if (age < scan->holder.age)
-            card_set(space_of_tracer(e->tracer), edge.slot, e->shared);
+            remember(e->tracer, edge.slot, target, e->shared);
         return;
     }
     __builtin_prefetch(fate == FATE_IN_PLACE ? (void *)bitmap_word(stayers_of(&e->map), address_of(target))

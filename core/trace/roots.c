@@ -1,6 +1,19 @@
 /* See roots.h. */
 #include "core/trace/roots.h"
 
+void handles_visit_share(const struct trace *trace, size_t share, unsigned kinds, handle_visitor *visit,
+                         void *context) {
+    handles_visit(trace->scope.handles, (struct handle_filter){kinds, trace->handle_sets},
+                  (struct handle_share){(unsigned)share, trace->scope.team->size}, visit, context);
+}
+
+void handles_visit_claimed(const struct trace *trace, unsigned kinds, handle_visitor *visit, void *context) {
+    for_each_claimed(share, trace->scope.team, trace->scope.team->size)
+        handles_visit_share(trace, share, kinds, visit, context);
+}
+
+/* ---- Gathering ---- */
+
 static void gather_handle(struct handle *handle, enum handle_kind kind, void *context) {
     struct root_visitor *visitor = context;
     const struct host *host = ((struct tracer *)visitor->context)->trace->scope.host;
@@ -24,14 +37,7 @@ void roots_gather(struct tracer *tracer, void (*visit)(struct root_visitor *, st
     unsigned kinds = HANDLES_OF(HANDLE_STRONG) | HANDLES_OF(HANDLE_PINNED) | HANDLES_OF(HANDLE_CONDITIONAL);
     if (load_relaxed(&scope->finalization->ready_count))
         kinds |= HANDLES_OF(HANDLE_FINALIZABLE);
-    handles_visit(&scope->handles->shards[task - share_count], kinds, visitor.generation, gather_handle,
-                  &visitor);
-}
-
-void handles_visit_claimed(struct tracer *tracer, unsigned kinds, handle_visitor *visit) {
-    const struct trace *trace = tracer->trace;
-    for_each_claimed(shard, trace->scope.team, trace->scope.handles->shard_count)
-        handles_visit(&trace->scope.handles->shards[shard], kinds, trace->generation, visit, tracer);
+    handles_visit_share(tracer->trace, task - share_count, kinds, gather_handle, &visitor);
 }
 
 /* ---- Updating ---- */
@@ -71,9 +77,8 @@ static void update_handle(struct handle *handle, enum handle_kind kind, void *co
     }
 }
 
-void handles_update(const struct trace *trace, size_t shard, unsigned kinds, forwarder *forward) {
-    handles_visit(&trace->scope.handles->shards[shard], kinds, trace->generation, update_handle,
-                  &(struct update){trace, forward});
+void handles_update(const struct trace *trace, size_t share, unsigned kinds, forwarder *forward) {
+    handles_visit_share(trace, share, kinds, update_handle, &(struct update){trace, forward});
 }
 
 void roots_update(const struct trace *trace, enum root_pass pass, unsigned kinds, forwarder *forward,

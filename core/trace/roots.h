@@ -1,5 +1,5 @@
-/* The roots, cut into tasks: a share of the host's for each member of the team, then the shards of the handle
- * table. For the team, in a pause. */
+/* The roots, cut into tasks: a share of the host's for each member of the team, then as many shares of the
+ * handles. For the team, in a pause. */
 #ifndef CORE_TRACE_ROOTS_H
 #define CORE_TRACE_ROOTS_H
 
@@ -11,9 +11,12 @@
 void roots_gather(struct tracer *tracer, void (*visit)(struct root_visitor *, struct object **, unsigned),
                   size_t task);
 
-/* As a whole phase: visits the handles of `kinds` in the shards that this worker claims. The visitor's
- * context is the tracer. */
-void handles_visit_claimed(struct tracer *tracer, unsigned kinds, handle_visitor *visit);
+/* Visits the handles of `kinds` that concern the trace, in one of as many shares as the team has members. */
+void handles_visit_share(const struct trace *trace, size_t share, unsigned kinds, handle_visitor *visit,
+                         void *context);
+
+/* The same as a whole phase, for the shares that this worker claims. */
+void handles_visit_claimed(const struct trace *trace, unsigned kinds, handle_visitor *visit, void *context);
 
 /* Returns where an object is now, or will be. */
 typedef struct object *forwarder(const struct trace *trace, struct object *object);
@@ -22,8 +25,8 @@ typedef struct object *forwarder(const struct trace *trace, struct object *objec
 void roots_update(const struct trace *trace, enum root_pass pass, unsigned kinds, forwarder *forward,
                   size_t task);
 
-/* Updates the handles of `kinds` in one shard. */
-void handles_update(const struct trace *trace, size_t shard, unsigned kinds, forwarder *forward);
+/* Updates the handles of `kinds` in one share. */
+void handles_update(const struct trace *trace, size_t share, unsigned kinds, forwarder *forward);
 
 /* Updates or clears the entries of the host's weak table. */
 void weak_table_update(const struct trace *trace, forwarder *forward);

@@ -27,7 +27,8 @@ void trace_destroy(struct trace *trace) {
     stack_set_destroy(&trace->stacks);
 }
 
-void trace_open(struct trace *trace, const struct trace_method *method, enum generation generation) {
+void trace_open(struct trace *trace, const struct trace_method *method, enum generation generation,
+                unsigned handle_sets) {
     const struct trace_scope *scope = &trace->scope;
     require_paused(scope->space);
     require_leader(scope->team);
@@ -36,21 +37,28 @@ void trace_open(struct trace *trace, const struct trace_method *method, enum gen
     trace->method = method;
     trace->generation = generation;
     trace->pinned_objects = 0;
+    trace->handle_sets = handle_sets;
     trace->root_task_count =
-        scope->team->size +
-        (handles_were_created(scope->handles, ALL_HANDLES) ? scope->handles->shard_count : 0);
+        (size_t)scope->team->size * (handles_were_created(scope->handles, ALL_HANDLES) ? 2 : 1);
     if (scope->host->trace_begins)
         scope->host->trace_begins(scope->host->self, generation);
 }
 
-void trace_close(struct trace *trace, bool has_demoted) {
+/* A cycle's trace changes no object's age. */
+static struct handle_counts sort_handles(const struct trace *trace, bool has_demoted) {
+    if (trace->kind == TRACE_IN_BACKGROUND)
+        return (struct handle_counts){0};
+    unsigned sets = trace->generation == GEN0 ? SETS_OF(SET_TO_GEN0) : YOUNG_SETS;
+    return handles_sort_by_age(trace->scope.handles, sets | (has_demoted ? SETS_OF(SET_IN_USE) : 0));
+}
+
+struct handle_counts trace_close(struct trace *trace, bool has_demoted) {
     const struct trace_scope *scope = &trace->scope;
     require_leader(scope->team);
     CHECK(trace->is_open && !trace->waiting_keys);
     DCHECK(trace->kind == TRACE_IN_BACKGROUND ||
            (stack_set_is_empty(&trace->stacks) && !trace->has_overflowed));
-    for (unsigned shard = 0; shard < scope->handles->shard_count; shard++)
-        handles_refresh_ages(&scope->handles->shards[shard], trace->generation, has_demoted);
+    struct handle_counts counts = sort_handles(trace, has_demoted);
     if (scope->host->trace_ends)
         scope->host->trace_ends(scope->host->self, trace->generation, has_demoted);
     for (unsigned i = 0; trace->kind == TRACE_IN_PAUSE && i < scope->team->size; i++) {
@@ -62,6 +70,7 @@ void trace_close(struct trace *trace, bool has_demoted) {
     trace->deadline_ns = 0;
     trace->cycle_marking = NULL;
     trace->log_reference = NULL;
+    return counts;
 }
 
 /* ---- Running ---- */
@@ -139,11 +148,11 @@ bool trace_run(struct trace *trace, trace_seed *seed, void *context) {
 
 void trace_run_alone(struct trace *trace) {
     require_leader(trace->scope.team);
-    CHECK(trace->is_open && !trace->deadline_ns);
+    CHECK(trace->is_open);
     struct tracer *tracer = leading_tracer(trace);
     do
         trace->method->drain(tracer);
-    while (work_take(tracer->stack, tracer->stack));
+    while (work_is_empty(tracer->stack) && work_take(tracer->stack, tracer->stack));
     rescan_overflowed(trace);
 }
 

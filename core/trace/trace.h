@@ -35,6 +35,7 @@ struct tracer {
     size_t traced_bytes;              /* since somebody last took the figure */
     struct copy_buffer *buffers;      /* see copy_buffers.h; they last between collections */
     size_t copied_bytes[ROUTE_COUNT]; /* in the collection under way */
+    size_t gen1_cards;                /* that it has set, in the same */
     bool has_live_counts;
     struct live_count live_counts[LIVE_COUNT_ENTRIES];
 };
@@ -65,13 +66,16 @@ struct trace {
     /* For one pause, from trace_open to trace_close. */
     bool is_open;
     const struct trace_method *method;
-    enum generation generation;           /* the oldest in which objects may die or move */
-    size_t root_task_count;               /* see roots.h */
-    uint64_t deadline_ns;                 /* 0: none */
+    enum generation generation; /* the oldest in which objects may die or move */
+    unsigned handle_sets;       /* in which the handles that concern it are */
+    size_t root_task_count;     /* see roots.h */
+    uint64_t deadline_ns;       /* 0: none */
+    uint64_t grace_ns;          /* the least that a stage after the marking gets, even past the deadline */
     struct ephemeron_index *waiting_keys; /* set while each object that is reached must be reported */
     struct trace *cycle_marking;     /* set if a young trace must show survivors' references to a cycle */
     reference_logger *log_reference; /* set if it must log those that lead into tracked regions */
-    bool made_progress;              /* atomic, as is the next */
+    bool made_progress;              /* atomic, as are the rest */
+    bool host_roots_may_move;
     size_t pinned_objects;
 };
 
@@ -93,16 +97,17 @@ ALWAYS_INLINE struct tracer *leading_tracer(const struct trace *trace) {
 }
 
 /* Brackets the trace's part of a pause. `has_demoted` says that some objects are now younger than they were.
- */
-void trace_open(struct trace *trace, const struct trace_method *method, enum generation generation);
-void trace_close(struct trace *trace, bool has_demoted);
+ * Closing returns how many handles were young. */
+void trace_open(struct trace *trace, const struct trace_method *method, enum generation generation,
+                unsigned handle_sets);
+struct handle_counts trace_close(struct trace *trace, bool has_demoted);
 
 /* Runs `seed`, which may be NULL, as a phase, and traces from what it reaches until nothing is left. Returns
  * false if the deadline came first; the trace can then be taken up again later. */
 typedef void trace_seed(struct tracer *tracer, void *context);
 bool trace_run(struct trace *trace, trace_seed *seed, void *context);
 
-/* The same on the leader alone, from what is on its stack, with no deadline. */
+/* The same on the leader alone, from what is on its stack. */
 void trace_run_alone(struct trace *trace);
 
 /* The next region that overflowed, with its flag cleared, or NULL. `previous` is the last answer. Also for

@@ -4,36 +4,100 @@
 #include "core/trace/ephemerons.h"
 #include "core/trace/roots.h"
 
-static void update_claimed_shards(const struct trace *trace, unsigned kinds) {
-    for_each_claimed(shard, trace->scope.team, trace->scope.handles->shard_count)
-        handles_update(trace, shard, kinds, trace->method->survivor);
+enum { DISPOSALS_BETWEEN_CLOCK_READINGS = 256 };
+
+static void update_claimed_shares(const struct trace *trace, unsigned kinds) {
+    for_each_claimed(share, trace->scope.team, trace->scope.team->size)
+        handles_update(trace, share, kinds, trace->method->survivor);
 }
 
 static void settle_short_weak(struct worker *worker, void *trace) {
     (void)worker;
-    update_claimed_shards(trace, HANDLES_OF(HANDLE_SHORT_WEAK));
+    update_claimed_shares(trace, HANDLES_OF(HANDLE_SHORT_WEAK));
 }
 
 static void settle_the_rest(struct worker *worker, void *trace) {
     (void)worker;
-    update_claimed_shards(trace, ALL_HANDLES & ~HANDLES_OF(HANDLE_SHORT_WEAK));
+    update_claimed_shares(trace, ALL_HANDLES & ~HANDLES_OF(HANDLE_SHORT_WEAK));
 }
 
-/* Nothing is revived until all are queued: a second registration of an object must find it dead too. */
-static void queue_if_dead(struct handle *registration, enum handle_kind kind, void *tracer) {
-    (void)kind;
-    struct trace *trace = ((struct tracer *)tracer)->trace;
-    const struct host *host = trace->scope.host;
+/* ---- Finalization ---- */
+
+/* One phase over the registrations. */
+struct finalizing {
+    struct trace *trace;
+    handle_visitor *visit;
+    uint64_t deadline_ns;
+    bool is_out_of_time;      /* atomic */
+    struct ready_batch ready; /* under the finalization's lock */
+};
+
+/* One worker's part of that. */
+struct finalizing_part {
+    struct finalizing *phase;
+    struct handle_batch disposed;
+    size_t disposed_count;
+    struct ready_batch ready;
+};
+
+static bool is_dead(const struct trace *trace, const struct handle *registration) {
+    return !registration_is_ready(registration) && !trace->method->survivor(trace, registration->object);
+}
+
+/* Returns false if the dead object's finalizer has to run. */
+static bool try_to_dispose(struct finalizing_part *part, struct handle *registration) {
+    const struct host *host = part->phase->trace->scope.host;
     struct object *object = registration->object;
-    if (trace->method->survivor(trace, object))
-        return;
-    if ((host->finalize_eagerly && host->finalize_eagerly(host->self, object)) ||
-        finalization_unsuppress(object)) {
-        handle_destroy(registration);
-        return;
-    }
-    finalization_enqueue(trace->scope.finalization, registration);
-    store_relaxed(&trace->made_progress, true);
+    if (!(host->finalize_eagerly && host->finalize_eagerly(host->self, object)) &&
+        !finalization_unsuppress(object))
+        return false;
+    handle_batch_destroy(&part->disposed, registration);
+    return true;
+}
+
+static void dispose_while_in_time(struct handle *registration, enum handle_kind kind, void *context) {
+    (void)kind;
+    struct finalizing_part *part = context;
+    struct finalizing *phase = part->phase;
+    if (!load_relaxed(&phase->is_out_of_time) && is_dead(phase->trace, registration) &&
+        try_to_dispose(part, registration) &&
+        ++part->disposed_count % DISPOSALS_BETWEEN_CLOCK_READINGS == 0 && now_ns() > phase->deadline_ns)
+        store_relaxed(&phase->is_out_of_time, true);
+}
+
+static void dispose_or_queue(struct handle *registration, enum handle_kind kind, void *context) {
+    (void)kind;
+    struct finalizing_part *part = context;
+    if (is_dead(part->phase->trace, registration) && !try_to_dispose(part, registration))
+        ready_batch_add(&part->ready, registration);
+}
+
+static void visit_registrations(struct worker *worker, void *context) {
+    (void)worker;
+    struct finalizing *phase = context;
+    struct finalizing_part part = {.phase = phase};
+    handles_visit_claimed(phase->trace, HANDLES_OF(HANDLE_FINALIZABLE), phase->visit, &part);
+    handle_batch_finish(&part.disposed);
+    lock_acquire(&phase->trace->scope.finalization->lock);
+    ready_batch_merge(&phase->ready, &part.ready);
+    lock_release(&phase->trace->scope.finalization->lock);
+}
+
+/* Registrations that need no finalizer can be dealt with some at a time. Returns whether all were. */
+static bool dispose_of_dead_in_time(struct trace *trace) {
+    struct finalizing phase = {trace, dispose_while_in_time,
+                               .deadline_ns = larger(trace->deadline_ns, now_ns() + trace->grace_ns)};
+    team_run(trace->scope.team, visit_registrations, &phase);
+    return !phase.is_out_of_time;
+}
+
+/* Nothing is revived until all are queued: a second registration of an object must find it dead too. Returns
+ * whether there were any. */
+static bool queue_dead(struct trace *trace) {
+    struct finalizing phase = {trace, .visit = dispose_or_queue};
+    team_run(trace->scope.team, visit_registrations, &phase);
+    finalization_enqueue(trace->scope.finalization, &phase.ready);
+    return phase.ready.count > 0;
 }
 
 static void revive_if_ready(struct handle *registration, enum handle_kind kind, void *context) {
@@ -43,38 +107,42 @@ static void revive_if_ready(struct handle *registration, enum handle_kind kind, 
         tracer->trace->method->keep(tracer, registration->object);
 }
 
-static void queue_dead(struct worker *worker, void *trace) {
-    handles_visit_claimed(tracer_of(trace, worker), HANDLES_OF(HANDLE_FINALIZABLE), queue_if_dead);
-}
-
 static void revive_ready(struct tracer *tracer, void *unused) {
     (void)unused;
-    handles_visit_claimed(tracer, HANDLES_OF(HANDLE_FINALIZABLE), revive_if_ready);
+    handles_visit_claimed(tracer->trace, HANDLES_OF(HANDLE_FINALIZABLE), revive_if_ready, tracer);
 }
 
-static void revive_finalizable(struct trace *trace) {
-    trace->made_progress = false;
-    team_run(trace->scope.team, queue_dead, trace);
-    if (trace->made_progress) {
-        trace_run(trace, revive_ready, NULL);
-        ephemerons_trace(trace);
-    }
+static enum weak_outcome settle_registrations(struct trace *trace) {
+    if (!handles_were_created(trace->scope.handles, HANDLES_OF(HANDLE_FINALIZABLE)))
+        return WEAK_SETTLED;
+    if (trace->deadline_ns && !dispose_of_dead_in_time(trace))
+        return WEAK_PARTLY_SETTLED;
+    if (!queue_dead(trace))
+        return WEAK_SETTLED;
+    if (trace->deadline_ns)
+        trace->deadline_ns = larger(trace->deadline_ns, now_ns() + trace->grace_ns);
+    return trace_run(trace, revive_ready, NULL) && ephemerons_trace(trace) ? WEAK_SETTLED
+                                                                           : WEAK_PARTLY_SETTLED;
 }
 
-void weak_settle(struct trace *trace) {
+/* ---- In order ---- */
+
+enum weak_outcome weak_settle(struct trace *trace) {
     const struct trace_scope *scope = &trace->scope;
     require_leader(scope->team);
-    /* Once a handle is cleared there is no way back, so this cannot be cut short. */
-    CHECK(trace->is_open && !trace->deadline_ns);
+    CHECK(trace->is_open);
     DCHECK(stack_set_is_empty(&trace->stacks));
-    ephemerons_trace(trace);
+    if (!ephemerons_trace(trace))
+        return WEAK_OUT_OF_TIME;
     if (scope->host->roots_are_traced)
         scope->host->roots_are_traced(scope->host->self, trace->generation);
     if (handles_were_created(scope->handles, HANDLES_OF(HANDLE_SHORT_WEAK)))
         team_run(scope->team, settle_short_weak, trace);
-    if (handles_were_created(scope->handles, HANDLES_OF(HANDLE_FINALIZABLE)))
-        revive_finalizable(trace);
+    enum weak_outcome outcome = settle_registrations(trace);
+    if (outcome != WEAK_SETTLED)
+        return outcome;
     if (handles_were_created(scope->handles, ALL_HANDLES))
         team_run(scope->team, settle_the_rest, trace);
     weak_table_update(trace, trace->method->survivor);
+    return WEAK_SETTLED;
 }

@@ -5,6 +5,7 @@
 
 #include <harrow/base.h>
 #include <inttypes.h>
+#include <stdio.h>
 
 /* Programs that were written for .NET's collector look for these names. */
 static const char *const stock_names[SETTING_COUNT] = {

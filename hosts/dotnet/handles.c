@@ -93,10 +93,9 @@ static void visit_one(struct handle *handle, enum handle_kind kind, void *argume
 
 /* In a pause. */
 static void visit_ref_counted(void *self, weak_callback *visit, uintptr_t first, uintptr_t second) {
-    struct handle_table *table = collector_handles(the_collector());
-    for (unsigned shard = 0; shard < table->shard_count; shard++)
-        handles_visit(&table->shards[shard], HANDLES_OF(HANDLE_CONDITIONAL), GEN2, visit_one,
-                      &(struct ref_counted_visit){visit, first, second});
+    handles_visit(collector_handles(the_collector()),
+                  (struct handle_filter){HANDLES_OF(HANDLE_CONDITIONAL), SETS_OF(SET_IN_USE)}, WHOLE_TABLE,
+                  visit_one, &(struct ref_counted_visit){visit, first, second});
 }
 
 /* ---- The store, which lasts as long as the process ---- */

@@ -63,7 +63,11 @@ bool harrow_set_latency_mode(harrow_heap *heap, harrow_latency_mode mode) {
 }
 
 harrow_no_gc_status harrow_begin_no_gc_region(harrow_thread *thread, size_t bytes) {
-    return (harrow_no_gc_status)no_gc_begin(&thread->heap->instance, bytes, bytes, true);
+    return (harrow_no_gc_status)no_gc_begin(&thread->heap->instance, bytes, bytes, COLLECT_ALL_IN_ANY_CASE);
+}
+
+harrow_no_gc_status harrow_begin_no_gc_region_quickly(harrow_thread *thread, size_t bytes) {
+    return (harrow_no_gc_status)no_gc_begin(&thread->heap->instance, bytes, bytes, COLLECT_ALL_IF_NO_ROOM);
 }
 
 harrow_no_gc_status harrow_end_no_gc_region(harrow_thread *thread) {

@@ -1,12 +1,15 @@
 /* The finalizer thread, and the public API of finalization.
  *
  * The thread starts when there is first something to finalize. Its stack is scanned only while it runs a
- * finalizer, so that it keeps no finalized object alive. It works in passes, each of which empties the queue;
- * a waiter asks for a pass and waits for one that began after it asked. */
+ * finalizer, so that it keeps no finalized object alive. The queue is first in, first out, so a
+ * waiter need only wait until as many have finished as had been queued. */
 #include "hosts/native/native.h"
 
 static const uint64_t stuck_after_ns = 5 * (uint64_t)NS_PER_S;
 static const uint64_t restart_interval_ns = 100 * (uint64_t)NS_PER_MS;
+
+/* While more are ready, waiters look again after so many, or after restart_interval_ns. */
+enum { FINALIZERS_BETWEEN_WAKES = 256 };
 
 /* In the header's upper half: the finalizer has been run or suppressed since the object was last registered.
  * Unlike a suppression it outlasts the object's death, after which an owner's finalizer may still reach it.
@@ -49,10 +52,19 @@ static NEVER_INLINE bool finalize_next(harrow_thread *thread) {
     return object != NULL;
 }
 
-static void run_pass(harrow_thread *thread) {
+static void count_finished(struct finalizer *finalizer, size_t ready_count) {
+    uint32_t count = add_ordered(&finalizer->finished_count, 1) + 1;
+    if (load_ordered(&finalizer->waiter_count) && (count % FINALIZERS_BETWEEN_WAKES == 0 || !ready_count))
+        futex_wake_all(&finalizer->finished_count);
+}
+
+static void empty_queue(harrow_thread *thread) {
+    struct finalizer *finalizer = &thread->heap->finalizer;
     harrow_blocking_end(thread);
-    while (!load_relaxed(&thread->heap->finalizer.must_stop) && finalize_next(thread))
+    while (!load_relaxed(&finalizer->must_stop) && finalize_next(thread)) {
+        count_finished(finalizer, instance_ready_finalizer_count(&thread->heap->instance));
         harrow_safepoint(thread);
+    }
     harrow_blocking_begin(thread);
 }
 
@@ -62,14 +74,11 @@ static void serve(harrow_thread *thread) {
     thread->is_finalizer = true;
     harrow_blocking_begin(thread);
     for (;;) {
-        uint32_t requested = load_ordered(&finalizer->passes_requested);
+        uint32_t wake_count = load_ordered(&finalizer->wake_count);
         if (load_ordered(&finalizer->must_stop))
             break;
-        run_pass(thread);
-        store_ordered(&finalizer->passes_done, requested);
-        futex_wake_all(&finalizer->passes_done);
-        while (load_ordered(&finalizer->passes_requested) == requested)
-            futex_wait(&finalizer->passes_requested, requested, 0);
+        empty_queue(thread);
+        futex_wait(&finalizer->wake_count, wake_count, 0);
     }
     harrow_detach(thread);
 }
@@ -85,26 +94,25 @@ static void *run_finalizers(void *argument) {
     return NULL;
 }
 
-/* Returns the number of the pass. If the thread cannot be started, the next request tries again. */
-static uint32_t request_pass(harrow_heap *heap) {
+/* If the thread cannot be started, the next call tries again. */
+static void wake_thread(harrow_heap *heap) {
     struct finalizer *finalizer = &heap->finalizer;
-    uint32_t pass = add_ordered(&finalizer->passes_requested, 1) + 1;
-    futex_wake_all(&finalizer->passes_requested);
+    add_ordered(&finalizer->wake_count, 1);
+    futex_wake_all(&finalizer->wake_count);
     lock_acquire(&finalizer->start_lock);
     if (!finalizer->is_started && !load_ordered(&finalizer->must_stop))
         finalizer->is_started = helper_thread_start(&finalizer->thread, "harrow-final", run_finalizers, heap);
     lock_release(&finalizer->start_lock);
-    return pass;
 }
 
 void native_wake_finalizer(harrow_heap *heap) {
     if (instance_ready_finalizer_count(&heap->instance))
-        request_pass(heap);
+        wake_thread(heap);
 }
 
 void native_stop_finalizer(harrow_heap *heap) {
     store_ordered(&heap->finalizer.must_stop, true);
-    request_pass(heap);
+    wake_thread(heap);
     if (heap->finalizer.is_started)
         pthread_join(heap->finalizer.thread, NULL);
 }
@@ -162,13 +170,17 @@ bool harrow_dispose(harrow_thread *thread, void *object) {
 
 void harrow_wait_for_finalizers(harrow_thread *thread) {
     harrow_heap *heap = thread->heap;
-    if (thread->is_finalizer ||
-        !handles_were_created(collector_handles(collector_of(heap)), HANDLES_OF(HANDLE_FINALIZABLE)))
+    struct finalizer *finalizer = &heap->finalizer;
+    uint32_t queued_count = (uint32_t)load_relaxed(&collector_finalization(collector_of(heap))->queued_count);
+    if (thread->is_finalizer)
         return;
     harrow_blocking_begin(thread);
-    uint32_t pass = request_pass(heap);
-    for (uint32_t done; (int32_t)((done = load_ordered(&heap->finalizer.passes_done)) - pass) < 0;
-         request_pass(heap))
-        futex_wait(&heap->finalizer.passes_done, done, restart_interval_ns);
+    add_ordered(&finalizer->waiter_count, 1);
+    for (uint32_t finished_count;
+         (int32_t)((finished_count = load_ordered(&finalizer->finished_count)) - queued_count) < 0;) {
+        wake_thread(heap);
+        futex_wait(&finalizer->finished_count, finished_count, restart_interval_ns);
+    }
+    subtract_ordered(&finalizer->waiter_count, 1);
     harrow_blocking_end(thread);
 }

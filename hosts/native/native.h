@@ -38,7 +38,7 @@ struct harrow_thread {
         };
     };
     harrow_heap *heap;
-    harrow_thread *next; /* under the heap's thread_lock */
+    harrow_thread *next, *previous; /* under the heap's thread_lock */
     pthread_t id;
     pid_t os_id;
     bool is_running;         /* it writes, the collector reads; see threads.c */
@@ -54,7 +54,8 @@ struct harrow_thread {
 
 /* Global roots, or a callback that reports some. */
 struct root_source {
-    struct root_source *next;
+    struct root_source *next, *previous;
+    struct root_source *twin;       /* an earlier one with the same callback and data */
     harrow_root_callback *callback; /* NULL for variables */
     void *data;
     size_t count;
@@ -66,7 +67,9 @@ struct finalizer {
     pthread_t thread;
     bool is_started;
     bool must_stop;
-    uint32_t passes_requested, passes_done;
+    uint32_t wake_count;
+    uint32_t finished_count; /* of the objects ever queued, wrapping */
+    unsigned waiter_count;
     const harrow_type *running_type;
     uint64_t running_since_ns;
     uint64_t reported_since_ns; /* the timer thread's */
@@ -84,6 +87,7 @@ struct harrow_heap {
 
     struct lock root_lock; /* taken by running threads, so a pause can do without it */
     struct root_source *root_sources;
+    void *root_index; /* a tree of search.h: the latest source for each callback and data */
 
     struct lock type_lock;
     struct type_chunk *type_chunks; /* pushed atomically */

@@ -120,15 +120,21 @@ static bool is_within(const struct object *array, size_t index, size_t count) {
     return index <= array->length && count <= array->length - index;
 }
 
-bool harrow_copy(harrow_thread *thread, void *to_array, size_t to_index, const void *from_array,
-                 size_t from_index, size_t count) {
-    const struct object *target = to_array, *source = from_array;
-    const struct type *type = target->type;
-    if (source->type != type || !(type->flags & TYPE_IS_ARRAY))
+static bool check_copy(harrow_thread *thread, const struct object *target, size_t to_index,
+                       const struct object *source, size_t from_index, size_t count) {
+    if (source->type != target->type || !(target->type->flags & TYPE_IS_ARRAY))
         return fail_with(&thread->error, "harrow_copy needs two arrays of one type");
     if (!is_within(target, to_index, count) || !is_within(source, from_index, count))
         return fail_with(&thread->error, "harrow_copy of %zu elements passes the end of an array", count);
+    return true;
+}
 
+bool harrow_copy(harrow_thread *thread, void *to_array, size_t to_index, const void *from_array,
+                 size_t from_index, size_t count) {
+    const struct object *target = to_array, *source = from_array;
+    if (!check_copy(thread, target, to_index, source, from_index, count))
+        return false;
+    const struct type *type = target->type;
     size_t element_bytes = type_element_bytes(type), bytes = count * element_bytes;
     uintptr_t to = address_of(target) + ARRAY_ELEMENTS_OFFSET + to_index * element_bytes;
     uintptr_t from = address_of(source) + ARRAY_ELEMENTS_OFFSET + from_index * element_bytes;
@@ -139,5 +145,24 @@ bool harrow_copy(harrow_thread *thread, void *to_array, size_t to_index, const v
     }
     move_words((uintptr_t *)to, (const uintptr_t *)from, bytes / WORD_BYTES);
     visit_edges(target, type, to, to + bytes, note_copied_edge, thread);
+    return true;
+}
+
+bool harrow_copy_with_safepoints(harrow_thread *thread, void *to_array, size_t to_index,
+                                 const void *from_array, size_t from_index, size_t count) {
+    enum { PIECE_BYTES = 128 << 10 };
+    if (!check_copy(thread, to_array, to_index, from_array, from_index, count))
+        return false;
+    size_t piece_count = PIECE_BYTES / type_element_bytes(((const struct object *)to_array)->type) + 1;
+    bool goes_backwards = to_array == from_array && to_index > from_index;
+    void *arrays[] = {to_array, (void *)from_array};
+    harrow_frame frame;
+    harrow_push_frame(thread, &frame, arrays, 2);
+    for (size_t done = 0, length; (length = smaller(piece_count, count - done)); done += length) {
+        size_t offset = goes_backwards ? count - done - length : done;
+        harrow_copy(thread, arrays[0], to_index + offset, arrays[1], from_index + offset, length);
+        harrow_safepoint(thread);
+    }
+    harrow_pop_frame(thread, &frame);
     return true;
 }

@@ -2,7 +2,17 @@
  * sources; workers read it in a pause. */
 #include "hosts/native/stack.h"
 
+#include <search.h>
 #include <stdlib.h>
+
+/* ---- Registering ---- */
+
+static int compare_sources(const void *left, const void *right) {
+    const struct root_source *a = left, *b = right;
+    uintptr_t key_a = a->data == b->data ? (uintptr_t)a->callback : address_of(a->data);
+    uintptr_t key_b = a->data == b->data ? (uintptr_t)b->callback : address_of(b->data);
+    return (key_a > key_b) - (key_a < key_b);
+}
 
 static bool add_source(harrow_heap *heap, struct root_source description) {
     struct root_source *source = malloc(sizeof *source);
@@ -10,20 +20,34 @@ static bool add_source(harrow_heap *heap, struct root_source description) {
         return false;
     *source = description;
     lock_acquire(&heap->root_lock);
-    source->next = heap->root_sources;
-    heap->root_sources = source;
+    struct root_source **latest = tsearch(source, &heap->root_index, compare_sources);
+    if (latest) {
+        source->twin = *latest == source ? NULL : *latest;
+        *latest = source;
+        if ((source->next = heap->root_sources))
+            source->next->previous = source;
+        heap->root_sources = source;
+    }
     lock_release(&heap->root_lock);
-    return true;
+    if (!latest)
+        free(source);
+    return latest != NULL;
 }
 
-static void remove_source(harrow_heap *heap, harrow_root_callback *callback, const void *data) {
+static void remove_source(harrow_heap *heap, harrow_root_callback *callback, void *data) {
     lock_acquire(&heap->root_lock);
-    struct root_source **link = &heap->root_sources;
-    while (*link && ((*link)->callback != callback || (*link)->data != data))
-        link = &(*link)->next;
-    struct root_source *source = *link;
-    if (source)
-        *link = source->next;
+    struct root_source **latest =
+        tfind(&(struct root_source){.callback = callback, .data = data}, &heap->root_index, compare_sources);
+    struct root_source *source = latest ? *latest : NULL;
+    if (source) {
+        if (source->twin)
+            *latest = source->twin;
+        else
+            tdelete(source, &heap->root_index, compare_sources);
+        *(source->previous ? &source->previous->next : &heap->root_sources) = source->next;
+        if (source->next)
+            source->next->previous = source->previous;
+    }
     lock_release(&heap->root_lock);
     free(source);
 }

@@ -99,21 +99,25 @@ harrow_thread *harrow_attach(harrow_heap *heap, unsigned flags) {
     }
     lock_acquire(&heap->thread_lock);
     thread->state.watching_writes = heap->watching_writes;
-    thread->next = heap->threads;
+    if ((thread->next = heap->threads))
+        thread->next->previous = thread;
     heap->threads = thread;
     lock_release(&heap->thread_lock);
     return thread;
+}
+
+static void unlist(harrow_heap *heap, harrow_thread *thread) {
+    context_retire(space_of(heap), &thread->context);
+    *(thread->previous ? &thread->previous->next : &heap->threads) = thread->next;
+    if (thread->next)
+        thread->next->previous = thread->previous;
 }
 
 void harrow_detach(harrow_thread *thread) {
     harrow_heap *heap = thread->heap;
     harrow_blocking_begin(thread);
     lock_acquire(&heap->thread_lock);
-    context_retire(&thread->context);
-    harrow_thread **link = &heap->threads;
-    while (*link != thread)
-        link = &(*link)->next;
-    *link = thread->next;
+    unlist(heap, thread);
     lock_release(&heap->thread_lock);
     pthread_setspecific(heap->current_thread, NULL);
     free_thread(thread);
@@ -191,13 +195,12 @@ void native_watch_writes(void *self, bool enabled) {
 }
 
 void native_forget_threads(harrow_heap *heap, const harrow_thread *survivor) {
-    for (harrow_thread **link = &heap->threads, *thread; (thread = *link);) {
+    for (harrow_thread *thread = heap->threads, *next; thread; thread = next) {
+        next = thread->next;
         if (thread == survivor) {
             thread->os_id = gettid();
-            link = &thread->next;
         } else {
-            *link = thread->next;
-            context_retire(&thread->context);
+            unlist(heap, thread);
             free_thread(thread);
         }
     }

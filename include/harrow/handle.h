@@ -11,7 +11,7 @@ typedef struct harrow_handle harrow_handle;
 
 typedef enum harrow_handle_kind {
     HARROW_HANDLE_STRONG,
-    HARROW_HANDLE_PINNED,     /* strong, and the object neither moves nor grows older */
+    HARROW_HANDLE_PINNED,     /* strong, and the object does not move */
     HARROW_HANDLE_SHORT_WEAK, /* cleared once only finalizers could still reach the object */
     HARROW_HANDLE_LONG_WEAK,  /* cleared once nothing can */
     HARROW_HANDLE_DEPENDENT,  /* long weak; its dependent lives as long as its object, and is cleared with it

@@ -146,5 +146,9 @@ HARROW_INLINE void harrow_store(harrow_thread *thread, void *slot, const void *v
 HARROW_API bool harrow_copy(harrow_thread *thread, void *to_array, size_t to_index, const void *from_array,
                             size_t from_index, size_t count);
 
+/* The same, but a safepoint: a long copy does not hold up a collection, and the arrays may move meanwhile. */
+HARROW_API bool harrow_copy_with_safepoints(harrow_thread *thread, void *to_array, size_t to_index,
+                                            const void *from_array, size_t from_index, size_t count);
+
 HARROW_END_DECLS
 #endif

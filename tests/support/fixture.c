@@ -4,6 +4,7 @@
 #include "core/collect/state.h"
 #include "hosts/native/native.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -34,11 +34,11 @@ static void runs_cover_exactly_the_cards_taken(void **state) {
         }
         assert_int_equal(cards_take_bundles(space, granules), 1);
         assert_ptr_equal(granules[0], region);
-        assert_int_equal(cards_take(space, region), count);
+        assert_int_equal(cards_take(space, region).taken, count);
         check_runs(space, region, model);
     }
     assert_int_equal(cards_take_bundles(space, granules), 0);
-    assert_int_equal(cards_take(space, region), 0);
+    assert_int_equal(cards_take(space, region).taken, 0);
     check_runs(space, region, (const bool[CARDS]){0});
 }
 

@@ -92,7 +92,8 @@ static struct budgets after_anything(struct budgets budgets, const struct budget
     struct young_outcome young = {.generation = (enum generation)random_below(random, 2),
                                   .condemned_bytes = {amounts[0], amounts[1]},
                                   .survived_bytes = {amounts[2], amounts[3]},
-                                  .trace_ns = amounts[4]};
+                                  .is_timed = true,
+                                  .timing.copy_ns = amounts[4]};
     struct old_outcome old = {.condemned_bytes = amounts[0],
                               .live_bytes = amounts[1],
                               .entered_bytes = amounts[2],

@@ -121,7 +121,7 @@ static void only_the_default_goal_yields_to_a_huge_allocation(void **state) {
 
 static void a_compaction_step_shrinks_with_the_goal_but_always_gets_on(void **state) {
     (void)state;
-    struct budgets budgets = {.copy_ns_per_byte = 1, .step_ns_per_byte = 1};
+    struct budgets budgets = {.costs.ns_per_byte = 1, .step_ns_per_byte = 1};
     struct tuning tight = {.pause_goal_ns = 1000000}, loose = {.pause_goal_ns = 10000000};
     assert_true(pacer_step_bytes(&tight, &budgets, 0) < pacer_step_bytes(&loose, &budgets, 0));
     assert_true(pacer_step_bytes(&loose, &budgets, 0) < loose.pause_goal_ns);

@@ -9,7 +9,7 @@ static struct situation ordinary(void) {
     return (struct situation){
         .tuning = {.pause_goal_ns = DEFAULT_PAUSE_GOAL_NS, .latency_mode = LATENCY_INTERACTIVE},
         .budgets = {.bytes = {100, 200, 300},
-                    .copy_ns_per_byte = 1,
+                    .costs.ns_per_byte = 1,
                     .mark_ns_per_byte = 1,
                     .step_ns_per_byte = 1},
         .old_trigger_bytes = 300,

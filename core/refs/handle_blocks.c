@@ -1,0 +1,162 @@
+/* Makes and destroys handles, and the blocks that hold them. See handles.h and handle_blocks.h. */
+#include "core/refs/handle_blocks.h"
+
+#include "core/heap/trim.h"
+
+#include <stdlib.h>
+
+bool handle_table_create(struct handle_table *table, struct space *space, unsigned shard_count) {
+    *table = (struct handle_table){.space = space};
+    table->shards = allocate_unshared(shard_count, sizeof *table->shards);
+    if (!table->shards)
+        return false;
+    for (unsigned i = 0; i < shard_count; i++)
+        table->shards[i].lock.rank = RANK_HANDLE_SHARD;
+    table->shard_count = shard_count;
+    return true;
+}
+
+void handle_table_destroy(struct handle_table *table) {
+    for (struct handle_chunk *chunk = table->chunks, *next; chunk; chunk = next) {
+        next = chunk->next;
+        pages_release(chunk, HANDLE_CHUNK_BYTES);
+    }
+    free(table->shards);
+}
+
+/* ---- Blocks ---- */
+
+/* Handles may use the collector's reserve, because .NET needs a handle to report out-of-memory. Trimming
+ * changes the bounds of the arenas, which a pause relies on; so only a thread that a pause would wait for may
+ * trim. Such a thread is known by its holding an object, or making a registration. */
+static bool charge_block(struct space *space, bool may_trim) {
+    return (may_trim ? trim_and_charge : commit_charge)(space, HANDLE_BLOCK_BYTES, FOR_COLLECTOR);
+}
+
+static struct handle_chunk *add_chunk(struct handle_table *table, struct handle_shard *shard, bool may_trim) {
+    if (!charge_block(table->space, may_trim))
+        return NULL;
+    struct handle_chunk *chunk = pages_reserve(HANDLE_CHUNK_BYTES);
+    if (!chunk) {
+        commit_refund(table->space, HANDLE_BLOCK_BYTES);
+        return NULL;
+    }
+    *chunk = (struct handle_chunk){.next = load_relaxed(&table->chunks),
+                                   .next_in_shard = shard->chunks,
+                                   .shard = shard,
+                                   .space = table->space,
+                                   .number = add_relaxed(&table->chunk_count, 1)};
+    while (!compare_exchange(&table->chunks, &chunk->next, chunk))
+        continue;
+    return shard->chunks = shard->first_with_vacancy = chunk;
+}
+
+static struct handle_block *vacant_block_in(struct handle_chunk *chunk) {
+    for (struct handle_group *group = chunk->groups; group < chunk->groups + GROUPS_PER_CHUNK; group++) {
+        uint64_t index_bit = group == chunk->groups;
+        uint64_t vacant = ~(load_relaxed(&group->with_members[SET_IN_USE]) | index_bit);
+        if (vacant)
+            return lowest_block(group, vacant);
+    }
+    return NULL;
+}
+
+static struct handle_block *find_vacant_block(struct handle_table *table, struct handle_shard *shard,
+                                              bool may_trim) {
+    for (struct handle_chunk *chunk; (chunk = shard->first_with_vacancy);
+         shard->first_with_vacancy = chunk->next_in_shard) {
+        struct handle_block *block = vacant_block_in(chunk);
+        if (block)
+            return block;
+    }
+    struct handle_chunk *chunk = add_chunk(table, shard, may_trim);
+    return chunk ? vacant_block_in(chunk) : NULL;
+}
+
+/* A vacant block is all zero. */
+static struct handle_block *add_block(struct handle_table *table, struct handle_shard *shard,
+                                      enum handle_kind kind, bool may_trim) {
+    require_locked(&shard->lock);
+    struct handle_block *block = find_vacant_block(table, shard, may_trim);
+    if (!block || !charge_block(table->space, may_trim))
+        return NULL;
+    block->free_count = HANDLES_PER_BLOCK;
+    block->kind = kind;
+    or_ordered(&group_of(block)->with_members[SET_IN_USE], bit_at(block_index(block)));
+    or_ordered(&group_of(block)->of_kind[kind], bit_at(block_index(block)));
+    or_relaxed(&table->kinds_in_use, HANDLES_OF(kind));
+    return shard->with_room[kind] = block;
+}
+
+/* ---- Handles ---- */
+
+static struct handle *take_handle(struct handle_shard *shard, struct handle_block *block) {
+    require_locked(&shard->lock);
+    uint64_t *in_use = block->members[SET_IN_USE];
+    size_t word = 0;
+    while (in_use[word] == UINT64_MAX)
+        word++;
+    size_t bit = (size_t)__builtin_ctzll(~in_use[word]);
+    store_relaxed(&in_use[word], in_use[word] | bit_at(bit));
+    if (--block->free_count == 0)
+        shard->with_room[block->kind] = block->next_with_room;
+    return &block->handles[word * 64 + bit];
+}
+
+struct handle *handle_create(struct handle_table *table, unsigned shard_index, enum handle_kind kind,
+                             struct object *object) {
+    struct handle_shard *shard = &table->shards[shard_index % table->shard_count];
+    lock_acquire(&shard->lock);
+    struct handle_block *block = shard->with_room[kind]
+                                     ? shard->with_room[kind]
+                                     : add_block(table, shard, kind, object || kind == HANDLE_FINALIZABLE);
+    struct handle *handle = block ? take_handle(shard, block) : NULL;
+    lock_release(&shard->lock);
+    if (handle && object)
+        handle_store(handle, &handle->object, object);
+    return handle;
+}
+
+static void empty(struct handle *handle) {
+    store_relaxed(&handle->object, NULL);
+    store_relaxed(&handle->extra, NULL);
+}
+
+/* `bits` are those of `count` empty handles, in one word of the block's sets. */
+static void free_handles(struct handle_block *block, size_t word, uint64_t bits, unsigned count) {
+    struct handle_shard *shard = chunk_of(block)->shard;
+    uint64_t *in_use = &block->members[SET_IN_USE][word];
+    lock_acquire(&shard->lock);
+    store_relaxed(in_use, *in_use & ~bits);
+    if (block->free_count == 0) {
+        block->next_with_room = shard->with_room[block->kind];
+        shard->with_room[block->kind] = block;
+    }
+    block->free_count += count;
+    lock_release(&shard->lock);
+}
+
+void handle_destroy(struct handle *handle) {
+    size_t index = (size_t)(handle - block_of(handle)->handles);
+    empty(handle);
+    free_handles(block_of(handle), index / 64, bit_at(index), 1);
+}
+
+void handle_batch_finish(struct handle_batch *batch) {
+    if (batch->count)
+        free_handles(batch->block, batch->word, batch->bits, batch->count);
+    *batch = (struct handle_batch){0};
+}
+
+void handle_batch_destroy(struct handle_batch *batch, struct handle *handle) {
+    struct handle_block *block = block_of(handle);
+    size_t index = (size_t)(handle - block->handles);
+    if (block != batch->block || index / 64 != batch->word)
+        handle_batch_finish(batch);
+    empty(handle);
+    *batch = (struct handle_batch){block, index / 64, batch->bits | bit_at(index), batch->count + 1};
+}
+
+enum handle_kind handle_kind_of(const struct handle *handle) {
+    return block_of(handle)->kind;
+}
