@@ -112,17 +112,18 @@ static void reused_memory_is_zeroed(void **state) {
     assert_true(stats.allocated_bytes > 2 * stats.peak_committed_bytes);
 }
 
-static void a_pinned_handle_keeps_gen1_from_being_tenured(void **state) {
+static void untraced_promotion_takes_along_what_handles_refer_to(void **state) {
     struct fixture *f = fixture_start(state, "Verify=true");
     f->roots[0] = new_node(f, 1);
     collect(f, 0, HARROW_COLLECT_FORCED);
-    harrow_handle *pin = harrow_handle_new(f->thread, HARROW_HANDLE_PINNED, f->roots[0]);
+    void *pinned_at = f->roots[0];
+    harrow_handle *pin = harrow_handle_new(f->thread, HARROW_HANDLE_PINNED, pinned_at);
     promote_untraced(f->thread);
-    assert_int_equal(generation_of_root(f, 0), 1);
+    assert_int_equal(generation_of_root(f, 0), 2);
+    assert_ptr_equal(harrow_handle_get(pin), pinned_at);
 
     harrow_handle_free(pin);
-    harrow_handle *weak = harrow_handle_new(f->thread, HARROW_HANDLE_SHORT_WEAK, f->roots[0]);
-    f->roots[0] = NULL;
+    harrow_handle *weak = harrow_handle_new(f->thread, HARROW_HANDLE_SHORT_WEAK, new_node(f, 2));
     promote_untraced(f->thread);
     assert_int_equal(harrow_generation_of(f->thread, harrow_handle_get(weak)), 2);
     collect(f, 2, HARROW_COLLECT_FORCED);
@@ -176,7 +177,7 @@ int main(void) {
         ON_BOTH_BACKENDS(only_an_aggressive_collection_moves_a_large_object),
         ON_BOTH_BACKENDS(the_dead_are_freed_by_a_collection_of_their_generation),
         ON_BOTH_BACKENDS(reused_memory_is_zeroed),
-        ON_BOTH_BACKENDS(a_pinned_handle_keeps_gen1_from_being_tenured),
+        ON_BOTH_BACKENDS(untraced_promotion_takes_along_what_handles_refer_to),
         ON_BOTH_BACKENDS(gen1_is_tenured_only_while_the_program_builds),
         ON_BOTH_BACKENDS(stress_collects_after_every_so_many_allocations),
     };
