@@ -5,10 +5,6 @@
 #include "core/heap/pool.h"
 #include <stdio.h>
 
-/* Zeroed just before use, so much is still in the first-level cache when the program fills it. More
- * takes more prefetches than a processor keeps in flight. */
-enum { ZEROED_AHEAD_BYTES = 2 << 10 };
-
 /* Zeroing more than this would keep a waiting collection waiting. */
 enum { MAX_UNINTERRUPTED_ZEROING_BYTES = 4 << 20 };
 
@@ -37,10 +33,6 @@ struct allocation {
     bool is_hopeless;
 };
 
-static size_t ahead_bytes(const struct instance *instance) {
-    return instance->fixed.stress_allocations ? 0 : ZEROED_AHEAD_BYTES; /* Stress counts each allocation */
-}
-
 /* ---- One attempt ---- */
 
 static unsigned home_nursery(const struct instance *instance) {
@@ -66,7 +58,8 @@ static struct object *allocate_in_span(const struct allocation *allocation) {
     const struct instance *instance = allocation->instance;
     if (allocation->flags & ALLOCATE_ZEROING_OPTIONAL)
         return context_allocate_unzeroed(instance->space, allocation->context, allocation->bytes);
-    return context_allocate(instance->space, allocation->context, allocation->bytes, ahead_bytes(instance));
+    return context_allocate(instance->space, allocation->context, allocation->bytes,
+                            instance->zeroed_ahead_bytes);
 }
 
 /* With no region left to take, another nursery may still have a spare one, or gaps. */
@@ -171,7 +164,6 @@ static void touch_ahead_if_scarce(const struct allocation *allocation) {
         host->while_blocked(host->self, touch_granule, instance);
 }
 
-/* The registration comes first: memory that is handed out must get its type, or gen0 could not be walked. */
 static enum obstacle try_once(struct allocation *allocation) {
     struct instance *instance = allocation->instance;
     if ((allocation->flags & ALLOCATE_FINALIZABLE) && !allocation->registration &&
@@ -236,8 +228,9 @@ static void collect_if_stressed(struct instance *instance) {
     instance_collect(instance, (struct request){generation, REASON_STRESS, .compaction = COMPACT_SMALL});
 }
 
-struct object *instance_allocate(struct instance *instance, struct allocation_context *context, size_t bytes,
-                                 unsigned flags, uint64_t held_since_ns) {
+static NEVER_INLINE struct object *allocate_or_collect(struct instance *instance,
+                                                       struct allocation_context *context, size_t bytes,
+                                                       unsigned flags, uint64_t held_since_ns) {
     if (bytes >= instance->space->large_object_bytes) {
         if (bytes > room_for_largest_object(instance->space))
             return NULL;
@@ -264,6 +257,37 @@ struct object *instance_allocate(struct instance *instance, struct allocation_co
     else if (allocation.registration)
         handle_destroy(allocation.registration);
     return allocation.object;
+}
+
+/* For the object that the context will allocate next. */
+static bool register_next_object(struct instance *instance, struct allocation_context *context) {
+    struct handle *spares = (struct handle *)(uintptr_t)context->spare_registrations;
+    if (!spares && !(spares = handle_create_spares(collector_handles(instance->collector),
+                                                   backend_home_place(collector_backend(instance->collector)),
+                                                   HANDLE_FINALIZABLE)))
+        return false;
+    context->spare_registrations = address_of(handle_use_spare(spares, object_at(context->next)));
+    return true;
+}
+
+void instance_retire_context(struct instance *instance, struct allocation_context *context) {
+    handle_destroy_spares((struct handle *)(uintptr_t)context->spare_registrations);
+    context->spare_registrations = 0;
+    context_retire(instance->space, context);
+}
+
+/* Most calls only need more of their span zeroed, or a registration. That comes first: memory that is handed
+ * out must get its type, or gen0 could not be walked. */
+struct object *instance_allocate(struct instance *instance, struct allocation_context *context, size_t bytes,
+                                 unsigned flags, uint64_t held_since_ns) {
+    bool is_plain = !(flags & ~(ALLOCATE_FINALIZABLE | ALLOCATE_HAS_REFERENCES)) &&
+                    bytes < instance->space->large_object_bytes && !held_since_ns &&
+                    !instance->fixed.stress_allocations;
+    if (is_plain && context_span_fits(context, round_up(bytes, WORD_BYTES)) &&
+        (!(flags & ALLOCATE_FINALIZABLE) || register_next_object(instance, context)))
+        return context_allocate(instance->space, context, round_up(bytes, WORD_BYTES),
+                                instance->zeroed_ahead_bytes);
+    return allocate_or_collect(instance, context, bytes, flags, held_since_ns);
 }
 
 void instance_describe_no_memory(const struct instance *instance, size_t bytes, char *message,

@@ -19,7 +19,10 @@ enum allocation_flags {
 struct object *instance_allocate(struct instance *instance, struct allocation_context *context, size_t bytes,
                                  unsigned flags, uint64_t held_since_ns);
 
-/* Says why that returned NULL. */
+/* For a thread that ends, running or not. It must not overlap a pause. */
+void instance_retire_context(struct instance *instance, struct allocation_context *context);
+
+/* Says why instance_allocate returned NULL. */
 void instance_describe_no_memory(const struct instance *instance, size_t bytes, char *message,
                                  size_t capacity);
 

@@ -30,6 +30,7 @@ static bool create_collector(struct instance *instance, const struct blueprint *
     if (!choose_backend(instance, &spec.backend) || !(instance->collector = collector_create(&spec)))
         return false;
     instance->space = collector_space(instance->collector);
+    instance->zeroed_ahead_bytes = instance->fixed.stress_allocations ? 0 : host->zeroed_ahead_bytes;
     instance->space->account.failure_period =
         settings_number(&instance->settings, SETTING_STRESS_MEMORY_FAILURES);
     return true;

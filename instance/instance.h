@@ -16,9 +16,10 @@
 
 struct instance {
     struct collector *collector;
-    struct space *space;      /* the collector's, kept at hand for the allocation path */
-    struct settings settings; /* as it was created with; they never change */
-    struct settings in_force; /* the same, until it is retuned; under the collection lock */
+    struct space *space;       /* the collector's, kept at hand for the allocation path */
+    size_t zeroed_ahead_bytes; /* the host's, or 0 under Stress, which counts each allocation */
+    struct settings settings;  /* as it was created with; they never change */
+    struct settings in_force;  /* the same, until it is retuned; under the collection lock */
     struct machine machine;
     struct fixed_choices fixed;
     const char *limit_setting; /* as in the blueprint; atomic */

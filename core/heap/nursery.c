@@ -8,7 +8,10 @@
 #include <string.h>
 
 /* Long spans take the lock less often; short ones waste less of a small budget when threads are many. */
-enum { MAX_SPAN_BYTES = 128 << 10, MIN_SPAN_BYTES = 1 << 10, SPANS_PER_BUDGET = 32, SPAN_GROWTH = 2 };
+enum { MAX_SPAN_BYTES = 128 << 10, MIN_SPAN_BYTES = 1 << 10, SPANS_PER_BUDGET = 32 };
+
+/* More would take more prefetches than a processor keeps in flight. */
+enum { PREFETCHED_BYTES = 2 << 10 };
 
 /* Resolving an interior pointer walks about this far at most. */
 enum { START_SPACING_BYTES = 8 << 10 };
@@ -38,7 +41,7 @@ struct object *context_allocate(const struct space *space, struct allocation_con
     struct object *object = object_at(context->next);
     uintptr_t next = context->next + bytes;
     if (next > context->limit) {
-        if (next + WORD_BYTES > context->span_end)
+        if (!context_span_fits(context, bytes))
             return NULL;
         uintptr_t from = zeroed_end(context), to = next + WORD_BYTES;
         if (ahead_bytes)
@@ -47,7 +50,7 @@ struct object *context_allocate(const struct space *space, struct allocation_con
             bitmap_set_shared(space->map.starts, object);
         zero(space, from, to);
         /* The next stretch arrives while the program fills this one. */
-        for (size_t offset = 0; offset < ahead_bytes; offset += CACHE_LINE_BYTES)
+        for (size_t offset = 0; offset < smaller(ahead_bytes, PREFETCHED_BYTES); offset += CACHE_LINE_BYTES)
             __builtin_prefetch((void *)(to + offset), 0, 2);
         context->small_bytes += (int64_t)(to - from);
         context->limit = to - WORD_BYTES;
@@ -59,7 +62,7 @@ struct object *context_allocate(const struct space *space, struct allocation_con
 struct object *context_allocate_unzeroed(const struct space *space, struct allocation_context *context,
                                          size_t bytes) {
     uintptr_t object = context->next, next = object + bytes;
-    if (next + WORD_BYTES > context->span_end ||
+    if (!context_span_fits(context, bytes) ||
         next - HEADER_BYTES <= larger(object + CACHE_LINE_BYTES, zeroed_end(context)))
         return context_allocate(space, context, bytes, 0);
     context_allocate(space, context, CACHE_LINE_BYTES, 0);
@@ -113,7 +116,7 @@ void context_retire(struct space *space, struct allocation_context *context) {
 
 void context_retire_in_pause(struct space *space, struct allocation_context *context) {
     leave_span(space, context);
-    context->span_bytes /= SPAN_GROWTH;
+    context->span_doublings -= context->span_doublings > 0;
 }
 
 static struct region *next_gen0_region(struct space *space, struct nursery *nursery) {
@@ -147,7 +150,7 @@ static bool find_gen0_gap(struct space *space, struct nursery *nursery, size_t b
 
 static size_t usual_span_bytes(const struct allocation_context *context, const struct nursery *nursery) {
     size_t most_bytes = smaller(load_relaxed(&nursery->budget_bytes) / SPANS_PER_BUDGET, MAX_SPAN_BYTES);
-    return larger(smaller(context->span_bytes, most_bytes), MIN_SPAN_BYTES);
+    return larger(smaller((size_t)MIN_SPAN_BYTES << context->span_doublings, most_bytes), MIN_SPAN_BYTES);
 }
 
 size_t context_span_bytes(const struct allocation_context *context, const struct nursery *nursery,
@@ -159,7 +162,9 @@ size_t context_span_bytes(const struct allocation_context *context, const struct
 
 bool context_take_span(struct space *space, struct allocation_context *context, struct nursery *nursery,
                        size_t bytes, size_t span_bytes) {
-    context->span_bytes = usual_span_bytes(context, nursery) * SPAN_GROWTH;
+    bool has_grown_freely = usual_span_bytes(context, nursery) == (size_t)MIN_SPAN_BYTES
+                                                                      << context->span_doublings;
+    context->span_doublings += has_grown_freely;
     span_bytes = larger(span_bytes, bytes + 2 * (size_t)WORD_BYTES);
     lock_acquire(&nursery->lock);
     hand_back_span(space, context, nursery);

@@ -18,7 +18,9 @@ struct allocation_context {
     int64_t small_bytes; /* allocated by this thread, counting up to `limit` */
     int64_t large_bytes;
     uintptr_t span_end;
-    size_t span_bytes; /* that its next span should have */
+    /* .NET leaves one word for both. */
+    uintptr_t span_doublings : 4;       /* of the least length, for its next span */
+    uintptr_t spare_registrations : 60; /* the address of the first, or 0: see instance/allocate.c */
 };
 
 struct nursery {
@@ -38,6 +40,10 @@ struct nursery {
 ALWAYS_INLINE bool nursery_has_budget(const struct nursery *nursery) {
     return load_relaxed(&nursery->allocated_bytes) + load_relaxed(&nursery->abandoned_bytes) <
            load_relaxed(&nursery->budget_bytes);
+}
+
+ALWAYS_INLINE bool context_span_fits(const struct allocation_context *context, size_t bytes) {
+    return context->next + bytes + WORD_BYTES <= context->span_end;
 }
 
 /* Allocates from the context's span, zeroing up to `ahead_bytes` ahead. NULL if the span is used up. */

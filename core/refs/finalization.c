@@ -5,13 +5,6 @@ void finalization_suppress(struct object *object) {
     or_relaxed(object_header_bits(object), HEADER_FINALIZER_SUPPRESSED);
 }
 
-bool finalization_unsuppress(struct object *object) {
-    uint32_t *bits = object_header_bits(object);
-    return (load_relaxed(bits) & HEADER_FINALIZER_SUPPRESSED) &&
-           (__atomic_fetch_and(bits, ~HEADER_FINALIZER_SUPPRESSED, __ATOMIC_RELAXED) &
-            HEADER_FINALIZER_SUPPRESSED);
-}
-
 static void append(struct ready_queue *queue, struct ready_queue tail) {
     if (!tail.first)
         return;

@@ -33,7 +33,11 @@ static inline bool registration_is_ready(const struct handle *registration) {
 void finalization_suppress(struct object *object);
 
 /* Undoes a suppression, and returns whether there was one. */
-bool finalization_unsuppress(struct object *object);
+ALWAYS_INLINE bool finalization_unsuppress(struct object *object) {
+    uint32_t *bits = object_header_bits(object);
+    return (load_relaxed(bits) & HEADER_FINALIZER_SUPPRESSED) &&
+           (and_relaxed(bits, ~HEADER_FINALIZER_SUPPRESSED) & HEADER_FINALIZER_SUPPRESSED);
+}
 
 /* For a registration whose object is dead, but still readable. */
 void ready_batch_add(struct ready_batch *batch, struct handle *registration);

@@ -90,13 +90,17 @@ static struct handle_block *add_block(struct handle_table *table, struct handle_
 
 /* ---- Handles ---- */
 
+static size_t first_word_with_room(const struct handle_block *block) {
+    size_t word = 0;
+    while (block->members[SET_IN_USE][word] == UINT64_MAX)
+        word++;
+    return word;
+}
+
 static struct handle *take_handle(struct handle_shard *shard, struct handle_block *block) {
     require_locked(&shard->lock);
     uint64_t *in_use = block->members[SET_IN_USE];
-    size_t word = 0;
-    while (in_use[word] == UINT64_MAX)
-        word++;
-    size_t bit = (size_t)__builtin_ctzll(~in_use[word]);
+    size_t word = first_word_with_room(block), bit = (size_t)__builtin_ctzll(~in_use[word]);
     store_relaxed(&in_use[word], in_use[word] | bit_at(bit));
     if (--block->free_count == 0)
         shard->with_room[block->kind] = block->next_with_room;
@@ -117,13 +121,44 @@ struct handle *handle_create(struct handle_table *table, unsigned shard_index, e
     return handle;
 }
 
-static void empty(struct handle *handle) {
-    store_relaxed(&handle->object, NULL);
-    store_relaxed(&handle->extra, NULL);
+/* All the free handles of one word, which can be taken and can join the set together. */
+struct handle *handle_create_spares(struct handle_table *table, unsigned shard_index, enum handle_kind kind) {
+    struct handle_shard *shard = &table->shards[shard_index % table->shard_count];
+    lock_acquire(&shard->lock);
+    struct handle_block *block =
+        shard->with_room[kind] ? shard->with_room[kind] : add_block(table, shard, kind, true);
+    size_t word = block ? first_word_with_room(block) : 0;
+    uint64_t taken = 0;
+    if (block) {
+        uint64_t *in_use = &block->members[SET_IN_USE][word];
+        taken = ~*in_use & (word == HANDLES_PER_BLOCK / 64 ? bit_at(HANDLES_PER_BLOCK) - 1 : UINT64_MAX);
+        store_relaxed(in_use, *in_use | taken);
+        if ((block->free_count -= (unsigned)__builtin_popcountll(taken)) == 0)
+            shard->with_room[kind] = block->next_with_room;
+    }
+    lock_release(&shard->lock);
+    if (!block)
+        return NULL;
+
+    block_join(block, word, taken, SET_TO_GEN0);
+    struct handle *first = NULL;
+    for (size_t bit; taken; taken &= ~bit_at(bit)) {
+        bit = 63 - (size_t)__builtin_clzll(taken);
+        store_relaxed(&block->handles[word * 64 + bit].next_spare, first);
+        first = &block->handles[word * 64 + bit];
+    }
+    return first;
 }
 
-/* `bits` are those of `count` empty handles, in one word of the block's sets. */
-static void free_handles(struct handle_block *block, size_t word, uint64_t bits, unsigned count) {
+void handle_destroy_spares(struct handle *first) {
+    for (struct handle *next; first; first = next) {
+        next = first->next_spare;
+        handle_destroy(first);
+    }
+}
+
+/* `bits` are those of empty handles, in one word of the block's sets. */
+static void free_handles(struct handle_block *block, size_t word, uint64_t bits) {
     struct handle_shard *shard = chunk_of(block)->shard;
     uint64_t *in_use = &block->members[SET_IN_USE][word];
     lock_acquire(&shard->lock);
@@ -132,29 +167,26 @@ static void free_handles(struct handle_block *block, size_t word, uint64_t bits,
         block->next_with_room = shard->with_room[block->kind];
         shard->with_room[block->kind] = block;
     }
-    block->free_count += count;
+    block->free_count += (unsigned)__builtin_popcountll(bits);
     lock_release(&shard->lock);
 }
 
 void handle_destroy(struct handle *handle) {
     size_t index = (size_t)(handle - block_of(handle)->handles);
-    empty(handle);
-    free_handles(block_of(handle), index / 64, bit_at(index), 1);
+    store_relaxed(&handle->object, NULL);
+    store_relaxed(&handle->extra, NULL);
+    free_handles(block_of(handle), index / 64, bit_at(index));
 }
 
 void handle_batch_finish(struct handle_batch *batch) {
-    if (batch->count)
-        free_handles(batch->block, batch->word, batch->bits, batch->count);
+    if (!batch->bits)
+        return;
+    struct handle_block *block = block_of(batch->first);
+    size_t word = (size_t)(batch->first - block->handles) / 64;
+    /* The rest of the pause then need not look at them. */
+    and_relaxed(&block->members[SET_TO_GEN0][word], ~batch->bits);
+    free_handles(block, word, batch->bits);
     *batch = (struct handle_batch){0};
-}
-
-void handle_batch_destroy(struct handle_batch *batch, struct handle *handle) {
-    struct handle_block *block = block_of(handle);
-    size_t index = (size_t)(handle - block->handles);
-    if (block != batch->block || index / 64 != batch->word)
-        handle_batch_finish(batch);
-    empty(handle);
-    *batch = (struct handle_batch){block, index / 64, batch->bits | bit_at(index), batch->count + 1};
 }
 
 enum handle_kind handle_kind_of(const struct handle *handle) {

@@ -62,6 +62,9 @@ ALWAYS_INLINE uint64_t bit_at(size_t index) {
     return (uint64_t)1 << index % 64;
 }
 
+/* Adds the handles of `bits`, in one word of the block's sets, to a set. */
+void block_join(struct handle_block *block, size_t word, uint64_t bits, enum handle_set set);
+
 /* The block for the lowest bit of a word of the group's. */
 ALWAYS_INLINE struct handle_block *lowest_block(const struct handle_group *group, uint64_t bits) {
     const struct handle_chunk *chunk = chunk_of(group);

@@ -5,13 +5,31 @@
 
 /* The store into the handle comes first, then its bit, then the block's. handles_sift clears them in the
  * opposite order, so it either sees the store or leaves both bits set. */
-void handle_join(struct handle *handle, enum handle_set set) {
-    struct handle_block *block = block_of(handle);
-    size_t index = (size_t)(handle - block->handles);
+void block_join(struct handle_block *block, size_t word, uint64_t bits, enum handle_set set) {
     uint64_t *blocks = &group_of(block)->with_members[set];
-    or_ordered(&block->members[set][index / 64], bit_at(index));
+    or_ordered(&block->members[set][word], bits);
     if (!(load_ordered(blocks) & bit_at(block_index(block))))
         or_ordered(blocks, bit_at(block_index(block)));
+}
+
+/* Only a pause takes a handle out of a young set, so one that is seen to be a member stays one. */
+ALWAYS_INLINE void join(struct handle *handle, enum handle_set set) {
+    struct handle_block *block = block_of(handle);
+    size_t index = (size_t)(handle - block->handles);
+    if (set == SET_FOR_CYCLE || !(load_relaxed(&block->members[set][index / 64]) & bit_at(index)))
+        block_join(block, index / 64, bit_at(index), set);
+}
+
+void handle_join(struct handle *handle, enum handle_set set) {
+    join(handle, set);
+}
+
+struct handle *handle_use_spare(struct handle *first, struct object *in_gen0) {
+    struct handle *next = first->next_spare;
+    store_relaxed(&first->next_spare, NULL);
+    store_release(&first->object, in_gen0);
+    join(first, SET_TO_GEN0);
+    return next;
 }
 
 static void note_value(struct handle *handle, const struct object *value) {
@@ -20,9 +38,9 @@ static void note_value(struct handle *handle, const struct object *value) {
         return;
     enum generation generation = generation_at(&space->map, value);
     if (generation != GEN2)
-        handle_join(handle, generation == GEN0 ? SET_TO_GEN0 : SET_TO_GEN1);
+        join(handle, generation == GEN0 ? SET_TO_GEN0 : SET_TO_GEN1);
     else if (space_cycle_state(space) != CYCLE_IDLE)
-        handle_join(handle, SET_FOR_CYCLE);
+        join(handle, SET_FOR_CYCLE);
 }
 
 void handle_store(struct handle *handle, struct object **slot, struct object *value) {
@@ -87,8 +105,20 @@ static struct handle_block *lowest_block_prefetching(const struct handle_group *
     return lowest_block(group, blocks);
 }
 
+/* Scattered members would otherwise miss the cache one after another. */
+static void prefetch_members(struct handle_block *block, unsigned sets) {
+    for (size_t word = 0; word < WORDS_PER_SET; word++) {
+        uint64_t members = members_in(block, word, sets);
+        const uint64_t first_in_line = 0x1111111111111111;
+        _Static_assert(CACHE_LINE_BYTES == 4 * sizeof(struct handle), "four handles share a line");
+        for_each_bit(lines, (members | members >> 1 | members >> 2 | members >> 3) & first_in_line)
+            __builtin_prefetch(lowest_handle(block, word, lines), 1);
+    }
+}
+
 static void visit_block(struct handle_block *block, unsigned sets, handle_visitor *visit, void *context) {
     enum handle_kind kind = block->kind;
+    prefetch_members(block, sets);
     for (size_t word = 0; word < WORDS_PER_SET; word++) {
         for_each_bit(members, members_in(block, word, sets)) {
             struct handle *handle = lowest_handle(block, word, members);

@@ -33,7 +33,7 @@ struct handle {
     union {
         struct object *dependent;
         uintptr_t *interior;
-        struct handle *next_ready;
+        struct handle *next_ready, *next_spare;
         void *extra;
     };
 };
@@ -78,17 +78,32 @@ static inline bool handles_were_created(const struct handle_table *table, unsign
 struct handle *handle_create(struct handle_table *table, unsigned shard, enum handle_kind kind,
                              struct object *object);
 void handle_destroy(struct handle *handle);
+
+/* Spares are empty handles, linked through `next_spare`, that one thread can put to use without a lock. This
+ * makes a few, for objects of gen0. NULL if there is no memory. */
+struct handle *handle_create_spares(struct handle_table *table, unsigned shard, enum handle_kind kind);
+void handle_destroy_spares(struct handle *first);
+
+/* Gives the first spare its object, and returns the next. */
+struct handle *handle_use_spare(struct handle *first, struct object *in_gen0);
 enum handle_kind handle_kind_of(const struct handle *handle);
 
-/* Destroys neighbouring handles for the price of one. It starts zeroed, and must be finished. */
+/* In a pause: destroys neighbouring handles, which have no extra word, for the price of one. It starts
+ * zeroed, and must be finished. */
 struct handle_batch {
-    struct handle_block *block;
-    size_t word;
+    struct handle *first; /* of the 64 that `bits` stand for */
     uint64_t bits;
-    unsigned count;
 };
-void handle_batch_destroy(struct handle_batch *batch, struct handle *handle);
+
 void handle_batch_finish(struct handle_batch *batch);
+
+ALWAYS_INLINE void handle_batch_destroy(struct handle_batch *batch, struct handle *handle) {
+    struct handle *first = (struct handle *)round_down(address_of(handle), 64 * sizeof *handle);
+    if (first != batch->first)
+        handle_batch_finish(batch);
+    store_relaxed(&handle->object, NULL);
+    *batch = (struct handle_batch){first, batch->bits | (uint64_t)1 << (handle - first)};
+}
 
 /* `slot` is the handle's object or its dependent. */
 void handle_store(struct handle *handle, struct object **slot, struct object *value);
@@ -143,10 +158,13 @@ struct handle_counts handles_sort_by_age(struct handle_table *table, unsigned se
 /* The same when no object is young any more. */
 void handles_forget_young(struct handle_table *table);
 
-/* Replaces what `*slot` was seen to hold, unless the handle has been destroyed since. */
+/* Replaces what `*slot` was seen to hold, unless the handle has been destroyed since. Clearing needs no such
+ * care, since it is then null already. */
 static inline void handle_update(struct object **slot, struct object *seen, struct object *value) {
-    if (value != seen)
+    if (value != seen && value)
         compare_exchange(slot, &seen, value);
+    else if (value != seen)
+        store_relaxed(slot, NULL);
 }
 
 #endif

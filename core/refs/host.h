@@ -29,6 +29,9 @@ typedef void context_visitor(struct allocation_context *allocation_context, void
 struct host {
     void *self;
     unsigned processor_limit; /* its own count of the usable processors, or 0 */
+    /* How much of a span is zeroed at a time. Little is still in the first-level cache when the program
+     * fills it; much takes the host's slow path less often. */
+    size_t zeroed_ahead_bytes;
 
     /* Runs `body` in a state in which this thread, if it is the program's, holds up no pause. A thread of the
      * program takes the collection lock only in there. */

@@ -36,7 +36,7 @@ void trace_open(struct trace *trace, const struct trace_method *method, enum gen
     trace->is_open = true;
     trace->method = method;
     trace->generation = generation;
-    trace->pinned_objects = 0;
+    trace->pinned_objects = trace->disposed_registrations = 0;
     trace->handle_sets = handle_sets;
     trace->root_task_count =
         (size_t)scope->team->size * (handles_were_created(scope->handles, ALL_HANDLES) ? 2 : 1);
@@ -59,6 +59,7 @@ struct handle_counts trace_close(struct trace *trace, bool has_demoted) {
     DCHECK(trace->kind == TRACE_IN_BACKGROUND ||
            (stack_set_is_empty(&trace->stacks) && !trace->has_overflowed));
     struct handle_counts counts = sort_handles(trace, has_demoted);
+    counts.visited += trace->disposed_registrations;
     if (scope->host->trace_ends)
         scope->host->trace_ends(scope->host->self, trace->generation, has_demoted);
     for (unsigned i = 0; trace->kind == TRACE_IN_PAUSE && i < scope->team->size; i++) {

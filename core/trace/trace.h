@@ -76,7 +76,7 @@ struct trace {
     reference_logger *log_reference; /* set if it must log those that lead into tracked regions */
     bool made_progress;              /* atomic, as are the rest */
     bool host_roots_may_move;
-    size_t pinned_objects;
+    size_t pinned_objects, disposed_registrations;
 };
 
 /* After a failure too, it must be destroyed. Any thread that has the trace to itself. */

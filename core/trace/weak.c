@@ -45,13 +45,14 @@ static bool is_dead(const struct trace *trace, const struct handle *registration
 }
 
 /* Returns false if the dead object's finalizer has to run. */
-static bool try_to_dispose(struct finalizing_part *part, struct handle *registration) {
+ALWAYS_INLINE bool try_to_dispose(struct finalizing_part *part, struct handle *registration) {
     const struct host *host = part->phase->trace->scope.host;
     struct object *object = registration->object;
     if (!(host->finalize_eagerly && host->finalize_eagerly(host->self, object)) &&
         !finalization_unsuppress(object))
         return false;
     handle_batch_destroy(&part->disposed, registration);
+    part->disposed_count++;
     return true;
 }
 
@@ -60,8 +61,8 @@ static void dispose_while_in_time(struct handle *registration, enum handle_kind 
     struct finalizing_part *part = context;
     struct finalizing *phase = part->phase;
     if (!load_relaxed(&phase->is_out_of_time) && is_dead(phase->trace, registration) &&
-        try_to_dispose(part, registration) &&
-        ++part->disposed_count % DISPOSALS_BETWEEN_CLOCK_READINGS == 0 && now_ns() > phase->deadline_ns)
+        try_to_dispose(part, registration) && part->disposed_count % DISPOSALS_BETWEEN_CLOCK_READINGS == 0 &&
+        now_ns() > phase->deadline_ns)
         store_relaxed(&phase->is_out_of_time, true);
 }
 
@@ -78,6 +79,7 @@ static void visit_registrations(struct worker *worker, void *context) {
     struct finalizing_part part = {.phase = phase};
     handles_visit_claimed(phase->trace, HANDLES_OF(HANDLE_FINALIZABLE), phase->visit, &part);
     handle_batch_finish(&part.disposed);
+    add_relaxed(&phase->trace->disposed_registrations, part.disposed_count);
     lock_acquire(&phase->trace->scope.finalization->lock);
     ready_batch_merge(&phase->ready, &part.ready);
     lock_release(&phase->trace->scope.finalization->lock);

@@ -80,7 +80,7 @@ static void publish(void *self, struct object *object) {
 
 /* As a thread ends. The runtime has counted the unused part itself. */
 static void retire_context(void *self, struct allocation_context *context, void *unused, void *heap) {
-    context_retire(the_space(), context);
+    instance_retire_context(&plugin.instance, context);
     ((struct runtime_context *)context)->counted_small_bytes = (uint32_t)context->small_bytes;
 }
 

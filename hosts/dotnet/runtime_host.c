@@ -4,6 +4,9 @@
 
 enum { SUSPEND_FOR_COLLECTION = 1 };
 
+/* The runtime's way to the collector's allocator is long, and costs more than some misses in the cache. */
+enum { ZEROED_AHEAD_BYTES = 8 << 10 };
+
 /* The runtime drives these, also when it suspends threads for reasons of its own. */
 static bool is_suspended; /* atomic */
 static struct gate resumed;
@@ -175,6 +178,7 @@ static void watch_writes(void *self, bool enabled) {
 
 struct host runtime_host(void) {
     return (struct host){.processor_limit = RUNTIME(processor_count),
+                         .zeroed_ahead_bytes = ZEROED_AHEAD_BYTES,
                          .while_blocked = while_blocked,
                          .stop_threads = stop_threads,
                          .resume_threads = resume_threads,

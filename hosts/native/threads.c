@@ -4,6 +4,7 @@
  * then reads stop_requested. Both are sequentially consistent, so one of them always sees the other: no
  * thread runs in a pause. The collector holds thread_lock throughout, so threads neither come nor go. */
 #include "hosts/native/stack.h"
+#include "instance/allocate.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -107,7 +108,7 @@ harrow_thread *harrow_attach(harrow_heap *heap, unsigned flags) {
 }
 
 static void unlist(harrow_heap *heap, harrow_thread *thread) {
-    context_retire(space_of(heap), &thread->context);
+    instance_retire_context(&heap->instance, &thread->context);
     *(thread->previous ? &thread->previous->next : &heap->threads) = thread->next;
     if (thread->next)
         thread->next->previous = thread->previous;
