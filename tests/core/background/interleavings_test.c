@@ -13,7 +13,8 @@ enum { LIST_LENGTH = 20000, TREASURE_LENGTH = 3, LARGE_LENGTH = 20000 };
 
 struct scene {
     struct fixture *f;
-    harrow_handle *tail, *treasure; /* weak, so that neither tells the marker anything */
+    harrow_handle *tail, *treasure;    /* weak, so that neither tells the marker anything */
+    harrow_handle *strong, *dependent; /* for a move to fill; the key is the head */
 };
 
 static struct node *head_of(const struct scene *scene) {
@@ -34,7 +35,9 @@ static struct scene set_scene(struct fixture *f) {
         tail = tail->left;
     harrow_store(f->thread, &tail->right, f->roots[TEMPORARY]);
     struct scene scene = {f, harrow_handle_new(f->thread, HARROW_HANDLE_SHORT_WEAK, tail),
-                          harrow_handle_new(f->thread, HARROW_HANDLE_SHORT_WEAK, f->roots[TEMPORARY])};
+                          harrow_handle_new(f->thread, HARROW_HANDLE_SHORT_WEAK, f->roots[TEMPORARY]),
+                          harrow_handle_new(f->thread, HARROW_HANDLE_STRONG, NULL),
+                          harrow_handle_new(f->thread, HARROW_HANDLE_DEPENDENT, f->roots[LIST])};
     f->roots[TEMPORARY] = NULL;
     collect(f, 2, HARROW_COLLECT_FORCED);
     collect(f, 2, HARROW_COLLECT_FORCED);
@@ -61,6 +64,8 @@ static void at_every_step(void **state, void (*move)(struct scene *)) {
         assert_true(treasure_is_intact(&scene));
         harrow_handle_free(scene.tail);
         harrow_handle_free(scene.treasure);
+        harrow_handle_free(scene.strong);
+        harrow_handle_free(scene.dependent);
     }
     assert_true(step_count > LIST_LENGTH / 4096 + 3); /* marking, and each later state */
 }
@@ -78,6 +83,26 @@ INTERLEAVING(move_to_a_scanned_object) {
 
 INTERLEAVING(move_to_a_root) {
     scene->f->roots[TEMPORARY] = take_treasure(scene);
+}
+
+INTERLEAVING(move_to_a_handle) {
+    harrow_handle_set(scene->strong, take_treasure(scene));
+}
+
+INTERLEAVING(move_to_the_dependent_of_a_marked_key) {
+    harrow_handle_set_dependent(scene->dependent, take_treasure(scene));
+}
+
+INTERLEAVING(move_to_the_dependent_of_a_key_that_is_marked_last) {
+    harrow_handle_set(scene->dependent, harrow_handle_get(scene->tail));
+    harrow_handle_set_dependent(scene->dependent, take_treasure(scene));
+}
+
+INTERLEAVING(move_to_the_dependent_of_a_young_key) {
+    harrow_handle_set(scene->strong, new_node(scene->f, 0));
+    harrow_handle_set(scene->dependent, harrow_handle_get(scene->strong));
+    harrow_handle_set_dependent(scene->dependent, take_treasure(scene));
+    collect(scene->f, 0, HARROW_COLLECT_FORCED);
 }
 
 INTERLEAVING(move_to_a_young_object) {
@@ -311,6 +336,10 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         ON_EVERY_MACHINE(move_to_a_scanned_object_at_every_step),
         ON_EVERY_MACHINE(move_to_a_root_at_every_step),
+        ON_BOTH_BACKENDS(move_to_a_handle_at_every_step),
+        ON_BOTH_BACKENDS(move_to_the_dependent_of_a_marked_key_at_every_step),
+        ON_BOTH_BACKENDS(move_to_the_dependent_of_a_key_that_is_marked_last_at_every_step),
+        ON_BOTH_BACKENDS(move_to_the_dependent_of_a_young_key_at_every_step),
         ON_EVERY_MACHINE(move_to_a_young_object_at_every_step),
         ON_EVERY_MACHINE(move_to_an_object_that_is_then_promoted_at_every_step),
         ON_EVERY_MACHINE(move_to_gen1_which_is_then_promoted_untraced_at_every_step),

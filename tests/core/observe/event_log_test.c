@@ -1,5 +1,10 @@
 /* The event log has a line of JSON for each collection, and agrees with the counters. */
+#include "os/spool.h"
+#include "tests/support/child.h"
 #include "tests/support/logged.h"
+
+#include <string.h>
+#include <unistd.h>
 
 static void the_lines_add_up_to_the_counters(void **state) {
     FILE *log;
@@ -40,6 +45,7 @@ static void a_line_says_what_survived(void **state) {
 
     json_object *event = log_next_event(log);
     assert_string_equal(event_text(event, "reason"), "induced");
+    assert_non_null(event_field(json_object_array_get_idx(event_field(event, "pauses"), 0), "predicted_ms"));
     assert_true(event_number(event_field(event, "before_bytes"), "gen0") > KILOBYTES(100));
     assert_int_equal(event_number(event_field(event, "after_bytes"), "gen0"), 0);
     assert_int_equal(event_number(event_field(event, "after_bytes"), "gen1"), 1000 * NODE_BYTES);
@@ -49,10 +55,56 @@ static void a_line_says_what_survived(void **state) {
     fclose(log);
 }
 
+/* Returns the end that can be read. */
+static int start_logging_to_a_pipe(void **state) {
+    int ends[2];
+    assert_int_equal(pipe(ends), 0);
+    char settings[128];
+    snprintf(settings, sizeof settings, "Gen0Size=32KB EventLog=/proc/self/fd/%d", ends[1]);
+    fixture_start(state, settings);
+    close(ends[1]);
+    return ends[0];
+}
+
+static void collect_into_a_closed_pipe(void **state) {
+    close(start_logging_to_a_pipe(state));
+    struct fixture *f = *state;
+    for (int i = 0; i < 3; i++)
+        collect(f, 0, HARROW_COLLECT_FORCED);
+    fixture_finish(state);
+}
+
+static void a_closed_pipe_ends_the_log_and_not_the_program(void **state) {
+    struct child_outcome outcome = run_in_child(collect_into_a_closed_pipe, state);
+    assert_int_equal(outcome.status, 0);
+    assert_string_equal(outcome.errors, "harrow: the event log ends here: Broken pipe\n");
+}
+
+/* A line has more than 500 bytes, so these are more than the pipe and the backlog hold. */
+static void collect_into_a_stalled_pipe(void **state) {
+    enum { COLLECTIONS = 2 * SPOOL_BACKLOG_BYTES / 500 };
+    FILE *log = fdopen(start_logging_to_a_pipe(state), "r");
+    while (fixture_stats(*state).collections[0] < COLLECTIONS)
+        make_garbage(*state, KILOBYTES(256));
+    for (uint64_t index = 1; index <= COLLECTIONS / 8; index++) {
+        json_object *event = log_next_event(log);
+        assert_int_equal(event_number(event, "index"), index);
+        json_object_put(event);
+    }
+}
+
+static void a_stalled_pipe_holds_up_no_collection(void **state) {
+    struct child_outcome outcome = run_in_child(collect_into_a_stalled_pipe, state);
+    assert_int_equal(outcome.status, 0);
+    assert_non_null(strstr(outcome.errors, "lines are being dropped"));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         ON_BOTH_BACKENDS(the_lines_add_up_to_the_counters),
         ON_BOTH_BACKENDS(a_line_says_what_survived),
+        ON_WORKSTATION(a_closed_pipe_ends_the_log_and_not_the_program),
+        ON_WORKSTATION(a_stalled_pipe_holds_up_no_collection),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
