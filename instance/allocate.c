@@ -201,6 +201,8 @@ static void collect_for_budget(struct allocation *allocation) {
         request = (struct request){GEN2, REASON_LARGE_ALLOCATION, .may_be_background = true};
         allocation->ignores_gen2_budget = true;
     }
+    /* Even if nothing is collected: a cycle may be waiting for the region to end. */
+    no_gc_interrupt(allocation->instance, false);
     instance_collect_locked(allocation->instance, request);
 }
 

@@ -129,6 +129,23 @@ static enum weak_outcome settle_registrations(struct trace *trace) {
 
 /* ---- In order ---- */
 
+static void note_if_dead(struct handle *handle, enum handle_kind kind, void *context) {
+    (void)kind;
+    struct trace *trace = context;
+    struct object *object = load_relaxed(&handle->object);
+    if (object && !trace->method->survivor(trace, object))
+        trace->deadline_ns = 0;
+}
+
+/* Between two attempts, such a handle would lead the program to an object whose parts have been finalized. */
+static void drop_deadline_if_the_dead_can_be_found(struct trace *trace) {
+    unsigned kinds = HANDLES_OF(HANDLE_LONG_WEAK) | HANDLES_OF(HANDLE_DEPENDENT) |
+                     HANDLES_OF(HANDLE_WEAK_INTERIOR) | HANDLES_OF(HANDLE_CONDITIONAL);
+    if (trace->deadline_ns)
+        handles_visit(trace->scope.handles, (struct handle_filter){kinds, trace->handle_sets}, WHOLE_TABLE,
+                      note_if_dead, trace);
+}
+
 enum weak_outcome weak_settle(struct trace *trace) {
     const struct trace_scope *scope = &trace->scope;
     require_leader(scope->team);
@@ -136,6 +153,7 @@ enum weak_outcome weak_settle(struct trace *trace) {
     DCHECK(stack_set_is_empty(&trace->stacks));
     if (!ephemerons_trace(trace))
         return WEAK_OUT_OF_TIME;
+    drop_deadline_if_the_dead_can_be_found(trace);
     if (scope->host->roots_are_traced)
         scope->host->roots_are_traced(scope->host->self, trace->generation);
     if (handles_were_created(scope->handles, HANDLES_OF(HANDLE_SHORT_WEAK)))

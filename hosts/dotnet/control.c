@@ -99,7 +99,12 @@ static bool background_is_enabled(void *self) {
     return plugin.instance.fixed.concurrent && latency_mode(self) != LATENCY_BATCH;
 }
 
+/* A no-GC region keeps a cycle from ending, and may itself be waiting for this thread. */
 static void poll_background(void *deadline_ns) {
+    collector_lock(the_collector());
+    if (background_is_in_progress(NULL))
+        no_gc_interrupt(&plugin.instance, true);
+    collector_unlock(the_collector());
     while (background_is_in_progress(NULL) && now_ns() < *(const uint64_t *)deadline_ns)
         sleep_ns(NS_PER_MS);
 }

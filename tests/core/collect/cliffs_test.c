@@ -286,6 +286,29 @@ static void a_cycle_pauses_for_few_of_many_finalizable_objects(void **state) {
     assert_int_equal(tally.collector->finalization.queued_count, 1);
 }
 
+/* What waits for its finalizer takes far longer to trace than the goal allows. */
+static void a_final_pause_that_gives_up_leaves_no_way_to_the_dead(void **state) {
+    struct fixture *f = start(state, "Gen0Size=64MB Gen1Size=64MB Gen2Size=1GB PauseGoal=1ms");
+    marker_take_over(f);
+    harrow_type_spec spec = {.size = sizeof spec,
+                             .bytes = sizeof(struct node),
+                             .reference_offsets = &(size_t){offsetof(struct node, left)},
+                             .reference_count = 1,
+                             .finalizer = do_nothing};
+    build_list(f, &f->roots[0], 500000);
+    struct node *resource = harrow_new(f->thread, harrow_define_type(f->heap, &spec, NULL));
+    resource->left = f->roots[0];
+    struct node *owner = new_node(f, 0);
+    owner->left = resource;
+    harrow_handle *handle = new_handle(f, HARROW_HANDLE_LONG_WEAK, f->roots[0] = owner);
+    make_old(f);
+    f->roots[0] = NULL;
+    marker_start(f);
+    while (!tally.collector->finalization.queued_count)
+        marker_step(f);
+    assert_null(harrow_handle_get(handle));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         ON_BOTH_BACKENDS(an_owner_in_a_local_grows_old),
@@ -300,6 +323,7 @@ int main(void) {
         ON_BOTH_BACKENDS(a_cycle_pauses_for_few_of_many_dependent_handles),
         ON_BOTH_BACKENDS(a_cycle_pauses_for_few_of_many_strong_handles),
         ON_BOTH_BACKENDS(a_cycle_pauses_for_few_of_many_finalizable_objects),
+        ON_BOTH_BACKENDS(a_final_pause_that_gives_up_leaves_no_way_to_the_dead),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

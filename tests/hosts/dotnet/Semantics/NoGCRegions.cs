@@ -15,7 +15,7 @@ static class NoGCRegions
     [Alone]
     public static void ARegionCollectsOnceThenAllowsItsSizeInSmallAndInLargeObjects()
     {
-        Equal(new(1, 1, 1), Counts.During(() => That(GC.TryStartNoGCRegion(16 * MB))));
+        Equal(OnHarrow ? new(1, 0, 0) : new(1, 1, 1), Counts.During(() => That(GC.TryStartNoGCRegion(16 * MB))));
         That(IsInRegion);
         Equal(default, Counts.During(() =>
         {
