@@ -57,7 +57,7 @@ void instance_each_minor_lock(struct instance *instance, void (*operation)(struc
 void instance_forget_threads(struct instance *instance);
 
 /* In the child, before it takes part in a collection: starts the timer and the log again. Under the lock. */
-void instance_resume_after_fork(void *instance);
+void instance_resume_after_fork(void *argument);
 
 /* In the shard nearest to this thread. NULL if there is no memory. */
 struct handle *instance_create_handle(struct instance *instance, enum handle_kind kind,

@@ -4,9 +4,9 @@
 
 #include "core/collect/state.h"
 
-/* A marker_turn. It takes the collection lock at the end of a stage, so the caller must be neither its holder
- * nor a running thread of the program. */
-uint64_t background_take_turn(void *collector, unsigned index);
+/* A marker_turn, given the collector. It takes the collection lock at the end of a stage, so the caller must
+ * be neither its holder nor a running thread of the program. */
+uint64_t background_take_turn(void *argument, unsigned index);
 
 /* Any thread: how long it is until the cycle may have the pause that it wants. */
 uint64_t background_rest_ns(const struct collector *collector);

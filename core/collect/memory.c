@@ -11,6 +11,7 @@ static size_t stack_count(const struct collector *collector) {
 }
 
 static size_t work_capacity_under(const struct collector *collector, size_t limit_bytes) {
+    CHECK(stack_count(collector) > 0);
     size_t heap_bytes = limit_bytes ? limit_bytes : collector->space.map.bytes;
     size_t capacity =
         larger(heap_bytes / LIMIT_BYTES_PER_WORK_BYTE / sizeof(work_item) / stack_count(collector),

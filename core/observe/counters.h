@@ -8,12 +8,12 @@
 enum { PAUSE_BUCKET_SHIFT = 4, PAUSE_BUCKET_COUNT = 64 << PAUSE_BUCKET_SHIFT };
 
 /* Pauses are also counted exactly against these bounds, in microseconds and in seconds, for histograms. */
-#define PAUSE_BOUNDS(X)                                                                                      \
-    X(25, "2.5e-05")                                                                                         \
-    X(50, "5e-05")                                                                                           \
-    X(100, "0.0001") X(250, "0.00025") X(500, "0.0005") X(1000, "0.001") X(2500, "0.0025") X(5000, "0.005")  \
-        X(10000, "0.01") X(25000, "0.025") X(50000, "0.05") X(100000, "0.1") X(250000, "0.25")               \
-            X(500000, "0.5") X(1000000, "1") X(2500000, "2.5")
+/* clang-format off */
+#define PAUSE_BOUNDS(X) \
+    X(25, "2.5e-05") X(50, "5e-05") X(100, "0.0001") X(250, "0.00025") X(500, "0.0005") X(1000, "0.001") \
+    X(2500, "0.0025") X(5000, "0.005") X(10000, "0.01") X(25000, "0.025") X(50000, "0.05") X(100000, "0.1") \
+    X(250000, "0.25") X(500000, "0.5") X(1000000, "1") X(2500000, "2.5")
+/* clang-format on */
 
 #define BOUND_INDEX(us, seconds) PAUSE_BOUND_##us##_US,
 enum { PAUSE_BOUNDS(BOUND_INDEX) PAUSE_BOUND_COUNT };

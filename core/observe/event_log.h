@@ -25,6 +25,6 @@ void event_log_close(struct event_log *log);
 void event_log_forget(struct event_log *log);
 
 /* An observer. */
-void event_log_observe(void *log, const struct event *event);
+void event_log_observe(void *self, const struct event *event);
 
 #endif
