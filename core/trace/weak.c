@@ -114,21 +114,6 @@ static void revive_ready(struct tracer *tracer, void *unused) {
     handles_visit_claimed(tracer->trace, HANDLES_OF(HANDLE_FINALIZABLE), revive_if_ready, tracer);
 }
 
-static enum weak_outcome settle_registrations(struct trace *trace) {
-    if (!handles_were_created(trace->scope.handles, HANDLES_OF(HANDLE_FINALIZABLE)))
-        return WEAK_SETTLED;
-    if (trace->deadline_ns && !dispose_of_dead_in_time(trace))
-        return WEAK_PARTLY_SETTLED;
-    if (!queue_dead(trace))
-        return WEAK_SETTLED;
-    if (trace->deadline_ns)
-        trace->deadline_ns = larger(trace->deadline_ns, now_ns() + trace->grace_ns);
-    return trace_run(trace, revive_ready, NULL) && ephemerons_trace(trace) ? WEAK_SETTLED
-                                                                           : WEAK_PARTLY_SETTLED;
-}
-
-/* ---- In order ---- */
-
 static void note_if_dead(struct handle *handle, enum handle_kind kind, void *context) {
     (void)kind;
     struct trace *trace = context;
@@ -146,6 +131,22 @@ static void drop_deadline_if_the_dead_can_be_found(struct trace *trace) {
                       note_if_dead, trace);
 }
 
+static enum weak_outcome settle_registrations(struct trace *trace) {
+    if (!handles_were_created(trace->scope.handles, HANDLES_OF(HANDLE_FINALIZABLE)))
+        return WEAK_SETTLED;
+    if (trace->deadline_ns && !dispose_of_dead_in_time(trace))
+        return WEAK_PARTLY_SETTLED;
+    if (!queue_dead(trace))
+        return WEAK_SETTLED;
+    drop_deadline_if_the_dead_can_be_found(trace);
+    if (trace->deadline_ns)
+        trace->deadline_ns = larger(trace->deadline_ns, now_ns() + trace->grace_ns);
+    return trace_run(trace, revive_ready, NULL) && ephemerons_trace(trace) ? WEAK_SETTLED
+                                                                           : WEAK_PARTLY_SETTLED;
+}
+
+/* ---- In order ---- */
+
 enum weak_outcome weak_settle(struct trace *trace) {
     const struct trace_scope *scope = &trace->scope;
     require_leader(scope->team);
@@ -153,7 +154,6 @@ enum weak_outcome weak_settle(struct trace *trace) {
     DCHECK(stack_set_is_empty(&trace->stacks));
     if (!ephemerons_trace(trace))
         return WEAK_OUT_OF_TIME;
-    drop_deadline_if_the_dead_can_be_found(trace);
     if (scope->host->roots_are_traced)
         scope->host->roots_are_traced(scope->host->self, trace->generation);
     if (handles_were_created(scope->handles, HANDLES_OF(HANDLE_SHORT_WEAK)))

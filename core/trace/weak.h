@@ -3,9 +3,10 @@
  *
  * A cycle's trace may run out of time on the way, and be taken up again in a later pause. That is safe at
  * each point where it can happen. Before the short weak handles are cleared, nothing has changed. They are
- * cleared all at once, so the program never sees some of them gone and others not. After that it gives up
- * only if no other kind of handle refers to a dead object. Only a finalizer then leads to the dead, and the
- * cycle follows what it does with them as it follows any other reference. */
+ * cleared all at once, so the program never sees some of them gone and others not. After that, the dead are
+ * in the state of any object that waits for a finalizer: only a finalizer or a long weak handle leads to
+ * them, and the cycle follows what the program then does with them as it follows any other reference. Once
+ * finalizers are queued, it gives up only if no such handle refers to a dead object. */
 #ifndef CORE_TRACE_WEAK_H
 #define CORE_TRACE_WEAK_H
 
