@@ -67,6 +67,7 @@ void measurement_write_json(const struct measurement *measurement, json_object *
     json_object_object_add(object, "threads", json_object_new_uint64(measurement->threads));
     json_object_object_add(object, "backend", json_object_new_string(backend_name(measurement->server)));
     json_object_object_add(object, "heaps", json_object_new_uint64(measurement->heaps));
+    json_object_object_add(object, "active_heaps", json_object_new_uint64(measurement->active_heaps));
     json_object_object_add(object, "checksum", json_object_new_string(checksum));
     json_object_object_add(object, "checksum_verified",
                            json_object_new_boolean(measurement->checksum_verified));
@@ -113,6 +114,7 @@ static bool read_measurement(struct measurement *measurement, const json_object 
     *measurement = (struct measurement){
         .server = strcmp(backend, backend_name(true)) == 0,
         .heaps = (unsigned)json_object_get_uint64(json_object_object_get(object, "heaps")),
+        .active_heaps = (unsigned)json_object_get_uint64(json_object_object_get(object, "active_heaps")),
         .threads = (unsigned)json_object_get_uint64(json_object_object_get(object, "threads")),
         .checksum = strtoull(checksum, NULL, 16),
         .checksum_verified = json_object_get_boolean(json_object_object_get(object, "checksum_verified")),

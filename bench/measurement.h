@@ -44,7 +44,7 @@ enum metric {
 
 struct measurement {
     bool server;
-    unsigned heaps;
+    unsigned heaps, active_heaps; /* the second at the end */
     unsigned threads;
     uint64_t checksum;
     bool checksum_verified; /* false if none is known to check it against */

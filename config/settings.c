@@ -122,9 +122,14 @@ static bool set_trimmed(struct settings *settings, const char *name, const char 
         return fail_unknown_name(name, origin, error);
     const struct setting_row *row = setting_row(id);
     uint64_t number;
-    if (!value_parse(row, text, &number))
-        return fail_with(error, "%s: %s cannot be \"%.80s\"; it takes %s", origin, name, text,
-                         value_describe_valid(row).text);
+    if (!value_parse(row, text, &number)) {
+        fail_with(error, "%s: %s cannot be \"%.80s\"; it takes %s", origin, name, text,
+                  value_describe_valid(row).text);
+        bool is_tolerated = row->was_unchecked && source == SOURCE_FILE;
+        if (is_tolerated)
+            settings_note_ignored(settings, error);
+        return is_tolerated;
+    }
     if (!store_request(settings, id, source, number, value_is_text(row) ? text : NULL, origin))
         return fail_without_memory(error);
     if (id >= SETTING_COUNT)

@@ -17,6 +17,13 @@
         .default_rule = (default_rule_), .meaning = (meaning_)                                               \
     }
 
+#define LIMIT_PART(name_, kind_, max_, meaning_)                                                             \
+    {                                                                                                        \
+        .name = (name_), .kind = (kind_), .min = 1, .max = (max_), .zero_word = "none",                      \
+        .was_unchecked = true, .meaning = (meaning_)                                                         \
+    }
+
+static const char *const huge_page_choices[] = {"auto", "false", "true"};
 static const char *const latency_modes[] = {"Batch", "Interactive", "LowLatency", "SustainedLowLatency"};
 
 static const struct setting_row rows[] = {
@@ -68,6 +75,22 @@ static const struct setting_row rows[] = {
                             .zero_word = "auto",
                             .default_rule = "one per usable processor",
                             .meaning = "Number of server heaps, at most the usable processors"},
+    [SETTING_DYNAMIC_ADAPTATION_MODE] = {.name = "DynamicAdaptationMode",
+                                         .kind = VALUE_COUNT,
+                                         .max = 1,
+                                         .default_number = 1,
+                                         .was_unchecked = true,
+                                         .default_rule = "1, or 0 if HeapCount is set",
+                                         .meaning =
+                                             "1: the server heaps in use follow the load. 0: all are used"},
+    [SETTING_MAX_HEAP_COUNT] = {.name = "MaxHeapCount",
+                                .kind = VALUE_COUNT,
+                                .min = 1,
+                                .max = 1024,
+                                .zero_word = "auto",
+                                .was_unchecked = true,
+                                .default_rule = "all heaps",
+                                .meaning = "Most server heaps in use while they follow the load"},
     [SETTING_NO_AFFINITIZE] = {.name = "NoAffinitize",
                                .kind = VALUE_BOOL,
                                .meaning = "Leave server collector threads unbound"},
@@ -99,6 +122,31 @@ static const struct setting_row rows[] = {
                                          .zero_word = "none",
                                          .meaning =
                                              "The ceiling as a share of memory, unless HeapHardLimit is set"},
+    [SETTING_HEAP_HARD_LIMIT_SOH] = LIMIT_PART("HeapHardLimitSOH", VALUE_SIZE, MAX_SIZE_BYTES,
+                                               ".NET's ceiling for small objects; the three are added up"),
+    [SETTING_HEAP_HARD_LIMIT_LOH] = LIMIT_PART("HeapHardLimitLOH", VALUE_SIZE, MAX_SIZE_BYTES,
+                                               ".NET's ceiling for large objects; the three are added up"),
+    [SETTING_HEAP_HARD_LIMIT_POH] = LIMIT_PART("HeapHardLimitPOH", VALUE_SIZE, MAX_SIZE_BYTES,
+                                               ".NET's ceiling for pinned objects; the three are added up"),
+    [SETTING_HEAP_HARD_LIMIT_SOH_PERCENT] =
+        LIMIT_PART("HeapHardLimitSOHPercent", VALUE_PERCENT, 100, "The same as a share of memory"),
+    [SETTING_HEAP_HARD_LIMIT_LOH_PERCENT] =
+        LIMIT_PART("HeapHardLimitLOHPercent", VALUE_PERCENT, 100, "The same as a share of memory"),
+    [SETTING_HEAP_HARD_LIMIT_POH_PERCENT] =
+        LIMIT_PART("HeapHardLimitPOHPercent", VALUE_PERCENT, 100, "The same as a share of memory"),
+    [SETTING_HEAP_SOFT_LIMIT] = {.name = "HeapSoftLimit",
+                                 .kind = VALUE_SIZE,
+                                 .min = MIB,
+                                 .max = MAX_SIZE_BYTES,
+                                 .zero_word = "none",
+                                 .meaning = "Committed memory to aim under; never a cause of out-of-memory"},
+    [SETTING_OVERHEAD_LIMIT] = {.name = "OverheadLimit",
+                                .kind = VALUE_PERCENT,
+                                .min = 1,
+                                .max = 99,
+                                .zero_word = "none",
+                                .meaning =
+                                    "Share of time in fruitless collections at which allocation fails"},
     [SETTING_HIGH_MEMORY_PERCENT] = {.name = "HighMemoryPercent",
                                      .alias = "HighMemPercent",
                                      .kind = VALUE_PERCENT,
@@ -121,6 +169,11 @@ static const struct setting_row rows[] = {
                               .zero_word = "auto",
                               .default_rule = "from the machine",
                               .meaning = "Address space reserved for the heap"},
+    [SETTING_HUGE_PAGES] = {.name = "HugePages",
+                            .kind = VALUE_CHOICE,
+                            .max = 2,
+                            .choices = huge_page_choices,
+                            .meaning = "Ask for huge pages; auto does where they would be filled"},
     [SETTING_EVENT_LOG] = {.name = "EventLog",
                            .kind = VALUE_PATH,
                            .zero_word = "none",
@@ -176,17 +229,10 @@ static const struct setting_row rows[] = {
     {.name = "DGen0GrowthMinFactor"},
     {.name = "DGen0GrowthPercent"},
     {.name = "DTargetTCP"},
-    {.name = "DynamicAdaptationMode"},
     {.name = "EnabledInstructionSets"},
     {.name = "EnableSpecialRegions"},
     {.name = "ForceCompact"},
     {.name = "Gen1MaxSize"},
-    {.name = "HeapHardLimitLOH"},
-    {.name = "HeapHardLimitLOHPercent"},
-    {.name = "HeapHardLimitPOH"},
-    {.name = "HeapHardLimitPOHPercent"},
-    {.name = "HeapHardLimitSOH"},
-    {.name = "HeapHardLimitSOHPercent"},
     {.name = "HeapVerify"},
     {.name = "LargePages"},
     {.name = "LatencyLevel"},
@@ -195,7 +241,6 @@ static const struct setting_row rows[] = {
     {.name = "LogFileSize"},
     {.name = "LOHCompact"},
     {.name = "LowSkipRatio"},
-    {.name = "MaxHeapCount"},
     {.name = "Name"},
     {.name = "Path"},
     {.name = "ProvModeStress"},

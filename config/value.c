@@ -114,7 +114,13 @@ bool value_parse(const struct setting_row *row, const char *text, uint64_t *numb
             return !is_one_of(text, truth_words[true]); /* whoever wrote that took it for a switch */
         return row->kind != VALUE_RANGES || value_text_is_default(row, text) || ranges_are_valid(text);
     }
-    if (row->kind == VALUE_BOOL) {
+    if (row->choices && strcmp(row->choices[row->max], truth_words[true][0]) == 0 &&
+        !parse_word(row, text, number)) {
+        /* A switch with a third position, in which 1 must not stand for the second choice. */
+        *number = row->max - !is_one_of(text, truth_words[true]);
+        return *number == row->max || is_one_of(text, truth_words[false]);
+    }
+    if (row->kind == VALUE_BOOL || (row->kind == VALUE_COUNT && row->max == 1)) {
         *number = is_one_of(text, truth_words[true]);
         return *number || is_one_of(text, truth_words[false]);
     }

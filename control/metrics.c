@@ -58,6 +58,9 @@ static void print_collector(FILE *out, const harrow_stats *stats) {
     family_print_number(family_begin(out, "limit_bytes", "gauge", "The hard limit, or 0."),
                         stats->limit_bytes);
 
+    family_print_number(family_begin(out, "soft_limit_bytes", "gauge", "The soft limit, or 0."),
+                        stats->soft_limit_bytes);
+    family_print_number(family_begin(out, "active_heaps", "gauge", "The heaps in use."), stats->active_heaps);
     struct family family =
         family_begin(out, "budget_bytes", "gauge", "Each generation's budget, of all heaps together.");
     for (enum generation generation = GEN0; generation <= GEN2; generation++)

@@ -12,7 +12,10 @@ enum { MAX_UNINTERRUPTED_ZEROING_BYTES = 4 << 20 };
  * may take the room that its last resort made this often. */
 enum { MAX_DEFERRALS = 4, MAX_LAST_RESORTS = 16 };
 
-enum obstacle { NO_OBSTACLE, GEN0_BUDGET, GEN2_BUDGET, NO_MEMORY };
+/* Finalizers can bring objects back for ever. */
+enum { MAX_FINALIZER_WAITS = 4 };
+
+enum obstacle { NO_OBSTACLE, GEN0_BUDGET, GEN2_BUDGET, NO_MEMORY, TOO_MUCH_OVERHEAD };
 
 enum remedy { COLLECT_YOUNG, COLLECT_EVERYTHING, COMPACT_EVERYTHING };
 
@@ -29,9 +32,14 @@ struct allocation {
     uint64_t held_since_ns, released_ns; /* the first is 0 until something holds the thread */
 
     bool ignores_gen0_budget, ignores_gen2_budget;
-    unsigned remedy, deferrals;
+    unsigned remedy, deferrals, finalizer_waits;
+    uint64_t cycle_id;        /* that it has hastened */
+    bool has_left_finalizers; /* its last collection for memory did */
     bool is_hopeless;
 };
+
+/* Why this thread's last allocation failed, for the message. */
+static _Thread_local bool is_refused_for_overhead;
 
 /* ---- One attempt ---- */
 
@@ -40,9 +48,9 @@ static unsigned home_nursery(const struct instance *instance) {
 }
 
 /* A thread whose own nursery is spent goes on with the budget of the nearest that is not. */
-static struct nursery *nursery_with_budget(const struct space *space, unsigned home) {
+static struct nursery *nursery_with_budget(struct space *space, unsigned home) {
     for_each_nearest(index, &space->nursery_places, home) {
-        if (nursery_has_budget(&space->nurseries[index]))
+        if (nursery_has_budget(&space->nurseries[index]) && nursery_open(space, &space->nurseries[index]))
             return &space->nurseries[index];
     }
     return NULL;
@@ -100,7 +108,8 @@ static void zero_block(void *argument) {
 static struct object *allocate_large(const struct allocation *allocation, const struct nursery *nursery) {
     struct instance *instance = allocation->instance;
     const struct host *host = collector_host(instance->collector);
-    struct large_block *block = large_reserve(instance->space, nursery->arena_index, allocation->bytes);
+    struct large_block *block = large_reserve(instance->space, nursery->arena_index, allocation->bytes,
+                                              allocation->flags & ALLOCATE_HAS_REFERENCES);
     if (!block)
         return NULL;
     if (allocation->flags & ALLOCATE_ZEROING_OPTIONAL)
@@ -110,8 +119,7 @@ static struct object *allocate_large(const struct allocation *allocation, const 
         host->while_blocked(host->self, zero_block, &zeroing);
     else
         zero_block(&zeroing);
-    return large_publish(instance->space, block, allocation->flags & ALLOCATE_HAS_REFERENCES,
-                         allocation->flags & ALLOCATE_PINNED);
+    return large_publish(instance->space, block, allocation->flags & ALLOCATE_PINNED);
 }
 
 static enum obstacle try_old(struct allocation *allocation) {
@@ -126,9 +134,7 @@ static enum obstacle try_old(struct allocation *allocation) {
                              : nursery_allocate_pinned(instance->space, nursery, allocation->bytes);
     if (!allocation->object)
         return NO_MEMORY;
-    /* The program may publish it with a plain store. A marker that finds it there must also find it marked,
-     * or would scan it before it has a type. */
-    release_fence();
+
     add_relaxed(&instance->space->totals.allocated_bytes, allocation->bytes);
     allocation->context->large_bytes += (int64_t)allocation->bytes;
     notices_check(&instance->notices, instance->collector);
@@ -172,7 +178,11 @@ static enum obstacle try_once(struct allocation *allocation) {
     bool is_old = allocation->flags & (ALLOCATE_LARGE | ALLOCATE_PINNED);
     if (!is_old && (allocation->object = allocate_in_span(allocation)))
         return NO_OBSTACLE;
+    if (thrashing_refuses(&instance->thrashing))
+        return TOO_MUCH_OVERHEAD;
     assist(allocation, is_old);
+    if ((allocation->flags & ALLOCATE_FINALIZABLE) || allocation->context->spare_registrations)
+        note_held(allocation, backlog_keep_pace(instance));
     if (!is_old)
         touch_ahead_if_scarce(allocation);
     allocation->released_ns = allocation->held_since_ns ? now_ns() : 0;
@@ -190,7 +200,10 @@ static void collect_for_memory(struct allocation *allocation) {
                               .reason = REASON_NO_MEMORY,
                               .compaction = remedy >= COMPACT_EVERYTHING ? COMPACT_ALL : COMPACT_IF_IT_PAYS,
                               .wanted_bytes = allocation->bytes};
+    const struct finalization *finalization = collector_finalization(allocation->instance->collector);
+    uint64_t taken_count = finalization_taken_count(finalization);
     enum outcome outcome = instance_collect_locked(allocation->instance, request);
+    allocation->has_left_finalizers = finalization->queued_count != taken_count;
     allocation->is_hopeless = remedy >= COMPACT_EVERYTHING &&
                               (outcome == OUTCOME_NO_ROOM || remedy >= COMPACT_EVERYTHING + MAX_LAST_RESORTS);
 }
@@ -218,6 +231,22 @@ static void remove_obstacle(void *argument) {
     allocation->ignores_gen0_budget |= allocation->obstacle == GEN0_BUDGET;
 }
 
+/* A cycle comes before a blocking collection of gen2, and after one of the young generations. */
+static bool is_left_to_cycle(struct allocation *allocation) {
+    bool is_old = allocation->flags & (ALLOCATE_LARGE | ALLOCATE_PINNED);
+    return allocation->remedy == (is_old ? COLLECT_YOUNG : COLLECT_EVERYTHING) &&
+           collector_hasten_cycle(allocation->instance->collector, &allocation->cycle_id);
+}
+
+/* What they held is free once they have run and gen2 is collected again. */
+static void wait_for_finalizers(struct allocation *allocation) {
+    allocation->has_left_finalizers = false;
+    if (allocation->finalizer_waits++ >= MAX_FINALIZER_WAITS || !backlog_wait_for_all(allocation->instance))
+        return;
+    allocation->remedy = COLLECT_EVERYTHING;
+    allocation->is_hopeless = false;
+}
+
 /* ---- The loop ---- */
 
 /* Gen1 every fourth time and gen2 every sixteenth, with everything moved that can be. */
@@ -234,8 +263,10 @@ static NEVER_INLINE struct object *allocate_or_collect(struct instance *instance
                                                        struct allocation_context *context, size_t bytes,
                                                        unsigned flags, uint64_t held_since_ns) {
     if (bytes >= instance->space->large_object_bytes) {
-        if (bytes > room_for_largest_object(instance->space))
+        if (bytes > room_for_largest_object(instance->space)) {
+            is_refused_for_overhead = false;
             return NULL;
+        }
         flags |= ALLOCATE_LARGE;
     }
     if (unlikely(instance->fixed.stress_allocations))
@@ -247,13 +278,19 @@ static NEVER_INLINE struct object *allocate_or_collect(struct instance *instance
                                     .held_since_ns = held_since_ns,
                                     .released_ns = held_since_ns ? now_ns() : 0};
     while ((allocation.obstacle = try_once(&allocation)) != NO_OBSTACLE) {
-        if (allocation.obstacle == NO_MEMORY && allocation.is_hopeless)
-            break;
         note_held(&allocation, now_ns());
-        instance_exclusively(instance, remove_obstacle, &allocation);
+        if (allocation.obstacle == NO_MEMORY && allocation.has_left_finalizers)
+            wait_for_finalizers(&allocation);
+        if (allocation.obstacle == TOO_MUCH_OVERHEAD ||
+            (allocation.obstacle == NO_MEMORY && allocation.is_hopeless))
+            break;
+        if (allocation.obstacle != NO_MEMORY || !is_left_to_cycle(&allocation))
+            instance_exclusively(instance, remove_obstacle, &allocation);
     }
     if (allocation.held_since_ns)
         collector_note_stall(instance->collector, excess(allocation.released_ns, allocation.held_since_ns));
+    if (!allocation.object)
+        is_refused_for_overhead = allocation.obstacle == TOO_MUCH_OVERHEAD;
     if (allocation.registration && allocation.object)
         handle_store(allocation.registration, &allocation.registration->object, allocation.object);
     else if (allocation.registration)
@@ -297,7 +334,17 @@ void instance_describe_no_memory(const struct instance *instance, size_t bytes, 
     const struct space *space = instance->space;
     size_t limit_bytes = load_relaxed(&space->account.limit_bytes);
     size_t committed_bytes = load_relaxed(&space->account.committed_bytes);
-    if (limit_bytes && limit_bytes < space->map.bytes)
+    if (is_refused_for_overhead)
+        (void)snprintf(message, capacity,
+                       "out of memory: collections take more of the time than OverheadLimit allows, with %zu "
+                       "bytes committed",
+                       committed_bytes);
+    else if (load_relaxed(&space->account.was_refused))
+        (void)snprintf(message, capacity,
+                       "out of memory: the system refuses a request for %zu bytes (ulimit -d, "
+                       "vm.overcommit_memory), with %zu committed",
+                       bytes, committed_bytes);
+    else if (limit_bytes && limit_bytes < space->map.bytes)
         (void)snprintf(
             message, capacity,
             "out of memory: a request for %zu bytes does not fit under the limit of %zu bytes (%s), "

@@ -15,7 +15,10 @@ enum allocation_flags {
 
 /* Returns zeroed memory, in which the host must write a type before this thread's next safepoint; or NULL,
  * once a full compaction has not made room. `bytes` need not be rounded. `held_since_ns` is when the thread
- * began to wait at a safepoint just before, or 0. */
+ * began to wait at a safepoint just before, or 0.
+ *
+ * A large or pinned object needs a release fence after its type. The program may publish it with a plain
+ * store, and a marker that finds it there must see its type and any mark. */
 struct object *instance_allocate(struct instance *instance, struct allocation_context *context, size_t bytes,
                                  unsigned flags, uint64_t held_since_ns);
 

@@ -41,10 +41,42 @@ static void note_if_set(struct settings *settings, enum setting_id id, const cha
                           settings_origin(settings, id), reason);
 }
 
+/* .NET's three limits, which mean nothing without the first. Returns 0 if they give none. */
+static size_t sum_of_limit_parts(const struct settings *settings, const struct memory_status *memory) {
+    bool is_in_bytes = settings_is_set(settings, SETTING_HEAP_HARD_LIMIT_SOH);
+    enum setting_id first = is_in_bytes ? SETTING_HEAP_HARD_LIMIT_SOH : SETTING_HEAP_HARD_LIMIT_SOH_PERCENT;
+    size_t sum = settings_number(settings, first) + settings_number(settings, first + 1) +
+                 settings_number(settings, first + 2);
+    size_t bytes = is_in_bytes ? sum : memory->total_bytes * sum / 100;
+    return settings_is_set(settings, first) && bytes >= HEAP_MIN_BYTES ? bytes : 0;
+}
+
+static bool resolve_limit_parts(struct blueprint *blueprint, struct settings *settings,
+                                const struct memory_status *memory) {
+    bool has_whole = settings_is_set(settings, SETTING_HEAP_HARD_LIMIT) ||
+                     settings_is_set(settings, SETTING_HEAP_HARD_LIMIT_PERCENT);
+    if (has_whole || !(blueprint->hard_limit_bytes = sum_of_limit_parts(settings, memory))) {
+        for (enum setting_id id = SETTING_HEAP_HARD_LIMIT_SOH; id <= SETTING_HEAP_HARD_LIMIT_POH_PERCENT;
+             id++)
+            note_if_set(settings, id,
+                        has_whole ? "the limit for the whole heap comes first"
+                                  : "it needs the SOH limit too, and a sum of at least 16MB");
+        return false;
+    }
+    blueprint->limit_setting = "the sum of HeapHardLimitSOH, LOH and POH";
+    settings_add_note(
+        settings,
+        "HeapHardLimitSOH, LOH and POH are applied as their sum: one limit of %zu bytes for all objects",
+        blueprint->hard_limit_bytes);
+    return true;
+}
+
 static bool resolve_hard_limit(struct blueprint *blueprint, struct settings *settings,
                                const struct memory_status *memory, harrow_error *error) {
     size_t *limit_bytes = &blueprint->hard_limit_bytes;
     enum setting_id id;
+    if (resolve_limit_parts(blueprint, settings, memory))
+        return true;
     if (settings_is_set(settings, SETTING_HEAP_HARD_LIMIT)) {
         id = SETTING_HEAP_HARD_LIMIT;
         *limit_bytes = settings_number(settings, id);
@@ -119,6 +151,11 @@ static void plan_server(struct blueprint *blueprint, struct settings *settings,
     blueprint->fixed.numa_aware = settings_number(settings, SETTING_NUMA_AWARE);
     blueprint->fixed.nursery_count =
         count_server_heaps(settings, usable_processors, blueprint->hard_limit_bytes);
+    if (number_or(settings, SETTING_DYNAMIC_ADAPTATION_MODE, !settings_is_set(settings, SETTING_HEAP_COUNT)))
+        blueprint->fixed.adaptive_nursery_limit = (unsigned)smaller(
+            number_or(settings, SETTING_MAX_HEAP_COUNT, MAX_HEAPS), blueprint->fixed.nursery_count);
+    else
+        note_if_set(settings, SETTING_MAX_HEAP_COUNT, "it needs DynamicAdaptationMode=1");
     /* Even steps through the topology's order spread the heaps over nodes, then caches, then cores. */
     for (unsigned heap = 0; heap < blueprint->fixed.nursery_count; heap++)
         blueprint->fixed.nursery_processors[heap] =
@@ -129,6 +166,7 @@ static bool resolve_backend(struct blueprint *blueprint, struct settings *settin
                             const struct machine *machine, harrow_error *error) {
     if (!settings_number(settings, SETTING_SERVER)) {
         note_if_set(settings, SETTING_HEAP_COUNT, "it is for server mode");
+        note_if_set(settings, SETTING_MAX_HEAP_COUNT, "it is for server mode");
         note_if_set(settings, SETTING_HEAP_AFFINITIZE_MASK, "it is for server mode");
         note_if_set(settings, SETTING_HEAP_AFFINITIZE_RANGES, "it is for server mode");
         return true;
@@ -210,6 +248,9 @@ static void resolve_pacing(struct blueprint *blueprint, struct settings *setting
     tuning->is_goal_asked_for = settings_is_set(settings, SETTING_PAUSE_GOAL);
     tuning->high_memory_percent = settings_number(settings, SETTING_HIGH_MEMORY_PERCENT);
     tuning->conserve_memory = settings_number(settings, SETTING_CONSERVE_MEMORY);
+    tuning->soft_limit_bytes = settings_number(settings, SETTING_HEAP_SOFT_LIMIT);
+    tuning->overhead_limit_percent = settings_number(settings, SETTING_OVERHEAD_LIMIT);
+    tuning->adaptive_nursery_limit = blueprint->fixed.adaptive_nursery_limit;
     tuning->retain_vm = settings_number(settings, SETTING_RETAIN_VM);
 }
 
@@ -237,6 +278,10 @@ static void record_effective_values(const struct blueprint *blueprint, struct se
     settings_record_effective(settings, SETTING_SERVER, blueprint->fixed.server);
     settings_record_effective(settings, SETTING_CONCURRENT, blueprint->fixed.concurrent);
     settings_record_effective(settings, SETTING_HEAP_COUNT, blueprint->fixed.nursery_count);
+    unsigned nursery_limit = blueprint->fixed.adaptive_nursery_limit;
+    settings_record_effective(settings, SETTING_DYNAMIC_ADAPTATION_MODE, nursery_limit != 0);
+    settings_record_effective(settings, SETTING_MAX_HEAP_COUNT,
+                              nursery_limit ? nursery_limit : blueprint->fixed.nursery_count);
     settings_record_effective(settings, SETTING_LOH_THRESHOLD, blueprint->fixed.large_object_bytes);
     settings_record_effective(settings, SETTING_REGION_RANGE, blueprint->fixed.reservation_bytes);
     settings_record_effective(settings, SETTING_PAUSE_GOAL, pause_goal_in_force_ns(&blueprint->tuning));
@@ -251,6 +296,7 @@ bool blueprint_resolve(struct blueprint *blueprint, struct settings *settings, c
                                         .event_log_path = settings_text(settings, SETTING_EVENT_LOG),
                                         .concurrent = settings_number(settings, SETTING_CONCURRENT),
                                         .nursery_count = 1,
+                                        .huge_pages = settings_number(settings, SETTING_HUGE_PAGES),
                                         .verify = settings_number(settings, SETTING_VERIFY),
                                         .stress_allocations = settings_number(settings, SETTING_STRESS),
                                     }};

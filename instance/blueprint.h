@@ -3,6 +3,7 @@
 #define INSTANCE_BLUEPRINT_H
 
 #include "config/settings.h"
+#include "core/heap/space.h"
 #include "core/policy/tuning.h"
 #include "numa/machine.h"
 #include "os/memory_status.h"
@@ -17,6 +18,8 @@ struct fixed_choices {
     unsigned nursery_processors[MAX_HEAPS]; /* by their index in the machine */
     bool bind_threads;
     bool numa_aware;
+    unsigned adaptive_nursery_limit; /* as in the tuning */
+    enum huge_pages huge_pages;
     size_t reservation_bytes;
     size_t large_object_bytes;
     const char *event_log_path; /* NULL: none. Points into the settings */

@@ -13,7 +13,7 @@
 
 #define GEN1_MIN_BYTES (2 * MIB)
 
-#define GEN2_MIN_ALL_NURSERIES_BYTES (32 * MIB)
+#define GEN2_MIN_ALL_NURSERIES_BYTES (16 * MIB)
 
 /* The part of the hard limit, and of memory, that one generation's budgets may claim over all nurseries. */
 #define LIMIT_DIVISOR 8

@@ -3,6 +3,7 @@
 
 #include "core/heap/pool.h"
 #include "core/heap/trim.h"
+#include "core/policy/memory_goal.h"
 #include "instance/instance.h"
 #include "instance/retune.h"
 #include "instance/stats.h"
@@ -29,6 +30,8 @@ static void collect(struct instance *instance, enum reason reason, const struct 
     if (instance_collect_locked(instance, request) == OUTCOME_SKIPPED) {
         history->allocated_at_collection_bytes = before->allocated_at_collection_bytes;
         history->floating_bytes = before->floating_bytes;
+        history->settled_bytes = before->settled_bytes;
+        history->is_settling = false;
     } else if (!cycle_is_collecting(space_cycle_state(instance->space))) {
         history->floating_bytes = 0;
     }
@@ -50,12 +53,26 @@ void housekeeping_follow_memory(struct instance *instance, const struct memory_s
         report_warning("the memory limit has changed, but the heap keeps its old one: %s", error.message);
 }
 
+void housekeeping_follow_neighbours(struct instance *instance, const struct memory_status *memory) {
+    struct commit_account *account = &instance->space->account;
+    if (!memory->margin.limit_bytes)
+        return;
+    size_t committed_bytes = load_relaxed(&account->committed_bytes);
+    size_t limit_bytes =
+        goal_outside_limit_bytes(committed_bytes, memory->margin.available_bytes, memory->margin.limit_bytes,
+                                 collector_tuning(instance->collector).high_memory_percent);
+    store_relaxed(&account->outside_limit_bytes, limit_bytes);
+    store_relaxed(&account->alert_bytes, goal_alert_bytes(committed_bytes, limit_bytes));
+}
+
 void housekeeping_tick(struct instance *instance, const struct memory_status *memory) {
     struct collector *collector = instance->collector;
     struct timer_history *history = &instance->housekeeping.history;
     if (instance->no_gc.is_active)
         return;
     housekeeping_follow_memory(instance, memory);
+    housekeeping_follow_neighbours(instance, memory);
+    collector_keep_to_soft_limit(collector);
     struct area_sizes sizes = space_sizes(instance->space);
     struct old_timing old = collector_old_timing(collector);
     struct tuning tuning = collector_tuning(collector);
@@ -65,19 +82,22 @@ void housekeeping_tick(struct instance *instance, const struct memory_status *me
                                  .young_bytes = sizes.object_bytes[AREA_GEN0] + sizes.object_bytes[AREA_GEN1],
                                  .old_collected_ns = old.ended_ns,
                                  .old_duration_ns = old.duration_ns,
-                                 .memory_load_percent = memory_load_percent_of(memory)};
+                                 .memory_load_percent = memory_load_percent_of(memory),
+                                 .has_cycle = space_cycle_state(instance->space) != CYCLE_IDLE};
     struct timer_history before = *history;
     switch (choose_timer_task(history, &sample, &tuning)) {
     case TIMER_NONE:
         break;
     case TIMER_TRIM_STALE:
         trim_stale_granules(instance->space, TICKS_UNTIL_STALE);
+        collector_release_handle_blocks(collector);
         break;
     case TIMER_TRIM_ALL:
         trim_all(instance);
         break;
     case TIMER_COLLECT_IDLE:
         collect(instance, REASON_IDLE, &before);
+        collector_shrink_budgets(collector);
         break;
     case TIMER_COLLECT_FOR_LOAD:
         collect(instance, REASON_MEMORY_LOAD, &before);
@@ -120,14 +140,18 @@ static void *keep_house(void *argument) {
     struct usage usage = {now_ns(), other_threads_cpu_ns(), false};
     const uint64_t tick_ns = (uint64_t)TICK_MS * NS_PER_MS;
     for (uint64_t next_tick_ns = now_ns() + tick_ns;;) {
-        bool wants_pages = exchange_ordered(&space->wants_pages, false);
+        bool was_woken = exchange_ordered(&space->wants_timer, false);
         uint64_t now = now_ns();
         if (load_ordered(&instance->housekeeping.must_stop))
             return NULL;
-        if (wants_pages && !(has_idle_processor(instance, &usage) && pool_touch_ahead(space)))
+        if (was_woken && !load_relaxed(&space->account.alert_bytes)) {
+            struct memory_status memory = memory_status_read("");
+            housekeeping_follow_neighbours(instance, &memory);
+        } else if (was_woken && !(has_idle_processor(instance, &usage) && pool_touch_ahead(space))) {
             sleep_ns(BUSY_MACHINE_REST_NS);
+        }
         if (now < next_tick_ns) {
-            futex_wait(&space->wants_pages, false, next_tick_ns - now);
+            futex_wait(&space->wants_timer, false, next_tick_ns - now);
         } else {
             tick(instance);
             next_tick_ns = now_ns() + tick_ns;
@@ -147,8 +171,8 @@ void housekeeping_stop(struct instance *instance) {
     if (!housekeeping->is_running)
         return;
     store_ordered(&housekeeping->must_stop, true);
-    store_ordered(&instance->space->wants_pages, true); /* the thread sleeps on it */
-    futex_wake_all(&instance->space->wants_pages);
+    store_ordered(&instance->space->wants_timer, true);
+    futex_wake_all(&instance->space->wants_timer);
     pthread_join(housekeeping->thread, NULL);
     housekeeping->is_running = false;
 }

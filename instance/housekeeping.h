@@ -25,6 +25,9 @@ void housekeeping_stop(struct instance *instance);
 /* One tick, which tests can also call. The caller holds the collection lock. */
 void housekeeping_tick(struct instance *instance, const struct memory_status *memory);
 
+/* The part of a tick that tells the collector what other processes leave for it. Any thread. */
+void housekeeping_follow_neighbours(struct instance *instance, const struct memory_status *memory);
+
 /* The part of a tick that retunes for a changed memory size. Under the collection lock. */
 void housekeeping_follow_memory(struct instance *instance, const struct memory_status *memory);
 

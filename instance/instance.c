@@ -24,6 +24,7 @@ static bool create_collector(struct instance *instance, const struct blueprint *
                                   .limit_bytes = blueprint->hard_limit_bytes,
                                   .large_object_bytes = instance->fixed.large_object_bytes,
                                   .machine = &instance->machine,
+                                  .huge_pages = instance->fixed.huge_pages,
                                   .verify = instance->fixed.verify,
                                   .tuning = blueprint->tuning,
                                   .host = *host};
@@ -45,7 +46,7 @@ static bool open_event_log(struct instance *instance, harrow_error *error) {
                         strerror(errno));
 }
 
-/* Keeps the notices and the count of outside memory in step with the collections. */
+/* Keeps the instance's parts in step with the collections. */
 static void follow_collections(void *self, const struct event *event) {
     struct instance *instance = self;
     bool is_of_gen2 = event->record->generation == GEN2;
@@ -54,6 +55,9 @@ static void follow_collections(void *self, const struct event *event) {
         store_relaxed(&instance->pressure.recent_bytes, 0);
     } else if (event->kind == EVENT_COLLECTION_PUBLISHED && is_of_gen2) {
         notices_complete(&instance->notices);
+        thrashing_note_collection(instance, event->record);
+    } else if (event->kind == EVENT_PAUSE_ENDED) {
+        backlog_note_pause(instance, event->record);
     } else if (event->kind == EVENT_COLLECTION_PUBLISHED) {
         notices_check(&instance->notices, instance->collector);
     }
@@ -92,6 +96,7 @@ bool instance_create(struct instance *instance, struct settings *settings, const
     if (!open_event_log(instance, error))
         return false;
     add_observers(instance, observer);
+    housekeeping_follow_neighbours(instance, &instance->housekeeping.memory);
     housekeeping_start(instance);
     return true;
 }

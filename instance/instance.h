@@ -8,11 +8,13 @@
 #include "core/collect/collector.h"
 #include "core/observe/counters.h"
 #include "core/observe/event_log.h"
+#include "instance/backlog.h"
 #include "instance/blueprint.h"
 #include "instance/housekeeping.h"
 #include "instance/no_gc.h"
 #include "instance/notices.h"
 #include "instance/pressure.h"
+#include "instance/thrashing.h"
 
 struct instance {
     struct collector *collector;
@@ -27,6 +29,8 @@ struct instance {
     struct no_gc_region no_gc;
     struct notices notices;
     struct pressure pressure;
+    struct backlog backlog;
+    struct thrashing thrashing;
     struct shared_counters counters;
     struct event_log event_log; /* under the collection lock */
     struct observer counting, logging, following;

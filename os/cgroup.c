@@ -2,6 +2,7 @@
  * versions at once, so each controller is looked up by itself. No state; any thread may enter. */
 #include "os/cgroup.h"
 
+#include "os/arithmetic.h"
 #include "os/kernel_file.h"
 
 #include <limits.h>
@@ -175,15 +176,22 @@ static uint64_t read_used_bytes(const struct group *group) {
 }
 
 struct cgroup_memory cgroup_read_memory(const char *root) {
-    struct cgroup_memory tightest = {.limit_bytes = SIZE_MAX};
+    struct cgroup_memory tightest = {.limit_bytes = SIZE_MAX, .margin = {SIZE_MAX, SIZE_MAX}};
     struct group group;
     if (!find_group(root, "memory", &group))
         return tightest;
     do {
-        uint64_t limit_bytes = read_limit_bytes(&group);
+        uint64_t limit_bytes = read_limit_bytes(&group), high_bytes = UINT64_MAX;
+        kernel_file_read_column(group.directory, "memory.high", 0, &high_bytes);
+        high_bytes = smaller(high_bytes, limit_bytes);
+        if (high_bytes >= UNLIMITED_FROM_BYTES)
+            continue;
+        uint64_t used_bytes = read_used_bytes(&group);
         /* Of equal limits the parent's is reached first, since siblings count against it. */
         if (limit_bytes < UNLIMITED_FROM_BYTES && limit_bytes <= tightest.limit_bytes)
-            tightest = (struct cgroup_memory){limit_bytes, read_used_bytes(&group)};
+            tightest.limit_bytes = limit_bytes, tightest.used_bytes = used_bytes;
+        if (excess(high_bytes, used_bytes) < tightest.margin.available_bytes)
+            tightest.margin = (struct memory_margin){high_bytes, excess(high_bytes, used_bytes)};
     } while (move_to_parent(&group));
     return tightest;
 }

@@ -7,9 +7,15 @@
 
 #include <stddef.h>
 
+/* How much is left of a limit. */
+struct memory_margin {
+    size_t limit_bytes, available_bytes; /* both SIZE_MAX if there is none */
+};
+
 struct cgroup_memory {
     size_t limit_bytes; /* the tightest; SIZE_MAX if there is none */
     size_t used_bytes;  /* by the group that has that limit, leaving out file cache that can be dropped */
+    struct memory_margin margin; /* the least, under any group's memory.max or memory.high */
 };
 
 struct cgroup_memory cgroup_read_memory(const char *root);

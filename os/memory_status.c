@@ -23,11 +23,16 @@ static struct memory_status read_physical_memory(const char *root) {
 struct memory_status memory_status_read(const char *root) {
     struct memory_status physical = read_physical_memory(root);
     struct cgroup_memory group = cgroup_read_memory(root);
+    physical.margin =
+        (struct memory_margin){physical.total_bytes, physical.total_bytes - physical.used_bytes};
+    if (group.margin.available_bytes < physical.margin.available_bytes)
+        physical.margin = group.margin;
     if (group.limit_bytes >= physical.total_bytes)
         return physical;
     return (struct memory_status){
         .total_bytes = group.limit_bytes,
         .used_bytes = group.used_bytes < group.limit_bytes ? group.used_bytes : group.limit_bytes,
         .limited_by_cgroup = true,
+        .margin = physical.margin,
     };
 }

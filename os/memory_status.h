@@ -2,6 +2,9 @@
 #ifndef OS_MEMORY_STATUS_H
 #define OS_MEMORY_STATUS_H
 
+#include "os/arithmetic.h"
+#include "os/cgroup.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -9,10 +12,14 @@ struct memory_status {
     size_t total_bytes; /* physical memory, or the tightest limit of the cgroup and its parents if lower */
     size_t used_bytes;  /* of that, by all processes, leaving out file cache that can be dropped */
     bool limited_by_cgroup;
+    struct memory_margin margin; /* the least, of the machine and all groups; zero if unknown */
 };
 
 static inline unsigned memory_load_percent_of(const struct memory_status *memory) {
-    return (unsigned)(memory->used_bytes / (memory->total_bytes / 100 + 1));
+    const struct memory_margin *margin = &memory->margin;
+    size_t own_percent = memory->used_bytes / (memory->total_bytes / 100 + 1);
+    return (unsigned)larger(own_percent, (margin->limit_bytes - margin->available_bytes) /
+                                             (margin->limit_bytes / 100 + 1));
 }
 
 /* Reads afresh from /proc and /sys under `root`, which is "" outside tests. */

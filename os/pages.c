@@ -16,17 +16,34 @@ __attribute__((weak)) void __asan_poison_memory_region(const volatile void *star
 __attribute__((weak)) void __asan_unpoison_memory_region(const volatile void *start, size_t bytes);
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
-void *pages_reserve(size_t bytes) {
-    char *mapping = mmap(NULL, bytes + HUGE_PAGE_BYTES, PROT_READ | PROT_WRITE,
-                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+void *pages_reserve_closed(size_t bytes) {
+    char *mapping =
+        mmap(NULL, bytes + HUGE_PAGE_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (mapping == MAP_FAILED)
         return NULL;
     size_t lead_bytes = -(uintptr_t)mapping & (HUGE_PAGE_BYTES - 1);
     if (lead_bytes)
         munmap(mapping, lead_bytes);
     munmap(mapping + lead_bytes + bytes, HUGE_PAGE_BYTES - lead_bytes);
-    madvise(mapping + lead_bytes, bytes, MADV_NOHUGEPAGE);
+    pages_prefer_small(mapping + lead_bytes, bytes);
     return mapping + lead_bytes;
+}
+
+bool pages_open(void *start, size_t bytes) {
+    size_t lead_bytes = address_of(start) % (size_t)sysconf(_SC_PAGESIZE);
+    return mprotect((char *)start - lead_bytes, lead_bytes + bytes, PROT_READ | PROT_WRITE) == 0;
+}
+
+void pages_close(void *start, size_t bytes) {
+    mprotect(start, bytes, PROT_NONE);
+}
+
+void *pages_reserve(size_t bytes) {
+    void *start = pages_reserve_closed(bytes);
+    if (!start || pages_open(start, bytes))
+        return start;
+    pages_release(start, bytes);
+    return NULL;
 }
 
 void pages_release(void *start, size_t bytes) {
@@ -40,6 +57,10 @@ void pages_prefer_huge(void *start, size_t bytes) {
     size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
     if (page_bytes / sizeof(uint64_t) * page_bytes == HUGE_PAGE_BYTES)
         madvise(start, bytes, MADV_HUGEPAGE);
+}
+
+void pages_prefer_small(void *start, size_t bytes) {
+    madvise(start, bytes, MADV_NOHUGEPAGE);
 }
 
 void pages_populate(void *start, size_t bytes) {

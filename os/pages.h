@@ -1,5 +1,5 @@
-/* Address space. A reservation is readable and writable throughout and takes memory only where it is touched,
- * so using and discarding pieces of it never adds a kernel mapping. Any thread may enter. */
+/* Address space. It takes memory only where it is touched, and discarding pieces of it never adds a kernel
+ * mapping. Any thread may enter. */
 #ifndef OS_PAGES_H
 #define OS_PAGES_H
 
@@ -11,7 +11,16 @@ enum { HUGE_PAGE_BYTES = 2 << 20 };
 /* Zeroed, aligned to a huge page, on small pages. `bytes` is a multiple of a huge page. NULL if refused. */
 void *pages_reserve(size_t bytes);
 void pages_release(void *start, size_t bytes);
+
+/* The same, but inaccessible until it is opened. Only what is open counts for `ulimit -d`, strict overcommit,
+ * mlockall and crash dumps. Each boundary between open and closed costs a mapping. */
+void *pages_reserve_closed(size_t bytes);
+/* Opens every page that overlaps the range. Returns false if the system refuses. */
+bool pages_open(void *start, size_t bytes);
+void pages_close(void *start, size_t bytes);
+
 void pages_prefer_huge(void *start, size_t bytes);
+void pages_prefer_small(void *start, size_t bytes);
 
 /* Faults the pages in, without changing them. It is a hint: kernels before 5.14 do nothing. */
 void pages_populate(void *start, size_t bytes);

@@ -238,14 +238,14 @@ static bool fence(const struct cycle *cycle) {
     return true;
 }
 
-void cycle_end_sweeping(struct cycle *cycle, unsigned strictness, size_t region_card_limit) {
+void cycle_end_sweeping(struct cycle *cycle, const struct sparse_choice *choice) {
     CHECK(space_cycle_state(cycle->space) == CYCLE_SWEEPING && steps_are_exhausted(cycle));
     if (!cycle->space->is_paused)
-        sparse_track(&cycle->sparse, cycle->space, strictness, region_card_limit);
+        sparse_track(&cycle->sparse, cycle->space, choice);
     if (!cycle->space->is_paused && !sparse_is_empty(&cycle->sparse) && fence(cycle)) {
         cycle->is_scanning_all = true;
         cycle->idle_passes = cycle->failed_pauses = 0;
-        cycle->affords_overrun = strictness > 0;
+        cycle->affords_overrun = cycle->strictness > 0;
         begin_pass(cycle, CYCLE_LOGGING, true);
     } else {
         sparse_give_up(&cycle->sparse, cycle->space);

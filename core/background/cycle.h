@@ -109,6 +109,6 @@ void cycle_sweep_the_rest(struct cycle *cycle);
 bool cycle_advance(struct cycle *cycle, const struct tuning *tuning);
 
 /* Goes on to compact, or becomes idle. */
-void cycle_end_sweeping(struct cycle *cycle, unsigned strictness, size_t region_card_limit);
+void cycle_end_sweeping(struct cycle *cycle, const struct sparse_choice *choice);
 
 #endif

@@ -29,21 +29,27 @@ void sparse_give_up(struct sparse_queue *queue, struct space *space) {
     queue->taken_count = queue->list.count = 0;
 }
 
-void sparse_track(struct sparse_queue *queue, struct space *space, unsigned strictness,
-                  size_t region_card_limit) {
+/* How many of the sorted regions to empty. */
+static size_t count_chosen(const struct region_list *list, const struct space *space,
+                           const struct sparse_choice *choice) {
+    size_t count = 0, reclaimable_bytes = 0;
+    while (count < list->count &&
+           (reclaimable_bytes < choice->needed_bytes ||
+            region_is_worth_a_step(region_fullness(list->regions[count]), choice->strictness)))
+        reclaimable_bytes += REGION_BYTES - list->regions[count++]->live_bytes;
+    bool pays = compaction_pays(reclaimable_bytes, load_relaxed(&space->totals.footprint_bytes[AREA_GEN2]),
+                                choice->strictness);
+    return pays || choice->needed_bytes ? count : 0;
+}
+
+void sparse_track(struct sparse_queue *queue, struct space *space, const struct sparse_choice *choice) {
     struct region_list *list = &queue->list;
-    size_t reclaimable_bytes = 0;
     CHECK(queue->taken_count == 0);
-    for (size_t i = 0; i < list->count; i++)
-        reclaimable_bytes += REGION_BYTES - list->regions[i]->live_bytes;
-    if (!compaction_pays(reclaimable_bytes, load_relaxed(&space->totals.footprint_bytes[AREA_GEN2]),
-                         strictness)) {
-        sparse_give_up(queue, space);
-        return;
-    }
     qsort(list->regions, list->count, sizeof(struct region *), compare_by_live_bytes);
+    for (size_t count = count_chosen(list, space, choice); list->count > count;)
+        give_up(space, list->regions[--list->count]);
     for (size_t i = 0; i < list->count; i++)
-        remembered_track(space, list->regions[i], region_card_limit);
+        remembered_track(space, list->regions[i], choice->region_card_limit);
 }
 
 void sparse_pin_popular(const struct sparse_batch *batch, struct trace *young) {

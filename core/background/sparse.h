@@ -25,9 +25,16 @@ static inline bool sparse_is_empty(const struct sparse_queue *queue) {
     return queue->taken_count == queue->list.count;
 }
 
-/* After the sweep: tracks the regions if emptying them pays, and else gives them up. */
-void sparse_track(struct sparse_queue *queue, struct space *space, unsigned strictness,
-                  size_t region_card_limit);
+/* What to empty: the regions that are worth it by `strictness`, and as many more as win back `needed_bytes`.
+ */
+struct sparse_choice {
+    unsigned strictness;
+    size_t needed_bytes;
+    size_t region_card_limit;
+};
+
+/* After the sweep: tracks the regions that are to be emptied, and gives up the others. */
+void sparse_track(struct sparse_queue *queue, struct space *space, const struct sparse_choice *choice);
 
 /* In a pause, once the written pages are logged. It takes at least one region, unless none is left. */
 struct sparse_batch sparse_take_batch(struct sparse_queue *queue, struct space *space, size_t wanted_bytes);

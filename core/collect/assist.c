@@ -12,6 +12,9 @@
 /* About one step. */
 enum { LEAST_PAYMENT_NS = 100 * NS_PER_US };
 
+/* Between two attempts of a thread that has found no memory. */
+enum { HASTENING_NS = 2 * NS_PER_MS };
+
 static struct race current_race(const struct collector *collector) {
     const struct cycle_account *account = &collector->cycle_account;
     size_t entered_bytes = space_entered_bytes(&collector->space, GEN2);
@@ -42,7 +45,7 @@ static void nap(void *unused) {
 }
 
 /* Returns false if this thread can be of no more use for now. */
-static bool take_step(struct collector *collector, const struct race *race) {
+static bool take_step(struct collector *collector, bool must_wait) {
     const struct backend *backend = &collector->backend;
     /* A tracer on this thread's node, but not that of a lone marker. */
     unsigned home = backend_home_place(backend) + (backend->marker_count == 1);
@@ -57,7 +60,7 @@ static bool take_step(struct collector *collector, const struct race *race) {
         markers_wake_another(&collector->markers);
         return false;
     case STEP_FOUND_NO_WORK:
-        if (!pacer_assist_must_wait(race) && !load_relaxed(&collector->cycle.toll_ns_per_kib))
+        if (!must_wait)
             return false;
         collector->host.while_blocked(collector->host.self, nap, NULL);
         return true;
@@ -68,10 +71,24 @@ static bool take_step(struct collector *collector, const struct race *race) {
     return false;
 }
 
+static bool takes_assists(const struct collector *collector) {
+    return space_cycle_state(&collector->space) != CYCLE_IDLE &&
+           !load_relaxed(&collector->is_stepped_by_hand) &&
+           !load_relaxed(&collector->budgeting.has_allowance);
+}
+
+/* Returns when it began. */
+static uint64_t work_for(struct collector *collector, uint64_t duration_ns, bool must_wait) {
+    uint64_t started_ns = now_ns(), paused_before_ns = load_relaxed(&collector->paused_ns);
+    while (take_step(collector, must_wait) && now_ns() < started_ns + duration_ns)
+        continue;
+    add_relaxed(&collector->throttle_ns,
+                excess(now_ns() - started_ns, load_relaxed(&collector->paused_ns) - paused_before_ns));
+    return started_ns;
+}
+
 uint64_t collector_assist(struct collector *collector, size_t bytes, bool is_old) {
-    enum cycle_state state = space_cycle_state(&collector->space);
-    if (state == CYCLE_IDLE || load_relaxed(&collector->is_stepped_by_hand) ||
-        load_relaxed(&collector->budgeting.has_allowance))
+    if (!takes_assists(collector))
         return 0;
     uint64_t *debt_ns = &collector->cycle_account.debt_ns;
     struct race race = current_race(collector);
@@ -81,14 +98,19 @@ uint64_t collector_assist(struct collector *collector, size_t bytes, bool is_old
         return 0;
 
     struct tuning tuning = collector_tuning(collector);
-    uint64_t started_ns = now_ns(), paused_before_ns = load_relaxed(&collector->paused_ns);
-    uint64_t until_ns =
-        started_ns + smaller(exchange_ordered(debt_ns, 0), pacer_assist_slice_ns(&tuning, bytes));
-    while (take_step(collector, &race) && now_ns() < until_ns)
-        continue;
-    add_relaxed(&collector->throttle_ns,
-                excess(now_ns() - started_ns, load_relaxed(&collector->paused_ns) - paused_before_ns));
-    return started_ns;
+    return work_for(collector,
+                    smaller(exchange_ordered(debt_ns, 0), pacer_assist_slice_ns(&tuning, &race, bytes)),
+                    pacer_assist_must_wait(&race) || load_relaxed(&collector->cycle.toll_ns_per_kib));
+}
+
+bool collector_hasten_cycle(struct collector *collector, uint64_t *cycle_id) {
+    uint64_t id = load_relaxed(&collector->cycle_account.id);
+    if (!takes_assists(collector) || (*cycle_id && *cycle_id != id))
+        return false;
+    *cycle_id = id;
+    work_for(collector, HASTENING_NS, true);
+    collector->host.while_blocked(collector->host.self, nap, NULL);
+    return true;
 }
 
 size_t collector_span_limit_bytes(const struct collector *collector) {

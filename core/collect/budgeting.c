@@ -3,6 +3,7 @@
 
 #include "core/heap/room.h"
 #include "core/policy/compaction.h"
+#include "core/policy/memory_goal.h"
 #include "core/policy/pacer.h"
 
 static size_t old_trigger_bytes(const struct budgeting *budgeting) {
@@ -18,13 +19,20 @@ static size_t old_trigger_bytes(const struct budgeting *budgeting) {
     return pacer_trigger_bytes(budgeting->budgets.bytes[GEN2], budgeting->budgets.head_start_bytes);
 }
 
+/* An allowance is a promise, which the budgets of nurseries that are already open must not cut short. */
+static unsigned nurseries_in_use(const struct budgeting *budgeting) {
+    return budgeting->allowance.is_granted ? budgeting->space->nursery_places.count
+                                           : budgeting->budgets.nurseries.in_use;
+}
+
 static void publish_and_unlock(struct budgeting *budgeting) {
     require_locked(&budgeting->lock);
-    unsigned count = budgeting->space->nursery_places.count;
+    unsigned count = nurseries_in_use(budgeting);
     size_t nursery_bytes = budgeting->allowance.is_granted
                                ? budgeting->allowance.gen0_bytes / count + 1
                                : larger(budgeting->budgets.bytes[GEN0] / count, 1);
     for_each_nursery(nursery, budgeting->space) store_relaxed(&nursery->budget_bytes, nursery_bytes);
+    store_relaxed(&budgeting->space->nurseries_in_use, count);
     store_relaxed(&budgeting->old_trigger_bytes, old_trigger_bytes(budgeting));
     store_relaxed(&budgeting->has_allowance, budgeting->allowance.is_granted);
     store_release(&budgeting->epoch, budgeting->epoch + 1);
@@ -37,12 +45,39 @@ void budgeting_init(struct budgeting *budgeting, struct space *space, const stru
     budgeting_set(budgeting, budgets_initial(&context));
 }
 
-struct budget_context budgeting_context(struct budgeting *budgeting) {
+struct tuning budgeting_tuning(struct budgeting *budgeting) {
     lock_acquire(&budgeting->lock);
     struct tuning tuning = budgeting->tuning;
     lock_release(&budgeting->lock);
-    return (struct budget_context){tuning, budgeting->space->nursery_places.count,
-                                   room_bytes(budgeting->space), REGION_BYTES};
+    return tuning;
+}
+
+static size_t soft_limit_bytes(const struct space *space, const struct tuning *tuning) {
+    size_t outside_bytes = load_relaxed(&space->account.outside_limit_bytes);
+    return smaller(tuning->soft_limit_bytes ? tuning->soft_limit_bytes : SIZE_MAX,
+                   outside_bytes ? outside_bytes : SIZE_MAX);
+}
+
+size_t budgeting_soft_limit_bytes(struct budgeting *budgeting) {
+    struct tuning tuning = budgeting_tuning(budgeting);
+    return soft_limit_bytes(budgeting->space, &tuning);
+}
+
+static struct budget_context context_under(const struct space *space, const struct tuning *tuning) {
+    size_t soft_room_bytes = room_under_bytes(space, soft_limit_bytes(space, tuning));
+    return (struct budget_context){
+        .tuning = *tuning,
+        .nursery_count = space->nursery_places.count,
+        .room_bytes = goal_room_bytes(room_bytes(space), soft_room_bytes, space_old_footprint_bytes(space)),
+        .region_bytes = REGION_BYTES,
+        .old_footprint_bytes = space_old_footprint_bytes(space),
+        .old_gap_bytes = room_in_old_gaps_bytes(space),
+        .old_entered_bytes = space_entered_bytes(space, GEN2)};
+}
+
+struct budget_context budgeting_context(struct budgeting *budgeting) {
+    struct tuning tuning = budgeting_tuning(budgeting);
+    return context_under(budgeting->space, &tuning);
 }
 
 struct budgets budgeting_get(struct budgeting *budgeting) {
@@ -64,8 +99,7 @@ void budgeting_refresh(struct budgeting *budgeting) {
 }
 
 void budgeting_retune(struct budgeting *budgeting, const struct tuning *tuning) {
-    struct budget_context context = budgeting_context(budgeting);
-    context.tuning = *tuning;
+    struct budget_context context = context_under(budgeting->space, tuning);
     lock_acquire(&budgeting->lock);
     context.tuning.latency_mode = budgeting->tuning.latency_mode;
     budgeting->tuning = context.tuning;

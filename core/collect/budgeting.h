@@ -27,6 +27,11 @@ struct budgeting {
 
 void budgeting_init(struct budgeting *budgeting, struct space *space, const struct tuning *tuning);
 
+struct tuning budgeting_tuning(struct budgeting *budgeting);
+
+/* The lower of the setting and what other processes leave; SIZE_MAX if there is neither. */
+size_t budgeting_soft_limit_bytes(struct budgeting *budgeting);
+
 /* What policy needs to work out new budgets. */
 struct budget_context budgeting_context(struct budgeting *budgeting);
 struct budgets budgeting_get(struct budgeting *budgeting);

@@ -20,7 +20,7 @@ static struct places places_for(const struct collector *collector, unsigned coun
 static bool create_space(struct collector *collector, const struct collector_spec *spec) {
     struct space *space = &collector->space;
     if (!space_create(space, spec->reservation_bytes, spec->backend.arena_count, spec->machine,
-                      spec->limit_bytes))
+                      spec->limit_bytes, spec->huge_pages))
         return false;
     space->large_object_bytes = spec->large_object_bytes;
     space->type_owners = (struct type_owners){spec->host.type_owner, spec->host.self};
@@ -140,6 +140,10 @@ void collector_note_stall(struct collector *collector, uint64_t stall_ns) {
     raise_to(&collector->recent_stall_ns, stall_ns);
 }
 
+uint64_t collector_paused_ns(const struct collector *collector) {
+    return load_relaxed(&collector->paused_ns);
+}
+
 uint64_t collector_stall_max_ns(const struct collector *collector) {
     return load_relaxed(&collector->stall_max_ns);
 }
@@ -160,7 +164,7 @@ bool collector_has_reached(const struct collector *collector, struct object *obj
 /* ---- Steering ---- */
 
 struct tuning collector_tuning(struct collector *collector) {
-    return budgeting_context(&collector->budgeting).tuning;
+    return budgeting_tuning(&collector->budgeting);
 }
 
 struct budgets collector_budgets(struct collector *collector) {
@@ -190,6 +194,12 @@ bool collector_wants_large_compaction(const struct collector *collector) {
 void collector_retune(struct collector *collector, const struct tuning *tuning, size_t limit_bytes) {
     memory_change_limit(collector, limit_bytes);
     budgeting_retune(&collector->budgeting, tuning);
+}
+
+void collector_shrink_budgets(struct collector *collector) {
+    require_locked(&collector->lock);
+    struct budget_context context = budgeting_context(&collector->budgeting);
+    budgeting_set(&collector->budgeting, budgets_after_idling(collector_budgets(collector), &context));
 }
 
 void collector_grant_allowance(struct collector *collector, size_t gen0_bytes, size_t old_bytes) {

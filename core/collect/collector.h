@@ -17,6 +17,7 @@ struct collector_spec {
     size_t limit_bytes; /* 0: none */
     size_t large_object_bytes;
     const struct machine *machine; /* to place arena i on node i; may be NULL */
+    enum huge_pages huge_pages;
     bool verify;
     struct tuning tuning;
     struct host host;
@@ -59,10 +60,15 @@ bool collector_wants_large_compaction(const struct collector *collector);
 /* For a running thread that is about to take `bytes` of gen0, or of gen2 if `is_old`: may have it work on a
  * cycle, which is a safepoint. Returns when that began, or 0 if it did not. */
 uint64_t collector_assist(struct collector *collector, size_t bytes, bool is_old);
+/* For one that has found no memory: works on the cycle for a moment, since that may free some without a long
+ * pause. Returns false if there is no cycle, or no longer the one in `*cycle_id`, which starts at 0. */
+bool collector_hasten_cycle(struct collector *collector, uint64_t *cycle_id);
 /* Spans are shorter while each must be paid for with much of that work. */
 size_t collector_span_limit_bytes(const struct collector *collector);
 /* The time that threads have spent so, outside pauses. */
 uint64_t collector_throttle_ns(const struct collector *collector);
+/* And the time in pauses. */
+uint64_t collector_paused_ns(const struct collector *collector);
 
 /* A stall is one stretch for which a thread was held, by pauses, assists and waits together. */
 void collector_note_stall(struct collector *collector, uint64_t stall_ns);
@@ -121,6 +127,12 @@ struct old_timing collector_old_timing(const struct collector *collector);
  * does nothing and returns false while gen2 is being collected. */
 void collector_release_free_memory(struct collector *collector);
 bool collector_discard_free_pages(struct collector *collector);
+/* Parts of the first: the blocks that hold no handle, and as much as is committed beyond the soft limit. */
+void collector_release_handle_blocks(struct collector *collector);
+void collector_keep_to_soft_limit(struct collector *collector);
+
+/* For a program that has gone quiet: the young budgets and the nurseries in use start small again. */
+void collector_shrink_budgets(struct collector *collector);
 
 /* With the program stopped for a fork: applies `operation` to each lock that a thread might hold even then.
  */

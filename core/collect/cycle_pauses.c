@@ -5,6 +5,8 @@
 #include "core/collect/promote.h"
 #include "core/collect/verify.h"
 #include "core/collect/young.h"
+#include "core/policy/compaction.h"
+#include "core/policy/memory_goal.h"
 #include "core/policy/pacer.h"
 #include "core/trace/copy_buffers.h"
 
@@ -22,6 +24,14 @@ static void start_race(struct collector *collector, size_t headroom_bytes, size_
     store_relaxed(&account->debt_ns, 0);
 }
 
+void tighten_race(struct collector *collector) {
+    struct cycle_account *account = &collector->cycle_account;
+    struct budget_context context = budgeting_context(&collector->budgeting);
+    size_t entered_bytes = excess(context.old_entered_bytes, account->entered_at_start_bytes);
+    store_relaxed(&account->headroom_bytes,
+                  smaller(account->headroom_bytes, entered_bytes + goal_share_bytes(&context, GEN2)));
+}
+
 static void open_account(struct collector *collector) {
     struct cycle_account *account = &collector->cycle_account;
     struct area_sizes sizes = space_sizes(&collector->space);
@@ -29,7 +39,7 @@ static void open_account(struct collector *collector) {
     account->may_give_up = collector->pause.plan->may_give_up;
     account->started_ns = collector->pause.started_ns;
     account->throttled_before_ns = collector_throttle_ns(collector);
-    collector->pause.record.cycle = ++account->id;
+    collector->pause.record.cycle = add_relaxed(&account->id, 1) + 1;
     start_race(collector,
                pacer_headroom_bytes(budgets.bytes[GEN2], space_entered_bytes(&collector->space, GEN2)),
                old_bytes(&sizes), budgets.background_ns_per_byte);
@@ -156,10 +166,13 @@ void complete_cycle(struct collector *collector) {
     account->record.background_sweep_ns = now_ns() - account->sweep_started_ns;
     collector->old_timing.duration_ns = now_ns() - account->started_ns;
     struct budget_context context = budgeting_context(&collector->budgeting);
-    struct budgets budgets = budgets_after_old(collector_budgets(collector), &context, &account->outcome);
-    cycle_end_sweeping(&collector->cycle, budgeting_strictness(&collector->budgeting),
-                       pacer_region_card_limit(&context.tuning, &budgets));
-    budgeting_set(&collector->budgeting, budgets);
+    struct budgets budgets = collector_budgets(collector);
+    struct sparse_choice choice = {context.tuning.conserve_memory,
+                                   compaction_needed_bytes(context.room_bytes, sizes.free_bytes[AREA_GEN2]),
+                                   pacer_region_card_limit(&context.tuning, &budgets)};
+    cycle_end_sweeping(&collector->cycle, &choice);
+    context = budgeting_context(&collector->budgeting);
+    budgeting_set(&collector->budgeting, budgets_after_old(budgets, &context, &account->outcome));
     complete_record(collector);
 }
 

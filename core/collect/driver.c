@@ -38,8 +38,10 @@ enum { LEAST_VERIFIED_WORKERS = 4 };
 static struct situation measure(struct collector *collector) {
     const struct space *space = &collector->space;
     struct area_sizes sizes = space_sizes(space);
+    struct budget_context context = budgeting_context(&collector->budgeting);
+    unsigned nursery_limit = context.tuning.adaptive_nursery_limit;
     struct situation situation = {
-        .tuning = collector_tuning(collector),
+        .tuning = context.tuning,
         .budgets = collector_budgets(collector),
         .old_trigger_bytes = collector_old_trigger_bytes(collector),
         .young_bytes = {sizes.object_bytes[AREA_GEN0], sizes.object_bytes[AREA_GEN1]},
@@ -47,14 +49,16 @@ static struct situation measure(struct collector *collector) {
         .old_traceable_bytes = sizes.object_bytes[AREA_GEN2] + sizes.object_bytes[AREA_PINNED] +
                                load_relaxed(&space->totals.large_reference_bytes),
         .dirty_cards = cards_estimate(space),
-        .room_bytes = room_bytes(space),
+        .room_bytes = context.room_bytes,
+        .old_footprint_bytes = context.old_footprint_bytes,
+        .old_gap_bytes = context.old_gap_bytes,
         .cycle = space_cycle_state(space),
         .cycle_reason = collector->cycle_account.record.reason,
         .cycle_takes_written_pages = cycle_takes_written_pages(&collector->cycle),
         .has_markers = collector->backend.marker_count > 0,
         .wants_large_compaction = collector_wants_large_compaction(collector),
         .least_workers = collector->verify ? LEAST_VERIFIED_WORKERS : 1,
-        .most_workers = collector->backend.worker_count};
+        .most_workers = nursery_limit ? nursery_limit : collector->backend.worker_count};
     for (enum generation generation = GEN0; generation <= GEN2; generation++)
         situation.entered_bytes[generation] = space_entered_bytes(space, generation);
     return situation;
@@ -79,8 +83,10 @@ struct plan collector_plan(struct collector *collector, const struct request *re
 
 /* ---- Stopping and resuming ---- */
 
-static void retire_context(struct allocation_context *allocation_context, void *space) {
-    context_retire_in_pause(space, allocation_context);
+static void retire_context(struct allocation_context *allocation_context, void *argument) {
+    struct collector *collector = argument;
+    collector->pause.busy_threads += context_is_busy(allocation_context);
+    context_retire_in_pause(&collector->space, allocation_context);
 }
 
 /* The markers are waited for last. One that was descheduled in mid-step gets a processor once the program
@@ -96,7 +102,8 @@ static bool stop(struct collector *collector, bool may_give_up) {
     }
     step_gate_wait_until_empty(&collector->cycle.gate);
     collector->space.is_paused = true;
-    host->visit_contexts(host->self, retire_context, &collector->space);
+    collector->pause.busy_threads = 0;
+    host->visit_contexts(host->self, retire_context, collector);
     return true;
 }
 
@@ -134,6 +141,7 @@ void driver_complete(struct collector *collector, struct collection_record *reco
     record->index = ++collector->collection_count;
     record->after = space_sizes(&collector->space);
     memcpy(record->budget_bytes, budgets.bytes, sizeof record->budget_bytes);
+    record->nurseries_in_use = budgets.nurseries.in_use;
     record->allocated_bytes = space_allocated_bytes(&collector->space);
     record->committed_bytes = load_relaxed(&collector->space.account.committed_bytes);
     record->stall_max_ns = exchange_ordered(&collector->recent_stall_ns, 0);
@@ -143,6 +151,7 @@ void driver_complete(struct collector *collector, struct collection_record *reco
 
 void driver_publish(struct collector *collector, const struct collection_record *record) {
     CHECK(!collector->space.is_paused);
+    collector_keep_to_soft_limit(collector);
     notify(collector, EVENT_COLLECTION_PUBLISHED, record, PHASE_COUNT);
 }
 
@@ -213,6 +222,7 @@ static void end_pause(struct collector *collector) {
     /* Only in a pause can the host switch its barrier, so the watch outlasts a cycle until the next. */
     host->watch_writes(host->self, space_cycle_state(&collector->space) != CYCLE_IDLE);
     budgeting_refresh(&collector->budgeting);
+    tighten_race(collector);
     driver_end_phase(collector, PHASE_SWEEP);
     check_heap(collector, "after");
     pause->record.pauses[0].total_ns = pause->phase_started_ns - pause->started_ns;
@@ -227,6 +237,8 @@ static void end_pause(struct collector *collector) {
 
 enum outcome collector_run(struct collector *collector, const struct plan *plan) {
     struct collection_record *record = &collector->pause.record;
+    if (plan->generation == GEN2)
+        collector_release_handle_blocks(collector);
     if (plan->kind == PLAN_NOTHING || !begin_pause(collector, plan))
         return OUTCOME_SKIPPED;
     bool has_cut_cycle_short = plan->kind == PLAN_FULL && cut_cycle_short(collector);

@@ -23,7 +23,7 @@ void generations_condemn(struct collector *collector, enum generation oldest) {
         (struct young_outcome){.generation = oldest, .condemned_bytes[GEN0] = sizes.object_bytes[AREA_GEN0]};
     add_relaxed(&space->totals.allocated_bytes, space_entered_bytes(space, GEN0));
     totals_remove(&space->totals, AREA_GEN0, load_relaxed(&space->totals.object_bytes[AREA_GEN0]));
-    for_each_nursery(nursery, space) condemn_list(collector, nursery_surrender_gen0(nursery));
+    for_each_nursery(nursery, space) condemn_list(collector, nursery_surrender_gen0(space, nursery));
     if (oldest == GEN0)
         return;
     pause->young.condemned_bytes[GEN1] = sizes.object_bytes[AREA_GEN1];
@@ -62,6 +62,7 @@ void generations_put_back(struct space *space, struct region *region) {
 void generations_conclude(struct collector *collector) {
     struct pause *pause = &collector->pause;
     require_leader(&collector->team);
+    pause->young.busy_threads = pause->busy_threads;
     pause->young.interval_ns = pause->started_ns - collector->resumed_ns;
     for (enum generation young = GEN0; young < GEN2; young++) {
         pause->record.condemned_bytes[young] += pause->young.condemned_bytes[young];

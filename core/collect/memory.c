@@ -13,11 +13,8 @@ static size_t stack_count(const struct collector *collector) {
 static size_t work_capacity_under(const struct collector *collector, size_t limit_bytes) {
     CHECK(stack_count(collector) > 0);
     size_t heap_bytes = limit_bytes ? limit_bytes : collector->space.map.bytes;
-    size_t capacity =
-        larger(heap_bytes / LIMIT_BYTES_PER_WORK_BYTE / sizeof(work_item) / stack_count(collector),
-               MIN_WORK_CAPACITY);
-    size_t mapped_capacity = collector->trace.stacks.mapped_capacity;
-    return mapped_capacity ? smaller(capacity, mapped_capacity) : capacity;
+    return larger(heap_bytes / LIMIT_BYTES_PER_WORK_BYTE / sizeof(work_item) / stack_count(collector),
+                  MIN_WORK_CAPACITY);
 }
 
 static size_t counted_bytes_under(const struct collector *collector, size_t limit_bytes) {
@@ -46,10 +43,10 @@ size_t collector_committed_bytes_under(const struct collector *collector, size_t
 }
 
 static void discard_work_stacks(struct collector *collector) {
-    stack_set_discard_pages(&collector->trace.stacks);
+    stack_set_reset(&collector->trace.stacks, collector->work_capacity);
     if (space_cycle_state(&collector->space) == CYCLE_IDLE) {
         collector_park_markers(collector);
-        stack_set_discard_pages(&collector->cycle.marking.stacks);
+        stack_set_reset(&collector->cycle.marking.stacks, collector->work_capacity);
         collector_unpark_markers(collector);
     }
 }
@@ -66,7 +63,6 @@ void memory_change_limit(struct collector *collector, size_t limit_bytes) {
     store_relaxed(&space->account.limit_bytes, limit_bytes);
     commit_charge(space, excess(bytes, before_bytes), FOR_RESERVED_ROOM);
     collector->work_capacity = work_capacity_under(collector, limit_bytes);
-    stack_set_reset(&collector->trace.stacks, collector->work_capacity);
     discard_work_stacks(collector);
 }
 
@@ -74,6 +70,22 @@ void collector_release_free_memory(struct collector *collector) {
     require_locked(&collector->lock);
     for_each_nursery(nursery, &collector->space) nursery_release_spares(&collector->space, nursery);
     trim_idle_granules(&collector->space, SIZE_MAX);
+    trim_addresses(&collector->space);
+    collector_release_handle_blocks(collector);
+}
+
+void collector_release_handle_blocks(struct collector *collector) {
+    require_locked(&collector->lock);
+    if (space_cycle_state(&collector->space) == CYCLE_IDLE)
+        handles_release_empty_blocks(&collector->handles);
+}
+
+void collector_keep_to_soft_limit(struct collector *collector) {
+    require_locked(&collector->lock);
+    size_t excess_bytes = excess(load_relaxed(&collector->space.account.committed_bytes),
+                                 budgeting_soft_limit_bytes(&collector->budgeting));
+    if (excess_bytes)
+        trim_idle_granules(&collector->space, excess_bytes);
 }
 
 bool collector_discard_free_pages(struct collector *collector) {

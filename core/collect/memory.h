@@ -2,7 +2,7 @@
  * collector.h.
  *
  * Work stacks take a fixed share of the limit, and count in full against it. With no limit they are sized by
- * the reservation, and only what is touched costs anything. For the holder of the collection lock. */
+ * the reservation, and cost only as much as they have grown. For the holder of the collection lock. */
 #ifndef CORE_COLLECT_MEMORY_H
 #define CORE_COLLECT_MEMORY_H
 

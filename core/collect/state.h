@@ -12,6 +12,7 @@ struct pause {
     const struct plan *plan;
     struct collection_record record; /* of this pause alone */
     uint64_t started_ns, phase_started_ns;
+    unsigned busy_threads;
     struct young_outcome young; /* workers add to its survivors atomically */
     struct region_list condemned;
     struct region_list card_granules; /* the first regions of the granules whose bundle was set */
@@ -27,7 +28,7 @@ struct cycle_account {
     struct old_outcome outcome;
     bool may_give_up; /* as its request said */
     uint64_t started_ns, sweep_started_ns, throttled_before_ns;
-    uint64_t id; /* from 1 */
+    uint64_t id; /* from 1; atomic */
 
     /* For assists, which read them with no lock. Atomic. */
     uint64_t rests_until_ns; /* the cycle asks for no pause before */

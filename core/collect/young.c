@@ -20,8 +20,10 @@ static void condemn_batch(struct collector *collector, const struct sparse_batch
     }
 }
 
-static enum copy_route route_from(enum area area) {
-    return area == AREA_GEN0 ? GEN0_TO_GEN1 : (area == AREA_GEN1 ? GEN1_TO_GEN2 : WITHIN_GEN2);
+static enum copy_route route_from(enum area area, const struct plan *plan) {
+    if (area == AREA_GEN0)
+        return plan->skips_gen1 ? GEN0_TO_GEN2 : GEN0_TO_GEN1;
+    return area == AREA_GEN1 ? GEN1_TO_GEN2 : WITHIN_GEN2;
 }
 
 /* Enough for the roots to know which objects concern them. Returns how many routes are in use. */
@@ -29,7 +31,7 @@ static unsigned set_provisional_fates(struct collector *collector) {
     const struct region_list *condemned = &collector->pause.condemned;
     unsigned routes = 0;
     for (size_t i = 0; i < condemned->count; i++) {
-        enum copy_route route = route_from(region_area(condemned->regions[i]));
+        enum copy_route route = route_from(region_area(condemned->regions[i]), collector->pause.plan);
         *region_fate(&collector->space, condemned->regions[i]) = fate_of_route(route);
         routes |= 1u << route;
     }
@@ -39,7 +41,9 @@ static unsigned set_provisional_fates(struct collector *collector) {
 static bool should_stay_in_place(const struct collector *collector, const struct budgets *budgets,
                                  const struct region *region) {
     enum generation generation = generation_of_area(region_area(region));
-    return generation != GEN2 && collector->pause.plan->compaction == COMPACT_IF_IT_PAYS &&
+    const struct plan *plan = collector->pause.plan;
+    bool is_for_gaps = plan->fills_gaps && route_target(route_from(region_area(region), plan)) == AREA_GEN2;
+    return generation != GEN2 && !is_for_gaps && plan->compaction == COMPACT_IF_IT_PAYS &&
            region_is_dense(budgets->survival[generation] * region_fullness(region));
 }
 
@@ -146,6 +150,24 @@ static void update_roots(struct worker *worker, void *trace) {
         roots_update(trace, ROOTS_FORWARD, 0, evacuating_method.survivor, share);
 }
 
+static size_t traced_bytes_so_far(const struct collector *collector) {
+    size_t bytes = 0;
+    for (unsigned i = 0; i < collector->team.size; i++) {
+        struct tracer *tracer = tracer_of(&collector->trace, collector->team.members[i]);
+        copy_buffers_count(tracer);
+        bytes += tracer->traced_bytes;
+    }
+    return bytes;
+}
+
+static void settle_weak_references(struct collector *collector) {
+    uint64_t queued_before = collector->finalization.queued_count;
+    size_t before_bytes = traced_bytes_so_far(collector);
+    weak_settle(&collector->trace);
+    if (collector->finalization.queued_count != queued_before)
+        collector->pause.young.revived_bytes = traced_bytes_so_far(collector) - before_bytes;
+}
+
 /* ---- Settling ---- */
 
 static void count_survivors(struct collector *collector, enum area from, enum area to, size_t bytes) {
@@ -218,6 +240,7 @@ void collect_young(struct collector *collector, enum generation oldest, const st
     trace_open(trace, &evacuating_method, moves_gen2 ? GEN2 : oldest,
                oldest == GEN0 ? SETS_OF(SET_TO_GEN0) : YOUNG_SETS);
     trace->host_roots_may_move = false;
+    trace->fills_small_gaps = pause->plan->fills_gaps;
     cycle_listen_to(&collector->cycle, trace);
 
     unsigned route_count = set_provisional_fates(collector);
@@ -232,7 +255,7 @@ void collect_young(struct collector *collector, enum generation oldest, const st
     trace_run(trace, trace_from_cards, &pause->card_regions);
     timing->copy_ns = driver_end_phase(collector, PHASE_COPY);
 
-    weak_settle(trace);
+    settle_weak_references(collector);
     timing->handle_ns += driver_end_phase(collector, PHASE_WEAK);
     if (trace->host_roots_may_move)
         team_run(&collector->team, update_roots, trace);
@@ -247,6 +270,7 @@ void collect_young(struct collector *collector, enum generation oldest, const st
 
     pause->young.handles = handles.visited;
     pause->young.left.handles = handles.left_in_gen1;
+    pause->young.skips_gen1 = pause->plan->skips_gen1;
     pause->young.is_timed = !moves_gen2;
     generations_conclude(collector);
 }

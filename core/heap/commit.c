@@ -42,6 +42,9 @@ bool commit_charge(struct space *space, size_t bytes, enum requester requester) 
             return false;
     } while (!compare_exchange(&account->committed_bytes, &committed, committed + bytes));
     raise_to(&account->peak_bytes, committed + bytes);
+    size_t alert_bytes = load_relaxed(&account->alert_bytes);
+    if (alert_bytes && committed + bytes > alert_bytes && exchange_ordered(&account->alert_bytes, 0))
+        space_wake_timer(space);
     return true;
 }
 
@@ -61,7 +64,11 @@ bool granules_commit(struct space *space, struct arena *arena, uintptr_t from, u
         return true;
     if (!commit_charge(space, missing * GRANULE_COST_BYTES, requester))
         return false;
-    for_each_granule(granule, from, to) * table_entry(space->committed, granule, GRANULE_SHIFT) = true;
+    for_each_granule(granule, from, to) {
+        if (!granule_is_committed(space, granule))
+            granule_at(space, granule)->clean_bytes = GRANULE_BYTES;
+        *table_entry(space->committed, granule, GRANULE_SHIFT) = true;
+    }
     arena->idle_granules += missing;
     add_relaxed(&space->account.granule_count, missing);
     return true;
@@ -73,6 +80,8 @@ void granules_add_user(struct space *space, struct arena *arena, uintptr_t from,
         CHECK(granule_is_committed(space, granule));
         arena->idle_granules -= granule_at(space, granule)->users++ == 0;
         granule_at(space, granule)->idle_ticks = 0;
+        granule_at(space, granule)->clean_bytes =
+            (uint32_t)smaller(granule_at(space, granule)->clean_bytes, excess(from, granule));
     }
 }
 

@@ -2,11 +2,15 @@
 #include "core/heap/gaps.h"
 
 bool gap_advance(const struct space *space, struct gap *gap, size_t bytes) {
+    return gap_advance_to(space, gap, larger(bytes + WORD_BYTES, MIN_GAP_BYTES));
+}
+
+bool gap_advance_to(const struct space *space, struct gap *gap, size_t wanted_bytes) {
     struct region *region = gap->region;
     *gap = (struct gap){0};
     if (!region)
         return false;
-    size_t wanted_bytes = larger(bytes + WORD_BYTES, MIN_GAP_BYTES);
+
     uintptr_t start = region_start(space, region), end = start + REGION_BYTES;
     uintptr_t from = start + region->gap_offset;
     uintptr_t object = region->live_bytes ? bitmap_next(space->map.starts, from, end) : end;

@@ -7,8 +7,8 @@
 
 #include "core/heap/space.h"
 
-/* Smaller gaps are not worth the search. */
-enum { MIN_GAP_BYTES = 512 };
+/* Gaps under the first size are worth the search only when memory is wanted. */
+enum { MIN_GAP_BYTES = 512, MIN_SMALL_GAP_BYTES = 48 };
 
 /* Free bytes [from, to) of `region`. An object placed there is at from+8, and must leave a word spare. */
 struct gap {
@@ -23,6 +23,8 @@ ALWAYS_INLINE bool gap_fits(const struct gap *gap, size_t bytes) {
 /* Moves `gap` on to the next one in its region that fits an object of `bytes`. Returns false, and leaves
  * the gap empty with no region, if there is none. */
 bool gap_advance(const struct space *space, struct gap *gap, size_t bytes);
+/* The same for a gap of at least `wanted_bytes`, however few. */
+bool gap_advance_to(const struct space *space, struct gap *gap, size_t wanted_bytes);
 
 /* Prepares a region whose starts were just set to its survivors: restarts the search, poisons the gaps, and
  * in gen0 ends the walk after each survivor. */

@@ -73,16 +73,29 @@ static size_t check_large_side(const struct space *space, const struct arena *ar
     return idle_granules;
 }
 
+/* Returns the free bytes in its regions. */
+static size_t check_gap_list(const struct space *space, const struct region *first, enum area area) {
+    size_t free_bytes = 0;
+    for (const struct region *region = first; region; region = region->next_with_gaps) {
+        CHECK(region_area(region) == area && !is_tracked(space, (void *)region_start(space, region)));
+        free_bytes += REGION_BYTES - region->live_bytes;
+    }
+    return free_bytes;
+}
+
 /* The timer may be touching memory ahead, which no pause stops; hence the lock. */
 void arena_check(const struct space *space, struct arena *arena) {
     lock_acquire(&arena->lock);
     CHECK(arena->start <= arena->small_top && arena->small_top <= arena->large_bottom);
+    CHECK(arena->small_top <= arena->small_open && arena->large_open <= arena->large_bottom);
     CHECK(arena->idle_granules == check_small_side(space, arena) + check_large_side(space, arena));
     for (const struct region *region = arena->gen1; region; region = region->next)
         CHECK(region_area(region) == AREA_GEN1);
-    for (enum area area = 0; area < AREA_COUNT; area++)
-        for (const struct region *region = arena->with_gaps[area]; region; region = region->next_with_gaps)
-            CHECK(region_area(region) == area && !is_tracked(space, (void *)region_start(space, region)));
+    size_t old_gap_bytes = check_gap_list(space, arena->with_gaps[AREA_GEN2], AREA_GEN2) +
+                           check_gap_list(space, arena->with_small_gaps, AREA_GEN2);
+    CHECK(arena->old_gap_bytes == old_gap_bytes);
+    check_gap_list(space, arena->with_gaps[AREA_GEN1], AREA_GEN1);
+    check_gap_list(space, arena->with_gaps[AREA_PINNED], AREA_PINNED);
     lock_release(&arena->lock);
 }
 

@@ -1,6 +1,7 @@
 /* See large.h. */
 #include "core/heap/large.h"
 
+#include "core/heap/access.h"
 #include "core/heap/trim.h"
 
 #include <stdlib.h>
@@ -100,13 +101,15 @@ static size_t growth_needed_bytes(const struct arena *arena, size_t bytes) {
 }
 
 /* A free block of at least `bytes`, for which the space may have grown downwards. */
-static struct large_block *find_or_grow(struct space *space, struct arena *arena, size_t bytes) {
+static struct large_block *find_or_grow(struct space *space, struct arena *arena, size_t bytes,
+                                        bool for_references) {
     struct large_block *block = best_fit(arena, bytes);
     size_t growth_bytes = growth_needed_bytes(arena, bytes);
     if (block || growth_bytes == 0)
         return block ? block : arena->lowest_block;
     if (growth_bytes > arena->large_bottom - arena->small_top ||
         growth_bytes / GRANULE_BYTES > commit_headroom_bytes(space, FOR_PROGRAM) / GRANULE_COST_BYTES ||
+        !access_open_large(space, arena, arena->large_bottom - growth_bytes, for_references) ||
         !(block = calloc(1, sizeof *block)))
         return NULL;
     block->start = arena->large_bottom - growth_bytes;
@@ -142,19 +145,24 @@ void large_retreat(struct space *space, struct arena *arena) {
 
 /* ---- Allocation ---- */
 
-/* Granules that are not committed yet will come zeroed from the system. */
+/* Up to here, the granule at `address` is as zeroed as the system gave it, or will give it. */
+static uintptr_t clean_end(const struct space *space, uintptr_t address) {
+    return round_down(address, GRANULE_BYTES) +
+           (granule_is_committed(space, address) ? granule_at(space, address)->clean_bytes : GRANULE_BYTES);
+}
+
 static void note_dirty_part(const struct space *space, struct large_block *block) {
     uintptr_t from = block->start, to = large_block_end(block);
-    while (from < to && !granule_is_committed(space, from))
-        from = round_down(from, GRANULE_BYTES) + GRANULE_BYTES;
-    while (from < to && !granule_is_committed(space, to - 1))
+    while (from < to && from < clean_end(space, from))
+        from = clean_end(space, from);
+    while (from < to && to <= clean_end(space, to - 1))
         to = round_down(to - 1, GRANULE_BYTES);
     block->dirty_from = from, block->dirty_to = larger(from, to);
 }
 
 /* Takes the top of a free block, which leaves the bottom of the space free to retreat. */
 static bool carve(struct space *space, struct arena *arena, struct large_block *block) {
-    struct large_block *source = find_or_grow(space, arena, block->bytes);
+    struct large_block *source = find_or_grow(space, arena, block->bytes, block->has_references);
     if (!source)
         return false;
     block->start = large_block_end(source) - block->bytes;
@@ -185,12 +193,14 @@ static bool carve_from_any(struct space *space, unsigned arena_index, struct lar
     return carved;
 }
 
-struct large_block *large_reserve(struct space *space, unsigned arena_index, size_t bytes) {
+struct large_block *large_reserve(struct space *space, unsigned arena_index, size_t bytes,
+                                  bool has_references) {
     struct large_block *block = commit_failure_is_due(space) ? NULL : calloc(1, sizeof *block);
     if (!block)
         return NULL;
     block->bytes = block_bytes_for(bytes);
     block->state = LARGE_RESERVED;
+    block->has_references = has_references;
     if (carve_from_any(space, arena_index, block))
         return block;
     /* Idle granules elsewhere may be using up the limit; failing that, the addresses. */
@@ -210,7 +220,7 @@ bool large_has_room(struct space *space, size_t bytes) {
     for (struct arena *arena = space->arenas; !has_room && arena < space->arenas + space->arena_count;
          arena++) {
         lock_acquire(&arena->lock);
-        const struct large_block *source = find_or_grow(space, arena, bytes);
+        const struct large_block *source = find_or_grow(space, arena, bytes, false);
         if (source) {
             size_t cost_bytes = 0;
             for (uintptr_t at = round_down(large_block_end(source) - bytes, GRANULE_BYTES);
@@ -247,15 +257,15 @@ static void count_dead_block(struct totals *totals, const struct large_block *bl
     subtract_relaxed(&totals->large_reference_bytes, block->has_references ? block->bytes : 0);
 }
 
-struct object *large_publish(struct space *space, struct large_block *block, bool has_references,
-                             bool immovable) {
+/* An object without references is not born marked. A cycle finds it as it finds any other, at no cost, and so
+ * can free the buffers that came and went while it ran. */
+struct object *large_publish(struct space *space, struct large_block *block, bool immovable) {
     struct arena *arena = arena_at(space, block->start);
     struct object *object = large_object(block);
     lock_acquire(&arena->lock);
     block->state = LARGE_IN_USE;
-    block->has_references = has_references;
     block->immovable = immovable;
-    if (space_is_being_marked(space))
+    if (block->has_references && space_is_being_marked(space))
         bitmap_set(space->map.marks, object);
     bitmap_set(space->map.starts, object);
     set_covering(space, block, object);

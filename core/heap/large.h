@@ -42,10 +42,10 @@ ALWAYS_INLINE struct object *large_object(const struct large_block *block) {
 }
 
 /* Allocation is three steps, so that a thread may let collections run during the second. */
-struct large_block *large_reserve(struct space *space, unsigned arena_index, size_t bytes);
+struct large_block *large_reserve(struct space *space, unsigned arena_index, size_t bytes,
+                                  bool has_references);
 void large_zero(const struct space *space, const struct large_block *block);
-struct object *large_publish(struct space *space, struct large_block *block, bool has_references,
-                             bool immovable);
+struct object *large_publish(struct space *space, struct large_block *block, bool immovable);
 
 /* Whether large_reserve would succeed now, leaving injected failures aside. */
 bool large_has_room(struct space *space, size_t bytes);

@@ -26,6 +26,16 @@ bool nurseries_create(struct space *space, struct places places) {
     return true;
 }
 
+bool nursery_open(struct space *space, struct nursery *nursery) {
+    if (load_relaxed(&nursery->is_open))
+        return true;
+    if (load_relaxed(&space->nurseries_open) >= load_relaxed(&space->nurseries_in_use))
+        return false;
+    if (!exchange_ordered(&nursery->is_open, true))
+        add_relaxed(&space->nurseries_open, 1);
+    return true;
+}
+
 /* A context owns the header and the null type word that follow its last object. */
 static uintptr_t zeroed_end(const struct allocation_context *context) {
     return context->limit + WORD_BYTES;
@@ -239,7 +249,11 @@ bool nursery_has_gap(const struct space *space, const struct nursery *nursery, s
     return false;
 }
 
-struct region *nursery_surrender_gen0(struct nursery *nursery) {
+struct region *nursery_surrender_gen0(struct space *space, struct nursery *nursery) {
+    if (exchange_ordered(&nursery->is_open, false))
+        subtract_relaxed(&space->nurseries_open, 1);
+    else if (space->nurseries_in_use < space->nursery_places.count)
+        nursery_release_spares(space, nursery);
     lock_acquire(&nursery->lock);
     struct region *regions = nursery->gen0;
     if (nursery->open_gap.region)

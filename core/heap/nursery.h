@@ -26,6 +26,7 @@ struct allocation_context {
 struct nursery {
     _Alignas(UNSHARED_BYTES) struct lock lock; /* guards the rest */
     unsigned index, arena_index;
+    bool is_open; /* see nursery_open; atomic */
     size_t budget_bytes;
     size_t allocated_bytes;   /* in gen0 since the last collection; read without the lock */
     size_t abandoned_bytes;   /* of that budget, left unused by threads that ended; the same */
@@ -40,6 +41,16 @@ struct nursery {
 ALWAYS_INLINE bool nursery_has_budget(const struct nursery *nursery) {
     return load_relaxed(&nursery->allocated_bytes) + load_relaxed(&nursery->abandoned_bytes) <
            load_relaxed(&nursery->budget_bytes);
+}
+
+/* Between two collections only so many nurseries are in use. They are the first that threads ask for, so that
+ * each thread's is near it. Returns whether this one is among them. */
+bool nursery_open(struct space *space, struct nursery *nursery);
+
+/* Whether its thread has allocated much over the last few pauses. */
+ALWAYS_INLINE bool context_is_busy(const struct allocation_context *context) {
+    enum { BUSY_DOUBLINGS = 3 };
+    return context->span_doublings >= BUSY_DOUBLINGS;
 }
 
 ALWAYS_INLINE bool context_span_fits(const struct allocation_context *context, size_t bytes) {
@@ -85,8 +96,8 @@ void nursery_release_spares(struct space *space, struct nursery *nursery);
 /* Straight after a collection: whether an object of `bytes` fits between the pinned objects of gen0. */
 bool nursery_has_gap(const struct space *space, const struct nursery *nursery, size_t bytes);
 
-/* Hands gen0 over to the collection, as a list. */
-struct region *nursery_surrender_gen0(struct nursery *nursery);
+/* Hands gen0 over to the collection, as a list, and closes the nursery. */
+struct region *nursery_surrender_gen0(struct space *space, struct nursery *nursery);
 
 /* Takes back a region of gen0, with the survivors that its starts and traced bytes show. For any worker. */
 void nursery_keep_gen0(struct space *space, struct nursery *nursery, struct region *region);

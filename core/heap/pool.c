@@ -1,6 +1,7 @@
 /* See pool.h. */
 #include "core/heap/pool.h"
 
+#include "core/heap/access.h"
 #include "core/heap/trim.h"
 #include "os/pages.h"
 #include "os/threads.h"
@@ -8,7 +9,7 @@
 #include <string.h>
 
 /* A small heap is not worth the memory, and under a limit none can be spared. */
-enum { MIN_TOUCHED_AHEAD_HEAP_BYTES = 64 << 20 };
+enum { MIN_TOUCHED_AHEAD_HEAP_BYTES = 256 << 20 };
 
 /* Of vacant regions. Under the first, which is about what a short pause copies into, allocating threads touch
  * more; under the second the timer is woken, and it stops at the third. */
@@ -32,7 +33,8 @@ static uintptr_t commit_lowest_granule(struct space *space, struct arena *arena,
     uintptr_t granule =
         find_entry(space->committed, GRANULE_SHIFT, arena->first_uncommitted, arena->small_top, 0);
     arena->first_uncommitted = granule;
-    if (granule == arena->large_bottom || !granules_commit(space, arena, granule, granule + 1, requester))
+    if (granule == arena->large_bottom || !access_open_small(space, arena, granule + GRANULE_BYTES) ||
+        !granules_commit(space, arena, granule, granule + 1, requester))
         return 0;
     if (granule < arena->small_top)
         arena->discarded_granules--;
@@ -74,9 +76,8 @@ static struct region *take_from(struct space *space, struct arena *arena, enum r
     bool is_low = arena->is_running_low |= arena->vacant_regions < LOW_REGIONS;
     store_relaxed(&arena->is_scarce, arena->vacant_regions < SCARCE_REGIONS);
     lock_release(&arena->lock);
-    if (is_low && touches_ahead(space) && !load_relaxed(&space->wants_pages) &&
-        !exchange_ordered(&space->wants_pages, true))
-        futex_wake_all(&space->wants_pages);
+    if (is_low && touches_ahead(space))
+        space_wake_timer(space);
     return region;
 }
 
@@ -135,16 +136,24 @@ void pool_give_back(struct space *space, struct region *region) {
     lock_release(&arena->lock);
 }
 
-size_t pool_available_regions(struct space *space, enum requester requester) {
+/* Returns how many granules it could still commit, having tried to make that `wanted`. */
+static size_t open_granules(struct space *space, struct arena *arena, size_t wanted) {
+    size_t fresh_bytes = excess(wanted, arena->discarded_granules) * GRANULE_BYTES;
+    access_open_small(space, arena, smaller(arena->small_top + fresh_bytes, arena->large_bottom));
+    return arena->discarded_granules +
+           (smaller(arena->small_open, arena->large_bottom) - arena->small_top) / GRANULE_BYTES;
+}
+
+size_t pool_available_regions(struct space *space, enum requester requester, size_t wanted) {
+    size_t affordable_granules = commit_headroom_bytes(space, requester) / GRANULE_COST_BYTES;
+    size_t wanted_granules = smaller(wanted / REGIONS_PER_GRANULE + 1, affordable_granules);
     size_t vacant_regions = 0, unused_granules = 0;
     for_each_arena(arena, space) {
         lock_acquire(&arena->lock);
         vacant_regions += arena->vacant_regions;
-        unused_granules +=
-            (arena->large_bottom - arena->small_top) / GRANULE_BYTES + arena->discarded_granules;
+        unused_granules += open_granules(space, arena, excess(wanted_granules, unused_granules));
         lock_release(&arena->lock);
     }
-    size_t affordable_granules = commit_headroom_bytes(space, requester) / GRANULE_COST_BYTES;
     vacant_regions -= smaller(vacant_regions, withheld_regions(space, requester) * space->arena_count);
     return vacant_regions + smaller(unused_granules, affordable_granules) * REGIONS_PER_GRANULE;
 }

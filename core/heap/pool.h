@@ -15,8 +15,9 @@ void pool_give_back(struct space *space, struct region *region);
 /* The lowest committed, free region of `bound`'s arena, if it is lower than `bound`; else NULL. */
 struct region *pool_take_vacant_below(struct space *space, const struct region *bound, enum area area);
 
-/* How many calls of pool_take are sure to succeed, if nobody else takes memory. */
-size_t pool_available_regions(struct space *space, enum requester requester);
+/* How many calls of pool_take are sure to succeed, if nobody else takes memory. Addresses are opened for
+ * `wanted` of them. */
+size_t pool_available_regions(struct space *space, enum requester requester, size_t wanted);
 
 /* Committed granules that hold nothing. */
 size_t pool_idle_bytes(struct space *space);
@@ -25,7 +26,7 @@ size_t pool_idle_bytes(struct space *space);
  * vacant regions are touched ahead: by the timer if it finds a processor to spare, and otherwise by the
  * threads that allocate. No pause need wait for either.
  *
- * When they run low, the pool sets space->wants_pages and wakes whoever sleeps on that, who should then call
+ * When they run low, the pool wakes the timer, which should then call
  * this. It returns false if it gave way to another thread. */
 bool pool_touch_ahead(struct space *space);
 

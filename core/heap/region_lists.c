@@ -16,28 +16,49 @@ void region_list_destroy(struct region_list *list, const struct space *space) {
     pages_release(list->regions, mapped_bytes(space));
 }
 
-void arena_offer_gaps(struct space *space, struct region *region) {
+static size_t old_gap_bytes_of(const struct region *region) {
+    return region_area(region) == AREA_GEN2 ? REGION_BYTES - region->live_bytes : 0;
+}
+
+void arena_offer_gaps(struct space *space, struct region *region, bool are_small) {
     struct arena *arena = arena_at(space, region_start(space, region));
+    struct region **first = are_small ? &arena->with_small_gaps : &arena->with_gaps[region_area(region)];
     lock_acquire(&arena->lock);
-    region->next_with_gaps = arena->with_gaps[region_area(region)];
-    arena->with_gaps[region_area(region)] = region;
+    region->next_with_gaps = *first;
+    *first = region;
+    add_relaxed(&arena->old_gap_bytes, old_gap_bytes_of(region));
     lock_release(&arena->lock);
 }
 
-struct region *arena_take_with_gaps(struct space *space, unsigned arena_index, enum area area) {
-    struct arena *arena = &space->arenas[arena_index];
+static struct region *take_first(struct arena *arena, struct region **first) {
     lock_acquire(&arena->lock);
-    struct region *region = arena->with_gaps[area];
-    if (region)
-        arena->with_gaps[area] = region->next_with_gaps;
+    struct region *region = *first;
+    if (region) {
+        *first = region->next_with_gaps;
+        subtract_relaxed(&arena->old_gap_bytes, old_gap_bytes_of(region));
+    }
     lock_release(&arena->lock);
     return region;
+}
+
+struct region *arena_take_with_gaps(struct space *space, unsigned arena_index, enum area area) {
+    return take_first(&space->arenas[arena_index], &space->arenas[arena_index].with_gaps[area]);
+}
+
+struct region *arena_take_with_any_old_gaps(struct space *space, unsigned arena_index) {
+    struct region *region = arena_take_with_gaps(space, arena_index, AREA_GEN2);
+    return region ? region
+                  : take_first(&space->arenas[arena_index], &space->arenas[arena_index].with_small_gaps);
 }
 
 void arena_forget_gaps(struct space *space, enum area area) {
     for_each_arena(arena, space) {
         lock_acquire(&arena->lock);
         arena->with_gaps[area] = NULL;
+        if (area == AREA_GEN2) {
+            arena->with_small_gaps = NULL;
+            store_relaxed(&arena->old_gap_bytes, 0);
+        }
         lock_release(&arena->lock);
     }
 }

@@ -23,8 +23,9 @@ ALWAYS_INLINE void region_list_add_shared(struct region_list *list, struct regio
 }
 
 /* The regions whose gaps can be allocated from. Any thread may enter, holding no arena's lock. */
-void arena_offer_gaps(struct space *space, struct region *region);
+void arena_offer_gaps(struct space *space, struct region *region, bool are_small);
 struct region *arena_take_with_gaps(struct space *space, unsigned arena_index, enum area area);
+struct region *arena_take_with_any_old_gaps(struct space *space, unsigned arena_index);
 void arena_forget_gaps(struct space *space, enum area area);
 
 /* Enters a gen1 region in its arena's list. */

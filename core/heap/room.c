@@ -36,24 +36,44 @@ size_t space_young_footprint_bytes(const struct space *space) {
     return bytes;
 }
 
+size_t space_old_footprint_bytes(const struct space *space) {
+    size_t bytes = 0;
+    for (enum area area = AREA_GEN2; area < AREA_COUNT; area++)
+        bytes += load_relaxed(&space->totals.footprint_bytes[area]);
+    return bytes;
+}
+
+static size_t room_in_granules(const struct space *space, size_t granules) {
+    size_t used_bytes = commit_excess_bytes(space) + space_old_footprint_bytes(space) +
+                        load_relaxed(&space->totals.footprint_bytes[AREA_GEN1]);
+    return excess(smaller(granules, space->map.bytes / GRANULE_BYTES) * GRANULE_BYTES, used_bytes);
+}
+
 size_t room_bytes(const struct space *space) {
-    size_t granules = load_relaxed(&space->account.granule_count) +
-                      commit_headroom_bytes(space, FOR_PROGRAM) / GRANULE_COST_BYTES;
-    size_t capacity_bytes = smaller(granules, space->map.bytes / GRANULE_BYTES) * GRANULE_BYTES;
-    size_t used_bytes = commit_excess_bytes(space);
-    for (enum area area = 0; area < AREA_COUNT; area++)
-        used_bytes += load_relaxed(&space->totals.footprint_bytes[area]);
-    return excess(capacity_bytes, used_bytes);
+    return room_in_granules(space, load_relaxed(&space->account.granule_count) +
+                                       commit_headroom_bytes(space, FOR_PROGRAM) / GRANULE_COST_BYTES);
+}
+
+size_t room_under_bytes(const struct space *space, size_t limit_bytes) {
+    size_t outside_bytes = excess(load_relaxed(&space->account.committed_bytes),
+                                  load_relaxed(&space->account.granule_count) * GRANULE_COST_BYTES);
+    return room_in_granules(space, excess(limit_bytes, outside_bytes) / GRANULE_COST_BYTES);
+}
+
+size_t room_in_old_gaps_bytes(const struct space *space) {
+    size_t bytes = 0;
+    for_each_arena(arena, space) bytes += load_relaxed(&arena->old_gap_bytes);
+    return bytes;
 }
 
 /* Idle granules of the large space count against the limit, but are no use for copying. */
 size_t room_for_copies(struct space *space, size_t wanted_regions) {
     require_paused(space);
-    size_t available = pool_available_regions(space, FOR_COLLECTOR);
+    size_t available = pool_available_regions(space, FOR_COLLECTOR, wanted_regions);
     if (available >= wanted_regions || pool_idle_bytes(space) <= available * REGION_BYTES)
         return available;
     trim_idle_granules(space, (wanted_regions - available) * REGION_BYTES);
-    return pool_available_regions(space, FOR_COLLECTOR);
+    return pool_available_regions(space, FOR_COLLECTOR, wanted_regions);
 }
 
 bool room_fits(struct space *space, size_t bytes) {
@@ -64,7 +84,7 @@ bool room_fits(struct space *space, size_t bytes) {
         if (nursery_has_gap(space, nursery, bytes))
             return true;
     }
-    return pool_available_regions(space, FOR_PROGRAM) > 0;
+    return pool_available_regions(space, FOR_PROGRAM, 1) > 0;
 }
 
 size_t room_for_largest_object(const struct space *space) {

@@ -26,9 +26,15 @@ size_t space_allocated_bytes(const struct space *space);
 
 /* Of the regions that gen0 and gen1 are in, roughly. */
 size_t space_young_footprint_bytes(const struct space *space);
+/* Of gen2's regions and large blocks. */
+size_t space_old_footprint_bytes(const struct space *space);
 
 /* What the program could still fill if gen0 were empty, under the limit and within the reservation. */
 size_t room_bytes(const struct space *space);
+/* The same under another limit. */
+size_t room_under_bytes(const struct space *space, size_t limit_bytes);
+/* Besides that: between gen2's objects, where survivors could still be copied. */
+size_t room_in_old_gaps_bytes(const struct space *space);
 
 /* In a pause: how many regions the collector is sure to get, having tried to make that `wanted`. */
 size_t room_for_copies(struct space *space, size_t wanted_regions);

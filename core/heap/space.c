@@ -2,14 +2,16 @@
 #include "core/heap/space.h"
 
 #include "os/pages.h"
+#include "os/wait.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { MIN_ARENA_BYTES = 16 << 20 };
+enum { MIN_ARENA_BYTES = 16 << 20, LARGEST_PAGE_BYTES = 64 << 10 };
 
-/* The heap that one huge page of a bitmap covers. */
-static const size_t bitmap_page_reach_bytes = (size_t)HUGE_PAGE_BYTES * HEAP_BYTES_PER_BITMAP_BYTE;
+/* A limit counts the tables by the granule. Under this one, their last huge pages would overrun it
+ * noticeably. */
+enum { LEAST_LIMIT_FOR_HUGE_BITMAPS_BYTES = 512 << 20 };
 
 /* Hands out the tables from one mapping. With no mapping it only adds up their sizes. */
 struct table_layout {
@@ -17,6 +19,7 @@ struct table_layout {
     const struct machine *machine;
     uintptr_t mapping;
     size_t used_bytes;
+    size_t open_bytes; /* the first so many are small, and open throughout */
 };
 
 static void place_on_nodes(const struct table_layout *layout, uintptr_t start, size_t bytes_per_arena) {
@@ -28,7 +31,7 @@ static void place_on_nodes(const struct table_layout *layout, uintptr_t start, s
 static uintptr_t next_table(struct table_layout *layout, size_t entry_bytes, unsigned shift) {
     uintptr_t start = layout->mapping + layout->used_bytes;
     size_t bytes_per_arena = ((size_t)1 << layout->space->arena_shift >> shift) * entry_bytes;
-    layout->used_bytes += round_up((layout->space->map.bytes >> shift) * entry_bytes, HUGE_PAGE_BYTES);
+    layout->used_bytes += round_up((layout->space->map.bytes >> shift) * entry_bytes, LARGEST_PAGE_BYTES);
     if (layout->mapping)
         place_on_nodes(layout, start, bytes_per_arena);
     return start;
@@ -39,42 +42,48 @@ static struct byte_table next_byte_table(struct table_layout *layout, unsigned s
 }
 
 static struct bitmap next_bitmap(struct table_layout *layout) {
+    layout->used_bytes = round_up(layout->used_bytes, HUGE_PAGE_BYTES);
     return (struct bitmap){next_table(layout, sizeof(uint64_t), BLOCK_SHIFT) -
                            layout->space->map.base / HEAP_BYTES_PER_BITMAP_BYTE};
 }
 
-static size_t lay_out_tables(struct space *space, const struct machine *machine) {
-    struct table_layout layout = {space, machine, address_of(space->tables), 0};
+static struct table_layout lay_out_tables(struct space *space, const struct machine *machine) {
+    struct table_layout layout = {space, machine, address_of(space->tables), 0, 0};
     space->map.ages = next_byte_table(&layout, REGION_SHIFT);
     space->map.fates = next_byte_table(&layout, REGION_SHIFT);
+    space->bundles = next_byte_table(&layout, BUNDLE_SHIFT);
+    space->gen1_bundles = next_byte_table(&layout, BUNDLE_SHIFT);
+    space->tracked = next_byte_table(&layout, REGION_SHIFT);
+    space->vacant = next_byte_table(&layout, REGION_SHIFT);
+    space->committed = next_byte_table(&layout, GRANULE_SHIFT);
+    space->regions = (struct region *)next_table(&layout, sizeof(struct region), REGION_SHIFT);
+    space->granules = (struct granule *)next_table(&layout, sizeof(struct granule), GRANULE_SHIFT);
+    layout.open_bytes = layout.used_bytes;
+
     space->bitmap_tables[0] = space->map.starts = next_bitmap(&layout);
     space->bitmap_tables[1] = space->map.marks = next_bitmap(&layout);
     space->scratch = next_bitmap(&layout);
     space->cards = next_byte_table(&layout, CARD_BYTE_SHIFT);
     space->taken_cards = next_byte_table(&layout, CARD_BYTE_SHIFT);
     space->gen1_cards = next_byte_table(&layout, CARD_BYTE_SHIFT);
-    space->bundles = next_byte_table(&layout, BUNDLE_SHIFT);
-    space->gen1_bundles = next_byte_table(&layout, BUNDLE_SHIFT);
     space->watch = next_byte_table(&layout, WATCH_SHIFT);
-    space->tracked = next_byte_table(&layout, REGION_SHIFT);
-    space->vacant = next_byte_table(&layout, REGION_SHIFT);
-    space->committed = next_byte_table(&layout, GRANULE_SHIFT);
-    space->regions = (struct region *)next_table(&layout, sizeof(struct region), REGION_SHIFT);
-    space->granules = (struct granule *)next_table(&layout, sizeof(struct granule), GRANULE_SHIFT);
     if (space->tables)
         place_on_nodes(&layout, space->map.base, (size_t)1 << space->arena_shift);
-    return layout.used_bytes;
+    return layout;
 }
 
 static bool reserve(struct space *space, size_t bytes, const struct machine *machine) {
     space->map.bytes = bytes;
     space->arena_shift = 64 - (unsigned)__builtin_clzll(bytes / space->arena_count - 1);
-    space->map.base = address_of(pages_reserve(bytes));
+    space->map.base = address_of(pages_reserve_closed(bytes));
     if (!space->map.base)
         return false;
-    space->table_bytes = lay_out_tables(space, NULL);
-    space->tables = pages_reserve(space->table_bytes);
-    if (!space->tables) {
+    struct table_layout sizes = lay_out_tables(space, NULL);
+    space->table_bytes = round_up(sizes.used_bytes, HUGE_PAGE_BYTES);
+    space->tables = pages_reserve_closed(space->table_bytes);
+    if (!space->tables || !pages_open(space->tables, sizes.open_bytes)) {
+        pages_release(space->tables, space->table_bytes);
+        space->tables = NULL;
         pages_release((void *)space->map.base, bytes);
         space->map.base = 0;
         return false;
@@ -94,18 +103,19 @@ static size_t usable_bytes(size_t bytes, unsigned arena_count) {
 /* Marking a large heap misses the TLB on small pages. A small heap, and the sparse bits of the large space,
  * stay on them. */
 static void put_bitmaps_on_huge_pages(const struct space *space, const struct arena *arena) {
-    size_t half_bytes = round_down((arena->end - arena->start) / 2, bitmap_page_reach_bytes);
-    if (half_bytes <= bitmap_page_reach_bytes)
+    size_t half_bytes = round_down((arena->end - arena->start) / 2, BITMAP_PAGE_REACH_BYTES);
+    if (half_bytes <= BITMAP_PAGE_REACH_BYTES)
         return;
     const struct bitmap bitmaps[] = {space->map.starts, space->map.marks, space->scratch};
     for (size_t i = 0; i < sizeof bitmaps / sizeof *bitmaps; i++)
-        pages_prefer_huge(bitmap_word(bitmaps[i], arena->start + bitmap_page_reach_bytes),
-                          (half_bytes - bitmap_page_reach_bytes) / HEAP_BYTES_PER_BITMAP_BYTE);
+        pages_prefer_huge(bitmap_word(bitmaps[i], arena->start + BITMAP_PAGE_REACH_BYTES),
+                          (half_bytes - BITMAP_PAGE_REACH_BYTES) / HEAP_BYTES_PER_BITMAP_BYTE);
 }
 
 bool space_create(struct space *space, size_t bytes, unsigned arena_count, const struct machine *machine,
-                  size_t limit_bytes) {
-    *space = (struct space){.account.limit_bytes = limit_bytes, .poisons = pages_are_sanitized()};
+                  size_t limit_bytes, enum huge_pages huge_pages) {
+    *space = (struct space){
+        .account.limit_bytes = limit_bytes, .huge_pages = huge_pages, .poisons = pages_are_sanitized()};
     bytes = smaller(bytes, pages_address_space_bytes());
     for (;; bytes -= bytes / 4) {
         space->arena_count = bytes / arena_count >= MIN_ARENA_BYTES ? arena_count : 1;
@@ -117,7 +127,7 @@ bool space_create(struct space *space, size_t bytes, unsigned arena_count, const
     space->arenas = allocate_unshared(space->arena_count, sizeof(struct arena));
     if (!space->arenas)
         return false;
-    pages_prefer_huge((void *)space->map.base, space->map.bytes);
+
     size_t arena_bytes = space->map.bytes / space->arena_count;
     for (unsigned i = 0; i < space->arena_count; i++) {
         uintptr_t start = space->map.base + i * arena_bytes, end = start + arena_bytes;
@@ -126,9 +136,12 @@ bool space_create(struct space *space, size_t bytes, unsigned arena_count, const
                                           .end = end,
                                           .small_top = start,
                                           .large_bottom = end,
+                                          .small_open = start,
+                                          .large_open = end,
                                           .first_vacant = start,
                                           .first_uncommitted = start};
-        if (!limit_bytes) /* a limit counts the tables by the granule, which huge pages would overrun */
+        if (huge_pages != HUGE_PAGES_NEVER &&
+            (!limit_bytes || limit_bytes >= LEAST_LIMIT_FOR_HUGE_BITMAPS_BYTES))
             put_bitmaps_on_huge_pages(space, &space->arenas[i]);
     }
     return true;
@@ -201,4 +214,9 @@ void space_adopt_marks(struct space *space) {
     struct bitmap old_starts = space->map.starts;
     space->map.starts = space->map.marks;
     space->map.marks = old_starts;
+}
+
+void space_wake_timer(struct space *space) {
+    if (!load_relaxed(&space->wants_timer) && !exchange_ordered(&space->wants_timer, true))
+        futex_wake_all(&space->wants_timer);
 }

@@ -62,11 +62,13 @@ ALWAYS_INLINE uint8_t age_of_area(enum area area) {
 }
 
 /* The ways in which a young collection moves a region's survivors. */
-enum copy_route { GEN0_TO_GEN1, GEN1_TO_GEN2, WITHIN_GEN2, ROUTE_COUNT };
+enum copy_route { GEN0_TO_GEN1, GEN1_TO_GEN2, GEN0_TO_GEN2, WITHIN_GEN2, ROUTE_COUNT };
 
 ALWAYS_INLINE enum area route_source(enum copy_route route) {
-    static const enum area sources[] = {
-        [GEN0_TO_GEN1] = AREA_GEN0, [GEN1_TO_GEN2] = AREA_GEN1, [WITHIN_GEN2] = AREA_GEN2};
+    static const enum area sources[] = {[GEN0_TO_GEN1] = AREA_GEN0,
+                                        [GEN1_TO_GEN2] = AREA_GEN1,
+                                        [GEN0_TO_GEN2] = AREA_GEN0,
+                                        [WITHIN_GEN2] = AREA_GEN2};
     return sources[route];
 }
 
@@ -116,8 +118,9 @@ struct region {
 };
 
 struct granule {
-    uint16_t users;     /* regions in use, or large objects that overlap it */
-    uint8_t idle_ticks; /* of the trim timer, since it last had a user */
+    uint16_t users;       /* regions in use, or large objects that overlap it */
+    uint8_t idle_ticks;   /* of the trim timer, since it last had a user */
+    uint32_t clean_bytes; /* at its start, that have had no user since it was committed */
 };
 
 /* A byte for each 2^shift bytes of heap. */
@@ -141,10 +144,18 @@ struct address_map {
 
 enum { LARGE_BIN_COUNT = 320 };
 
+/* The heap that one huge page of a bitmap covers. */
+enum { BITMAP_PAGE_REACH_BYTES = GRANULE_BYTES * HEAP_BYTES_PER_BITMAP_BYTE };
+
+/* As the HugePages setting numbers them. */
+enum huge_pages { HUGE_PAGES_WHERE_DENSE, HUGE_PAGES_NEVER, HUGE_PAGES_ALWAYS };
+
 struct arena {
     _Alignas(UNSHARED_BYTES) struct lock lock; /* guards the rest, and the arena's granules and vacancies */
     uintptr_t start, end;
     uintptr_t small_top, large_bottom; /* in use: [start, small_top) and [large_bottom, end); atomic */
+    uintptr_t small_open, large_open;  /* the same for what can be touched: see access.h */
+    uintptr_t large_sample;            /* a granule on small pages, or 0 */
     uintptr_t first_vacant, first_uncommitted; /* nothing lower is */
     size_t vacant_regions;                     /* committed and free */
     size_t idle_granules;                      /* committed, with no user */
@@ -153,6 +164,8 @@ struct arena {
     bool is_scarce;                            /* see pool_is_scarce; atomic */
     struct region *gen1;
     struct region *with_gaps[AREA_COUNT];
+    struct region *with_small_gaps; /* of gen2: worth the search only when memory is wanted */
+    size_t old_gap_bytes;           /* free in the regions of gen2 on those lists; atomic */
     struct large_block *lowest_block;
     struct large_block *large_bins[LARGE_BIN_COUNT];
     size_t large_gap_bytes; /* the sum of the free blocks' gap_bytes; atomic */
@@ -161,8 +174,11 @@ struct arena {
 /* Atomic throughout. */
 struct commit_account {
     size_t committed_bytes, peak_bytes;
-    size_t granule_count; /* among the committed bytes; the rest is memory outside the reservation */
-    size_t limit_bytes;   /* 0: none */
+    size_t granule_count;       /* among the committed bytes; the rest is memory outside the reservation */
+    size_t limit_bytes;         /* 0: none */
+    size_t outside_limit_bytes; /* what other processes leave for this one; 0: unknown */
+    size_t alert_bytes;         /* passing it wakes the timer, and makes it 0 */
+    bool was_refused;           /* by the system, at the last attempt to open more */
     uint64_t failure_period, requests; /* for testing: every so many requests fail */
 };
 
@@ -188,8 +204,10 @@ struct space {
     unsigned arena_count, arena_shift;
     struct nursery *nurseries;
     struct places nursery_places;
-    size_t large_object_bytes; /* the least that an object of the large space has */
+    unsigned nurseries_in_use, nurseries_open; /* see nursery_open; atomic */
+    size_t large_object_bytes;                 /* the least that an object of the large space has */
     struct type_owners type_owners;
+    enum huge_pages huge_pages;
     bool poisons;                 /* free memory is filled or reported to the sanitizer */
     bool fills_free;              /* with FREE_FILL_BYTE */
     bool is_paused;               /* the program and the markers are stopped; under the collection lock */
@@ -197,7 +215,7 @@ struct space {
     void *tables;
     size_t table_bytes;
     _Alignas(UNSHARED_BYTES) struct commit_account account;
-    uint32_t wants_pages; /* see pool_touch_ahead; atomic */
+    uint32_t wants_timer; /* the timer thread sleeps on it; atomic */
     struct totals totals;
 };
 
@@ -206,7 +224,7 @@ enum { FREE_FILL_BYTE = 0xDB };
 /* Reserves up to `bytes`, and less where the system insists. `machine` places an arena on each of
  * `arena_count` nodes, or is NULL. */
 bool space_create(struct space *space, size_t bytes, unsigned arena_count, const struct machine *machine,
-                  size_t limit_bytes);
+                  size_t limit_bytes, enum huge_pages huge_pages);
 void space_destroy(struct space *space);
 
 /* Memory that holds no object, and memory about to hold some. */
@@ -328,6 +346,9 @@ struct region *space_next_region(const struct space *space, const struct region 
 
 #define for_each_region(region, space)                                                                       \
     for (struct region * (region) = NULL; ((region) = space_next_region(space, region));)
+
+/* Has the timer thread look at the pool and at the alert. */
+void space_wake_timer(struct space *space);
 
 /* In a pause: makes the marks the bitmap of starts. */
 void space_adopt_marks(struct space *space);

@@ -28,5 +28,7 @@ bool sweep_region(struct space *space, struct region *region) {
 void sweep_reopen_region(struct space *space, struct region *region) {
     gaps_reset(space, region);
     if (region_has_useful_gaps(region_fullness(region)))
-        arena_offer_gaps(space, region);
+        arena_offer_gaps(space, region, false);
+    else if (region_area(region) == AREA_GEN2 && region_has_small_gaps(region_fullness(region)))
+        arena_offer_gaps(space, region, true);
 }

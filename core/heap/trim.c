@@ -1,6 +1,8 @@
 /* See trim.h. */
 #include "core/heap/trim.h"
 
+#include "core/heap/access.h"
+#include "core/heap/gaps.h"
 #include "core/heap/large.h"
 #include "os/pages.h"
 
@@ -63,9 +65,22 @@ bool trim_and_charge(struct space *space, size_t bytes, enum requester requester
            (trim_idle_granules(space, bytes) && commit_charge(space, bytes, requester));
 }
 
+/* Nobody allocates from a region while it is listed. */
+static void discard_gaps(const struct space *space, struct region *first) {
+    enum { LEAST_DISCARDED_GAP_BYTES = 16 << 10 };
+    for (struct region *region = first; region; region = region->next_with_gaps) {
+        uint32_t offset = region->gap_offset;
+        for (struct gap gap = {.region = region}; gap_advance(space, &gap, LEAST_DISCARDED_GAP_BYTES);)
+            pages_discard((void *)gap.from, gap.to - gap.from);
+        region->gap_offset = offset;
+    }
+}
+
 void trim_free_pages(struct space *space) {
     for_each_arena(arena, space) {
         lock_acquire(&arena->lock);
+        discard_gaps(space, arena->with_gaps[AREA_GEN2]);
+        discard_gaps(space, arena->with_gaps[AREA_PINNED]);
         for (uintptr_t at = arena->start; at < arena->small_top; at += REGION_BYTES)
             if (*vacancy_at(space, at))
                 pages_discard((void *)at, REGION_BYTES);
@@ -76,7 +91,16 @@ void trim_free_pages(struct space *space) {
     }
 }
 
+void trim_addresses(struct space *space) {
+    for_each_arena(arena, space) {
+        lock_acquire(&arena->lock);
+        access_close_unused(arena);
+        lock_release(&arena->lock);
+    }
+}
+
 void trim_stale_granules(struct space *space, unsigned ticks) {
     for (unsigned i = 0; i < space->arena_count; i++)
         trim_arena(space, &space->arenas[i], SIZE_MAX, ticks);
+    trim_addresses(space);
 }

@@ -11,7 +11,11 @@ size_t trim_idle_granules(struct space *space, size_t bytes);
 /* One tick of the timer: discards the granules that have been idle for `ticks` of them. */
 void trim_stale_granules(struct space *space, unsigned ticks);
 
-/* Discards the free pages of granules that are partly in use. They still count as committed. */
+/* Closes the addresses that each arena has retreated from. Under the collection lock, outside any trace. */
+void trim_addresses(struct space *space);
+
+/* Discards the free pages of granules that are partly in use, long gaps between old objects included. They
+ * still count as committed. */
 void trim_free_pages(struct space *space);
 
 /* Charges memory outside the reservation to the limit, discarding idle granules to make room. */

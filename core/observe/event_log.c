@@ -107,6 +107,7 @@ static void write_record(FILE *file, const struct event_log *log, const struct c
     fprintf(file, ",\"backend\":\"%s\",\"heaps\":%u,\"compacted\":%s,\"tenured\":%s", log->backend,
             log->nursery_count, record->compacted ? "true" : "false",
             record->promoted_untraced ? "true" : "false");
+    fprintf(file, ",\"active_heaps\":%u", record->nurseries_in_use);
     if (record->cycle)
         fprintf(file, ",\"cycle\":%" PRIu64, record->cycle);
     write_ms(file, ",", "stall_max_ms", record->stall_max_ns);

@@ -57,6 +57,7 @@ struct collection_record {
     size_t dirty_cards;
     size_t young_handles;
     size_t finalizers_pending;
+    unsigned nurseries_in_use; /* from now on */
     unsigned worker_count;
 };
 

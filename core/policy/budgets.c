@@ -2,6 +2,7 @@
 #include "core/policy/budgets.h"
 
 #include "core/policy/compaction.h"
+#include "core/policy/memory_goal.h"
 #include "core/policy/pacer.h"
 #include "os/arithmetic.h"
 
@@ -11,6 +12,9 @@
 static const double grow_above_survival[GEN2] = {0.02, 0.10};
 static const double shrink_below_survival[GEN2] = {0.005, 0.02};
 static const double shrink_factor = 0.75;
+
+/* The share of the time that pauses take is judged over about eight of them. */
+static const double fading_factor = 0.875;
 /* Past this size for each nursery, doubling gen0 takes so much memory that survival must be higher to justify
  * it. */
 static const double cheap_gen0_bytes = 20 << 20, max_survival_for_growth = 0.2;
@@ -32,17 +36,6 @@ static const double least_planned_survival = 0.125;
 static const double initial_ns_per_byte = 1.0;
 /* Below this, a pause's fixed costs hide the cost per byte. */
 enum { MIN_TIMED_BYTES = 256 << 10 };
-
-/* The square-root rule: gen2's headroom is sqrt(this x the bytes that enter it during one of its
- * collections). That minimises time plus a price on memory, and this is the price. */
-static const double memory_worth_bytes = 2e9;
-/* On a huge heap that rule alone would let gen2 take most of the time; this keeps it to about a quarter. */
-static const double headroom_per_collection_inflow = 3;
-static const double max_headroom_per_live_byte = 2;
-
-/* Under a limit, gen0 needs room for itself and for copies of its survivors. */
-static const double room_shares[GENERATION_COUNT] = {0.3, 0.2, 0.6};
-enum { MIN_SQUEEZED_BUDGET_BYTES = 256 << 10 };
 
 struct pause_work budgets_gen0_work(const struct budgets *budgets, double bytes, double cards) {
     return (struct pause_work){cards, bytes * budgets->handles_per_byte, bytes * budgets->survival[GEN0]};
@@ -73,7 +66,7 @@ static double pause_goal_bytes(const struct budgets *budgets, const struct tunin
  * The budget stops just short of the last region's end, since the span that passes it is still handed out. */
 static size_t in_whole_regions(size_t bytes, const struct budgets *budgets,
                                const struct budget_context *context) {
-    size_t unit_bytes = context->nursery_count * context->region_bytes,
+    size_t unit_bytes = budgets->nurseries.in_use * context->region_bytes,
            count = (bytes + unit_bytes / 4) / (unit_bytes + 1);
     if (!count || !unit_bytes || !region_is_dense(budgets->survival[GEN0]))
         return bytes;
@@ -84,31 +77,49 @@ static size_t bounded(double bytes, const struct budgets *budgets, const struct 
                       enum generation generation) {
     struct budget_bounds bounds = context->tuning.budgets[generation];
     double goal_bytes = pause_goal_bytes(budgets, &context->tuning, generation);
-    double min_bytes = (double)bounds.min_bytes * context->nursery_count;
-    double max_bytes = fmin((double)bounds.max_bytes * context->nursery_count, (double)(SIZE_MAX / 4));
+    /* A size that somebody asked for counts for every nursery, whether it is in use or not. */
+    unsigned count =
+        generation != GEN2 && bounds.min_yields_to_goal ? budgets->nurseries.in_use : context->nursery_count;
+    double min_bytes = (double)bounds.min_bytes * count;
+    double max_bytes = fmin((double)bounds.max_bytes * count, (double)(SIZE_MAX / 4));
     if (bounds.min_yields_to_goal)
         min_bytes = fmin(min_bytes, goal_bytes);
     bytes = fmin(fmax(fmin(bytes, goal_bytes), min_bytes), max_bytes);
     if (bounds.min_bytes != bounds.max_bytes || bounds.min_yields_to_goal)
-        bytes = fmin(bytes,
-                     fmax((double)context->room_bytes * room_shares[generation], MIN_SQUEEZED_BUDGET_BYTES));
+        bytes = fmin(bytes, (double)(goal_share_bytes(context, generation) +
+                                     (generation == GEN2 ? context->old_entered_bytes : 0)));
     if (generation != GEN0 || bytes <= min_bytes)
         return (size_t)bytes;
     return larger(in_whole_regions((size_t)bytes, budgets, context),
                   bounds.min_yields_to_goal ? 0 : (size_t)min_bytes);
 }
 
+static unsigned most_nurseries(const struct budget_context *context) {
+    unsigned most = context->tuning.adaptive_nursery_limit;
+    return most && most < context->nursery_count ? most : context->nursery_count;
+}
+
 struct budgets budgets_retuned(struct budgets budgets, const struct budget_context *context) {
+    if (!context->tuning.adaptive_nursery_limit || budgets.nurseries.in_use > most_nurseries(context))
+        budgets.nurseries.in_use = most_nurseries(context);
+    budgets.bytes[GEN2] = larger(budgets.bytes[GEN2], budgets.old_headroom_bytes);
     for (enum generation generation = GEN0; generation <= GEN2; generation++)
         budgets.bytes[generation] = bounded((double)budgets.bytes[generation], &budgets, context, generation);
     return budgets;
 }
 
 struct budgets budgets_initial(const struct budget_context *context) {
-    struct budgets budgets = {.costs = costs_initial(),
+    struct budgets budgets = {.nurseries.in_use = 1,
+                              .costs = costs_initial(),
                               .mark_ns_per_byte = initial_ns_per_byte,
                               .background_ns_per_byte = initial_ns_per_byte,
                               .step_ns_per_byte = 2 * initial_ns_per_byte};
+    return budgets_retuned(budgets, context);
+}
+
+struct budgets budgets_after_idling(struct budgets budgets, const struct budget_context *context) {
+    budgets.bytes[GEN0] = budgets.bytes[GEN1] = 0;
+    budgets.nurseries = (struct nursery_count){.in_use = 1};
     return budgets_retuned(budgets, context);
 }
 
@@ -118,17 +129,26 @@ static double reluctance_to_grow(double bytes_per_nursery, enum generation gener
     return fmin(excess * excess, max_survival_for_growth / grow_above_survival[generation]);
 }
 
+/* What survives only for its finalizer would do so in any size of gen0. */
 static double adapted_bytes(const struct budgets *budgets, const struct budget_context *context,
                             const struct young_outcome *outcome, enum generation generation) {
-    double bytes = (double)budgets->bytes[generation], survival = budgets->survival[generation];
-    double reluctance = reluctance_to_grow(bytes / context->nursery_count, generation), fixed_share = 0;
+    double bytes = (double)budgets->bytes[generation];
+    double survival = budgets->survival[generation] -
+                      (double)outcome->revived_bytes / (double)outcome->condemned_bytes[generation];
+    double reluctance = reluctance_to_grow(bytes / budgets->nurseries.in_use, generation), fixed_share = 0;
     if (generation == GEN0 && outcome->is_timed)
         fixed_share =
             (budgets->costs.fixed_ns + (double)outcome->recurring_cards * budgets->costs.ns_per_card) /
             fmax((double)outcome->interval_ns, 1);
+    double recent_ns = budgets->recent_pause_ns + budgets->recent_interval_ns;
+    enum young_worth worth = recent_ns ? goal_young_worth(bytes, context->old_footprint_bytes,
+                                                          budgets->recent_pause_ns / recent_ns)
+                                       : WORTH_MORE_MEMORY;
+    if (worth == WORTH_LESS_MEMORY)
+        return bytes * shrink_factor;
     if (survival > grow_above_survival[generation] * reluctance ||
         fixed_share > grow_above_fixed_share * reluctance)
-        return 2 * bytes;
+        return worth == WORTH_MORE_MEMORY ? 2 * bytes : bytes;
     return survival < shrink_below_survival[generation] && fixed_share < shrink_below_fixed_share * reluctance
                ? bytes * shrink_factor
                : bytes;
@@ -159,34 +179,57 @@ static void count_referrers(struct budgets *budgets, const struct young_outcome 
         recalled.cards ? fmax(cards_per_byte, budgets->cards_per_byte * shrink_factor) : cards_per_byte;
 }
 
-struct budgets budgets_after_young(struct budgets budgets, const struct budget_context *context,
-                                   const struct young_outcome *outcome) {
+/* Each nursery brings or takes its part of the young budgets. */
+static void adapt_nursery_count(struct budgets *budgets, const struct budget_context *context,
+                                const struct young_outcome *outcome) {
+    struct nursery_demand demand = {outcome->busy_threads, outcome->interval_ns,
+                                    pause_timing_ns(&outcome->timing)};
+    unsigned before = budgets->nurseries.in_use;
+    budgets->nurseries = nursery_count_after(budgets->nurseries, demand, most_nurseries(context));
+    for (enum generation generation = GEN0; generation < GEN2; generation++)
+        budgets->bytes[generation] = budgets->bytes[generation] * budgets->nurseries.in_use / before;
+}
+
+static struct budgets with_outcome_learnt(struct budgets budgets, const struct budget_context *context,
+                                          const struct young_outcome *outcome) {
     size_t survived_bytes = outcome->survived_bytes[GEN0] + outcome->survived_bytes[GEN1];
     count_referrers(&budgets, outcome);
-    if (outcome->is_untraced) {
+    if (!outcome->is_untraced && is_telling(&budgets, outcome, GEN1))
+        budgets.untraced_bytes = budgets.untraced_promotions = 0;
+    if (outcome->is_untraced || outcome->skips_gen1) {
         budgets.untraced_bytes += survived_bytes;
         budgets.untraced_promotions++;
-        return budgets_retuned(budgets, context);
     }
-    if (is_telling(&budgets, outcome, GEN1))
-        budgets.untraced_bytes = budgets.untraced_promotions = 0;
-    if (outcome->is_timed)
+    if (outcome->is_untraced)
+        return budgets;
+    if (outcome->is_timed) {
         budgets.costs = costs_after(
             budgets.costs,
             (struct pause_work){(double)outcome->cards, (double)outcome->handles, (double)survived_bytes},
             &outcome->timing);
+        budgets.recent_pause_ns =
+            budgets.recent_pause_ns * fading_factor + (double)pause_timing_ns(&outcome->timing);
+        budgets.recent_interval_ns =
+            budgets.recent_interval_ns * fading_factor + (double)outcome->interval_ns;
+    }
 
     for (enum generation generation = GEN0; generation < GEN2; generation++) {
-        double bytes = (double)budgets.bytes[generation];
         if (is_telling(&budgets, outcome, generation)) {
             budgets.survival[generation] = fmin((double)outcome->survived_bytes[generation] /
                                                     (double)outcome->condemned_bytes[generation],
                                                 1);
-            bytes = adapted_bytes(&budgets, context, outcome, generation);
+            budgets.bytes[generation] = (size_t)adapted_bytes(&budgets, context, outcome, generation);
         }
-        budgets.bytes[generation] = bounded(bytes, &budgets, context, generation);
     }
     return budgets;
+}
+
+struct budgets budgets_after_young(struct budgets budgets, const struct budget_context *context,
+                                   const struct young_outcome *outcome) {
+    budgets = with_outcome_learnt(budgets, context, outcome);
+    if (context->tuning.adaptive_nursery_limit)
+        adapt_nursery_count(&budgets, context, outcome);
+    return budgets_retuned(budgets, context);
 }
 
 /* A young collection cannot time the two parts of a step apart, so the young part is taken at its usual cost.
@@ -200,19 +243,8 @@ struct budgets budgets_after_step(struct budgets budgets, size_t moved_bytes, si
     return budgets;
 }
 
-/* The square-root rule counts a collection's whole length as the program's loss. A cycle's is not, since the
- * program runs meanwhile, so the rule asks for too much. And a cycle counts as alive whatever entered while
- * it marked, which would feed each budget with the garbage of the last. So a cycle's headroom is held to what
- * it really traced. */
-static double max_headroom_bytes(const struct old_outcome *outcome) {
-    double live_bytes = (double)outcome->live_bytes;
-    return outcome->background ? fmax(live_bytes - (double)outcome->born_marked_bytes, live_bytes / 2)
-                               : max_headroom_per_live_byte * live_bytes;
-}
-
 struct budgets budgets_after_old(struct budgets budgets, const struct budget_context *context,
                                  const struct old_outcome *outcome) {
-    double live_bytes = (double)outcome->live_bytes;
     if (outcome->traced_bytes >= MIN_TIMED_BYTES)
         budgets.mark_ns_per_byte = smoothed_cost(budgets.mark_ns_per_byte,
                                                  (double)outcome->collect_ns / (double)outcome->traced_bytes);
@@ -223,12 +255,7 @@ struct budgets budgets_after_old(struct budgets budgets, const struct budget_con
         budgets.head_start_bytes =
             pacer_head_start_bytes(budgets.head_start_bytes, outcome->born_marked_bytes);
 
-    double inflow_bytes =
-        (double)outcome->entered_bytes * (double)outcome->collect_ns / fmax((double)outcome->interval_ns, 1);
-    double bytes = fmax(sqrt(memory_worth_bytes * inflow_bytes),
-                        fmin(headroom_per_collection_inflow * inflow_bytes, live_bytes));
-    bytes = fmin(bytes, max_headroom_bytes(outcome));
-    bytes *= 1 - context->tuning.conserve_memory / 10.0;
-    budgets.bytes[GEN2] = bounded(bytes, &budgets, context, GEN2);
+    budgets.old_headroom_bytes = (size_t)goal_headroom_bytes(outcome, context->tuning.conserve_memory);
+    budgets.bytes[GEN2] = bounded((double)budgets.old_headroom_bytes, &budgets, context, GEN2);
     return budgets;
 }

@@ -4,6 +4,7 @@
 #define CORE_POLICY_BUDGETS_H
 
 #include "core/policy/costs.h"
+#include "core/policy/nursery_count.h"
 #include "core/policy/tuning.h"
 
 /* The cards and handles that lead to gen1. */
@@ -11,35 +12,46 @@ struct gen1_referrers {
     size_t cards, handles;
 };
 
+enum { MIN_SQUEEZED_BUDGET_BYTES = 256 << 10 };
+
 struct budgets {
     size_t bytes[GENERATION_COUNT];
+    struct nursery_count nurseries;
     double survival[GEN2]; /* 0 to 1, when the generation was last collected at a quarter of its budget or
                               more */
     double cards_per_byte, handles_per_byte; /* allocated in gen0; leaving out cards that are always dirty */
     struct gen1_referrers gen1_referrers;
     struct pause_costs costs;
-    double mark_ns_per_byte;       /* of objects that may hold references, in a blocking gen2 */
-    double background_ns_per_byte; /* of gen2, for all the steps of a cycle's marking */
-    double step_ns_per_byte;       /* of what a compaction step moves */
-    size_t head_start_bytes;       /* how far ahead of gen2's budget a cycle starts */
-    size_t untraced_bytes;         /* promoted since the survival of gen1 was measured */
-    unsigned untraced_promotions;  /* in which they were */
+    double recent_pause_ns, recent_interval_ns; /* of young collections: sums in which the past fades */
+    double mark_ns_per_byte;                    /* of objects that may hold references, in a blocking gen2 */
+    double background_ns_per_byte;              /* of gen2, for all the steps of a cycle's marking */
+    double step_ns_per_byte;                    /* of what a compaction step moves */
+    size_t old_headroom_bytes;                  /* what gen2's budget would be with room enough */
+    size_t head_start_bytes;                    /* how far ahead of gen2's budget a cycle starts */
+    size_t untraced_bytes;                      /* promoted since the survival of gen1 was measured */
+    unsigned untraced_promotions;               /* in which they were */
 };
 
 struct budget_context {
     struct tuning tuning;
     unsigned nursery_count;
-    size_t room_bytes; /* that objects could still take */
+    size_t room_bytes; /* that objects could still take, under the memory goal */
     size_t region_bytes;
+    size_t old_gap_bytes; /* besides that, between gen2's objects */
+    size_t old_footprint_bytes;
+    size_t old_entered_bytes; /* of gen2's budget that are spent */
 };
 
 struct young_outcome {
     enum generation generation; /* the oldest that was collected */
     size_t condemned_bytes[GEN2];
     size_t survived_bytes[GEN2];
+    size_t revived_bytes; /* of those, for finalizers */
+    unsigned busy_threads;
     size_t cards, recurring_cards, handles; /* that were visited */
     struct gen1_referrers left;             /* that were added */
     bool is_untraced;                       /* all of it was taken to have survived */
+    bool skips_gen1;                        /* so that gen1's survival was not measured for it */
     bool is_timed;                          /* nothing but the young generations took the time */
     struct pause_timing timing;
     uint64_t interval_ns; /* for which the program ran before */
@@ -69,6 +81,9 @@ struct budgets budgets_after_step(struct budgets budgets, size_t moved_bytes, si
 /* What collecting `bytes` of gen0 is expected to involve, with `cards` dirty; and what gen1 would add. */
 struct pause_work budgets_gen0_work(const struct budgets *budgets, double bytes, double cards);
 struct pause_work budgets_gen1_work(const struct budgets *budgets, double bytes);
+
+/* The young budgets and the nurseries in use start from the least again. */
+struct budgets budgets_after_idling(struct budgets budgets, const struct budget_context *context);
 
 /* Brings the budgets within bounds that have changed. */
 struct budgets budgets_retuned(struct budgets budgets, const struct budget_context *context);

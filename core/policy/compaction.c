@@ -4,7 +4,12 @@
 static const double dense_fullness = 0.75;
 static const double sparse_fullness = 0.65;
 static const double step_fullness = 0.5;
+static const double small_gaps_fullness = 0.97;
 static const double tolerated_waste = 0.25;
+
+/* Of the free memory, the part that is in whole regions. Each compaction scans all of gen2, hence the
+ * distance between the two. */
+static const double least_whole_share = 0.15, restored_whole_share = 0.35;
 enum { MIN_RECLAIMED_BYTES = 4 << 20 };
 
 enum { MAX_STRICTNESS = 9 };
@@ -35,6 +40,17 @@ bool region_is_worth_a_step(double fullness, unsigned strictness) {
 
 bool region_has_useful_gaps(double fullness) {
     return fullness < sparse_fullness;
+}
+
+bool region_has_small_gaps(double fullness) {
+    return fullness < small_gaps_fullness;
+}
+
+size_t compaction_needed_bytes(size_t room_bytes, size_t gap_bytes) {
+    double free_bytes = (double)(room_bytes + gap_bytes);
+    return (double)room_bytes < least_whole_share * free_bytes
+               ? (size_t)(restored_whole_share * free_bytes) - room_bytes
+               : 0;
 }
 
 bool compaction_pays(size_t reclaimable_bytes, size_t footprint_bytes, unsigned strictness) {

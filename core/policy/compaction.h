@@ -24,6 +24,12 @@ bool region_is_worth_a_step(double fullness, unsigned strictness);
 
 /* Its gaps are offered for survivors and pinned objects. */
 bool region_has_useful_gaps(double fullness);
+/* Failing that: they are offered for survivors, when the memory goal calls for it. */
+bool region_has_small_gaps(double fullness);
+
+/* Short of room, filling gaps is cheaper than compacting. But the young generations and large objects need
+ * whole regions, so this much must be won back. */
+size_t compaction_needed_bytes(size_t room_bytes, size_t gap_bytes);
 
 /* Moving anything in gen2 means visiting every reference in the heap, so it must win enough back. */
 bool compaction_pays(size_t reclaimable_bytes, size_t footprint_bytes, unsigned strictness);

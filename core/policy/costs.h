@@ -21,6 +21,10 @@ struct pause_timing {
     uint64_t root_work_ns; /* one walk of the host's roots, added up over the workers */
 };
 
+static inline uint64_t pause_timing_ns(const struct pause_timing *timing) {
+    return timing->fixed_ns + timing->handle_ns + timing->copy_ns;
+}
+
 struct pause_costs {
     double fixed_ns, ns_per_card, ns_per_handle, ns_per_byte;
     double root_work_ns;

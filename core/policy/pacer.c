@@ -122,12 +122,23 @@ bool pacer_assist_must_wait(const struct race *race) {
     return excess_lead(race) >= 1;
 }
 
-/* A goal that the user set comes before memory. The default one yields to it, in proportion to the object. */
-uint64_t pacer_assist_slice_ns(const struct tuning *tuning, size_t bytes) {
+/* A goal that the user set comes before memory. */
+static bool is_promised(const struct tuning *tuning) {
+    return tuning->is_goal_asked_for && tuning->pause_goal_ns;
+}
+
+/* The default goal yields in proportion to the object, and the more so the further the program is ahead. */
+uint64_t pacer_assist_slice_ns(const struct tuning *tuning, const struct race *race, size_t bytes) {
     double slice_ns = (double)pacer_pause_goal_ns(tuning) * assist_pause_share;
-    bool is_promised = tuning->is_goal_asked_for && tuning->pause_goal_ns;
-    return (uint64_t)(is_promised ? slice_ns
-                                  : fmax(slice_ns, (double)bytes * zeroing_ns_per_byte * assist_per_zeroing));
+    return (uint64_t)(is_promised(tuning)
+                          ? slice_ns
+                          : fmax(slice_ns, (double)bytes * zeroing_ns_per_byte * assist_per_zeroing *
+                                               fmax(excess_lead(race), 1)));
+}
+
+uint64_t pacer_finalizer_wait_ns(const struct tuning *tuning, double lag) {
+    double slice_ns = (double)pacer_pause_goal_ns(tuning) * assist_pause_share;
+    return (uint64_t)(is_promised(tuning) ? slice_ns : slice_ns * fmax(lag * lag, 1));
 }
 
 uint64_t pacer_finish_deadline_ns(const struct tuning *tuning, uint64_t started_ns, uint64_t now_ns) {

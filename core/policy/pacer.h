@@ -35,7 +35,10 @@ uint64_t pacer_assist_ns(const struct race *race, size_t added_bytes);
 bool pacer_assist_must_wait(const struct race *race);
 
 /* The longest that one allocation of `bytes` may be held for that. */
-uint64_t pacer_assist_slice_ns(const struct tuning *tuning, size_t bytes);
+uint64_t pacer_assist_slice_ns(const struct tuning *tuning, const struct race *race, size_t bytes);
+
+/* The same for waiting on finalizers, which are `lag` times as many as it should take to catch up. */
+uint64_t pacer_finalizer_wait_ns(const struct tuning *tuning, double lag);
 
 /* The live bytes to move in one compaction step, which also traces `young_bytes` of expected survivors. */
 size_t pacer_step_bytes(const struct tuning *tuning, const struct budgets *budgets, size_t young_bytes);

@@ -1,6 +1,7 @@
 /* See plan.h. */
 #include "core/policy/plan.h"
 
+#include "core/policy/memory_goal.h"
 #include "core/policy/pacer.h"
 
 #include <math.h>
@@ -24,6 +25,9 @@ static const double untraced_share_of_room = 0.125;
 
 /* Tracing this much takes about twice as long as waking a thread. */
 static const double bytes_per_worker = 128 << 10;
+/* Each worker that copies holds some partly filled regions, which a small heap would notice. */
+static const double workers_per_nursery = 2, heap_bytes_per_worker = 16 << 20;
+
 /* Survival can jump, so a big gen0 gets some helpers even if nothing survived last time. */
 static const double least_expected_survival = 0.01;
 
@@ -57,14 +61,22 @@ static bool is_productive(const struct situation *situation, enum generation gen
            productive_share_of_budget * (double)situation->budgets.bytes[generation];
 }
 
-static bool untraced_promotion_pays(const struct situation *situation) {
+static size_t young_bytes(const struct situation *situation) {
+    return situation->young_bytes[GEN0] + situation->young_bytes[GEN1];
+}
+
+static bool nearly_everything_survives(const struct situation *situation) {
     const struct budgets *budgets = &situation->budgets;
-    double bytes = (double)(situation->young_bytes[GEN0] + situation->young_bytes[GEN1]);
-    return situation->cycle_takes_written_pages && budgets->survival[GEN0] >= untraced_survival[GEN0] &&
+    return budgets->survival[GEN0] >= untraced_survival[GEN0] &&
            budgets->survival[GEN1] >= untraced_survival[GEN1] &&
-           bytes >= untraced_fullness * (double)situation->young_footprint_bytes &&
            budgets->untraced_promotions < MAX_UNTRACED_IN_A_ROW &&
-           bytes + (double)budgets->untraced_bytes <= untraced_share_of_budget * (double)budgets->bytes[GEN2];
+           (double)(young_bytes(situation) + budgets->untraced_bytes) <=
+               untraced_share_of_budget * (double)budgets->bytes[GEN2];
+}
+
+static bool untraced_promotion_pays(const struct situation *situation) {
+    return situation->cycle_takes_written_pages && nearly_everything_survives(situation) &&
+           (double)young_bytes(situation) >= untraced_fullness * (double)situation->young_footprint_bytes;
 }
 
 static struct pause_work expected_work(const struct situation *situation, enum generation oldest) {
@@ -144,7 +156,12 @@ static unsigned choose_worker_count(const struct plan *plan, const struct situat
                    (double)plan->step_bytes;
     if (plan->kind == PLAN_FULL || plan->kind == PLAN_FINISH_MARKING)
         bytes = (double)traceable_bytes(situation);
-    return (unsigned)fmin(fmax(bytes / bytes_per_worker, situation->least_workers), situation->most_workers);
+    double count = bytes / bytes_per_worker;
+    if (plan->kind != PLAN_FULL && situation->tuning.adaptive_nursery_limit)
+        count = fmin(count, fmax(workers_per_nursery * situation->budgets.nurseries.in_use,
+                                 (double)(situation->old_footprint_bytes + situation->young_footprint_bytes) /
+                                     heap_bytes_per_worker));
+    return (unsigned)fmin(fmax(count, situation->least_workers), situation->most_workers);
 }
 
 struct plan choose_plan(const struct request *request, const struct situation *situation) {
@@ -152,6 +169,8 @@ struct plan choose_plan(const struct request *request, const struct situation *s
                         .reason = request->reason,
                         .compaction = request->compaction,
                         .may_give_up = request->may_give_up,
+                        .fills_gaps = goal_wants_gaps_filled(
+                            situation->old_gap_bytes, situation->old_footprint_bytes, situation->room_bytes),
                         .traceable_bytes = traceable_bytes(situation),
                         .wanted_bytes = request->wanted_bytes};
     if (request->only_if_productive && !is_productive(situation, request->generation))
@@ -165,9 +184,11 @@ struct plan choose_plan(const struct request *request, const struct situation *s
     bool is_for_budget = request->reason == REASON_GEN0_BUDGET || request->reason == REASON_LARGE_ALLOCATION;
     bool is_for_cycle = request->continues_cycle || gives_way_to_cycle(request, situation);
     plan.promotes_untraced = (is_for_budget || is_for_cycle) &&
-                             (untraced_promotion_pays(situation) ||
+                             ((!plan.fills_gaps && untraced_promotion_pays(situation)) ||
                               only_promotion_fits_goal(situation, is_for_cycle ? GEN1 : plan.generation));
 
+    plan.skips_gen1 =
+        (is_for_budget || is_for_cycle) && plan.fills_gaps && nearly_everything_survives(situation);
     if (is_for_cycle) {
         plan_cycle_pause(&plan, situation);
     } else if (plan.generation == GEN2) {
@@ -176,7 +197,7 @@ struct plan choose_plan(const struct request *request, const struct situation *s
         plan.kind = choose_kind_for_gen2(request, situation, plan.compacts_large);
     } else {
         plan.kind = PLAN_YOUNG;
-        plan.generation = plan.promotes_untraced ? GEN1 : plan.generation;
+        plan.generation = plan.promotes_untraced || plan.skips_gen1 ? GEN1 : plan.generation;
     }
     plan.worker_count = choose_worker_count(&plan, situation);
     const struct pause_costs *costs = &situation->budgets.costs;

@@ -57,6 +57,7 @@ struct situation {
     size_t old_traceable_bytes;   /* of gen2's objects that may hold references */
     size_t dirty_cards;           /* roughly, and without those of gen1 */
     size_t room_bytes;
+    size_t old_footprint_bytes, old_gap_bytes;
     enum cycle_state cycle;
     enum reason cycle_reason;
     bool has_markers;
@@ -81,6 +82,8 @@ struct plan {
     enum compaction compaction;
     bool compacts_large;
     bool promotes_untraced; /* the young generations are taken to be all alive: see promote.h */
+    bool skips_gen1;        /* gen0's survivors go straight to gen2 */
+    bool fills_gaps;        /* survivors that enter gen2 are copied into gen2's gaps, even small ones */
     bool may_give_up;
     unsigned worker_count;
     uint64_t predicted_ns;  /* by the cost model, for a plan that only traces young generations; else 0 */

@@ -5,6 +5,10 @@
 
 enum { QUIET_BYTES_PER_TICK = 256 << 10, QUIET_TICKS_UNTIL_IDLE = 3000 / TICK_MS };
 
+/* A program that allocates less than this part of its heap in a tick is slow: its budgets would take minutes
+ * to find the garbage of a burst. It has had one if the heap has grown by the second part. */
+enum { HEAP_PER_SLOW_TICK = 128, HEAP_PER_BURST = 3 };
+
 /* A smaller heap is not worth waking up for. */
 enum { MIN_IDLE_COLLECTED_BYTES = 32 << 20 };
 
@@ -28,20 +32,36 @@ static enum timer_task choose_collection(const struct timer_history *history,
         new_bytes > sample->committed_bytes / LOAD_CHURN_DIVISOR &&
         rested_ns >= LOAD_REST_FACTOR * sample->old_duration_ns)
         return TIMER_COLLECT_FOR_LOAD;
-    if (history->quiet_ticks < QUIET_TICKS_UNTIL_IDLE || sample->committed_bytes < MIN_IDLE_COLLECTED_BYTES ||
+    if (history->slow_ticks < QUIET_TICKS_UNTIL_IDLE || sample->committed_bytes < MIN_IDLE_COLLECTED_BYTES ||
         tuning->retain_vm || tuning->latency_mode == LATENCY_LOW)
         return TIMER_NONE;
     bool is_overdue = rested_ns >= idle_repeat_ns && rested_ns >= IDLE_REST_FACTOR * sample->old_duration_ns;
     bool has_churned = new_bytes + history->floating_bytes >= sample->committed_bytes / IDLE_CHURN_DIVISOR;
-    return is_overdue || has_churned ? TIMER_COLLECT_IDLE : TIMER_NONE;
+    bool has_had_burst =
+        !history->is_settling &&
+        sample->committed_bytes >= history->settled_bytes + history->settled_bytes / HEAP_PER_BURST;
+    return is_overdue || (history->quiet_ticks < QUIET_TICKS_UNTIL_IDLE ? has_had_burst : has_churned)
+               ? TIMER_COLLECT_IDLE
+               : TIMER_NONE;
+}
+
+static unsigned counted_on(unsigned ticks, bool goes_on) {
+    return goes_on ? (unsigned)smaller(ticks + 1, QUIET_TICKS_UNTIL_IDLE) : 0;
+}
+
+static void note_sample(struct timer_history *history, const struct tick_sample *sample) {
+    size_t new_bytes = excess(sample->allocated_bytes, history->allocated_bytes);
+    history->allocated_bytes = sample->allocated_bytes;
+    history->quiet_ticks = counted_on(history->quiet_ticks, new_bytes < QUIET_BYTES_PER_TICK);
+    history->slow_ticks =
+        counted_on(history->slow_ticks,
+                   new_bytes < larger(QUIET_BYTES_PER_TICK, sample->committed_bytes / HEAP_PER_SLOW_TICK));
+    history->settled_bytes = smaller(history->settled_bytes, sample->committed_bytes);
 }
 
 enum timer_task choose_timer_task(struct timer_history *history, const struct tick_sample *sample,
                                   const struct tuning *tuning) {
-    bool is_quiet = sample->allocated_bytes < history->allocated_bytes + QUIET_BYTES_PER_TICK;
-    history->allocated_bytes = sample->allocated_bytes;
-    if (!is_quiet || history->quiet_ticks < QUIET_TICKS_UNTIL_IDLE)
-        history->quiet_ticks = is_quiet ? history->quiet_ticks + 1 : 0;
+    note_sample(history, sample);
 
     enum timer_task collection = choose_collection(history, sample, tuning);
     if (collection != TIMER_NONE) /* only what is new, or pinned objects would count for ever */
@@ -49,9 +69,13 @@ enum timer_task choose_timer_task(struct timer_history *history, const struct ti
             smaller(sample->young_bytes, sample->allocated_bytes - history->allocated_at_collection_bytes);
     if (collection != TIMER_NONE || sample->allocated_bytes < history->allocated_at_collection_bytes)
         history->allocated_at_collection_bytes = sample->allocated_bytes;
+    if (collection == TIMER_COLLECT_IDLE)
+        history->settled_bytes = sample->committed_bytes, history->is_settling = true;
     if (collection != TIMER_NONE)
         return collection;
-    if (sample->memory_load_percent >= tuning->high_memory_percent)
+    bool has_settled = history->is_settling && !sample->has_cycle;
+    history->is_settling &= !has_settled;
+    if (has_settled || sample->memory_load_percent >= tuning->high_memory_percent)
         return TIMER_TRIM_ALL;
     if (tuning->retain_vm)
         return TIMER_NONE;

@@ -21,12 +21,15 @@ struct tick_sample {
     size_t young_bytes;                         /* in gen0 and gen1 */
     uint64_t old_collected_ns, old_duration_ns; /* the end and length of the last gen2 collection */
     unsigned memory_load_percent;
+    bool has_cycle;
 };
 
 /* Starts zeroed. */
 struct timer_history {
     size_t allocated_bytes; /* at the previous tick */
-    unsigned quiet_ticks;
+    unsigned quiet_ticks, slow_ticks;
+    size_t settled_bytes; /* the least that was committed since the last idle collection ended */
+    bool is_settling;     /* that collection has not yet been followed by a trim */
     size_t allocated_at_collection_bytes; /* at the last one that a tick asked for */
     /* What was young and new then. A background cycle keeps it if even a dead old object refers to it, so it
      * counts as not yet looked at. The caller zeroes this after a blocking collection. */

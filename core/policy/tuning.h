@@ -27,9 +27,12 @@ struct tuning {
     bool is_goal_asked_for; /* otherwise Batch mode sets it aside */
     enum latency_mode latency_mode;
 
-    unsigned high_memory_percent; /* load on the machine at which gen2 is collected early */
-    unsigned conserve_memory;     /* 0 to 9: higher trades time for less headroom and fragmentation */
-    bool retain_vm;               /* keep free memory committed */
+    unsigned high_memory_percent;    /* load on the machine at which gen2 is collected early */
+    unsigned conserve_memory;        /* 0 to 9: higher trades time for less headroom and fragmentation */
+    size_t soft_limit_bytes;         /* 0: none */
+    unsigned overhead_limit_percent; /* 0: none */
+    unsigned adaptive_nursery_limit; /* the most in use, if that follows the load; else 0 */
+    bool retain_vm;                  /* keep free memory committed */
 };
 
 /* Workstation mode's, and what background work is cut to where there is no goal. */

@@ -45,6 +45,7 @@ struct object *finalization_take(struct finalization *finalization) {
         else
             queue->first = registration->next_ready;
         subtract_relaxed(&finalization->ready_count, 1);
+        store_relaxed(&finalization->taker, pthread_self());
     }
     lock_release(&finalization->lock);
     if (!registration)

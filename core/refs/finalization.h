@@ -7,6 +7,7 @@
 #define CORE_REFS_FINALIZATION_H
 
 #include "core/refs/handles.h"
+#include <pthread.h>
 
 struct ready_queue {
     struct handle *first, *last; /* the last links to itself, so a queued handle's link is never null */
@@ -23,7 +24,12 @@ struct finalization {
     struct ready_queue queue;
     size_t ready_count;    /* read without the lock, as is the next */
     uint64_t queued_count; /* ever */
+    pthread_t taker;       /* the host's finalizer thread, once it has taken one; atomic */
 };
+
+static inline uint64_t finalization_taken_count(const struct finalization *finalization) {
+    return excess(load_relaxed(&finalization->queued_count), load_relaxed(&finalization->ready_count));
+}
 
 static inline bool registration_is_ready(const struct handle *registration) {
     return load_relaxed(&registration->next_ready) != NULL;

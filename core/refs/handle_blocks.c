@@ -4,6 +4,7 @@
 #include "core/heap/trim.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 bool handle_table_create(struct handle_table *table, struct space *space, unsigned shard_count) {
     *table = (struct handle_table){.space = space};
@@ -88,6 +89,57 @@ static struct handle_block *add_block(struct handle_table *table, struct handle_
     return shard->with_room[kind] = block;
 }
 
+/* Its handles are null already. It is zeroed by hand, since a page may be larger than a block. */
+static void vacate(struct space *space, struct handle_block *block) {
+    struct handle_group *group = group_of(block);
+    uint64_t others = ~bit_at(block_index(block));
+    and_ordered(&group->of_kind[block->kind], others);
+    for (enum handle_set set = 0; set < HANDLE_SET_COUNT; set++)
+        and_ordered(&group->with_members[set], others);
+    memset(block->members, 0, sizeof *block - offsetof(struct handle_block, members));
+    commit_refund(space, HANDLE_BLOCK_BYTES);
+}
+
+static void discard_vacant_blocks(struct handle_chunk *chunk) {
+    uintptr_t from = address_of(chunk) + HANDLE_BLOCK_BYTES;
+    for (const struct handle_group *group = chunk->groups; group < chunk->groups + GROUPS_PER_CHUNK;
+         group++) {
+        for (uint64_t blocks = load_relaxed(&group->with_members[SET_IN_USE]); blocks; blocks &= blocks - 1) {
+            uintptr_t to = address_of(lowest_block(group, blocks));
+            pages_discard((void *)from, to - from);
+            from = to + HANDLE_BLOCK_BYTES;
+        }
+    }
+    pages_discard((void *)from, address_of(chunk) + HANDLE_CHUNK_BYTES - from);
+}
+
+static void release_empty_blocks(struct space *space, struct handle_shard *shard) {
+    for (enum handle_kind kind = 0; kind < HANDLE_KIND_COUNT; kind++) {
+        for (struct handle_block **link = &shard->with_room[kind], *block; (block = *link);) {
+            if (block->free_count == HANDLES_PER_BLOCK) {
+                *link = block->next_with_room;
+                vacate(space, block);
+            } else {
+                link = &block->next_with_room;
+            }
+        }
+    }
+    for (struct handle_chunk *chunk = shard->chunks; chunk; chunk = chunk->next_in_shard)
+        discard_vacant_blocks(chunk);
+    shard->first_with_vacancy = shard->chunks;
+    shard->may_have_empty_blocks = false;
+}
+
+void handles_release_empty_blocks(struct handle_table *table) {
+    CHECK(space_cycle_state(table->space) == CYCLE_IDLE);
+    for (struct handle_shard *shard = table->shards; shard < table->shards + table->shard_count; shard++) {
+        lock_acquire(&shard->lock);
+        if (shard->may_have_empty_blocks)
+            release_empty_blocks(table->space, shard);
+        lock_release(&shard->lock);
+    }
+}
+
 /* ---- Handles ---- */
 
 static size_t first_word_with_room(const struct handle_block *block) {
@@ -168,6 +220,7 @@ static void free_handles(struct handle_block *block, size_t word, uint64_t bits)
         shard->with_room[block->kind] = block;
     }
     block->free_count += (unsigned)__builtin_popcountll(bits);
+    shard->may_have_empty_blocks |= block->free_count == HANDLES_PER_BLOCK;
     lock_release(&shard->lock);
 }
 

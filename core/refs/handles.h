@@ -55,6 +55,7 @@ struct handle_shard {
     struct handle_chunk *chunks;
     struct handle_chunk *first_with_vacancy; /* none before it has room for a block */
     struct handle_block *with_room[HANDLE_KIND_COUNT];
+    bool may_have_empty_blocks;
 };
 
 struct handle_table {
@@ -68,6 +69,9 @@ struct handle_table {
 
 bool handle_table_create(struct handle_table *table, struct space *space, unsigned shard_count);
 void handle_table_destroy(struct handle_table *table);
+
+/* For the holder of the collection lock, with no cycle under way and outside any trace. */
+void handles_release_empty_blocks(struct handle_table *table);
 
 static inline bool handles_were_created(const struct handle_table *table, unsigned kinds) {
     return load_relaxed(&table->kinds_in_use) & kinds;

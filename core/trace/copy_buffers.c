@@ -6,7 +6,7 @@
 #include "os/pages.h"
 
 /* A bigger object would pass over many gaps that smaller ones can use. */
-enum { MAX_GAP_SEEKER_BYTES = 4 << 10, MAX_GAP_REGIONS_TRIED = 4 };
+enum { MAX_GAP_SEEKER_BYTES = 4 << 10, MAX_GAP_REGIONS_TRIED = 4, MAX_SMALL_GAPS_PASSED = 256 };
 
 static size_t buffer_count(const struct trace *trace) {
     return (size_t)trace->scope.space->arena_count * ROUTE_COUNT;
@@ -46,6 +46,25 @@ static bool find_used_gap(struct space *space, struct copy_buffer *buffer, size_
     return true;
 }
 
+/* Keeps what it passes over for later objects. */
+static bool find_small_gap(struct space *space, struct copy_buffer *buffer, size_t bytes) {
+    gap_bins_put(space, &buffer->bins, buffer->gap);
+    if (gap_bins_take(space, &buffer->bins, bytes, &buffer->gap))
+        return true;
+    for (unsigned passed = 0; passed < MAX_SMALL_GAPS_PASSED && bytes <= MAX_GAP_SEEKER_BYTES; passed++) {
+        buffer->gap.region = buffer->searched;
+        if (!gap_advance_to(space, &buffer->gap, MIN_SMALL_GAP_BYTES)) {
+            if (!(buffer->searched = arena_take_with_any_old_gaps(space, buffer->arena_index)))
+                return false;
+        } else if (gap_fits(&buffer->gap, bytes)) {
+            return true;
+        } else {
+            gap_bins_put(space, &buffer->bins, buffer->gap);
+        }
+    }
+    return false;
+}
+
 static void open_fresh_region(struct tracer *tracer, struct copy_buffer *buffer, size_t bytes) {
     struct space *space = tracer->trace->scope.space;
     enum area area = route_target(buffer->route);
@@ -62,7 +81,8 @@ static void open_fresh_region(struct tracer *tracer, struct copy_buffer *buffer,
 void copy_buffer_refill(struct tracer *tracer, struct copy_buffer *buffer, size_t bytes) {
     struct space *space = tracer->trace->scope.space;
     count(tracer, buffer);
-    if (!find_used_gap(space, buffer, bytes))
+    bool fills_gaps = tracer->trace->fills_small_gaps && route_target(buffer->route) == AREA_GEN2;
+    if (!(fills_gaps ? find_small_gap : find_used_gap)(space, buffer, bytes))
         open_fresh_region(tracer, buffer, bytes);
     DCHECK(gap_fits(&buffer->gap, bytes) && !*region_fate(space, buffer->gap.region));
     DCHECK(!is_tracked(space, (void *)buffer->gap.from));
@@ -81,8 +101,10 @@ void copy_buffers_drop(struct trace *trace, enum area area) {
         for (struct copy_buffer *buffer = tracer->buffers; buffer < tracer->buffers + buffer_count(trace);
              buffer++) {
             CHECK(buffer->counted_to == buffer->gap.from);
-            if (route_target(buffer->route) == area)
-                buffer->gap = (struct gap){0}, buffer->counted_to = 0;
+            if (route_target(buffer->route) != area)
+                continue;
+            buffer->gap = (struct gap){0}, buffer->counted_to = 0;
+            buffer->searched = NULL, buffer->bins.occupied = 0;
         }
     }
 }

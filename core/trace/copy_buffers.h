@@ -4,6 +4,7 @@
 #ifndef CORE_TRACE_COPY_BUFFERS_H
 #define CORE_TRACE_COPY_BUFFERS_H
 
+#include "core/heap/gap_bins.h"
 #include "core/trace/trace.h"
 
 struct copy_buffer {
@@ -11,6 +12,8 @@ struct copy_buffer {
     uintptr_t counted_to; /* what lies between here and gap.from is not yet in any total */
     enum copy_route route;
     unsigned arena_index;
+    struct region *searched; /* for small gaps; it and those in the bins are this tracer's too */
+    struct gap_bins bins;
 };
 
 ALWAYS_INLINE struct copy_buffer *copy_buffer_for(const struct tracer *tracer, size_t arena_index,

@@ -74,6 +74,7 @@ struct trace {
     struct ephemeron_index *waiting_keys; /* set while each object that is reached must be reported */
     struct trace *cycle_marking;     /* set if a young trace must show survivors' references to a cycle */
     reference_logger *log_reference; /* set if it must log those that lead into tracked regions */
+    bool fills_small_gaps;           /* of gen2, with survivors */
     bool made_progress;              /* atomic, as are the rest */
     bool host_roots_may_move;
     size_t pinned_objects, disposed_registrations;

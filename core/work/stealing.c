@@ -5,34 +5,24 @@
 
 #include <stdlib.h>
 
-static size_t mapped_bytes(const struct stack_set *set) {
-    return round_up(set->places.count * set->mapped_capacity * sizeof(work_item), HUGE_PAGE_BYTES);
-}
-
 bool stack_set_create(struct stack_set *set, struct places places, size_t capacity) {
-    *set = (struct stack_set){.places = places, .mapped_capacity = capacity};
-    set->stacks = allocate_unshared(places.count, sizeof *set->stacks);
-    set->memory = pages_reserve(mapped_bytes(set));
-    if (!set->stacks || !set->memory)
-        return false;
-    stack_set_reset(set, capacity);
-    return true;
+    *set =
+        (struct stack_set){.places = places, .stacks = allocate_unshared(places.count, sizeof *set->stacks)};
+    bool has_memory = set->stacks != NULL;
+    for (unsigned i = 0; has_memory && i < places.count; i++)
+        has_memory = work_stack_reset(&set->stacks[i], capacity);
+    return has_memory;
 }
 
 void stack_set_destroy(struct stack_set *set) {
-    pages_release(set->memory, mapped_bytes(set));
+    for (unsigned i = 0; set->stacks && i < set->places.count; i++)
+        free(set->stacks[i].start);
     free(set->stacks);
 }
 
 void stack_set_reset(struct stack_set *set, size_t capacity) {
-    CHECK(capacity >= MIN_WORK_CAPACITY && capacity <= set->mapped_capacity);
     for (unsigned i = 0; i < set->places.count; i++)
-        work_stack_init(&set->stacks[i], set->memory + i * set->mapped_capacity, capacity);
-}
-
-void stack_set_discard_pages(struct stack_set *set) {
-    CHECK(stack_set_is_empty(set));
-    pages_discard(set->memory, mapped_bytes(set));
+        work_stack_reset(&set->stacks[i], capacity);
 }
 
 bool stack_set_is_empty(const struct stack_set *set) {

@@ -10,8 +10,7 @@
 struct stack_set {
     struct places places; /* of the stacks */
     struct work_stack *stacks;
-    work_item *memory;
-    size_t mapped_capacity;                       /* of each; untouched entries cost no memory */
+
     _Alignas(UNSHARED_BYTES) unsigned busy_count; /* atomic */
 };
 
@@ -19,9 +18,9 @@ struct stack_set {
 bool stack_set_create(struct stack_set *set, struct places places, size_t capacity);
 void stack_set_destroy(struct stack_set *set);
 
-/* These three are for a set that nobody is using. The first drops whatever is on the stacks. */
+/* These two are for a set that nobody is using. The first drops whatever is on the stacks, and gives their
+ * memory back. */
 void stack_set_reset(struct stack_set *set, size_t capacity);
-void stack_set_discard_pages(struct stack_set *set);
 bool stack_set_is_empty(const struct stack_set *set);
 
 /* Refills the empty stack `index` from the nearest packet, which may be its own. False if there is none. */

@@ -1,12 +1,25 @@
 /* See work_stack.h. */
 #include "core/work/work_stack.h"
 
+#include <stdlib.h>
 #include <string.h>
 
-void work_stack_init(struct work_stack *stack, work_item *memory, size_t capacity) {
-    stack->top = stack->bottom = stack->start = memory;
-    stack->end = memory + capacity;
+static bool resize(struct work_stack *stack, size_t count) {
+    ptrdiff_t bottom = stack->bottom - stack->start, top = stack->top - stack->start;
+    work_item *start = realloc(stack->start, count * sizeof *start);
+    if (!start)
+        return false;
+    stack->start = start, stack->end = start + count;
+    stack->bottom = start + bottom, stack->top = start + top;
+    return true;
+}
+
+bool work_stack_reset(struct work_stack *stack, size_t capacity) {
+    CHECK(capacity >= MIN_WORK_CAPACITY);
+    stack->top = stack->bottom = stack->start;
     stack->packet_count = 0;
+    stack->capacity = capacity;
+    return resize(stack, MIN_WORK_CAPACITY) || stack->start;
 }
 
 static void refill(struct work_stack *stack, const work_item *items, size_t count) {
@@ -16,8 +29,9 @@ static void refill(struct work_stack *stack, const work_item *items, size_t coun
 }
 
 bool work_make_room(struct work_stack *stack) {
-    if (stack->bottom - stack->start < (stack->end - stack->start) / 4)
-        return false;
+    size_t count = (size_t)(stack->end - stack->start);
+    if ((size_t)(stack->bottom - stack->start) < count / 4)
+        return count < stack->capacity && resize(stack, smaller(2 * count, stack->capacity));
     refill(stack, stack->bottom, (size_t)(stack->top - stack->bottom));
     return true;
 }
@@ -45,7 +59,10 @@ bool work_take(struct work_stack *stack, struct work_stack *from) {
 }
 
 void work_adopt(struct work_stack *stack, struct work_stack *from) {
-    CHECK(work_is_empty(stack) && from->top - from->bottom <= stack->end - stack->start);
-    refill(stack, from->bottom, (size_t)(from->top - from->bottom));
-    from->top = from->bottom = from->start;
+    CHECK(work_is_empty(stack));
+    work_item *start = stack->start, *end = stack->end;
+    stack->start = from->start, stack->end = from->end;
+    stack->bottom = from->bottom, stack->top = from->top;
+    from->top = from->bottom = from->start = start;
+    from->end = end;
 }

@@ -1,8 +1,8 @@
 /* A tracer's objects that are reached but not yet scanned.
  *
  * The stack is private and needs no atomics. Now and then its owner moves the oldest entries, which lead to
- * the most work, to a small packet that any thread may take from. The capacity is fixed: what does not fit is
- * left to a rescan of its region (trace.h). */
+ * the most work, to a small packet that any thread may take from. It grows up to a capacity: what does not
+ * fit is left to a rescan of its region (trace.h). */
 #ifndef CORE_WORK_WORK_STACK_H
 #define CORE_WORK_WORK_STACK_H
 
@@ -23,7 +23,8 @@ enum {
 
 struct work_stack {
     work_item *top, *bottom; /* entries are in [bottom, top) */
-    work_item *start, *end;
+    work_item *start, *end;  /* from malloc */
+    size_t capacity;
     _Alignas(UNSHARED_BYTES) struct lock packet_lock;
     size_t packet_count; /* written under the lock */
     work_item packet[PACKET_CAPACITY];
@@ -41,9 +42,10 @@ ALWAYS_INLINE size_t piece_index(work_item item) {
     return item >> PIECE_INDEX_SHIFT;
 }
 
-void work_stack_init(struct work_stack *stack, work_item *memory, size_t capacity);
+/* Empties the stack, which may be all zero, and makes it small again. Returns false if it has no memory. */
+bool work_stack_reset(struct work_stack *stack, size_t capacity);
 
-/* Closes up the space that sharing left. Returns false if that frees too little. */
+/* Closes up the space that sharing left, or grows. Returns false if it can do neither. */
 bool work_make_room(struct work_stack *stack);
 
 ALWAYS_INLINE bool work_try_push(struct work_stack *stack, work_item item) {

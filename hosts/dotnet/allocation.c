@@ -72,6 +72,7 @@ static struct object *allocate(void *self, struct allocation_context *context, s
 /* For a large or pinned object, once it has its type. The edge to a collectible type's owner is stored by no
  * barrier. */
 static void publish(void *self, struct object *object) {
+    release_fence();
     if (object->type->flags & TYPE_IS_COLLECTIBLE) {
         card_set(the_space(), object, true);
         watch_set(the_space(), object);

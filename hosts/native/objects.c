@@ -30,6 +30,7 @@ static void *allocate(harrow_thread *thread, const harrow_type *type, size_t len
     if (length)
         store_relaxed(&object->length, (uint32_t)length);
     store_release(&object->type, &type->layout);
+    release_fence();
     return object;
 }
 

@@ -63,7 +63,9 @@ typedef struct harrow_stats {
     uint64_t finalizers_pending;   /* ready, and not yet begun */
     const char *running_finalizer; /* the name of its type, or NULL */
     uint64_t running_finalizer_ns; /* for how long it has run */
-    uint64_t stall_max_ns; /* the longest that a thread was held, by pauses, assists and waits together */
+    uint64_t stall_max_ns;     /* the longest that a thread was held, by pauses, assists and waits together */
+    uint64_t active_heaps;     /* of `heaps`, those in use: see DynamicAdaptationMode */
+    uint64_t soft_limit_bytes; /* 0 if there is none */
 } harrow_stats;
 
 /* Any thread may call these two, attached or not. */

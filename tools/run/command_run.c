@@ -38,6 +38,7 @@ static void count_event(const json_object *event, void *context) {
     const char *backend = json_object_get_string(json_object_object_get(event, "backend"));
     tally->measurement->server = backend && strcmp(backend, backend_name(true)) == 0;
     tally->measurement->heaps = (unsigned)event_figure(event, "heaps");
+    tally->measurement->active_heaps = (unsigned)event_figure(event, "active_heaps");
     const json_object *pauses = json_object_object_get(event, "pauses");
     for (size_t i = 0; json_object_is_type(pauses, json_type_array) && i < json_object_array_length(pauses);
          i++)

@@ -91,6 +91,7 @@ static bool run_and_record(const struct workload *workload, struct run *run, str
     *measurement = (struct measurement){
         .server = after.server,
         .heaps = after.heaps,
+        .active_heaps = (unsigned)after.active_heaps,
         .threads = run->threads,
         .checksum = leader.checksum,
         .allocations = leader.allocations,

@@ -14,6 +14,11 @@ var workloads = new Dictionary<string, Action<Run>>
     ["fullgc"] = run => FullGc.Lead(run, isGraph: false),
     ["fullgc-graph"] = run => FullGc.Lead(run, isGraph: true),
     ["orders"] = run => run.ForkAndJoin(Orders.Work),
+    ["sessions"] = run => run.ForkAndJoin(Sessions.Work),
+    ["formulas"] = run => run.ForkAndJoin(Formulas.Work),
+    ["visits"] = run => run.ForkAndJoin(Visits.Work),
+    ["catalogs"] = run => run.ForkAndJoin(Catalogs.Work),
+    ["routes"] = run => run.ForkAndJoin(Routes.Work),
 };
 if (args is not [var name, var threadsText, "small" or "std"] || !workloads.TryGetValue(name, out var workload)
     || !int.TryParse(threadsText, out int threads) || threads is < 1 or > 64)

@@ -91,8 +91,8 @@ static inline struct simulated_pause simulate_pause(struct simulation *simulatio
     situation->budgets = budgets_after_young(situation->budgets, &context, &outcome);
     situation->young_bytes[GEN1] += outcome.survived_bytes[GEN0] - outcome.condemned_bytes[GEN1];
     situation->entered_bytes[GEN1] = situation->young_bytes[GEN1];
-    const struct pause_timing *timing = &outcome.timing;
-    return (struct simulated_pause){plan, (double)(timing->fixed_ns + timing->handle_ns + timing->copy_ns),
+
+    return (struct simulated_pause){plan, (double)pause_timing_ns(&outcome.timing),
                                     (double)outcome.interval_ns};
 }
 

@@ -1,0 +1,105 @@
+/* See access.h. */
+#include "core/heap/access.h"
+
+#include "os/pages.h"
+
+enum { LEAST_STEP_BYTES = 8 << 20, STEPS_PER_DOUBLING = 4 };
+
+/* Steps grow with the heap, so there are only some dozens. */
+static size_t in_steps(const struct arena *arena, size_t bytes) {
+    size_t power_of_two = (size_t)1 << (63 - __builtin_clzll(bytes | 1));
+    return smaller(round_up(bytes, larger(power_of_two / STEPS_PER_DOUBLING, LEAST_STEP_BYTES)),
+                   arena->end - arena->start);
+}
+
+/* A walk may look at the bit after its region's last, hence the margin. */
+static bool open_tables(const struct space *space, uintptr_t from, uintptr_t to) {
+    to = smaller(to + REGION_BYTES, space->map.base + space->map.bytes);
+    const struct bitmap bitmaps[] = {space->bitmap_tables[0], space->bitmap_tables[1], space->scratch};
+    const struct byte_table cards[] = {space->cards, space->taken_cards, space->gen1_cards};
+    bool is_open = pages_open(table_entry(space->watch, from, WATCH_SHIFT), (to - from) >> WATCH_SHIFT);
+    for (size_t i = 0; is_open && i < sizeof bitmaps / sizeof *bitmaps; i++)
+        is_open = pages_open(bitmap_word(bitmaps[i], from), (to - from) / HEAP_BYTES_PER_BITMAP_BYTE);
+    for (size_t i = 0; is_open && i < sizeof cards / sizeof *cards; i++)
+        is_open = pages_open(table_entry(cards[i], from, CARD_BYTE_SHIFT), (to - from) >> CARD_BYTE_SHIFT);
+    return is_open;
+}
+
+static bool open_range(struct space *space, uintptr_t from, uintptr_t to, uintptr_t tables_to) {
+    bool is_open = open_tables(space, from, tables_to) && pages_open((void *)from, to - from);
+    store_relaxed(&space->account.was_refused, !is_open);
+    return is_open;
+}
+
+/* The kernel gives a bitmap a huge page only if all of that is open when it is first touched. */
+static bool open_small_to(struct space *space, struct arena *arena, uintptr_t to) {
+    size_t bytes = to - arena->start;
+    uintptr_t tables_to =
+        bytes > BITMAP_PAGE_REACH_BYTES ? arena->start + round_up(bytes, BITMAP_PAGE_REACH_BYTES) : to;
+    if (!open_range(space, arena->small_open, to, tables_to))
+        return false;
+    if (space->huge_pages != HUGE_PAGES_NEVER)
+        pages_prefer_huge((void *)arena->small_open, to - arena->small_open);
+    arena->small_open = to;
+    return true;
+}
+
+bool access_open_small(struct space *space, struct arena *arena, uintptr_t to) {
+    require_locked(&arena->lock);
+    return to <= arena->small_open ||
+           open_small_to(space, arena, arena->start + in_steps(arena, to - arena->start)) ||
+           open_small_to(space, arena, to);
+}
+
+/* Huge pages are much cheaper to fault in, but take memory for the parts of a buffer that are never written.
+ * So the top granule of each step stays on small pages, and shows how the program uses its large objects.
+ * Until one has, only arrays of references are trusted to be filled. */
+static void choose_large_pages(const struct space *space, struct arena *arena, uintptr_t from, uintptr_t to,
+                               bool for_references) {
+    bool is_dense = arena->large_sample ? pages_resident_bytes((void *)arena->large_sample, GRANULE_BYTES) >=
+                                              GRANULE_BYTES / 4 * 3
+                                        : for_references;
+    if (space->huge_pages == HUGE_PAGES_ALWAYS || (space->huge_pages == HUGE_PAGES_WHERE_DENSE && is_dense))
+        pages_prefer_huge((void *)from, to - from);
+    else
+        pages_prefer_small((void *)from, to - from);
+    if (space->huge_pages == HUGE_PAGES_WHERE_DENSE) {
+        arena->large_sample = to - GRANULE_BYTES;
+        pages_prefer_small((void *)arena->large_sample, GRANULE_BYTES);
+    }
+}
+
+static bool open_large_from(struct space *space, struct arena *arena, uintptr_t from, bool for_references) {
+    if (!open_range(space, from, arena->large_open, arena->large_open))
+        return false;
+    choose_large_pages(space, arena, from, arena->large_open, for_references);
+    arena->large_open = from;
+    return true;
+}
+
+bool access_open_large(struct space *space, struct arena *arena, uintptr_t from, bool for_references) {
+    require_locked(&arena->lock);
+    return from >= arena->large_open ||
+           open_large_from(space, arena, arena->end - in_steps(arena, arena->end - from), for_references) ||
+           open_large_from(space, arena, from, for_references);
+}
+
+static void close_range(uintptr_t from, uintptr_t to) {
+    if (from < to)
+        pages_close((void *)from, to - from);
+}
+
+/* In a small arena the two open parts may overlap. */
+void access_close_unused(struct arena *arena) {
+    require_locked(&arena->lock);
+    uintptr_t small_open =
+        smaller(arena->small_open, arena->start + in_steps(arena, arena->small_top - arena->start));
+    uintptr_t large_open =
+        larger(arena->large_open, arena->end - in_steps(arena, arena->end - arena->large_bottom));
+    close_range(small_open, smaller(arena->small_open, large_open));
+    close_range(larger(arena->large_open, small_open), large_open);
+    arena->small_open = small_open;
+    arena->large_open = large_open;
+    if (arena->large_sample < large_open)
+        arena->large_sample = 0;
+}

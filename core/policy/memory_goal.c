@@ -1,0 +1,108 @@
+/* See memory_goal.h. */
+#include "core/policy/memory_goal.h"
+
+#include "os/arithmetic.h"
+
+#include <math.h>
+
+/* The square-root rule: gen2's headroom is sqrt(a price x the bytes that enter it in the time that collecting
+ * it takes). That minimises the time, plus the memory at that price. This is the price where a collection
+ * stops the program. */
+static const double memory_worth_bytes = 2e9;
+
+/* On a huge heap that rule alone would let gen2 take most of the time; this keeps it to about a quarter. */
+static const double headroom_per_collection_inflow = 3;
+static const double max_headroom_per_live_byte = 2;
+
+/* For a cycle the price is the live bytes themselves, so that a tenth more memory must save a tenth of the
+ * time. It also leaves gaps and floating garbage; with these bounds a large heap peaks at about twice its
+ * live bytes. */
+static const double least_cycle_headroom = 0.3, most_cycle_headroom = 0.55, cheap_headroom_bytes = 64 << 20;
+
+/* A young budget may grow while pauses take this much of the time for each part of the heap that it is; and
+ * shrinks under the second figure. Even an empty heap is taken to have the program's own size. */
+static const double growing_pause_share = 0.4, shrinking_pause_share = 0.2, program_bytes = 32 << 20;
+
+/* Gen0 needs room for itself and for copies of its survivors. Gen2 may overrun its part while a cycle ends.
+ */
+static const double room_shares[GENERATION_COUNT] = {0.3, 0.2, 0.7};
+
+/* Of all that the last collection of gen2 left free, this much stays in whole regions for the young
+ * generations. */
+static const double young_share_of_slack = 0.2;
+
+/* Some gaps fit nothing that comes. */
+static const double usable_share_of_gaps = 0.7;
+
+/* Filling gaps costs a copy. It is done once they are this much of gen2, or of the room. */
+static const double tolerated_gap_share = 0.08;
+enum { LEAST_FILLED_GAP_BYTES = 1 << 20 };
+
+/* Past a soft limit, gen2 is collected each time that it has grown by about a tenth. */
+enum { FOOTPRINT_PER_LEAST_ROOM = 6, LEAST_SOFT_ROOM_BYTES = 6 << 20 };
+
+enum { READINGS_PER_SPARE_MEMORY = 8, LEAST_BYTES_BETWEEN_READINGS = 4 << 20 };
+
+static double inflow_bytes_in(const struct old_outcome *outcome, uint64_t duration_ns) {
+    return (double)outcome->entered_bytes * (double)duration_ns / fmax((double)outcome->interval_ns, 1);
+}
+
+static double blocking_headroom_bytes(const struct old_outcome *outcome) {
+    double inflow_bytes = inflow_bytes_in(outcome, outcome->collect_ns),
+           live_bytes = (double)outcome->live_bytes;
+    double bytes = fmax(sqrt(memory_worth_bytes * inflow_bytes),
+                        fmin(headroom_per_collection_inflow * inflow_bytes, live_bytes));
+    return fmin(bytes, max_headroom_per_live_byte * live_bytes);
+}
+
+/* A cycle counts as alive whatever entered while it marked, which would feed each budget with the garbage of
+ * the last. So it goes by what it really traced. */
+static double cycle_headroom_bytes(const struct old_outcome *outcome) {
+    double live_bytes = fmax((double)outcome->live_bytes - (double)outcome->born_marked_bytes,
+                             (double)outcome->live_bytes / 2);
+    double bytes = fmax(sqrt(live_bytes * inflow_bytes_in(outcome, outcome->collect_ns)),
+                        least_cycle_headroom * live_bytes);
+    return fmin(bytes, fmin(live_bytes, cheap_headroom_bytes + most_cycle_headroom * live_bytes));
+}
+
+double goal_headroom_bytes(const struct old_outcome *outcome, unsigned conserve_memory) {
+    return (outcome->background ? cycle_headroom_bytes : blocking_headroom_bytes)(outcome) *
+           (1 - conserve_memory / 10.0);
+}
+
+enum young_worth goal_young_worth(double budget_bytes, size_t old_footprint_bytes, double pause_share) {
+    double heap_share = budget_bytes / (budget_bytes + (double)old_footprint_bytes + program_bytes);
+    if (pause_share > growing_pause_share * heap_share)
+        return WORTH_MORE_MEMORY;
+    return pause_share < shrinking_pause_share * heap_share ? WORTH_LESS_MEMORY : WORTH_ITS_MEMORY;
+}
+
+size_t goal_room_bytes(size_t hard_room_bytes, size_t soft_room_bytes, size_t footprint_bytes) {
+    size_t least_bytes = larger(footprint_bytes / FOOTPRINT_PER_LEAST_ROOM, LEAST_SOFT_ROOM_BYTES);
+    return smaller(hard_room_bytes, larger(soft_room_bytes, least_bytes));
+}
+
+size_t goal_share_bytes(const struct budget_context *context, enum generation generation) {
+    double room_bytes = (double)context->room_bytes, gap_bytes = 0;
+    if (generation == GEN2) {
+        double slack_bytes = room_bytes + (double)(context->old_gap_bytes + context->old_entered_bytes);
+        room_bytes = fmax(room_bytes - young_share_of_slack * slack_bytes, 0);
+        gap_bytes = usable_share_of_gaps * (double)context->old_gap_bytes;
+    }
+    return (size_t)fmax(room_bytes * room_shares[generation] + gap_bytes, MIN_SQUEEZED_BUDGET_BYTES);
+}
+
+bool goal_wants_gaps_filled(size_t gap_bytes, size_t old_footprint_bytes, size_t room_bytes) {
+    return gap_bytes >= LEAST_FILLED_GAP_BYTES &&
+           (double)gap_bytes >= tolerated_gap_share * (double)smaller(old_footprint_bytes, room_bytes);
+}
+
+size_t goal_outside_limit_bytes(size_t committed_bytes, size_t available_bytes, size_t total_bytes,
+                                unsigned high_memory_percent) {
+    return excess(committed_bytes + available_bytes, total_bytes / 100 * (100 - high_memory_percent)) + 1;
+}
+
+size_t goal_alert_bytes(size_t committed_bytes, size_t outside_limit_bytes) {
+    return committed_bytes + larger(excess(outside_limit_bytes, committed_bytes) / READINGS_PER_SPARE_MEMORY,
+                                    LEAST_BYTES_BETWEEN_READINGS);
+}
