@@ -65,14 +65,15 @@ size_t budgeting_soft_limit_bytes(struct budgeting *budgeting) {
 
 static struct budget_context context_under(const struct space *space, const struct tuning *tuning) {
     size_t soft_room_bytes = room_under_bytes(space, soft_limit_bytes(space, tuning));
-    return (struct budget_context){
-        .tuning = *tuning,
-        .nursery_count = space->nursery_places.count,
-        .room_bytes = goal_room_bytes(room_bytes(space), soft_room_bytes, space_old_footprint_bytes(space)),
-        .region_bytes = REGION_BYTES,
-        .old_footprint_bytes = space_old_footprint_bytes(space),
-        .old_gap_bytes = room_in_old_gaps_bytes(space),
-        .old_entered_bytes = space_entered_bytes(space, GEN2)};
+    return (struct budget_context){.tuning = *tuning,
+                                   .nursery_count = space->nursery_places.count,
+                                   .room_bytes = goal_room_bytes(room_bytes(space), soft_room_bytes,
+                                                                 space_old_footprint_bytes(space),
+                                                                 space_entered_bytes(space, GEN2)),
+                                   .region_bytes = REGION_BYTES,
+                                   .old_footprint_bytes = space_old_footprint_bytes(space),
+                                   .old_gap_bytes = room_in_old_gaps_bytes(space),
+                                   .old_entered_bytes = space_entered_bytes(space, GEN2)};
 }
 
 struct budget_context budgeting_context(struct budgeting *budgeting) {

@@ -29,7 +29,7 @@ void tighten_race(struct collector *collector) {
     struct budget_context context = budgeting_context(&collector->budgeting);
     size_t entered_bytes = excess(context.old_entered_bytes, account->entered_at_start_bytes);
     store_relaxed(&account->headroom_bytes,
-                  smaller(account->headroom_bytes, entered_bytes + goal_share_bytes(&context, GEN2)));
+                  smaller(account->headroom_bytes, entered_bytes + goal_race_bytes(&context)));
 }
 
 static void open_account(struct collector *collector) {

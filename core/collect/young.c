@@ -271,6 +271,7 @@ void collect_young(struct collector *collector, enum generation oldest, const st
     pause->young.handles = handles.visited;
     pause->young.left.handles = handles.left_in_gen1;
     pause->young.skips_gen1 = pause->plan->skips_gen1;
+    pause->young.fills_gaps = oldest == GEN1 && trace->fills_small_gaps;
     pause->young.is_timed = !moves_gen2;
     generations_conclude(collector);
 }

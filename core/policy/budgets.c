@@ -38,18 +38,20 @@ static const double initial_ns_per_byte = 1.0;
 enum { MIN_TIMED_BYTES = 256 << 10 };
 
 struct pause_work budgets_gen0_work(const struct budgets *budgets, double bytes, double cards) {
-    return (struct pause_work){cards, bytes * budgets->handles_per_byte, bytes * budgets->survival[GEN0]};
+    return (struct pause_work){cards, bytes * budgets->handles_per_byte,
+                               .survivor_bytes = bytes * budgets->survival[GEN0]};
 }
 
 struct pause_work budgets_gen1_work(const struct budgets *budgets, double bytes) {
     return (struct pause_work){(double)budgets->gen1_referrers.cards, (double)budgets->gen1_referrers.handles,
-                               bytes * budgets->survival[GEN1]};
+                               .survivor_bytes = bytes * budgets->survival[GEN1]};
 }
 
 /* The most that a young generation can hold and still be collected within the goal. Gen1's cards and handles
  * are counted as they come, so the plan deals with those. */
-static double pause_goal_bytes(const struct budgets *budgets, const struct tuning *tuning,
+static double pause_goal_bytes(const struct budgets *budgets, const struct budget_context *context,
                                enum generation generation) {
+    const struct tuning *tuning = &context->tuning;
     if (generation == GEN2 || !pause_goal_in_force_ns(tuning))
         return INFINITY;
     double allowed_ns = fmax((double)tuning->pause_goal_ns * pause_shares[generation],
@@ -57,6 +59,8 @@ static double pause_goal_bytes(const struct budgets *budgets, const struct tunin
     struct pause_work of_one_byte = generation == GEN0
                                         ? budgets_gen0_work(budgets, 1, budgets->cards_per_byte)
                                         : (struct pause_work){.survivor_bytes = budgets->survival[GEN1]};
+    of_one_byte.fills_gaps =
+        goal_wants_gaps_filled(context->old_gap_bytes, context->old_footprint_bytes, context->room_bytes);
     double ns_per_byte = fmax(costs_of_work_ns(&budgets->costs, of_one_byte),
                               least_planned_survival * budgets->costs.ns_per_byte);
     return fmax(allowed_ns / ns_per_byte, MIN_SQUEEZED_BUDGET_BYTES);
@@ -76,7 +80,7 @@ static size_t in_whole_regions(size_t bytes, const struct budgets *budgets,
 static size_t bounded(double bytes, const struct budgets *budgets, const struct budget_context *context,
                       enum generation generation) {
     struct budget_bounds bounds = context->tuning.budgets[generation];
-    double goal_bytes = pause_goal_bytes(budgets, &context->tuning, generation);
+    double goal_bytes = pause_goal_bytes(budgets, context, generation);
     /* A size that somebody asked for counts for every nursery, whether it is in use or not. */
     unsigned count =
         generation != GEN2 && bounds.min_yields_to_goal ? budgets->nurseries.in_use : context->nursery_count;
@@ -86,8 +90,7 @@ static size_t bounded(double bytes, const struct budgets *budgets, const struct 
         min_bytes = fmin(min_bytes, goal_bytes);
     bytes = fmin(fmax(fmin(bytes, goal_bytes), min_bytes), max_bytes);
     if (bounds.min_bytes != bounds.max_bytes || bounds.min_yields_to_goal)
-        bytes = fmin(bytes, (double)(goal_share_bytes(context, generation) +
-                                     (generation == GEN2 ? context->old_entered_bytes : 0)));
+        bytes = fmin(bytes, (double)goal_share_bytes(context, generation));
     if (generation != GEN0 || bytes <= min_bytes)
         return (size_t)bytes;
     return larger(in_whole_regions((size_t)bytes, budgets, context),
@@ -203,10 +206,10 @@ static struct budgets with_outcome_learnt(struct budgets budgets, const struct b
     if (outcome->is_untraced)
         return budgets;
     if (outcome->is_timed) {
-        budgets.costs = costs_after(
-            budgets.costs,
-            (struct pause_work){(double)outcome->cards, (double)outcome->handles, (double)survived_bytes},
-            &outcome->timing);
+        budgets.costs = costs_after(budgets.costs,
+                                    (struct pause_work){(double)outcome->cards, (double)outcome->handles,
+                                                        (double)survived_bytes, outcome->fills_gaps},
+                                    &outcome->timing);
         budgets.recent_pause_ns =
             budgets.recent_pause_ns * fading_factor + (double)pause_timing_ns(&outcome->timing);
         budgets.recent_interval_ns =

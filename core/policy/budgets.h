@@ -52,7 +52,8 @@ struct young_outcome {
     struct gen1_referrers left;             /* that were added */
     bool is_untraced;                       /* all of it was taken to have survived */
     bool skips_gen1;                        /* so that gen1's survival was not measured for it */
-    bool is_timed;                          /* nothing but the young generations took the time */
+    bool fills_gaps;
+    bool is_timed; /* nothing but the young generations took the time */
     struct pause_timing timing;
     uint64_t interval_ns; /* for which the program ran before */
 };

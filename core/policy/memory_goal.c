@@ -27,19 +27,16 @@ static const double growing_pause_share = 0.4, shrinking_pause_share = 0.2, prog
  */
 static const double room_shares[GENERATION_COUNT] = {0.3, 0.2, 0.7};
 
-/* Of all that the last collection of gen2 left free, this much stays in whole regions for the young
- * generations. */
-static const double young_share_of_slack = 0.2;
-
-/* Some gaps fit nothing that comes. */
-static const double usable_share_of_gaps = 0.7;
+/* Assists let the program overrun a cycle's headroom by two fifths, and the young generations need room too.
+ */
+static const double race_share = 0.5;
 
 /* Filling gaps costs a copy. It is done once they are this much of gen2, or of the room. */
 static const double tolerated_gap_share = 0.08;
 enum { LEAST_FILLED_GAP_BYTES = 1 << 20 };
 
 /* Past a soft limit, gen2 is collected each time that it has grown by about a tenth. */
-enum { FOOTPRINT_PER_LEAST_ROOM = 6, LEAST_SOFT_ROOM_BYTES = 6 << 20 };
+enum { FOOTPRINT_PER_LEAST_ROOM = 6, LEAST_SOFT_ROOM_BYTES = 2 << 20 };
 
 enum { READINGS_PER_SPARE_MEMORY = 8, LEAST_BYTES_BETWEEN_READINGS = 4 << 20 };
 
@@ -77,19 +74,22 @@ enum young_worth goal_young_worth(double budget_bytes, size_t old_footprint_byte
     return pause_share < shrinking_pause_share * heap_share ? WORTH_LESS_MEMORY : WORTH_ITS_MEMORY;
 }
 
-size_t goal_room_bytes(size_t hard_room_bytes, size_t soft_room_bytes, size_t footprint_bytes) {
-    size_t least_bytes = larger(footprint_bytes / FOOTPRINT_PER_LEAST_ROOM, LEAST_SOFT_ROOM_BYTES);
+size_t goal_room_bytes(size_t hard_room_bytes, size_t soft_room_bytes, size_t footprint_bytes,
+                       size_t entered_bytes) {
+    size_t least_bytes =
+        larger(excess(footprint_bytes / FOOTPRINT_PER_LEAST_ROOM, entered_bytes), LEAST_SOFT_ROOM_BYTES);
     return smaller(hard_room_bytes, larger(soft_room_bytes, least_bytes));
 }
 
 size_t goal_share_bytes(const struct budget_context *context, enum generation generation) {
-    double room_bytes = (double)context->room_bytes, gap_bytes = 0;
-    if (generation == GEN2) {
-        double slack_bytes = room_bytes + (double)(context->old_gap_bytes + context->old_entered_bytes);
-        room_bytes = fmax(room_bytes - young_share_of_slack * slack_bytes, 0);
-        gap_bytes = usable_share_of_gaps * (double)context->old_gap_bytes;
-    }
-    return (size_t)fmax(room_bytes * room_shares[generation] + gap_bytes, MIN_SQUEEZED_BUDGET_BYTES);
+    size_t bytes =
+        context->room_bytes + (generation == GEN2 ? context->old_gap_bytes + context->old_entered_bytes : 0);
+    return larger((size_t)((double)bytes * room_shares[generation]), MIN_SQUEEZED_BUDGET_BYTES);
+}
+
+size_t goal_race_bytes(const struct budget_context *context) {
+    return larger((size_t)((double)(context->room_bytes + context->old_gap_bytes) * race_share),
+                  MIN_SQUEEZED_BUDGET_BYTES);
 }
 
 bool goal_wants_gaps_filled(size_t gap_bytes, size_t old_footprint_bytes, size_t room_bytes) {

@@ -17,9 +17,13 @@ enum young_worth { WORTH_LESS_MEMORY, WORTH_ITS_MEMORY, WORTH_MORE_MEMORY };
 enum young_worth goal_young_worth(double budget_bytes, size_t old_footprint_bytes, double pause_share);
 
 /* The room to plan with. A soft limit always leaves some, so that it is never a cause of thrashing. */
-size_t goal_room_bytes(size_t hard_room_bytes, size_t soft_room_bytes, size_t footprint_bytes);
+size_t goal_room_bytes(size_t hard_room_bytes, size_t soft_room_bytes, size_t footprint_bytes,
+                       size_t entered_bytes);
 
-/* How much more the generation may take of that room. */
+/* How much more may enter gen2 before the cycle under way has got on to its next stage. */
+size_t goal_race_bytes(const struct budget_context *context);
+
+/* The most that the generation's budget may be in that room. */
 size_t goal_share_bytes(const struct budget_context *context, enum generation generation);
 
 /* Whether survivors should be copied into gen2's gaps, even small ones, where they could be promoted in

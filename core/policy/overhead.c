@@ -4,7 +4,7 @@
 #include "os/arithmetic.h"
 #include "os/clock.h"
 
-enum { LIMIT_PER_ALMOST_NOTHING = 16 };
+enum { LIMIT_PER_ALMOST_NOTHING = 10 };
 
 /* A program may pass close to its limit for a moment, and be well again afterwards. */
 enum { LEAST_COLLECTIONS = 5, LEAST_WINDOW_NS = NS_PER_S };

@@ -87,7 +87,23 @@ static struct pause_work expected_work(const struct situation *situation, enum g
         return work;
     struct pause_work more = budgets_gen1_work(budgets, (double)situation->young_bytes[GEN1]);
     return (struct pause_work){work.cards + more.cards, work.handles + more.handles,
-                               work.survivor_bytes + more.survivor_bytes};
+                               .survivor_bytes = work.survivor_bytes + more.survivor_bytes};
+}
+
+static uint64_t predicted_ns(const struct situation *situation, enum generation oldest, bool fills_gaps) {
+    struct pause_work work = expected_work(situation, oldest);
+    work.fills_gaps = fills_gaps && oldest == GEN1;
+    return (uint64_t)(situation->budgets.costs.fixed_ns + costs_of_work_ns(&situation->budgets.costs, work)) +
+           1;
+}
+
+/* Young generations that grew to fit the goal without it are promoted once more in the old way. */
+static bool should_fill_gaps(const struct situation *situation) {
+    uint64_t goal_ns = pause_goal_in_force_ns(&situation->tuning);
+    return goal_wants_gaps_filled(situation->old_gap_bytes, situation->old_footprint_bytes,
+                                  situation->room_bytes) &&
+           (!goal_ns ||
+            predicted_ns(situation, GEN1, true) <= goal_ns + predicted_ns(situation, GEN1, false) / 2);
 }
 
 /* The budgets keep survivors within the goal, but a program can dirty any number of cards while it allocates
@@ -169,8 +185,7 @@ struct plan choose_plan(const struct request *request, const struct situation *s
                         .reason = request->reason,
                         .compaction = request->compaction,
                         .may_give_up = request->may_give_up,
-                        .fills_gaps = goal_wants_gaps_filled(
-                            situation->old_gap_bytes, situation->old_footprint_bytes, situation->room_bytes),
+                        .fills_gaps = should_fill_gaps(situation),
                         .traceable_bytes = traceable_bytes(situation),
                         .wanted_bytes = request->wanted_bytes};
     if (request->only_if_productive && !is_productive(situation, request->generation))
@@ -187,8 +202,9 @@ struct plan choose_plan(const struct request *request, const struct situation *s
                              ((!plan.fills_gaps && untraced_promotion_pays(situation)) ||
                               only_promotion_fits_goal(situation, is_for_cycle ? GEN1 : plan.generation));
 
-    plan.skips_gen1 =
-        (is_for_budget || is_for_cycle) && plan.fills_gaps && nearly_everything_survives(situation);
+    plan.skips_gen1 = (is_for_budget || is_for_cycle) && plan.fills_gaps &&
+                      situation->tuning.budgets[GEN1].min_yields_to_goal &&
+                      nearly_everything_survives(situation);
     if (is_for_cycle) {
         plan_cycle_pause(&plan, situation);
     } else if (plan.generation == GEN2) {
@@ -200,10 +216,7 @@ struct plan choose_plan(const struct request *request, const struct situation *s
         plan.generation = plan.promotes_untraced || plan.skips_gen1 ? GEN1 : plan.generation;
     }
     plan.worker_count = choose_worker_count(&plan, situation);
-    const struct pause_costs *costs = &situation->budgets.costs;
     if (plan.kind == PLAN_YOUNG && !plan.promotes_untraced)
-        plan.predicted_ns =
-            (uint64_t)(costs->fixed_ns + costs_of_work_ns(costs, expected_work(situation, plan.generation))) +
-            1;
+        plan.predicted_ns = predicted_ns(situation, plan.generation, plan.fills_gaps);
     return plan;
 }

@@ -9,8 +9,8 @@ rows() {
     "$harrow" report "$@" --json 2>/dev/null | jq -c '.results | map(del(.workload))'
 }
 
-# A log gives the figures of the run that wrote it.
-"$harrow" bench cache --size small --threads 1 --set Gen0Size=256KB --set EventLog=gc.jsonl --json >bench.json
+# A log gives the figures of the run that wrote it, if no cycle is under way at the end.
+"$harrow" bench cache --size small --threads 1 --set Gen0Size=256KB --set Gen2Size=64MB --set EventLog=gc.jsonl --json >bench.json
 # shellcheck disable=SC2016
 expect_json '.results as [$log, $run] | $log.gen_collections == $run.gen_collections and $log.pauses == $run.pauses and
     ($log.pause_total_ms - $run.pause_total_ms | fabs) < 0.001 and $log.pause_p50_ms == $run.pause_p50_ms' \

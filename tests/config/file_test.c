@@ -72,7 +72,7 @@ static void a_bad_file_is_explained_and_changes_nothing(void **state) {
 
 static void what_is_passed_over_is_noted(void **state) {
     static const struct example examples[] = {
-        {"a.json", "{\"System.GC.DynamicAdaptationMode\": 0}", "DynamicAdaptationMode is a .NET setting"},
+        {"a.json", "{\"System.GC.LatencyLevel\": 0}", "LatencyLevel is a .NET setting"},
         {"a.json", "{\"Server\": true, \"Server\": null}", "Server more than once"},
         {"a.json", "{\"configProperties\": {\"Server\": true}}", "write \"System.GC.Server\""},
         {"a.xml", RUNTIME("<gcAllowVeryLargeObjects enabled='true'/>"), "AllowVeryLargeObjects is a .NET"},

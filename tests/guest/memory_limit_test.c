@@ -7,7 +7,10 @@
 #include "tests/support/child.h"
 #include "tests/support/process.h"
 
+#include <limits.h>
 #include <signal.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #define LIMIT "96M"
@@ -111,12 +114,104 @@ static void the_kernel_kills_a_program_that_overrules_the_limit(void **state) {
     assert_true(WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL);
 }
 
+/* Keeps 24 MiB, in arrays that all grow old. Its own limit would let it take far more than its share. */
+static void be_a_neighbour(void **state, const char *group) {
+    enum { SLOTS = 12000, ARRAY_BYTES = 2048 };
+    char path[PATH_MAX];
+    (void)snprintf(path, sizeof path, "%s/memory.max", group);
+    write_control(path, "200M");
+    (void)snprintf(path, sizeof path, "%s/cgroup.procs", group);
+    write_control(path, "0");
+    struct fixture *f = fixture_start(state, "Concurrent=false");
+    void **table = harrow_elements(f->roots[0] = new_references(f, SLOTS));
+    for (size_t i = 0; i < 12 * (size_t)SLOTS; i++)
+        harrow_store(f->thread, &table[i % SLOTS], new_bytes(f, ARRAY_BYTES));
+}
+
+static void neighbours_keep_to_their_parents_limit(void **state) {
+    static const char *const groups[] = {PARENT_GROUP "/a", PARENT_GROUP "/b", PARENT_GROUP "/c"};
+    ((struct fixture *)*state)->server = false;
+    write_control(FREE_GROUP "/cgroup.procs", "0");
+    write_control(PARENT_GROUP "/memory.max", "210M");
+    for (size_t i = 0; i < COUNT_OF(groups); i++) {
+        assert_int_equal(mkdir(groups[i], 0700), 0);
+        if (fork() == 0) {
+            be_a_neighbour(state, groups[i]);
+            _exit(0);
+        }
+    }
+    for (int status; wait(&status) > 0;)
+        assert_int_equal(status, 0);
+    for (size_t i = 0; i < COUNT_OF(groups); i++)
+        assert_int_equal(rmdir(groups[i]), 0);
+}
+
+/* ---- What the kernel counts of the reservation ---- */
+
+static void run_out_of_what_the_system_gives(void **state) {
+    struct fixture *f = fixture_start(state, "");
+    assert_in_range(hoard(f, SIZE_MAX), MEGABYTES(32), MEGABYTES(400));
+    assert_says(harrow_last_error(f->thread), "the system refuses");
+    f->roots[0] = NULL;
+    assert_true(hoard(f, MEGABYTES(16)) >= MEGABYTES(16));
+}
+
+static void limit_data_and_run_out(void **state) {
+    assert_int_equal(setrlimit(RLIMIT_DATA, &(struct rlimit){MEGABYTES(160), MEGABYTES(160)}), 0);
+    run_out_of_what_the_system_gives(state);
+}
+
+static void a_limit_on_data_is_an_ordinary_out_of_memory(void **state) {
+    expect_survival(limit_data_and_run_out, state, false);
+}
+
+static size_t promised_bytes(void) {
+    uint64_t kib = 0;
+    assert_true(kernel_file_read_field("/proc", "meminfo", "Committed_AS:", &kib));
+    return kib * 1024;
+}
+
+static void start_small_and_run_out(void **state) {
+    size_t before_bytes = promised_bytes();
+    make_garbage(fixture_start(state, "HeapHardLimit=64MB"), MEGABYTES(8));
+    assert_in_range(promised_bytes(), 0, before_bytes + MEGABYTES(100));
+    run_out_of_what_the_system_gives(state);
+}
+
+static void strict_overcommit_is_charged_only_for_what_is_used(void **state) {
+    write_control("/proc/sys/vm/overcommit_kbytes", "220000");
+    write_control("/proc/sys/vm/overcommit_memory", "2");
+    ((struct fixture *)*state)->server = false;
+    struct child_outcome outcome = run_alone(start_small_and_run_out, state);
+    write_control("/proc/sys/vm/overcommit_memory", "0");
+    if (outcome.status != 0)
+        fail_msg("wait status %#x: %s", outcome.status, outcome.errors);
+}
+
+static void lock_all_memory(void **state) {
+    struct fixture *f = start_in_group(state, "");
+    assert_int_equal(mlockall(MCL_CURRENT | MCL_FUTURE), 0);
+    assert_true(hoard(f, MEGABYTES(16)) >= MEGABYTES(16));
+    f->roots[0] = NULL;
+    collect(f, 2, HARROW_COLLECT_AGGRESSIVE);
+    assert_true(hoard(f, MEGABYTES(16)) >= MEGABYTES(16));
+}
+
+static void locking_all_memory_locks_only_what_is_used(void **state) {
+    write_control(OWN_GROUP "/memory.max", "200M");
+    expect_survival(lock_all_memory, state, false);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         IN_GUEST(the_groups_own_limit_is_kept),
         IN_GUEST(a_parents_limit_is_kept),
         IN_GUEST(a_limit_that_is_lowered_is_kept),
         IN_GUEST(a_limit_that_appears_is_kept),
+        IN_GUEST(neighbours_keep_to_their_parents_limit),
+        IN_GUEST(a_limit_on_data_is_an_ordinary_out_of_memory),
+        IN_GUEST(strict_overcommit_is_charged_only_for_what_is_used),
+        IN_GUEST(locking_all_memory_locks_only_what_is_used),
         IN_GUEST(the_kernel_kills_a_program_that_overrules_the_limit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

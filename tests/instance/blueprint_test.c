@@ -213,9 +213,37 @@ static void the_reservation_grows_with_nodes_and_memory(void **state) {
 
 #define FIXTURE_TEST(name) cmocka_unit_test_setup_teardown(name, make_fixture, free_fixture)
 
+static void the_three_limits_of_dotnet_are_added_up(void **state) {
+    struct fixture *f = *state;
+    assert_int_equal(
+        resolve(f, "HeapHardLimitSOH=100MB HeapHardLimitLOH=50MB HeapHardLimitPOH=1MB")->hard_limit_bytes,
+        151 * MIB);
+    assert_non_null(strstr(settings_note(&f->settings, 0), "sum"));
+    assert_int_equal(resolve(f, "HeapHardLimitSOHPercent=20 HeapHardLimitLOHPercent=5")->hard_limit_bytes,
+                     6 * GIB);
+    assert_int_equal(resolve(f, "HeapHardLimitSOH=100MB HeapHardLimit=64MB")->hard_limit_bytes, 64 * MIB);
+    assert_int_equal(resolve(f, "HeapHardLimitPOH=100MB")->hard_limit_bytes, 0);
+}
+
+static void a_file_may_give_any_value_to_a_setting_that_once_had_no_effect(void **state) {
+    struct fixture *f = *state;
+    assert_int_equal(resolve(f, "Server=true DynamicAdaptationMode=false")->tuning.adaptive_nursery_limit, 0);
+    assert_int_equal(resolve(f, "Server=true MaxHeapCount=lots")->tuning.adaptive_nursery_limit, PROCESSORS);
+    assert_non_null(strstr(settings_note(&f->settings, 0), "ignored"));
+}
+
+static void huge_pages_is_a_switch_with_a_third_position(void **state) {
+    assert_int_equal(resolve(*state, "HugePages=1")->fixed.huge_pages, HUGE_PAGES_ALWAYS);
+    assert_int_equal(resolve(*state, "HugePages=0")->fixed.huge_pages, HUGE_PAGES_NEVER);
+    assert_int_equal(resolve(*state, "HugePages=AUTO")->fixed.huge_pages, HUGE_PAGES_WHERE_DENSE);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         FIXTURE_TEST(the_default_is_concurrent_workstation),
+        FIXTURE_TEST(the_three_limits_of_dotnet_are_added_up),
+        FIXTURE_TEST(a_file_may_give_any_value_to_a_setting_that_once_had_no_effect),
+        FIXTURE_TEST(huge_pages_is_a_switch_with_a_third_position),
         FIXTURE_TEST(server_has_a_bound_heap_on_each_processor),
         FIXTURE_TEST(heaps_are_spread_over_nodes_and_capped),
         FIXTURE_TEST(mask_and_ranges_use_the_systems_numbers),

@@ -171,9 +171,23 @@ static void escaped_mounts_match_and_similar_ones_do_not(void **state) {
 
 #define TREE_TEST(name) cmocka_unit_test_setup_teardown(name, make_root, remove_root)
 
+static void every_ancestor_and_memory_high_bound_the_margin(void **state) {
+    const char *root = join_v2(state);
+    put(root, "cg/pod/app/memory.max", "600\n");
+    put(root, "cg/pod/app/memory.current", "100\n");
+    put(root, "cg/pod/memory.max", "1000\n");
+    put(root, "cg/pod/memory.current", "950\n");
+    assert_limited(root, 600, 100);
+    assert_int_equal(memory_status_read(root).margin.available_bytes, 50);
+    put(root, "cg/pod/app/memory.high", "120\n");
+    assert_limited(root, 600, 100);
+    assert_int_equal(memory_status_read(root).margin.available_bytes, 20);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TREE_TEST(without_cgroups_the_machine_counts),
+        TREE_TEST(every_ancestor_and_memory_high_bound_the_margin),
         TREE_TEST(without_proc_the_size_is_still_known),
         TREE_TEST(v2_max_is_no_limit),
         TREE_TEST(v1_huge_and_negative_are_no_limit),

@@ -34,7 +34,7 @@ static void move_to_processor_of(const struct instance *instance, unsigned heap)
 
 static void migrate_and_allocate(void **state) {
     ((struct fixture *)*state)->topology = NULL;
-    struct fixture *f = fixture_start(state, "Gen0Size=16MB");
+    struct fixture *f = fixture_start(state, "Gen0Size=16MB DynamicAdaptationMode=0");
     for (unsigned migration = 0; migration < MAX_MIGRATIONS; migration++) {
         unsigned heap = migration % fixture_stats(f).heaps;
         move_to_processor_of(&f->heap->instance, heap);

@@ -9,7 +9,7 @@
 
 static inline int create_bare_space(void **state) {
     struct space *space = *state = aligned_alloc(_Alignof(struct space), sizeof *space);
-    if (!space || !space_create(space, MEGABYTES(256), 1, NULL, 0))
+    if (!space || !space_create(space, MEGABYTES(256), 1, NULL, 0, HUGE_PAGES_WHERE_DENSE))
         return -1;
     space->is_paused = true; /* there is no program to stop */
     return 0;

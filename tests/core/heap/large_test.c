@@ -3,10 +3,10 @@
 #include "tests/support/random.h"
 
 static struct large_block *allocate(struct space *space, size_t bytes) {
-    struct large_block *block = large_reserve(space, 0, bytes);
+    struct large_block *block = large_reserve(space, 0, bytes, false);
     assert_non_null(block);
     assert_true(block->bytes > bytes);
-    large_publish(space, block, false, false);
+    large_publish(space, block, false);
     return block;
 }
 
@@ -75,7 +75,7 @@ static void free_neighbours_always_coalesce(void **state) {
         }
         assert_int_equal(check_tiling(space), count);
     }
-    assert_null(large_reserve(space, 0, space->map.bytes));
+    assert_null(large_reserve(space, 0, space->map.bytes, false));
     assert_int_equal(end_of(allocate(space, space->map.bytes - MEGABYTES(1))), space->arenas->end);
 }
 

@@ -17,13 +17,13 @@ static struct budgets of_16_megabytes(const struct budget_context *context) {
 }
 
 static struct budgets after_gen0(const struct tuning *tuning, size_t room_bytes, size_t survived_bytes) {
-    struct budget_context context = {*tuning, 1, room_bytes, REGION_BYTES};
+    struct budget_context context = {*tuning, 1, room_bytes, .region_bytes = REGION_BYTES};
     struct young_outcome outcome = {.condemned_bytes = {MEGABYTES(16)}, .survived_bytes = {survived_bytes}};
     return budgets_after_young(of_16_megabytes(&context), &context, &outcome);
 }
 
 static size_t gen2_budget(const struct tuning *tuning, size_t entered_bytes, uint64_t collect_ns) {
-    struct budget_context context = {*tuning, 1, SIZE_MAX, REGION_BYTES};
+    struct budget_context context = {*tuning, 1, SIZE_MAX, .region_bytes = REGION_BYTES};
     struct old_outcome outcome = {.condemned_bytes = MEGABYTES(1024) + entered_bytes,
                                   .live_bytes = MEGABYTES(1024),
                                   .entered_bytes = entered_bytes,
@@ -43,7 +43,7 @@ static void gen0_follows_survival_and_leaves_the_others_alone(void **state) {
 
 static void a_very_early_collection_teaches_nothing(void **state) {
     (void)state;
-    struct budget_context context = {wide, 1, SIZE_MAX, REGION_BYTES};
+    struct budget_context context = {wide, 1, SIZE_MAX, .region_bytes = REGION_BYTES};
     struct young_outcome outcome = {.condemned_bytes = {100}, .survived_bytes = {100}};
     assert_int_equal(budgets_after_young(of_16_megabytes(&context), &context, &outcome).bytes[GEN0],
                      MEGABYTES(16));
@@ -114,7 +114,7 @@ static void no_history_takes_a_budget_out_of_its_bounds(void **state) {
             bounds->max_bytes = bounds->min_bytes + any_amount(&random);
         }
         struct budget_context context = {tuning, (unsigned)random_between(&random, 1, 64), SIZE_MAX,
-                                         REGION_BYTES};
+                                         .region_bytes = REGION_BYTES};
         struct budgets budgets = budgets_initial(&context);
         for (int step = 0; step < 50; step++, budgets = after_anything(budgets, &context, &random)) {
             for (enum generation generation = GEN0; generation <= GEN2; generation++) {

@@ -113,10 +113,11 @@ static void an_assist_grows_with_the_bytes_and_with_the_lead(void **state) {
 static void only_the_default_goal_yields_to_a_huge_allocation(void **state) {
     (void)state;
     struct tuning tuning = {.pause_goal_ns = 5000000};
-    assert_in_range(pacer_assist_slice_ns(&tuning, KILOBYTES(128)), 1, tuning.pause_goal_ns / 2);
-    assert_true(pacer_assist_slice_ns(&tuning, MEGABYTES(1024)) > tuning.pause_goal_ns);
+    struct race race = {.headroom_bytes = MEGABYTES(100)};
+    assert_in_range(pacer_assist_slice_ns(&tuning, &race, KILOBYTES(128)), 1, tuning.pause_goal_ns / 2);
+    assert_true(pacer_assist_slice_ns(&tuning, &race, MEGABYTES(1024)) > tuning.pause_goal_ns);
     tuning.is_goal_asked_for = true;
-    assert_in_range(pacer_assist_slice_ns(&tuning, MEGABYTES(1024)), 1, tuning.pause_goal_ns / 2);
+    assert_in_range(pacer_assist_slice_ns(&tuning, &race, MEGABYTES(1024)), 1, tuning.pause_goal_ns / 2);
 }
 
 static void a_compaction_step_shrinks_with_the_goal_but_always_gets_on(void **state) {

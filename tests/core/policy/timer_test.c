@@ -50,6 +50,20 @@ static void three_quiet_seconds_in_a_row_bring_a_collection(void **state) {
     assert_int_equal(tick(&program, 0), TIMER_TRIM_ALL);
 }
 
+static void a_burst_is_collected_once_even_if_a_trickle_follows(void **state) {
+    (void)state;
+    struct program program = after_burst(MEGABYTES(400));
+    program.sample.old_duration_ns = 1e10;
+    assert_int_equal(ticks_until(TIMER_COLLECT_IDLE, &program, MEGABYTES(1)), 3 * TICKS_PER_S);
+    program.sample.has_cycle = true;
+    assert_int_equal(tick(&program, MEGABYTES(1)), TIMER_TRIM_STALE);
+    program.sample.has_cycle = false;
+    assert_int_equal(tick(&program, MEGABYTES(1)), TIMER_TRIM_ALL);
+    assert_int_equal(ticks_until(TIMER_COLLECT_IDLE, &program, MEGABYTES(1)), NEVER);
+    program.sample.committed_bytes *= 2;
+    assert_int_equal(tick(&program, MEGABYTES(1)), TIMER_COLLECT_IDLE);
+}
+
 static void an_idle_heap_is_collected_again_rarely(void **state) {
     (void)state;
     struct program program = after_burst(MEGABYTES(100));
@@ -99,7 +113,7 @@ static void collections_for_load_wait_for_new_garbage_and_a_rest(void **state) {
     struct program program = after_burst(MEGABYTES(160));
     program.sample.memory_load_percent = 95;
     assert_int_equal(tick(&program, 0), TIMER_COLLECT_FOR_LOAD);
-    assert_int_equal(ticks_until(TIMER_COLLECT_FOR_LOAD, &program, MEGABYTES(1)), 11);
+    assert_int_equal(ticks_until(TIMER_COLLECT_FOR_LOAD, &program, MEGABYTES(2)), 6);
     program.sample.old_duration_ns = 1e9;
     assert_int_equal(ticks_until(TIMER_COLLECT_FOR_LOAD, &program, MEGABYTES(100)), 10 * TICKS_PER_S);
 }
@@ -123,6 +137,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_busy_program_loses_only_stale_memory),
         cmocka_unit_test(three_quiet_seconds_in_a_row_bring_a_collection),
+        cmocka_unit_test(a_burst_is_collected_once_even_if_a_trickle_follows),
         cmocka_unit_test(an_idle_heap_is_collected_again_rarely),
         cmocka_unit_test(floating_garbage_brings_one_more_collection),
         cmocka_unit_test(small_heaps_and_low_latency_are_trimmed_but_not_collected),

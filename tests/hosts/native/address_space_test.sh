@@ -22,6 +22,7 @@ for server in false true; do
     for megabytes in 4096 256; do
         expect_sum prlimit --as=$((megabytes << 20))
     done
+    expect_sum prlimit --data=$((128 << 20))
     HARROW_RegionRange=1TB expect_sum prlimit --as=$((1 << 30))
     # Scanning a stack reads words that were never written.
     expect_sum valgrind --quiet --error-exitcode=99 --undef-value-errors=no --leak-check=full
