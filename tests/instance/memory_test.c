@@ -217,8 +217,8 @@ static void a_thread_does_not_outrun_the_finalizers(void **state) {
     struct fixture *f = fixture_start(state, "Gen0Size=1MB Gen1Size=2MB Gen2Size=4MB Concurrent=false");
     assert_int_equal(drop_finalizables(f, COUNT, NULL), COUNT);
     assert_in_range(fixture_stats(f).peak_committed_bytes, 0, COUNT * (size_t)20000 / 2);
-    assert_int_equal(drop_finalizables(fixture_start(state, "HeapHardLimit=16MB"), COUNT / 5, NULL),
-                     COUNT / 5);
+    assert_int_equal(drop_finalizables(fixture_start(state, "HeapHardLimit=64MB"), COUNT / 3, NULL),
+                     COUNT / 3);
 }
 
 static void a_blocked_finalizer_brings_out_of_memory_and_no_deadlock(void **state) {

@@ -55,6 +55,13 @@ static void assists_for_spans_finish_a_cycle_alone(void **state) {
     finish_by_assists(state, allocate_small);
 }
 
+static unsigned current_place;
+
+static unsigned chosen_place(void *backend) {
+    (void)backend;
+    return current_place;
+}
+
 /* ---- Workers ---- */
 
 enum { HOLDER_COUNT = 20000 };
@@ -90,17 +97,7 @@ static unsigned promote_holders(struct fixture *f) {
     return workers;
 }
 
-struct search {
-    struct fixture *f;
-    unsigned *workers;
-};
-
-static bool both_workers_have_promoted(const void *argument) {
-    const struct search *search = argument;
-    return (*search->workers |= promote_holders(search->f)) == 0x3;
-}
-
-/* The leader may finish before the other worker wakes, so it goes on until both have had a share. */
+/* The leader may finish before the other worker wakes, so each leads in turn. */
 static void each_worker_shades_what_its_survivors_hold(void **state) {
     struct fixture *f = fixture_start(state, "Verify=true HeapCount=2 Gen0Size=8MB Gen2Size=1GB");
     housekeeping_stop(&f->heap->instance);
@@ -112,17 +109,14 @@ static void each_worker_shades_what_its_survivors_hold(void **state) {
         harrow_store(f->thread, &holders_of(f)[i]->left, held);
     }
     make_old(f);
-    assert_true(eventually(both_workers_have_promoted, &(struct search){f, &(unsigned){0}}));
+    collector_of(f->heap)->backend.home_place = chosen_place;
+    unsigned workers = 0;
+    for (current_place = 0; current_place < 6; current_place++)
+        workers |= promote_holders(f);
+    assert_int_equal(workers, 0x3);
 }
 
 /* ---- Arenas ---- */
-
-static unsigned current_place;
-
-static unsigned chosen_place(void *backend) {
-    (void)backend;
-    return current_place;
-}
 
 static void large_objects_are_swept_on_every_arena(void **state) {
     enum { PLACES = 8, PER_PLACE = 100, COUNT = PLACES * PER_PLACE, BYTES = 9000 };
