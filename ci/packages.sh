@@ -4,7 +4,7 @@
 # shellcheck disable=SC2034
 readonly BUILD_PACKAGES=(
     gcc g++ binutils libc6-dev cmake ninja-build pkg-config
-    libhwloc-dev libnuma-dev libjson-c-dev libxml2-dev libjemalloc-dev libbenchmark-dev libcmocka-dev
+    libhwloc-dev libnuma-dev libjson-c-dev libexpat1-dev libjemalloc-dev libbenchmark-dev libcmocka-dev
     libjs-chart.js libmicrohttpd-dev
 )
 # shellcheck disable=SC2034
@@ -29,7 +29,7 @@ readonly AARCH64_PACKAGES=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross libstdc++
 # shellcheck disable=SC2034
 readonly AARCH64_SYSROOT_PACKAGES=(
     libhwloc-dev libhwloc15 libudev1 libnuma-dev libnuma1 libjson-c-dev libjson-c5 libcmocka-dev libcmocka0
-    libxml2-dev libxml2 libicu-dev libicu72 zlib1g liblzma5 libjemalloc-dev libjemalloc2
+    libexpat1-dev libexpat1 libjemalloc-dev libjemalloc2
 )
 
 as_root() {
@@ -75,6 +75,19 @@ use_dotnet() {
             has_dotnet_10 "$root" || return
     fi
     export DOTNET_ROOT=$root PATH=$root:$PATH
+}
+
+# Puts the older runtimes and the diagnostic tools, from conda-forge, in the folder that DOTNET_EXTRAS then names.
+use_dotnet_extras() {
+    local version create=(micromamba create --yes --quiet --channel conda-forge --prefix)
+    export DOTNET_EXTRAS=${XDG_CACHE_HOME:-$HOME/.cache}/harrow
+    for version in 8 9; do
+        [[ -x $DOTNET_EXTRAS/dotnet$version/lib/dotnet/dotnet ]] ||
+            "${create[@]}" "$DOTNET_EXTRAS/dotnet$version" "dotnet-runtime=$version" >&2 || return
+    done
+    # The tools run on the .NET that is there already.
+    [[ -d $DOTNET_EXTRAS/diagnostics/libexec/dotnet-diagnostics ]] ||
+        "${create[@]}" "$DOTNET_EXTRAS/diagnostics" --no-deps dotnet-diagnostics >&2
 }
 
 # unpack_packages ARCHITECTURE FOLDER PACKAGE...: unpacks Debian's packages into the folder, unless it has them.

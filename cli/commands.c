@@ -107,11 +107,14 @@ static const struct command commands[] = {
         .name = "config",
         .operands = "[FILE]",
         .max_operands = 1,
-        .accepted_options = COMMON_OPTIONS,
+        .accepted_options = COMMON_OPTIONS | OPTION_DOTNET,
         .summary = "Show each setting's requested value, effective value and origin",
-        .details = "Later sources win: default, file, HARROW_<Name> in the environment, --set.\n",
+        .details = "Later sources win: default, file, HARROW_<Name> in the environment, --set.\n"
+                   "With --dotnet, FILE is the program's .dll or its runtimeconfig.json, and DOTNET_GC<Name> "
+                   "counts too.\n",
         .examples = "  harrow config app.runtimeconfig.json\n"
-                    "  harrow config --set Server=true --json\n",
+                    "  harrow config --set Server=true --json\n"
+                    "  harrow config --dotnet app.dll\n",
         .run = config_command,
     },
     {
@@ -131,8 +134,8 @@ static const struct command commands[] = {
         .summary = "Run 'dotnet ARGS...' on Harrow",
         .details =
             "The application's runtimeconfig.json chooses the mode, unless Harrow's own settings do. The\n"
-            "exit status is dotnet's. It is taken from PATH, or else from DOTNET_ROOT, and must be .NET "
-            "10.\n",
+            "exit status is dotnet's. It is taken from PATH, or else from DOTNET_ROOT, and must be .NET 8,\n"
+            "9 or 10.\n",
         .examples = "  harrow dotnet app.dll\n"
                     "  harrow dotnet --set Server=true --set EventLog=gc.jsonl app.dll --its-own-option\n",
         .run = dotnet_command,

@@ -2,7 +2,6 @@
  */
 #include "cli/commands.h"
 #include "config/sources.h"
-#include "tools/run/environment.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -23,6 +22,18 @@ static bool find_plugin(char path[PATH_MAX]) {
             return true;
     }
     return false;
+}
+
+/* .NET 8 passes over DOTNET_GCPath in silence, and looks for DOTNET_GCName in its own folder. So that name
+ * first climbs to the root, where further steps do no harm. */
+static void name_plugin(struct environment *environment, const char *plugin) {
+    enum { DEEPEST_FOLDER = 32, STEP_BYTES = sizeof "../" - 1 };
+    char name[DEEPEST_FOLDER * STEP_BYTES + PATH_MAX], *end = name;
+    for (unsigned depth = 0; depth < DEEPEST_FOLDER; depth++)
+        end = stpcpy(end, "../");
+    (void)snprintf(end, PATH_MAX, "%s", plugin + 1);
+    environment_set(environment, "DOTNET_GCPath", plugin);
+    environment_set(environment, "DOTNET_GCName", name);
 }
 
 /* GCSettings.IsServerGC is the runtime's own answer, which knows nothing of Harrow's settings. */
@@ -56,10 +67,8 @@ enum exit_status dotnet_command(const struct options *options) {
     char plugin[PATH_MAX];
     if (!find_plugin(plugin))
         return command_fail(STATUS_RUN_FAILED, "libharrow-dotnet.so is not installed beside this program");
-    struct environment environment = environment_inherit();
-    environment_add_settings(&environment, options->config_path, options->assignments,
-                             options->assignment_count);
-    environment_set(&environment, "DOTNET_GCPath", plugin);
+    struct environment environment = options_environment(options);
+    name_plugin(&environment, plugin);
     tell_runtime_the_mode(&environment);
     options->command[-1] = "dotnet"; /* in place of the word before: the subcommand or an option */
     if (environment_entries(&environment))

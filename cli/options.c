@@ -36,6 +36,7 @@ static const struct option_row {
     {OPTION_OUTPUT, "output", "FILE", "the file to write; also -o"},
     {OPTION_CONFIG, "config", "FILE", "read settings from a .json, .config or .xml file"},
     {OPTION_SET, "set", "Name=Value", "override one setting; may be repeated"},
+    {OPTION_DOTNET, "dotnet", "", "as a .NET program would get them"},
     {OPTION_JSON, "json", "", "print one JSON object"},
     {OPTION_CSV, "csv", "", "print the rows as CSV"},
     {OPTION_HELP, "help", "", "print this help"},
@@ -179,6 +180,7 @@ static bool apply_option(struct options *options, const struct option_row *row, 
     case OPTION_HELP:
         options->help = true;
         break;
+    case OPTION_DOTNET:
     case OPTION_PASS_ON:
     case OPTION_AXES:
     case OPTION_LISTS:
@@ -306,4 +308,11 @@ unsigned options_threads(const struct options *options) {
         usable = machine.quota_processors;
     machine_release(&machine);
     return usable < MAX_WORKLOAD_THREADS ? usable : MAX_WORKLOAD_THREADS;
+}
+
+struct environment options_environment(const struct options *options) {
+    struct environment environment = environment_inherit();
+    environment_add_settings(&environment, options->config_path, options->assignments,
+                             options->assignment_count);
+    return environment;
 }

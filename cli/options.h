@@ -3,6 +3,7 @@
 #ifndef CLI_OPTIONS_H
 #define CLI_OPTIONS_H
 
+#include "tools/run/environment.h"
 #include "tools/tune/tuner.h"
 
 #include <harrow/config.h>
@@ -28,6 +29,7 @@ enum option_flag {
     OPTION_GOAL = 1 << 16,
     OPTION_MAX_PAUSE = 1 << 17,
     OPTION_MAX_MEMORY = 1 << 18,
+    OPTION_DOTNET = 1 << 19,
     /* These are not options, but change how the command line is read. */
     OPTION_AXES = 1 << 27,    /* an operand may be Name=a,b,c */
     OPTION_LISTS = 1 << 28,   /* --threads and --scale take several values */
@@ -83,5 +85,8 @@ unsigned options_threads(const struct options *options);
 
 /* A new config that holds --config and each --set, or NULL if one of them is bad. */
 harrow_config *options_new_config(const struct options *options, harrow_error *error);
+
+/* This process's, with --config and each --set added for a program that it starts. */
+struct environment options_environment(const struct options *options);
 
 #endif

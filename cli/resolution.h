@@ -20,6 +20,10 @@ bool resolution_gather(struct resolution *resolution, const struct options *opti
 bool resolution_finish(struct resolution *resolution, const struct assignment *assignments, size_t count,
                        enum setting_source source, harrow_error *error);
 
+/* Both of those, as the plug-in would for the program at `path`, which may be NULL. */
+bool resolution_for_dotnet(struct resolution *resolution, const struct options *options, const char *path,
+                           harrow_error *error);
+
 /* Resolves a copy of what was gathered, with `assignments` on top. The blueprint has no event log's path. */
 bool resolution_try(const struct resolution *base, const struct assignment *assignments, size_t count,
                     struct blueprint *blueprint, harrow_error *error);

@@ -9,7 +9,7 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
 # Dependencies are read from the binaries. Only linking libharrow.a needs the suggested packages.
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libhwloc-dev, libnuma-dev, libjson-c-dev, libxml2-dev")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libhwloc-dev, libnuma-dev, libjson-c-dev, libexpat1-dev")
 # This also has ldconfig run when the package is installed or removed.
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")

@@ -1,5 +1,5 @@
 # libharrow.so and libharrow.a. The collector is compiled once, and every host links the same objects.
-pkg_check_modules(harrow_packages REQUIRED IMPORTED_TARGET hwloc numa json-c libxml-2.0)
+pkg_check_modules(harrow_packages REQUIRED IMPORTED_TARGET hwloc numa json-c expat)
 set(library_dependencies PkgConfig::harrow_packages Threads::Threads m)
 
 harrow_glob(collector_sources os/*.c config/*.c numa/*.c core/*/*.c workstation-gc/*.c server-gc/*.c instance/*.c
@@ -53,6 +53,9 @@ if(PROJECT_IS_TOP_LEVEL)
     harrow_glob(dotnet_host_sources hosts/dotnet/*.c)
     add_library(harrow_dotnet MODULE ${dotnet_host_sources} $<TARGET_OBJECTS:harrow_collector>)
     set_target_properties(harrow_dotnet PROPERTIES OUTPUT_NAME harrow-dotnet)
+    # ci/package puts what it needs in this folder. The older kind of search path also serves those libraries' needs.
+    set_target_properties(harrow_dotnet PROPERTIES INSTALL_RPATH $ORIGIN/harrow-libs BUILD_WITH_INSTALL_RPATH ON)
+    target_link_options(harrow_dotnet PRIVATE LINKER:--disable-new-dtags)
     target_link_libraries(harrow_dotnet PRIVATE ${library_dependencies})
 endif()
 

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 static bool set_from_hexadecimal(struct settings *settings, enum setting_id id, const char *variable,
                                  const char *text, harrow_error *error) {
@@ -23,14 +24,59 @@ static bool set_from_hexadecimal(struct settings *settings, enum setting_id id, 
     return settings_set(settings, setting_name(id), decimal, SOURCE_DOTNET_VARIABLE, variable, error);
 }
 
+/* The variables that both collectors have. */
+static const char *const dotnet_spellings[] = {"gcServer",
+                                               "gcConcurrent",
+                                               "GCgen0size",
+                                               "GCGen0MaxBudget",
+                                               "GCGen1MaxBudget",
+                                               "GCLatencyMode",
+                                               "GCLOHThreshold",
+                                               "GCHeapCount",
+                                               "GCDynamicAdaptationMode",
+                                               "GCMaxHeapCount",
+                                               "GCNoAffinitize",
+                                               "GCHeapAffinitizeMask",
+                                               "GCHeapAffinitizeRanges",
+                                               "GCNumaAware",
+                                               "GCHeapHardLimit",
+                                               "GCHeapHardLimitPercent",
+                                               "GCHeapHardLimitSOH",
+                                               "GCHeapHardLimitLOH",
+                                               "GCHeapHardLimitPOH",
+                                               "GCHeapHardLimitSOHPercent",
+                                               "GCHeapHardLimitLOHPercent",
+                                               "GCHeapHardLimitPOHPercent",
+                                               "GCHighMemPercent",
+                                               "GCConserveMemory",
+                                               "GCRetainVM",
+                                               "GCRegionRange"};
+
+/* .NET takes its variables only in their exact case. To obey another would set us at odds with the runtime.
+ */
+static bool check_case(struct settings *settings, const char *variable, const char *prefix) {
+    for (size_t i = 0; i < sizeof dotnet_spellings / sizeof *dotnet_spellings; i++) {
+        char exact[64];
+        (void)snprintf(exact, sizeof exact, "%s%s", prefix, dotnet_spellings[i]);
+        if (strcasecmp(variable, exact) == 0 && strcmp(variable, exact) != 0) {
+            settings_add_note(settings, "ignored: %s, as .NET ignores it for its letter case; write %s",
+                              variable, exact);
+            return false;
+        }
+    }
+    return true;
+}
+
 static void read_entry(struct settings *settings, const char *entry, const char *prefix) {
     char variable[64];
     const char *equals = strchr(entry, '=');
     if (!spelling_has_prefix(entry, prefix) || !equals || !equals[1])
         return;
     (void)snprintf(variable, sizeof variable, "%.*s", (int)(equals - entry), entry);
+    const char *name = variable + strlen(prefix);
     enum setting_id id;
-    if (!setting_find(variable + strlen(prefix), &id) || setting_selects_the_collector(id))
+    if (!spelling_has_prefix(name, "GC") || !setting_find(name, &id) || setting_selects_the_collector(id) ||
+        !check_case(settings, variable, prefix))
         return;
     if (id == SETTING_GEN0_SIZE)
         id = SETTING_GEN0_MIN_BUDGET; /* which is what GCgen0size is to .NET */
@@ -43,7 +89,7 @@ static void read_entry(struct settings *settings, const char *entry, const char 
 }
 
 void config_read_dotnet_environment(struct settings *settings, char *const *variables) {
-    static const char *const prefixes[] = {"COMPlus_GC", "DOTNET_GC", NULL};
+    static const char *const prefixes[] = {"COMPlus_", "DOTNET_", NULL};
     for (const char *const *prefix = prefixes; *prefix; prefix++)
         for (char *const *entry = variables; entry && *entry; entry++)
             read_entry(settings, *entry, *prefix);

@@ -24,4 +24,11 @@ void config_read_environment_leniently(struct settings *settings, char *const *v
 /* DOTNET_GC<Name>, and under it COMPlus_GC<Name>. Numbers are hexadecimal. */
 void config_read_dotnet_environment(struct settings *settings, char *const *variables);
 
+/* A property as the runtime has it, or NULL. The caller frees it. */
+typedef char *dotnet_property(const char *key);
+
+/* Every source, in order. The path may be NULL. So may `find`, and the properties are then the file's. */
+void config_read_for_dotnet(struct settings *settings, const char *runtimeconfig_path, dotnet_property *find,
+                            char *const *variables);
+
 #endif

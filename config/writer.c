@@ -7,8 +7,8 @@
 #include <errno.h>
 #include <json-c/json.h>
 #include <libgen.h>
-#include <libxml/tree.h>
 #include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -44,23 +44,24 @@ static bool write_json(const struct settings *settings, FILE *file) {
     return is_written;
 }
 
+static void write_attribute_text(FILE *file, const char *text) {
+    for (; *text; text++)
+        (void)fprintf(file, strchr("&<\"\t\n\r", *text) ? "&#%d;" : "%c", *text);
+}
+
 static bool write_xml(const struct settings *settings, FILE *file) {
-    xmlDoc *document = xmlNewDoc(BAD_CAST "1.0");
-    xmlNode *root = xmlNewNode(NULL, BAD_CAST "configuration"),
-            *runtime = xmlNewChild(root, NULL, BAD_CAST "runtime", NULL);
-    xmlDocSetRootElement(document, root);
+    (void)fputs("<?xml version=\"1.0\"?>\n<configuration>\n  <runtime>\n", file);
     for (enum setting_id id = 0; id < SETTING_COUNT; id++) {
         struct value_text scratch;
         const char *text = requested_text(settings, id, &scratch);
-        char name[64];
-        (void)snprintf(name, sizeof name, "%s%s",
-                       id == SETTING_SERVER || id == SETTING_CONCURRENT ? "gc" : "GC", setting_name(id));
-        if (text)
-            xmlNewProp(xmlNewChild(runtime, NULL, BAD_CAST name, NULL), BAD_CAST "enabled", BAD_CAST text);
+        if (!text)
+            continue;
+        (void)fprintf(file, "    <%s%s enabled=\"",
+                      id == SETTING_SERVER || id == SETTING_CONCURRENT ? "gc" : "GC", setting_name(id));
+        write_attribute_text(file, text);
+        (void)fputs("\"/>\n", file);
     }
-    bool is_written = xmlDocFormatDump(file, document, true) > 0;
-    xmlFreeDoc(document);
-    return is_written;
+    return fputs("  </runtime>\n</configuration>\n", file) >= 0 && !ferror(file);
 }
 
 static bool fail_unwritable(const char *path, harrow_error *error) {

@@ -5,176 +5,211 @@
 #include "config/spelling.h"
 #include "config/table.h"
 
-#include <libxml/SAX2.h>
-#include <libxml/parser.h>
+#include <expat.h>
+#include <iconv.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-/* What the parser's callbacks share. Only the first error is kept; the others follow from it. */
-struct parse {
-    struct document *document;
-    unsigned depth; /* elements that are open */
-    bool failed;
+enum { NAME_BYTES = 81, SETTING_DEPTH = 3, MOST_UTF8_BYTES_PER_BYTE = 4 };
+
+struct element {
+    char name[NAME_BYTES];
+    long line;
 };
 
-static void keep_first_error(void *context, const xmlError *cause) {
-    struct parse *parse = ((xmlParserCtxt *)context)->_private;
-    if (parse->failed || cause->level != XML_ERR_FATAL)
-        return;
-    parse->failed = true;
-    const char *message = cause->message ? cause->message : "no memory";
-    document_fail(parse->document, cause->line, "not valid XML: %.*s", (int)strcspn(message, "\n"), message);
+struct reader {
+    struct document *document;
+    XML_Parser parser;
+    bool has_failed;
+    struct element open[CONFIG_MAX_DEPTH]; /* from the outermost */
+    unsigned depth;
+    FILE *value_stream; /* while a setting with no `enabled` is open: collects its text */
+    char *value;
+    size_t value_length;
+    char encoding[NAME_BYTES]; /* as declared, if expat does not know it */
+};
+
+/* Expat may call once more after it was stopped. */
+static void stop_unless(struct reader *reader, bool is_accepted) {
+    if (!is_accepted && !reader->has_failed)
+        XML_StopParser(reader->parser, false);
+    reader->has_failed |= !is_accepted;
 }
 
-/* NOLINTBEGIN(readability-non-const-parameter): libxml2 fixes the signature. */
-static void refuse_entity(void *context, const xmlChar *name, int type, const xmlChar *public_id,
-                          const xmlChar *system_id, xmlChar *content) {
-    (void)type, (void)public_id, (void)system_id, (void)content;
-    struct parse *parse = ((xmlParserCtxt *)context)->_private;
-    parse->failed = true;
-    document_fail(parse->document, xmlSAX2GetLineNumber(context),
-                  "entities are not allowed; write the text of \"%.80s\" in place", (const char *)name);
-    xmlStopParser(context);
-}
-/* NOLINTEND(readability-non-const-parameter) */
-
-static void open_element(void *context, const xmlChar *name, const xmlChar *prefix, const xmlChar *uri,
-                         int namespace_count, const xmlChar **namespaces, int attribute_count,
-                         int defaulted_count, const xmlChar **attributes) {
-    xmlParserCtxt *parser = context;
-    struct parse *parse = parser->_private;
-    if (parse->depth < CONFIG_MAX_DEPTH) {
-        parse->depth++;
-        xmlSAX2StartElementNs(context, name, prefix, uri, namespace_count, namespaces, attribute_count,
-                              defaulted_count, attributes);
-        return;
-    }
-    parse->failed = true;
-    document_fail_too_deep(parse->document, xmlSAX2GetLineNumber(context));
-    xmlStopParser(parser);
+static long current_line(const struct reader *reader) {
+    return (long)XML_GetCurrentLineNumber(reader->parser);
 }
 
-static void close_element(void *context, const xmlChar *name, const xmlChar *prefix, const xmlChar *uri) {
-    struct parse *parse = ((xmlParserCtxt *)context)->_private;
-    parse->depth--;
-    xmlSAX2EndElementNs(context, name, prefix, uri);
+static const char *without_namespace(const char *name) {
+    const char *colon = strchr(name, ':');
+    return colon ? colon + 1 : name;
 }
 
-static void ignore_error(void *context, const xmlError *cause) {
-    (void)context, (void)cause;
-}
-
-/* A fault in the encoding bypasses the parser's callback for the thread's, which prints unless the program
- * has replaced it. The parser then finds the text cut short, and reports that. */
-static xmlDoc *read_quietly(xmlParserCtxt *parser, const struct document *document) {
-    xmlStructuredErrorFunc program_handler = xmlStructuredError;
-    void *program_context = xmlStructuredErrorContext;
-    xmlSetStructuredErrorFunc(NULL, (xmlStructuredErrorFunc)ignore_error);
-    xmlDoc *tree = xmlCtxtReadMemory(parser, document->bytes, (int)document->length, NULL, NULL,
-                                     XML_PARSE_NONET | XML_PARSE_BIG_LINES);
-    xmlSetStructuredErrorFunc(program_context, program_handler);
-    return tree;
-}
-
-static xmlDoc *parse_tree(struct document *document) {
-    struct parse parse = {.document = document};
-    document_fail(document, 1, "no memory to read the file"); /* the one failure that calls no callback */
-    xmlInitParser();
-    xmlParserCtxt *parser = xmlNewParserCtxt();
-    if (!parser)
-        return NULL;
-    parser->_private = &parse;
-    parser->sax->serror = (xmlStructuredErrorFunc)keep_first_error; /* const only since libxml2 2.12 */
-    parser->sax->entityDecl = refuse_entity;
-    parser->sax->startElementNs = open_element;
-    parser->sax->endElementNs = close_element;
-    xmlDoc *tree = read_quietly(parser, document);
-    xmlFreeParserCtxt(parser);
-    if (!parse.failed)
-        return tree;
-    xmlFreeDoc(tree);
-    return NULL;
-}
-
-static const char *name_of(const xmlNode *element) {
-    return (const char *)element->name;
-}
-
-static bool is_named(const xmlNode *element, const char *name) {
-    return strcasecmp(name_of(element), name) == 0;
-}
-
-static const xmlNode *enabled_attribute(const xmlNode *element) {
-    for (const xmlAttr *attribute = element->properties; attribute; attribute = attribute->next) {
-        if (strcasecmp((const char *)attribute->name, "enabled") == 0)
-            return (const xmlNode *)attribute;
-    }
-    return NULL;
-}
+/* ---- Elements ---- */
 
 /* .NET's documentation shows the value both in `enabled` and as the element's text. */
-static bool request(struct document *document, const xmlNode *element) {
-    const char *name = name_of(element);
-    long line = xmlGetLineNo(element);
-    const xmlNode *attribute = enabled_attribute(element);
-    if (!attribute && !element->children)
-        return document_fail(document, line, "<%.80s> needs a value, as in enabled=\"...\"", name);
-    xmlChar *text = xmlNodeGetContent(attribute ? attribute : element);
-    bool accepted = text ? document_request(document, line, name, (const char *)text)
-                         : document_fail(document, line, "no memory to read <%.80s>", name);
-    xmlFree(text);
-    return accepted;
+static bool open_setting(struct reader *reader, const struct element *element, const char **attributes) {
+    for (int i = 0; i < XML_GetSpecifiedAttributeCount(reader->parser); i += 2)
+        if (strcasecmp(without_namespace(attributes[i]), "enabled") == 0)
+            return document_request(reader->document, element->line, element->name, attributes[i + 1]);
+    reader->value_stream = open_memstream(&reader->value, &reader->value_length);
+    return reader->value_stream ||
+           document_fail(reader->document, element->line, "no memory to read <%s>", element->name);
 }
 
-static bool read_runtime_child(struct document *document, const xmlNode *element) {
-    const char *name = name_of(element);
-    bool has_prefix = spelling_has_prefix(name, "GC");
+static bool close_setting(struct reader *reader, const struct element *element) {
+    if (fflush(reader->value_stream) != 0 || ferror(reader->value_stream))
+        return document_fail(reader->document, element->line, "no memory to read <%s>", element->name);
+    if (reader->value_length == 0)
+        return document_fail(reader->document, element->line, "<%s> needs a value, as in enabled=\"...\"",
+                             element->name);
+    return document_request(reader->document, element->line, element->name, reader->value);
+}
+
+static void drop_value(struct reader *reader) {
+    if (reader->value_stream)
+        (void)fclose(reader->value_stream);
+    free(reader->value);
+    reader->value_stream = NULL, reader->value = NULL;
+}
+
+static bool open_runtime_child(struct reader *reader, const struct element *element,
+                               const char **attributes) {
+    struct document *document = reader->document;
+    bool has_prefix = spelling_has_prefix(element->name, "GC");
     enum setting_id id;
-    if (setting_find(name, &id) || setting_suggest(name, has_prefix ? setting_row_count() : SETTING_COUNT))
-        return request(document, element);
+    if (setting_find(element->name, &id) ||
+        setting_suggest(element->name, has_prefix ? setting_row_count() : SETTING_COUNT))
+        return open_setting(reader, element, attributes);
     if (has_prefix)
-        settings_add_note(&document->requests, "%s:%ld: <%.80s> is not a known setting, and is ignored",
-                          document->path, xmlGetLineNo(element), name);
+        settings_add_note(&document->requests, "%s:%ld: <%s> is not a known setting, and is ignored",
+                          document->path, element->line, element->name);
     return true;
 }
 
 /* Other sections belong to the application, but what was plainly meant for us must not vanish unseen. */
-static bool check_other_element(struct document *document, const xmlNode *element) {
-    const char *name = name_of(element);
+static bool check_other_element(struct document *document, const struct element *element,
+                                const struct element *parent) {
     enum setting_id id;
-    if (!spelling_has_prefix(name, "GC") || !setting_find(name, &id))
+    if (!spelling_has_prefix(element->name, "GC") || !setting_find(element->name, &id))
         return true;
-    if (spelling_is_typo(name_of(element->parent), "runtime"))
-        return document_fail(document, xmlGetLineNo(element->parent),
-                             "unknown section <%.80s>; did you mean <runtime>?", name_of(element->parent));
+    if (spelling_is_typo(parent->name, "runtime"))
+        return document_fail(document, parent->line, "unknown section <%s>; did you mean <runtime>?",
+                             parent->name);
     settings_add_note(&document->requests, "%s:%ld: <%s> is ignored; it belongs directly in <runtime>",
-                      document->path, xmlGetLineNo(element), name);
+                      document->path, element->line, element->name);
     return true;
 }
 
-/* In the order of the file; NULL after the last. */
-static xmlNode *next_element(xmlNode *element, const xmlNode *root) {
-    xmlNode *next = xmlFirstElementChild(element);
-    for (; !next && element != root; element = element->parent)
-        next = xmlNextElementSibling(element);
-    return next;
+static bool open_element(struct reader *reader, const char *name, const char **attributes) {
+    if (reader->depth == CONFIG_MAX_DEPTH)
+        return document_fail_too_deep(reader->document, current_line(reader));
+    struct element *element = &reader->open[reader->depth++];
+    (void)snprintf(element->name, sizeof element->name, "%s", without_namespace(name));
+    element->line = current_line(reader);
+    if (reader->depth == 1)
+        return strcasecmp(element->name, "configuration") == 0 ||
+               document_fail(reader->document, element->line,
+                             "the outermost element must be <configuration>, not <%s>", element->name);
+    if (reader->depth == SETTING_DEPTH && strcasecmp(element[-1].name, "runtime") == 0)
+        return open_runtime_child(reader, element, attributes);
+    return check_other_element(reader->document, element, &element[-1]);
 }
 
-static bool read_configuration(struct document *document, xmlNode *root) {
-    if (!is_named(root, "configuration"))
-        return document_fail(document, xmlGetLineNo(root),
-                             "the outermost element must be <configuration>, not <%.80s>", name_of(root));
-    for (xmlNode *element = next_element(root, root); element; element = next_element(element, root)) {
-        bool is_in_runtime = element->parent->parent == root && is_named(element->parent, "runtime");
-        if (!(is_in_runtime ? read_runtime_child(document, element) : check_other_element(document, element)))
-            return false;
+/* ---- Expat's callbacks ---- */
+
+static void on_start_tag(void *reader, const char *name, const char **attributes) {
+    stop_unless(reader, open_element(reader, name, attributes));
+}
+
+static void on_end_tag(void *argument, const char *name) {
+    struct reader *reader = argument;
+    (void)name;
+    if (!reader->has_failed && reader->depth-- == SETTING_DEPTH && reader->value_stream) {
+        stop_unless(reader, close_setting(reader, &reader->open[reader->depth]));
+        drop_value(reader);
     }
-    return true;
+}
+
+static void on_text(void *argument, const char *text, int length) {
+    const struct reader *reader = argument;
+    if (reader->value_stream)
+        (void)fwrite(text, 1, (size_t)length, reader->value_stream);
+}
+
+static void on_entity(void *argument, const char *name, int is_parameter, const char *value, int length,
+                      const char *base, const char *system_id, const char *public_id, const char *notation) {
+    struct reader *reader = argument;
+    (void)is_parameter, (void)value, (void)length, (void)base, (void)system_id, (void)public_id,
+        (void)notation;
+    stop_unless(reader,
+                document_fail(reader->document, current_line(reader),
+                              "entities are not allowed; write the text of \"%.80s\" in place", name));
+}
+
+static int on_unknown_encoding(void *argument, const char *name, XML_Encoding *unused) {
+    struct reader *reader = argument;
+    (void)unused;
+    (void)snprintf(reader->encoding, sizeof reader->encoding, "%s", name);
+    return XML_STATUS_ERROR;
+}
+
+/* ---- The file ---- */
+
+static bool fail_for_syntax(const struct reader *reader) {
+    enum XML_Error cause = XML_GetErrorCode(reader->parser);
+    if (reader->depth == 0 || (cause != XML_ERROR_TAG_MISMATCH && cause != XML_ERROR_NO_ELEMENTS))
+        return document_fail(reader->document, current_line(reader), "not valid XML: %s",
+                             XML_ErrorString(cause));
+    const struct element *element = &reader->open[reader->depth - 1];
+    return document_fail(reader->document, current_line(reader),
+                         "not valid XML: <%s> from line %ld is not closed", element->name, element->line);
+}
+
+/* A NULL `encoding` leaves it to the text. */
+static bool parse(struct reader *reader, const char *text, size_t length, const char *encoding) {
+    if (!(reader->parser = XML_ParserCreate(encoding)))
+        return document_fail(reader->document, 1, "no memory to read the file");
+    XML_SetUserData(reader->parser, reader);
+    XML_SetElementHandler(reader->parser, on_start_tag, on_end_tag);
+    XML_SetCharacterDataHandler(reader->parser, on_text);
+    XML_SetEntityDeclHandler(reader->parser, on_entity);
+    XML_SetUnknownEncodingHandler(reader->parser, on_unknown_encoding, reader);
+    bool is_accepted = XML_Parse(reader->parser, text, (int)length, true) == XML_STATUS_OK ||
+                       (!reader->has_failed && fail_for_syntax(reader));
+    XML_ParserFree(reader->parser);
+    drop_value(reader);
+    return is_accepted;
+}
+
+static bool convert_and_parse(struct reader *reader) {
+    struct document *document = reader->document;
+    iconv_t converter = iconv_open("UTF-8", reader->encoding);
+    if (converter == (iconv_t)-1)
+        return document_fail(document, 1, "not valid XML: unknown encoding %s; save it as UTF-8",
+                             reader->encoding);
+    size_t unread_bytes = document->length, free_bytes = unread_bytes * MOST_UTF8_BYTES_PER_BYTE;
+    char *unread = document->bytes, *text = malloc(free_bytes), *end = text;
+    bool is_accepted = text && iconv(converter, &unread, &unread_bytes, &end, &free_bytes) != (size_t)-1
+                           ? parse(reader, text, (size_t)(end - text), "UTF-8")
+                           : document_fail(document, 1, "not valid XML: byte %zu is not %s",
+                                           document->length - unread_bytes + 1, reader->encoding);
+    iconv_close(converter);
+    free(text);
+    return is_accepted;
+}
+
+/* An editor that saves with a byte order mark leaves the declaration as it was, so the mark comes first. */
+static const char *marked_encoding(const char *text) {
+    if (spelling_has_prefix(text, "\xFF\xFE") || spelling_has_prefix(text, "\xFE\xFF"))
+        return "UTF-16";
+    return spelling_has_prefix(text, BYTE_ORDER_MARK) ? "UTF-8" : NULL;
 }
 
 bool document_read_xml(struct document *document) {
-    xmlDoc *tree = parse_tree(document);
-    bool accepted = tree && read_configuration(document, xmlDocGetRootElement(tree));
-    xmlFreeDoc(tree);
-    return accepted;
+    struct reader reader = {.document = document};
+    return parse(&reader, document->bytes, document->length, marked_encoding(document->bytes)) ||
+           (*reader.encoding && convert_and_parse(&reader));
 }

@@ -178,7 +178,7 @@ static enum obstacle try_once(struct allocation *allocation) {
     bool is_old = allocation->flags & (ALLOCATE_LARGE | ALLOCATE_PINNED);
     if (!is_old && (allocation->object = allocate_in_span(allocation)))
         return NO_OBSTACLE;
-    if (thrashing_refuses(&instance->thrashing))
+    if (!load_relaxed(&instance->no_gc.is_active) && thrashing_refuses(&instance->thrashing))
         return TOO_MUCH_OVERHEAD;
     assist(allocation, is_old);
     if ((allocation->flags & ALLOCATE_FINALIZABLE) || allocation->context->spare_registrations)
@@ -201,9 +201,9 @@ static void collect_for_memory(struct allocation *allocation) {
                               .compaction = remedy >= COMPACT_EVERYTHING ? COMPACT_ALL : COMPACT_IF_IT_PAYS,
                               .wanted_bytes = allocation->bytes};
     const struct finalization *finalization = collector_finalization(allocation->instance->collector);
-    uint64_t taken_count = finalization_taken_count(finalization);
+    uint64_t finished_count = finalization_finished_count(finalization);
     enum outcome outcome = instance_collect_locked(allocation->instance, request);
-    allocation->has_left_finalizers = finalization->queued_count != taken_count;
+    allocation->has_left_finalizers = finalization->queued_count != finished_count;
     allocation->is_hopeless = remedy >= COMPACT_EVERYTHING &&
                               (outcome == OUTCOME_NO_ROOM || remedy >= COMPACT_EVERYTHING + MAX_LAST_RESORTS);
 }

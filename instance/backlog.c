@@ -26,7 +26,7 @@ void backlog_note_pause(struct instance *instance, const struct collection_recor
     double left_bytes = (double)excess(load_relaxed(&finalization->ready_count), new_count) *
                         (double)new_bytes / (double)new_count;
     store_relaxed(&backlog->queued_count, finalization->queued_count);
-    store_relaxed(&backlog->taken_count, finalization_taken_count(finalization));
+    store_relaxed(&backlog->finished_count, finalization_finished_count(finalization));
     store_relaxed(&backlog->allocated_bytes, space_allocated_bytes(instance->space));
     store_relaxed(&backlog->interval_bytes, interval_bytes);
     store_relaxed(&backlog->owed_count,
@@ -36,16 +36,16 @@ void backlog_note_pause(struct instance *instance, const struct collection_recor
 struct wait {
     struct backlog *backlog;
     const struct finalization *finalization;
-    uint64_t taken_count, until_ns;
+    uint64_t finished_count, until_ns;
 };
 
 static bool is_over(const struct wait *wait) {
-    return finalization_taken_count(wait->finalization) >= wait->taken_count;
+    return finalization_finished_count(wait->finalization) >= wait->finished_count;
 }
 
 static bool is_hopeless(const struct wait *wait) {
-    uint64_t taken_count = finalization_taken_count(wait->finalization);
-    if (exchange_ordered(&wait->backlog->seen_count, taken_count) != taken_count)
+    uint64_t finished_count = finalization_finished_count(wait->finalization);
+    if (exchange_ordered(&wait->backlog->seen_count, finished_count) != finished_count)
         store_relaxed(&wait->backlog->waited_ns, 0);
     return load_relaxed(&wait->backlog->waited_ns) >= BLOCKED_AFTER_NS ||
            load_relaxed(&wait->finalization->taker) == pthread_self();
@@ -76,7 +76,7 @@ uint64_t backlog_keep_pace(struct instance *instance) {
     size_t spent_bytes =
         smaller(excess(space_allocated_bytes(instance->space), load_relaxed(&backlog->allocated_bytes)),
                 interval_bytes);
-    uint64_t due_count = load_relaxed(&backlog->taken_count) +
+    uint64_t due_count = load_relaxed(&backlog->finished_count) +
                          (uint64_t)((double)owed_count * (double)spent_bytes / (double)interval_bytes);
     struct wait wait = {backlog, collector_finalization(instance->collector),
                         smaller(due_count, load_relaxed(&backlog->queued_count)), 0};

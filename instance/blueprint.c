@@ -102,6 +102,8 @@ static bool resolve_hard_limit(struct blueprint *blueprint, struct settings *set
 
 static bool affinity_allows(const struct settings *settings, unsigned os_index) {
     uint64_t mask = settings_number(settings, SETTING_HEAP_AFFINITIZE_MASK);
+    if (settings_number(settings, SETTING_NO_AFFINITIZE))
+        return true;
     bool in_mask = !mask || (os_index < UINT64_WIDTH && (mask >> os_index & 1));
     bool in_ranges = !settings_is_set(settings, SETTING_HEAP_AFFINITIZE_RANGES) ||
                      settings_ranges_include(settings, os_index);
@@ -170,6 +172,10 @@ static bool resolve_backend(struct blueprint *blueprint, struct settings *settin
         note_if_set(settings, SETTING_HEAP_AFFINITIZE_MASK, "it is for server mode");
         note_if_set(settings, SETTING_HEAP_AFFINITIZE_RANGES, "it is for server mode");
         return true;
+    }
+    if (settings_number(settings, SETTING_NO_AFFINITIZE)) {
+        note_if_set(settings, SETTING_HEAP_AFFINITIZE_MASK, "NoAffinitize is set");
+        note_if_set(settings, SETTING_HEAP_AFFINITIZE_RANGES, "NoAffinitize is set");
     }
     struct candidates candidates;
     if (!find_candidates(&candidates, settings, machine, error))

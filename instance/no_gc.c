@@ -1,6 +1,7 @@
 /* See no_gc.h. */
 #include "instance/no_gc.h"
 
+#include "core/heap/pool.h"
 #include "instance/instance.h"
 
 /* Gen0's budget counts whole spans: a quarter of one may go unused, and each thread holds one. */
@@ -31,9 +32,12 @@ static void allow_all(struct instance *instance) {
     allow(instance, with_slack(region->small_bytes), region->large_bytes);
 }
 
-static bool has_room(const struct space *space, const struct no_gc_region *wanted) {
-    size_t needed_bytes = with_slack(wanted->small_bytes) + wanted->large_bytes + 2 * (size_t)GRANULE_BYTES;
-    return needed_bytes <= room_bytes(space);
+/* The addresses for small objects are opened now, since the system may refuse them later. */
+static bool has_room(struct space *space, const struct no_gc_region *wanted) {
+    size_t small_bytes = with_slack(wanted->small_bytes), regions = small_bytes / REGION_BYTES + 1;
+    return small_bytes + wanted->large_bytes + 2 * (size_t)GRANULE_BYTES <= room_bytes(space) &&
+           (pool_available_regions(space, FOR_PROGRAM, regions) >= regions ||
+            !load_relaxed(&space->account.was_refused));
 }
 
 static void collect_everything(struct instance *instance, enum compaction compaction) {

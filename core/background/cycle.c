@@ -127,9 +127,16 @@ static void turn_overflow_into_written_pages(struct cycle *cycle) {
     }
 }
 
+/* Large objects say nothing of how much is left to find: a program can make new buffers for ever. */
+static size_t small_bytes_ever_marked(const struct cycle *cycle) {
+    size_t bytes = 0;
+    for_each_tracer(tracer, &cycle->marking) bytes += tracer->small_bytes_ever;
+    return bytes;
+}
+
 static void begin_revisiting(struct cycle *cycle) {
     turn_overflow_into_written_pages(cycle);
-    cycle->marked_before_pass_bytes = cycle->marked_bytes;
+    cycle->marked_before_pass_bytes = small_bytes_ever_marked(cycle);
     begin_pass(cycle, CYCLE_REVISITING, false);
 }
 
@@ -141,8 +148,9 @@ static struct pass pass_just_made(const struct cycle *cycle) {
 }
 
 static void end_pass(struct cycle *cycle, const struct tuning *tuning) {
-    bool was_fruitful = pacer_pass_was_fruitful(cycle->marked_bytes - cycle->marked_before_pass_bytes) ||
-                        cycle->marking.has_overflowed;
+    bool was_fruitful =
+        pacer_pass_was_fruitful(small_bytes_ever_marked(cycle) - cycle->marked_before_pass_bytes) ||
+        cycle->marking.has_overflowed;
     cycle->idle_passes += !was_fruitful;
     struct pass pass = pass_just_made(cycle);
     bool needs_toll = !was_fruitful && pacer_needs_toll(tuning, &pass);

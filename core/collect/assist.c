@@ -108,6 +108,7 @@ bool collector_hasten_cycle(struct collector *collector, uint64_t *cycle_id) {
     if (!takes_assists(collector) || (*cycle_id && *cycle_id != id))
         return false;
     *cycle_id = id;
+    store_relaxed(&collector->cycle_account.may_give_up, false);
     work_for(collector, HASTENING_NS, true);
     collector->host.while_blocked(collector->host.self, nap, NULL);
     return true;

@@ -36,7 +36,7 @@ static void open_account(struct collector *collector) {
     struct cycle_account *account = &collector->cycle_account;
     struct area_sizes sizes = space_sizes(&collector->space);
     struct budgets budgets = collector_budgets(collector);
-    account->may_give_up = collector->pause.plan->may_give_up;
+    store_relaxed(&account->may_give_up, collector->pause.plan->may_give_up);
     account->started_ns = collector->pause.started_ns;
     account->throttled_before_ns = collector_throttle_ns(collector);
     collector->pause.record.cycle = add_relaxed(&account->id, 1) + 1;

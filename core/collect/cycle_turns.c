@@ -40,7 +40,7 @@ static void run_next_pause(struct collector *collector) {
     bool is_urgent = space_is_being_marked(&collector->space) &&
                      entered_while_marking_bytes(collector) >= account->headroom_bytes;
     struct request request = {.reason = account->record.reason,
-                              .may_give_up = account->may_give_up && !is_urgent,
+                              .may_give_up = load_relaxed(&account->may_give_up) && !is_urgent,
                               .continues_cycle = true};
     struct plan plan = collector_plan(collector, &request);
     if (collector_run(collector, &plan) == OUTCOME_SKIPPED)

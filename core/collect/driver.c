@@ -14,8 +14,8 @@
  *  6. The program and the markers resume. Only then is the record published, to the log and to the host,
  * which wakes its finalizer thread.
  *
- * Observers hear of the pause's start, of each phase, and of the ends of the pause and the collection. For
- * the holder of the collection lock, who is not a running thread of the program. */
+ * Observers hear of the pause's start, of each phase, of the survivors, and of the ends of the pause and the
+ * collection. For the holder of the collection lock, who is not a running thread of the program. */
 #include "core/collect/driver.h"
 
 #include "core/background/steps.h"
@@ -120,10 +120,18 @@ void collector_resume(struct collector *collector) {
 
 /* ---- Telling the observers ---- */
 
-static void notify(struct collector *collector, enum event_kind kind, const struct collection_record *record,
-                   enum phase phase) {
+static void notify(struct collector *collector, struct event event) {
     require_locked(&collector->lock);
-    observers_notify(collector->observers, &(struct event){kind, record, phase, collector->team.records});
+    event.plan = event.record == &collector->pause.record ? collector->pause.plan : NULL;
+    event.workers = collector->team.records;
+    observers_notify(collector->observers, &event);
+}
+
+void driver_show_survivors(struct collector *collector, struct survivors survivors) {
+    survivors.regions = &collector->pause.condemned;
+    survivors.trace = &collector->trace;
+    notify(collector,
+           (struct event){EVENT_SURVIVORS_FOUND, &collector->pause.record, .survivors = &survivors});
 }
 
 uint64_t driver_end_phase(struct collector *collector, enum phase phase) {
@@ -132,7 +140,7 @@ uint64_t driver_end_phase(struct collector *collector, enum phase phase) {
     require_paused(&collector->space);
     pause->record.pauses[0].phase_ns[phase] += elapsed_ns;
     pause->phase_started_ns = now;
-    notify(collector, EVENT_PHASE_ENDED, &pause->record, phase);
+    notify(collector, (struct event){EVENT_PHASE_ENDED, &pause->record, .phase = phase});
     return elapsed_ns;
 }
 
@@ -146,13 +154,13 @@ void driver_complete(struct collector *collector, struct collection_record *reco
     record->committed_bytes = load_relaxed(&collector->space.account.committed_bytes);
     record->stall_max_ns = exchange_ordered(&collector->recent_stall_ns, 0);
     record->finalizers_pending = load_relaxed(&collector->finalization.ready_count);
-    notify(collector, EVENT_COLLECTION_ENDED, record, PHASE_COUNT);
+    notify(collector, (struct event){EVENT_COLLECTION_ENDED, .record = record});
 }
 
 void driver_publish(struct collector *collector, const struct collection_record *record) {
     CHECK(!collector->space.is_paused);
     collector_keep_to_soft_limit(collector);
-    notify(collector, EVENT_COLLECTION_PUBLISHED, record, PHASE_COUNT);
+    notify(collector, (struct event){EVENT_COLLECTION_PUBLISHED, .record = record});
 }
 
 /* ---- The pause ---- */
@@ -184,7 +192,7 @@ static bool begin_pause(struct collector *collector, const struct plan *plan) {
                                    .pauses[0].start_ns = pause->started_ns - collector->created_ns,
                                    .before = space_sizes(&collector->space),
                                    .worker_count = plan->worker_count};
-    notify(collector, EVENT_PAUSE_BEGAN, &pause->record, PHASE_COUNT);
+    notify(collector, (struct event){EVENT_PAUSE_BEGAN, .record = &pause->record});
     driver_end_phase(collector, PHASE_STOP);
     check_heap(collector, "before");
     team_form(&collector->team, plan->worker_count);
@@ -232,7 +240,7 @@ static void end_pause(struct collector *collector) {
     collector->resumed_ns = pause->phase_started_ns;
     store_relaxed(&collector->cycle_account.rests_until_ns,
                   pause->phase_started_ns + pacer_rest_ns(pause->record.pauses[0].total_ns));
-    notify(collector, EVENT_PAUSE_ENDED, &pause->record, PHASE_COUNT);
+    notify(collector, (struct event){EVENT_PAUSE_ENDED, .record = &pause->record});
 }
 
 enum outcome collector_run(struct collector *collector, const struct plan *plan) {

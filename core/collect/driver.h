@@ -4,13 +4,15 @@
 
 #include "core/collect/state.h"
 
-/* Charges the time since the previous call to `phase`. */
-/* Returns how long it took. */
+/* Charges the time since the previous call to `phase`, and returns it. */
 uint64_t driver_end_phase(struct collector *collector, enum phase phase);
 
 /* Completes a record and tells the observers that it has ended. */
 void driver_complete(struct collector *collector, struct collection_record *record);
 /* Tells them again, once the program runs. */
 void driver_publish(struct collector *collector, const struct collection_record *record);
+
+/* Tells the observers of those in the pause's condemned regions, by its trace. */
+void driver_show_survivors(struct collector *collector, struct survivors survivors);
 
 #endif

@@ -57,6 +57,7 @@ bool promote_if_planned(struct collector *collector) {
     generations_condemn(collector, GEN1);
     pause->card_granules.count = cards_take_bundles(&collector->space, pause->card_granules.regions);
     team_run(&collector->team, promote_regions_and_drop_cards, collector);
+    driver_show_survivors(collector, (struct survivors){.are_in_starts = true});
     cycle_note_written_regions(&collector->cycle, pause->condemned.count);
     handles_forget_young(&collector->handles);
     pause->record.promoted_untraced = pause->young.is_untraced = true;

@@ -3,6 +3,7 @@
 
 #include "core/trace/roots.h"
 
+#include "core/collect/driver.h"
 #include "core/collect/large_slide.h"
 #include "core/heap/cards.h"
 #include "core/heap/edges.h"
@@ -369,6 +370,8 @@ bool slide_regions(struct collector *collector, bool gen2_slides, bool large_sli
         trim_idle_granules(space, SIZE_MAX);
     for (unsigned i = 0; large_slides && i < space->arena_count; i++)
         large_plan_slide(space, &space->arenas[i]);
+
+    driver_show_survivors(collector, (struct survivors){.are_in_starts = true, .place_of = forward});
 
     team_run(&collector->team, update_references, &slide);
     weak_table_update(&collector->trace, forward);

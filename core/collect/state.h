@@ -26,7 +26,7 @@ struct pause {
 struct cycle_account {
     struct collection_record record;
     struct old_outcome outcome;
-    bool may_give_up; /* as its request said */
+    bool may_give_up; /* as its request said, until a thread needs its memory; atomic */
     uint64_t started_ns, sweep_started_ns, throttled_before_ns;
     uint64_t id; /* from 1; atomic */
 

@@ -257,6 +257,7 @@ void collect_young(struct collector *collector, enum generation oldest, const st
 
     settle_weak_references(collector);
     timing->handle_ns += driver_end_phase(collector, PHASE_WEAK);
+    driver_show_survivors(collector, (struct survivors){.place_of = evacuating_method.survivor});
     if (trace->host_roots_may_move)
         team_run(&collector->team, update_roots, trace);
     timing->fixed_ns +=

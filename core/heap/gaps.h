@@ -20,6 +20,12 @@ ALWAYS_INLINE bool gap_fits(const struct gap *gap, size_t bytes) {
     return gap->from + bytes + WORD_BYTES <= gap->to;
 }
 
+/* After objects were placed in the gap, outside gen0. */
+ALWAYS_INLINE void gap_note_filled(struct space *space, const struct gap *gap) {
+    if (gap->to % REGION_BYTES == 0)
+        region_set_tail(space, gap->region, gap->to - gap->from);
+}
+
 /* Moves `gap` on to the next one in its region that fits an object of `bytes`. Returns false, and leaves
  * the gap empty with no region, if there is none. */
 bool gap_advance(const struct space *space, struct gap *gap, size_t bytes);

@@ -46,7 +46,7 @@ struct object *region_next_object(const struct space *space, const struct region
                                   const struct object *object) {
     uintptr_t at = region_start(space, region), end = at + REGION_BYTES;
     if (object) {
-        at = address_of(object) + object_bytes(object);
+        at = address_of(object) + bytes_in_any_state(object);
         if (region_area(region) == AREA_GEN0 && at < end && walk_on(space, at) && object_at(at)->type)
             return object_at(at);
     }

@@ -10,7 +10,8 @@
 /* In a pause: the object `o` with o <= address < o+size, or NULL. It may have been forwarded. */
 struct object *object_containing(const struct space *space, uintptr_t address);
 
-/* In a pause: the object of the region that follows `object`, or the first if that is NULL. */
+/* In a pause: the object of the region that follows `object`, or the first if that is NULL. Either may have
+ * been forwarded. */
 struct object *region_next_object(const struct space *space, const struct region *region,
                                   const struct object *object);
 

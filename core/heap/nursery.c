@@ -217,6 +217,7 @@ struct object *nursery_allocate_pinned(struct space *space, struct nursery *nurs
         zero(space, nursery->pinned.from, nursery->pinned.from + bytes);
         nursery->pinned.from += bytes;
         nursery->pinned.region->live_bytes += (uint32_t)bytes;
+        gap_note_filled(space, &nursery->pinned);
         totals_enter(&space->totals, AREA_PINNED, bytes);
         if (space_is_being_marked(space)) {
             bitmap_set_shared(space->map.marks, object);

@@ -19,9 +19,11 @@ enum { WORD_BYTES = 8, HEADER_BYTES = 8, MIN_OBJECT_BYTES = 24, ARRAY_ELEMENTS_O
 
 #define TYPE_IS_ARRAY 0x80000000u /* the low 16 bits are then the size of an element */
 #define TYPE_HAS_REFERENCES 0x01000000u
-#define TYPE_IS_COLLECTIBLE 0x00200000u /* instances keep the type's owner alive */
+/* Instances may keep the type's owner alive. .NET 8 has one of these bits for it, and later versions the
+ * other. */
+#define TYPE_IS_COLLECTIBLE 0x10200000u
 #define TYPE_HAS_FINALIZER 0x00100000u
-#define TYPE_FINALIZER_IS_CRITICAL 0x00000002u /* only if not an array */
+#define TYPE_FINALIZER_IS_CRITICAL 0x00000002u /* only if not an array; a host may use another bit */
 #define TYPE_NEEDS_SCAN (TYPE_HAS_REFERENCES | TYPE_IS_COLLECTIBLE)
 
 /* In the upper half of the header word. */
@@ -56,8 +58,8 @@ ALWAYS_INLINE size_t object_bytes(const struct object *object) {
     return object_bytes_as(object, object->type);
 }
 
-ALWAYS_INLINE bool type_finalizer_is_critical(const struct type *type) {
-    return (type->flags & (TYPE_IS_ARRAY | TYPE_FINALIZER_IS_CRITICAL)) == TYPE_FINALIZER_IS_CRITICAL;
+ALWAYS_INLINE bool type_finalizer_is_critical(const struct type *type, uint32_t critical_flag) {
+    return (type->flags & (TYPE_IS_ARRAY | critical_flag)) == critical_flag;
 }
 
 /* ---- Forwarding ---- */

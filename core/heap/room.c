@@ -25,6 +25,9 @@ struct area_sizes space_sizes(const struct space *space) {
             excess(load_relaxed(&space->totals.footprint_bytes[area]), sizes.object_bytes[area]);
     }
     for_each_arena(arena, space) sizes.free_bytes[AREA_LARGE] += load_relaxed(&arena->large_gap_bytes);
+    for (enum area area = 0; area < AREA_COUNT; area++)
+        sizes.fragmented_bytes[area] =
+            excess(sizes.free_bytes[area], load_relaxed(&space->totals.tail_bytes[area]));
     sizes.object_bytes[AREA_GEN0] += space_entered_bytes(space, GEN0);
     return sizes;
 }

@@ -9,7 +9,8 @@
 
 struct area_sizes {
     size_t object_bytes[AREA_COUNT];
-    size_t free_bytes[AREA_COUNT]; /* between the objects */
+    size_t free_bytes[AREA_COUNT];       /* around the objects */
+    size_t fragmented_bytes[AREA_COUNT]; /* the same, without what follows the last object of each region */
 };
 
 struct area_sizes space_sizes(const struct space *space);

@@ -184,8 +184,15 @@ void region_set_age(struct space *space, const struct region *region, enum area 
     store_relaxed(table_entry(space->map.ages, region_start(space, region), REGION_SHIFT), age_of_area(area));
 }
 
+void region_set_tail(struct space *space, struct region *region, size_t bytes) {
+    if (bytes != region->tail_bytes)
+        add_relaxed(&space->totals.tail_bytes[region_area(region)], bytes - region->tail_bytes);
+    region->tail_bytes = (uint32_t)bytes;
+}
+
 void region_set_area(struct space *space, struct region *region, enum area area) {
     enum area previous = region_area(region);
+    region_set_tail(space, region, 0);
     if (counts_by_region(previous))
         subtract_relaxed(&space->totals.footprint_bytes[previous], REGION_BYTES);
     if (counts_by_region(area))

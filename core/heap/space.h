@@ -109,6 +109,7 @@ struct region {
         uint32_t traced_bytes; /* reached by the running trace, or born marked; atomic */
         uint32_t slid_bytes;   /* what it will hold after a slide, and is then put back with */
     };
+    uint32_t tail_bytes;               /* free after its last object; 0 if that is not known */
     uint32_t pin_debt;                 /* what its pins have cost by staying young, in cards; atomic */
     uint16_t nursery;                  /* that it came from, or that is nearest to the worker who filled it */
     uint8_t area_code;                 /* 0 is free: see region_area */
@@ -340,6 +341,9 @@ void region_set_age(struct space *space, const struct region *region, enum area 
 
 /* Also sets the region's age and moves its footprint. */
 void region_set_area(struct space *space, struct region *region, enum area area);
+
+/* For the one who allocates from a region of gen1, gen2 or the pinned space. */
+void region_set_tail(struct space *space, struct region *region, size_t bytes);
 
 /* The region in use that follows `region` in address order, or the first if that is NULL. NULL at the end. */
 struct region *space_next_region(const struct space *space, const struct region *region);

@@ -25,7 +25,14 @@ bool sweep_region(struct space *space, struct region *region) {
     return false;
 }
 
+static size_t tail_bytes(const struct space *space, const struct region *region) {
+    uintptr_t start = region_start(space, region), end = start + REGION_BYTES;
+    uintptr_t last = bitmap_previous(space->map.starts, start, end - WORD_BYTES);
+    return last ? end - (last - HEADER_BYTES + object_bytes(object_at(last))) : REGION_BYTES;
+}
+
 void sweep_reopen_region(struct space *space, struct region *region) {
+    region_set_tail(space, region, tail_bytes(space, region));
     gaps_reset(space, region);
     if (region_has_useful_gaps(region_fullness(region)))
         arena_offer_gaps(space, region, false);

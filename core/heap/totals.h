@@ -29,6 +29,7 @@ ALWAYS_INLINE enum area area_after(enum area area) {
 struct totals {
     size_t object_bytes[AREA_COUNT];
     size_t footprint_bytes[AREA_COUNT]; /* of regions or large blocks; not kept for gen0 */
+    size_t tail_bytes[AREA_COUNT];      /* the part of that after each region's last object */
     size_t large_reference_bytes;       /* the part of the large space that may hold references */
     size_t entered_bytes[GENERATION_COUNT];
     size_t carried_bytes[GENERATION_COUNT]; /* wraps below zero if objects that entered are freed early */

@@ -4,11 +4,13 @@
 #define CORE_OBSERVE_OBSERVER_H
 
 #include "core/observe/record.h"
+#include "core/observe/survivors.h"
 
 enum event_kind {
     /* With the program stopped: */
     EVENT_PAUSE_BEGAN,
     EVENT_PHASE_ENDED,
+    EVENT_SURVIVORS_FOUND, /* once or twice */
     EVENT_PAUSE_ENDED,
     /* The record is complete. In the collection's last pause, or after the sweep of a cycle. */
     EVENT_COLLECTION_ENDED,
@@ -18,7 +20,9 @@ enum event_kind {
 
 struct event {
     enum event_kind kind;
-    const struct collection_record *record; /* for the first three, that of this pause alone, so far */
+    const struct collection_record *record; /* for the first four, that of this pause alone, so far */
+    const struct plan *plan;                /* of the pause; NULL if the record is a cycle's */
+    const struct survivors *survivors;      /* for EVENT_SURVIVORS_FOUND */
     enum phase phase;                       /* for EVENT_PHASE_ENDED */
     const struct worker_record *workers;    /* as many as the record says */
 };

@@ -9,8 +9,12 @@ enum { LIMIT_PER_ALMOST_NOTHING = 10 };
 /* A program may pass close to its limit for a moment, and be well again afterwards. */
 enum { LEAST_COLLECTIONS = 5, LEAST_WINDOW_NS = NS_PER_S };
 
+bool overhead_has_room(const struct overhead_sample *sample) {
+    return sample->free_bytes >= sample->limit_bytes / LIMIT_PER_ALMOST_NOTHING;
+}
+
 unsigned overhead_percent_after(struct overhead_window *window, const struct overhead_sample *sample) {
-    if (sample->free_bytes >= sample->limit_bytes / LIMIT_PER_ALMOST_NOTHING) {
+    if (overhead_has_room(sample)) {
         window->count = 0;
         return 0;
     }

@@ -12,8 +12,7 @@ static void append(struct ready_queue *queue, struct ready_queue tail) {
     queue->last = tail.last;
 }
 
-void ready_batch_add(struct ready_batch *batch, struct handle *registration) {
-    bool is_critical = type_finalizer_is_critical(registration->object->type);
+void ready_batch_add(struct ready_batch *batch, struct handle *registration, bool is_critical) {
     store_relaxed(&registration->next_ready, registration);
     append(is_critical ? &batch->critical : &batch->ordinary,
            (struct ready_queue){registration, registration});
@@ -39,6 +38,7 @@ struct object *finalization_take(struct finalization *finalization) {
     lock_acquire(&finalization->lock);
     struct ready_queue *queue = &finalization->queue;
     struct handle *registration = queue->first;
+    store_relaxed(&finalization->finished_count, finalization->queued_count - finalization->ready_count);
     if (registration) {
         if (registration == queue->last)
             *queue = (struct ready_queue){0};

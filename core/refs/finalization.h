@@ -22,13 +22,14 @@ struct ready_batch {
 struct finalization {
     struct lock lock;
     struct ready_queue queue;
-    size_t ready_count;    /* read without the lock, as is the next */
-    uint64_t queued_count; /* ever */
-    pthread_t taker;       /* the host's finalizer thread, once it has taken one; atomic */
+    size_t ready_count;      /* read without the lock, as are the next two */
+    uint64_t queued_count;   /* ever */
+    uint64_t finished_count; /* of those: the taker has come back for the next */
+    pthread_t taker;         /* the host's finalizer thread, once it has taken one; atomic */
 };
 
-static inline uint64_t finalization_taken_count(const struct finalization *finalization) {
-    return excess(load_relaxed(&finalization->queued_count), load_relaxed(&finalization->ready_count));
+static inline uint64_t finalization_finished_count(const struct finalization *finalization) {
+    return load_relaxed(&finalization->finished_count);
 }
 
 static inline bool registration_is_ready(const struct handle *registration) {
@@ -46,7 +47,7 @@ ALWAYS_INLINE bool finalization_unsuppress(struct object *object) {
 }
 
 /* For a registration whose object is dead, but still readable. */
-void ready_batch_add(struct ready_batch *batch, struct handle *registration);
+void ready_batch_add(struct ready_batch *batch, struct handle *registration, bool is_critical);
 void ready_batch_merge(struct ready_batch *batch, const struct ready_batch *other);
 
 /* Queues the batch behind all earlier ones, with its critical finalizers last. That is enough for an ordinary

@@ -136,6 +136,19 @@ void handles_visit(const struct handle_table *table, struct handle_filter filter
     }
 }
 
+size_t handles_count(const struct handle_table *table, unsigned kinds) {
+    struct handle_filter filter = {kinds, SETS_OF(SET_IN_USE)};
+    size_t count = 0;
+    for_each_group(group, chunk, table) {
+        for_each_bit(blocks, blocks_in(group, filter)) {
+            for (size_t word = 0; word < WORDS_PER_SET; word++)
+                count +=
+                    (size_t)__builtin_popcountll(members_in(lowest_block(group, blocks), word, filter.sets));
+        }
+    }
+    return count;
+}
+
 /* ---- The young sets ---- */
 
 static enum generation generation_of_value(const struct address_map *map, const struct object *value) {

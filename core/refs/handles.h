@@ -77,6 +77,9 @@ static inline bool handles_were_created(const struct handle_table *table, unsign
     return load_relaxed(&table->kinds_in_use) & kinds;
 }
 
+/* Of these kinds, roughly. For the holder of the collection lock. */
+size_t handles_count(const struct handle_table *table, unsigned kinds);
+
 /* `shard` may be any number; threads that pass different ones seldom share a lock. NULL if there is no
  * memory. */
 struct handle *handle_create(struct handle_table *table, unsigned shard, enum handle_kind kind,

@@ -32,6 +32,7 @@ struct host {
     /* How much of a span is zeroed at a time. Little is still in the first-level cache when the program
      * fills it; much takes the host's slow path less often. */
     size_t zeroed_ahead_bytes;
+    uint32_t critical_finalizer_flag; /* in its types */
 
     /* Runs `body` in a state in which this thread, if it is the program's, holds up no pause. A thread of the
      * program takes the collection lock only in there. */
@@ -57,7 +58,7 @@ struct host {
     bool (*is_strongly_held)(void *self, struct object *object);              /* for conditional handles */
     void (*watch_writes)(void *self, bool enabled); /* in every pause, changed or not */
 
-    /* The object that an instance of a collectible type keeps alive. Markers ask too. */
+    /* The object that an instance of a collectible type keeps alive, or NULL. Markers ask too. */
     struct object *(*type_owner)(void *self, struct object *object);
 
     /* For Verify's messages. NULL if `type` is not one. */

@@ -30,6 +30,7 @@ static void count(struct tracer *tracer, struct copy_buffer *buffer) {
         return;
     buffer->counted_to = buffer->gap.from;
     buffer->gap.region->live_bytes += (uint32_t)bytes;
+    gap_note_filled(tracer->trace->scope.space, &buffer->gap);
     if (route_target(buffer->route) == AREA_GEN2 && tracer->trace->cycle_marking)
         add_relaxed(&buffer->gap.region->traced_bytes, (uint32_t)bytes);
     tracer->copied_bytes[buffer->route] += bytes;

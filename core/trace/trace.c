@@ -185,8 +185,10 @@ void live_count_evict(struct tracer *tracer, struct live_count *entry) {
     if (!entry->bytes)
         return;
     struct region *region = &tracer->trace->scope.space->regions[entry->region_index];
-    if (region_area(region) != AREA_LARGE)
+    if (region_area(region) != AREA_LARGE) {
         add_relaxed(&region->traced_bytes, entry->bytes);
+        tracer->small_bytes_ever += entry->bytes;
+    }
     tracer->traced_bytes += entry->bytes;
     entry->bytes = 0;
 }

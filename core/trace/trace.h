@@ -31,9 +31,10 @@ struct tracer {
     _Alignas(UNSHARED_BYTES) struct trace *trace;
     struct work_stack *stack;
     unsigned index;
-    uint32_t claim;                   /* between pauses: see core/background/steps.c; atomic */
-    size_t traced_bytes;              /* since somebody last took the figure */
-    struct copy_buffer *buffers;      /* see copy_buffers.h; they last between collections */
+    uint32_t claim;              /* between pauses: see core/background/steps.c; atomic */
+    size_t traced_bytes;         /* since somebody last took the figure */
+    size_t small_bytes_ever;     /* of the objects outside the large space that it has counted in place */
+    struct copy_buffer *buffers; /* see copy_buffers.h; they last between collections */
     size_t copied_bytes[ROUTE_COUNT]; /* in the collection under way */
     size_t gen1_cards;                /* that it has set, in the same */
     bool has_live_counts;

@@ -69,8 +69,11 @@ static void dispose_while_in_time(struct handle *registration, enum handle_kind 
 static void dispose_or_queue(struct handle *registration, enum handle_kind kind, void *context) {
     (void)kind;
     struct finalizing_part *part = context;
-    if (is_dead(part->phase->trace, registration) && !try_to_dispose(part, registration))
-        ready_batch_add(&part->ready, registration);
+    const struct trace *trace = part->phase->trace;
+    if (is_dead(trace, registration) && !try_to_dispose(part, registration))
+        ready_batch_add(&part->ready, registration,
+                        type_finalizer_is_critical(registration->object->type,
+                                                   trace->scope.host->critical_finalizer_flag));
 }
 
 static void visit_registrations(struct worker *worker, void *context) {

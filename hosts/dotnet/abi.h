@@ -1,4 +1,4 @@
-/* The standalone-GC interface of .NET 10 on 64-bit Linux, as C sees it.
+/* The standalone-GC interface of .NET 8, 9 and 10 on 64-bit Linux, as C sees it.
  *
  * An interface is a struct whose first word points at its table of methods, and `self` is each method's first
  * argument. The order of the members is the interface: the assertions at the end pin it. */
@@ -8,7 +8,7 @@
 #include "core/heap/nursery.h"
 #include "core/refs/handles.h"
 
-enum { RUNTIME_INTERFACE_MAJOR = 4, GC_INTERFACE_MAJOR = 5, GC_INTERFACE_MINOR = 5 };
+enum { GC_INTERFACE_MAJOR = 5, GC_INTERFACE_MINOR = 5 };
 
 typedef int32_t hresult;
 #define HRESULT_OK 0
@@ -18,6 +18,14 @@ typedef int32_t hresult;
 struct version_info {
     uint32_t major, minor, build;
     const char *name;
+};
+
+/* Where debuggers look for the collector's variables. It arrives with the version of the collector that the
+ * runtime came with. Later versions add members at the end. */
+struct debugger_block {
+    uint8_t major, minor;
+    size_t generation_bytes, generation_count;
+    const void *variables[35];
 };
 
 enum barrier_operation { BARRIER_INITIALIZE = 2, BARRIER_WATCH_ON = 3, BARRIER_WATCH_OFF = 4 };
@@ -73,6 +81,57 @@ typedef void weak_callback(struct object **slot, uintptr_t *extra, uintptr_t fir
 typedef void config_callback(void *context, const char *name, const char *public_key, int kind,
                              int64_t value);
 
+typedef bool object_callback(struct object *, void *context);
+typedef bool slot_callback(struct object *holder, struct object **slot, void *context);
+typedef void run_callback(uintptr_t from, uintptr_t to, intptr_t distance, void *context, bool is_compacting,
+                          bool is_background);
+typedef void finalizable_callback(bool is_critical, struct object *);
+typedef void handle_callback(struct object **slot, struct object *dependent, uint32_t flags,
+                             struct scan_context *, bool is_dependent);
+typedef void range_callback(void *context, int generation, uintptr_t start, uintptr_t used_end,
+                            uintptr_t end);
+
+/* Sizes include the free space between objects. */
+struct generation_history {
+    uint64_t before_bytes, listed_free_before_bytes, free_before_bytes;
+    uint64_t after_bytes, listed_free_after_bytes, free_after_bytes;
+    uint64_t entered_bytes, pinned_survivor_bytes, survivor_bytes, budget_bytes;
+};
+
+/* IGCToCLREventSink. */
+struct sink_methods {
+    void *slot_0;
+    void (*start)(void *self, uint32_t index, uint32_t generation, uint32_t reason, uint32_t type);
+    void (*end)(void *self, uint32_t index, uint32_t generation);
+    void (*range)(void *self, uint8_t generation, uintptr_t start, uint64_t used_bytes, uint64_t bytes);
+    void (*heap_statistics)(void *self, uint64_t gen0_bytes, uint64_t gen0_survived, uint64_t gen1_bytes,
+                            uint64_t gen1_survived, uint64_t gen2_bytes, uint64_t gen2_survived,
+                            uint64_t large_bytes, uint64_t large_survived, uint64_t pinned_bytes,
+                            uint64_t pinned_survived, uint64_t revived_bytes, uint64_t revived_count,
+                            uint32_t pins, uint32_t sync_blocks, uint32_t handles);
+    void (*segment)(void *self, uintptr_t start, size_t bytes, uint32_t kind);
+    void *slots_6_to_8[3];
+    void (*triggered)(void *self, uint32_t reason);
+    void *slots_10_to_11[2];
+    void (*global_history)(void *self, uint64_t gen0_budget_bytes, int32_t heaps, uint32_t generation,
+                           uint32_t gen0_reductions, uint32_t reason, uint32_t mechanisms,
+                           uint32_t latency_mode, uint32_t memory_load_percent, uint32_t causes,
+                           uint32_t more_causes, uint32_t count, uint32_t element_bytes,
+                           const uint32_t *phase_us);
+    void *slot_13;
+    void (*allocation_tick)(void *self, uint64_t bytes, uint32_t kind, uint32_t heap, struct object *,
+                            uint64_t object_bytes);
+    void *slots_15_to_16[2];
+    /* The arguments that have no name here are figures of .NET's own allocator and policy. */
+    void (*heap_history)(void *self, size_t, size_t, size_t, size_t, size_t, size_t, uint32_t, uint32_t,
+                         uint32_t, uint32_t, uint32_t, uint32_t heap, size_t extra_bytes, uint32_t count,
+                         uint32_t element_bytes, const struct generation_history *);
+};
+
+struct sink {
+    const struct sink_methods *methods;
+};
+
 /* IGCToCLR. The members that Harrow does not call are only counted. */
 struct runtime_methods {
     void (*suspend)(void *self, int reason);
@@ -87,13 +146,20 @@ struct runtime_methods {
     void (*scan_sync_blocks)(void *self, weak_callback *visit, uintptr_t first, uintptr_t second);
     void (*sync_blocks_demoted)(void *self, int max_generation);
     void (*sync_blocks_promoted)(void *self, int max_generation);
-    void *slots_11_to_12[2];
+    uint32_t (*sync_block_count)(void *self);
+    void *slot_12;
     bool (*enable_preemption)(void *self); /* true if the mode changed */
     void (*disable_preemption)(void *self);
     void *slots_15_to_16[2];
     void (*visit_contexts)(void *self, void (*visit)(struct allocation_context *, void *), void *context);
     struct object *(*loader_allocator_of)(void *self, struct object *);
-    void *slots_19_to_26[8];
+    void *slot_19;
+    void (*profile_start)(void *self, int generation, bool is_induced);
+    void *slot_21;
+    void (*profile_end)(void *self, size_t index, int generation, int reason, bool is_concurrent);
+    void (*profile_finalizable)(void *self, void *context);
+    void (*profile_survivors)(void *self, const void *context, bool is_compacting);
+    void *slots_25_to_26[2];
     void (*set_barrier)(void *self, struct barrier_parameters *);
     void (*enable_finalization)(void *self, bool has_work);
     void *slot_29;
@@ -103,7 +169,9 @@ struct runtime_methods {
     bool (*get_integer_setting)(void *self, const char *variable, const char *key, int64_t *value);
     bool (*get_text_setting)(void *self, const char *variable, const char *key, const char **value);
     void (*free_text_setting)(void *self, const char *value);
-    void *slots_36_to_46[11];
+    void *slots_36_to_39[4];
+    struct sink *(*event_sink)(void *self);
+    void *slots_41_to_46[6];
     uint32_t (*processor_count)(void *self);
 };
 
@@ -180,13 +248,24 @@ struct heap_methods {
     void (*validate_members)(void *self, struct object *);
     struct object *(*next_object)(void *self, struct object *);
     struct object *(*containing_object)(void *self, void *address, bool only_condemned); /* 60 */
-    void (*diagnostic_walks[10])(void);
+    void (*walk_references)(void *self, struct object *, object_callback *visit, void *context);
+    void (*walk_slots)(void *self, struct object *, slot_callback *visit, void *context);
+    void (*walk_heap)(void *self, object_callback *visit, void *context, int generation, bool with_large);
+    void (*walk_survivors)(void *self, const void *survivors, run_callback *visit, void *context, int type,
+                           int generation);
+    void (*walk_finalizable)(void *self, void *context, finalizable_callback *visit);
+    void (*scan_finalizable)(void *self, root_callback *visit, struct scan_context *);
+    void (*scan_handles)(void *self, handle_callback *visit, int generation, struct scan_context *);
+    void (*scan_dependent_handles)(void *self, handle_callback *visit, int generation, struct scan_context *);
+    void (*describe_generations)(void *self, range_callback *visit, void *context);
+    void (*trace_segments)(void *self);
     void (*trace_settings)(void *self, struct trace_settings *); /* 71 */
     bool (*stress)(void *self, struct allocation_context *);
     void *(*register_frozen_segment)(void *self, struct frozen_segment_info *);
     void (*unregister_frozen_segment)(void *self, void *segment);
     bool (*is_frozen)(void *self, struct object *);
-    void (*control_events[2])(void);
+    void (*control_events)(void *self, int keywords, int level);
+    void (*control_private_events)(void);
     uint32_t (*generation_with_range)(void *self, struct object *, uintptr_t *start, uintptr_t *allocated,
                                       uintptr_t *reserved);
     int64_t (*total_pause_ticks)(void *self);
@@ -197,7 +276,8 @@ struct heap_methods {
     struct finalizer_work *(*take_finalizer_work)(void *self);
     uint64_t (*generation_budget)(void *self, int generation);
     size_t (*large_object_threshold)(void *self);
-    void (*diagnostic_heap_walk)(void);
+    void (*walk_suspended_heap)(void *self, object_callback *visit, void *context, int generation,
+                                bool with_large);
     void (*clear_bridge_references)(void);
 };
 
@@ -239,7 +319,9 @@ struct handle_manager_methods {
     _Static_assert(offsetof(struct table, member) == (slot) * sizeof(void *), #member " is in the wrong "    \
                                                                                       "slot")
 
+ASSERT_SLOT(sink_methods, heap_history, 17);
 ASSERT_SLOT(runtime_methods, set_barrier, 27);
+ASSERT_SLOT(runtime_methods, event_sink, 40);
 ASSERT_SLOT(runtime_methods, processor_count, 47);
 ASSERT_SLOT(heap_methods, initialize, 34);
 ASSERT_SLOT(heap_methods, allocate, 53);

@@ -1,6 +1,6 @@
 /* Allocation, and the count of allocated bytes as the runtime expects it. Managed threads enter. */
 #include "core/heap/cards.h"
-#include "hosts/dotnet/plugin.h"
+#include "hosts/dotnet/events.h"
 #include "instance/allocate.h"
 
 enum {
@@ -47,12 +47,20 @@ size_t allocation_bytes_in_use(void) {
     return (size_t)bytes;
 }
 
-/* Adds what the context's own counter has gained or lost since the last time. */
-static void count_progress(struct allocation_context *context) {
+/* Adds what the context's own counter has gained or lost since the last time, and returns it. */
+static int32_t count_progress(struct allocation_context *context) {
     struct runtime_context *whole = (struct runtime_context *)context;
     uint32_t small_bytes = (uint32_t)context->small_bytes;
-    count(context, (int32_t)(small_bytes - whole->counted_small_bytes), 0);
+    int32_t gained_bytes = (int32_t)(small_bytes - whole->counted_small_bytes);
+    count(context, gained_bytes, 0);
     whole->counted_small_bytes = small_bytes;
+    return gained_bytes;
+}
+
+/* The edge to a collectible type's owner is stored by no barrier. */
+static void note_edge_to_owner(const struct object *object) {
+    card_set(the_space(), object, true);
+    watch_set(the_space(), object);
 }
 
 /* The runtime calls this for some objects even when the context has room. */
@@ -64,19 +72,26 @@ static struct object *allocate(void *self, struct allocation_context *context, s
     }
     int64_t large_bytes_before = context->large_bytes;
     struct object *allocated = instance_allocate(&plugin.instance, context, bytes, flags & KNOWN_FLAGS, 0);
-    count_progress(context);
-    count(context, 0, context->large_bytes - large_bytes_before);
+    int32_t small_bytes = count_progress(context);
+    int64_t large_bytes = context->large_bytes - large_bytes_before;
+    count(context, 0, large_bytes);
+    if (large_bytes) {
+        /* .NET 8 goes by a threshold of its own, and publishes only what is large by that. */
+        if (!(flags & (ALLOCATE_LARGE | ALLOCATE_PINNED)))
+            note_edge_to_owner(allocated);
+        events_note_allocation(flags & ALLOCATE_PINNED ? ALLOCATION_PINNED : ALLOCATION_LARGE,
+                               (size_t)large_bytes, allocated, bytes);
+    } else if (allocated && small_bytes > 0) {
+        events_note_allocation(ALLOCATION_SMALL, (size_t)small_bytes, allocated, bytes);
+    }
     return allocated;
 }
 
-/* For a large or pinned object, once it has its type. The edge to a collectible type's owner is stored by no
- * barrier. */
+/* For a large or pinned object, once it has its type. */
 static void publish(void *self, struct object *object) {
     release_fence();
-    if (object->type->flags & TYPE_IS_COLLECTIBLE) {
-        card_set(the_space(), object, true);
-        watch_set(the_space(), object);
-    }
+    if (object->type->flags & TYPE_IS_COLLECTIBLE)
+        note_edge_to_owner(object);
 }
 
 /* As a thread ends. The runtime has counted the unused part itself. */

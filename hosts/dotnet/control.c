@@ -99,20 +99,32 @@ static bool background_is_enabled(void *self) {
     return plugin.instance.fixed.concurrent && latency_mode(self) != LATENCY_BATCH;
 }
 
+struct background_wait {
+    uint64_t deadline_ns, ended_count;
+};
+
+/* The next cycle may begin at once, and is not waited for. */
+static bool is_over(const struct background_wait *wait) {
+    return !background_is_in_progress(NULL) ||
+           instance_background_count(&plugin.instance) != wait->ended_count;
+}
+
 /* A no-GC region keeps a cycle from ending, and may itself be waiting for this thread. */
-static void poll_background(void *deadline_ns) {
+static void poll_background(void *argument) {
+    const struct background_wait *wait = argument;
     collector_lock(the_collector());
-    if (background_is_in_progress(NULL))
+    if (!is_over(wait))
         no_gc_interrupt(&plugin.instance, true);
     collector_unlock(the_collector());
-    while (background_is_in_progress(NULL) && now_ns() < *(const uint64_t *)deadline_ns)
+    while (!is_over(wait) && now_ns() < wait->deadline_ns)
         sleep_ns(NS_PER_MS);
 }
 
 static hresult wait_for_background_within(void *self, int timeout_ms) {
-    uint64_t deadline_ns = timeout_ms < 0 ? UINT64_MAX : now_ns() + (uint64_t)timeout_ms * NS_PER_MS;
-    collector_host(the_collector())->while_blocked(NULL, poll_background, &deadline_ns);
-    return background_is_in_progress(self) ? HRESULT_TIMEOUT : HRESULT_OK;
+    struct background_wait wait = {timeout_ms < 0 ? UINT64_MAX : now_ns() + (uint64_t)timeout_ms * NS_PER_MS,
+                                   instance_background_count(&plugin.instance)};
+    collector_host(the_collector())->while_blocked(NULL, poll_background, &wait);
+    return is_over(&wait) ? HRESULT_OK : HRESULT_TIMEOUT;
 }
 
 static void wait_for_background(void *self) {

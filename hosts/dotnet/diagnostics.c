@@ -1,6 +1,5 @@
-/* The methods for profilers, debuggers, tracing and checked builds of the runtime, and its hints about
- * tuning. Harrow supports none of these, and answers so that the caller carries on: a walk finds nothing. Any
- * thread. */
+/* The methods for checked builds of the runtime and for its private events, and its hints about tuning.
+ * Harrow has no use for these, and answers so that the caller carries on. Any thread. */
 #include "hosts/dotnet/plugin.h"
 
 /* In this calling convention the caller removes the arguments, so one function serves any such method. */
@@ -43,10 +42,8 @@ static void trace_settings(void *self, struct trace_settings *settings) {
 }
 
 void fill_diagnostic_methods(struct heap_methods *methods) {
-    for (size_t i = 0; i < sizeof methods->diagnostic_walks / sizeof *methods->diagnostic_walks; i++)
-        methods->diagnostic_walks[i] = ignore;
-    methods->control_events[0] = methods->control_events[1] = ignore;
-    methods->diagnostic_heap_walk = methods->clear_bridge_references = ignore;
+    methods->control_private_events = methods->clear_bridge_references = ignore;
+    /* Profilers need no background collection turned off: see profiler.h. */
     methods->enable_background = methods->disable_background = methods->shutdown = ignore_call;
     methods->set_reserved_limit = set_reserved_limit;
     methods->set_yield_scale = set_yield_scale;

@@ -2,7 +2,7 @@
  * mode passes an object. */
 #include "hosts/dotnet/plugin.h"
 
-/* By the runtime's numbers. .NET 10 on Linux never creates 4, 7, 8, 9 or 11; each has the nearest kind. */
+/* By the runtime's numbers. Harrow has no kind for 4, 7, 8, 9 or 11, so each gets the nearest. */
 static const enum handle_kind kinds[] = {
     [0] = HANDLE_SHORT_WEAK, [1] = HANDLE_LONG_WEAK,   [2] = HANDLE_STRONG,         [3] = HANDLE_PINNED,
     [4] = HANDLE_STRONG,     [5] = HANDLE_CONDITIONAL, [6] = HANDLE_DEPENDENT,      [7] = HANDLE_PINNED,

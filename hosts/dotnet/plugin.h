@@ -15,9 +15,17 @@
 /* Methods take `self`, and often more, for the interface's sake. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
+/* A version of .NET, and what differs between them. */
+struct runtime_version {
+    uint32_t interface_major;
+    uint8_t collector_minor;
+    uint32_t collectible_flag, critical_finalizer_flag; /* in a type */
+};
+
 struct plugin {
     struct instance instance;
     struct runtime *runtime;
+    const struct runtime_version *version;
     struct observer observer;
 };
 
@@ -35,7 +43,6 @@ static inline struct space *the_space(void) {
 
 /* runtime_host.c */
 struct host runtime_host(void);
-void runtime_observe(void *unused, const struct event *event);
 void runtime_set_barrier(enum barrier_operation operation);
 void fill_suspension_methods(struct heap_methods *methods);
 
@@ -53,10 +60,16 @@ no_gc_alarm finalization_schedule_work;
 
 /* statistics.c */
 void fill_statistics_methods(struct heap_methods *methods);
-void statistics_note_collection(const struct collection_record *record);
 
 /* settings.c */
 void settings_gather(struct settings *settings);
+
+/* debugger.c */
+void debugger_block_fill(struct debugger_block *block);
+
+/* walks.c */
+void fill_walk_methods(struct heap_methods *methods);
+void walks_describe_generations(void *self, range_callback *visit, void *context);
 
 void fill_configuration_methods(struct heap_methods *methods);
 void fill_object_methods(struct heap_methods *methods);

@@ -133,20 +133,13 @@ static bool is_strongly_held(void *self, struct object *object) {
 }
 
 static struct object *type_owner(void *self, struct object *object) {
-    return RUNTIME(loader_allocator_of, object);
+    return object->type->flags & plugin.version->collectible_flag ? RUNTIME(loader_allocator_of, object)
+                                                                  : NULL;
 }
 
 /* The interface has no way to ask for a name, or whether an address is a type. */
 static const char *type_name(void *self, const struct type *type) {
     return address_of(type) % WORD_BYTES == 0 && !in_space(&the_space()->map, type) ? "(a .NET type)" : NULL;
-}
-
-/* The runtime has chores of its own for the finalizer thread after every collection. */
-void runtime_observe(void *unused, const struct event *event) {
-    if (event->kind != EVENT_COLLECTION_PUBLISHED)
-        return;
-    statistics_note_collection(event->record);
-    RUNTIME(enable_finalization, instance_ready_finalizer_count(&plugin.instance) != 0);
 }
 
 /* ---- The barrier ---- */
@@ -179,6 +172,7 @@ static void watch_writes(void *self, bool enabled) {
 struct host runtime_host(void) {
     return (struct host){.processor_limit = RUNTIME(processor_count),
                          .zeroed_ahead_bytes = ZEROED_AHEAD_BYTES,
+                         .critical_finalizer_flag = plugin.version->critical_finalizer_flag,
                          .while_blocked = while_blocked,
                          .stop_threads = stop_threads,
                          .resume_threads = resume_threads,

@@ -1,30 +1,10 @@
 /* Counts, sizes, times and GC.GetGCMemoryInfo. Any thread may enter; none of this waits for a collection. */
-#include "hosts/dotnet/plugin.h"
+#include "hosts/dotnet/history.h"
 
 enum { NS_PER_TICK = 100, SIZES_PER_AREA = 4 };
 
-/* What else GetGCMemoryInfo reports as of a collection, by its kind. Atomic. */
-static struct {
-    size_t memory_used_bytes;
-    uint32_t pause_basis_points;
-} circumstances[RECORD_KIND_COUNT];
-
 static struct collection_record latest(enum record_kind kind) {
-    return instance_latest_record(&plugin.instance, kind);
-}
-
-static uint64_t total_pause_ns(void) {
-    return instance_pause_total_ns(&plugin.instance);
-}
-
-void statistics_note_collection(const struct collection_record *record) {
-    const enum record_kind kinds[] = {RECORD_ANY, record_kind_of(record)};
-    double paused_share = (double)total_pause_ns() / (double)collector_age_ns(the_collector());
-    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
-        store_relaxed(&circumstances[kinds[i]].memory_used_bytes,
-                      instance_memory(&plugin.instance).used_bytes);
-        store_relaxed(&circumstances[kinds[i]].pause_basis_points, (uint32_t)(paused_share * 10000));
-    }
+    return history_latest(kind).record;
 }
 
 static size_t sum(const size_t *values, size_t count) {
@@ -37,10 +17,10 @@ static size_t sum(const size_t *values, size_t count) {
 /* .NET's sizes include the free space between objects. */
 static void write_area_sizes(const struct collection_record *record, uint64_t *sizes) {
     for (enum area area = 0; area < AREA_COUNT; area++, sizes += SIZES_PER_AREA) {
-        sizes[0] = record->before.object_bytes[area] + record->before.free_bytes[area];
-        sizes[1] = record->before.free_bytes[area];
-        sizes[2] = record->after.object_bytes[area] + record->after.free_bytes[area];
-        sizes[3] = record->after.free_bytes[area];
+        sizes[0] = record->before.object_bytes[area] + record->before.fragmented_bytes[area];
+        sizes[1] = record->before.fragmented_bytes[area];
+        sizes[2] = record->after.object_bytes[area] + record->after.fragmented_bytes[area];
+        sizes[3] = record->after.fragmented_bytes[area];
     }
 }
 
@@ -50,14 +30,15 @@ static void memory_info(void *self, uint64_t *high_load_bytes, uint64_t *availab
                         uint64_t *finalizers_pending, uint64_t *index, uint32_t *generation,
                         uint32_t *pause_basis_points, bool *compacted, bool *concurrent, uint64_t *area_sizes,
                         uint64_t *pause_ticks, int kind) {
-    struct collection_record record = latest((enum record_kind)kind);
+    struct past_collection past = history_latest((enum record_kind)kind);
+    struct collection_record record = past.record;
     size_t total_bytes = instance_memory(&plugin.instance).total_bytes;
     size_t limit_bytes = instance_limit_bytes(&plugin.instance);
     *high_load_bytes = total_bytes / 100 * collector_tuning(the_collector()).high_memory_percent;
     *available_bytes = limit_bytes ? limit_bytes : total_bytes;
-    *load_bytes = load_relaxed(&circumstances[kind].memory_used_bytes);
-    *pause_basis_points = load_relaxed(&circumstances[kind].pause_basis_points);
-    *fragmented_bytes = sum(record.after.free_bytes, AREA_COUNT);
+    *load_bytes = past.memory_used_bytes;
+    *pause_basis_points = past.pause_basis_points;
+    *fragmented_bytes = sum(record.after.fragmented_bytes, AREA_COUNT);
     *heap_bytes = sum(record.after.object_bytes, AREA_COUNT) + *fragmented_bytes;
     *committed_bytes = record.committed_bytes;
     *promoted_bytes = sum(record.survived_bytes, GENERATION_COUNT);
@@ -78,11 +59,9 @@ static uint32_t memory_load_percent(void *self) {
 }
 
 static int collection_count(void *self, int generation, int only_background) {
-
     if (generation > GEN2 || (only_background && generation < GEN2))
         return 0;
-    return (int)(only_background ? instance_background_count(&plugin.instance)
-                                 : instance_collection_count(&plugin.instance, (enum generation)generation));
+    return (int)(only_background ? history_background_count() : history_count((enum generation)generation));
 }
 
 static uint32_t pause_count(void *self) {
@@ -98,18 +77,18 @@ static size_t bytes_in_use(void *self) {
 }
 
 static int64_t total_pause_ticks(void *self) {
-    return (int64_t)(total_pause_ns() / NS_PER_TICK);
+    return (int64_t)(instance_pause_total_ns(&plugin.instance) / NS_PER_TICK);
 }
 
 static int percent_time_paused(void *self) {
-    return (int)load_relaxed(&circumstances[RECORD_ANY].pause_basis_points) / 100;
+    return (int)history_recent_pause_percent();
 }
 
 /* The runtime numbers the large and the pinned space 3 and 4, as the areas are. */
 static size_t last_generation_bytes(void *self, int generation) {
     struct collection_record record = latest(RECORD_ANY);
     return generation < AREA_COUNT
-               ? record.after.object_bytes[generation] + record.after.free_bytes[generation]
+               ? record.after.object_bytes[generation] + record.after.fragmented_bytes[generation]
                : 0;
 }
 

@@ -27,6 +27,7 @@ static void observe(void *self, const struct event *event) {
 static struct host host_for(harrow_heap *heap) {
     return (struct host){.self = heap,
                          .zeroed_ahead_bytes = 2 << 10,
+                         .critical_finalizer_flag = TYPE_FINALIZER_IS_CRITICAL,
                          .while_blocked = native_while_blocked,
                          .stop_threads = native_stop_threads,
                          .resume_threads = native_resume_threads,

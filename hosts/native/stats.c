@@ -28,7 +28,7 @@ static harrow_collection_info describe(const struct collection_record *record) {
     for (enum area area = 0; area < AREA_COUNT; area++) {
         info.before_bytes += record->before.object_bytes[area];
         info.after_bytes += record->after.object_bytes[area];
-        info.fragmented_bytes += record->after.free_bytes[area];
+        info.fragmented_bytes += record->after.fragmented_bytes[area];
     }
     for (enum generation generation = GEN0; generation <= GEN2; generation++)
         info.survived_bytes += record->survived_bytes[generation];

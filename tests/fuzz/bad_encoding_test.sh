@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# A file that breaks its declared encoding gets our one line of error, and none from libxml2.
+# A file that breaks its declared encoding gets our one line of error, and none from a library.
 # shellcheck source=tests/cli/helpers.sh
 source "$SOURCE_DIR/tests/cli/helpers.sh"
 

@@ -16,7 +16,7 @@ done
 grep -q ldconfig root/DEBIAN/postinst || fail "the loader is not told of the library"
 
 depends=$(dpkg-deb --field harrow_*.deb Depends)
-for package in libc6 libhwloc libnuma libjson-c libxml2 libjemalloc libmicrohttpd; do
+for package in libc6 libhwloc libnuma libjson-c libexpat libjemalloc libmicrohttpd; do
     [[ $depends == *"$package"* ]] || fail "$package is not among: $depends"
 done
 [[ ! $depends =~ -dev|cmocka|benchmark ]] || fail "a tool for building is among: $depends"

@@ -10,7 +10,7 @@ snapshot=(git --git-dir="$scratch/origin/.git" --work-tree="$SOURCE_DIR" -c user
 "${snapshot[@]}" commit --quiet --no-gpg-sign --message=Snapshot
 
 mkdir packages
-for package in hwloc numa json-c libxml-2.0; do
+for package in hwloc numa json-c expat; do
     cp "$(pkg-config --variable=pcfiledir "$package")/$package.pc" packages
 done
 export PKG_CONFIG_LIBDIR=$scratch/packages PKG_CONFIG_PATH='' CXX=false

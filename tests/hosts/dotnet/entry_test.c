@@ -20,7 +20,7 @@ static uint32_t one_processor(void *self) {
     return 1;
 }
 
-static hresult load_as_version(uint32_t major, void **heap, void **handles) {
+static hresult load_as_version(uint32_t major, uint8_t collector_minor, void **heap, void **handles) {
     static const struct runtime_methods methods = {
         .get_integer_setting = no_integer, .get_text_setting = no_text, .processor_count = one_processor};
     static struct runtime runtime = {&methods};
@@ -31,13 +31,16 @@ static hresult load_as_version(uint32_t major, void **heap, void **handles) {
     struct version_info version = {.major = major};
     exchange_versions(&version);
     assert_int_equal(version.major, GC_INTERFACE_MAJOR);
-    return initialize(&runtime, heap, handles, NULL);
+    static struct debugger_block debugger = {.major = GC_INTERFACE_MAJOR};
+    debugger.minor = collector_minor;
+    return initialize(&runtime, heap, handles, &debugger);
 }
 
 static void load_into_a_later_runtime(void **state) {
     (void)state;
     void *heap = NULL, *handles = NULL;
-    assert_int_equal(load_as_version(RUNTIME_INTERFACE_MAJOR + 1, &heap, &handles), HRESULT_FAIL);
+    assert_int_equal(load_as_version(5, 5, &heap, &handles), HRESULT_FAIL);
+    assert_int_equal(load_as_version(4, 8, &heap, &handles), HRESULT_FAIL);
     assert_null(heap);
 }
 
@@ -45,6 +48,7 @@ static void another_interface_version_is_refused_by_name(void **state) {
     struct child_outcome outcome = run_in_child(load_into_a_later_runtime, state);
     assert_int_equal(outcome.status, 0);
     assert_says(outcome.errors, "this runtime has version 5 of the collector interface");
+    assert_says(outcome.errors, "expects collector 5.8");
 }
 
 static void assert_every_slot_is_filled(const void *interface, size_t table_bytes) {
@@ -57,7 +61,7 @@ static void assert_every_slot_is_filled(const void *interface, size_t table_byte
 static void load_and_check_the_tables(void **state) {
     (void)state;
     void *heap = NULL, *handles = NULL;
-    assert_int_equal(load_as_version(RUNTIME_INTERFACE_MAJOR, &heap, &handles), HRESULT_OK);
+    assert_int_equal(load_as_version(4, 5, &heap, &handles), HRESULT_OK);
     assert_every_slot_is_filled(heap, sizeof(struct heap_methods));
     assert_every_slot_is_filled(handles, sizeof(struct handle_manager_methods));
     assert_every_slot_is_filled((*(struct handle_manager_methods **)handles)->global_store(handles),

@@ -53,11 +53,27 @@ DOTNET_GCgen0size=400000 DOTNET_gcConcurrent=false expect '.Gen0MinBudget == 419
 HARROW_Gen0Size=big HARROW_Gen1Size=1MB expect '.Gen1Size == 1048576' 'ignored: HARROW_Gen0Size'
 HARROW_EventLog=$scratch/none/log expect '.EventLog == ""' 'cannot write'
 HWLOC_SYNTHETIC='' DOTNET_PROCESSOR_COUNT=1 DOTNET_gcServer=1 expect '.Server == false' 'one usable processor'
+DOTNET_GCServer=1 expect '(.Server or .IsServerGC) == false' 'ignored: DOTNET_GCServer.*write DOTNET_gcServer'
+DOTNET_gcServer=1 DOTNET_GCNoAffinitize=1 DOTNET_GCHeapAffinitizeMask=3 expect '.HeapCount == 4' 'Mask.*not applied: NoAffinitize'
+
+# `harrow config --dotnet` foretells all that.
+properties '"System.GC.Server": true, "System.GC.Gen0MinBudget": "8MB", "System.GC.Gen0MaxBudget": "2MB", "System.GC.LOHThreshold": 9000'
+(
+    export DOTNET_GCHeapCount=3 DOTNET_GCheaphardlimit=4000000
+    foretold=$("$harrow" config --dotnet "$scratch/app/Settings.dll" --set RetainVM=true --json 2>/dev/null)
+    actual=$("$harrow" dotnet --set RetainVM=true "$scratch/app/Settings.dll" 2>"$scratch/err")
+    for name in Server HeapCount Gen0MinBudget Gen0MaxBudget LOHThreshold RetainVM HeapHardLimit; do
+        expect_json ".$name.value == $(jq ".$name" <<<"$actual")" "$foretold"
+    done
+    expect_json ".notes | length == 3 and length == $(wc -l <"$scratch/err")" "$foretold"
+)
+expect_exit 2 'none.runtimeconfig.json: cannot be read' config --dotnet "$scratch/none.dll"
+properties ''
 
 expect true '' --set "EventLog=$scratch/log"
 expect_json '.reason == "induced" and .generation == 2' "$(<"$scratch/log")"
 
-# A trace that asks for every event of the collector, heap dumps included, finds nothing and harms nothing.
+# A trace that asks for every event of the collector, heap dumps included, harms nothing.
 DOTNET_EnableEventPipe=1 DOTNET_EventPipeOutputPath=$scratch/trace \
     DOTNET_EventPipeConfig=Microsoft-Windows-DotNETRuntime:0x3F80003:5,System.Runtime:0:5 expect true ''
 [[ -s $scratch/trace ]] || fail "no trace was written"

@@ -37,6 +37,9 @@ static class Latency
         Equal(mode, GCSettings.LatencyMode);
         for (int collections = GC.CollectionCount(2); GC.CollectionCount(2) == collections;)
             Block(MB);
+        // A background collection counts from its start.
+        while (GC.GetGCMemoryInfo(GCKind.FullBlocking).Index <= index && GC.GetGCMemoryInfo(GCKind.Background).Index <= index)
+            Thread.Sleep(1);
         var blocking = GC.GetGCMemoryInfo(GCKind.FullBlocking);
         if (blocking.Index > index)
             return blocking;

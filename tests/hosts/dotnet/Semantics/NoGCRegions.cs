@@ -47,7 +47,8 @@ static class NoGCRegions
         long bytes = 0;
         for (int collections = GC.CollectionCount(0); GC.CollectionCount(0) == collections; bytes += KB)
             Block(KB);
-        Between(MB, (2 + Environment.ProcessorCount) * MB, bytes);
+        if (OnHarrow || !InServerMode) // the stock server mode now and then collects before the promise is used up
+            Between(MB, (2 + Environment.ProcessorCount) * MB, bytes);
         EndThrows("exceeds");
     }
 

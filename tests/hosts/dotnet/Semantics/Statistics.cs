@@ -103,6 +103,30 @@ static class Statistics
     }
 
     [Alone]
+    public static void ACompactedHeapIsNotFragmented()
+    {
+        var kept = Blocks(100 * KB);
+        Compact();
+        Compact();
+        var info = GC.GetGCMemoryInfo();
+        Between(0, info.HeapSizeBytes / 10, info.FragmentedBytes);
+        GC.KeepAlive(kept);
+    }
+
+    [Alone]
+    public static void ANonBlockingCollectionIsCountedWhenTheCallReturns()
+    {
+        GCSettings.LatencyMode = GCLatencyMode.SustainedLowLatency;
+        var kept = Blocks(20 * MB, 64);
+        for (int i = 0; i < 5; i++)
+        {
+            GC.Collect();
+            AtLeast(1, Counts.During(() => GC.Collect(2, GCCollectionMode.Forced, blocking: false)).Gen2);
+        }
+        GC.KeepAlive(kept);
+    }
+
+    [Alone]
     public static void InfoCountsPinsAndTellsOfCompaction()
     {
         var handles = Array.ConvertAll(Blocks(100 * KB), block => GCHandle.Alloc(block, GCHandleType.Pinned));
