@@ -8,13 +8,13 @@ readonly BUILD_PACKAGES=(
     libjs-chart.js libmicrohttpd-dev
 )
 # shellcheck disable=SC2034
-readonly TEST_PACKAGES=(jq valgrind python3 curl wrk)
+readonly TEST_PACKAGES=(jq valgrind python3 curl wrk libgc-dev)
 # shellcheck disable=SC2034
-readonly PACKAGING_PACKAGES=(git clang make dpkg-dev file)
+readonly PACKAGING_PACKAGES=(git clang make dpkg-dev file rustc)
 # shellcheck disable=SC2034
 readonly FUZZ_PACKAGES=(clang libclang-rt-14-dev)
 # shellcheck disable=SC2034
-readonly LINT_PACKAGES=(git clang-format clang-tidy shellcheck flake8 mypy)
+readonly LINT_PACKAGES=(git clang-format clang-tidy shellcheck flake8 mypy rustfmt rust-clippy)
 # shellcheck disable=SC2034
 readonly MODEL_PACKAGES=(spin gcc libc6-dev)
 # shellcheck disable=SC2034

@@ -1,8 +1,8 @@
-/* `harrow stress`: one stress run, on a heap made for it. Main thread only. */
+/* `harrow stress`: one stress run, on heaps made for it. Main thread only. */
 #include "bench/measurement.h"
 #include "cli/commands.h"
 #include "os/clock.h"
-#include "tools/stress/stress.h"
+#include "tools/stress/formats.h"
 
 #include <inttypes.h>
 
@@ -44,16 +44,9 @@ static void print_text(const struct stress_plan *plan, const struct stress_resul
     printf("  failures      %" PRIu64 "\n", result->failures);
 }
 
-static harrow_heap *create_heap(const struct options *options, harrow_error *error) {
-    harrow_config *config = options_new_config(options, error);
-    harrow_heap *heap = config && stress_set_defaults(config, error) ? harrow_create(config, error) : NULL;
-    harrow_config_free(config);
-    return heap;
-}
-
-enum exit_status stress_command(const struct options *options) {
+static enum exit_status stress_with(harrow_config *config, const struct options *options) {
     harrow_error error;
-    harrow_heap *heap = create_heap(options, &error);
+    harrow_heap *heap = stress_set_defaults(config, &error) ? harrow_create(config, &error) : NULL;
     if (!heap)
         return command_fail(STATUS_BAD_USAGE, "%s", error.message);
     for (size_t i = 0; harrow_config_note(heap, i); i++)
@@ -68,6 +61,9 @@ enum exit_status stress_command(const struct options *options) {
     fprintf(stderr, "harrow: stressing for %u s with seed %" PRIu64 "\n", plan.seconds, plan.seed);
     struct stress_result result;
     stress_run(heap, &plan, &result);
+    /* The log is that of the first heap. */
+    harrow_config_set(config, "EventLog", "none", NULL);
+    formats_stress(config, &plan, &result);
     if (options->json)
         print_json(&plan, &result);
     else
@@ -76,4 +72,13 @@ enum exit_status stress_command(const struct options *options) {
         return STATUS_DONE;
     return command_fail(STATUS_RUN_FAILED, "stress failed with seed %" PRIu64 ": %s", plan.seed,
                         result.first_failure.message);
+}
+
+enum exit_status stress_command(const struct options *options) {
+    harrow_error error;
+    harrow_config *config = options_new_config(options, &error);
+    enum exit_status status =
+        config ? stress_with(config, options) : command_fail(STATUS_BAD_USAGE, "%s", error.message);
+    harrow_config_free(config);
+    return status;
 }

@@ -55,3 +55,7 @@ target_link_libraries(harrow-quickstart PRIVATE harrow::static)
 harrow_glob(lisp_sources examples/lisp/*.c)
 add_executable(harrow-lisp ${lisp_sources})
 target_link_libraries(harrow-lisp PRIVATE harrow::static)
+
+harrow_glob(vm_sources examples/vm/*.c)
+add_executable(harrow-vm ${vm_sources})
+target_link_libraries(harrow-vm PRIVATE harrow::static)

@@ -27,7 +27,9 @@ class Heap {
         require(heap, error.message);
 
         const size_t references[] = {offsetof(Node, left), offsetof(Node, right)};
-        const harrow_type_spec spec = {sizeof spec, "Node", sizeof(Node), references, 2, 0, nullptr, nullptr};
+        harrow_type_spec spec = {};
+        spec.size = sizeof spec, spec.name = "Node", spec.bytes = sizeof(Node);
+        spec.reference_offsets = references, spec.reference_count = 2;
         node_type = harrow_define_type(heap, &spec, &error);
         require(node_type, error.message);
         thread = harrow_attach(heap, HARROW_ATTACH_CONSERVATIVE);

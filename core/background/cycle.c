@@ -12,16 +12,21 @@
 #include "core/policy/pacer.h"
 #include "core/trace/mark.h"
 #include "core/trace/weak.h"
+#include "core/trace/weak_slots.h"
 
 #include <stdlib.h>
+
+enum { LEAST_PROGRESS_BYTES = 16 << 10 };
 
 bool cycle_create(struct cycle *cycle, struct trace_scope scope, struct places places, size_t work_capacity) {
     *cycle = (struct cycle){.space = scope.space,
                             .can_fence = process_fence_register(),
                             .large_sweeps = calloc(scope.space->arena_count, sizeof(struct large_sweep))};
-    return cycle->large_sweeps &&
-           trace_create(&cycle->marking, scope, TRACE_IN_BACKGROUND, places, work_capacity) &&
-           tasks_create(&cycle->tasks, scope.space) && region_list_create(&cycle->sparse.list, scope.space);
+    if (!cycle->large_sweeps ||
+        !trace_create(&cycle->marking, scope, TRACE_IN_BACKGROUND, places, work_capacity))
+        return false;
+    cycle->marking.method = &marking_method; /* a young collection may use it before it is first opened */
+    return tasks_create(&cycle->tasks, scope.space) && region_list_create(&cycle->sparse.list, scope.space);
 }
 
 void cycle_destroy(struct cycle *cycle) {
@@ -81,6 +86,11 @@ void cycle_note_written_regions(struct cycle *cycle, size_t count) {
     cycle->pass_pages += count * (REGION_BYTES / WATCH_PAGE_BYTES);
 }
 
+void cycle_end_pause(struct cycle *cycle) {
+    require_paused(cycle->space);
+    weak_slots_defer(&cycle->marking);
+}
+
 /* ---- Marking ---- */
 
 void cycle_begin_marking(struct cycle *cycle, size_t work_capacity) {
@@ -121,7 +131,8 @@ static void turn_overflow_into_written_pages(struct cycle *cycle) {
         if (region_area(region) == AREA_LARGE) {
             const struct object *last = object_at(bitmap_previous(space->map.marks, start, end - WORD_BYTES));
             const struct type *type = load_acquire(&last->type);
-            end = type ? larger(end, address_of(last) + object_bytes_as(last, type) - HEADER_BYTES) : end;
+            end = type ? larger(end, address_of(last) + object_bytes_as(last, type) - space->map.header_bytes)
+                       : end;
         }
         watch_set_range(space, start, end);
     }
@@ -187,8 +198,13 @@ bool cycle_finish_trace(struct cycle *cycle, uint64_t deadline_ns, uint64_t grac
     enter_state(cycle, CYCLE_FINISHING, GEN2_AREAS);
     cycle->marking.deadline_ns = deadline_if_allowed(cycle, deadline_ns);
     cycle->marking.grace_ns = grace_ns;
-    return (trace_run(&cycle->marking, mark_written_pages, cycle) && tasks_are_claimed(&cycle->tasks)) ||
-           give_up_pause(cycle, false);
+    size_t marked_before_bytes = small_bytes_ever_marked(cycle);
+    if (trace_run(&cycle->marking, mark_written_pages, cycle) && tasks_are_claimed(&cycle->tasks))
+        return true;
+    /* What only a pause may scan is marked in as many pauses as it takes. */
+    return give_up_pause(cycle,
+                         load_relaxed(&cycle->space->has_custom_types) &&
+                             small_bytes_ever_marked(cycle) - marked_before_bytes > LEAST_PROGRESS_BYTES);
 }
 
 bool cycle_settle_weak(struct cycle *cycle) {

@@ -75,6 +75,9 @@ bool cycle_takes_written_pages(const struct cycle *cycle);
 /* After whole regions were set as written, which the pass under way may miss. */
 void cycle_note_written_regions(struct cycle *cycle, size_t count);
 
+/* In every pause that collects. */
+void cycle_end_pause(struct cycle *cycle);
+
 /* After the first pause's young collection. */
 void cycle_begin_marking(struct cycle *cycle, size_t work_capacity);
 

@@ -159,15 +159,15 @@ void remembered_note(struct space *space, const void *slot, const struct object 
 }
 
 void remembered_note_handle(struct space *space, const struct handle *handle, const struct object *target) {
-    if (is_reference(&space->map, target) && is_tracked(space, target))
+    if (target && is_tracked(space, target))
         note(space, is_for_handle | address_of(handle) / sizeof *handle << TARGET_BITS, target);
 }
 
 ALWAYS_INLINE void note_if_tracked(void *context, struct edge edge) {
     struct space *space = context;
-    const struct object *target = edge_value(space, edge);
-    if (is_reference(&space->map, target) && is_tracked(space, target))
-        remembered_note(space, edge.slot, target);
+    const struct object *target = edge_target(space, edge);
+    if (target && is_tracked(space, target))
+        remembered_note(space, edge.place, target);
 }
 
 void remembered_scan(struct tracer *tracer, uintptr_t from, uintptr_t to) {

@@ -21,7 +21,7 @@ void remembered_untrack(struct space *space, struct region *region);
 
 reference_logger remembered_note;
 
-/* Handles are logged too, and replayed into SET_TO_GEN1. `target` may be any value. */
+/* Handles are logged too, and replayed into SET_TO_GEN1. `target` may be NULL. */
 void remembered_note_handle(struct space *space, const struct handle *handle, const struct object *target);
 
 /* A page_scanner that notes every reference into a tracked region. */

@@ -7,15 +7,17 @@
 static bool is_undecided(struct handle *handle, enum handle_kind kind, void *context) {
     struct tracer *tracer = context;
     struct object *object = load_acquire(&handle->object);
-    if (kind == HANDLE_STRONG || kind == HANDLE_PINNED ||
-        (kind == HANDLE_FINALIZABLE && registration_is_ready(handle))) {
+    const struct address_map *map = &tracer->trace->scope.space->map;
+    bool is_empty = !object;
+    object = handle_target(map, kind, object);
+    if (kind == HANDLE_STRONG || kind == HANDLE_PINNED || handle_is_ready(handle, kind)) {
         marking_method.keep(tracer, object);
         return false;
     }
-    if (!marking_method.survivor(tracer->trace, object))
+    if (is_empty || (object && !marking_method.survivor(tracer->trace, object)))
         return true;
     if (kind == HANDLE_DEPENDENT)
-        marking_method.keep(tracer, load_acquire(&handle->dependent));
+        trace_keep_value(tracer, load_acquire(&handle->dependent));
     return false;
 }
 
@@ -23,10 +25,12 @@ bool sift_for_marking(struct handle_sifting *sifting, struct tracer *tracer) {
     return handles_sift(sifting, is_undecided, tracer);
 }
 
-static bool log_handle(struct handle *handle, enum handle_kind kind, void *space) {
-    remembered_note_handle(space, handle, load_acquire(&handle->object));
+static bool log_handle(struct handle *handle, enum handle_kind kind, void *context) {
+    struct space *space = context;
+    remembered_note_handle(space, handle, handle_target(&space->map, kind, load_acquire(&handle->object)));
     if (kind == HANDLE_DEPENDENT)
-        remembered_note_handle(space, handle, load_acquire(&handle->dependent));
+        remembered_note_handle(space, handle,
+                               handle_target(&space->map, kind, load_acquire(&handle->dependent)));
     return false;
 }
 

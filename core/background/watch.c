@@ -25,7 +25,8 @@ static size_t take_dirty_pages(const struct space *space, const struct region *r
     if (age_at(&space->map, (void *)start) != AGE_GEN2 || looks_clean(space, start))
         return 0;
     for (uintptr_t page = start; page < start + REGION_BYTES; page += WATCH_PAGE_BYTES)
-        if (load_relaxed(watch_byte(space, page)) && exchange_ordered(watch_byte(space, page), 0))
+        if (load_relaxed(watch_byte(space, page)) >= (space->is_paused ? DEFERRED : DIRTY) &&
+            exchange_ordered(watch_byte(space, page), 0))
             pages[count++] = page;
     return count;
 }

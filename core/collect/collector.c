@@ -22,6 +22,7 @@ static bool create_space(struct collector *collector, const struct collector_spe
     if (!space_create(space, spec->reservation_bytes, spec->backend.arena_count, spec->machine,
                       spec->limit_bytes, spec->huge_pages))
         return false;
+    space_set_format(space, &spec->host.format);
     space->large_object_bytes = spec->large_object_bytes;
     space->type_owners = (struct type_owners){spec->host.type_owner, spec->host.self};
     space->fills_free = spec->verify;

@@ -227,6 +227,7 @@ static void end_pause(struct collector *collector) {
     struct pause *pause = &collector->pause;
     const struct host *host = &collector->host;
     team_dismiss(&collector->team);
+    cycle_end_pause(&collector->cycle);
     /* Only in a pause can the host switch its barrier, so the watch outlasts a cycle until the next. */
     host->watch_writes(host->self, space_cycle_state(&collector->space) != CYCLE_IDLE);
     budgeting_refresh(&collector->budgeting);

@@ -158,7 +158,7 @@ static size_t plan_block(struct planner *planner, struct region *region, uintptr
      * set back by as much. */
     size_t tail_bytes =
         (size_t)__builtin_popcountll(*bitmap_word(moving_words_of(space), block)) * WORD_BYTES;
-    *destination_of(space, block) = planner->destination.from + HEADER_BYTES - tail_bytes;
+    *destination_of(space, block) = planner->destination.from + space->map.header_bytes - tail_bytes;
     planner->destination.from += moving_bytes;
     for (; movers; movers &= movers - 1) {
         uintptr_t object = bitmap_lowest(block, movers);
@@ -233,11 +233,11 @@ static struct object *forward(const struct trace *trace, struct object *object) 
 
 /* In a long array each target costs two cache misses, and the next ones are known. */
 ALWAYS_INLINE void prefetch_plan(const struct space *space, struct edge edge) {
-    struct object **slot = edge.slot;
     enum { SLOTS_AHEAD = 16 };
-    if (edge.run_end - slot > SLOTS_AHEAD && is_reference(&space->map, slot[SLOTS_AHEAD])) {
-        __builtin_prefetch(bitmap_word(moving_words_of(space), address_of(slot[SLOTS_AHEAD])));
-        __builtin_prefetch(destination_of(space, address_of(slot[SLOTS_AHEAD])));
+    struct object *ahead = edge.run_end - edge.slot > SLOTS_AHEAD ? edge.slot[SLOTS_AHEAD] : NULL;
+    if (ahead && decode_reference(&space->map, &ahead)) {
+        __builtin_prefetch(bitmap_word(moving_words_of(space), address_of(ahead)));
+        __builtin_prefetch(destination_of(space, address_of(ahead)));
     }
 }
 
@@ -252,18 +252,18 @@ struct holder {
 ALWAYS_INLINE void update_edge(void *context, struct edge edge) {
     const struct holder *holder = context;
     const struct space *space = holder->space;
-    if (!edge.leads_to_owner) {
+    if (edge.kind != EDGE_TO_OWNER) {
         prefetch_plan(space, edge);
-        struct object *target = *edge.slot;
-        if (!is_reference(&space->map, target))
+        struct object *value = edge_value(space, edge), *target = value;
+        if (!decode_reference(&space->map, &target))
             return;
         struct object *now = slide_target(space, target);
         if (now != target)
-            *edge.slot = now;
+            *edge.slot = redirect(value, target, now);
         if (age_at(&space->map, now) >= holder->age)
             return;
     }
-    card_set(space, (char *)edge.slot + holder->distance, true);
+    card_set(space, (const char *)edge.place + holder->distance, true);
 }
 
 static void update_range(const struct space *space, struct object_walk *walk, uintptr_t from, uintptr_t to) {
@@ -309,9 +309,10 @@ struct pending_move {
     size_t bytes;
 };
 
-static void carry_out(const struct pending_move *move) {
+static void carry_out(const struct space *space, const struct pending_move *move) {
+    size_t header_bytes = space->map.header_bytes;
     if (move->from != move->to)
-        memmove((void *)(move->to - HEADER_BYTES), (void *)(move->from - HEADER_BYTES), move->bytes);
+        memmove((void *)(move->to - header_bytes), (void *)(move->from - header_bytes), move->bytes);
 }
 
 static void move_region(const struct space *space, const struct region *region) {
@@ -325,14 +326,14 @@ static void move_region(const struct space *space, const struct region *region) 
                           *target = slide_target(space, object);
             size_t bytes = object_bytes(object);
             if (address_of(object) != move.from + move.bytes || address_of(target) != move.to + move.bytes) {
-                carry_out(&move);
+                carry_out(space, &move);
                 move = (struct pending_move){address_of(object), address_of(target), 0};
             }
             move.bytes += bytes;
             bitmap_set(space->map.starts, target);
         }
     }
-    carry_out(&move);
+    carry_out(space, &move);
     bitmap_clear_blocks(moving_words_of(space), start, REGION_BYTES);
     memset(destination_of(space, start), 0, REGION_BYTES / BLOCK_BYTES * sizeof(uintptr_t));
 }

@@ -56,6 +56,7 @@ struct collector {
     struct cycle cycle;
     struct cycle_account cycle_account;
     struct markers markers;
+    bool has_warned_of_tags;
     bool is_stepped_by_hand; /* for tests: no marker is started, and no thread assists */
 
     struct old_timing old_timing;

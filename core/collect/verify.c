@@ -6,7 +6,6 @@
 #include "core/observe/walk.h"
 
 struct check {
-
     struct collector *collector;
     const char *moment;
     bool wants_marks;
@@ -20,30 +19,62 @@ static const char *type_name(const struct check *check, const struct object *obj
     return check->collector->host.type_name(check->collector->host.self, object->type);
 }
 
+static bool is_object(const struct space *space, const struct object *address) {
+    enum area area = region_area(region_at(space, address_of(address)));
+    return area != AREA_FREE &&
+           bitmap_test(area == AREA_GEN0 ? gen0_starts_of(space) : space->map.starts, address);
+}
+
 /* What is wrong with a reference, or NULL. */
 static const char *fault_of(const struct check *check, const struct object *target) {
     const struct space *space = &check->collector->space;
     enum area area = region_area(region_at(space, address_of(target)));
-    if (area == AREA_FREE ||
-        !bitmap_test(area == AREA_GEN0 ? gen0_starts_of(space) : space->map.starts, target))
-        return "which is not a live object: it was freed or moved while no root held it, or was never one";
+    if (!is_object(space, target))
+        return object_containing(space, address_of(target))
+                   ? "which is not a live object but the inside of one: it is an interior pointer, or was "
+                     "moved while no root held it"
+                   : "which is not a live object: it was freed or moved while no root held it, or was never "
+                     "one";
     if (check->wants_marks && area >= AREA_GEN2 && !bitmap_test(space->map.marks, target))
         return "which the background marker missed";
     return NULL;
+}
+
+/* It may be a number, so this is no fault. */
+static void warn_if_tagged(const struct check *check, struct edge edge) {
+    const uintptr_t usual_address_mask = ((uintptr_t)1 << 48) - WORD_BYTES;
+    struct collector *collector = check->collector;
+    const struct space *space = &collector->space;
+    struct object *value = edge_value(space, edge),
+                  *address = object_at(address_of(value) & usual_address_mask);
+    if (space->map.tagging || collector->has_warned_of_tags || !in_space(&space->map, address) ||
+        !is_object(space, address))
+        return;
+    collector->has_warned_of_tags = true;
+    report_warning(
+        "a slot of an object of type %s holds %p, which looks like a tagged reference to the %s at %p; "
+        "it keeps nothing alive and is not updated, since the heap's format has no tags",
+        type_name(check, check->holder), (void *)value, type_name(check, address), (void *)address);
 }
 
 static void check_edge(void *context, struct edge edge) {
     const struct check *check = context;
     const struct space *space = &check->collector->space;
     const struct object *object = check->holder;
-    const void *slot = edge.slot;
-    struct object *target = edge_value(space, edge);
-    if (!is_reference(&space->map, target))
+    const void *slot = edge.place;
+    struct object *target = edge_target(space, edge);
+    if (!target) {
+        warn_if_tagged(check, edge);
         return;
+    }
     const char *fault = fault_of(check, target);
     if (!fault && age_at(&space->map, target) < age_at(&space->map, object) && !card_is_set(space, slot) &&
         !(age_at(&space->map, target) == AGE_GEN1 && gen1_card_is_set(space, slot)))
         fault = "which is younger, but its card is not set: the store was made without the write barrier";
+    if (fault && edge.place != edge.slot)
+        FAIL(check, "the slot at %p, owned by the gen%d object %p, of type %s, refers to %p, %s",
+             (void *)edge.slot, generation_at(&space->map, object), (const void *)object,
+             type_name(check, object), (void *)target, fault);
     if (fault)
         FAIL(check, "the slot at offset %zu of the gen%d object %p, of type %s, refers to %p, %s",
              address_of(slot) - address_of(object), generation_at(&space->map, object), (const void *)object,
@@ -56,6 +87,10 @@ static void check_edges(struct object *object, void *context) {
     if (check->wants_marks && age_at(map, object) == AGE_GEN2 && !bitmap_test(map->marks, object))
         return;
     check->holder = object;
+    const char *fault = custom_report_fault(object);
+    if (fault)
+        FAIL(check, "for the object at %p, the trace callback of type %s reports %s", (void *)object,
+             type_name(check, object), fault);
     visit_edges(object, object->type, 0, UINTPTR_MAX, check_edge, check);
 }
 
@@ -77,12 +112,14 @@ static void check_layout(const struct check *check, struct region *region) {
     enum area area = region_area(region);
     uintptr_t start = region_start(space, region), free_from = start;
     size_t bytes = 0, marked_bytes = 0;
+    const struct type *known_type = NULL;
     for_each_object(object, space, region) {
-        if (is_forwarding(object->type) || !type_name(check, object))
+        if (object->type != known_type && (is_forwarding(object->type) || !type_name(check, object)))
             FAIL(check, "the object at %p has no valid type (%p): something wrote past its neighbour",
                  (void *)object, (const void *)object->type);
-        uintptr_t end = address_of(object) - HEADER_BYTES + object_bytes(object);
-        if (address_of(object) - HEADER_BYTES < free_from ||
+        known_type = object->type;
+        uintptr_t end = address_of(object) - space->map.header_bytes + object_bytes(object);
+        if (address_of(object) - space->map.header_bytes < free_from ||
             (area != AREA_LARGE && end > start + REGION_BYTES))
             FAIL(check, "the object at %p, of type %s, overlaps another", (void *)object,
                  type_name(check, object));

@@ -99,3 +99,8 @@ struct card_counts cards_take(struct space *space, const struct region *region) 
     }
     return counts;
 }
+
+void watch_defer(const struct space *space, uintptr_t from, uintptr_t to) {
+    for (uintptr_t page = round_down(from, WATCH_PAGE_BYTES); page < to; page += WATCH_PAGE_BYTES)
+        or_ordered(table_entry(space->watch, page, WATCH_SHIFT), DEFERRED);
+}

@@ -11,7 +11,7 @@
 
 #include "core/heap/space.h"
 
-enum { DIRTY = 0xFF };
+enum { DIRTY = 0xFF, DEFERRED = 1 };
 
 ALWAYS_INLINE uint8_t card_bit(uintptr_t address) {
     return (uint8_t)(1 << (address >> CARD_SHIFT & 7));
@@ -66,6 +66,10 @@ ALWAYS_INLINE void watch_set(const struct space *space, const void *slot) {
 
 /* For a writer that no marker can run beside, or that does not mind being missed by the pass under way. */
 void watch_set_range(const struct space *space, uintptr_t from, uintptr_t to);
+
+/* For a cycle that has met something in [from, to) that only a pause can deal with: has the next of its
+ * pauses scan those pages, which its steps pass over unless they are written again. */
+void watch_defer(const struct space *space, uintptr_t from, uintptr_t to);
 
 /* The rest is for a pause. */
 

@@ -1,38 +1,53 @@
 /* The one way to visit what an object refers to.
  *
- * An edge is a reference slot, or the link from an instance of a collectible type to that type's owner. The
- * second has no slot: the object's own address stands for it, in the card table too. A visitor is meant to be
+ * An edge is a slot, or one of the other kinds in custom.h. A visitor is meant to be
  * inlined, so each caller gets a loop of its own. Any thread may enter, for an object that it knows is valid.
  */
 #ifndef CORE_HEAP_EDGES_H
 #define CORE_HEAP_EDGES_H
 
-#include "core/heap/space.h"
+#include "core/heap/custom.h"
 
 struct edge {
     struct object **slot;
     struct object **run_end; /* the slots from this one up to there are all edges, for prefetching */
-    bool leads_to_owner;
+    const void *place;       /* whose card stands for it */
+    enum edge_kind kind;
+    uintptr_t cleared_value; /* if it is weak */
 };
+
+ALWAYS_INLINE struct edge edge_at(struct object **slot) {
+    return (struct edge){slot, slot, slot, EDGE_STRONG, 0};
+}
+
+ALWAYS_INLINE bool edge_is_weak(struct edge edge) {
+    return edge.kind >= EDGE_WEAK;
+}
 
 typedef void edge_visitor(void *context, struct edge edge);
 
 /* Whatever the slot holds, which need not be a reference. */
 ALWAYS_INLINE struct object *edge_value(const struct space *space, struct edge edge) {
-    if (edge.leads_to_owner)
+    if (edge.kind == EDGE_TO_OWNER)
         return space->type_owners.find(space->type_owners.host, (struct object *)edge.slot);
-    return load_acquire(edge.slot);
+    return edge.kind == EDGE_AMBIGUOUS ? NULL : load_acquire(edge.slot);
+}
+
+/* NULL unless that is a reference. */
+ALWAYS_INLINE struct object *edge_target(const struct space *space, struct edge edge) {
+    struct object *target = edge_value(space, edge);
+    return decode_reference(&space->map, &target) ? target : NULL;
 }
 
 /* The host finds a type's owner through a handle, which is updated with the others. */
-ALWAYS_INLINE void edge_update(struct edge edge, struct object *target) {
-    if (!edge.leads_to_owner)
-        store_release(edge.slot, target);
+ALWAYS_INLINE void edge_update(struct edge edge, struct object *value) {
+    if (edge.kind != EDGE_TO_OWNER)
+        store_release(edge.slot, value);
 }
 
 ALWAYS_INLINE void visit_run(struct slot_run run, edge_visitor *visit, void *context) {
     for (struct object **slot = run.from; slot < run.to; slot++)
-        visit(context, (struct edge){slot, run.to, false});
+        visit(context, (struct edge){slot, run.to, slot, EDGE_STRONG, 0});
 }
 
 /* Steps through the runs of an object's slots that lie in [low, high). */
@@ -49,9 +64,10 @@ ALWAYS_INLINE struct run_cursor runs_within(const struct object *object, const s
                                             uintptr_t low, uintptr_t high) {
     struct run_cursor cursor = {.object = object, .type = type, .low = low};
     cursor.bytes = object_bytes_as(object, type);
-    cursor.high = smaller(high, address_of(object) + cursor.bytes - HEADER_BYTES);
+    cursor.high = high;
     cursor.count = descriptor_series_count(type);
     if (cursor.count < 0) {
+        cursor.high = smaller(high, address_of(object) + cursor.bytes - HEADER_BYTES);
         cursor.step_start = address_of(object) + descriptor_first_offset(type);
         if (low > cursor.step_start)
             cursor.step_start = low - (low - cursor.step_start) % type_element_bytes(type);
@@ -81,24 +97,52 @@ ALWAYS_INLINE bool runs_next(struct run_cursor *cursor, struct slot_run *run) {
     return true;
 }
 
-/* Visits the edges that lie in [from, to). */
+ALWAYS_INLINE void visit_custom_edges(const struct object *object, const struct type *type, uintptr_t from,
+                                      uintptr_t to, edge_visitor *visit, void *context) {
+    struct custom_cursor cursor;
+    for (custom_start(&cursor, object, type, from, to); custom_next(&cursor);) {
+        struct object **slot = (struct object **)cursor.run.from, **run_end = (struct object **)cursor.run.to;
+        for (struct object **end = cursor.run.kind == EDGE_AMBIGUOUS ? slot + 1 : run_end; slot < end;
+             slot += cursor.stride)
+            visit(context, (struct edge){slot, cursor.stride == 1 ? run_end : slot,
+                                         cursor.is_outside ? (const void *)object : (const void *)slot,
+                                         cursor.run.kind, cursor.layout->cleared_value});
+    }
+}
+
+/* Visits the edges whose places lie in [from, to). */
 ALWAYS_INLINE void visit_edges(const struct object *object, const struct type *type, uintptr_t from,
                                uintptr_t to, edge_visitor *visit, void *context) {
     if (unlikely(type->flags & TYPE_IS_COLLECTIBLE) && address_of(object) >= from)
-        visit(context, (struct edge){(struct object **)object, NULL, true});
+        visit(context, (struct edge){(struct object **)object, NULL, object, EDGE_TO_OWNER, 0});
     if (!(type->flags & TYPE_HAS_REFERENCES))
         return;
+    if (unlikely(type_is_custom(type))) {
+        visit_custom_edges(object, type, from, to, visit, context);
+        return;
+    }
     struct run_cursor cursor = runs_within(object, type, from, to);
     for (struct slot_run run; runs_next(&cursor, &run);)
         visit_run(run, visit, context);
 }
 
+/* Returns false, having visited nothing, unless the slots are in plain series, as those of most objects are.
+ */
+ALWAYS_INLINE bool visit_edges_if_simple(const struct object *object, const struct type *type,
+                                         edge_visitor *visit, void *context) {
+    if (unlikely(!type_is_simple(type)))
+        return false;
+    size_t bytes = object_bytes_as(object, type);
+    intptr_t index = 0;
+    do
+        visit_run(descriptor_series(type, index, object, bytes), visit, context);
+    while (unlikely(++index < descriptor_series_count(type)));
+    return true;
+}
+
 ALWAYS_INLINE void visit_all_edges(const struct object *object, const struct type *type, edge_visitor *visit,
                                    void *context) {
-    if (likely(type_is_plain(type)))
-        visit_run(descriptor_series(type, 0, object, type->base_bytes), visit, context);
-    else
-        visit_edges(object, type, 0, UINTPTR_MAX, visit, context);
+    visit_edges(object, type, 0, UINTPTR_MAX, visit, context);
 }
 
 #endif

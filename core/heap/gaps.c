@@ -14,15 +14,15 @@ bool gap_advance_to(const struct space *space, struct gap *gap, size_t wanted_by
     uintptr_t start = region_start(space, region), end = start + REGION_BYTES;
     uintptr_t from = start + region->gap_offset;
     uintptr_t object = region->live_bytes ? bitmap_next(space->map.starts, from, end) : end;
-    while (object < end && object - HEADER_BYTES - from < wanted_bytes) {
+    while (object < end && object - space->map.header_bytes - from < wanted_bytes) {
         uintptr_t following = bitmap_next(space->map.starts, object + WORD_BYTES, end);
         /* An object's size costs a cache miss, so read it only if a gap might follow. */
         size_t skipped_bytes =
             following - object < wanted_bytes ? following - object : object_bytes(object_at(object));
-        from = object - HEADER_BYTES + skipped_bytes;
+        from = object - space->map.header_bytes + skipped_bytes;
         object = following;
     }
-    uintptr_t to = object < end ? object - HEADER_BYTES : end;
+    uintptr_t to = object < end ? object - space->map.header_bytes : end;
     region->gap_offset = (uint32_t)(to - start);
     if (to - from < wanted_bytes)
         return false;
@@ -37,13 +37,13 @@ void gaps_reset(const struct space *space, struct region *region) {
         return;
     uintptr_t from = region_start(space, region), end = from + REGION_BYTES;
     for (uintptr_t object = bitmap_next(space->map.starts, from, end); object < end;) {
-        space_poison(space, from, object - HEADER_BYTES);
+        space_poison(space, from, object - space->map.header_bytes);
         uintptr_t adjacent = object + object_bytes(object_at(object));
-        from = adjacent - HEADER_BYTES;
+        from = adjacent - space->map.header_bytes;
         object = bitmap_next(space->map.starts, adjacent, end);
-        if (is_walked && adjacent < end && (object == end || object > adjacent + HEADER_BYTES)) {
+        if (is_walked && adjacent < end && (object == end || object > adjacent + space->map.header_bytes)) {
             from = adjacent + WORD_BYTES;
-            space_unpoison(space, adjacent - HEADER_BYTES, from);
+            space_unpoison(space, adjacent - space->map.header_bytes, from);
             object_at(adjacent)->type = NULL;
         }
     }

@@ -10,7 +10,8 @@
 /* Gaps under the first size are worth the search only when memory is wanted. */
 enum { MIN_GAP_BYTES = 512, MIN_SMALL_GAP_BYTES = 48 };
 
-/* Free bytes [from, to) of `region`. An object placed there is at from+8, and must leave a word spare. */
+/* Free bytes [from, to) of `region`. An object placed there starts there with its header, and must leave a
+ * word spare. */
 struct gap {
     uintptr_t from, to;
     struct region *region;

@@ -198,7 +198,7 @@ struct large_block *large_reserve(struct space *space, unsigned arena_index, siz
     struct large_block *block = commit_failure_is_due(space) ? NULL : calloc(1, sizeof *block);
     if (!block)
         return NULL;
-    block->bytes = block_bytes_for(bytes);
+    block->bytes = block_bytes_for(bytes + HEADER_BYTES - space->map.header_bytes);
     block->state = LARGE_RESERVED;
     block->has_references = has_references;
     if (carve_from_any(space, arena_index, block))
@@ -215,7 +215,7 @@ struct large_block *large_reserve(struct space *space, unsigned arena_index, siz
 }
 
 bool large_has_room(struct space *space, size_t bytes) {
-    bytes = block_bytes_for(bytes);
+    bytes = block_bytes_for(bytes + HEADER_BYTES - space->map.header_bytes);
     bool has_room = false;
     for (struct arena *arena = space->arenas; !has_room && arena < space->arenas + space->arena_count;
          arena++) {

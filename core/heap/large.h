@@ -37,6 +37,7 @@ ALWAYS_INLINE enum area large_block_area(const struct large_block *block) {
     return block->immovable ? AREA_PINNED : AREA_LARGE;
 }
 
+/* There is room for a header even in a heap that has none. */
 ALWAYS_INLINE struct object *large_object(const struct large_block *block) {
     return object_at(block->start + HEADER_BYTES);
 }

@@ -7,7 +7,8 @@
 
 #include "core/heap/space.h"
 
-/* In a pause: the object `o` with o <= address < o+size, or NULL. It may have been forwarded. */
+/* In a pause, or in gen2 while it is being marked: the object `o` with o <= address < o+size, or NULL. It may
+ * have been forwarded. */
 struct object *object_containing(const struct space *space, uintptr_t address);
 
 /* In a pause: the object of the region that follows `object`, or the first if that is NULL. Either may have

@@ -72,6 +72,7 @@ struct object *context_allocate(const struct space *space, struct allocation_con
 struct object *context_allocate_unzeroed(const struct space *space, struct allocation_context *context,
                                          size_t bytes) {
     uintptr_t object = context->next, next = object + bytes;
+    DCHECK(space->map.header_bytes == HEADER_BYTES);
     if (!context_span_fits(context, bytes) ||
         next - HEADER_BYTES <= larger(object + CACHE_LINE_BYTES, zeroed_end(context)))
         return context_allocate(space, context, bytes, 0);
@@ -186,11 +187,11 @@ bool context_take_span(struct space *space, struct allocation_context *context, 
     uintptr_t to = smaller(round_up(from + span_bytes, CACHE_LINE_BYTES), nursery->open_gap.to);
     nursery->open_gap.from = to;
     nursery->open_gap.region->live_bytes += (uint32_t)(to - from);
-    add_relaxed(&nursery->allocated_bytes, to - from - HEADER_BYTES);
+    add_relaxed(&nursery->allocated_bytes, to - from - space->map.header_bytes);
     lock_release(&nursery->lock);
 
     context->span_end = to;
-    context->next = context->limit = from + HEADER_BYTES;
+    context->next = context->limit = from + space->map.header_bytes;
     bitmap_set_shared(space->map.starts, object_at(context->next));
     zero(space, from, zeroed_end(context));
     return true;
@@ -213,7 +214,7 @@ struct object *nursery_allocate_pinned(struct space *space, struct nursery *nurs
     struct object *object = NULL;
     lock_acquire(&nursery->lock);
     if (find_pinned_gap(space, nursery, bytes)) {
-        object = object_at(nursery->pinned.from + HEADER_BYTES);
+        object = object_at(nursery->pinned.from + space->map.header_bytes);
         zero(space, nursery->pinned.from, nursery->pinned.from + bytes);
         nursery->pinned.from += bytes;
         nursery->pinned.region->live_bytes += (uint32_t)bytes;

@@ -4,7 +4,8 @@
  *   o     type pointer; during a young collection, perhaps the address of the copy, plus one
  *   o+8   an array's 32-bit length; its elements start at o+16
  *
- * An object of `bytes` occupies [o-8, o-8+bytes), so the next one is at o+bytes. A type's reference
+ * An object of `bytes` occupies [o-8, o-8+bytes), so the next one is at o+bytes. A heap may do
+ * without the header, and its objects then occupy [o, o+bytes). A type's reference
  * descriptor lies in front of it. Any thread may enter, for an object that it knows to be valid. */
 #ifndef CORE_HEAP_OBJECT_H
 #define CORE_HEAP_OBJECT_H
@@ -81,7 +82,8 @@ ALWAYS_INLINE struct object *forwarding_target(const struct type *type_word) {
  * With `words` the type as an array of words and n = words[-1]:
  *   n > 0   series i starts words[-2-2i] bytes into the object and is words[-3-2i] + its size bytes long
  *   n < 0   from offset words[-2], steps words[-3-i] repeat to the end of the array: so many references (low
- *           half), then so many bytes to skip (high half) */
+ *           half), then so many bytes to skip (high half). Only in a heap with headers
+ *   n = 0   words[-2] points to a custom layout: see custom.h */
 
 struct slot_run {
     struct object **from, **to;
@@ -99,10 +101,13 @@ ALWAYS_INLINE struct slot_run descriptor_series(const struct type *type, intptr_
                              (struct object **)(from + words[-3 - 2 * index] + bytes)};
 }
 
-/* Most objects are not arrays, and have their references side by side, all in series 0. */
-ALWAYS_INLINE bool type_is_plain(const struct type *type) {
-    return (type->flags & (TYPE_IS_ARRAY | TYPE_NEEDS_SCAN)) == TYPE_HAS_REFERENCES &&
-           descriptor_series_count(type) == 1;
+/* Its references are all in series. */
+ALWAYS_INLINE bool type_is_simple(const struct type *type) {
+    return (type->flags & TYPE_NEEDS_SCAN) == TYPE_HAS_REFERENCES && descriptor_series_count(type) > 0;
+}
+
+ALWAYS_INLINE bool type_is_custom(const struct type *type) {
+    return (type->flags & TYPE_HAS_REFERENCES) && descriptor_series_count(type) == 0;
 }
 
 ALWAYS_INLINE size_t descriptor_first_offset(const struct type *type) {
@@ -120,13 +125,5 @@ ALWAYS_INLINE struct repeating_step descriptor_step(const struct type *type, int
 ALWAYS_INLINE size_t type_element_bytes(const struct type *type) {
     return (uint16_t)type->flags;
 }
-
-/* ---- Building a reference descriptor, for a host that makes its own types ---- */
-
-/* The bytes to leave in front of a type that has this many references. */
-size_t descriptor_bytes(size_t reference_count);
-
-/* `offsets` ascend: within the object, or within one element of an array. The type's fields are set. */
-void descriptor_write(struct type *type, const size_t *offsets, size_t count);
 
 #endif

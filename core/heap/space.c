@@ -74,6 +74,7 @@ static struct table_layout lay_out_tables(struct space *space, const struct mach
 
 static bool reserve(struct space *space, size_t bytes, const struct machine *machine) {
     space->map.bytes = bytes;
+    space_set_format(space, &(struct format){0});
     space->arena_shift = 64 - (unsigned)__builtin_clzll(bytes / space->arena_count - 1);
     space->map.base = address_of(pages_reserve_closed(bytes));
     if (!space->map.base)
@@ -145,6 +146,13 @@ bool space_create(struct space *space, size_t bytes, unsigned arena_count, const
             put_bitmaps_on_huge_pages(space, &space->arenas[i]);
     }
     return true;
+}
+
+void space_set_format(struct space *space, const struct format *format) {
+    space->tagging = format->tagging;
+    space->map.tagging = format->tagging.address_mask ? &space->tagging : NULL;
+    space->map.untagged_words = format->requires_tags ? 0 : space->map.bytes / WORD_BYTES;
+    space->map.header_bytes = format->omits_header ? 0 : HEADER_BYTES;
 }
 
 void space_destroy(struct space *space) {

@@ -32,6 +32,7 @@
 #define CORE_HEAP_SPACE_H
 
 #include "core/heap/bitmap.h"
+#include "core/heap/format.h"
 #include "core/heap/places.h"
 #include "core/heap/totals.h"
 #include "core/policy/cycle_state.h"
@@ -141,6 +142,9 @@ struct address_map {
     struct byte_table fates;
     struct bitmap starts;
     struct bitmap marks;
+    size_t header_bytes;           /* in front of each small object */
+    size_t untagged_words;         /* of the heap, or 0 if references must be tagged */
+    const struct tagging *tagging; /* NULL: there are no tags */
 };
 
 enum { LARGE_BIN_COUNT = 320 };
@@ -208,6 +212,8 @@ struct space {
     unsigned nurseries_in_use, nurseries_open; /* see nursery_open; atomic */
     size_t large_object_bytes;                 /* the least that an object of the large space has */
     struct type_owners type_owners;
+    struct tagging tagging;
+    bool has_custom_types; /* see custom.h; atomic */
     enum huge_pages huge_pages;
     bool poisons;                 /* free memory is filled or reported to the sanitizer */
     bool fills_free;              /* with FREE_FILL_BYTE */
@@ -227,6 +233,9 @@ enum { FREE_FILL_BYTE = 0xDB };
 bool space_create(struct space *space, size_t bytes, unsigned arena_count, const struct machine *machine,
                   size_t limit_bytes, enum huge_pages huge_pages);
 void space_destroy(struct space *space);
+
+/* Before the first allocation. */
+void space_set_format(struct space *space, const struct format *format);
 
 /* Memory that holds no object, and memory about to hold some. */
 void space_poison(const struct space *space, uintptr_t from, uintptr_t to);
@@ -277,10 +286,49 @@ ALWAYS_INLINE bool in_space(const struct address_map *map, const void *address) 
     return address_of(address) - map->base < map->bytes;
 }
 
-/* False for null, tagged values and addresses outside the heap. The rotation makes that one comparison. */
+/* For addresses, as opposed to the values of slots. False for null, tagged values and addresses outside the
+ * heap. The rotation makes that one comparison. */
 ALWAYS_INLINE bool is_reference(const struct address_map *map, const void *value) {
     uintptr_t offset = address_of(value) - map->base;
     return (offset >> 3 | offset << 61) < map->bytes >> 3;
+}
+
+/* If the value of a slot, root or handle is a reference, replaces it by the address and returns true. A heap
+ * without tags pays for them only where it finds no reference. */
+ALWAYS_INLINE bool decode_reference(const struct address_map *map, struct object **value) {
+    uintptr_t word = address_of(*value), offset = word - map->base;
+    if ((offset >> 3 | offset << 61) < map->untagged_words)
+        return true;
+    const struct tagging *tagging = map->tagging;
+    if (likely(!tagging) || (word & tagging->prefix_mask) != tagging->prefix ||
+        !in_space(map, object_at(word & tagging->address_mask)) ||
+        !(tagging->reference_tags >> (word >> tagging->tag_shift & tagging->tag_mask) & 1))
+        return false;
+    *value = object_at(word & tagging->address_mask);
+    return true;
+}
+
+/* A hot loop is compiled once more for the usual format, with a copy of the map in which that is constant. */
+ALWAYS_INLINE bool has_usual_format(const struct address_map *map) {
+    return !map->tagging && map->header_bytes;
+}
+
+ALWAYS_INLINE struct address_map map_for_loop(const struct address_map *map, bool is_usual) {
+    struct address_map copy = *map;
+    if (is_usual)
+        copy.tagging = NULL, copy.header_bytes = HEADER_BYTES, copy.untagged_words = copy.bytes / WORD_BYTES;
+    return copy;
+}
+
+/* The value that refers to `to` as `value` does to `from`. */
+ALWAYS_INLINE struct object *redirect(const struct object *value, const struct object *from,
+                                      const struct object *to) {
+    return object_at(address_of(value) - address_of(from) + address_of(to));
+}
+
+/* For a word that is scanned conservatively: the address that it may stand for, whatever its tag. */
+ALWAYS_INLINE struct object *strip_tag(const struct address_map *map, uintptr_t word) {
+    return object_at(map->tagging ? word & map->tagging->address_mask : word);
 }
 
 ALWAYS_INLINE uint8_t age_at(const struct address_map *map, const void *address) {

@@ -28,7 +28,7 @@ bool sweep_region(struct space *space, struct region *region) {
 static size_t tail_bytes(const struct space *space, const struct region *region) {
     uintptr_t start = region_start(space, region), end = start + REGION_BYTES;
     uintptr_t last = bitmap_previous(space->map.starts, start, end - WORD_BYTES);
-    return last ? end - (last - HEADER_BYTES + object_bytes(object_at(last))) : REGION_BYTES;
+    return last ? end - (last - space->map.header_bytes + object_bytes(object_at(last))) : REGION_BYTES;
 }
 
 void sweep_reopen_region(struct space *space, struct region *region) {

@@ -14,20 +14,23 @@ struct root_walk {
     void *context;
 };
 
-static void report(const struct root_walk *walk, struct object **slot, unsigned flags, enum root_kind kind) {
+static void report_root(struct root_visitor *visitor, struct object **slot, unsigned flags) {
+    const struct root_walk *walk = visitor->context;
     struct object *object = root_object(walk->space, load_relaxed(slot), flags);
     if (object)
-        walk->visit(object, slot, kind, walk->context);
+        walk->visit(object, slot, ROOT_OF_HOST, walk->context);
 }
 
-static void report_root(struct root_visitor *visitor, struct object **slot, unsigned flags) {
-    report(visitor->context, slot, flags, ROOT_OF_HOST);
+static void report_value(const struct root_walk *walk, struct object **slot, enum handle_kind kind) {
+    struct object *object = handle_target(&walk->space->map, kind, load_relaxed(slot));
+    if (object)
+        walk->visit(object, slot, ROOT_OF_HANDLE, walk->context);
 }
 
 static void report_handle(struct handle *handle, enum handle_kind kind, void *walk) {
-    report(walk, &handle->object, 0, ROOT_OF_HANDLE);
+    report_value(walk, &handle->object, kind);
     if (kind == HANDLE_DEPENDENT)
-        report(walk, &handle->dependent, 0, ROOT_OF_HANDLE);
+        report_value(walk, &handle->dependent, kind);
 }
 
 void walk_roots(const struct space *space, const struct host *host, struct handle_table *handles,

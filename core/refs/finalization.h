@@ -2,6 +2,8 @@
  * ready queue and is strong until the host's finalizer thread takes it. So queueing needs no memory.
  * Registrations add up: an object is finalized once for each.
  *
+ * A guarded object goes the same way, but to a second queue, from which the program takes it when it likes.
+ *
  * Running threads register and take; the collector queues, in a pause. */
 #ifndef CORE_REFS_FINALIZATION_H
 #define CORE_REFS_FINALIZATION_H
@@ -15,13 +17,14 @@ struct ready_queue {
 
 /* The registrations that one trace has found dead. It starts zeroed. */
 struct ready_batch {
-    struct ready_queue ordinary, critical;
-    size_t count;
+    struct ready_queue ordinary, critical, guarded;
+    size_t count, guarded_count; /* the first is of the two kinds of finalizer */
 };
 
 struct finalization {
     struct lock lock;
-    struct ready_queue queue;
+    struct ready_queue queue, guarded;
+    size_t guarded_count;    /* read without the lock */
     size_t ready_count;      /* read without the lock, as are the next two */
     uint64_t queued_count;   /* ever */
     uint64_t finished_count; /* of those: the taker has come back for the next */
@@ -36,6 +39,10 @@ static inline bool registration_is_ready(const struct handle *registration) {
     return load_relaxed(&registration->next_ready) != NULL;
 }
 
+static inline bool handle_is_ready(const struct handle *handle, enum handle_kind kind) {
+    return (HANDLES_OF(kind) & REGISTRATIONS) && registration_is_ready(handle);
+}
+
 /* Cancels one finalization. Suppressions do not add up. */
 void finalization_suppress(struct object *object);
 
@@ -48,6 +55,7 @@ ALWAYS_INLINE bool finalization_unsuppress(struct object *object) {
 
 /* For a registration whose object is dead, but still readable. */
 void ready_batch_add(struct ready_batch *batch, struct handle *registration, bool is_critical);
+void ready_batch_add_guarded(struct ready_batch *batch, struct handle *registration);
 void ready_batch_merge(struct ready_batch *batch, const struct ready_batch *other);
 
 /* Queues the batch behind all earlier ones, with its critical finalizers last. That is enough for an ordinary
@@ -56,5 +64,6 @@ void finalization_enqueue(struct finalization *finalization, const struct ready_
 
 /* The next object to finalize, or NULL. From now on the caller keeps it alive. */
 struct object *finalization_take(struct finalization *finalization);
+struct object *finalization_take_guarded(struct finalization *finalization);
 
 #endif

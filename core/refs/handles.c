@@ -32,9 +32,14 @@ struct handle *handle_use_spare(struct handle *first, struct object *in_gen0) {
     return next;
 }
 
-static void note_value(struct handle *handle, const struct object *value) {
+/* A set may have members that do not belong in it, so here the kind of handle need not be known. */
+ALWAYS_INLINE bool may_be_reference(const struct address_map *map, struct object **value) {
+    return is_reference(map, *value) || decode_reference(map, value);
+}
+
+static void note_value(struct handle *handle, struct object *value) {
     const struct space *space = chunk_of(handle)->space;
-    if (!is_reference(&space->map, value))
+    if (!may_be_reference(&space->map, &value))
         return;
     enum generation generation = generation_at(&space->map, value);
     if (generation != GEN2)
@@ -151,8 +156,8 @@ size_t handles_count(const struct handle_table *table, unsigned kinds) {
 
 /* ---- The young sets ---- */
 
-static enum generation generation_of_value(const struct address_map *map, const struct object *value) {
-    return is_reference(map, value) ? generation_at(map, value) : GEN2;
+static enum generation generation_of_value(const struct address_map *map, struct object *value) {
+    return may_be_reference(map, &value) ? generation_at(map, value) : GEN2;
 }
 
 static enum generation youngest_in(const struct address_map *map, const struct handle *handle,

@@ -21,12 +21,24 @@ enum handle_kind {
     HANDLE_DEPENDENT,     /* `dependent` lives while `object` does; both are cleared together */
     HANDLE_WEAK_INTERIOR, /* long weak; `*interior` points into the object and follows it */
     HANDLE_CONDITIONAL,   /* strong while the host says so, else long weak */
+                          /* The rest are the collector's own, and hold bare addresses. */
     HANDLE_FINALIZABLE,   /* a registration: see finalization.h */
+    HANDLE_GUARDED,       /* the same, for the queue that the program drains */
+    HANDLE_AMBIGUOUS,     /* lists an object that is scanned conservatively, and is destroyed with it */
     HANDLE_KIND_COUNT,
 };
 
 #define HANDLES_OF(kind) (1u << (kind))
 #define ALL_HANDLES (HANDLES_OF(HANDLE_KIND_COUNT) - 1)
+
+#define REGISTRATIONS (HANDLES_OF(HANDLE_FINALIZABLE) | HANDLES_OF(HANDLE_GUARDED))
+
+/* The object that a value in such a handle refers to, or NULL. */
+ALWAYS_INLINE struct object *handle_target(const struct address_map *map, enum handle_kind kind,
+                                           struct object *value) {
+    return (kind >= HANDLE_FINALIZABLE ? is_reference(map, value) : decode_reference(map, &value)) ? value
+                                                                                                   : NULL;
+}
 
 struct handle {
     struct object *object;

@@ -32,6 +32,7 @@ struct host {
     /* How much of a span is zeroed at a time. Little is still in the first-level cache when the program
      * fills it; much takes the host's slow path less often. */
     size_t zeroed_ahead_bytes;
+    struct format format;
     uint32_t critical_finalizer_flag; /* in its types */
 
     /* Runs `body` in a state in which this thread, if it is the program's, holds up no pause. A thread of the

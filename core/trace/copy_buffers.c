@@ -18,7 +18,7 @@ bool copy_buffers_create(struct trace *trace) {
             return false;
         for (unsigned arena_index = 0; arena_index < trace->scope.space->arena_count; arena_index++)
             for (enum copy_route route = 0; route < ROUTE_COUNT; route++)
-                *copy_buffer_for(tracer, arena_index, route) =
+                tracer->buffers[copy_buffer_index(arena_index, route)] =
                     (struct copy_buffer){.route = route, .arena_index = arena_index};
     }
     return true;

@@ -16,9 +16,8 @@ struct copy_buffer {
     struct gap_bins bins;
 };
 
-ALWAYS_INLINE struct copy_buffer *copy_buffer_for(const struct tracer *tracer, size_t arena_index,
-                                                  enum copy_route route) {
-    return &tracer->buffers[arena_index * ROUTE_COUNT + route];
+ALWAYS_INLINE size_t copy_buffer_index(size_t arena_index, enum copy_route route) {
+    return arena_index * ROUTE_COUNT + route;
 }
 
 /* Gives each tracer its buffers. Returns false if there is no memory. */

@@ -2,6 +2,7 @@
 #include "core/trace/ephemerons.h"
 
 #include "core/trace/roots.h"
+#include "core/trace/weak_slots.h"
 
 #include <stdlib.h>
 
@@ -21,27 +22,34 @@ struct ephemeron_index {
     unsigned bucket_shift;
 };
 
-/* The dependent, if it has not been reached. */
-static struct object *unreached_dependent(const struct trace *trace, const struct handle *handle) {
-    struct object *dependent = load_relaxed(&handle->dependent);
-    return trace->method->survivor(trace, dependent) ? NULL : dependent;
+/* The dependent's object, if it has not been reached and the key is not null. */
+static struct object *waiting_dependent(const struct trace *trace, const struct object *key,
+                                        struct object *dependent) {
+    return key && decode_reference(&trace->scope.space->map, &dependent) &&
+                   !trace->method->survivor(trace, dependent)
+               ? dependent
+               : NULL;
 }
 
-static void keep_if_key_lives(struct handle *handle, enum handle_kind kind, void *context) {
-    (void)kind;
+static void keep_if_key_lives(struct object *key, struct object *value, void *context) {
     struct tracer *tracer = context;
     struct trace *trace = tracer->trace;
-    struct object *dependent = unreached_dependent(trace, handle);
-    if (dependent && trace->method->survivor(trace, load_relaxed(&handle->object))) {
+    struct object *dependent = waiting_dependent(trace, key, value);
+    if (dependent && trace_value_lives(trace, key)) {
         trace->method->keep(tracer, dependent);
         if (!load_relaxed(&trace->made_progress))
             store_relaxed(&trace->made_progress, true);
     }
 }
 
+static void keep_for_handle(struct handle *handle, enum handle_kind kind, void *tracer) {
+    (void)kind;
+    keep_if_key_lives(load_relaxed(&handle->object), load_relaxed(&handle->dependent), tracer);
+}
+
 static void round_seed(struct tracer *tracer, void *unused) {
     (void)unused;
-    handles_visit_claimed(tracer->trace, HANDLES_OF(HANDLE_DEPENDENT), keep_if_key_lives, tracer);
+    handles_visit_claimed(tracer->trace, HANDLES_OF(HANDLE_DEPENDENT), keep_for_handle, tracer);
 }
 
 /* ---- The index ---- */
@@ -51,17 +59,18 @@ static struct waiter **bucket_of(const struct ephemeron_index *index, const stru
 }
 
 /* Only counts, until there is room for the waiters. */
-static void add_waiter(struct handle *handle, enum handle_kind kind, void *context) {
-    (void)kind;
+static void add_waiter(struct object *key, struct object *value, void *context) {
     struct ephemeron_index *index = context;
     const struct trace *trace = index->trace;
-    struct object *key = load_relaxed(&handle->object), *dependent = unreached_dependent(trace, handle);
-    if (!key || !dependent)
+    struct object *dependent = waiting_dependent(trace, key, value);
+    if (!dependent)
         return;
     if (!index->waiters) {
         index->capacity++;
     } else if (index->count < index->capacity) {
-        struct waiter **list = trace->method->survivor(trace, key) ? &index->ready : bucket_of(index, key);
+        bool key_lives =
+            !decode_reference(&trace->scope.space->map, &key) || trace->method->survivor(trace, key);
+        struct waiter **list = key_lives ? &index->ready : bucket_of(index, key);
         index->waiters[index->count] = (struct waiter){key, dependent, *list};
         *list = &index->waiters[index->count++];
     }
@@ -79,9 +88,15 @@ void ephemerons_note_reached(struct ephemeron_index *index, const struct object 
     }
 }
 
+static void add_waiter_for_handle(struct handle *handle, enum handle_kind kind, void *index) {
+    (void)kind;
+    add_waiter(load_relaxed(&handle->object), load_relaxed(&handle->dependent), index);
+}
+
 static void add_all_waiters(struct ephemeron_index *index) {
     struct handle_filter filter = {HANDLES_OF(HANDLE_DEPENDENT), index->trace->handle_sets};
-    handles_visit(index->trace->scope.handles, filter, WHOLE_TABLE, add_waiter, index);
+    handles_visit(index->trace->scope.handles, filter, WHOLE_TABLE, add_waiter_for_handle, index);
+    weak_slots_visit_ephemerons(index->trace, add_waiter, index);
 }
 
 static void trace_ready_waiters(struct ephemeron_index *index) {
@@ -117,10 +132,12 @@ static bool trace_through_index(struct trace *trace) {
 }
 
 bool ephemerons_trace(struct trace *trace) {
-    if (!handles_were_created(trace->scope.handles, HANDLES_OF(HANDLE_DEPENDENT)))
+    if (!handles_were_created(trace->scope.handles, HANDLES_OF(HANDLE_DEPENDENT)) &&
+        !weak_slots_are_noted(trace))
         return true;
     for (unsigned round = 1;; round++) {
         trace->made_progress = false;
+        weak_slots_visit_ephemerons(trace, keep_if_key_lives, leading_tracer(trace));
         if (!trace_run(trace, round_seed, NULL))
             return false;
         if (!trace->made_progress)

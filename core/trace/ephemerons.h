@@ -1,4 +1,5 @@
-/* Dependent handles: traces from each dependent whose key is alive, until no more keys come alive.
+/* Dependent handles, and the ephemerons inside objects: traces from each dependent whose key is alive, until
+ * no more keys come alive.
  *
  * A round over all handles settles most programs. A chain would need a round for each link, so after a few
  * rounds the waiting keys are indexed and the trace reports each object that it reaches. The time is then

@@ -4,7 +4,7 @@
  * copy. A copy may be scanned twice, since a card or a rescan can find it too; both scans store the same
  * values.
  *
- * The loops are compiled twice, for one worker and for several. */
+ * The loops are compiled for one worker and for several, and the hottest also for the commonest cases. */
 #include "core/trace/evacuate.h"
 
 #include "core/heap/cards.h"
@@ -15,6 +15,7 @@
 #include "core/trace/ephemerons.h"
 #include "core/trace/mark.h"
 #include "core/trace/prefetch_ring.h"
+#include "core/trace/weak_slots.h"
 
 #include <string.h>
 
@@ -28,6 +29,8 @@ struct evacuation {
     struct address_map map;
     struct tracer *tracer;
     struct work_stack *stack;
+    work_item **top; /* the stack's, or a copy of it that a loop keeps in a register */
+    struct copy_buffer *buffers;
     unsigned arena_shift;
     bool shared;
     bool observed; /* by the ephemeron index or a cycle */
@@ -45,7 +48,9 @@ ALWAYS_INLINE struct evacuation evacuation_for(struct tracer *tracer, bool share
     const struct trace *trace = tracer->trace;
     const struct space *space = trace->scope.space;
     bool observed = trace->waiting_keys || trace->cycle_marking || trace->log_reference;
-    return (struct evacuation){space->map, tracer, tracer->stack, space->arena_shift, shared, observed};
+    return (struct evacuation){
+        space->map,         tracer, tracer->stack, &tracer->stack->top, tracer->buffers,
+        space->arena_shift, shared, observed};
 }
 
 /* ---- Reaching an object ---- */
@@ -57,9 +62,19 @@ static NEVER_INLINE void overflow(struct tracer *tracer, struct object *object) 
     trace_overflow(tracer->trace, object);
 }
 
-ALWAYS_INLINE void push(struct tracer *tracer, struct work_stack *stack, struct object *object) {
-    if (unlikely(!work_try_push(stack, address_of(object))))
+static NEVER_INLINE void push_or_overflow(struct tracer *tracer, struct object *object) {
+    if (!work_try_push(tracer->stack, address_of(object)))
         overflow(tracer, object);
+}
+
+ALWAYS_INLINE void push(const struct evacuation *e, struct object *object) {
+    if (likely(*e->top != e->stack->end)) {
+        *(*e->top)++ = address_of(object);
+    } else {
+        e->stack->top = *e->top;
+        push_or_overflow(e->tracer, object);
+        *e->top = e->stack->top;
+    }
 }
 
 /* What enters gen2 while a cycle marks is born marked, and shows the cycle its references when it is scanned.
@@ -92,13 +107,15 @@ static NEVER_INLINE void observe_old_target(const struct tracer *tracer, const v
         trace->log_reference(space, slot, target);
 }
 
-/* All but the type word, which other workers may be changing. Overlapping moves avoid a loop for most
- * objects. */
-ALWAYS_INLINE void copy_contents(struct object *copy, const struct object *object, size_t bytes) {
+/* Without a header, the type word is copied in its place; other workers may be changing that. Overlapping
+ * moves avoid a loop for most objects. */
+ALWAYS_INLINE void copy_contents(struct object *copy, const struct object *object, size_t bytes,
+                                 size_t header_bytes) {
     char *to = (char *)copy + WORD_BYTES;
     const char *from = (const char *)object + WORD_BYTES;
-    size_t body_bytes = bytes - HEADER_BYTES - WORD_BYTES;
-    memcpy((char *)copy - HEADER_BYTES, (const char *)object - HEADER_BYTES, HEADER_BYTES);
+    size_t body_bytes = bytes - header_bytes - WORD_BYTES;
+    *(uintptr_t *)(address_of(copy) - header_bytes) =
+        load_relaxed((const uintptr_t *)(address_of(object) - header_bytes));
     if (body_bytes < 16) {
         memcpy(to, from, 8);
     } else if (body_bytes <= 32) {
@@ -119,16 +136,16 @@ ALWAYS_INLINE struct object *copy_object(const struct evacuation *e, struct obje
         return forwarding_target(type);
     size_t bytes = object_bytes_as(object, type);
     size_t arena_index = (address_of(object) - e->map.base) >> e->arena_shift;
-    struct copy_buffer *buffer = copy_buffer_for(e->tracer, arena_index, route);
+    struct copy_buffer *buffer = &e->buffers[copy_buffer_index(arena_index, route)];
     if (unlikely(!gap_fits(&buffer->gap, bytes)))
         copy_buffer_refill(e->tracer, buffer, bytes);
     uintptr_t place = buffer->gap.from;
     __builtin_prefetch((char *)object - NEIGHBOUR_BYTES);
     __builtin_prefetch((char *)object + NEIGHBOUR_BYTES);
     __builtin_prefetch((void *)(place + NEIGHBOUR_BYTES), 1);
-    struct object *copy = object_at(place + HEADER_BYTES);
+    struct object *copy = object_at(place + e->map.header_bytes);
+    copy_contents(copy, object, bytes, e->map.header_bytes);
     copy->type = type;
-    copy_contents(copy, object, bytes);
     if (unlikely(e->observed))
         set_birth_mark(e->tracer, copy, true);
     if (!e->shared) {
@@ -141,7 +158,7 @@ ALWAYS_INLINE struct object *copy_object(const struct evacuation *e, struct obje
     bitmap_set(e->map.starts, copy);
     observe_survivor(e, object);
     if (type->flags & TYPE_NEEDS_SCAN)
-        push(e->tracer, e->stack, copy);
+        push(e, copy);
     return copy;
 }
 
@@ -151,7 +168,7 @@ ALWAYS_INLINE struct object *reach(const struct evacuation *e, struct object *ob
         if (fate == FATE_IN_PLACE) {
             if (bitmap_claim(stayers_of(&e->map), object, e->shared)) {
                 observe_survivor(e, object);
-                push(e->tracer, e->stack, object);
+                push(e, object);
             }
             return object;
         }
@@ -186,22 +203,27 @@ struct holder {
 ALWAYS_INLINE void follow(void *context, struct edge edge) {
     const struct holder *holder = context;
     const struct evacuation *e = holder->evacuation;
-    struct object *target = edge_value(space_of_tracer(e->tracer), edge);
-    if (!is_reference(&e->map, target))
+    if (edge_is_weak(edge)) {
+        weak_slots_note(e->tracer, edge);
+        return;
+    }
+    struct object *value = edge_value(space_of_tracer(e->tracer), edge), *target = value;
+    if (!decode_reference(&e->map, &target))
         return;
     uint8_t fate = *fate_at(&e->map, target);
     struct object *now = fate ? reach(e, target, fate) : target;
     uint8_t age = age_at(&e->map, now);
     if (unlikely(age < holder->age))
-        remember(e->tracer, edge.slot, now, e->shared);
+        remember(e->tracer, edge.place, now, e->shared);
     else if (unlikely(e->observed) && !fate && age == AGE_GEN2)
-        observe_old_target(e->tracer, edge.slot, now);
+        observe_old_target(e->tracer, edge.place, now);
     if (now != target)
-        edge_update(edge, now);
+        edge_update(edge, redirect(value, target, now));
 }
 
-ALWAYS_INLINE void scan(const struct evacuation *e, struct object *object) {
-    visit_all_edges(object, object->type, follow, &(struct holder){e, age_at(&e->map, object)});
+static NEVER_INLINE void scan_any(struct tracer *tracer, struct object *object) {
+    const struct evacuation e = evacuation_for(tracer, is_shared(tracer));
+    visit_all_edges(object, object->type, follow, &(struct holder){&e, age_at(&e.map, object)});
 }
 
 static struct object *keep(struct tracer *tracer, struct object *object) {
@@ -210,21 +232,31 @@ static struct object *keep(struct tracer *tracer, struct object *object) {
     return fate ? reach(&e, object, fate) : object;
 }
 
+/* The usual loop is for the usual format, and like the second, for a trace that nobody observes. */
+enum loop { LOOP_USUAL, LOOP_UNOBSERVED, LOOP_GENERAL };
+
+/* For work that the loop leaves to a function, which goes by the stack's own top. */
+#define OUTSIDE_LOOP(call) (stack->top = top, (call), top = stack->top)
+
 /* A copy is in the cache and is scanned at once. An object that stays in place has not been touched yet, so
  * it waits in the ring. */
-ALWAYS_INLINE void drain_as(struct tracer *tracer, bool shared) {
-    const struct evacuation e = evacuation_for(tracer, shared);
+ALWAYS_INLINE void drain_as(struct tracer *tracer, bool shared, enum loop loop) {
+    struct evacuation e = evacuation_for(tracer, shared);
     struct work_stack *stack = e.stack;
+    work_item *top = stack->top;
+    e.top = &top;
+    e.map = map_for_loop(&e.map, loop == LOOP_USUAL);
+    e.observed &= loop == LOOP_GENERAL;
     uintptr_t entries[RING_CAPACITY];
     struct ring in_place = {entries, 0, 0};
     for (unsigned popped = 1;; popped++) {
         work_item item;
-        if (!work_is_empty(stack) && !ring_is_full(&in_place)) {
+        if (top != stack->bottom && !ring_is_full(&in_place)) {
             if (shared && popped % OBJECTS_BETWEEN_SHARING == 0)
-                work_share(stack);
-            item = work_pop(stack);
+                OUTSIDE_LOOP(work_share(stack));
+            item = *--top;
             if (unlikely(item & WORK_ROOT)) {
-                keep(tracer, object_at(item - WORK_ROOT));
+                OUTSIDE_LOOP(keep(tracer, object_at(item - WORK_ROOT)));
                 continue;
             }
             if (*fate_at(&e.map, object_at(item))) {
@@ -237,33 +269,45 @@ ALWAYS_INLINE void drain_as(struct tracer *tracer, bool shared) {
             tracer->has_live_counts = true;
             live_count_add(tracer, &e.map, object_at(item), object_bytes(object_at(item)));
         } else {
+            stack->top = top;
             return;
         }
-        scan(&e, object_at(item));
+        struct object *object = object_at(item);
+        if (!visit_edges_if_simple(object, object->type, follow,
+                                   &(struct holder){&e, age_at(&e.map, object)}))
+            OUTSIDE_LOOP(scan_any(tracer, object));
     }
 }
 
-static NEVER_INLINE void drain_shared(struct tracer *tracer) {
-    drain_as(tracer, true);
-}
-
-static NEVER_INLINE void drain_unshared(struct tracer *tracer) {
-    drain_as(tracer, false);
-}
+#define DRAIN(name, shared, loop)                                                                            \
+    static NEVER_INLINE void name(struct tracer *tracer) {                                                   \
+        drain_as(tracer, shared, loop);                                                                      \
+    }
+DRAIN(drain_alone, false, LOOP_USUAL)
+DRAIN(drain_shared, true, LOOP_USUAL)
+DRAIN(drain_unobserved_alone, false, LOOP_UNOBSERVED)
+DRAIN(drain_unobserved_shared, true, LOOP_UNOBSERVED)
+DRAIN(drain_general_alone, false, LOOP_GENERAL)
+DRAIN(drain_general_shared, true, LOOP_GENERAL)
 
 static void drain(struct tracer *tracer) {
-    (is_shared(tracer) ? drain_shared : drain_unshared)(tracer);
+    struct evacuation e = evacuation_for(tracer, is_shared(tracer));
+    if (e.observed)
+        (e.shared ? drain_general_shared : drain_general_alone)(tracer);
+    else if (has_usual_format(&e.map))
+        (e.shared ? drain_shared : drain_alone)(tracer);
+    else
+        (e.shared ? drain_unobserved_shared : drain_unobserved_alone)(tracer);
 }
 
 static void rescan(struct tracer *tracer, struct region *region) {
-    const struct evacuation e = evacuation_for(tracer, is_shared(tracer));
     const struct space *space = space_of_tracer(tracer);
     uintptr_t start = region_start(space, region);
     struct object_walk walk = {0};
     walk_range(&walk, space, *region_fate(space, region) ? stayers_of(&space->map) : space->map.starts, start,
                start + REGION_BYTES);
     while (walk_next(&walk)) {
-        scan(&e, walk.object);
+        scan_any(tracer, walk.object);
         drain(tracer);
     }
 }
@@ -290,7 +334,7 @@ void evacuate_pin(struct tracer *tracer, struct object *object) {
     if (bitmap_test(space->map.starts, object) && load_relaxed(&region->pin_debt) < PIN_DEBT_LIMIT)
         add_relaxed(&region->pin_debt, 1);
     add_relaxed(&tracer->trace->pinned_objects, 1);
-    push(tracer, tracer->stack, object);
+    push_or_overflow(tracer, object);
 }
 
 void evacuate_later(struct tracer *tracer, struct object *object) {
@@ -304,24 +348,28 @@ struct card_scan {
 };
 
 ALWAYS_INLINE void follow_waiting_slot(struct card_scan *scan) {
-    follow(&scan->holder, (struct edge){.slot = (struct object **)ring_take(&scan->waiting)});
+    follow(&scan->holder, edge_at((struct object **)ring_take(&scan->waiting)));
 }
 
-/* Unlike a survivor, the holder of a card may be dead, so a cycle is not told what it refers to. */
+/* Unlike a survivor, the holder of a card may be dead, so a cycle need not be told what it refers to. */
 ALWAYS_INLINE void scan_card_edge(void *context, struct edge edge) {
     struct card_scan *scan = context;
     const struct evacuation *e = scan->holder.evacuation;
-    if (edge.leads_to_owner) {
+    if (edge.kind == EDGE_TO_OWNER) {
         follow(&scan->holder, edge);
         return;
     }
-    struct object *target = load_acquire(edge.slot);
-    if (!is_reference(&e->map, target))
+    struct object *target = edge_value(space_of_tracer(e->tracer), edge);
+    if (!decode_reference(&e->map, &target))
         return;
     uint8_t age = age_at(&e->map, target), fate = *fate_at(&e->map, target);
     if (likely(!fate)) {
         if (age < scan->holder.age)
-            remember(e->tracer, edge.slot, target, e->shared);
+            remember(e->tracer, edge.place, target, e->shared);
+        return;
+    }
+    if (edge.kind != EDGE_STRONG || edge.place != edge.slot) {
+        follow(&scan->holder, edge);
         return;
     }
     __builtin_prefetch(fate == FATE_IN_PLACE ? (void *)bitmap_word(stayers_of(&e->map), address_of(target))

@@ -8,6 +8,7 @@
 #include "core/trace/ephemerons.h"
 #include "core/trace/prefetch_ring.h"
 #include "core/trace/roots.h"
+#include "core/trace/weak_slots.h"
 
 enum { OBJECTS_BETWEEN_SHARING = 64, OBJECTS_PER_STEP = 4096 };
 
@@ -60,10 +61,25 @@ ALWAYS_INLINE void reach(const struct marking *m, struct object *object) {
         overflow(m->tracer, object);
 }
 
+static void visit_root(struct root_visitor *visitor, struct object **slot, unsigned flags);
+
+static NEVER_INLINE void follow_ambiguous_words(struct tracer *tracer, uintptr_t from, uintptr_t to) {
+    visit_ambiguous_words(&(struct root_visitor){ROOTS_GATHER, GEN2, visit_root, tracer},
+                          &tracer->trace->scope.space->map, from, to);
+}
+
 ALWAYS_INLINE void follow(void *marking, struct edge edge) {
     struct marking *m = marking;
+    if (edge.kind == EDGE_AMBIGUOUS) {
+        follow_ambiguous_words(m->tracer, address_of(edge.slot), address_of(edge.run_end));
+        return;
+    }
+    if (edge_is_weak(edge)) {
+        weak_slots_note(m->tracer, edge);
+        return;
+    }
     struct object *target = edge_value(m->tracer->trace->scope.space, edge);
-    if (!is_reference(&m->map, target) || (m->mode.only_gen2 && age_at(&m->map, target) != AGE_GEN2))
+    if (!decode_reference(&m->map, &target) || (m->mode.only_gen2 && age_at(&m->map, target) != AGE_GEN2))
         return;
     if ((address_of(edge.slot) ^ address_of(target)) >> NEAR_SHIFT) {
         __builtin_prefetch(bitmap_word(m->map.marks, address_of(target)));
@@ -123,14 +139,16 @@ ALWAYS_INLINE size_t scan(struct marking *m, struct object *object) {
         scan_piece(m->tracer, object, 0);
         return PIECE_BYTES / MIN_OBJECT_BYTES;
     }
-    visit_all_edges(object, type, follow, m);
+    if (!visit_edges_if_simple(object, type, follow, m))
+        scan_range(m->tracer, object, 0, UINTPTR_MAX);
     return 1 + bytes / CACHE_LINE_BYTES;
 }
 
 /* Only a cycle's trace has a limit. Past it, nothing more is popped, and the rings run empty. */
-ALWAYS_INLINE void drain_as(struct tracer *tracer, struct mode mode) {
+ALWAYS_INLINE void drain_as(struct tracer *tracer, struct mode mode, bool is_usual) {
     uintptr_t edge_entries[RING_CAPACITY], object_entries[RING_CAPACITY];
     struct marking m = marking_for(tracer, mode, edge_entries);
+    m.map = map_for_loop(&m.map, is_usual);
     struct ring objects = {object_entries, 0, 0};
     tracer->has_live_counts |= !work_is_empty(m.stack);
     for (size_t work = 0;;) {
@@ -158,17 +176,24 @@ ALWAYS_INLINE void drain_as(struct tracer *tracer, struct mode mode) {
     }
 }
 
+ALWAYS_INLINE void drain_in_mode(struct tracer *tracer, struct mode mode) {
+    if (has_usual_format(&tracer->trace->scope.space->map))
+        drain_as(tracer, mode, true);
+    else
+        drain_as(tracer, mode, false);
+}
+
 static NEVER_INLINE void drain_alone(struct tracer *tracer) {
-    drain_as(tracer, alone);
+    drain_in_mode(tracer, alone);
 }
 
 static NEVER_INLINE void drain_in_team(struct tracer *tracer) {
-    drain_as(tracer, in_team);
+    drain_in_mode(tracer, in_team);
 }
 
 NEVER_INLINE void mark_step(struct tracer *tracer) {
     DCHECK(tracer->trace->kind == TRACE_IN_BACKGROUND && space_is_being_marked(tracer->trace->scope.space));
-    drain_as(tracer, in_background);
+    drain_in_mode(tracer, in_background);
 }
 
 static void drain(struct tracer *tracer) {
@@ -230,6 +255,10 @@ static void visit_root(struct root_visitor *visitor, struct object **slot, unsig
     struct tracer *tracer = visitor->context;
     struct trace *trace = tracer->trace;
     struct space *space = trace->scope.space;
+    /* Beside the program, the young generations cannot be searched. */
+    if (trace->kind == TRACE_IN_BACKGROUND && in_space(&space->map, *slot) &&
+        age_at(&space->map, *slot) != AGE_GEN2)
+        return;
     struct object *object = root_object(space, *slot, flags);
     if (!object)
         return;

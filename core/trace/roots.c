@@ -16,12 +16,37 @@ void handles_visit_claimed(const struct trace *trace, unsigned kinds, handle_vis
 
 static void gather_handle(struct handle *handle, enum handle_kind kind, void *context) {
     struct root_visitor *visitor = context;
-    const struct host *host = ((struct tracer *)visitor->context)->trace->scope.host;
-    struct object *object = load_relaxed(&handle->object);
-    if (!object || (kind == HANDLE_FINALIZABLE && !registration_is_ready(handle)) ||
+    const struct trace_scope *scope = &((struct tracer *)visitor->context)->trace->scope;
+    const struct host *host = scope->host;
+    struct object *object = handle_target(&scope->space->map, kind, load_relaxed(&handle->object));
+    if (!object || ((HANDLES_OF(kind) & REGISTRATIONS) && !registration_is_ready(handle)) ||
         (kind == HANDLE_CONDITIONAL && !host->is_strongly_held(host->self, object)))
         return;
     visitor->visit(visitor, &object, kind == HANDLE_PINNED ? ROOT_PINNED : 0);
+}
+
+/* Stacks hold red zones and other threads' variables, so sanitizers must not check these reads. */
+__attribute__((noinline, no_sanitize("address", "thread"))) void
+visit_ambiguous_words(struct root_visitor *visitor, const struct address_map *map, uintptr_t from,
+                      uintptr_t to) {
+    for (uintptr_t at = round_up(from, WORD_BYTES); at + WORD_BYTES <= to; at += WORD_BYTES) {
+        struct object *value = strip_tag(map, *(const volatile uintptr_t *)at);
+        if (in_space(map, value))
+            visitor->visit(visitor, &value, ROOT_INTERIOR | ROOT_PINNED);
+    }
+}
+
+/* Such an object has no barrier, and its pins must be known before anything moves. So every trace scans all
+ * that it takes for alive so far. */
+static void gather_ambiguous_object(struct handle *handle, enum handle_kind kind, void *context) {
+    struct root_visitor *visitor = context;
+    const struct trace *trace = ((struct tracer *)visitor->context)->trace;
+    const struct address_map *map = &trace->scope.space->map;
+    struct object *object = handle->object;
+    (void)kind;
+    if (trace->method->survivor(trace, object))
+        visit_ambiguous_words(visitor, map, address_of(object) + WORD_BYTES,
+                              address_of(object) - map->header_bytes + object_bytes(object));
 }
 
 void roots_gather(struct tracer *tracer, void (*visit)(struct root_visitor *, struct object **, unsigned),
@@ -32,11 +57,17 @@ void roots_gather(struct tracer *tracer, void (*visit)(struct root_visitor *, st
     require_paused(scope->space);
     if (task < share_count) {
         scope->host->visit_roots(scope->host->self, &visitor, (unsigned)task, share_count);
+        if (handles_were_created(scope->handles, HANDLES_OF(HANDLE_AMBIGUOUS)))
+            handles_visit(
+                scope->handles, (struct handle_filter){HANDLES_OF(HANDLE_AMBIGUOUS), SETS_OF(SET_IN_USE)},
+                (struct handle_share){(unsigned)task, share_count}, gather_ambiguous_object, &visitor);
         return;
     }
     unsigned kinds = HANDLES_OF(HANDLE_STRONG) | HANDLES_OF(HANDLE_PINNED) | HANDLES_OF(HANDLE_CONDITIONAL);
     if (load_relaxed(&scope->finalization->ready_count))
         kinds |= HANDLES_OF(HANDLE_FINALIZABLE);
+    if (load_relaxed(&scope->finalization->guarded_count))
+        kinds |= HANDLES_OF(HANDLE_GUARDED);
     handles_visit_share(tracer->trace, task - share_count, kinds, gather_handle, &visitor);
 }
 
@@ -62,14 +93,25 @@ static void update_root(struct root_visitor *visitor, struct object **slot, unsi
         store_relaxed(slot, object_at(address_of(now) + (address_of(value) - address_of(object))));
 }
 
+static struct object *forward_value(const struct update *update, enum handle_kind kind,
+                                    struct object *value) {
+    struct object *object = handle_target(&update->trace->scope.space->map, kind, value);
+    if (!object)
+        return value;
+    struct object *now = update->forward(update->trace, object);
+    return now ? redirect(value, object, now) : NULL;
+}
+
 static void update_handle(struct handle *handle, enum handle_kind kind, void *context) {
     const struct update *update = context;
     struct object *object = load_relaxed(&handle->object);
-    struct object *now = update->forward(update->trace, object);
+    struct object *now = forward_value(update, kind, object);
     handle_update(&handle->object, object, now);
-    if (kind == HANDLE_DEPENDENT) {
+    if (kind == HANDLE_AMBIGUOUS && !now) {
+        handle_destroy(handle);
+    } else if (kind == HANDLE_DEPENDENT) {
         struct object *dependent = load_relaxed(&handle->dependent);
-        handle_update(&handle->dependent, dependent, now ? update->forward(update->trace, dependent) : NULL);
+        handle_update(&handle->dependent, dependent, now ? forward_value(update, kind, dependent) : NULL);
     } else if (kind == HANDLE_WEAK_INTERIOR && now && now != object) {
         uintptr_t *interior = load_relaxed(&handle->interior);
         if (interior)

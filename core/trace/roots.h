@@ -11,6 +11,11 @@
 void roots_gather(struct tracer *tracer, void (*visit)(struct root_visitor *, struct object **, unsigned),
                   size_t task);
 
+/* Shows each word of [from, to) that may point into the heap as an interior root that pins. The program may
+ * be writing them. */
+void visit_ambiguous_words(struct root_visitor *visitor, const struct address_map *map, uintptr_t from,
+                           uintptr_t to);
+
 /* Visits the handles of `kinds` that concern the trace, in one of as many shares as the team has members. */
 void handles_visit_share(const struct trace *trace, size_t share, unsigned kinds, handle_visitor *visit,
                          void *context);

@@ -21,8 +21,10 @@ bool trace_create(struct trace *trace, struct trace_scope scope, enum trace_kind
 }
 
 void trace_destroy(struct trace *trace) {
-    for (unsigned i = 0; trace->tracers && i < trace->stacks.places.count; i++)
+    for (unsigned i = 0; trace->tracers && i < trace->stacks.places.count; i++) {
         free(trace->tracers[i].buffers);
+        free(trace->tracers[i].weak_slots);
+    }
     free(trace->tracers);
     stack_set_destroy(&trace->stacks);
 }

@@ -37,6 +37,8 @@ struct tracer {
     struct copy_buffer *buffers; /* see copy_buffers.h; they last between collections */
     size_t copied_bytes[ROUTE_COUNT]; /* in the collection under way */
     size_t gen1_cards;                /* that it has set, in the same */
+    struct weak_slot *weak_slots;     /* that it has met in this pause: see weak_slots.h */
+    size_t weak_count, weak_capacity;
     bool has_live_counts;
     struct live_count live_counts[LIVE_COUNT_ENTRIES];
 };
@@ -120,6 +122,16 @@ struct region *trace_next_overflowed(struct trace *trace, struct region *previou
 
 ALWAYS_INLINE bool trace_is_out_of_time(const struct trace *trace) {
     return trace->deadline_ns && now_ns() > trace->deadline_ns;
+}
+
+/* The method's first two, for any value that a slot may hold. What is no reference counts as alive. */
+ALWAYS_INLINE bool trace_value_lives(const struct trace *trace, struct object *value) {
+    return !decode_reference(&trace->scope.space->map, &value) || trace->method->survivor(trace, value);
+}
+
+ALWAYS_INLINE void trace_keep_value(struct tracer *tracer, struct object *value) {
+    if (decode_reference(&tracer->trace->scope.space->map, &value))
+        tracer->trace->method->keep(tracer, value);
 }
 
 /* Leaves an object that is reached, and that fits on no stack, to a rescan of its region. */

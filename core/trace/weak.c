@@ -3,6 +3,7 @@
 
 #include "core/trace/ephemerons.h"
 #include "core/trace/roots.h"
+#include "core/trace/weak_slots.h"
 
 enum { DISPOSALS_BETWEEN_CLOCK_READINGS = 256 };
 
@@ -57,20 +58,22 @@ ALWAYS_INLINE bool try_to_dispose(struct finalizing_part *part, struct handle *r
 }
 
 static void dispose_while_in_time(struct handle *registration, enum handle_kind kind, void *context) {
-    (void)kind;
     struct finalizing_part *part = context;
     struct finalizing *phase = part->phase;
-    if (!load_relaxed(&phase->is_out_of_time) && is_dead(phase->trace, registration) &&
-        try_to_dispose(part, registration) && part->disposed_count % DISPOSALS_BETWEEN_CLOCK_READINGS == 0 &&
-        now_ns() > phase->deadline_ns)
+    if (kind == HANDLE_FINALIZABLE && !load_relaxed(&phase->is_out_of_time) &&
+        is_dead(phase->trace, registration) && try_to_dispose(part, registration) &&
+        part->disposed_count % DISPOSALS_BETWEEN_CLOCK_READINGS == 0 && now_ns() > phase->deadline_ns)
         store_relaxed(&phase->is_out_of_time, true);
 }
 
 static void dispose_or_queue(struct handle *registration, enum handle_kind kind, void *context) {
-    (void)kind;
     struct finalizing_part *part = context;
     const struct trace *trace = part->phase->trace;
-    if (is_dead(trace, registration) && !try_to_dispose(part, registration))
+    if (!is_dead(trace, registration))
+        return;
+    if (kind == HANDLE_GUARDED)
+        ready_batch_add_guarded(&part->ready, registration);
+    else if (!try_to_dispose(part, registration))
         ready_batch_add(&part->ready, registration,
                         type_finalizer_is_critical(registration->object->type,
                                                    trace->scope.host->critical_finalizer_flag));
@@ -80,7 +83,7 @@ static void visit_registrations(struct worker *worker, void *context) {
     (void)worker;
     struct finalizing *phase = context;
     struct finalizing_part part = {.phase = phase};
-    handles_visit_claimed(phase->trace, HANDLES_OF(HANDLE_FINALIZABLE), phase->visit, &part);
+    handles_visit_claimed(phase->trace, REGISTRATIONS, phase->visit, &part);
     handle_batch_finish(&part.disposed);
     add_relaxed(&phase->trace->disposed_registrations, part.disposed_count);
     lock_acquire(&phase->trace->scope.finalization->lock);
@@ -102,7 +105,7 @@ static bool queue_dead(struct trace *trace) {
     struct finalizing phase = {trace, .visit = dispose_or_queue};
     team_run(trace->scope.team, visit_registrations, &phase);
     finalization_enqueue(trace->scope.finalization, &phase.ready);
-    return phase.ready.count > 0;
+    return phase.ready.count + phase.ready.guarded_count > 0;
 }
 
 static void revive_if_ready(struct handle *registration, enum handle_kind kind, void *context) {
@@ -114,28 +117,30 @@ static void revive_if_ready(struct handle *registration, enum handle_kind kind, 
 
 static void revive_ready(struct tracer *tracer, void *unused) {
     (void)unused;
-    handles_visit_claimed(tracer->trace, HANDLES_OF(HANDLE_FINALIZABLE), revive_if_ready, tracer);
+    handles_visit_claimed(tracer->trace, REGISTRATIONS, revive_if_ready, tracer);
 }
 
 static void note_if_dead(struct handle *handle, enum handle_kind kind, void *context) {
     (void)kind;
     struct trace *trace = context;
-    struct object *object = load_relaxed(&handle->object);
-    if (object && !trace->method->survivor(trace, object))
+    if (!trace_value_lives(trace, load_relaxed(&handle->object)))
         trace->deadline_ns = 0;
 }
 
-/* Between two attempts, such a handle would lead the program to an object whose parts have been finalized. */
+/* Between two attempts, such a handle or a weak slot would lead the program to an object whose parts have
+ * been finalized. */
 static void drop_deadline_if_the_dead_can_be_found(struct trace *trace) {
     unsigned kinds = HANDLES_OF(HANDLE_LONG_WEAK) | HANDLES_OF(HANDLE_DEPENDENT) |
                      HANDLES_OF(HANDLE_WEAK_INTERIOR) | HANDLES_OF(HANDLE_CONDITIONAL);
+    if (weak_slots_are_noted(trace))
+        trace->deadline_ns = 0;
     if (trace->deadline_ns)
         handles_visit(trace->scope.handles, (struct handle_filter){kinds, trace->handle_sets}, WHOLE_TABLE,
                       note_if_dead, trace);
 }
 
 static enum weak_outcome settle_registrations(struct trace *trace) {
-    if (!handles_were_created(trace->scope.handles, HANDLES_OF(HANDLE_FINALIZABLE)))
+    if (!handles_were_created(trace->scope.handles, REGISTRATIONS))
         return WEAK_SETTLED;
     if (trace->deadline_ns && !dispose_of_dead_in_time(trace))
         return WEAK_PARTLY_SETTLED;
@@ -166,6 +171,7 @@ enum weak_outcome weak_settle(struct trace *trace) {
         return outcome;
     if (handles_were_created(scope->handles, ALL_HANDLES))
         team_run(scope->team, settle_the_rest, trace);
+    weak_slots_settle(trace);
     weak_table_update(trace, trace->method->survivor);
     return WEAK_SETTLED;
 }

@@ -173,7 +173,7 @@ PRIMITIVE(weak_count) {
 
 PRIMITIVE(collect) {
     harrow_collect(lisp->thread, HARROW_MAX_GENERATION, HARROW_COLLECT_COMPACTING);
-    harrow_wait_for_finalizers(lisp->thread);
+
     return NOTHING;
 }
 

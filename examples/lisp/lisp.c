@@ -35,9 +35,13 @@ static const harrow_type_spec layouts[KIND_COUNT] = {
     [BUILTIN] = {.name = "builtin", .bytes = sizeof(struct builtin)},
     [WEAK_TABLE] = {.name = "weak-table",
                     .bytes = sizeof(struct weak_table),
-                    .finalizer = weak_table_finalize,
+
                     REFERENCES(offsetof(struct weak_table, entries))},
-    [WEAK_ENTRIES] = {.name = "weak-entries", .bytes = sizeof(struct weak_entry), .flags = HARROW_TYPE_ARRAY},
+    [WEAK_ENTRIES] = {.name = "weak-entries",
+                      .bytes = sizeof(struct weak_entry),
+                      .flags = HARROW_TYPE_ARRAY,
+                      .ephemeron_offsets = (const size_t[]){offsetof(struct weak_entry, key)},
+                      .ephemeron_count = 1},
 };
 
 static bool define_types(struct lisp *lisp, harrow_error *error) {

@@ -1,19 +1,15 @@
-/* Open addressing over dependent handles. Addresses change, so keys are placed by their identity hash.
- * The collector clears the handle of a dead key; its entry stays taken until the table is next rebuilt. */
+/* Open addressing over ephemerons. Addresses change, so keys are placed by their identity hash.
+ * The collector clears a dead key and its value; their entry stays taken until the table is next rebuilt. */
 #include "weak_table.h"
 
 #include "values.h"
 
 enum { MIN_ENTRIES = 8 };
 
-static value key_of(const struct weak_entry *entry) {
-    return entry->handle ? harrow_handle_get(entry->handle) : NULL;
-}
-
 /* The key's entry, or else the free one where it belongs. */
 static struct weak_entry *find(struct weak_entries *entries, value key, uint32_t hash) {
     size_t mask = harrow_length(entries) - 1, index = hash & mask;
-    while (entries->at[index].handle && key_of(&entries->at[index]) != key)
+    while (entries->at[index].hash && entries->at[index].key != key)
         index = (index + 1) & mask;
     return &entries->at[index];
 }
@@ -24,15 +20,19 @@ static uint32_t hash_of(struct lisp *lisp, value key) {
     return harrow_identity_hash(lisp->thread, key);
 }
 
-static void move_living_entries(struct weak_table *table, struct weak_entries *to) {
+static void fill(struct lisp *lisp, struct weak_entry *entry, struct weak_entry contents) {
+    harrow_store(lisp->thread, &entry->key, contents.key);
+    harrow_store(lisp->thread, &entry->contents, contents.contents);
+    entry->hash = contents.hash;
+}
+
+static void move_living_entries(struct lisp *lisp, struct weak_table *table, struct weak_entries *to) {
     table->taken = 0;
     for (size_t i = 0; i < harrow_length(table->entries); i++) {
         struct weak_entry entry = table->entries->at[i];
-        if (key_of(&entry)) {
-            *find(to, key_of(&entry), entry.hash) = entry;
+        if (entry.key) {
+            fill(lisp, find(to, entry.key, entry.hash), entry);
             table->taken++;
-        } else {
-            harrow_handle_free(entry.handle);
         }
     }
 }
@@ -46,7 +46,7 @@ static void make_room(struct lisp *lisp, value *slot) {
         length *= 2;
     struct weak_entries *entries = new_array(lisp, WEAK_ENTRIES, length);
     table = *slot;
-    move_living_entries(table, entries);
+    move_living_entries(lisp, table, entries);
     harrow_store(lisp->thread, &table->entries, entries);
 }
 
@@ -60,7 +60,7 @@ value weak_table_new(struct lisp *lisp) {
 value weak_table_get(struct lisp *lisp, value *table, value *key, value *if_missing) {
     uint32_t hash = hash_of(lisp, *key);
     const struct weak_entry *entry = find(((struct weak_table *)*table)->entries, *key, hash);
-    return entry->handle ? harrow_handle_get_dependent(entry->handle) : *if_missing;
+    return entry->hash ? entry->contents : *if_missing;
 }
 
 void weak_table_set(struct lisp *lisp, value *table, value *key, value *contents) {
@@ -68,26 +68,13 @@ void weak_table_set(struct lisp *lisp, value *table, value *key, value *contents
     make_room(lisp, table);
     struct weak_table *roomy = *table;
     struct weak_entry *entry = find(roomy->entries, *key, hash);
-    if (!entry->handle) {
-        *entry = (struct weak_entry){harrow_handle_new(lisp->thread, HARROW_HANDLE_DEPENDENT, *key), hash};
-        if (!entry->handle)
-            fail(lisp, "no memory for another entry in a weak table");
-        roomy->taken++;
-    }
-    harrow_handle_set_dependent(entry->handle, *contents);
+    roomy->taken += !entry->hash;
+    fill(lisp, entry, (struct weak_entry){*key, *contents, hash});
 }
 
 size_t weak_table_count(const struct weak_table *table) {
     size_t count = 0;
     for (size_t i = 0; i < harrow_length(table->entries); i++)
-        count += key_of(&table->entries->at[i]) != NULL;
+        count += table->entries->at[i].key != NULL;
     return count;
-}
-
-/* Handles are outside the heap, so those of a dead table would go on keeping its values. */
-void weak_table_finalize(harrow_thread *thread, void *object, void *data) {
-    (void)thread, (void)data;
-    struct weak_table *table = object;
-    for (size_t i = 0; i < harrow_length(table->entries); i++)
-        harrow_handle_free(table->entries->at[i].handle);
 }

@@ -6,8 +6,8 @@
 #include "lisp.h"
 
 struct weak_entry {
-    harrow_handle *handle; /* from the key to the value; NULL in a free entry */
-    uint32_t hash;
+    value key, contents; /* an ephemeron */
+    uint32_t hash;       /* 0 in a free entry */
 };
 
 struct weak_entries {
@@ -27,7 +27,5 @@ value weak_table_get(struct lisp *lisp, value *table, value *key, value *if_miss
 void weak_table_set(struct lisp *lisp, value *table, value *key, value *contents);
 /* Counts the keys that no collection has found dead. */
 size_t weak_table_count(const struct weak_table *table);
-
-harrow_finalizer weak_table_finalize;
 
 #endif

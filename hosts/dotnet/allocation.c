@@ -70,14 +70,18 @@ static struct object *allocate(void *self, struct allocation_context *context, s
         context->next = next;
         return object_at(object);
     }
+    /* .NET 8 goes by a threshold of its own, and publishes only what is large by that. Such an object must
+     * not be born marked, or a cycle could pass over it before it has its type. */
+    bool is_unpublished = !(flags & (ALLOCATE_LARGE | ALLOCATE_PINNED));
+    if (is_unpublished && bytes >= the_space()->large_object_bytes)
+        flags &= ~(uint32_t)ALLOCATE_HAS_REFERENCES;
     int64_t large_bytes_before = context->large_bytes;
     struct object *allocated = instance_allocate(&plugin.instance, context, bytes, flags & KNOWN_FLAGS, 0);
     int32_t small_bytes = count_progress(context);
     int64_t large_bytes = context->large_bytes - large_bytes_before;
     count(context, 0, large_bytes);
     if (large_bytes) {
-        /* .NET 8 goes by a threshold of its own, and publishes only what is large by that. */
-        if (!(flags & (ALLOCATE_LARGE | ALLOCATE_PINNED)))
+        if (is_unpublished)
             note_edge_to_owner(allocated);
         events_note_allocation(flags & ALLOCATE_PINNED ? ALLOCATION_PINNED : ALLOCATION_LARGE,
                                (size_t)large_bytes, allocated, bytes);

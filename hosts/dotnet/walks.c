@@ -25,7 +25,8 @@ static void show_edge(void *argument, struct edge edge) {
         walk->has_ended =
             walk->visit_target
                 ? !walk->visit_target(target, walk->context)
-                : !walk->visit_slot(walk->holder, edge.leads_to_owner ? &target : edge.slot, walk->context);
+                : !walk->visit_slot(walk->holder, edge.kind == EDGE_TO_OWNER ? &target : edge.slot,
+                                    walk->context);
 }
 
 static void walk_references(void *self, struct object *object, object_callback *visit, void *context) {

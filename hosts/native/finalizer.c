@@ -155,9 +155,11 @@ bool harrow_reregister_finalizer(harrow_thread *thread, void *object) {
 
 bool harrow_dispose(harrow_thread *thread, void *object) {
     const uint32_t disposed = HEADER_FINALIZER_SUPPRESSED | HEADER_FINALIZED;
+    if (!type_of(object)->finalizer)
+        return false;
     uint32_t *header = object_header_bits(object), bits = load_relaxed(header);
     do {
-        if (!type_of(object)->finalizer || (bits & disposed))
+        if (bits & disposed)
             return false;
     } while (!compare_exchange(header, &bits, bits | disposed));
     bool was_scanned = thread->is_scanned;
@@ -166,6 +168,18 @@ bool harrow_dispose(harrow_thread *thread, void *object) {
     harrow_keep_alive(object);
     thread->is_scanned = was_scanned;
     return true;
+}
+
+bool harrow_guard(harrow_thread *thread, void *object) {
+    if (!is_reference(&space_of(thread->heap)->map, object))
+        return fail_with(&thread->error,
+                         "harrow_guard needs the address of an object in this heap, without any tag");
+    return instance_create_handle(&thread->heap->instance, HANDLE_GUARDED, object) ||
+           fail_with(&thread->error, "out of memory for another guard");
+}
+
+void *harrow_take_dead(harrow_thread *thread) {
+    return finalization_take_guarded(collector_finalization(collector_of(thread->heap)));
 }
 
 void harrow_wait_for_finalizers(harrow_thread *thread) {

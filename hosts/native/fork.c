@@ -16,8 +16,9 @@ static void forget_other_threads(harrow_heap *heap, const harrow_thread *survivo
         heap->finalizer.is_started = false;
         heap->finalizer.running_type = NULL;
         /* The one that it was running will never finish. */
-        const struct finalization *finalization = collector_finalization(collector_of(heap));
-        heap->finalizer.finished_count = (uint32_t)(finalization->queued_count - finalization->ready_count);
+        struct finalization *finalization = collector_finalization(collector_of(heap));
+        finalization->finished_count = finalization->queued_count - finalization->ready_count;
+        heap->finalizer.finished_count = (uint32_t)finalization->finished_count;
     }
     instance_forget_threads(&heap->instance);
 }

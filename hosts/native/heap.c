@@ -20,6 +20,8 @@ void native_copy_out(void *sized, const void *full, size_t full_bytes) {
 static void observe(void *self, const struct event *event) {
     if (event->kind == EVENT_COLLECTION_PUBLISHED) {
         native_wake_finalizer(self);
+        if (event->record->generation == GEN2)
+            native_free_orphaned_types(self);
         native_call_back(self, event->record);
     }
 }
@@ -34,12 +36,21 @@ static struct host host_for(harrow_heap *heap) {
                          .visit_contexts = native_visit_contexts,
                          .visit_roots = native_visit_roots,
                          .watch_writes = native_watch_writes,
+                         .type_owner = native_type_owner,
                          .type_name = native_type_name,
-
                          .tick = native_report_stuck_finalizer};
 }
 
-static bool build_heap(harrow_heap *heap, const harrow_config *config, harrow_error *error) {
+static bool check_address_mask(harrow_heap *heap, harrow_error *error) {
+    const struct address_map *map = &space_of(heap)->map;
+    return !map->tagging || map->base + map->bytes - WORD_BYTES <= map->tagging->address_mask ||
+           fail_with(error,
+                     "harrow_format: address_mask is too narrow for this machine's addresses, such as %p",
+                     (void *)map->base);
+}
+
+static bool build_heap(harrow_heap *heap, const harrow_config *config, const harrow_format *format,
+                       harrow_error *error) {
     struct settings settings;
     struct host host = host_for(heap);
     heap->observer = (struct observer){.notify = observe, .self = heap};
@@ -47,12 +58,19 @@ static bool build_heap(harrow_heap *heap, const harrow_config *config, harrow_er
     heap->has_thread_key = pthread_key_create(&heap->current_thread, native_detach_at_exit) == 0;
     if (!heap->has_thread_key)
         return fail_with(error, "the process has no thread-specific key left for another heap");
-    return native_config_gather(config, &settings, error) &&
+    return native_read_format(format, &host.format, error) &&
+           native_config_gather(config, &settings, error) &&
            instance_create(&heap->instance, &settings, &host, &heap->observer, error) &&
+           check_address_mask(heap, error) &&
            (native_define_builtin_types(heap) || fail_with(error, "out of memory"));
 }
 
 harrow_heap *harrow_create_for_abi(unsigned inline_abi, const harrow_config *config, harrow_error *error) {
+    return harrow_create_with_format_for_abi(inline_abi, config, NULL, error);
+}
+
+harrow_heap *harrow_create_with_format_for_abi(unsigned inline_abi, const harrow_config *config,
+                                               const harrow_format *format, harrow_error *error) {
     if (inline_abi != HARROW_INLINE_ABI)
         return null_with(error, "the program was compiled for inline ABI %u, but Harrow %s has ABI %d",
                          inline_abi, HARROW_VERSION, HARROW_INLINE_ABI);
@@ -61,7 +79,7 @@ harrow_heap *harrow_create_for_abi(unsigned inline_abi, const harrow_config *con
         return null_with(error, "out of memory");
     memset(heap, 0, sizeof *heap);
     harrow_error cause;
-    if (!build_heap(heap, config, &cause)) {
+    if (!build_heap(heap, config, format, &cause)) {
         harrow_destroy(heap);
         return null_with(error, "%s", cause.message);
     }

@@ -2,6 +2,8 @@
 #ifndef HOSTS_NATIVE_NATIVE_H
 #define HOSTS_NATIVE_NATIVE_H
 
+#include "core/heap/custom.h"
+#include "core/heap/pinned_block.h"
 #include "instance/stats.h"
 #include "os/fork_hooks.h"
 
@@ -13,12 +15,16 @@ struct harrow_type {
         struct type layout;
         struct harrow_inline_type inline_layout;
     };
-    const struct harrow_type *self; /* lets Verify tell a type from other bytes */
     const char *name;
     unsigned allocation_flags;
     unsigned number; /* from 0, in order of definition */
     harrow_finalizer *finalizer;
     void *finalizer_data;
+    harrow_trace_callback *trace;
+    struct custom_layout custom;    /* if its descriptor says so */
+    struct handle *owner;           /* long weak, or NULL */
+    struct harrow_type *next_owned; /* under the heap's type_lock */
+    void *block;                    /* the allocation that this lies in */
 };
 
 /* A blocked thread goes on running, so the collector reads a copy of its registers and its latest frame. */
@@ -38,6 +44,7 @@ struct harrow_thread {
         };
     };
     harrow_heap *heap;
+    struct pinned_block pinned;     /* its own while it runs */
     harrow_thread *next, *previous; /* under the heap's thread_lock */
     pthread_t id;
     pid_t os_id;
@@ -90,7 +97,8 @@ struct harrow_heap {
     void *root_index; /* a tree of search.h: the latest source for each callback and data */
 
     struct lock type_lock;
-    struct type_chunk *type_chunks; /* pushed atomically */
+    void *type_index; /* a tree of search.h, by address */
+    harrow_type *owned_types;
     const harrow_type *reference_array_type, *byte_array_type;
     unsigned type_count;
 
@@ -130,8 +138,17 @@ void native_free_roots(harrow_heap *heap);
 
 /* types.c */
 const char *native_type_name(void *self, const struct type *layout);
+struct object *native_type_owner(void *self, struct object *object);
+void native_free_orphaned_types(harrow_heap *heap);
 bool native_define_builtin_types(harrow_heap *heap);
 void native_free_types(harrow_heap *heap);
+
+/* type_layout.c: a type in memory of its own, or NULL. `fault` then names the field to blame. */
+harrow_type *native_build_type(struct space *space, const harrow_type_spec *spec, harrow_error *fault);
+
+/* format.c */
+bool native_read_format(const harrow_format *given, struct format *format, harrow_error *error);
+void native_report_slots(struct slot_report *report, struct object *object);
 
 /* finalizer.c */
 void native_wake_finalizer(harrow_heap *heap);

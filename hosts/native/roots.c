@@ -104,12 +104,16 @@ static void store_later(harrow_root_visitor *roots, struct object **slot, struct
 void harrow_visit_roots(harrow_root_visitor *roots, void *slots, size_t count) {
     struct root_visitor *visitor = roots->visitor;
     for (struct object **slot = slots; slot < (struct object **)slots + count; slot++) {
-        struct object *value = load_relaxed(slot);
-        if (!is_reference(roots->map, value))
+        struct object *value = load_relaxed(slot), *object = value;
+        if (!decode_reference(roots->map, &object))
             continue;
-        visitor->visit(visitor, visitor->pass == ROOTS_SLIDE ? &value : slot, 0);
-        if (visitor->pass == ROOTS_SLIDE && value != *slot)
-            store_later(roots, slot, value);
+        struct object *now = object;
+        bool is_direct = visitor->pass != ROOTS_SLIDE && value == object;
+        visitor->visit(visitor, is_direct ? slot : &now, 0);
+        if (now != object && visitor->pass == ROOTS_SLIDE)
+            store_later(roots, slot, redirect(value, object, now));
+        else if (now != object)
+            store_relaxed(slot, redirect(value, object, now));
     }
 }
 

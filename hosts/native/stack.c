@@ -1,6 +1,7 @@
 /* See stack.h. Stacks hold red zones and other threads' variables, so sanitizers must not check these reads.
  */
 #include "hosts/native/stack.h"
+#include "core/trace/roots.h"
 
 #include <stdlib.h>
 
@@ -54,30 +55,21 @@ UNCHECKED void stack_snapshot(harrow_thread *thread, const void *frame_top) {
     thread->snapshot.fake_stack = __asan_get_current_fake_stack ? __asan_get_current_fake_stack() : NULL;
 }
 
-static UNCHECKED void scan_words(struct root_visitor *visitor, const struct address_map *map, uintptr_t from,
-                                 uintptr_t to) {
-    for (uintptr_t at = round_up(from, WORD_BYTES); at + WORD_BYTES <= to; at += WORD_BYTES) {
-        struct object *value = *(struct object *const volatile *)at;
-        if (address_of(value) - map->base < map->bytes)
-            visitor->visit(visitor, &value, ROOT_INTERIOR | ROOT_PINNED);
-    }
-}
-
 void scan_conservatively(struct root_visitor *visitor, const struct address_map *map, uintptr_t from,
                          uintptr_t to) {
     if (visitor->pass == ROOTS_GATHER)
-        scan_words(visitor, map, from, to);
+        visit_ambiguous_words(visitor, map, from, to);
 }
 
 static UNCHECKED void scan_frames(const harrow_thread *thread, struct root_visitor *visitor, uintptr_t from,
                                   uintptr_t to) {
     const struct address_map *map = &space_of(thread->heap)->map;
-    scan_words(visitor, map, from, to);
+    visit_ambiguous_words(visitor, map, from, to);
     for (uintptr_t at = from; thread->snapshot.fake_stack && at < to; at += WORD_BYTES) {
         void *frame_from, *frame_to;
         if (__asan_addr_is_in_fake_stack(thread->snapshot.fake_stack, *(void *const volatile *)at,
                                          &frame_from, &frame_to))
-            scan_words(visitor, map, address_of(frame_from), address_of(frame_to));
+            visit_ambiguous_words(visitor, map, address_of(frame_from), address_of(frame_to));
     }
 }
 

@@ -61,12 +61,13 @@ void native_while_blocked(void *self, void (*body)(void *), void *argument) {
  * other at every access, which makes allocation four times as slow. */
 static harrow_thread *allocate_thread(void) {
     enum { CACHE_WAY_BYTES = 4096, CROWDED_BYTES = 512 };
-    char *block =
-        aligned_alloc(UNSHARED_BYTES, CROWDED_BYTES + round_up(sizeof(harrow_thread), UNSHARED_BYTES));
+    char *block = aligned_alloc(UNSHARED_BYTES, UNSHARED_BYTES + CROWDED_BYTES +
+                                                    round_up(sizeof(harrow_thread), UNSHARED_BYTES));
     if (!block)
         return NULL;
-    bool is_crowded = address_of(block) % CACHE_WAY_BYTES < CROWDED_BYTES;
-    harrow_thread *thread = (harrow_thread *)(block + (is_crowded ? CROWDED_BYTES : 0));
+    char *start = block + UNSHARED_BYTES; /* the word before is the inline barrier's too */
+    bool is_crowded = address_of(start) % CACHE_WAY_BYTES < CROWDED_BYTES;
+    harrow_thread *thread = (harrow_thread *)(start + (is_crowded ? CROWDED_BYTES : 0));
     memset(thread, 0, sizeof *thread);
     thread->block = block;
     return thread;
@@ -88,6 +89,7 @@ harrow_thread *harrow_attach(harrow_heap *heap, unsigned flags) {
     thread->state.cards = space->cards.origin;
     thread->state.heap_base = space->map.base;
     thread->state.heap_bytes = space->map.bytes;
+    ((uintptr_t *)thread)[-1] = address_of(strip_tag(&space->map, UINTPTR_MAX));
     thread->heap = heap;
     thread->id = pthread_self();
     thread->os_id = gettid();
@@ -109,6 +111,7 @@ harrow_thread *harrow_attach(harrow_heap *heap, unsigned flags) {
 
 static void unlist(harrow_heap *heap, harrow_thread *thread) {
     instance_retire_context(&heap->instance, &thread->context);
+    pinned_block_retire(space_of(heap), &thread->pinned);
     *(thread->previous ? &thread->previous->next : &heap->threads) = thread->next;
     if (thread->next)
         thread->next->previous = thread->previous;
@@ -182,8 +185,10 @@ void native_resume_threads(void *self) {
 }
 
 void native_visit_contexts(void *self, context_visitor *visit, void *context) {
-    for (harrow_thread *thread = ((harrow_heap *)self)->threads; thread; thread = thread->next)
+    for (harrow_thread *thread = ((harrow_heap *)self)->threads; thread; thread = thread->next) {
         visit(&thread->context, context);
+        pinned_block_retire(space_of(self), &thread->pinned);
+    }
 }
 
 void native_watch_writes(void *self, bool enabled) {

@@ -10,7 +10,9 @@
 
 #define HARROW_VERSION "0.1.0"
 
-/* Names the layouts that the inline functions are compiled against. harrow_create checks it. */
+/* Names the layouts that the inline functions are compiled against, which docs/porting.md describes.
+ * harrow_create checks it. The library also exports each inline function under its own name, for callers that
+ * are not C. */
 #define HARROW_INLINE_ABI 1
 
 #define HARROW_API __attribute__((visibility("default")))

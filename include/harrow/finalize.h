@@ -22,5 +22,14 @@ HARROW_API bool harrow_dispose(harrow_thread *thread, void *object);
 /* Returns when the finalizers that were ready have run. In a finalizer it returns at once. */
 HARROW_API void harrow_wait_for_finalizers(harrow_thread *thread);
 
+/* ---- The same for single objects of any type, on a thread of your choice ---- */
+
+/* Once the object is found dead, it and all that it refers to are kept until it has been taken. It is queued
+ * once for each call. False if there is no memory. */
+HARROW_API bool harrow_guard(harrow_thread *thread, void *object);
+
+/* The next guarded object that was found dead, or NULL. Neither function is a safepoint. */
+HARROW_API void *harrow_take_dead(harrow_thread *thread);
+
 HARROW_END_DECLS
 #endif

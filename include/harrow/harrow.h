@@ -6,6 +6,7 @@
 #include <harrow/config.h>
 #include <harrow/control.h>
 #include <harrow/finalize.h>
+#include <harrow/format.h>
 #include <harrow/handle.h>
 #include <harrow/heap.h>
 #include <harrow/inspect.h>

@@ -1,7 +1,8 @@
 /* Types, allocation and the write barrier.
  *
  * A reference is the address of an object's first byte. A reference slot may also hold NULL, a tagged value
- * (any of the low three bits set) or an address outside the heap; the collector leaves those alone. */
+ * (any of the low three bits set) or an address outside the heap; the collector leaves those alone.
+ * For tagged references, see format.h. */
 #ifndef HARROW_OBJECT_H
 #define HARROW_OBJECT_H
 
@@ -28,10 +29,24 @@ enum harrow_type_flags {
     HARROW_TYPE_ARRAY = 1 << 0,
     /* Its finalizer runs after the ordinary ones that are ready at the same time. Not for arrays. */
     HARROW_TYPE_CRITICAL_FINALIZER = 1 << 1,
+    /* Whatever a word of the object points into stays alive and in place, as does the object. It needs no
+     * offsets and no barrier, but every collection scans it. */
+    HARROW_TYPE_CONSERVATIVE = 1 << 2,
+    /* The trace callback may also be called while the program runs, which keeps it out of pauses. Then memory
+     * that it has once reported must stay valid, and hold only what a slot may, for as long as the object
+     * exists. */
+    HARROW_TYPE_CONCURRENT_TRACE = 1 << 3,
 };
 
 /* `thread` is running and its stack is scanned, so a finalizer may do whatever other code does. */
 typedef void harrow_finalizer(harrow_thread *thread, void *object, void *data);
+
+typedef struct harrow_tracer harrow_tracer;
+
+/* Reports slots that offsets cannot describe, through the functions in format.h: each once, and the same
+ * whenever the object is the same. It runs with the program stopped, on any thread and on several at once,
+ * for new, live and dead objects. It must not change anything, wait, or read another object. */
+typedef void harrow_trace_callback(harrow_tracer *tracer, void *object);
 
 typedef struct harrow_type_spec {
     size_t size;
@@ -42,6 +57,22 @@ typedef struct harrow_type_spec {
     unsigned flags;
     harrow_finalizer *finalizer; /* or NULL; see finalize.h */
     void *finalizer_data;
+
+    /* An array may have a fixed part, which begins with its harrow_array. The elements are then its tail. */
+    size_t fixed_bytes; /* offsetof the tail */
+    const size_t *fixed_reference_offsets;
+    size_t fixed_reference_count;
+
+    /* Both are given as reference_offsets are, and need the barrier. They are cleared when a long weak handle
+     * would be. */
+    const size_t *weak_offsets;
+    size_t weak_count;
+    const size_t *ephemeron_offsets; /* of each key; the next slot is a value that lives as long as the key */
+    size_t ephemeron_count;
+    uint64_t cleared_value; /* that they then hold; not a reference */
+
+    harrow_trace_callback *trace; /* or NULL */
+    void *class_data;             /* yours: see harrow_class_of */
 } harrow_type_spec;
 
 /* The type lasts as long as the heap. Any thread may call this. Returns NULL for a bad spec. */
@@ -60,6 +91,7 @@ struct harrow_inline_type {
     uint32_t base_bytes;
     uintptr_t object_bytes;       /* too large for any context if harrow_new must take the slow path */
     uintptr_t array_length_bound; /* shorter arrays may be allocated inline */
+    void *class_data;
 };
 
 enum { HARROW_REGION_SHIFT = 19, HARROW_CARD_BYTE_SHIFT = 11, HARROW_CARD_SHIFT = 8 };
@@ -112,11 +144,26 @@ HARROW_INLINE size_t harrow_length(const void *array) {
     return ((const harrow_array *)array)->length;
 }
 
+/* For an array with no fixed part. */
 HARROW_INLINE void *harrow_elements(void *array) {
     return (harrow_array *)array + 1;
 }
 
 typedef const void *__attribute__((may_alias)) harrow_any_slot;
+
+HARROW_INLINE uint8_t harrow_inline_age(const struct harrow_inline_state *state, uintptr_t address) {
+    return *(const uint8_t *)(state->generations + (address >> HARROW_REGION_SHIFT));
+}
+
+/* Whether the collector must be told that the slot at `address` now refers to `target`. */
+HARROW_INLINE bool harrow_inline_is_news(const struct harrow_inline_state *state, uintptr_t address,
+                                         uint8_t holder_age, uintptr_t target) {
+    if (harrow_inline_age(state, target) >= holder_age)
+        return state->watching_writes;
+    uint8_t cards = __atomic_load_n((const uint8_t *)(state->cards + (address >> HARROW_CARD_BYTE_SHIFT)),
+                                    __ATOMIC_RELAXED);
+    return !(cards >> (address >> HARROW_CARD_SHIFT & 7) & 1);
+}
 
 /* Writes `value` to a reference slot of an object in this heap. Every such write must come through here or
  * harrow_copy, with one exception: an object under 8,000 bytes that harrow_new or harrow_new_array has just
@@ -127,22 +174,16 @@ HARROW_INLINE void harrow_store(harrow_thread *thread, void *slot, const void *v
     const struct harrow_inline_state *state = harrow_inline_state_of(thread);
     uintptr_t address = (uintptr_t)slot, target = (uintptr_t)value;
     __atomic_store_n((harrow_any_slot *)slot, value, __ATOMIC_RELAXED);
-    uint8_t holder_age = *(const uint8_t *)(state->generations + (address >> HARROW_REGION_SHIFT));
+    uint8_t holder_age = harrow_inline_age(state, address);
     if (__builtin_expect(holder_age == 0, 1) || target - state->heap_base >= state->heap_bytes ||
         (target & 7))
         return;
-    if (*(const uint8_t *)(state->generations + (target >> HARROW_REGION_SHIFT)) < holder_age) {
-        uint8_t cards = __atomic_load_n((const uint8_t *)(state->cards + (address >> HARROW_CARD_BYTE_SHIFT)),
-                                        __ATOMIC_RELAXED);
-        if (!(cards >> (address >> HARROW_CARD_SHIFT & 7) & 1))
-            harrow_store_slow(thread, slot, value);
-    } else if (state->watching_writes) {
+    if (harrow_inline_is_news(state, address, holder_age, target))
         harrow_store_slow(thread, slot, value);
-    }
 }
 
 /* Copies `count` elements between two arrays of one type, like memmove, with the barrier. Returns false,
- * having copied nothing, if the types differ or a range is out of bounds. */
+ * having copied nothing, if the types differ or have a trace callback, or a range is out of bounds. */
 HARROW_API bool harrow_copy(harrow_thread *thread, void *to_array, size_t to_index, const void *from_array,
                             size_t from_index, size_t count);
 

@@ -1,4 +1,5 @@
 /* A reference descriptor yields exactly the slots that it was written from, for every small layout. */
+#include "core/heap/descriptors.h"
 #include "core/heap/edges.h"
 #include "tests/support/random.h"
 #include "tests/support/testing.h"
@@ -34,11 +35,23 @@ static uint64_t slots_found(const struct object *object, size_t from_word, size_
 }
 
 static void write_map(struct mapped_type *mapped, uint64_t references) {
-    size_t offsets[MAX_WORDS], count = 0;
-    for (; references; references &= references - 1)
-        offsets[count++] = (size_t)__builtin_ctzll(references) * WORD_BYTES;
-    mapped->type.flags |= count ? TYPE_HAS_REFERENCES : 0;
-    descriptor_write(&mapped->type, offsets, count);
+    struct edge_run runs[MAX_WORDS];
+    size_t count = 0;
+    for (; references; references &= references - 1) {
+        size_t offset = (size_t)__builtin_ctzll(references) * WORD_BYTES;
+        if (!count || runs[count - 1].to != offset)
+            runs[count++] = (struct edge_run){offset, offset, EDGE_STRONG};
+        runs[count - 1].to += WORD_BYTES;
+    }
+    if (!count)
+        return;
+    mapped->type.flags |= TYPE_HAS_REFERENCES;
+    if (!(mapped->type.flags & TYPE_IS_ARRAY))
+        descriptor_write_series(&mapped->type, runs, count);
+    else if (runs->to - runs->from == type_element_bytes(&mapped->type))
+        descriptor_write_tail(&mapped->type, ARRAY_ELEMENTS_OFFSET, HEADER_BYTES);
+    else
+        descriptor_write_steps(&mapped->type, runs, count);
     for (size_t i = 0; i < COUNT_OF(mapped->map) - descriptor_bytes(count) / WORD_BYTES; i++)
         assert_int_equal(mapped->map[i], 0);
 }

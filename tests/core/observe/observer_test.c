@@ -4,8 +4,8 @@
 
 #include <string.h>
 
-/* A letter for each event: ( and ) for a pause, . for a run of phases, E for ended and P for published. It is
- * a capital while the program is stopped. */
+/* A letter for each event: ( and ) for a pause, . for a run of phases and survivors, E for ended and P for
+ * published. It is a capital while the program is stopped. */
 static struct story {
     struct observer observer;
     const struct space *space;
@@ -15,7 +15,7 @@ static struct story {
 static void tell(void *self, const struct event *event) {
     (void)self;
     size_t length = strlen(story.text);
-    const char *letters = story.space->is_paused ? "(.)EP" : "???ep";
+    const char *letters = story.space->is_paused ? "(..)EP" : "????ep";
     if (length == 0 || letters[event->kind] != '.' || story.text[length - 1] != '.')
         story.text[length] = letters[event->kind];
 }

@@ -1,0 +1,186 @@
+/* See custom.h. */
+#include "core/heap/custom.h"
+
+#include "core/heap/cards.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* ---- Reports ---- */
+
+static void report_init(struct slot_report *report) {
+    report->runs = report->inline_runs;
+    report->capacity = INLINE_REPORTED_RUNS;
+    report->count = report->skipped_count = report->total_count = 0;
+}
+
+static void report_release(const struct slot_report *report) {
+    if (report->runs != report->inline_runs)
+        free(report->runs);
+}
+
+static bool report_grow(struct slot_report *report) {
+    struct edge_run *runs = malloc(4 * report->capacity * sizeof *runs);
+    if (!runs)
+        return false;
+    memcpy(runs, report->runs, report->count * sizeof *runs);
+    report_release(report);
+    report->runs = runs, report->capacity *= 4;
+    return true;
+}
+
+void slot_report_add(struct slot_report *report, struct edge_run run) {
+    if (report->total_count++ == report->skipped_count + report->count &&
+        (report->count < report->capacity || report_grow(report)))
+        report->runs[report->count++] = run;
+}
+
+/* Asks for the runs after those that it holds. */
+static void report_more(struct slot_report *report, const struct custom_layout *layout,
+                        struct object *object) {
+    report->skipped_count += report->count;
+    report->count = report->total_count = 0;
+    layout->report(report, object);
+}
+
+/* ---- The cursor ---- */
+
+void custom_start(struct custom_cursor *cursor, const struct object *object, const struct type *type,
+                  uintptr_t low, uintptr_t high) {
+    const struct custom_layout *layout = cursor->layout = custom_layout_of(type);
+    const struct space *space = layout->space;
+    uintptr_t start = address_of(object) - space->map.header_bytes, tail = start + type->base_bytes;
+    cursor->object = (struct object *)object;
+    cursor->object_end = start + object_bytes_as(object, type);
+    cursor->low = low, cursor->high = smaller(high, cursor->object_end);
+    cursor->fixed_index = cursor->element_index = cursor->reported_index = 0;
+    cursor->element_bytes = type_element_bytes(type);
+    cursor->element = layout->element_count && low > tail ? low - (low - tail) % cursor->element_bytes : tail;
+    cursor->pairs = (struct edge_run){0};
+    report_init(&cursor->report);
+    if (layout->report && (space->is_paused || layout->reports_beside_program))
+        report_more(&cursor->report, layout, cursor->object);
+    else if (layout->report)
+        watch_defer(space, larger(low, address_of(object)), cursor->high);
+}
+
+static struct edge_run shifted(struct edge_run run, uintptr_t origin) {
+    return (struct edge_run){origin + run.from, origin + run.to, run.kind};
+}
+
+static struct edge_run next_in_tail(struct custom_cursor *cursor) {
+    const struct custom_layout *layout = cursor->layout;
+    struct edge_run run = shifted(layout->element[cursor->element_index], cursor->element);
+    if (run.to - run.from == cursor->element_bytes) {
+        run.to = cursor->element = cursor->object_end;
+    } else if (layout->element_count == 1 && run.to - run.from == WORD_BYTES) {
+        run.from += run.from < cursor->low ? cursor->element_bytes : 0;
+        run.to = cursor->element = cursor->object_end;
+        cursor->stride = cursor->element_bytes / WORD_BYTES;
+    } else if (++cursor->element_index == layout->element_count) {
+        cursor->element_index = 0;
+        cursor->element += cursor->element_bytes;
+    }
+    return run;
+}
+
+static bool next_unclipped(struct custom_cursor *cursor, struct edge_run *run) {
+    const struct custom_layout *layout = cursor->layout;
+    struct slot_report *report = &cursor->report;
+    if (cursor->fixed_index < layout->fixed_count) {
+        *run = shifted(layout->fixed[cursor->fixed_index++], address_of(cursor->object));
+        run->to = run->kind == EDGE_AMBIGUOUS ? cursor->object_end : run->to;
+        return true;
+    }
+    if (layout->element_count && cursor->element < cursor->high) {
+        *run = next_in_tail(cursor);
+        return true;
+    }
+    if (cursor->reported_index == report->count &&
+        report->skipped_count + report->count < report->total_count) {
+        report_more(report, layout, cursor->object);
+        cursor->reported_index = 0;
+    }
+    if (cursor->reported_index == report->count)
+        return false;
+    *run = report->runs[cursor->reported_index++];
+    return true;
+}
+
+/* Leaves only the slots whose places are in the range. */
+static struct edge_run clipped(struct custom_cursor *cursor, struct edge_run run) {
+    uintptr_t start = address_of(cursor->object);
+    cursor->is_outside = run.from < start || run.from >= cursor->object_end;
+    if (!cursor->is_outside)
+        return (struct edge_run){larger(run.from, cursor->low), smaller(run.to, cursor->high), run.kind};
+    return start >= cursor->low ? run : (struct edge_run){0};
+}
+
+bool custom_next(struct custom_cursor *cursor) {
+    struct edge_run *pairs = &cursor->pairs;
+    for (struct edge_run run; pairs->from >= pairs->to;) {
+        cursor->stride = 1;
+        if (!next_unclipped(cursor, &run)) {
+            report_release(&cursor->report);
+            return false;
+        }
+        cursor->run = clipped(cursor, run);
+        if (run.kind == EDGE_KEY)
+            *pairs = cursor->run, cursor->first_key = run.from;
+        else if (cursor->run.from < cursor->run.to)
+            return true;
+    }
+    bool is_value = (pairs->from - cursor->first_key) / WORD_BYTES % 2;
+    cursor->run = (struct edge_run){pairs->from, pairs->from + WORD_BYTES, is_value ? EDGE_VALUE : EDGE_KEY};
+    pairs->from += WORD_BYTES;
+    return true;
+}
+
+/* ---- Checking a callback ---- */
+
+static int compare_runs(const void *left, const void *right) {
+    const struct edge_run *a = left, *b = right;
+    return (a->from > b->from) - (a->from < b->from);
+}
+
+void edge_runs_sort(struct edge_run *runs, size_t count) {
+    qsort(runs, count, sizeof *runs, compare_runs);
+}
+
+static void report_in_order(struct slot_report *report, struct object *object) {
+    report_init(report);
+    report_more(report, custom_layout_of(object->type), object);
+    edge_runs_sort(report->runs, report->count);
+}
+
+static const char *fault_in(const struct slot_report *first, const struct slot_report *second,
+                            const struct object *object) {
+    const struct address_map *map = &custom_layout_of(object->type)->space->map;
+    uintptr_t start = address_of(object), end = start - map->header_bytes + object_bytes(object);
+    if (first->total_count != second->total_count)
+        return "different slots when it is asked twice";
+    for (size_t i = 0; first->count == first->total_count && i < smaller(first->count, second->count); i++) {
+        struct edge_run run = first->runs[i], again = second->runs[i];
+        if (run.from != again.from || run.to != again.to || run.kind != again.kind)
+            return "different slots when it is asked twice";
+        if (i > 0 && run.from < first->runs[i - 1].to)
+            return "a slot twice";
+        if (run.from % WORD_BYTES || (in_space(map, (void *)run.from) && (run.from <= start || run.to > end)))
+            return "a slot that is not aligned, or is in another object";
+    }
+    return NULL;
+}
+
+const char *custom_report_fault(struct object *object) {
+    const struct custom_layout *layout = custom_layout_of(object->type);
+    if (!layout || !layout->report)
+        return NULL;
+    require_paused(layout->space);
+    struct slot_report first, second;
+    report_in_order(&first, object);
+    report_in_order(&second, object);
+    const char *fault = fault_in(&first, &second, object);
+    report_release(&first);
+    report_release(&second);
+    return fault;
+}

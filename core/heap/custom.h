@@ -1,0 +1,79 @@
+/* The slots of objects that .NET's descriptors cannot describe: weak ones, those of a fixed part with a tail,
+ * those that the host reports by a callback, and words that only may be references.
+ *
+ * Every slot has a place in the heap, whose card and page stand for it. That is its own address or, for a
+ * slot in memory that the object owns outside the heap, the object's. Any thread may enter, for an object
+ * that it knows to be valid; but only the collector's may if the type has a callback. */
+#ifndef CORE_HEAP_CUSTOM_H
+#define CORE_HEAP_CUSTOM_H
+
+#include "core/heap/space.h"
+
+enum edge_kind {
+    EDGE_STRONG,
+    EDGE_TO_OWNER,  /* from an instance of a collectible type; the object's own address stands for its slot */
+    EDGE_AMBIGUOUS, /* stands for a whole run of words, whose targets must stay in place */
+    EDGE_WEAK,      /* this and the rest keep nothing alive by themselves: see core/trace/weak_slots.h */
+    EDGE_KEY,       /* of an ephemeron, whose value is the next slot */
+    EDGE_VALUE,
+};
+
+/* Consecutive slots. In a layout `from` and `to` are offsets, and EDGE_KEY stands for whole ephemerons. */
+struct edge_run {
+    uintptr_t from, to;
+    enum edge_kind kind;
+};
+
+void edge_runs_sort(struct edge_run *runs, size_t count);
+
+enum { INLINE_REPORTED_RUNS = 8 };
+
+/* What a callback has reported. With no memory for all, it is asked again for the rest. */
+struct slot_report {
+    struct edge_run *runs;
+    size_t count, capacity;
+    size_t skipped_count, total_count;
+    struct edge_run inline_runs[INLINE_REPORTED_RUNS];
+};
+
+void slot_report_add(struct slot_report *report, struct edge_run run);
+
+struct custom_layout {
+    const struct space *space;
+    const struct edge_run *fixed, *element; /* within the object, and within each element of its tail */
+    size_t fixed_count, element_count;
+    uintptr_t cleared_value;                                           /* for weak slots */
+    bool is_ambiguous;                                                 /* all of the object is */
+    void (*report)(struct slot_report *report, struct object *object); /* optional */
+    /* Otherwise a step of a cycle leaves the object to a pause: see watch_defer. */
+    bool reports_beside_program;
+};
+
+ALWAYS_INLINE const struct custom_layout *custom_layout_of(const struct type *type) {
+    return type_is_custom(type) ? ((const struct custom_layout *const *)type)[-2] : NULL;
+}
+
+/* Steps through the runs whose places lie in [low, high). It must be taken to its end. */
+struct custom_cursor {
+    struct edge_run run; /* the one just found, by address */
+    size_t stride;       /* in words, from one of its slots to the next */
+    bool is_outside;     /* the object */
+
+    const struct custom_layout *layout;
+    struct object *object;
+    uintptr_t low, high, object_end;
+    size_t fixed_index, element_index, element_bytes, reported_index;
+    uintptr_t element;
+    struct edge_run pairs; /* what is left of a run of ephemerons */
+    uintptr_t first_key;
+    struct slot_report report;
+};
+
+void custom_start(struct custom_cursor *cursor, const struct object *object, const struct type *type,
+                  uintptr_t low, uintptr_t high);
+bool custom_next(struct custom_cursor *cursor);
+
+/* In a pause: what is wrong with what the object's callback reports, or NULL. */
+const char *custom_report_fault(struct object *object);
+
+#endif

@@ -1,0 +1,95 @@
+/* All that the machine knows of Harrow. Part of vm.h. */
+#include <stdlib.h>
+
+/* A table's entries are from malloc, so only a callback can say where they are. */
+static inline void trace_table(harrow_tracer *tracer, void *object) {
+    struct table *table = object;
+    harrow_trace_slots(tracer, table->entries, 2 * (size_t)table->capacity);
+}
+
+static inline void report_roots(harrow_root_visitor *visitor, void *data) {
+    struct vm *vm = data;
+    harrow_visit_roots(visitor, vm->stack, (size_t)(vm->top - vm->stack));
+    harrow_visit_roots(visitor, vm->slots, vm->slot_count);
+    harrow_visit_roots(visitor, &vm->atoms, 1);
+}
+
+static inline void memory_open(struct vm *vm) {
+    static const harrow_format format = {.size = sizeof format,
+                                         .address_mask = ADDRESS_MASK,
+                                         .prefix_mask = -NUMBER_OFFSET,
+                                         .tag_bits = KIND_BITS,
+                                         .reference_tags = (1 << KIND_COUNT) - (1 << STRING),
+                                         .flags = HARROW_FORMAT_ONLY_TAGGED | HARROW_FORMAT_NO_HEADER};
+    static const size_t first[] = {0};
+    static const harrow_type_spec specs[KIND_COUNT] = {
+        [STRING] = {.name = "string", .bytes = 1, .fixed_bytes = offsetof(struct string, text)},
+        [TUPLE] = {.name = "tuple", .bytes = sizeof(value), .reference_offsets = first, .reference_count = 1},
+        [CLOSURE] = {.name = "closure",
+                     .bytes = sizeof(value),
+                     .reference_offsets = first,
+                     .reference_count = 1,
+                     .fixed_bytes = sizeof(struct closure)},
+        [TABLE] = {.name = "table", .bytes = 1, .fixed_bytes = sizeof(struct table), .trace = trace_table},
+        [ATOMS] = {.name = "atoms", .bytes = sizeof(struct atom), .weak_offsets = first, .weak_count = 1}};
+    struct memory *memory = &vm->memory;
+    harrow_error error = {"out of memory"};
+    if (!(memory->heap = harrow_create_with_format(NULL, &format, &error)) ||
+        !(memory->thread = harrow_attach(memory->heap, HARROW_ATTACH_EXACT)) ||
+        !harrow_add_root_callback(memory->thread, report_roots, vm))
+        fail("%s", error.message);
+    for (enum kind kind = STRING; kind < KIND_COUNT; kind++) {
+        harrow_type_spec spec = specs[kind];
+        spec.size = sizeof spec, spec.flags = HARROW_TYPE_ARRAY;
+        if (!(memory->types[kind] = harrow_define_type(memory->heap, &spec, &error)))
+            fail("%s", error.message);
+    }
+}
+
+/* A dead table may still be traced, so it is left empty. */
+static inline void empty_dead_tables(struct vm *vm) {
+    for (struct table *dead; (dead = harrow_take_dead(vm->memory.thread)); dead->capacity = 0)
+        free(dead->entries);
+}
+
+/* What a dead table holds dies only once the table has been taken. */
+static inline void memory_collect(struct vm *vm) {
+    harrow_collect(vm->memory.thread, HARROW_MAX_GENERATION, HARROW_COLLECT_FORCED);
+    empty_dead_tables(vm);
+    harrow_collect(vm->memory.thread, HARROW_MAX_GENERATION, HARROW_COLLECT_FORCED);
+}
+
+/* The object may be filled in by plain assignment, if it has at most MAX_LOCALS values. */
+static inline void *memory_new(struct vm *vm, enum kind kind, size_t length) {
+    void *object = harrow_new_array(vm->memory.thread, vm->memory.types[kind], length);
+    if (!object)
+        fail("%s", harrow_last_error(vm->memory.thread));
+    return object;
+}
+
+static inline void memory_store(struct vm *vm, const void *object, value *slot, value contents) {
+    harrow_store_owned(vm->memory.thread, object, slot, contents);
+}
+
+static inline void memory_store_weak(struct vm *vm, value *slot, value contents) {
+    harrow_store_value(vm->memory.thread, slot, contents);
+}
+
+/* Gives the table zeroed entries. Its old ones are the caller's, for memory_free_entries. */
+static inline void memory_new_entries(struct vm *vm, struct table *table, uint32_t capacity) {
+    empty_dead_tables(vm);
+    if ((!table->capacity && !harrow_guard(vm->memory.thread, table)) ||
+        !(table->entries = calloc(capacity, sizeof(struct entry))))
+        fail("out of memory");
+    table->capacity = capacity;
+}
+
+static inline void memory_free_entries(struct entry *entries) {
+    free(entries);
+}
+
+static inline void memory_close(struct vm *vm) {
+    vm->top = vm->stack, vm->slot_count = 0;
+    memory_collect(vm);
+    harrow_destroy(vm->memory.heap);
+}

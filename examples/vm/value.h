@@ -1,0 +1,49 @@
+/* Values are NaN-boxed in 64 bits. A number is its double plus 2^48, which leaves the patterns whose top 16
+ * bits are zero to everything else. Those have a kind in their low three bits, and an object's address in the
+ * rest. */
+#ifndef EXAMPLES_VM_VALUE_H
+#define EXAMPLES_VM_VALUE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef uint64_t value;
+
+enum kind { STRING = 1, TUPLE, CLOSURE, TABLE, ATOMS, KIND_COUNT, KIND_BITS = 3 };
+
+#define NIL ((value)0)
+#define TRUE ((value)7)
+#define NUMBER_OFFSET ((value)1 << 48)
+#define ADDRESS_MASK (NUMBER_OFFSET - (1 << KIND_BITS))
+
+union number_bits {
+    double number;
+    value bits;
+};
+
+static inline value from_number(double number) {
+    return (union number_bits){number}.bits + NUMBER_OFFSET;
+}
+
+static inline double to_number(value any) {
+    return (union number_bits){.bits = any - NUMBER_OFFSET}.number;
+}
+
+static inline bool is_number(value any) {
+    return any >= NUMBER_OFFSET;
+}
+
+static inline value from_object(const void *object, enum kind kind) {
+    return (uintptr_t)object | kind;
+}
+
+static inline void *to_object(value any) {
+    return (void *)(any & ADDRESS_MASK);
+}
+
+static inline bool is_a(value any, enum kind kind) {
+    return (any & ~ADDRESS_MASK) == kind;
+}
+
+#endif

@@ -1,0 +1,249 @@
+/* Checks a program's spec of a type, and builds the type in the core's format. One of .NET's descriptors is
+ * used wherever one fits, since those are scanned fastest. No state; any thread. */
+#include "core/heap/descriptors.h"
+#include "hosts/native/native.h"
+#include "instance/allocate.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_ELEMENT_BYTES = UINT16_MAX, MAX_STRUCT_BYTES = INT32_MAX };
+enum {
+    KNOWN_FLAGS = HARROW_TYPE_ARRAY | HARROW_TYPE_CRITICAL_FINALIZER | HARROW_TYPE_CONSERVATIVE |
+                  HARROW_TYPE_CONCURRENT_TRACE
+};
+
+/* As object_bytes, this sends harrow_new to the slow path. */
+static const uintptr_t never_inline_bytes = (uintptr_t)1 << 62;
+
+static bool is_array(const harrow_type_spec *spec) {
+    return spec->flags & HARROW_TYPE_ARRAY;
+}
+
+static size_t tail_offset(const harrow_type_spec *spec) {
+    return spec->fixed_bytes ? spec->fixed_bytes : ARRAY_ELEMENTS_OFFSET;
+}
+
+/* Of the struct, or of one element. */
+static size_t listed_count(const harrow_type_spec *spec) {
+    return spec->reference_count + spec->weak_count + spec->ephemeron_count;
+}
+
+/* ---- Checking a spec ---- */
+
+static const char *fault_in_options(const struct space *space, const harrow_type_spec *spec) {
+    if (spec->flags & ~(unsigned)KNOWN_FLAGS)
+        return "it has flags that this version does not know";
+    if ((spec->flags & HARROW_TYPE_CRITICAL_FINALIZER) && (!spec->finalizer || is_array(spec)))
+        return "flags: only a struct with a finalizer can have a critical one";
+    if (spec->finalizer && !space->map.header_bytes)
+        return "finalizer: a heap without headers has none; use harrow_guard";
+    if ((spec->flags & HARROW_TYPE_CONCURRENT_TRACE) && !spec->trace)
+        return "trace is NULL, although flags has HARROW_TYPE_CONCURRENT_TRACE";
+    if ((spec->flags & HARROW_TYPE_CONSERVATIVE) &&
+        (listed_count(spec) || spec->fixed_reference_count || spec->trace))
+        return "flags: a conservative type takes no offsets and no trace callback";
+    if (decode_reference(&space->map, &(struct object *){object_at(spec->cleared_value)}))
+        return "cleared_value is a reference";
+    return NULL;
+}
+
+static const char *fault_in_sizes(const harrow_type_spec *spec) {
+    if (!is_array(spec) && (spec->fixed_bytes || spec->fixed_reference_count))
+        return "fixed_bytes and fixed_reference_offsets are for arrays";
+    if (!is_array(spec))
+        return spec->bytes < sizeof(harrow_object) || spec->bytes > MAX_STRUCT_BYTES
+                   ? "its bytes must cover a harrow_object and be under 2 GiB"
+                   : NULL;
+    if (spec->bytes == 0 || spec->bytes > MAX_ELEMENT_BYTES)
+        return "bytes: an element must be 1 to 65535 bytes";
+    if (tail_offset(spec) < sizeof(harrow_array) || tail_offset(spec) > MAX_STRUCT_BYTES)
+        return "fixed_bytes must cover a harrow_array and be under 2 GiB";
+    if (listed_count(spec) && (spec->bytes % WORD_BYTES || tail_offset(spec) % WORD_BYTES))
+        return "bytes and fixed_bytes: an element with references must be a multiple of 8 bytes, and start "
+               "at one";
+    return NULL;
+}
+
+/* One of the spec's lists, and the bytes in which its slots must lie. */
+struct offset_list {
+    const char *name;
+    const size_t *offsets;
+    size_t count;
+    struct edge_run bounds;
+};
+
+static size_t slot_bytes(enum edge_kind kind) {
+    return kind == EDGE_KEY ? 2 * WORD_BYTES : WORD_BYTES;
+}
+
+static const char *fault_in_list(const struct offset_list *list) {
+    if (list->count && !list->offsets)
+        return "is NULL";
+    if (list->count > list->bounds.to / WORD_BYTES)
+        return "has more references than fit in its bytes";
+    for (size_t i = 0; i < list->count; i++) {
+        if (list->offsets[i] % WORD_BYTES || list->offsets[i] > list->bounds.to ||
+            list->offsets[i] + slot_bytes(list->bounds.kind) > list->bounds.to)
+            return "has an offset that is not 8-aligned, or is past the end";
+        if (list->offsets[i] < list->bounds.from)
+            return list->offsets[i] ? "has an offset inside the harrow_array"
+                                    : "has a reference at offset 0, where the harrow_object must be";
+    }
+    return NULL;
+}
+
+/* ---- Runs of slots ---- */
+
+/* Returns how many runs the lists make, in order, or SIZE_MAX if two slots coincide. */
+static size_t gather_runs(struct edge_run *runs, const struct offset_list *lists, size_t list_count) {
+    size_t slot_count = 0, count = 0;
+    for (const struct offset_list *list = lists; list < lists + list_count; list++)
+        for (size_t i = 0; i < list->count; i++)
+            runs[slot_count++] = (struct edge_run){
+                list->offsets[i], list->offsets[i] + slot_bytes(list->bounds.kind), list->bounds.kind};
+    edge_runs_sort(runs, slot_count);
+    for (size_t i = 0; i < slot_count; i++) {
+        if (count && runs[i].from < runs[count - 1].to)
+            return SIZE_MAX;
+        if (count && runs[i].from == runs[count - 1].to && runs[i].kind == runs[count - 1].kind)
+            runs[count - 1].to = runs[i].to;
+        else
+            runs[count++] = runs[i];
+    }
+    return count;
+}
+
+/* ---- Building ---- */
+
+static void set_sizes(harrow_type *type, const harrow_type_spec *spec, const struct space *space) {
+    size_t header_bytes = space->map.header_bytes;
+    type->inline_layout.object_bytes = never_inline_bytes;
+    if (is_array(spec))
+        type->layout = (struct type){TYPE_IS_ARRAY | (uint32_t)spec->bytes,
+                                     (uint32_t)(header_bytes + tail_offset(spec))};
+    else
+        type->layout.base_bytes = (uint32_t)(header_bytes + larger(round_up(spec->bytes, WORD_BYTES),
+                                                                   MIN_OBJECT_BYTES - HEADER_BYTES));
+
+    /* Registration is on the slow path. */
+    size_t bound_bytes =
+        spec->finalizer || (spec->flags & HARROW_TYPE_CONSERVATIVE) ? 0 : space->large_object_bytes;
+    if (type->layout.base_bytes < bound_bytes && is_array(spec))
+        type->inline_layout.array_length_bound =
+            (bound_bytes - 1 - type->layout.base_bytes) / spec->bytes + 1;
+    else if (type->layout.base_bytes < bound_bytes)
+        type->inline_layout.object_bytes = type->layout.base_bytes;
+}
+
+static void set_finalizer(harrow_type *type, const harrow_type_spec *spec) {
+    type->finalizer = spec->finalizer;
+    type->finalizer_data = spec->finalizer_data;
+    type->layout.flags |=
+        TYPE_HAS_FINALIZER | (spec->flags & HARROW_TYPE_CRITICAL_FINALIZER ? TYPE_FINALIZER_IS_CRITICAL : 0);
+    type->allocation_flags |= ALLOCATE_FINALIZABLE;
+}
+
+/* Whether the tail is all slots, and those of the fixed part lead straight up to it. */
+static bool is_one_run(const struct custom_layout *layout, const harrow_type_spec *spec) {
+    return is_array(spec) && spec->reference_count * WORD_BYTES == spec->bytes &&
+           (layout->fixed_count == 0 || (layout->fixed_count == 1 && layout->fixed->to == tail_offset(spec)));
+}
+
+static void write_descriptor(harrow_type *type, const harrow_type_spec *spec, struct space *space) {
+    const struct custom_layout *layout = &type->custom;
+    bool is_ordinary =
+        listed_count(spec) == spec->reference_count && !layout->report && !layout->is_ambiguous;
+    if (is_ordinary && is_one_run(layout, spec)) {
+        descriptor_write_tail(&type->layout, layout->fixed_count ? layout->fixed->from : tail_offset(spec),
+                              space->map.header_bytes);
+    } else if (is_ordinary && !is_array(spec)) {
+        descriptor_write_series(&type->layout, layout->fixed, layout->fixed_count);
+    } else if (is_ordinary && tail_offset(spec) == ARRAY_ELEMENTS_OFFSET && space->map.header_bytes) {
+        descriptor_write_steps(&type->layout, layout->element, layout->element_count);
+    } else {
+        descriptor_write_custom(&type->layout, layout);
+        store_relaxed(&space->has_custom_types, true);
+    }
+    type->layout.flags |= TYPE_HAS_REFERENCES;
+    type->allocation_flags |= ALLOCATE_HAS_REFERENCES | (layout->is_ambiguous ? ALLOCATE_PINNED : 0);
+}
+
+enum { REFERENCES, WEAK_SLOTS, EPHEMERONS, FIXED_REFERENCES, LIST_COUNT };
+
+/* Returns false if two slots coincide. */
+static bool lay_out_slots(struct custom_layout *layout, struct edge_run *runs, const harrow_type_spec *spec,
+                          const struct offset_list *lists) {
+    static const struct edge_run whole_object = {WORD_BYTES, WORD_BYTES, EDGE_AMBIGUOUS};
+    size_t count = gather_runs(runs, lists, FIXED_REFERENCES);
+    if (layout->is_ambiguous) {
+        layout->fixed = &whole_object, layout->fixed_count = 1;
+    } else if (is_array(spec)) {
+        layout->element = runs, layout->element_count = count;
+        layout->fixed = runs + listed_count(spec);
+        layout->fixed_count = gather_runs(runs + listed_count(spec), &lists[FIXED_REFERENCES], 1);
+    } else {
+        layout->fixed = runs, layout->fixed_count = count;
+    }
+    return layout->fixed_count != SIZE_MAX && layout->element_count != SIZE_MAX;
+}
+
+/* The block holds the descriptor, the type, its runs and its name. */
+static harrow_type *build(struct space *space, const harrow_type_spec *spec, const struct offset_list *lists,
+                          harrow_error *fault) {
+    size_t run_count = listed_count(spec) + spec->fixed_reference_count, name_bytes = strlen(spec->name) + 1;
+    size_t front_bytes = descriptor_bytes(run_count + 1);
+    char *block =
+        calloc(1, front_bytes + sizeof(harrow_type) + run_count * sizeof(struct edge_run) + name_bytes);
+    if (!block)
+        return null_with(fault, "out of memory");
+    harrow_type *type = (harrow_type *)(block + front_bytes);
+    struct edge_run *runs = (struct edge_run *)(type + 1);
+    *type = (harrow_type){.inline_layout.class_data = spec->class_data,
+                          .name = memcpy(runs + run_count, spec->name, name_bytes),
+                          .trace = spec->trace,
+                          .block = block,
+                          .custom = {.space = space,
+                                     .cleared_value = spec->cleared_value,
+                                     .is_ambiguous = spec->flags & HARROW_TYPE_CONSERVATIVE,
+                                     .report = spec->trace ? native_report_slots : NULL,
+                                     .reports_beside_program = spec->flags & HARROW_TYPE_CONCURRENT_TRACE}};
+    if (!lay_out_slots(&type->custom, runs, spec, lists)) {
+        free(block);
+        return null_with(fault, "a slot is listed twice among its offsets");
+    }
+    set_sizes(type, spec, space);
+    if (spec->finalizer)
+        set_finalizer(type, spec);
+    if (run_count || spec->trace || type->custom.is_ambiguous)
+        write_descriptor(type, spec, space);
+    return type;
+}
+
+harrow_type *native_build_type(struct space *space, const harrow_type_spec *spec, harrow_error *fault) {
+    size_t first = is_array(spec) ? 0 : sizeof(harrow_object);
+    const struct offset_list lists[LIST_COUNT] = {
+        [REFERENCES] = {"reference_offsets",
+                        spec->reference_offsets,
+                        spec->reference_count,
+                        {first, spec->bytes, EDGE_STRONG}},
+        [WEAK_SLOTS] = {"weak_offsets",
+                        spec->weak_offsets,
+                        spec->weak_count,
+                        {first, spec->bytes, EDGE_WEAK}},
+        [EPHEMERONS] = {"ephemeron_offsets",
+                        spec->ephemeron_offsets,
+                        spec->ephemeron_count,
+                        {first, spec->bytes, EDGE_KEY}},
+        [FIXED_REFERENCES] = {"fixed_reference_offsets",
+                              spec->fixed_reference_offsets,
+                              spec->fixed_reference_count,
+                              {sizeof(harrow_array), tail_offset(spec), EDGE_STRONG}}};
+    const char *cause = fault_in_options(space, spec);
+    if (cause || (cause = fault_in_sizes(spec)))
+        return null_with(fault, "%s", cause);
+    for (size_t i = 0; i < LIST_COUNT; i++)
+        if ((cause = fault_in_list(&lists[i])))
+            return null_with(fault, "%s %s", lists[i].name, cause);
+    return build(space, spec, lists, fault);
+}

@@ -1,0 +1,97 @@
+// Scoped forms of the calls that come in pairs, for C++11 and later. Nothing here throws.
+#ifndef HARROW_HARROW_HPP
+#define HARROW_HARROW_HPP
+
+#include <harrow/harrow.h>
+
+#include <memory>
+
+namespace harrow {
+
+struct release {
+    void operator()(harrow_heap *heap) const {
+        harrow_destroy(heap);
+    }
+    void operator()(harrow_thread *thread) const {
+        harrow_detach(thread);
+    }
+    void operator()(harrow_handle *handle) const {
+        harrow_handle_free(handle);
+    }
+};
+
+using heap = std::unique_ptr<harrow_heap, release>;
+using attachment = std::unique_ptr<harrow_thread, release>;
+
+// An exact root. It is a frame, so it can only be a local variable.
+template <class T> class root {
+  public:
+    explicit root(harrow_thread *thread, T *object = nullptr) : thread_(thread), object_(object) {
+        harrow_push_frame(thread, &frame_, &object_, 1);
+    }
+    ~root() {
+        harrow_pop_frame(thread_, &frame_);
+    }
+    root(const root &) = delete;
+    root &operator=(const root &) = delete;
+
+    root &operator=(T *object) {
+        object_ = object;
+        return *this;
+    }
+    T *get() const {
+        return object_;
+    }
+    T *operator->() const {
+        return object_;
+    }
+
+  private:
+    harrow_thread *thread_;
+    T *object_;
+    harrow_frame frame_;
+};
+
+// Owns a handle, and can be moved. It is false if it is empty, as after a failure to make it.
+template <class T> class handle {
+  public:
+    handle() = default;
+    handle(harrow_thread *thread, T *object, harrow_handle_kind kind = HARROW_HANDLE_STRONG)
+        : handle_(harrow_handle_new(thread, kind, object)) {}
+
+    explicit operator bool() const {
+        return handle_ != nullptr;
+    }
+    T *get() const {
+        return static_cast<T *>(harrow_handle_get(handle_.get()));
+    }
+    T *operator->() const {
+        return get();
+    }
+    void set(T *object) {
+        harrow_handle_set(handle_.get(), object);
+    }
+
+  private:
+    std::unique_ptr<harrow_handle, release> handle_;
+};
+
+class blocking_region {
+  public:
+    // Inlined, so that the frame that is saved is the caller's.
+    __attribute__((always_inline)) explicit blocking_region(harrow_thread *thread) : thread_(thread) {
+        harrow_blocking_begin(thread);
+    }
+    ~blocking_region() {
+        harrow_blocking_end(thread_);
+    }
+    blocking_region(const blocking_region &) = delete;
+    blocking_region &operator=(const blocking_region &) = delete;
+
+  private:
+    harrow_thread *thread_;
+};
+
+} // namespace harrow
+
+#endif

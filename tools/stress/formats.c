@@ -1,0 +1,344 @@
+/* See formats.h. Each thread has a directory of cells, and a cell refers only to cells of a lower level,
+ * which bounds the graph. Threads share the heap, but no cells. */
+#include "tools/stress/formats.h"
+
+#include "bench/workloads/arithmetic.h"
+#include "os/atomics.h"
+#include "os/clock.h"
+#include "os/messages.h"
+
+#include <harrow/harrow.h>
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+#define ADDRESS_MASK UINT64_C(0x0000FFFFFFFFFFF8)
+
+enum {
+    DIRECTORY_ENTRIES = 3000,
+    TOP_LEVEL = 3,
+    MAX_ENTRIES = 3,
+    SHARES_OF_TIME = 32,
+    OPERATIONS_PER_CYCLE = 20000
+};
+
+static const harrow_format formats[] = {
+    {.size = sizeof(harrow_format)},
+    {sizeof(harrow_format), ~UINT64_C(7), .tag_bits = 3, .reference_tags = 0xAA,
+     .flags = HARROW_FORMAT_ONLY_TAGGED},
+    {sizeof(harrow_format), ADDRESS_MASK, UINT64_C(0xFFF8) << 48, UINT64_C(0xFFF8) << 48, 48, 3, 0xFC,
+     HARROW_FORMAT_ONLY_TAGGED | HARROW_FORMAT_NO_HEADER},
+    {sizeof(harrow_format), ADDRESS_MASK, .tag_shift = 58, .tag_bits = 6, .reference_tags = UINT64_MAX,
+     .flags = HARROW_FORMAT_NO_HEADER},
+};
+
+enum kind {
+    STRUCT,
+    STRONG,
+    OWNED,
+    CONSERVATIVE,
+    REPORTED,
+    OUTSIDE,
+    OUTSIDE_EPHEMERONS,
+    EPHEMERONS,
+    WEAK,
+    KIND_COUNT
+};
+
+struct entry {
+    uint64_t slots[2];
+    uint64_t ids[2]; /* 0: the slot was never filled */
+};
+
+struct cell {
+    harrow_array header;
+    uint64_t itself; /* a slot of the fixed part */
+    uint64_t id;
+    uint32_t level, entry_count;
+    struct entry *outside; /* from malloc, or NULL if the entries follow */
+    struct entry inside[];
+};
+
+struct run {
+    harrow_heap *heap;
+    const harrow_format *format;
+    const harrow_type *types[KIND_COUNT];
+    uint64_t deadline_ns;
+    int64_t outside_count;        /* atomic */
+    struct stress_result *result; /* its counts are atomic */
+};
+
+struct worker {
+    struct run *run;
+    pthread_t id;
+    harrow_thread *thread;
+    uint64_t random_state, next_id;
+    struct {
+        uint64_t directory, fresh;
+        uint64_t notes; /* ephemerons: entry i is keyed by the first slot of the directory's */
+    } roots;
+};
+
+/* ---- Cells ---- */
+
+static enum kind kind_of(const struct cell *cell) {
+    return (enum kind)(uintptr_t)harrow_class_of(cell);
+}
+
+static struct entry *entries_of(struct cell *cell) {
+    return cell->outside ? cell->outside : cell->inside;
+}
+
+static struct cell *cell_of(const struct run *run, uint64_t value) {
+    return (struct cell *)(value & (run->format->address_mask ? run->format->address_mask : UINT64_MAX));
+}
+
+/* The tag follows from the id. */
+static uint64_t value_of(const struct run *run, const struct cell *cell) {
+    const harrow_format *format = run->format;
+    uint64_t tag = cell->id % (1u << format->tag_bits);
+    while (format->tag_bits && !(format->reference_tags >> tag & 1))
+        tag++;
+    return (uintptr_t)cell | format->prefix | tag << format->tag_shift;
+}
+
+static void report_inside(harrow_tracer *tracer, void *object) {
+    struct cell *cell = object;
+    for (size_t i = 0; i < harrow_length(cell); i++)
+        harrow_trace_slots(tracer, cell->inside[i].slots, 2);
+}
+
+static void report_outside(harrow_tracer *tracer, void *object) {
+    struct cell *cell = object;
+    for (size_t i = 0; cell->outside && i < cell->entry_count; i++) {
+        if (kind_of(cell) == OUTSIDE)
+            harrow_trace_slots(tracer, cell->outside[i].slots, 2);
+        else
+            harrow_trace_ephemerons(tracer, cell->outside[i].slots, 1);
+    }
+}
+
+static harrow_type_spec spec_of(enum kind kind) {
+    static const size_t itself = offsetof(struct cell, itself), both[] = {0, 8};
+    static const size_t of_struct[] = {offsetof(struct cell, itself), sizeof(struct cell),
+                                       sizeof(struct cell) + 8};
+    harrow_type_spec spec = {sizeof spec,
+                             "cell",
+                             sizeof(struct entry),
+                             .flags = HARROW_TYPE_ARRAY,
+                             .fixed_bytes = sizeof(struct cell),
+                             .fixed_reference_offsets = &itself,
+                             .fixed_reference_count = kind != CONSERVATIVE,
+                             .class_data = (void *)(uintptr_t)kind};
+    if (kind == STRUCT)
+        return (harrow_type_spec){sizeof spec, "struct cell", sizeof(struct cell) + sizeof(struct entry),
+                                  of_struct, .reference_count = 3};
+    spec.reference_offsets = spec.weak_offsets = spec.ephemeron_offsets = both;
+    spec.reference_count = kind == STRONG || kind == OWNED ? 2 : 0;
+    spec.weak_count = kind == WEAK ? 2 : 0;
+    spec.ephemeron_count = kind == EPHEMERONS;
+    spec.flags |= kind == CONSERVATIVE ? HARROW_TYPE_CONSERVATIVE
+                                       : (kind == REPORTED ? HARROW_TYPE_CONCURRENT_TRACE : 0);
+    spec.trace = kind == REPORTED ? report_inside
+                                  : (kind == OUTSIDE || kind == OUTSIDE_EPHEMERONS ? report_outside : NULL);
+    return spec;
+}
+
+static unsigned below(struct worker *worker, unsigned bound) {
+    return (unsigned)high_half_below(next_random(&worker->random_state), bound);
+}
+
+static void free_the_dead(struct run *run, harrow_thread *thread) {
+    for (struct cell *cell; (cell = harrow_take_dead(thread)); subtract_relaxed(&run->outside_count, 1)) {
+        free(cell->outside);
+        cell->outside = NULL;
+    }
+}
+
+/* An owned type belongs to the latest cell that was made, and so soon dies. */
+static const harrow_type *type_for(struct worker *worker, enum kind kind) {
+    harrow_type_spec spec = spec_of(OWNED);
+    return kind == OWNED ? harrow_define_owned_type(worker->thread, &spec, (void *)worker->roots.fresh, NULL)
+                         : worker->run->types[kind];
+}
+
+/* 0 if there is no memory. */
+static uint64_t new_cell(struct worker *worker, enum kind kind, unsigned level, unsigned entry_count) {
+    bool is_outside = kind == OUTSIDE || kind == OUTSIDE_EPHEMERONS;
+    const harrow_type *type = type_for(worker, kind);
+    struct cell *cell =
+        !type ? NULL
+              : (kind == STRUCT ? harrow_new(worker->thread, type)
+                                : (below(worker, 64) ? harrow_new_array : harrow_new_pinned_array)(
+                                      worker->thread, type, is_outside ? 0 : entry_count));
+    if (!cell || (is_outside && !harrow_guard(worker->thread, cell)))
+        return 0;
+    cell->id = ++worker->next_id;
+    cell->level = level;
+    cell->outside = is_outside ? calloc(entry_count, sizeof(struct entry)) : NULL;
+    cell->entry_count = kind == STRUCT ? 1 : (is_outside && !cell->outside ? 0 : entry_count);
+    add_relaxed(&worker->run->outside_count, is_outside);
+    harrow_store_value(worker->thread, &cell->itself, value_of(worker->run, cell));
+    return value_of(worker->run, cell);
+}
+
+static void link_cells(struct worker *worker, struct cell *holder, struct entry *entry, unsigned side,
+                       const struct cell *target) {
+    entry->ids[side] = target->id;
+    if (kind_of(holder) == CONSERVATIVE) {
+        entry->slots[side] = value_of(worker->run, target);
+    } else if (holder->outside && target->id % 2) {
+        entry->slots[side] = value_of(worker->run, target);
+        harrow_note_written(worker->thread, holder);
+    } else {
+        harrow_store_owned(worker->thread, holder, &entry->slots[side], value_of(worker->run, target));
+    }
+}
+
+/* ---- Checks ---- */
+
+static bool expect(const struct run *run, bool is_true, const char *fault, uint64_t id) {
+    if (!is_true && add_relaxed(&run->result->failures, 1) == 0)
+        fail_with(&run->result->first_failure, "with format %td: %s: %" PRIu64, run->format - formats, fault,
+                  id);
+    return is_true;
+}
+
+/* NULL if the slot is empty, or wrong. */
+static struct cell *follow(const struct run *run, const struct entry *entry, unsigned side,
+                           bool may_be_cleared) {
+    uint64_t value = entry->slots[side], id = entry->ids[side];
+    struct cell *cell = cell_of(run, value);
+    if (!id || (!value && may_be_cleared))
+        return NULL;
+    return expect(run, cell && cell->id == id && value == value_of(run, cell) && cell->itself == value,
+                  "a slot has lost the cell", id) &&
+                   expect(run, kind_of(cell) != OWNED || harrow_type_owner(cell->header.type),
+                          "the type's owner died before the cell", id)
+               ? cell
+               : NULL;
+}
+
+/* Goes down from the directory, as far as `level` if it can. It only looks through weak slots, since what
+ * they lead to may be waiting for free_the_dead. */
+static struct cell *descend(struct worker *worker, unsigned level) {
+    struct cell *cell = cell_of(worker->run, worker->roots.directory), *next;
+    while (cell->level > level && cell->entry_count &&
+           (next = follow(worker->run, &entries_of(cell)[below(worker, cell->entry_count)], below(worker, 2),
+                          kind_of(cell) >= OUTSIDE_EPHEMERONS)) &&
+           kind_of(cell) < OUTSIDE_EPHEMERONS)
+        cell = next;
+    return cell;
+}
+
+/* ---- Operations. None has a safepoint after its allocation. ---- */
+
+static void store_somewhere(struct worker *worker, const struct cell *target) {
+    struct cell *holder = descend(worker, target->level + 1);
+    if (holder->level > target->level && holder->entry_count)
+        link_cells(worker, holder, &entries_of(holder)[below(worker, holder->entry_count)], below(worker, 2),
+                   target);
+}
+
+/* A note must last for as long as the directory has its key. */
+static void renew_note(struct worker *worker, const struct cell *value) {
+    const struct run *run = worker->run;
+    unsigned index = below(worker, DIRECTORY_ENTRIES);
+    struct cell *notes = cell_of(run, worker->roots.notes),
+                *key = follow(run, &cell_of(run, worker->roots.directory)->inside[index], 0, false);
+    struct entry *note = &notes->inside[index];
+    for (unsigned side = 0; side < 2; side++)
+        follow(run, note, side, !key || key->id != note->ids[0]);
+    if (key) {
+        link_cells(worker, notes, note, 0, key);
+        link_cells(worker, notes, note, 1, value);
+    }
+}
+
+static void operate(struct worker *worker) {
+    enum kind kind = below(worker, 8) ? (enum kind)below(worker, 2) : (enum kind)below(worker, KIND_COUNT);
+    uint64_t fresh = new_cell(worker, kind, below(worker, TOP_LEVEL), 1 + below(worker, MAX_ENTRIES));
+    /* Otherwise owners could form a chain without end. */
+    worker->roots.fresh = kind == OWNED ? 0 : fresh;
+    if (fresh)
+        (below(worker, 4) ? store_somewhere : renew_note)(worker, cell_of(worker->run, fresh));
+    store_somewhere(worker, descend(worker, below(worker, TOP_LEVEL)));
+    free_the_dead(worker->run, worker->thread);
+}
+
+static void *work(void *argument) {
+    struct worker *worker = argument;
+    struct run *run = worker->run;
+    harrow_frame frame;
+    uint64_t operations = 0;
+    if (!(worker->thread =
+              harrow_attach(run->heap, below(worker, 2) ? HARROW_ATTACH_EXACT : HARROW_ATTACH_CONSERVATIVE)))
+        return NULL;
+    harrow_push_frame(worker->thread, &frame, &worker->roots, sizeof worker->roots / sizeof(uint64_t));
+    worker->roots.directory = new_cell(worker, STRONG, TOP_LEVEL, DIRECTORY_ENTRIES);
+    worker->roots.notes = new_cell(worker, EPHEMERONS, TOP_LEVEL, DIRECTORY_ENTRIES);
+    while (worker->roots.directory && worker->roots.notes && !load_relaxed(&run->result->failures) &&
+           (operations % 64 || now_ns() < run->deadline_ns)) {
+        operate(worker);
+        if (++operations % OPERATIONS_PER_CYCLE == 0)
+            harrow_collect(worker->thread, HARROW_MAX_GENERATION,
+                           below(worker, 16) ? HARROW_COLLECT_NON_BLOCKING : HARROW_COLLECT_COMPACTING);
+    }
+    add_relaxed(&run->result->operations, operations);
+    harrow_detach(worker->thread);
+    return NULL;
+}
+
+/* ---- A run ---- */
+
+static void expect_all_to_die(struct run *run) {
+    harrow_thread *thread = harrow_attach(run->heap, HARROW_ATTACH_EXACT);
+    if (!expect(run, thread, "a thread could not attach; its number", 0))
+        return;
+    /* Those that wait to be taken keep others alive. */
+    for (int64_t count_before = -1; run->outside_count != count_before;) {
+        free_the_dead(run, thread);
+        count_before = run->outside_count;
+        harrow_collect(thread, HARROW_MAX_GENERATION, HARROW_COLLECT_FORCED);
+        free_the_dead(run, thread);
+    }
+    expect(run, run->outside_count == 0, "guarded cells that were never found dead",
+           (uint64_t)run->outside_count);
+    harrow_detach(thread);
+}
+
+static void run_workers(struct run *run, const struct stress_plan *plan) {
+    struct worker *workers = calloc(plan->threads, sizeof *workers);
+    uint64_t random_state = plan->seed;
+    unsigned started = 0;
+    for (; workers && started < plan->threads; started++) {
+        workers[started] = (struct worker){run, .random_state = next_random(&random_state),
+                                           .next_id = (uint64_t)started << 48};
+        if (pthread_create(&workers[started].id, NULL, work, &workers[started]) != 0)
+            break;
+    }
+    expect(run, started == plan->threads, "a thread could not start; its number", started);
+    while (started > 0)
+        pthread_join(workers[--started].id, NULL);
+    free(workers);
+}
+
+void formats_stress(const harrow_config *config, const struct stress_plan *plan,
+                    struct stress_result *result) {
+    for (size_t i = 0; !result->failures && i < sizeof formats / sizeof *formats; i++) {
+        struct run run = {harrow_create_with_format(config, &formats[i], &result->first_failure), &formats[i],
+                          .result = result};
+        bool is_ready = run.heap;
+        for (enum kind kind = 0; is_ready && kind < KIND_COUNT; kind++) {
+            harrow_type_spec spec = spec_of(kind);
+            is_ready = (run.types[kind] = harrow_define_type(run.heap, &spec, &result->first_failure));
+        }
+        run.deadline_ns = now_ns() + (uint64_t)plan->seconds * NS_PER_S / SHARES_OF_TIME;
+        result->failures += !is_ready;
+        if (is_ready) {
+            run_workers(&run, plan);
+            expect_all_to_die(&run);
+        }
+        harrow_destroy(run.heap);
+    }
+}
