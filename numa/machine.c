@@ -20,10 +20,8 @@ static bool load_topology(struct machine *machine) {
     /* Left to itself, hwloc visits every processor to question it, even those outside the mask. */
     unsigned long flags = HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING | HWLOC_TOPOLOGY_FLAG_NO_MEMATTRS |
                           HWLOC_TOPOLOGY_FLAG_NO_CPUKINDS | HWLOC_TOPOLOGY_FLAG_NO_DISTANCES;
-    /* Each level costs every program's start some files to read. */
+    /* Only the last level matters, and each costs every start some files to read. */
     hwloc_topology_set_type_filter(machine->topology, HWLOC_OBJ_L1CACHE, HWLOC_TYPE_FILTER_KEEP_NONE);
-    hwloc_topology_set_type_filter(machine->topology, HWLOC_OBJ_DIE, HWLOC_TYPE_FILTER_KEEP_NONE);
-    hwloc_topology_set_type_filter(machine->topology, HWLOC_OBJ_GROUP, HWLOC_TYPE_FILTER_KEEP_NONE);
     if (hwloc_topology_set_flags(machine->topology, flags) != 0 ||
         hwloc_topology_load(machine->topology) != 0)
         return false;
