@@ -114,21 +114,19 @@ static void trace_ready_waiters(struct ephemeron_index *index) {
     trace->waiting_keys = NULL;
 }
 
-/* Returns false, having done nothing, if there is no memory for the index. */
-static bool trace_through_index(struct trace *trace) {
+/* Does nothing if there is no memory for the index. */
+static void trace_through_index(struct trace *trace) {
     struct ephemeron_index index = {.trace = trace};
     add_all_waiters(&index);
     index.bucket_shift = (unsigned)__builtin_clzll(index.capacity | 1);
     index.buckets = calloc((size_t)1 << (64 - index.bucket_shift), sizeof(struct waiter *));
     index.waiters = calloc(index.capacity + 1, sizeof *index.waiters);
-    bool has_memory = index.buckets && index.waiters;
-    if (has_memory) {
+    if (index.buckets && index.waiters) {
         add_all_waiters(&index);
         trace_ready_waiters(&index);
     }
     free(index.buckets);
     free(index.waiters);
-    return has_memory;
 }
 
 bool ephemerons_trace(struct trace *trace) {
@@ -142,7 +140,10 @@ bool ephemerons_trace(struct trace *trace) {
             return false;
         if (!trace->made_progress)
             return true;
-        if (round >= ROUNDS_BEFORE_INDEXING && trace_through_index(trace))
-            return !trace_is_out_of_time(trace);
+        /* What the index leads to may hold further ephemerons, so another round follows. */
+        if (round >= ROUNDS_BEFORE_INDEXING)
+            trace_through_index(trace);
+        if (trace_is_out_of_time(trace))
+            return false;
     }
 }

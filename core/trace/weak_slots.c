@@ -29,7 +29,7 @@ static bool key_lives(const struct trace *trace, const struct weak_slot *note) {
 
 static void defer(const struct space *space, const struct weak_slot *note) {
     if (age_at(&space->map, note->place) == AGE_GEN2)
-        watch_defer(space, address_of(note->place), address_of(note->place) + WORD_BYTES);
+        watch_defer(space, address_of(note->place), address_of(place_of(note, note->count - 1)) + WORD_BYTES);
 }
 
 static bool append(struct tracer *tracer, const struct weak_slot *note) {

@@ -34,7 +34,7 @@ enum harrow_type_flags {
     HARROW_TYPE_CONSERVATIVE = 1 << 2,
     /* The trace callback may also be called while the program runs, which keeps it out of pauses. Then memory
      * that it has once reported must stay valid, and hold only what a slot may, for as long as the object
-     * exists. */
+     * exists. And it must report a slot before that is stored to, or else harrow_note_written must follow. */
     HARROW_TYPE_CONCURRENT_TRACE = 1 << 3,
 };
 

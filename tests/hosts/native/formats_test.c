@@ -95,6 +95,32 @@ static void a_chain_of_ephemerons_is_followed_to_its_end(void **state) {
     }
 }
 
+/* The last value of a chain is an ephemeron whose key only its own strong slot keeps alive. */
+static void an_ephemeron_at_the_end_of_a_chain_keeps_its_value(void **state) {
+    struct entry {
+        harrow_object object;
+        struct node *key, *value, *strong;
+    };
+    struct fixture *f = fixture_start(state, "");
+    const harrow_type *type =
+        define(f, SPEC(.bytes = sizeof(struct entry), .ephemeron_offsets = OFFSETS(8), .ephemeron_count = 1,
+                       .reference_offsets = OFFSETS(24), .reference_count = 1));
+    struct entry *last = f->roots[1] = harrow_new(f->thread, type);
+    last->key = last->strong = new_node(f, 1);
+    last->value = new_node(f, 7);
+    enum { LENGTH = 8 };
+    f->roots[0] = harrow_new_array(f->thread, harrow_reference_array_type(f->heap), LENGTH);
+    for (size_t i = 0; i < LENGTH; i++) {
+        struct entry *link = ((struct entry **)harrow_elements(f->roots[0]))[i * 3 % LENGTH] =
+            harrow_new(f->thread, type);
+        link->value = f->roots[1];
+        f->roots[1] = link->key = new_node(f, i);
+    }
+    collect(f, 0, 0);
+    last = (struct entry *)(*(struct entry **)harrow_elements(f->roots[0]))->value;
+    assert_int_equal(last->value->value, 7);
+}
+
 static void a_conservative_object_holds_its_targets_in_place_while_it_lives(void **state) {
     struct fixture *f = fixture_start(state, "Verify=true");
     struct pair *holder = f->roots[0] = harrow_new(
@@ -291,6 +317,7 @@ int main(void) {
         ON_BOTH_BACKENDS(an_ephemeron_lasts_as_long_as_its_key),
         ON_BOTH_BACKENDS(a_weak_table_whose_values_refer_to_it_is_freed),
         ON_BOTH_BACKENDS(a_chain_of_ephemerons_is_followed_to_its_end),
+        ON_BOTH_BACKENDS(an_ephemeron_at_the_end_of_a_chain_keeps_its_value),
         ON_BOTH_BACKENDS(a_conservative_object_holds_its_targets_in_place_while_it_lives),
         ON_BOTH_BACKENDS(a_callback_runs_beside_the_program_only_if_it_may),
         ON_BOTH_BACKENDS(a_guarded_object_is_queued_once_with_all_that_it_refers_to),
