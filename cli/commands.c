@@ -3,6 +3,7 @@
 
 #include "bench/workload.h"
 #include "config/report.h"
+#include "tools/run/results_text.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -90,16 +91,17 @@ static const struct command commands[] = {
     {
         .name = "report",
         .operands = "FILE...",
-        .min_operands = 1,
         .max_operands = SIZE_MAX,
-        .accepted_options = OPTION_OUTPUT | OPTION_JSON | OPTION_CSV | OPTION_HELP,
+        .accepted_options = COMMON_OPTIONS | OPTION_OUTPUT | OPTION_CSV | OPTION_PID,
         .summary = "Turn event logs and results into findings and a page of charts",
         .details =
             "A FILE is an event log, or the --json output of bench, compare, sweep or tune. The shards of a\n"
             "sweep are merged. -o writes one HTML page that needs no network; without it a summary is\n"
-            "printed. --json and --csv print the rows of all files together.\n",
+            "printed. --json and --csv print the rows of all files together. --pid reports on the last\n"
+            "1,024 collections of a running process.\n",
         .examples = "  harrow report gc.jsonl\n"
                     "  harrow report workstation.jsonl server.jsonl sweep.json -o report.html\n"
+                    "  harrow report --pid 4242\n"
                     "  harrow report shard-*.json --csv > sweep.csv\n",
         .run = report_command,
     },
@@ -107,7 +109,7 @@ static const struct command commands[] = {
         .name = "config",
         .operands = "[FILE]",
         .max_operands = 1,
-        .accepted_options = COMMON_OPTIONS | OPTION_DOTNET,
+        .accepted_options = COMMON_OPTIONS | OPTION_DOTNET | OPTION_PID,
         .summary = "Show each setting's requested value, effective value and origin",
         .details = "Later sources win: default, file, HARROW_<Name> in the environment, --set.\n"
                    "With --dotnet, FILE is the program's .dll or its runtimeconfig.json, and DOTNET_GC<Name> "
@@ -151,6 +153,84 @@ static const struct command commands[] = {
                     "  harrow stress --seed 7 --set Server=true --set HeapHardLimit=96MB --json\n",
         .run = stress_command,
     },
+    {
+        .name = "ps",
+        .operands = "",
+        .accepted_options = COMMON_OPTIONS,
+        .summary = "List the running processes that can be seen and steered",
+        .details =
+            "They are those with Control=true and the same ControlDirectory, as under 'harrow dotnet'.\n",
+        .examples = "  harrow ps --json\n",
+        .run = ps_command,
+    },
+    {
+        .name = "top",
+        .operands = "[PID]",
+        .max_operands = 1,
+        .accepted_options = OPTION_CONFIG | OPTION_SET | OPTION_HELP | OPTION_SECONDS,
+        .summary = "Watch the heaps of running processes",
+        .details = "It draws the list again each second, with rates, until Ctrl-C or --seconds.\n",
+        .examples = "  harrow top\n"
+                    "  harrow top 4242 --seconds 10\n",
+        .run = top_command,
+    },
+    {
+        .name = "log",
+        .operands = "PID",
+        .min_operands = 1,
+        .max_operands = 1,
+        .accepted_options = OPTION_CONFIG | OPTION_SET | OPTION_HELP | OPTION_JSON,
+        .summary = "Print the event log of a running process as it grows",
+        .details = "It ends with the process, or at Ctrl-C.\n",
+        .examples = "  harrow log 4242 > gc.jsonl\n",
+        .run = log_command,
+    },
+    {
+        .name = "set",
+        .operands = "PID Name=Value...",
+        .min_operands = 2,
+        .max_operands = SIZE_MAX,
+        .accepted_options = COMMON_OPTIONS | OPTION_TIMEOUT,
+        .summary = "Change settings of a running process",
+        .details = "All are applied or none. An empty value brings back the default.\n",
+        .examples = "  harrow set 4242 PauseGoal=5ms Gen0Size=32MB\n"
+                    "  harrow set 4242 Gen0Size=\n",
+        .run = set_command,
+    },
+    {
+        .name = "collect",
+        .operands = "PID",
+        .min_operands = 1,
+        .max_operands = 1,
+        .accepted_options = COMMON_OPTIONS | OPTION_TIMEOUT,
+        .summary = "Collect gen2 of a running process",
+        .details = "The program is stopped for the whole collection.\n",
+        .examples = "  harrow collect 4242\n",
+        .run = collect_command,
+    },
+    {
+        .name = "histogram",
+        .operands = "PID",
+        .min_operands = 1,
+        .max_operands = 1,
+        .accepted_options = COMMON_OPTIONS | OPTION_TIMEOUT,
+        .summary = "Show which types fill the heap of a running C program",
+        .details = "It collects gen2 first, so only what is alive is counted.\n",
+        .examples = "  harrow histogram 4242 --json\n",
+        .run = histogram_command,
+    },
+    {
+        .name = "snapshot",
+        .operands = "PID",
+        .min_operands = 1,
+        .max_operands = 1,
+        .accepted_options = COMMON_OPTIONS | OPTION_TIMEOUT | OPTION_OUTPUT,
+        .summary = "Save the heap of a running C program for Chrome's DevTools",
+        .details = "It collects gen2 first, and the program is stopped while the file is written.\n",
+        .examples = "  harrow snapshot 4242 -o leak.heapsnapshot\n",
+        .run = snapshot_command,
+    },
+
 };
 
 enum { COMMAND_COUNT = sizeof commands / sizeof commands[0] };
@@ -169,6 +249,16 @@ void command_note(const char *line) {
     fprintf(stderr, "harrow: note: %s\n", line);
 }
 
+void command_print_notes(const json_object *notes) {
+    for (size_t i = 0; json_object_is_type(notes, json_type_array) && i < json_object_array_length(notes);
+         i++) {
+        const char *note = json_object_get_string(json_object_array_get_idx(notes, i));
+        fputs("harrow: note: ", stderr);
+        print_padded(stderr, note ? note : "", 0);
+        fputc('\n', stderr);
+    }
+}
+
 void command_print_json(json_object *result) {
     json_object_object_add(result, "version", json_object_new_string(harrow_version()));
     puts(json_object_to_json_string_ext(result, JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE));
@@ -180,7 +270,7 @@ static void print_overview(FILE *out) {
           "Measure and configure Harrow, a generational, compacting garbage collector.\n\nCommands:\n",
           out);
     for (size_t i = 0; i < COMMAND_COUNT; i++)
-        fprintf(out, "  %-10s%s\n", commands[i].name, commands[i].summary);
+        fprintf(out, "  %-11s%s\n", commands[i].name, commands[i].summary);
     fputs("\n'harrow COMMAND --help' gives options and examples; 'harrow --version' gives the version.\n"
           "Exit status: 0 done, 1 the run failed, 2 bad usage or bad config, 130 interrupted.\n",
           out);

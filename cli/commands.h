@@ -36,6 +36,15 @@ enum exit_status report_command(const struct options *options);
 enum exit_status stress_command(const struct options *options);
 enum exit_status dotnet_command(const struct options *options);
 enum exit_status topology_command(const struct options *options);
+enum exit_status ps_command(const struct options *options);
+enum exit_status top_command(const struct options *options);
+enum exit_status log_command(const struct options *options);
+enum exit_status set_command(const struct options *options);
+enum exit_status collect_command(const struct options *options);
+enum exit_status histogram_command(const struct options *options);
+enum exit_status snapshot_command(const struct options *options);
+enum exit_status config_of_process(const struct options *options);
+
 /* `harrow config [FILE]`: takes --config, --set and --json, and at most one operand. */
 enum exit_status config_command(const struct options *options);
 
@@ -44,6 +53,8 @@ enum exit_status command_fail(enum exit_status status, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 /* Prints "harrow: note: " and the line to standard error. */
 void command_note(const char *line);
+/* The same for each string of an array that came from outside. */
+void command_print_notes(const json_object *notes);
 /* Adds "version" to `result`, prints it as one line and releases it. */
 void command_print_json(json_object *result);
 

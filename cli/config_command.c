@@ -14,6 +14,10 @@ static bool resolve(struct resolution *resolution, const struct options *options
 }
 
 enum exit_status config_command(const struct options *options) {
+    if (options->pid && (options->operand_count || (options->given & OPTION_DOTNET)))
+        return command_fail(STATUS_BAD_USAGE, "--pid takes neither FILE nor --dotnet");
+    if (options->pid)
+        return config_of_process(options);
     if (options->operand_count > 0 && options->config_path && !(options->given & OPTION_DOTNET))
         return command_fail(STATUS_BAD_USAGE, "give either FILE or --config, not both");
     struct resolution resolution;

@@ -69,6 +69,7 @@ enum exit_status dotnet_command(const struct options *options) {
         return command_fail(STATUS_RUN_FAILED, "libharrow-dotnet.so is not installed beside this program");
     struct environment environment = options_environment(options);
     name_plugin(&environment, plugin);
+    environment_set(&environment, LAUNCHER_VARIABLE, "1");
     tell_runtime_the_mode(&environment);
     options->command[-1] = "dotnet"; /* in place of the word before: the subcommand or an option */
     if (environment_entries(&environment))

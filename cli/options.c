@@ -37,6 +37,7 @@ static const struct option_row {
     {OPTION_CONFIG, "config", "FILE", "read settings from a .json, .config or .xml file"},
     {OPTION_SET, "set", "Name=Value", "override one setting; may be repeated"},
     {OPTION_DOTNET, "dotnet", "", "as a .NET program would get them"},
+    {OPTION_PID, "pid", "PID", "of that running process, which has Control=true"},
     {OPTION_JSON, "json", "", "print one JSON object"},
     {OPTION_CSV, "csv", "", "print the rows as CSV"},
     {OPTION_HELP, "help", "", "print this help"},
@@ -145,6 +146,9 @@ static bool apply_option(struct options *options, const struct option_row *row, 
         return parse_count(row->name, text, MAX_SECONDS, &options->timeout_s, error);
     case OPTION_OUTPUT:
         options->output_path = text;
+        break;
+    case OPTION_PID:
+        options->pid = text;
         break;
     case OPTION_CSV:
         options->csv = true;

@@ -30,6 +30,7 @@ enum option_flag {
     OPTION_MAX_PAUSE = 1 << 17,
     OPTION_MAX_MEMORY = 1 << 18,
     OPTION_DOTNET = 1 << 19,
+    OPTION_PID = 1 << 20,
     /* These are not options, but change how the command line is read. */
     OPTION_AXES = 1 << 27,    /* an operand may be Name=a,b,c */
     OPTION_LISTS = 1 << 28,   /* --threads and --scale take several values */
@@ -59,6 +60,7 @@ struct options {
     struct count_list scales;
     unsigned runs;    /* 0 without --runs */
     unsigned seconds; /* 0 without --seconds */
+    char *pid;        /* NULL without --pid */
     unsigned repeat;
     unsigned timeout_s;
     unsigned shard, shard_count; /* the first is from 1 */

@@ -1,5 +1,5 @@
 /* `harrow report`: event logs and results become a page, a summary or rows. Main thread only. */
-#include "cli/commands.h"
+#include "cli/target.h"
 #include "tools/report/page.h"
 #include "tools/report/text.h"
 #include "tools/run/results_text.h"
@@ -58,11 +58,7 @@ static void print_rows(const struct options *options, const struct report *repor
 }
 
 static enum exit_status present(const struct options *options, const struct report *report) {
-    for (size_t i = 0; i < json_object_array_length(report->notes); i++) {
-        fputs("harrow: note: ", stderr);
-        print_padded(stderr, json_object_get_string(json_object_array_get_idx(report->notes, i)), 0);
-        fputc('\n', stderr);
-    }
+    command_print_notes(report->notes);
     if (options->output_path && !write_page(options->output_path, report))
         return command_fail(STATUS_RUN_FAILED, "cannot write %s: %s", options->output_path, strerror(errno));
     if (options->json || options->csv)
@@ -72,12 +68,38 @@ static enum exit_status present(const struct options *options, const struct repo
     return STATUS_DONE;
 }
 
+static enum exit_status report_on_process(const struct options *options) {
+    struct control_folder folder;
+    struct remote_call call;
+    if (!target_find(&call, &folder, options, options->pid, VERB_RECENT))
+        return STATUS_BAD_USAGE;
+    int connection = remote_open_lines(&call);
+    FILE *lines = connection >= 0 ? fdopen(connection, "r") : NULL;
+    if (!lines)
+        return target_fail(&call);
+    char name[32];
+    (void)snprintf(name, sizeof name, "process %d", call.pid);
+    struct report report;
+    harrow_error error;
+    enum exit_status status = report_read_log(&report, lines, name, &error)
+                                  ? present(options, &report)
+                                  : command_fail(STATUS_RUN_FAILED, "%s", error.message);
+    report_release(&report);
+    fclose(lines);
+    return status;
+}
+
 enum exit_status report_command(const struct options *options) {
+    if (!options->pid == !options->operand_count)
+        return command_fail(STATUS_BAD_USAGE, "%s; try 'harrow report --help'",
+                            options->pid ? "give either FILE... or --pid, not both" : "missing FILE...");
     if (options->output_path && would_destroy_data(options))
         return command_fail(
             STATUS_BAD_USAGE,
             "%s is an input or other JSON, and will not be overwritten; give -o a name such as report.html",
             options->output_path);
+    if (options->pid)
+        return report_on_process(options);
     struct report report;
     harrow_error error;
     enum exit_status status = report_read(&report, options->operands, options->operand_count, &error)

@@ -75,6 +75,7 @@ bool resolution_for_dotnet(struct resolution *resolution, const struct options *
     if (processor_count && !resolution->machine.is_synthetic)
         resolution->machine.quota_processors = (unsigned)strtoul(processor_count, NULL, 10);
     struct environment environment = options_environment(options);
+    environment_set(&environment, LAUNCHER_VARIABLE, "1");
     config_read_for_dotnet(&resolution->settings, path ? runtimeconfig : NULL, NULL,
                            environment_entries(&environment));
     environment_release(&environment);

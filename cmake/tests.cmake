@@ -27,6 +27,8 @@ function(harrow_add_test_program file)
     set(program ${program} PARENT_SCOPE)
 endfunction()
 
+harrow_add_test_program(control/subject.c)
+
 function(harrow_add_test file)
     string(REGEX REPLACE "\\.(c|sh|py)$" "" name ${file})
     if(file MATCHES "\\.c$")

@@ -68,6 +68,10 @@ static void read_harrow_file(struct settings *settings, const char *path) {
 
 void config_read_for_dotnet(struct settings *settings, const char *runtimeconfig_path, dotnet_property *find,
                             char *const *variables) {
+    for (char *const *variable = variables; variable && *variable; variable++)
+        if (strcmp(*variable, LAUNCHER_VARIABLE "=1") == 0)
+            settings_set(settings, "Control", "true", SOURCE_PROGRAM_DEFAULT, "harrow dotnet",
+                         &(harrow_error){""});
     read_properties(settings, runtimeconfig_path, find);
     config_read_dotnet_environment(settings, variables);
     if (config_file_in_environment(variables))

@@ -38,11 +38,16 @@ void settings_unset(struct settings *settings, enum setting_id id) {
     settings->requests[id] = (struct setting_request){0};
 }
 
+void settings_forget_outcome(struct settings *settings) {
+    memset(settings->has_effective, 0, sizeof settings->has_effective);
+    while (settings->note_count)
+        free(settings->notes[--settings->note_count]);
+}
+
 void settings_release(struct settings *settings) {
     for (unsigned id = 0; id < SETTING_ID_LIMIT; id++)
         settings_unset(settings, id);
-    for (size_t i = 0; i < settings->note_count; i++)
-        free(settings->notes[i]);
+    settings_forget_outcome(settings);
     free((void *)settings->notes);
     *settings = (struct settings){0};
 }

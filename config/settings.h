@@ -52,6 +52,8 @@ enum setting_id {
     SETTING_REGION_RANGE,
     SETTING_HUGE_PAGES, /* auto, false or true */
     SETTING_EVENT_LOG,  /* text */
+    SETTING_CONTROL,
+    SETTING_CONTROL_DIRECTORY, /* text */
     SETTING_VERIFY,
     SETTING_STRESS,
     SETTING_STRESS_MEMORY_FAILURES,
@@ -114,6 +116,9 @@ const char *settings_origin(const struct settings *settings, enum setting_id id)
 const char *setting_name(enum setting_id id);
 /* Whether HeapAffinitizeRanges is set and lists this processor, by the system's number for it. */
 bool settings_ranges_include(const struct settings *settings, unsigned os_index);
+
+/* Forgets the effective values and the notes, before changed requests are resolved again. */
+void settings_forget_outcome(struct settings *settings);
 
 /* Until one is recorded, the effective value is settings_number. */
 void settings_record_effective(struct settings *settings, enum setting_id id, uint64_t number);

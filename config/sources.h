@@ -31,4 +31,7 @@ typedef char *dotnet_property(const char *key);
 void config_read_for_dotnet(struct settings *settings, const char *runtimeconfig_path, dotnet_property *find,
                             char *const *variables);
 
+/* 1 under `harrow dotnet`, where Control is on unless any source says otherwise. */
+#define LAUNCHER_VARIABLE "LAUNCHED_BY_HARROW"
+
 #endif

@@ -8,16 +8,15 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* Each bound is spelt out, since the program's locale would change a printed fraction. */
 #define SECONDS(us, seconds) seconds,
-static const char *const pause_bounds[] = {PAUSE_BOUNDS(SECONDS)};
+const char *const pause_bound_texts[] = {PAUSE_BOUNDS(SECONDS)};
 
 static void print_pauses(FILE *out, const struct counters *counts) {
     family_begin(out, "pause_seconds", "histogram",
                  "Pauses, from the request to stop the threads until they are released.");
     struct family buckets = {out, "pause_seconds_bucket"};
     for (size_t i = 0; i < PAUSE_BOUND_COUNT; i++)
-        family_print_labelled(buckets, "le", pause_bounds[i], counts->pauses_within[i]);
+        family_print_labelled(buckets, "le", pause_bound_texts[i], counts->pauses_within[i]);
     family_print_labelled(buckets, "le", "+Inf", counts->pauses);
     family_print_seconds((struct family){out, "pause_seconds_sum"}, counts->pause_total_ns);
     family_print_number((struct family){out, "pause_seconds_count"}, counts->pauses);
@@ -50,8 +49,7 @@ static void print_collector(FILE *out, const harrow_stats *stats) {
         family_begin(out, "stall_max_seconds", "gauge",
                      "The longest that a thread was held, by pauses, assists and waits together."),
         stats->stall_max_ns);
-    family_print_number(family_begin(out, "allocated_bytes_total", "counter", "Allocation."),
-                        stats->allocated_bytes);
+
     family_print_number(
         family_begin(out, "committed_bytes", "gauge", "Memory that counts against the limit."),
         stats->committed_bytes);
@@ -107,5 +105,9 @@ bool control_print_metrics(struct instance *instance, FILE *out) {
     print_pauses(out, &counters);
     print_collections(out, &counters);
     print_collector(out, &stats);
+    family_print_seconds(family_begin(out, "start_time_seconds", "gauge", "When the heap was created."),
+                         instance->created_ns);
+    family_print_number(family_begin(out, "allocated_bytes_total", "counter", "Allocation."),
+                        instance_allocated_counter_bytes(instance));
     return print_heaps(out, instance, stats.heaps);
 }

@@ -8,6 +8,9 @@
 
 struct instance;
 
+/* In seconds. Each is spelt out, since the program's locale would change a printed fraction. */
+extern const char *const pause_bound_texts[];
+
 /* Returns false if there is no memory. */
 bool control_print_metrics(struct instance *instance, FILE *out);
 

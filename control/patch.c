@@ -56,3 +56,45 @@ bool control_preview(struct instance *instance, struct settings *wanted, harrow_
 bool control_apply(struct instance *instance, struct settings *wanted, harrow_error *error) {
     return make((struct change){instance, wanted, error, .is_only_previewed = false});
 }
+
+struct patching {
+    struct instance *instance;
+    json_object *patch;
+    const char *origin;
+    harrow_error *error;
+    bool is_applied;
+};
+
+static bool names_latency_mode(json_object *patch) {
+    json_object_iter member;
+    json_object_object_foreachC(patch, member) {
+        enum setting_id id;
+        if (setting_find(member.key, &id) && id == SETTING_LATENCY_MODE)
+            return true;
+    }
+    return false;
+}
+
+static void patch_in_force(void *argument) {
+    struct patching *call = argument;
+    struct instance *instance = call->instance;
+    struct settings wanted;
+    if (!settings_copy(&wanted, &instance->in_force)) {
+        fail_with(call->error, "out of memory");
+        return;
+    }
+    settings_forget_outcome(&wanted);
+    call->is_applied = control_patch_requests(&wanted, call->patch, call->origin, call->error) &&
+                       retune_settings(instance, &wanted, call->error);
+    settings_release(&wanted);
+    /* The program may have left the mode that the settings name, and to which the patch returns. */
+    if (call->is_applied && names_latency_mode(call->patch))
+        retune_latency_mode(instance,
+                            (enum latency_mode)settings_effective(&instance->in_force, SETTING_LATENCY_MODE));
+}
+
+bool control_patch(struct instance *instance, json_object *patch, const char *origin, harrow_error *error) {
+    struct patching call = {instance, patch, origin, error, false};
+    instance_exclusively(instance, patch_in_force, &call);
+    return call.is_applied;
+}

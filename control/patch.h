@@ -1,5 +1,5 @@
-/* Changes a running collector's settings from outside, whatever its host. Any thread may enter; the last two
- * wait for a collection that is under way. */
+/* Changes a running collector's settings from outside, whatever its host. Any thread may enter; all but the
+ * first wait for a collection that is under way. */
 #ifndef CONTROL_PATCH_H
 #define CONTROL_PATCH_H
 
@@ -13,6 +13,9 @@ struct instance;
  * part of it. */
 bool control_patch_requests(struct settings *requests, json_object *patch, const char *origin,
                             harrow_error *error);
+
+/* Applies a patch to the settings in force. All or nothing. */
+bool control_patch(struct instance *instance, json_object *patch, const char *origin, harrow_error *error);
 
 /* Records in `wanted` the effective values and notes that applying it would give, and changes nothing. */
 bool control_preview(struct instance *instance, struct settings *wanted, harrow_error *error);

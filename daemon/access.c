@@ -38,9 +38,9 @@ static bool is_same_origin(const char *origin, const char *host) {
     return host && authority && strcasecmp(authority + strlen("://"), host) == 0;
 }
 
-bool access_is_allowed(const struct access_rules *rules, struct MHD_Connection *connection, bool needs_token,
-                       struct reply *refusal) {
-    const char *host = header(connection, MHD_HTTP_HEADER_HOST),
+bool access_is_allowed(const struct access_rules *rules, struct MHD_Connection *connection,
+                       const char *target_host, bool needs_token, struct reply *refusal) {
+    const char *host = target_host ? target_host : header(connection, MHD_HTTP_HEADER_HOST),
                *origin = header(connection, MHD_HTTP_HEADER_ORIGIN);
     if (rules->needs_loopback_host && host && !names_loopback(host))
         *refusal =

@@ -11,7 +11,8 @@ struct access_rules {
     bool needs_loopback_host; /* as otherwise a web page could reach the port under a name of its own */
 };
 
-bool access_is_allowed(const struct access_rules *rules, struct MHD_Connection *connection, bool needs_token,
-                       struct reply *refusal);
+/* `target_host` is NULL unless the request's target names one. */
+bool access_is_allowed(const struct access_rules *rules, struct MHD_Connection *connection,
+                       const char *target_host, bool needs_token, struct reply *refusal);
 
 #endif

@@ -56,17 +56,11 @@ struct cache {
 /* The heap detaches a thread when that ends. */
 static _Thread_local harrow_thread *attachment;
 
-harrow_thread *cache_thread(struct cache *cache) {
-    if (!attachment && (attachment = harrow_attach(cache->heap, HARROW_ATTACH_EXACT)))
-        harrow_blocking_begin(attachment);
-    return attachment;
-}
-
 static harrow_thread *enter(struct cache *cache) {
-    harrow_thread *thread = cache_thread(cache);
-    if (thread)
-        harrow_blocking_end(thread);
-    return thread;
+    if (!attachment)
+        return attachment = harrow_attach(cache->heap, HARROW_ATTACH_EXACT);
+    harrow_blocking_end(attachment);
+    return attachment;
 }
 
 /* ---- A shard, under its lock ---- */
@@ -150,26 +144,18 @@ static void advance_hand(struct cache *cache, harrow_thread *thread, size_t inde
 
 /* ---- With no lock. Each of these is a safepoint. ---- */
 
-static void evict_down_to(struct cache *cache, harrow_thread *thread, size_t bytes) {
-    while (load_relaxed(&cache->used_bytes) > bytes && load_relaxed(&cache->entry_count)) {
-        size_t index = add_relaxed(&cache->hand, 1) % SHARD_COUNT;
-        lock_acquire(&cache->shards[index].lock);
-        advance_hand(cache, thread, index);
-        lock_release(&cache->shards[index].lock);
-        harrow_safepoint(thread);
-    }
-}
-
-/* Keeps a bucket for each entry. Returns false only if the shard is left with no table at all. */
-static bool make_room_in_shard(struct cache *cache, harrow_thread *thread, size_t index) {
+/* Keeps a bucket for each entry and one more, and at most eight times that. Returns false only if the shard
+ * is left with no table at all. */
+static bool fit_shard(struct cache *cache, harrow_thread *thread, size_t index) {
     struct shard *shard = &cache->shards[index];
     lock_acquire(&shard->lock);
-    size_t buckets = bucket_count(cache, index), count = shard->count;
+    size_t buckets = bucket_count(cache, index), count = shard->count, wanted_buckets = MIN_BUCKETS;
     lock_release(&shard->lock);
-    if (count < buckets)
+    if (count < buckets && buckets <= 8 * (count + 1))
         return true;
-    harrow_array *table =
-        harrow_new_array(thread, harrow_reference_array_type(cache->heap), larger(2 * buckets, MIN_BUCKETS));
+    while (wanted_buckets < 2 * count)
+        wanted_buckets *= 2;
+    harrow_array *table = harrow_new_array(thread, harrow_reference_array_type(cache->heap), wanted_buckets);
     lock_acquire(&shard->lock);
     if (table && bucket_count(cache, index) == buckets) {
         if (buckets)
@@ -178,6 +164,19 @@ static bool make_room_in_shard(struct cache *cache, harrow_thread *thread, size_
     }
     lock_release(&shard->lock);
     return table || buckets;
+}
+
+static void evict_down_to(struct cache *cache, harrow_thread *thread, size_t bytes) {
+    while (load_relaxed(&cache->used_bytes) > bytes && load_relaxed(&cache->entry_count)) {
+        size_t index = add_relaxed(&cache->hand, 1) % SHARD_COUNT;
+        lock_acquire(&cache->shards[index].lock);
+        advance_hand(cache, thread, index);
+        bool may_shrink = bucket_count(cache, index) > MIN_BUCKETS;
+        lock_release(&cache->shards[index].lock);
+        if (may_shrink)
+            fit_shard(cache, thread, index);
+        harrow_safepoint(thread);
+    }
 }
 
 enum direction { INTO_HEAP, OUT_OF_HEAP };
@@ -207,7 +206,7 @@ static struct entry *new_entry(struct cache *cache, harrow_thread *thread, uint6
     struct entry *entry = NULL;
     harrow_frame frame;
     harrow_push_frame(thread, &frame, parts, 2);
-    if (make_room_in_shard(cache, thread, shard_index(hash)) && new_bytes(cache, thread, key, &parts[0]) &&
+    if (fit_shard(cache, thread, shard_index(hash)) && new_bytes(cache, thread, key, &parts[0]) &&
         new_bytes(cache, thread, value, &parts[1]) && (entry = harrow_new(thread, cache->entry_type))) {
         entry->key = parts[0];
         entry->value = parts[1];
@@ -222,13 +221,13 @@ static struct entry *new_entry(struct cache *cache, harrow_thread *thread, uint6
 
 /* Puts `entry`, which may be NULL, in the place of the key's. */
 static enum cache_outcome replace(struct cache *cache, harrow_thread *thread, uint64_t hash, struct bytes key,
-                                  struct entry *entry) {
+                                  struct entry *entry, bool may_replace) {
     struct shard *shard = &cache->shards[shard_index(hash)];
     lock_acquire(&shard->lock);
     struct entry **link = find(cache, hash, key);
-    if (link)
+    if (link && may_replace)
         unlink_entry(cache, thread, link);
-    if (entry) {
+    if (entry && (!link || may_replace)) {
         link_entry(thread, cache->tables[shard_index(hash)], entry);
         shard->count++;
         add_relaxed(&cache->entry_count, 1);
@@ -237,7 +236,7 @@ static enum cache_outcome replace(struct cache *cache, harrow_thread *thread, ui
     return link ? CACHE_FOUND : CACHE_NOT_FOUND;
 }
 
-enum cache_outcome cache_put(struct cache *cache, struct bytes key, struct bytes value) {
+enum cache_outcome cache_put(struct cache *cache, struct bytes key, struct bytes value, bool may_replace) {
     size_t cost = cost_bytes(key.length, value.length), cap_bytes = load_relaxed(&cache->cap_bytes);
     harrow_thread *thread = cost <= cap_bytes ? enter(cache) : NULL;
     if (!thread)
@@ -250,8 +249,9 @@ enum cache_outcome cache_put(struct cache *cache, struct bytes key, struct bytes
         evict_down_to(cache, thread, load_relaxed(&cache->used_bytes) / 2);
         entry = new_entry(cache, thread, hash, key, value);
     }
-    enum cache_outcome outcome = entry ? replace(cache, thread, hash, key, entry) : CACHE_NO_ROOM;
-    if (!entry)
+    enum cache_outcome outcome =
+        entry ? replace(cache, thread, hash, key, entry, may_replace) : CACHE_NO_ROOM;
+    if (!entry || (outcome == CACHE_FOUND && !may_replace))
         subtract_relaxed(&cache->used_bytes, cost);
     harrow_blocking_begin(thread);
     return outcome;
@@ -261,7 +261,10 @@ enum cache_outcome cache_delete(struct cache *cache, struct bytes key) {
     harrow_thread *thread = enter(cache);
     if (!thread)
         return CACHE_NO_ROOM;
-    enum cache_outcome outcome = replace(cache, thread, hash_of(cache, key), key, NULL);
+    uint64_t hash = hash_of(cache, key);
+    enum cache_outcome outcome = replace(cache, thread, hash, key, NULL, true);
+    if (outcome == CACHE_FOUND)
+        fit_shard(cache, thread, shard_index(hash));
     harrow_blocking_begin(thread);
     return outcome;
 }

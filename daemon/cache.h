@@ -29,14 +29,11 @@ void cache_set_cap(struct cache *cache, size_t cap_bytes);
 /* The caller frees value->data. */
 enum cache_outcome cache_get(struct cache *cache, struct bytes key, struct bytes *value);
 
-/* Stores the value unless it returns CACHE_NO_ROOM, and says whether it replaced one. */
-enum cache_outcome cache_put(struct cache *cache, struct bytes key, struct bytes value);
+/* Says whether the key had a value. That stays if it may not be replaced, and after CACHE_NO_ROOM. */
+enum cache_outcome cache_put(struct cache *cache, struct bytes key, struct bytes value, bool may_replace);
 
 enum cache_outcome cache_delete(struct cache *cache, struct bytes key);
 
 struct cache_stats cache_read_stats(struct cache *cache);
-
-/* The calling thread's attachment, in a blocking region. NULL if there is no memory. */
-harrow_thread *cache_thread(struct cache *cache);
 
 #endif

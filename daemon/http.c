@@ -1,6 +1,7 @@
 /* See http.h. A request is refused as early as its cause is known, before its body is read. */
 #include "daemon/http.h"
 
+#include "config/spelling.h"
 #include "daemon/linger.h"
 #include "daemon/log.h"
 #include "os/arithmetic.h"
@@ -9,6 +10,7 @@
 #include "os/messages.h"
 #include "os/wait.h"
 
+#include <netdb.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -24,7 +26,7 @@ enum {
 };
 
 struct exchange {
-    bool is_open;
+    bool is_open, must_be_new;
     const struct route *route; /* once it is admitted */
     const char *operand;       /* as it was sent */
     struct bytes body;
@@ -111,9 +113,19 @@ static enum MHD_Result cut_off(struct http_server *server, struct connection *co
 
 /* ---- A request ---- */
 
-static uint64_t declared_body_bytes(struct MHD_Connection *handle) {
-    const char *text = MHD_lookup_connection_value(handle, MHD_HEADER_KIND, MHD_HTTP_HEADER_CONTENT_LENGTH);
-    return text ? strtoull(text, NULL, 10) : 0;
+static const char *header(struct MHD_Connection *handle, const char *name) {
+    const char *text = MHD_lookup_connection_value(handle, MHD_HEADER_KIND, name);
+    return text ? text : "";
+}
+
+/* A target in absolute form names the host itself, in place of the header (RFC 9112). Returns the path. */
+static const char *split_target(const char *target, char *host, size_t capacity) {
+    const char *authority = spelling_skip_prefix(spelling_skip_prefix(target, "http://"), "https://");
+    if (authority == target)
+        return target;
+    const char *path = strchrnul(authority, '/');
+    (void)snprintf(host, capacity, "%.*s", (int)(path - authority), authority);
+    return *path ? path : "/";
 }
 
 static bool admit(struct http_server *server, struct MHD_Connection *handle, const char *method,
@@ -123,10 +135,19 @@ static bool admit(struct http_server *server, struct MHD_Connection *handle, con
         *refusal = too_many("connections (--max-connections)");
         return false;
     }
-    const struct route *route = route_find(method, path, &connection->request.operand, refusal);
-    if (!route || !access_is_allowed(&server->rules, handle, !route->needs_no_token, refusal))
+    char host[NI_MAXHOST] = "";
+    const struct route *route =
+        route_find(method, split_target(path, host, sizeof host), &connection->request.operand, refusal);
+    if (!route ||
+        !access_is_allowed(&server->rules, handle, *host ? host : NULL, !route->needs_no_token, refusal))
         return false;
-    if (declared_body_bytes(handle) > route->max_body_bytes) {
+    if (strcmp(method, "PUT") == 0 && *header(handle, MHD_HTTP_HEADER_CONTENT_RANGE)) {
+        *refusal =
+            reply_error(MHD_HTTP_BAD_REQUEST, "a value is stored whole, so PUT takes no Content-Range");
+        return false;
+    }
+    connection->request.must_be_new = strcmp(header(handle, MHD_HTTP_HEADER_IF_NONE_MATCH), "*") == 0;
+    if (strtoull(header(handle, MHD_HTTP_HEADER_CONTENT_LENGTH), NULL, 10) > route->max_body_bytes) {
         *refusal = too_large(route);
         return false;
     }
@@ -162,7 +183,8 @@ static enum MHD_Result take_body(struct http_server *server, struct connection *
 
 static struct reply answer(struct http_server *server, struct connection *connection) {
     char operand[3 * MAX_KEY_BYTES + 1]; /* each byte may be escaped */
-    struct call call = {server->services, {operand, SIZE_MAX}, connection->request.body};
+    struct call call = {
+        server->services, {operand, SIZE_MAX}, connection->request.body, connection->request.must_be_new};
     if ((size_t)snprintf(operand, sizeof operand, "%s", connection->request.operand) < sizeof operand)
         call.operand.length = MHD_http_unescape(operand);
     if (call.operand.length > MAX_KEY_BYTES)

@@ -2,6 +2,7 @@
 #include "daemon/live_settings.h"
 
 #include "config/report.h"
+#include "control/answers.h"
 #include "control/patch.h"
 #include "daemon/log.h"
 #include "hosts/native/config.h"
@@ -10,13 +11,17 @@
 #include "os/messages.h"
 
 /* The rest is the collector's room to work in, and the workloads'. */
-enum { CACHE_PERCENT_OF_LIMIT = 40 };
+enum { CACHE_PERCENT_OF_LIMIT = 40, OBJECT_PERCENT_OF_LIMIT = 60 };
 
 static const char patch_origin[] = "PATCH";
 
+static size_t cap_under(const struct live_settings *live, size_t limit_bytes) {
+    return smaller(live->options->cache_bytes,
+                   limit_bytes ? limit_bytes / 100 * CACHE_PERCENT_OF_LIMIT : SIZE_MAX);
+}
+
 static void fit_cache(struct live_settings *live, size_t limit_bytes) {
-    size_t share_bytes = limit_bytes ? limit_bytes / 100 * CACHE_PERCENT_OF_LIMIT : SIZE_MAX;
-    cache_set_cap(live->cache, smaller(live->options->cache_bytes, share_bytes));
+    cache_set_cap(live->cache, cap_under(live, limit_bytes));
 }
 
 static void fit_cache_to_heap(struct live_settings *live) {
@@ -82,10 +87,34 @@ static bool take_preview(struct settings *preview, const struct live_settings *l
            control_preview(native_instance_of(live->heap), preview, error);
 }
 
+static size_t evicted_bytes_under(const struct live_settings *live, const struct settings *preview) {
+    return excess(cache_read_stats(live->cache).bytes,
+                  cap_under(live, settings_effective(preview, SETTING_HEAP_HARD_LIMIT)));
+}
+
+/* Evicted keys cannot be brought back, so a limit that they would not make way for is refused beforehand. */
+static bool would_fit_after_evicting(struct live_settings *live, const struct settings *preview,
+                                     harrow_error *error) {
+    size_t limit_bytes = settings_effective(preview, SETTING_HEAP_HARD_LIMIT);
+    if (!evicted_bytes_under(live, preview))
+        return true;
+    json_object *outcome =
+        control_collect(native_instance_of(live->heap), (struct request){GEN2, .reason = REASON_NO_MEMORY});
+    size_t kept_bytes = excess(json_object_get_uint64(json_object_object_get(outcome, "after_bytes")),
+                               evicted_bytes_under(live, preview));
+    json_object_put(outcome);
+    return kept_bytes <= limit_bytes / 100 * OBJECT_PERCENT_OF_LIMIT ||
+           fail_with(error,
+                     "a limit of %zu bytes (HeapHardLimit) leaves no room for the %zu that the heap needs "
+                     "now; no key was evicted",
+                     limit_bytes, kept_bytes);
+}
+
 /* The cache makes way for a lower limit, but only once the settings are known to be valid. */
 static bool apply(struct live_settings *live, const struct settings *requests, harrow_error *error) {
     struct settings preview;
-    bool is_applied = take_preview(&preview, live, requests, error);
+    bool is_applied =
+        take_preview(&preview, live, requests, error) && would_fit_after_evicting(live, &preview, error);
     if (is_applied) {
         fit_cache(live, settings_effective(&preview, SETTING_HEAP_HARD_LIMIT));
         is_applied = control_apply(native_instance_of(live->heap), &preview, error);
@@ -109,11 +138,29 @@ static bool adopt(struct live_settings *live, struct settings *requests, bool is
 
 /* ---- Changes ---- */
 
+static bool copy_and_patch(struct settings *requests, const struct live_settings *live, json_object *patch,
+                           harrow_error *error) {
+    return (settings_copy(requests, &live->requests) || fail_with(error, "out of memory")) &&
+           control_patch_requests(requests, patch, patch_origin, error);
+}
+
+bool live_settings_preview(struct live_settings *live, json_object *patch, size_t *evicted_bytes,
+                           harrow_error *error) {
+    struct settings requests, preview = {0};
+    pthread_mutex_lock(&live->lock);
+    bool is_valid =
+        copy_and_patch(&requests, live, patch, error) && take_preview(&preview, live, &requests, error);
+    pthread_mutex_unlock(&live->lock);
+    *evicted_bytes = evicted_bytes_under(live, &preview);
+    settings_release(&requests);
+    settings_release(&preview);
+    return is_valid;
+}
+
 bool live_settings_patch(struct live_settings *live, json_object *patch, harrow_error *error) {
     pthread_mutex_lock(&live->lock);
     struct settings requests;
-    bool is_complete = (settings_copy(&requests, &live->requests) || fail_with(error, "out of memory")) &&
-                       control_patch_requests(&requests, patch, patch_origin, error);
+    bool is_complete = copy_and_patch(&requests, live, patch, error);
     bool is_applied = adopt(live, &requests, is_complete, error);
     pthread_mutex_unlock(&live->lock);
     return is_applied;

@@ -28,6 +28,10 @@ void live_settings_stop(struct live_settings *live);
 bool live_settings_patch(struct live_settings *live, json_object *patch, harrow_error *error);
 bool live_settings_reload(struct live_settings *live, harrow_error *error);
 
+/* Changes nothing, and says how much of the cache the patch would evict. */
+bool live_settings_preview(struct live_settings *live, json_object *patch, size_t *evicted_bytes,
+                           harrow_error *error);
+
 /* Fits the cache to the heap's limit, which a cgroup may change at any time. */
 void live_settings_follow_limit(struct live_settings *live);
 

@@ -53,11 +53,17 @@ static enum exit_status serve(struct services *services, const struct listener *
     harrow_heap *heap = services->live.heap;
     unsigned processors = instance_usable_processors(native_instance_of(heap)),
              threads = options->threads ? options->threads : larger(processors, 2);
-    metrics_start(&services->metrics, heap, services->live.cache);
+    const char *directory = settings_text(&services->live.requests, SETTING_CONTROL_DIRECTORY);
+    if (!folder_name(&services->folder, directory, error) ||
+        !budget_start(&services->budget, &services->folder, options->memory_budget_bytes, error))
+        return BAD_USAGE;
+    metrics_start(&services->metrics, heap, services->live.cache, &services->budget);
     runs_init(&services->runs, heap, processors);
     struct http_server server;
-    if (!http_start(&server, options, listener, threads, services, error))
+    if (!http_start(&server, options, listener, threads, services, error)) {
+        budget_stop(&services->budget);
         return CANNOT_LISTEN;
+    }
     harrow_stats stats = {.size = sizeof stats};
     harrow_get_stats(heap, &stats);
     log_line("listening on %s (%s, heaps: %u, request threads: %u)", listener->name,
@@ -65,6 +71,7 @@ static enum exit_status serve(struct services *services, const struct listener *
     wait_for_stop(&server, signals);
     http_drain(&server);
     runs_stop(&services->runs);
+    budget_stop(&services->budget);
     return STOPPED;
 }
 

@@ -3,6 +3,7 @@
 
 #include "control/metrics.h"
 #include "control/prometheus.h"
+#include "daemon/process_metrics.h"
 #include "hosts/native/instance.h"
 #include "os/atomics.h"
 #include "os/clock.h"
@@ -13,20 +14,9 @@
 #include <jemalloc/jemalloc.h>
 #endif
 
-static _Thread_local harrow_collection_info last_collection_here;
-
-harrow_collection_info metrics_last_collection_here(void) {
-    return last_collection_here;
-}
-
-static void note_collection(const harrow_collection_info *info, void *unused) {
-    (void)unused;
-    last_collection_here = *info;
-}
-
-void metrics_start(struct metrics *metrics, harrow_heap *heap, struct cache *cache) {
-    *metrics = (struct metrics){.heap = heap, .cache = cache};
-    harrow_on_collection(heap, note_collection, NULL);
+void metrics_start(struct metrics *metrics, harrow_heap *heap, struct cache *cache,
+                   const struct budget *budget) {
+    *metrics = (struct metrics){.heap = heap, .cache = cache, .budget = budget};
 }
 
 static void print_traffic(FILE *out, const struct metrics *metrics) {
@@ -77,7 +67,22 @@ static void print_cpu_time(FILE *out) {
         (uint64_t)used.tv_sec * NS_PER_S + (uint64_t)used.tv_nsec);
 }
 
+static void print_processes(FILE *out, const struct budget *budget) {
+    if (budget->total_bytes) {
+        family_print_number(
+            family_begin(out, "memory_budget_bytes", "gauge", "What the processes may take together."),
+            budget->total_bytes);
+        family_print_number(family_begin(out, "memory_budget_live_bytes", "gauge", "Their live data."),
+                            load_relaxed(&budget->live_bytes));
+    }
+    json_object *statuses = remote_statuses(budget->folder, NULL);
+    if (statuses)
+        process_metrics_print(out, statuses);
+    json_object_put(statuses);
+}
+
 bool metrics_print(struct metrics *metrics, FILE *out) {
+    print_processes(out, metrics->budget);
     print_traffic(out, metrics);
     print_native_memory(out);
     print_cpu_time(out);

@@ -3,6 +3,7 @@
 #ifndef DAEMON_METRICS_H
 #define DAEMON_METRICS_H
 
+#include "daemon/budget.h"
 #include "daemon/cache.h"
 
 #include <harrow/harrow.h>
@@ -14,14 +15,13 @@ enum { STATUS_CLASS_COUNT = 6 };
 struct metrics {
     harrow_heap *heap;
     struct cache *cache;
+    const struct budget *budget;
     uint64_t replies[STATUS_CLASS_COUNT]; /* by the status's first digit; atomic */
     uint64_t connections;                 /* open; atomic */
 };
 
-void metrics_start(struct metrics *metrics, harrow_heap *heap, struct cache *cache);
-
-/* The last that the calling thread made. The heap's last may be another thread's. */
-harrow_collection_info metrics_last_collection_here(void);
+void metrics_start(struct metrics *metrics, harrow_heap *heap, struct cache *cache,
+                   const struct budget *budget);
 
 /* Returns false if there is no memory. */
 bool metrics_print(struct metrics *metrics, FILE *out);

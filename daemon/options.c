@@ -16,12 +16,14 @@
 
 static const char help[] =
     "Usage: harrowd [OPTION...]\n\n"
-    "Serve a key-value cache from a Harrow heap over HTTP, with metrics, a dashboard and live retuning.\n"
+    "Watch and steer this user's Harrow processes over HTTP, with metrics and a dashboard, and serve a\n"
+    "key-value cache from a heap of its own.\n"
     "It runs in the foreground. SIGHUP reads the config file again; SIGTERM drains and exits.\n\n"
     "  --listen ADDRESS      HOST:PORT or unix:PATH (default 127.0.0.1:7420); port 0 takes a free one\n"
     "  --config FILE         Settings, as for harrow; Server is true unless they say otherwise\n"
     "  --set Name=Value      One setting, over the file and the environment\n"
     "  --cache-size SIZE     Most that the cache holds (default 1GB; at most 40% of the heap's limit)\n"
+    "  --memory-budget SIZE  Divide SIZE among the processes that have Control=true\n"
     "  --threads N           Request threads (default: the usable processors, and at least 2)\n"
     "  --max-connections N   Further ones get 429 (default 1024)\n"
     "  --idle-timeout TIME   A silent connection is closed after this long (default 10s)\n"
@@ -39,6 +41,7 @@ enum option_id {
     CONFIG,
     SET,
     CACHE_SIZE,
+    MEMORY_BUDGET,
     THREADS,
     MAX_CONNECTIONS,
     IDLE_TIMEOUT,
@@ -52,6 +55,7 @@ static const struct option known_options[] = {
     {"config", required_argument, NULL, CONFIG},
     {"set", required_argument, NULL, SET},
     {"cache-size", required_argument, NULL, CACHE_SIZE},
+    {"memory-budget", required_argument, NULL, MEMORY_BUDGET},
     {"threads", required_argument, NULL, THREADS},
     {"max-connections", required_argument, NULL, MAX_CONNECTIONS},
     {"idle-timeout", required_argument, NULL, IDLE_TIMEOUT},
@@ -97,6 +101,7 @@ static bool read_token(struct daemon_options *options, const char *path, harrow_
 static bool take_option(struct daemon_options *options, enum option_id id, const char *text,
                         harrow_error *error) {
     const struct setting_row sizes = {.kind = VALUE_SIZE, .min = KIB, .max = TIB};
+    const struct setting_row budgets = {.kind = VALUE_SIZE, .min = HEAP_MIN_BYTES, .max = 64 * TIB};
     const struct setting_row threads = {.kind = VALUE_COUNT, .min = 1, .max = 1024};
     const struct setting_row connections = {.kind = VALUE_COUNT, .min = 1, .max = 100000};
     const struct setting_row times = {.kind = VALUE_DURATION, .min = SECOND_NS, .max = 3600 * SECOND_NS};
@@ -112,6 +117,8 @@ static bool take_option(struct daemon_options *options, enum option_id id, const
         return strchr(text, '=') || fail_with(error, "--set takes Name=Value, not \"%.80s\"", text);
     case CACHE_SIZE:
         return parse_value(id, text, sizes, &options->cache_bytes, error);
+    case MEMORY_BUDGET:
+        return parse_value(id, text, budgets, &options->memory_budget_bytes, error);
     case THREADS:
         return parse_value(id, text, threads, &options->threads, error);
     case MAX_CONNECTIONS:

@@ -13,7 +13,8 @@ struct daemon_options {
     size_t assignment_count;
     char token[MAX_TOKEN_BYTES + 1]; /* empty if there is none */
     uint64_t cache_bytes;
-    uint64_t threads; /* 0: one for each usable processor */
+    uint64_t memory_budget_bytes; /* 0: none */
+    uint64_t threads;             /* 0: one for each usable processor */
     uint64_t max_connections;
     uint64_t idle_timeout_ns;
 };

@@ -1,9 +1,9 @@
 /* See routes.h. */
 #include "daemon/routes.h"
 
-#include "config/document.h"
-#include "config/spelling.h"
+#include "control/answers.h"
 #include "daemon/log.h"
+#include "hosts/native/instance.h"
 #include "os/messages.h"
 #include "tools/report/web.h"
 
@@ -13,28 +13,26 @@
 #include <stdlib.h>
 #include <string.h>
 
-extern const char web_dashboard_html[], web_dashboard_js[];
+extern const char web_dashboard_html[], web_dashboard_js[], web_daemon_js[], web_form_js[];
 
 static struct reply no_memory(void) {
     return reply_with_header(reply_error(MHD_HTTP_SERVICE_UNAVAILABLE, "out of memory"), "Retry-After", "1");
 }
 
+static struct reply reply_with_member(const char *key, json_object *value) {
+    json_object *object = json_object_new_object();
+    json_object_object_add(object, key, value);
+    return reply_json(MHD_HTTP_OK, object);
+}
+
 /* An empty body is an empty object. NULL if it is neither. */
 static json_object *parse_object(struct bytes body, harrow_error *error) {
-    if (!body.length)
-        return json_object_new_object();
-    const char *text = spelling_skip_prefix(body.data, BYTE_ORDER_MARK), *end = body.data + body.length;
-    json_tokener *tokener = json_tokener_new_ex(CONFIG_MAX_DEPTH);
-    json_object *object = json_tokener_parse_ex(tokener, text, (int)(end + 1 - text));
-    enum json_tokener_error cause = json_tokener_get_error(tokener);
-    bool is_whole = text + json_tokener_get_parse_end(tokener) >= end;
-    json_tokener_free(tokener);
-    if (is_whole && json_object_is_type(object, json_type_object))
-        return object;
-    json_object_put(object);
-    fail_with(error, "the body must be one JSON object%s%s", cause ? ": " : "",
-              cause ? json_tokener_error_desc(cause) : "");
-    return NULL;
+    return body.length ? control_parse_object(body.data, body.length, error) : json_object_new_object();
+}
+
+static json_object *parse_patch(struct bytes body, harrow_error *error) {
+    return body.length ? parse_object(body, error)
+                       : null_with(error, "the body must be a JSON object of settings");
 }
 
 /* ---- Watching ---- */
@@ -55,6 +53,8 @@ static struct reply get_page_file(const struct call *call) {
         {"chart-licence.txt", "text/plain; charset=utf-8", web_chart_licence},
         {"charts.js", script, web_charts_js},
         {"dashboard.js", script, web_dashboard_js},
+        {"daemon.js", script, web_daemon_js},
+        {"form.js", script, web_form_js},
         {"style.css", "text/css; charset=utf-8", web_style_css},
     };
     for (size_t i = 0; i < sizeof files / sizeof *files; i++)
@@ -86,8 +86,8 @@ static struct reply get_config(const struct call *call) {
 }
 
 static struct reply patch_config(const struct call *call) {
-    harrow_error error = {"the body must be a JSON object of settings"};
-    json_object *patch = call->body.length ? parse_object(call->body, &error) : NULL;
+    harrow_error error;
+    json_object *patch = parse_patch(call->body, &error);
     bool is_applied = patch && live_settings_patch(&call->services->live, patch, &error);
     if (is_applied)
         log_line("settings changed: %s", json_object_to_json_string(patch));
@@ -95,69 +95,77 @@ static struct reply patch_config(const struct call *call) {
     return is_applied ? get_config(call) : reply_error(MHD_HTTP_BAD_REQUEST, "%s", error.message);
 }
 
-static bool read_collect_member(const char *key, json_object *value, int *generation, unsigned *flags) {
-    static const struct {
-        const char *key;
-        unsigned flag;
-    } switches[] = {{"compacting", HARROW_COLLECT_COMPACTING},
-                    {"aggressive", HARROW_COLLECT_AGGRESSIVE},
-                    {"background", HARROW_COLLECT_NON_BLOCKING}};
-    for (size_t i = 0; i < sizeof switches / sizeof *switches; i++) {
-        if (strcasecmp(key, switches[i].key) == 0) {
-            *flags |= json_object_get_boolean(value) ? switches[i].flag : 0;
-            return json_object_is_type(value, json_type_boolean);
-        }
-    }
-    *generation = json_object_get_int(value);
-    return strcasecmp(key, "generation") == 0 && json_object_is_type(value, json_type_int) &&
-           *generation >= 0 && *generation <= HARROW_MAX_GENERATION;
+static struct reply preview_config(const struct call *call) {
+    harrow_error error;
+    size_t evicted_bytes;
+    json_object *patch = parse_patch(call->body, &error);
+    bool is_valid = patch && live_settings_preview(&call->services->live, patch, &evicted_bytes, &error);
+    json_object_put(patch);
+    return is_valid ? reply_with_member("evicted_bytes", json_object_new_uint64(evicted_bytes))
+                    : reply_error(MHD_HTTP_BAD_REQUEST, "%s", error.message);
 }
 
-static bool read_collect_request(struct bytes body, int *generation, unsigned *flags, harrow_error *error) {
-    json_object *request = parse_object(body, error);
-    if (!request)
-        return false;
-    bool is_valid = true;
-    json_object_iter member;
-    json_object_object_foreachC(request, member) {
-        if (is_valid && !read_collect_member(member.key, member.val, generation, flags))
-            is_valid = fail_with(error,
-                                 "bad \"%.80s\"; a collection takes generation (0 to 2), and compacting, "
-                                 "aggressive and background (true or false)",
-                                 member.key);
-    }
-    json_object_put(request);
-    return is_valid;
-}
-
-static json_object *describe_collection(harrow_collection_info info) {
-    json_object *object = json_object_new_object();
-    json_object_object_add(object, "index", json_object_new_uint64(info.index));
-    json_object_object_add(object, "generation", json_object_new_int(info.generation));
-    json_object_object_add(object, "pause_ms", json_number((double)info.pause_ns[0] / 1e6));
-    json_object_object_add(object, "before_bytes", json_object_new_uint64(info.before_bytes));
-    json_object_object_add(object, "after_bytes", json_object_new_uint64(info.after_bytes));
-    json_object_object_add(object, "committed_bytes", json_object_new_uint64(info.committed_bytes));
-    return object;
+static struct reply reply_for_collection(json_object *outcome) {
+    return reply_json(json_object_object_get(outcome, "index") ? MHD_HTTP_OK : MHD_HTTP_ACCEPTED, outcome);
 }
 
 static struct reply post_collect(const struct call *call) {
-    int generation = HARROW_MAX_GENERATION;
-    unsigned flags = 0;
     harrow_error error;
-    if (!read_collect_request(call->body, &generation, &flags, &error))
-        return reply_error(MHD_HTTP_BAD_REQUEST, "%s", error.message);
-    harrow_thread *thread = cache_thread(call->services->live.cache);
-    if (!thread)
-        return no_memory();
-    harrow_blocking_end(thread);
-    bool is_valid = harrow_collect(thread, generation, flags);
-    harrow_blocking_begin(thread);
-    if (!is_valid)
-        return reply_error(MHD_HTTP_BAD_REQUEST, "%s", harrow_last_error(thread));
-    if (flags == HARROW_COLLECT_NON_BLOCKING)
-        return reply_json(MHD_HTTP_ACCEPTED, json_object_new_object());
-    return reply_json(MHD_HTTP_OK, describe_collection(metrics_last_collection_here()));
+    struct request request;
+    json_object *options = parse_object(call->body, &error);
+    bool is_valid = options && control_read_collection(&request, options, &error);
+    json_object_put(options);
+    return is_valid
+               ? reply_for_collection(control_collect(native_instance_of(call->services->live.heap), request))
+               : reply_error(MHD_HTTP_BAD_REQUEST, "%s", error.message);
+}
+
+/* ---- Other processes ---- */
+
+static struct reply get_processes(const struct call *call) {
+    harrow_error error;
+    json_object *statuses = remote_statuses(&call->services->folder, &error);
+    return statuses ? reply_with_member("processes", statuses)
+                    : reply_error(MHD_HTTP_SERVICE_UNAVAILABLE, "%s", error.message);
+}
+
+/* Takes over the arguments. A request thread waits for the answer, so not for long. */
+static struct reply pass_on(const struct call *call, enum control_verb verb, json_object *arguments) {
+    enum { READ_PATIENCE_MS = 500, CHANGE_PATIENCE_MS = 10000 };
+    static const unsigned statuses[] = {[REMOTE_ABSENT] = MHD_HTTP_NOT_FOUND,
+                                        [REMOTE_SILENT] = MHD_HTTP_GATEWAY_TIMEOUT,
+                                        [REMOTE_REFUSED] = MHD_HTTP_BAD_REQUEST};
+    struct remote_call remote = {
+        &call->services->folder, remote_parse_pid(call->operand.data, strcspn(call->operand.data, "/")), verb,
+        arguments, .patience_ms = verb == VERB_CONFIG ? READ_PATIENCE_MS : CHANGE_PATIENCE_MS};
+    json_object *answer = remote_ask(&remote),
+                *settings = json_object_get(json_object_object_get(answer, "settings"));
+    if (answer && verb == VERB_SET)
+        log_line("settings of process %d changed: %s", remote.pid, json_object_to_json_string(arguments));
+    json_object_put(arguments);
+    if (!answer)
+        return reply_error(statuses[remote.fault], "%s", remote.error.message);
+    if (!json_object_is_type(settings, json_type_object))
+        return reply_for_collection(answer);
+    json_object_put(answer);
+    return reply_json(MHD_HTTP_OK, settings);
+}
+
+static struct reply get_process_config(const struct call *call) {
+    return pass_on(call, VERB_CONFIG, NULL);
+}
+
+static struct reply patch_process_config(const struct call *call) {
+    harrow_error error;
+    json_object *patch = parse_patch(call->body, &error);
+    return patch ? pass_on(call, VERB_SET, patch) : reply_error(MHD_HTTP_BAD_REQUEST, "%s", error.message);
+}
+
+static struct reply post_process_collect(const struct call *call) {
+    harrow_error error;
+    json_object *options = parse_object(call->body, &error);
+    return options ? pass_on(call, VERB_COLLECT, options)
+                   : reply_error(MHD_HTTP_BAD_REQUEST, "%s", error.message);
 }
 
 /* ---- Runs ---- */
@@ -191,9 +199,7 @@ static struct reply post_run(const struct call *call) {
 }
 
 static struct reply get_runs(const struct call *call) {
-    json_object *object = json_object_new_object();
-    json_object_object_add(object, "runs", runs_describe_all(&call->services->runs));
-    return reply_json(MHD_HTTP_OK, object);
+    return reply_with_member("runs", runs_describe_all(&call->services->runs));
 }
 
 static struct reply get_run(const struct call *call) {
@@ -221,7 +227,10 @@ static struct reply get_value(const struct call *call) {
 }
 
 static struct reply put_value(const struct call *call) {
-    enum cache_outcome outcome = cache_put(call->services->live.cache, call->operand, call->body);
+    enum cache_outcome outcome =
+        cache_put(call->services->live.cache, call->operand, call->body, !call->must_be_new);
+    if (outcome == CACHE_FOUND && call->must_be_new)
+        return reply_error(MHD_HTTP_PRECONDITION_FAILED, "the key has a value, which If-None-Match keeps");
     if (outcome == CACHE_NO_ROOM)
         return reply_error(
             MHD_HTTP_SERVICE_UNAVAILABLE,
@@ -247,18 +256,25 @@ static const struct route routes[] = {
     {"GET", "/v1/config", get_config, .max_body_bytes = 0},
     {"PATCH", "/v1/config", patch_config, .max_body_bytes = MAX_JSON_BYTES},
     {"POST", "/v1/collect", post_collect, .max_body_bytes = MAX_JSON_BYTES},
+    {"POST", "/v1/config/preview", preview_config, .max_body_bytes = MAX_JSON_BYTES},
+    {"GET", "/v1/processes", get_processes, .max_body_bytes = 0},
+    {"GET", "/v1/processes/*/config", get_process_config, .max_body_bytes = 0},
+    {"PATCH", "/v1/processes/*/config", patch_process_config, .max_body_bytes = MAX_JSON_BYTES},
+    {"POST", "/v1/processes/*/collect", post_process_collect, .max_body_bytes = MAX_JSON_BYTES},
     {"GET", "/v1/runs", get_runs, .max_body_bytes = 0},
     {"POST", "/v1/runs", post_run, .max_body_bytes = MAX_JSON_BYTES},
     {"GET", "/v1/runs/*", get_run, .max_body_bytes = 0},
     {"DELETE", "/v1/runs/*", delete_run, .max_body_bytes = 0},
 };
 
-/* Returns the operand, which is empty for a pattern without one; or NULL. */
+/* Returns the path from the operand on, which is empty for a pattern without one; or NULL. */
 static const char *match(const char *pattern, const char *path) {
     size_t length = strcspn(pattern, "*");
     bool has_operand = pattern[length];
-    return strncmp(path, pattern, length) == 0 && has_operand == (path[length] != '\0') ? path + length
-                                                                                        : NULL;
+    if (strncmp(path, pattern, length) != 0 || has_operand != (path[length] != '\0'))
+        return NULL;
+    const char *ending = pattern + length + has_operand;
+    return !*ending || strcmp(strchrnul(path + length, '/'), ending) == 0 ? path + length : NULL;
 }
 
 const struct route *route_find(const char *method, const char *path, const char **operand,
@@ -272,7 +288,8 @@ const struct route *route_find(const char *method, const char *path, const char 
         if (strcmp(method, route->method) == 0)
             return route;
         size_t length = strlen(allowed);
-        (void)snprintf(allowed + length, sizeof allowed - length, "%s%s", length ? ", " : "", route->method);
+        (void)snprintf(allowed + length, sizeof allowed - length, "%s%s", length ? ", " : "",
+                       strcmp(route->method, "GET") == 0 ? "GET, HEAD" : route->method);
     }
     *refusal =
         *allowed ? reply_with_header(reply_error(MHD_HTTP_METHOD_NOT_ALLOWED, "this path takes %s", allowed),

@@ -13,17 +13,20 @@ struct services {
     struct live_settings live;
     struct metrics metrics;
     struct runs runs;
+    struct control_folder folder;
+    struct budget budget;
 };
 
 struct call {
     struct services *services;
     struct bytes operand; /* what follows the route's prefix in the path, decoded */
     struct bytes body;
+    bool must_be_new; /* If-None-Match: * */
 };
 
 struct route {
     const char *method;
-    const char *path; /* a last '*' stands for the operand */
+    const char *path; /* a '*' stands for the operand */
     struct reply (*answer)(const struct call *call);
     size_t max_body_bytes;
     bool needs_no_token;

@@ -72,6 +72,7 @@ void housekeeping_tick(struct instance *instance, const struct memory_status *me
         return;
     housekeeping_follow_memory(instance, memory);
     housekeeping_follow_neighbours(instance, memory);
+    retune_follow_lease(instance);
     collector_keep_to_soft_limit(collector);
     struct area_sizes sizes = space_sizes(instance->space);
     struct old_timing old = collector_old_timing(collector);

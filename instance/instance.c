@@ -66,9 +66,11 @@ static void follow_collections(void *self, const struct event *event) {
 static void add_observers(struct instance *instance, struct observer *hosts) {
     instance->counting = (struct observer){.notify = counters_observe, .self = &instance->counters};
     instance->logging = (struct observer){.notify = event_log_observe, .self = &instance->event_log};
+    instance->remembering = (struct observer){.notify = recent_observe, .self = &instance->recent};
     instance->following = (struct observer){.notify = follow_collections, .self = instance};
     collector_add_observer(instance->collector, &instance->counting);
     collector_add_observer(instance->collector, &instance->logging);
+    collector_add_observer(instance->collector, &instance->remembering);
     collector_add_observer(instance->collector, &instance->following);
     collector_add_observer(instance->collector, hosts);
 }
@@ -76,6 +78,7 @@ static void add_observers(struct instance *instance, struct observer *hosts) {
 bool instance_create(struct instance *instance, struct settings *settings, const struct host *host,
                      struct observer *observer, harrow_error *error) {
     memset(instance, 0, sizeof *instance);
+    instance->created_ns = read_clock_ns(CLOCK_REALTIME);
     instance->settings = *settings;
     *settings = (struct settings){0};
     if (!machine_discover(&instance->machine))
@@ -89,7 +92,9 @@ bool instance_create(struct instance *instance, struct settings *settings, const
         return false;
     instance->fixed = blueprint.fixed;
     instance->limit_setting = blueprint.limit_setting;
-    if (!settings_copy(&instance->in_force, &instance->settings))
+    if (!settings_copy(&instance->in_force, &instance->settings) ||
+        (settings_number(&instance->settings, SETTING_CONTROL) &&
+         !recent_start(&instance->recent, instance->fixed.nursery_count)))
         return fail_with(error, "out of memory");
     if (!create_collector(instance, &blueprint, host))
         return fail_with(error, "not enough memory or address space to create a heap");
@@ -105,6 +110,7 @@ void instance_destroy(struct instance *instance) {
     housekeeping_stop(instance);
     collector_destroy(instance->collector);
     event_log_close(&instance->event_log);
+    recent_release(&instance->recent);
     machine_release(&instance->machine);
     settings_release(&instance->settings);
     settings_release(&instance->in_force);
@@ -121,6 +127,8 @@ struct handle *instance_create_handle(struct instance *instance, enum handle_kin
 void instance_each_minor_lock(struct instance *instance, void (*operation)(struct lock *)) {
     collector_each_minor_lock(instance->collector, operation);
     operation(&instance->counters.lock);
+    operation(&instance->recent.lock);
+    operation(&instance->in_force_lock);
 }
 
 /* Two processes cannot share one log. */

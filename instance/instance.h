@@ -7,7 +7,7 @@
 
 #include "core/collect/collector.h"
 #include "core/observe/counters.h"
-#include "core/observe/event_log.h"
+#include "core/observe/recent.h"
 #include "instance/backlog.h"
 #include "instance/blueprint.h"
 #include "instance/housekeeping.h"
@@ -16,12 +16,21 @@
 #include "instance/pressure.h"
 #include "instance/thrashing.h"
 
+/* A soft limit from outside, which lapses unless it is renewed. */
+struct lease {
+    size_t offered_bytes; /* atomic, as are the rest */
+    uint64_t ends_ns;
+    size_t bytes; /* in force, or 0; the timer changes it, under the collection lock */
+};
+
 struct instance {
     struct collector *collector;
     struct space *space;       /* the collector's, kept at hand for the allocation path */
     size_t zeroed_ahead_bytes; /* the host's, or 0 under Stress, which counts each allocation */
     struct settings settings;  /* as it was created with; they never change */
-    struct settings in_force;  /* the same, until it is retuned; under the collection lock */
+    struct settings in_force;  /* the same, until it is retuned; read under either lock, changed under both */
+    struct lock in_force_lock; /* for readers that must not wait for the collection lock */
+    struct lease lease;
     struct machine machine;
     struct fixed_choices fixed;
     const char *limit_setting; /* as in the blueprint; atomic */
@@ -33,9 +42,12 @@ struct instance {
     struct thrashing thrashing;
     struct shared_counters counters;
     struct event_log event_log; /* under the collection lock */
-    struct observer counting, logging, following;
-    bool is_forked;        /* and its timer and log not yet started again; atomic */
-    uint64_t stress_count; /* allocations under Stress; atomic */
+    struct recent recent;       /* kept only with Control */
+    struct observer counting, logging, remembering, following;
+    uint64_t created_ns;           /* since 1970, which tells a process from an earlier one with its id */
+    uint64_t most_allocated_bytes; /* that was ever read; atomic */
+    bool is_forked;                /* and its timer and log not yet started again; atomic */
+    uint64_t stress_count;         /* allocations under Stress; atomic */
 };
 
 /* Takes over `settings`. `observer` is the host's, and must outlive the instance. After a failure too, the

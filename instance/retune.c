@@ -16,7 +16,11 @@ static bool is_over_limit(const struct instance *instance) {
 
 /* The latency mode stays as it is, since the program may have set it. */
 static void apply(struct instance *instance, const struct blueprint *blueprint) {
-    collector_retune(instance->collector, &blueprint->tuning, blueprint->hard_limit_bytes);
+    struct tuning tuning = blueprint->tuning;
+    size_t leased_bytes = load_relaxed(&instance->lease.bytes);
+    if (leased_bytes && (!tuning.soft_limit_bytes || leased_bytes < tuning.soft_limit_bytes))
+        tuning.soft_limit_bytes = leased_bytes;
+    collector_retune(instance->collector, &tuning, blueprint->hard_limit_bytes);
     store_relaxed(&instance->limit_setting, blueprint->limit_setting);
     if (is_over_limit(instance))
         collector_release_free_memory(instance->collector);
@@ -33,10 +37,27 @@ static bool resolve(const struct instance *instance, struct settings *settings, 
 
 bool retune_to_memory(struct instance *instance, harrow_error *error) {
     struct blueprint blueprint;
-    if (!resolve(instance, &instance->in_force, &blueprint, error))
-        return false;
-    apply(instance, &blueprint);
-    return true;
+    lock_acquire(&instance->in_force_lock);
+    bool is_resolved = resolve(instance, &instance->in_force, &blueprint, error);
+    lock_release(&instance->in_force_lock);
+    if (is_resolved)
+        apply(instance, &blueprint);
+    return is_resolved;
+}
+
+/* ---- Leases ---- */
+
+void retune_offer_lease(struct instance *instance, size_t bytes, uint64_t duration_ns) {
+    store_relaxed(&instance->lease.offered_bytes, bytes);
+    store_release(&instance->lease.ends_ns, now_ns() + duration_ns);
+}
+
+void retune_follow_lease(struct instance *instance) {
+    struct lease *lease = &instance->lease;
+    size_t bytes = now_ns() < load_acquire(&lease->ends_ns) ? load_relaxed(&lease->offered_bytes) : 0;
+    harrow_error ignored; /* the settings in force were resolved before */
+    if (exchange_ordered(&lease->bytes, bytes) != bytes)
+        retune_to_memory(instance, &ignored);
 }
 
 /* ---- New settings ---- */
@@ -108,10 +129,25 @@ bool retune_settings(struct instance *instance, const struct settings *wanted, h
     }
     if (blueprint.tuning.latency_mode != settings_effective(&instance->in_force, SETTING_LATENCY_MODE))
         collector_set_latency_mode(instance->collector, blueprint.tuning.latency_mode);
+    lock_acquire(&instance->in_force_lock);
     settings_release(&instance->in_force);
     instance->in_force = settings;
+    lock_release(&instance->in_force_lock);
     apply(instance, &blueprint);
     return true;
+}
+
+bool retune_copy_in_force(struct instance *instance, struct settings *copy) {
+    lock_acquire(&instance->in_force_lock);
+    bool is_copied = settings_copy(copy, &instance->in_force);
+    lock_release(&instance->in_force_lock);
+    struct tuning tuning = collector_tuning(instance->collector);
+    settings_record_effective(copy, SETTING_LATENCY_MODE, tuning.latency_mode);
+    if (tuning.soft_limit_bytes && tuning.soft_limit_bytes == load_relaxed(&instance->lease.bytes)) {
+        settings_record_effective(copy, SETTING_HEAP_SOFT_LIMIT, tuning.soft_limit_bytes);
+        settings_add_note(copy, "HeapSoftLimit is this process's share of harrowd's --memory-budget");
+    }
+    return is_copied;
 }
 
 /* ---- The latency mode ---- */

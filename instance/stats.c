@@ -86,6 +86,11 @@ uint64_t instance_pause_count(const struct instance *instance) {
     return load_relaxed(&instance->counters.counters.pauses);
 }
 
+uint64_t instance_allocated_counter_bytes(struct instance *instance) {
+    raise_to(&instance->most_allocated_bytes, space_allocated_bytes(instance->space));
+    return load_relaxed(&instance->most_allocated_bytes);
+}
+
 size_t instance_limit_bytes(const struct instance *instance) {
     return load_relaxed(&instance->space->account.limit_bytes);
 }

@@ -21,6 +21,8 @@ struct collection_record instance_latest_record(struct instance *instance, enum 
 uint64_t instance_collection_count(const struct instance *instance, enum generation generation);
 uint64_t instance_background_count(const struct instance *instance);
 uint64_t instance_pause_count(const struct instance *instance);
+/* Never falls, as the figure in the stats does when a thread gives back the rest of its span. */
+uint64_t instance_allocated_counter_bytes(struct instance *instance);
 size_t instance_limit_bytes(const struct instance *instance);
 size_t instance_ready_finalizer_count(const struct instance *instance);
 

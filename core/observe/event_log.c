@@ -95,8 +95,8 @@ static void write_workers(FILE *file, const struct worker_record *workers, unsig
     fputc(']', file);
 }
 
-static void write_record(FILE *file, const struct event_log *log, const struct collection_record *record,
-                         const struct worker_record *workers) {
+void event_log_print(FILE *file, const struct event_log *log, const struct collection_record *record,
+                     const struct worker_record *workers) {
 
     fprintf(file,
             "{\"version\":%d,\"index\":%" PRIu64 ",\"generation\":%d,\"reason\":\"%s\",\"background\":%s",
@@ -136,7 +136,7 @@ void event_log_observe(void *self, const struct event *event) {
     FILE *file = open_memstream(&line, &bytes);
     if (!file)
         return;
-    write_record(file, log, event->record, event->workers);
+    event_log_print(file, log, event->record, event->workers);
     bool is_whole = !ferror(file);
     if (fclose(file) == 0 && is_whole)
         spool_add(log->spool, line, bytes);

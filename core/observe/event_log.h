@@ -9,6 +9,8 @@
 #include "core/observe/observer.h"
 #include "os/spool.h"
 
+#include <stdio.h>
+
 enum { EVENT_LOG_VERSION = 1 };
 
 struct event_log {
@@ -23,6 +25,10 @@ void event_log_close(struct event_log *log);
 
 /* In a forked child. */
 void event_log_forget(struct event_log *log);
+
+/* One line. Any thread may call this. */
+void event_log_print(FILE *file, const struct event_log *log, const struct collection_record *record,
+                     const struct worker_record *workers);
 
 /* An observer. */
 void event_log_observe(void *self, const struct event *event);

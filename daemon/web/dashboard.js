@@ -1,34 +1,45 @@
-// harrowd's dashboard. It reads /metrics once a second, keeps five minutes of them, and sends the form as a PATCH.
+// harrowd's dashboard. It reads /metrics once a second, keeps five minutes of them for every heap, and draws the one
+// that the address names: the daemon's own, or #PID.
+import {call, replyCount} from './daemon.js';
+import {aimForm, showSettings} from './form.js';
+
 const {chart, element, format} = harrow;
 
 const PERIOD_MS = 1000;
-const KEPT_SAMPLES = 300;
+const KEPT_SECONDS = 300;
 const MIB = 2 ** 20;
-const THRESHOLDS = ['Gen0Size', 'Gen1Size', 'Gen2Size', 'PauseGoal', 'LatencyMode', 'HeapHardLimit'];
-const LATENCY_MODES = ['Batch', 'Interactive', 'LowLatency', 'SustainedLowLatency'];
 const GENERATIONS = ['0', '1', '2'];
+const OWN = ''; // in place of a pid
 
 const byId = id => document.getElementById(id);
+const shownPid = () => location.hash.slice(1).replace(/\D/g, '');
+const routesOf = pid => (pid === OWN ? 'v1' : `v1/processes/${pid}`);
 
 // ---- Metrics ----
 
-function parseMetrics(text) {
-    const rows = [...text.matchAll(/^harrow_(\w+)(?:\{(.*)\})? (\S+)$/gm)].map(([, name, labels = '', value]) => ({
+/** A sample of each heap, by pid. A process's metrics get the names of the daemon's own. */
+function parseMetrics(text, ownReplies) {
+    const rows = [...text.matchAll(/^harrow_(?:process_)?(\w+)(?:\{(.*)\})? (\S+)$/gm)].map(([, name, labels = '', value]) => ({
         name,
         value: Number(value),
         ...Object.fromEntries([...labels.matchAll(/(\w+)="([^"]*)"/g)].map(pair => pair.slice(1))),
     }));
-    const all = name => rows.filter(row => row.name === name);
-    const sum = (name, generation) =>
-        all(name).reduce((total, row) => total + (!generation || row.generation === generation ? row.value : 0), 0);
-    return {seconds: performance.now() / 1000, all, sum};
+    const sampleOf = pid => {
+        const own = rows.filter(row => (row.pid ?? OWN) === pid);
+        const all = name => own.filter(row => row.name === name);
+        const sum = (name, generation) =>
+            all(name).reduce((total, row) => total + (!generation || row.generation === generation ? row.value : 0), 0);
+        return {seconds: performance.now() / 1000, ownReplies, all, sum};
+    };
+    return new Map(rows.filter(row => row.name === 'start_time_seconds').map(({pid = OWN}) => [pid, sampleOf(pid)]));
 }
 
-// ---- Charts and figures. A line maps the metrics now, and those before, to a number. ----
+// ---- Charts and figures. A line maps the sample now, and the one before, to a number. ----
 
 const mib = (name, generation) => now => now.sum(name, generation) / MIB;
-const rate = (name, factor = 1, generation) => (now, before) =>
-    (factor * (now.sum(name, generation) - before.sum(name, generation))) / (now.seconds - before.seconds);
+const mibOfEither = (name, other) => now => (now.sum(name) + now.sum(other)) / MIB;
+const perSecond = count => (now, before) => Math.max(count(now) - count(before), 0) / (now.seconds - before.seconds);
+const rate = (name, factor = 1, generation) => perSecond(sample => factor * sample.sum(name, generation));
 const perGeneration = line => Object.fromEntries(GENERATIONS.map(generation => [`gen${generation}`, line(generation)]));
 
 const TIMELINES = [
@@ -37,9 +48,9 @@ const TIMELINES = [
         unit: 'MiB',
         lines: {
             committed: mib('committed_bytes'),
-            resident: mib('heap_resident_bytes'),
-            objects: mib('heap_live_bytes'),
-            cache: mib('cache_bytes'),
+            resident: mibOfEither('heap_resident_bytes', 'resident_bytes'),
+            objects: mibOfEither('heap_live_bytes', 'object_bytes'),
+            cache: now => now.sum('cache_bytes') / MIB || NaN,
         },
     },
     {title: 'Budgets', subtitle: 'of all heaps together', unit: 'MiB', log: true, lines: perGeneration(g => mib('budget_bytes', g))},
@@ -54,8 +65,8 @@ const TIMELINES = [
 ];
 
 const FIGURES = [
-    {title: 'Requests', unit: '/s', line: rate('http_responses_total')},
-    {title: 'Keys', line: now => now.sum('cache_entries')},
+    {title: 'Requests', unit: '/s', isOwn: true, line: perSecond(sample => sample.sum('http_responses_total') - sample.ownReplies)},
+    {title: 'Keys', isOwn: true, line: now => now.sum('cache_entries')},
     {title: 'Committed', unit: 'MiB', line: mib('committed_bytes')},
     {title: 'Gen0 budget', unit: 'MiB', line: mib('budget_bytes', '0')},
     {title: 'Collections', line: now => now.sum('collections_total')},
@@ -64,20 +75,19 @@ const FIGURES = [
     {title: 'CPU time', unit: 's', line: now => now.sum('cpu_seconds_total')},
 ];
 
-function addTimeline({title, subtitle, unit, log, lines}) {
+// A view draws a history: {now, before, moments}. A moment has a value for each line, or none where there is a gap.
+
+function addTimeline({title, subtitle, unit, log, lines}, index) {
     const drawing = chart(byId('charts'), {title, subtitle, type: 'line', x: {unit: 's', max: 0}, y: {unit, log}});
-    const samples = [];
-    return (now, before) => {
-        samples.push({seconds: now.seconds, values: Object.values(lines).map(line => line(now, before))});
-        if (samples.length > KEPT_SAMPLES) samples.shift();
-        const points = i => samples.map(sample => ({x: sample.seconds - now.seconds, y: sample.values[i]}));
-        drawing.update(Object.keys(lines).map((label, i) => ({label, points: points(i)})));
+    return ({now, moments}) => {
+        const points = i => moments.map(({seconds, values}) => ({x: seconds - now.seconds, y: values?.[index][i] ?? NaN}));
+        drawing.update(Object.keys(lines).map((label, i) => ({label, points: points(i)})).filter(({points}) => points.some(({y}) => y >= 0)));
     };
 }
 
 function addPauseHistogram() {
-    const drawing = chart(byId('charts'), {title: 'Pauses', subtitle: 'since the start, by length', type: 'bar', x: {categories: true}});
-    return now => {
+    const drawing = chart(byId('charts'), {title: 'Pauses', subtitle: 'since the start, by length', emptyText: 'no pauses yet', type: 'bar', x: {categories: true}});
+    return ({now}) => {
         const points = now.all('pause_seconds_bucket').map((bucket, i, buckets) => ({
             x: bucket.le === '+Inf' ? 'longer' : `≤ ${format(bucket.le * 1000, 'ms')}`,
             y: bucket.value - (buckets[i - 1]?.value ?? 0),
@@ -86,96 +96,124 @@ function addPauseHistogram() {
     };
 }
 
-function addFigure({title, unit, line}) {
-    const value = element(element(byId('figures'), 'div', 'card', element(null, 'p', 'muted', title)), 'strong');
+function addFigure({title, unit, isOwn, line}) {
+    const card = element(byId('figures'), 'div', 'card', element(null, 'p', 'muted', title));
+    const value = element(card, 'strong');
     value.setAttribute('aria-label', title);
-    return (now, before) => (value.textContent = format(line(now, before), unit));
+    return ({now, before}) => {
+        card.hidden = Boolean(isOwn && shownPid());
+        value.textContent = format(line(now, before), unit);
+    };
 }
-
-// ---- The form ----
-
-function sizeText(bytes) {
-    const power = [3, 2, 1].find(candidate => bytes && bytes % 1024 ** candidate === 0);
-    return power ? `${bytes / 1024 ** power}${' KMG'[power]}B` : String(bytes);
-}
-
-function settingText(name, value) {
-    if (value === null) return '';
-    return name === 'LatencyMode' ? value : name === 'PauseGoal' ? `${value}ms` : sizeText(value);
-}
-
-function addField(name) {
-    const field = element(element(byId('fields'), 'label', '', name), name === 'LatencyMode' ? 'select' : 'input');
-    field.name = name;
-    if (name === 'LatencyMode') LATENCY_MODES.forEach(mode => element(field, 'option', '', mode));
-    return field;
-}
-
-const fields = THRESHOLDS.map(addField);
-const isEdited = field => field.value.trim() !== (field.dataset.shown ?? field.value);
-
-function showSettings(settings, keepsEdits) {
-    for (const field of fields.filter(one => !(keepsEdits && (isEdited(one) || one === document.activeElement)))) {
-        const {requested, value} = settings[field.name];
-        field.value = field.dataset.shown = settingText(field.name, field.name === 'LatencyMode' ? value : requested);
-        const inMib = bytes => format(bytes / MIB, 'MiB');
-        field.placeholder = field.name.startsWith('Gen') ? 'adapts' : !value ? 'none' : field.name === 'PauseGoal' ? `${value}ms` : inMib(value);
-    }
-}
-
-// A page that was opened as user:password@host may not fetch a relative address.
-const addressOf = path => new URL(path, location.origin + location.pathname);
-
-async function call(method, path, body) {
-    const response = await fetch(addressOf(path), {method, body: JSON.stringify(body)});
-    if (!response.ok) throw new Error((await response.json()).error);
-    return response;
-}
-
-async function act(action) {
-    const outcome = byId('outcome');
-    try {
-        outcome.textContent = await action();
-        outcome.className = 'good';
-    } catch (error) {
-        outcome.textContent = error.message;
-        outcome.className = 'bad';
-    }
-}
-
-async function applyEdits() {
-    const changes = fields.filter(isEdited).map(field => [field.name, field.value.trim() || null]);
-    showSettings(await (await call('PATCH', 'v1/config', Object.fromEntries(changes))).json(), false);
-    return changes.length ? `Applied ${changes.map(([name]) => name).join(', ')}` : 'Nothing was changed';
-}
-
-async function collect() {
-    const result = await (await call('POST', 'v1/collect')).json();
-    return `Collected in ${format(result.pause_ms, 'ms')}; ${format(result.after_bytes / MIB, 'MiB')} are left`;
-}
-
-byId('thresholds').addEventListener('submit', event => {
-    event.preventDefault();
-    act(applyEdits);
-});
-byId('collect').addEventListener('click', () => act(collect));
-
-// ---- The loop ----
 
 const views = [...FIGURES.map(addFigure), ...TIMELINES.map(addTimeline), addPauseHistogram()];
 
-for (let before; ; await new Promise(resolve => setTimeout(resolve, PERIOD_MS))) {
+// ---- Notices, each under a key ----
+
+const notices = new Map();
+
+function notice(key, text) {
+    if (notices.get(key)?.textContent === text) return;
+    notices.get(key)?.remove();
+    notices.delete(key);
+    if (text) notices.set(key, element(byId('notices'), 'p', 'note', text));
+}
+
+// ---- Histories ----
+
+const histories = new Map();
+
+function record(pid, now) {
+    const {now: last, moments = [], isBroken} = histories.get(pid) ?? {};
+    const hasRestarted = last && last.sum('start_time_seconds') !== now.sum('start_time_seconds');
+    const before = last && !hasRestarted && !isBroken ? last : now;
+    if (hasRestarted && pid === OWN) notice('restart', `harrowd was restarted at ${new Date().toLocaleTimeString()}, and counts from zero.`);
+    if (last && before === now) moments.push({seconds: (last.seconds + now.seconds) / 2});
+    moments.push({seconds: now.seconds, values: TIMELINES.map(({lines}) => Object.values(lines).map(line => line(now, before)))});
+    histories.set(pid, {now, before, moments: moments.filter(({seconds}) => now.seconds - seconds < KEPT_SECONDS)});
+}
+
+function recordAll(samples) {
+    samples.forEach((sample, pid) => record(pid, sample));
+    for (const [pid, history] of histories) {
+        history.isBroken = !samples.has(pid);
+        if (history.isBroken && performance.now() / 1000 - history.now.seconds > KEPT_SECONDS) histories.delete(pid);
+    }
+}
+
+// ---- The list of processes. Rows are kept, so that a click or the focus survives a refresh. ----
+
+const rows = new Map();
+
+function showRow({pid, command, error, backend = '', committed_bytes, live_bytes, soft_limit_bytes, pause_max_ms}) {
+    if (!rows.has(pid)) {
+        const row = element(byId('processes').querySelector('tbody'), 'tr');
+        element(element(row, 'td', 'text wraps'), 'a').href = `#${pid}`;
+        ['', 'text', '', '', '', ''].forEach(className => element(row, 'td', className));
+        rows.set(pid, row);
+    }
+    const row = rows.get(pid);
+    const sizes = [committed_bytes, live_bytes, soft_limit_bytes || NaN].map(bytes => format(bytes / MIB, 'MiB'));
+    row.ariaCurrent = String(pid) === shownPid();
+    row.querySelector('a').textContent = (command ?? error).slice(0, 120);
+    [pid, backend, ...sizes, format(pause_max_ms, 'ms')].forEach((text, i) => (row.cells[i + 1].textContent = text));
+}
+
+function showProcesses(own, processes) {
+    const listed = [{pid: OWN, command: 'harrowd', backend: own.all('info')[0].backend, committed_bytes: own.sum('committed_bytes'), pause_max_ms: own.sum('pause_max_seconds') * 1000}, ...processes];
+    listed.forEach(showRow);
+    for (const [pid, row] of rows) {
+        if (listed.some(process => process.pid === pid)) continue;
+        row.remove();
+        rows.delete(pid);
+    }
+    byId('processes').hidden = !processes.length && !shownPid();
+}
+
+// ---- The loop ----
+
+function showDaemon(own, runs) {
+    const [{backend, version}] = own.all('info');
+    const heaps = own.all('heap_live_bytes').length - 1;
+    const [budget, live] = ['memory_budget_bytes', 'memory_budget_live_bytes'].map(name => own.sum(name) / MIB);
+    byId('identity').textContent = `${version} · ${backend} · ${heaps} ${heaps > 1 ? 'heaps' : 'heap'}`;
+    notice('budget', live > budget ? `Live data of ${format(live, 'MiB')} exceeds the memory budget of ${format(budget, 'MiB')}.` : undefined);
+    notice('run', runs[0]?.error && `Run ${runs[0].id} (${runs[0].workload}) failed: ${runs[0].error}`);
+}
+
+async function refresh() {
+    const ownReplies = replyCount;
+    const samples = parseMetrics(await call('GET', 'metrics'), ownReplies);
+    if (!samples.has(OWN)) throw new Error('something other than harrowd answers, such as a login page');
+    recordAll(samples);
+    showDaemon(samples.get(OWN), (await call('GET', 'v1/runs')).runs);
+    const {processes = [], message} = await call('GET', 'v1/processes').catch(error => error);
+    notice('processes', message);
+    showProcesses(samples.get(OWN), processes);
+    const pid = shownPid();
+    if (histories.has(pid)) views.forEach(show => show(histories.get(pid)));
+    const settings = await call('GET', `${routesOf(pid)}/config`);
+    if (pid === shownPid()) showSettings(settings);
+}
+
+function choose() {
+    const pid = shownPid();
+    aimForm(routesOf(pid));
+    byId('all-settings').href = `${routesOf(pid)}/config`;
+    Object.assign(byId('subject'), {hidden: !pid, textContent: `Process ${pid}`});
+    if (histories.has(pid)) views.forEach(show => show(histories.get(pid)));
+}
+
+addEventListener('hashchange', choose);
+choose();
+
+for (let liveAt = new Date(); ; await new Promise(resolve => setTimeout(resolve, PERIOD_MS))) {
     try {
-        const now = parseMetrics(await (await call('GET', 'metrics')).text());
-        const [{backend, version}] = now.all('info');
-        const heaps = now.all('heap_live_bytes').length - 1;
-        byId('identity').textContent = `${version} · ${backend} · ${heaps} ${heaps > 1 ? 'heaps' : 'heap'}`;
-        views.forEach(show => show(now, before ?? now));
-        showSettings(await (await call('GET', 'v1/config')).json(), true);
-        before = now;
-        byId('trouble').hidden = true;
+        await refresh();
+        liveAt = new Date();
+        Object.assign(byId('pulse'), {className: 'pulse good', textContent: 'live'});
     } catch (error) {
-        before = undefined; // a daemon that comes back counts from zero
-        Object.assign(byId('trouble'), {hidden: false, textContent: `harrowd does not answer: ${error.message}`});
+        histories.forEach(history => (history.isBroken ||= performance.now() / 1000 - history.now.seconds > PERIOD_MS / 1000));
+        Object.assign(byId('pulse'), {className: 'pulse bad', textContent: `Not live since ${liveAt.toLocaleTimeString()}: ${error.message}`});
     }
 }

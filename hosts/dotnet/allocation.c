@@ -1,4 +1,5 @@
 /* Allocation, and the count of allocated bytes as the runtime expects it. Managed threads enter. */
+#include "control/server.h"
 #include "core/heap/cards.h"
 #include "hosts/dotnet/events.h"
 #include "instance/allocate.h"
@@ -63,6 +64,11 @@ static void note_edge_to_owner(const struct object *object) {
     watch_set(the_space(), object);
 }
 
+/* Only once the runtime allocates is it ready for the collection that a client may ask for. */
+static void start_control(void) {
+    control_start(&plugin.instance, (struct inspector){0});
+}
+
 /* The runtime calls this for some objects even when the context has room. */
 static struct object *allocate(void *self, struct allocation_context *context, size_t bytes, uint32_t flags) {
     uintptr_t object = context->next, next = object + round_up(bytes, WORD_BYTES);
@@ -75,6 +81,8 @@ static struct object *allocate(void *self, struct allocation_context *context, s
     bool is_unpublished = !(flags & (ALLOCATE_LARGE | ALLOCATE_PINNED));
     if (is_unpublished && bytes >= the_space()->large_object_bytes)
         flags &= ~(uint32_t)ALLOCATE_HAS_REFERENCES;
+    static pthread_once_t first = PTHREAD_ONCE_INIT;
+    pthread_once(&first, start_control);
     int64_t large_bytes_before = context->large_bytes;
     struct object *allocated = instance_allocate(&plugin.instance, context, bytes, flags & KNOWN_FLAGS, 0);
     int32_t small_bytes = count_progress(context);

@@ -46,6 +46,8 @@ void native_around_fork(void *self, enum fork_step step) {
             forget_other_threads(heap, thread);
         collector_resume(collector_of(heap));
         collector_unlock(collector_of(heap));
+        if (step == FORK_IN_CHILD)
+            control_restart_in_child(heap->control);
         break;
     case FORK_STEP_BACK:
         if (thread)

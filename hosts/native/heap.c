@@ -84,6 +84,8 @@ harrow_heap *harrow_create_with_format_for_abi(unsigned inline_abi, const harrow
         return null_with(error, "%s", cause.message);
     }
     heap->fork_hook = (struct fork_hook){.run = native_around_fork, .argument = heap};
+    heap->control =
+        control_start(&heap->instance, (struct inspector){heap, native_histogram, native_snapshot});
     fork_hook_add(&heap->fork_hook);
     return heap;
 }
@@ -95,6 +97,7 @@ void harrow_destroy(harrow_heap *heap) {
     if (forgotten)
         harrow_detach(forgotten);
     fork_hook_remove(&heap->fork_hook);
+    control_stop(heap->control);
     native_stop_finalizer(heap);
     instance_destroy(&heap->instance);
     if (heap->has_thread_key)

@@ -2,6 +2,7 @@
 #ifndef HOSTS_NATIVE_NATIVE_H
 #define HOSTS_NATIVE_NATIVE_H
 
+#include "control/server.h"
 #include "core/heap/custom.h"
 #include "core/heap/pinned_block.h"
 #include "instance/stats.h"
@@ -105,6 +106,7 @@ struct harrow_heap {
     struct finalizer finalizer;
     struct observer observer;
     struct fork_hook fork_hook;
+    struct control *control;                         /* or NULL */
     harrow_collection_callback *collection_callback; /* under the collection lock */
     void *collection_callback_data;
     pthread_t calling_back; /* the thread that is inside that callback, or 0; atomic */
@@ -135,6 +137,20 @@ void native_forget_threads(harrow_heap *heap, const harrow_thread *survivor);
 /* roots.c */
 void native_visit_roots(void *self, struct root_visitor *visitor, unsigned share, unsigned share_count);
 void native_free_roots(harrow_heap *heap);
+enum native_roots {
+    ROOTS_IN_STACKS,
+    ROOTS_IN_FRAMES,
+    ROOTS_IN_VARIABLES,
+    ROOTS_IN_CALLBACKS,
+    NATIVE_ROOT_KINDS
+};
+void native_read_roots(harrow_heap *heap, struct root_visitor *visitor, enum native_roots kind);
+
+/* walk.c and snapshot.c: the inspector's entries. */
+json_object *native_histogram(void *self);
+bool native_snapshot(void *self, int file, harrow_error *error);
+/* Collects gen2, and runs `body` with the program stopped. */
+void native_inspect(harrow_heap *heap, void (*body)(void *), void *argument);
 
 /* types.c */
 const char *native_type_name(void *self, const struct type *layout);

@@ -121,11 +121,15 @@ void harrow_visit_conservatively(harrow_root_visitor *roots, const void *start, 
     scan_conservatively(roots->visitor, roots->map, address_of(start), address_of(start) + bytes);
 }
 
+static void visit_frames(harrow_root_visitor *roots, const harrow_thread *thread) {
+    for (const harrow_frame *frame = load_relaxed(&thread->state.frames); frame; frame = frame->outer)
+        harrow_visit_roots(roots, frame->slots, frame->count);
+}
+
 static void visit_thread(harrow_root_visitor *roots, const harrow_thread *thread) {
     if (thread->is_scanned)
         stack_scan(thread, roots->visitor);
-    for (const harrow_frame *frame = load_relaxed(&thread->state.frames); frame; frame = frame->outer)
-        harrow_visit_roots(roots, frame->slots, frame->count);
+    visit_frames(roots, thread);
 }
 
 static void visit_source(harrow_root_visitor *roots, const struct root_source *source) {
@@ -152,4 +156,18 @@ void native_visit_roots(void *self, struct root_visitor *visitor, unsigned share
     for (size_t i = 0; i < roots.store_count; i++)
         *roots.stores[i].slot = roots.stores[i].value;
     free(roots.stores);
+}
+
+void native_read_roots(harrow_heap *heap, struct root_visitor *visitor, enum native_roots kind) {
+    CHECK(visitor->pass == ROOTS_GATHER);
+    harrow_root_visitor roots = {.visitor = visitor, .map = &space_of(heap)->map};
+    for (const harrow_thread *thread = heap->threads; thread; thread = thread->next) {
+        if (kind == ROOTS_IN_STACKS && thread->is_scanned)
+            stack_scan(thread, visitor);
+        else if (kind == ROOTS_IN_FRAMES)
+            visit_frames(&roots, thread);
+    }
+    for (const struct root_source *source = heap->root_sources; source; source = source->next)
+        if (kind == (source->callback ? ROOTS_IN_CALLBACKS : ROOTS_IN_VARIABLES))
+            visit_source(&roots, source);
 }

@@ -28,6 +28,24 @@ void harrow_walk_heap(harrow_thread *thread, harrow_object_callback *callback, v
                          &(struct walk){thread->heap, callback, data});
 }
 
+struct inspection {
+    harrow_heap *heap;
+    void (*body)(void *);
+    void *argument;
+};
+
+static void collect_and_stop(void *argument) {
+    const struct inspection *call = argument;
+    instance_collect_locked(&call->heap->instance, (struct request){GEN2, .reason = REASON_INDUCED});
+    collector_stop(collector_of(call->heap));
+    call->body(call->argument);
+    collector_resume(collector_of(call->heap));
+}
+
+void native_inspect(harrow_heap *heap, void (*body)(void *), void *argument) {
+    instance_exclusively(&heap->instance, collect_and_stop, &(struct inspection){heap, body, argument});
+}
+
 /* ---- The histogram: a row for each type, by its number ---- */
 
 struct histogram {
@@ -64,15 +82,49 @@ static int compare_by_bytes(const void *left, const void *right) {
     return (a->bytes < b->bytes) - (a->bytes > b->bytes);
 }
 
+/* Leaves only the rows that have objects. */
+static void sort_rows(struct histogram *histogram) {
+    if (histogram->rows)
+        qsort(histogram->rows, histogram->count, sizeof *histogram->rows, compare_by_bytes);
+    while (histogram->count && !histogram->rows[histogram->count - 1].objects)
+        histogram->count--;
+}
+
 size_t harrow_histogram(harrow_thread *thread, harrow_histogram_row *rows, size_t capacity) {
     struct histogram histogram = {0};
     harrow_walk_heap(thread, count_object, &histogram);
-    size_t count = 0;
-    if (histogram.rows)
-        qsort(histogram.rows, histogram.count, sizeof *rows, compare_by_bytes);
-    for (; histogram.rows && count < histogram.count && histogram.rows[count].objects; count++)
-        if (count < capacity)
-            rows[count] = histogram.rows[count];
+    sort_rows(&histogram);
+    for (size_t i = 0; i < smaller(histogram.count, capacity); i++)
+        rows[i] = histogram.rows[i];
     free(histogram.rows);
-    return histogram.is_short_of_memory ? SIZE_MAX : count;
+    return histogram.is_short_of_memory ? SIZE_MAX : histogram.count;
+}
+
+struct listing {
+    harrow_heap *heap;
+    json_object *types;
+};
+
+/* The names are copied in the pause, since a later collection may free a type. */
+static void list_types(void *argument) {
+    struct listing *listing = argument;
+    struct histogram histogram = {0};
+    walk_objects(space_of(listing->heap), visit_object,
+                 &(struct walk){listing->heap, count_object, &histogram});
+    sort_rows(&histogram);
+    listing->types = histogram.is_short_of_memory ? NULL : json_object_new_array();
+    for (size_t i = 0; listing->types && i < histogram.count; i++) {
+        json_object *row = json_object_new_object();
+        json_object_object_add(row, "name", json_object_new_string(histogram.rows[i].type->name));
+        json_object_object_add(row, "count", json_object_new_uint64(histogram.rows[i].objects));
+        json_object_object_add(row, "bytes", json_object_new_uint64(histogram.rows[i].bytes));
+        json_object_array_add(listing->types, row);
+    }
+    free(histogram.rows);
+}
+
+json_object *native_histogram(void *self) {
+    struct listing listing = {self, NULL};
+    native_inspect(self, list_types, &listing);
+    return listing.types;
 }

@@ -58,5 +58,9 @@ typedef struct harrow_histogram_row {
  * which may be more; or SIZE_MAX if there is no memory. */
 HARROW_API size_t harrow_histogram(harrow_thread *thread, harrow_histogram_row *rows, size_t capacity);
 
+/* Collects gen2, and writes what is left to a .heapsnapshot file, which the Memory panel of Chrome's DevTools
+ * loads. The program is stopped meanwhile. Returns false, with harrow_last_error set, on failure. */
+HARROW_API bool harrow_write_snapshot(harrow_thread *thread, const char *path);
+
 HARROW_END_DECLS
 #endif

@@ -1,15 +1,49 @@
 """harrowd's dashboard, in Chromium."""
+import http.server
 import re
+import signal
+import threading
 import unittest
 
 from selenium.webdriver.common.by import By
+from selenium.webdriver.support.select import Select
 
 import browser
-import harrowd
+import subjects
 from harrowd import MIB, wait_until
 
+READ_SNAPSHOT = """
+const {HeapSnapshotProxy: {HeapSnapshotWorkerProxy}} = await import('./models/heap_snapshot/heap_snapshot.js')
+    .catch(() => import('./panels/profiler/profiler.js'));
+const worker = new HeapSnapshotWorkerProxy(() => {}, {error() {}, warn() {}, log() {}});
+const snapshot = await new Promise(async resolve => {
+    const loader = worker.createLoader(1, resolve);
+    await loader.write(arguments[0]);
+    await loader.close();
+});
+const classes = Object.entries(await snapshot.aggregatesWithFilter({}));
+const named = name => classes.find(([, aggregate]) => aggregate.name === name);
+const [registry] = (await snapshot.createNodesProviderForClass(named('Registry')[0], {}).serializeItemsRange(0, 1)).items;
+const retainers = (await snapshot.createRetainingEdgesProvider(registry.nodeIndex).serializeItemsRange(0, 9)).items;
+return {sessions: named('Session')[1].count, retained: registry.retainedSize, retainers: retainers.map(edge => edge.node.name)};
+"""
 
-class Dashboard(harrowd.TestCase):
+
+class Proxy(http.server.BaseHTTPRequestHandler):
+    """Serves the daemon under /gc/, or a page of its own if the server has a `refusal`."""
+
+    def do_GET(self):
+        status, body, content_type = self.server.refusal, b"<h1>Sorry</h1>", "text/html"
+        if not status:
+            reply = self.server.daemon.call("GET", self.path.removeprefix("/gc"))
+            status, body, content_type = reply.status, reply.body, reply.headers["Content-Type"]
+        self.send_response(status)
+        self.send_header("Content-Type", content_type)
+        self.end_headers()
+        self.wfile.write(body)
+
+
+class Dashboard(subjects.TestCase):
     @classmethod
     def setUpClass(cls):
         cls.driver = cls.enterClassContext(browser.chromium())
@@ -21,6 +55,13 @@ class Dashboard(harrowd.TestCase):
 
     def figure(self, title):
         return self.driver.find_element(By.CSS_SELECTOR, f'strong[aria-label="{title}"]').text
+
+    def text(self, selector):
+        return self.driver.execute_script("return document.querySelector(arguments[0])?.innerText ?? ''", selector)
+
+    def series(self, title, label):
+        [chart] = [chart for chart in browser.charts(self.driver) if chart["title"] == title]
+        return [point.get("y") for point in chart["series"].get(label, [])]
 
     def submit(self, name, text, outcome):
         field = self.driver.find_element(By.NAME, name)
@@ -53,8 +94,75 @@ class Dashboard(harrowd.TestCase):
         token = "0123456789abcdef"
         daemon = self.start("--set=Gen0Size=1MB", HARROWD_TOKEN=token)
         self.open(daemon.url.replace("//", f"//operator:{token}@"))
-        self.submit("Gen1Size", "<img src=x>", 'Gen1Size cannot be "<img src=x>"')
+        self.submit("Gen1Size", "<img src=x>", "Not applied")
+        self.assertIn('Gen1Size cannot be "<img src=x>"', self.text("[name=Gen1Size] + small"))
         self.assertEqual(self.driver.find_elements(By.TAG_NAME, "img"), [])
+
+    def test_another_process_is_listed_retuned_and_collected(self):
+        pid = self.subject("1", "<img src=x>", HARROW_Concurrent="false").pid
+        self.open(self.start("--set=Gen0Size=1MB", **self.variables).url)
+        self.driver.find_element(By.PARTIAL_LINK_TEXT, "control_subject 1 <img src=x>").click()
+        wait_until(lambda: self.driver.find_element(By.NAME, "Gen0Size").get_attribute("value") == "")
+        self.submit("Gen0Size", "3MB", "Applied Gen0Size")
+        wait_until(lambda: self.figure("Gen0 budget") == "3 MiB")
+        self.driver.find_element(By.ID, "collect").click()
+        wait_until(lambda: "Collected" in self.text("#outcome"))
+        self.assertGreater(self.statuses()[pid]["gen_collections"][2], 0)
+        Select(self.driver.find_element(By.NAME, "LatencyMode")).select_by_visible_text("SustainedLowLatency")
+        self.driver.find_element(By.CSS_SELECTOR, "button").click()
+        wait_until(lambda: "Concurrent" in self.text("#outcome.bad"))
+
+    def test_the_form_follows_changes_and_warns_before_evicting(self):
+        daemon = self.start("--set=Gen0Size=1MB", "--set=Server=false")
+        self.open(daemon.url)
+        self.assertEqual(self.driver.find_element(By.CSS_SELECTOR, "[data-empty]").get_attribute("data-empty"), "no pauses yet")
+        wait_until(lambda: self.figure("Requests") == "0 /s")
+        field = self.driver.find_element(By.NAME, "Gen0Size")
+        field.click()
+        daemon.json("PATCH", "/v1/config", {"Gen0Size": "auto"})
+        wait_until(lambda: field.get_attribute("value") == "auto")
+        for key in range(30):
+            daemon.call("PUT", f"/v1/cache/{key}", bytes(MIB))
+        self.submit("HeapHardLimit", "50MB", "would evict")
+        self.assertEqual(daemon.metrics()["cache_entries"], 30)
+        self.submit("HeapHardLimit", "50MB", "Applied")
+        daemon.json("POST", "/v1/runs", {"workload": "cache"}, 202)
+        wait_until(lambda: "Run 1 (cache) failed" in self.text("#notices"))
+
+    def test_behind_a_proxy_a_quick_restart_leaves_a_gap_and_refusals_are_worded(self):
+        proxy = self.enterContext(http.server.ThreadingHTTPServer(("127.0.0.1", 0), Proxy))
+        proxy.daemon, successor = self.start("--set=Gen0Size=1MB"), self.start("--set=Gen0Size=1MB")
+        proxy.refusal = None
+        threading.Thread(target=proxy.serve_forever).start()
+        self.addCleanup(proxy.shutdown)
+        proxy.daemon.call("PUT", "/v1/cache/k", bytes(8 * MIB))
+        self.open(f"http://127.0.0.1:{proxy.server_port}/gc/")
+        proxy.daemon = successor
+        wait_until(lambda: "restarted" in self.text("#notices") and len(self.series("Memory", "committed")) > 2)
+        self.assertIn(None, self.series("Memory", "committed"))
+        self.assertEqual([rate for rate in self.series("Allocation", "allocated") if rate], [])
+        for proxy.refusal, words in [(502, "proxy cannot reach"), (401, "wants its token"), (200, "login page"), (None, "live")]:
+            wait_until(lambda words=words: words in self.text("#pulse.bad" if proxy.refusal else "#pulse.good"))
+
+    def test_a_hung_daemon_shows_however_far_the_page_is_scrolled(self):
+        daemon = self.start("--set=Gen0Size=1MB")
+        browser.set_screen(self.driver, 400, 500)
+        self.open(daemon.url)
+        daemon.process.send_signal(signal.SIGSTOP)
+        self.addCleanup(daemon.process.send_signal, signal.SIGCONT)
+        wait_until(lambda: "does not answer" in self.text("#pulse.bad"))
+        top = self.driver.execute_script("scrollTo(0, 1e6); return document.getElementById('pulse').getBoundingClientRect().top")
+        self.assertTrue(0 <= top < 500)
+        daemon.process.send_signal(signal.SIGCONT)
+        wait_until(lambda: None in self.series("Memory", "committed"))
+
+    def test_devtools_own_reader_finds_what_retains_a_leak(self):
+        path = self.folder() / "leak.heapsnapshot"
+        self.harrow("snapshot", self.subject().pid, "-o", path)
+        self.driver.get(f"http://{self.driver.capabilities['goog:chromeOptions']['debuggerAddress']}/devtools/inspector.html")
+        self.addCleanup(self.driver.get, "about:blank")
+        self.assertEqual(self.driver.execute_script(READ_SNAPSHOT, path.read_text()),
+                         {"sessions": 12345, "retained": 12346 * 24, "retainers": ["(Global roots)"]})
 
 
 unittest.main()

@@ -16,7 +16,7 @@ expect_completions() {
     [[ $(completions "${@:2}") == "$1" ]] || fail "'${*:2}' completes to '$(completions "${@:2}")'"
 }
 
-expect_completions 'tune topology' t
+expect_completions 'tune topology top' t
 expect_completions gcbench bench g
 expect_completions '--max-pause --max-memory' tune --max
 expect_completions memory tune --goal m

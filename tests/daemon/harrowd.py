@@ -35,7 +35,8 @@ class Daemon:
         # Four made-up processors give server mode on any machine.
         self.process = subprocess.Popen([PROGRAM, "--listen", listen, "--idle-timeout=3600s", *options],
                                         stderr=subprocess.PIPE, text=True,
-                                        env={**os.environ, "HWLOC_SYNTHETIC": "core:4 pu:1", **variables})
+                                        env={**os.environ, "HWLOC_SYNTHETIC": "core:4 pu:1",
+                                             "HARROW_ControlDirectory": PROGRAM.parent / "no-sockets", **variables})
         self.lines = queue.Queue()
         self.reader = threading.Thread(target=self.read_log)
         self.reader.start()

@@ -80,7 +80,7 @@ class Requests(harrowd.TestCase):
         for path in ["/v2", "/v1/cache/", "/metrics/x", "/web/../x", "/healthz%00"]:
             self.assertEqual(daemon.call("GET", path).status, 404, path)
         reply = daemon.call("POST", "/v1/cache/k", b"x")
-        self.assertEqual([reply.status, reply.headers["Allow"]], [405, "GET, PUT, DELETE"])
+        self.assertEqual([reply.status, reply.headers["Allow"]], [405, "GET, HEAD, PUT, DELETE"])
 
     def test_oversized_requests(self):
         daemon = self.start()

@@ -149,15 +149,21 @@ static bool read_source(struct input *input, struct source *source, harrow_error
                      source->path);
 }
 
-bool input_read(struct input *input, const char *path, harrow_error *error) {
+bool input_read_stream(struct input *input, FILE *file, const char *name, harrow_error *error) {
     *input = (struct input){.results = json_object_new_array()};
-    struct source source = {.path = path, .file = fopen(path, "re")};
-    if (!source.file)
-        return fail_with(error, "%s: %s", path, strerror(errno));
-    source.tokener = json_tokener_new();
+    struct source source = {name, file, .tokener = json_tokener_new()};
     bool is_read = read_source(input, &source, error);
     json_tokener_free(source.tokener);
-    fclose(source.file);
+    return is_read;
+}
+
+bool input_read(struct input *input, const char *path, harrow_error *error) {
+    *input = (struct input){0};
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return fail_with(error, "%s: %s", path, strerror(errno));
+    bool is_read = input_read_stream(input, file, path, error);
+    fclose(file);
     return is_read;
 }
 

@@ -6,6 +6,7 @@
 #include "tools/report/log_summary.h"
 
 #include <harrow/base.h>
+#include <stdio.h>
 
 enum { MAX_RESULTS_MIB = 64 };
 
@@ -18,6 +19,7 @@ struct input {
 
 /* Release the input after a failure too. */
 bool input_read(struct input *input, const char *path, harrow_error *error);
+bool input_read_stream(struct input *input, FILE *file, const char *name, harrow_error *error);
 void input_release(struct input *input);
 
 #endif

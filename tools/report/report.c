@@ -105,9 +105,24 @@ static bool add_file(struct report *report, json_object *groups, const char *pat
     return is_added;
 }
 
+static struct report empty_report(void) {
+    return (struct report){json_object_new_array(), json_object_new_array(), json_object_new_array(),
+                           json_object_new_array()};
+}
+
+bool report_read_log(struct report *report, FILE *log, const char *name, harrow_error *error) {
+    *report = empty_report();
+    if (ungetc(getc(log), log) == EOF)
+        return fail_with(error, "%s has not collected yet", name);
+    struct input input;
+    bool is_read =
+        input_read_stream(&input, log, name, error) && (!input.log || add_log(report, &input, name, error));
+    input_release(&input);
+    return is_read;
+}
+
 bool report_read(struct report *report, char *const *paths, size_t count, harrow_error *error) {
-    *report = (struct report){json_object_new_array(), json_object_new_array(), json_object_new_array(),
-                              json_object_new_array()};
+    *report = empty_report();
     json_object *groups = json_object_new_array();
     bool is_read = true;
     for (size_t i = 0; is_read && i < count; i++)

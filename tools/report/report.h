@@ -5,6 +5,7 @@
 
 #include <harrow/base.h>
 #include <json-c/json.h>
+#include <stdio.h>
 
 enum { MAX_REPORT_LOGS = 64 };
 
@@ -16,6 +17,7 @@ struct report {
 };
 
 /* Release the report after a failure too. */
+bool report_read_log(struct report *report, FILE *log, const char *name, harrow_error *error);
 bool report_read(struct report *report, char *const *paths, size_t count, harrow_error *error);
 void report_release(struct report *report);
 

@@ -14,8 +14,13 @@ const char *text_of(const json_object *row, const char *key) {
 /* ---- For a terminal ---- */
 
 void print_padded(FILE *out, const char *text, size_t width) {
-    for (size_t length = strlen(text), i = 0; i < length || i < width; i++)
-        fputc(i >= length || iscntrl((unsigned char)text[i]) ? ' ' : text[i], out);
+    const unsigned char *bytes = (const unsigned char *)text;
+    for (size_t length = strlen(text), i = 0; i < length || i < width; i++) {
+        bool is_wide_control =
+            i < length && bytes[i] == 0xC2 && (bytes[i + 1] & 0xE0) == 0x80; /* U+0080 to U+009F */
+        i += is_wide_control;
+        fputc(i >= length || is_wide_control || iscntrl(bytes[i]) ? ' ' : bytes[i], out);
+    }
 }
 
 /* Results of 0.1.0 lack some figures, which must not pass for 0. */

@@ -5,6 +5,7 @@
 source "$SOURCE_DIR/tests/cli/helpers.sh"
 
 programs=$1/dotnet
+export HARROW_ControlDirectory=$scratch/control
 export DOTNET_EXTRAS=${DOTNET_EXTRAS:-${XDG_CACHE_HOME:-$HOME/.cache}/harrow}
 export DIAGNOSTIC_TOOLS=$DOTNET_EXTRAS/diagnostics/libexec/dotnet-diagnostics
 export DOTNET_CLI_TELEMETRY_OPTOUT=1 DOTNET_NOLOGO=1 DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE=1

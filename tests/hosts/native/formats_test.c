@@ -101,12 +101,13 @@ static void an_ephemeron_at_the_end_of_a_chain_keeps_its_value(void **state) {
         harrow_object object;
         struct node *key, *value, *strong;
     };
-    struct fixture *f = fixture_start(state, "");
+    struct fixture *f = fixture_start(state, "Verify=true");
     const harrow_type *type =
         define(f, SPEC(.bytes = sizeof(struct entry), .ephemeron_offsets = OFFSETS(8), .ephemeron_count = 1,
                        .reference_offsets = OFFSETS(24), .reference_count = 1));
     struct entry *last = f->roots[1] = harrow_new(f->thread, type);
-    last->key = last->strong = new_node(f, 1);
+    last->strong = new_node(f, 0);
+    last->key = last->strong->left = new_node(f, 1);
     last->value = new_node(f, 7);
     enum { LENGTH = 8 };
     f->roots[0] = harrow_new_array(f->thread, harrow_reference_array_type(f->heap), LENGTH);

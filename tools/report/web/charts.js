@@ -128,11 +128,12 @@ const harrow = (() => {
     /**
      * Appends a card with an empty chart. `type` is line, bar or scatter. An axis may have `title`, `unit`, `log`,
      * `min` and `max`; x may instead have `categories: true`, which then come in the order of the points.
+     * `emptyText` covers a chart that has nothing to show.
      *
      * Returns {update(series)}. A series has `label`, `points`, and perhaps `colour` (a number) and `dashed`.
      * A point has `x` and `y`, and for a whisker `low` and `high`.
      */
-    function chart(parent, {title, subtitle = '', type, x = {}, y = {}}) {
+    function chart(parent, {title, subtitle = '', emptyText = '', type, x = {}, y = {}}) {
         const caption = element(null, 'figcaption', '', title, element(null, 'span', '', subtitle));
         const canvas = element(element(element(parent, 'figure', 'card', caption), 'div', 'plot'), 'canvas');
         canvas.setAttribute('role', 'img');
@@ -150,6 +151,8 @@ const harrow = (() => {
             data.labels = x.categories ? [...new Set(points.map(point => point.x))] : [];
             data.datasets = series.map((one, i) => Object.assign(data.datasets[i] ?? {}, toDataset(type, one, i)));
             canvas.parentNode.style.setProperty('--series-count', series.length);
+            if (emptyText && !points.some(point => point.y)) canvas.parentNode.dataset.empty = emptyText;
+            else delete canvas.parentNode.dataset.empty;
             options.scales.y.suggestedMax = roomForWhiskers(points);
             options.plugins.legend.display = series.length > 1;
             options.plugins.legend.labels.color = cssValue('--text');

@@ -1,0 +1,35 @@
+/* What each request does. The control threads enter. None sends while it holds a lock, so no client can hold
+ * up a collection. */
+#ifndef CONTROL_ANSWERS_H
+#define CONTROL_ANSWERS_H
+
+#include "control/protocol.h"
+
+struct instance;
+
+/* What only a host can do, since it owns the types. Each collects first. Without them, a client is pointed to
+ * .NET's own tool. */
+struct inspector {
+    void *self;
+    /* An array of objects with name, count and bytes; or NULL if there is no memory. */
+    json_object *(*histogram)(void *self);
+    bool (*snapshot)(void *self, int file, harrow_error *error);
+};
+
+struct exchange {
+    int connection; /* does not block */
+    int file;       /* that the client sent, or -1 */
+    struct control_request request;
+};
+
+/* Returns once the answer is sent, or the connection is shut down. */
+void control_answer(struct instance *instance, const struct inspector *inspector,
+                    const struct exchange *exchange);
+
+/* Waits for nothing. */
+void control_refuse(int connection, const char *message);
+
+/* Collects, and returns a new object that says what came of it. */
+json_object *control_collect(struct instance *instance, struct request request);
+
+#endif

@@ -1,0 +1,27 @@
+/* Divides --memory-budget among the processes that serve a control socket, from a thread of its own.
+ *
+ * Each share is a lease on HeapSoftLimit, so it never causes out-of-memory, and lapses if the daemon dies. */
+#ifndef DAEMON_BUDGET_H
+#define DAEMON_BUDGET_H
+
+#include "tools/remote/remote.h"
+
+#include <pthread.h>
+
+struct budget {
+    const struct control_folder *folder;
+    uint64_t total_bytes; /* 0: there is none */
+    uint64_t live_bytes;  /* of all the processes; atomic */
+    uint32_t must_stop;   /* atomic */
+    pthread_t thread;     /* the rest is this thread's */
+    json_object *known;   /* the last status of each process, by pid, with its rate of allocation */
+    uint64_t known_ns;
+    bool is_exceeded;
+};
+
+/* For the main thread. */
+bool budget_start(struct budget *budget, const struct control_folder *folder, uint64_t total_bytes,
+                  harrow_error *error);
+void budget_stop(struct budget *budget);
+
+#endif

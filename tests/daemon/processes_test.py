@@ -1,0 +1,44 @@
+"""Other processes, seen and steered through the daemon, and the memory budget."""
+import unittest
+
+import subjects
+from harrowd import MIB, wait_until
+
+
+class Processes(subjects.TestCase):
+    def test_routes_and_metrics(self):
+        daemon, pid = self.start(**self.variables), self.subject().pid
+        base = f"/v1/processes/{pid}"
+        self.assertEqual([status["pid"] for status in daemon.json("GET", "/v1/processes")["processes"]], [pid])
+        settings = daemon.json("PATCH", f"{base}/config", {"Gen0Size": "2MB"})
+        self.assertEqual(settings, daemon.json("GET", f"{base}/config"))
+        self.assertEqual(settings, self.ask("config", "--pid", pid))
+        self.assertEqual(daemon.json("POST", f"{base}/collect", {"generation": 1})["generation"], 1)
+        metrics = daemon.metrics()
+        self.assertEqual(metrics[f'process_budget_bytes{{pid="{pid}",generation="0"}}'], 2 * MIB)
+        self.assertGreater(metrics[f'process_collections_total{{pid="{pid}",generation="1"}}'], 0)
+        self.assert_refused(daemon.call("PATCH", f"{base}/config", {"EventLog": "x"}), 400, "restart")
+        self.assert_refused(daemon.call("POST", f"{base}/collect", {"now": 1}), 400, "a collection takes")
+        for name in ["1", "x", "9" * 30, f"{pid}x"]:
+            self.assert_refused(daemon.call("GET", f"/v1/processes/{name}/config"), 404, "no process")
+
+    def test_the_budget_favours_the_busy_and_lapses_with_the_daemon(self):
+        busy, idle = self.subject("4", "busy").pid, self.subject("4").pid
+
+        def shares():
+            statuses = self.statuses()
+            return [statuses[pid]["soft_limit_bytes"] for pid in [busy, idle]]
+
+        with self.start("--memory-budget=200MB", **self.variables):
+            wait_until(lambda: 0 < 2 * (now := shares())[1] < now[0] and abs(sum(now) - 200 * MIB) < 10 * MIB)
+            self.assertIn("--memory-budget", self.ask("config", "--pid", idle)["notes"][-1])
+        wait_until(lambda: shares() == [0, 0])
+
+    def test_live_data_over_the_budget_is_reported_and_fails_nobody(self):
+        daemon, subject = self.start("--memory-budget=16MB", **self.variables), self.subject("24")
+        self.harrow("collect", subject.pid)
+        daemon.wait_for_log("exceeds the memory budget of 16 MiB")
+        wait_until(lambda: self.statuses()[subject.pid]["soft_limit_bytes"] > 24 * MIB)
+
+
+unittest.main()
