@@ -2,6 +2,7 @@
 #include "control/answers.h"
 
 #include "config/report.h"
+#include "control/intrusion.h"
 #include "control/patch.h"
 #include "control/status.h"
 #include "instance/retune.h"
@@ -95,20 +96,21 @@ static json_object *describe_settings(struct instance *instance, harrow_error *e
 struct collection {
     struct instance *instance;
     struct request request;
+    harrow_error *error;
     json_object *reply;
 };
 
 /* Under one hold of the lock, so that the record is this collection's. */
 static void collect(void *argument) {
     struct collection *call = argument;
-    bool has_ended = instance_collect_locked(call->instance, call->request) != OUTCOME_SKIPPED &&
-                     !call->request.may_be_background;
+    if (!intrusion_collect(call->instance, call->request, call->error))
+        return;
     struct collection_record record = instance_latest_record(call->instance, RECORD_ANY);
-    call->reply = status_of_collection(call->instance, has_ended ? &record : NULL);
+    call->reply = status_of_collection(call->instance, call->request.may_be_background ? NULL : &record);
 }
 
-json_object *control_collect(struct instance *instance, struct request request) {
-    struct collection call = {instance, request, NULL};
+json_object *control_collect(struct instance *instance, struct request request, harrow_error *error) {
+    struct collection call = {instance, request, error, NULL};
     instance_exclusively(instance, collect, &call);
     return call.reply;
 }
@@ -121,8 +123,8 @@ static json_object *inspect(const struct inspector *inspector, const struct exch
         return null_with(error, "only .NET knows this program's types: use 'dotnet-gcdump report -p PID' for "
                                 "a histogram, or 'dotnet-gcdump collect -p PID'");
     if (exchange->request.verb == VERB_HISTOGRAM) {
-        json_object *types = inspector->histogram(inspector->self);
-        return types ? object_with("types", types) : null_with(error, "out of memory");
+        json_object *types = inspector->histogram(inspector->self, error);
+        return types ? object_with("types", types) : NULL;
     }
     if (exchange->file < 0 || fstat(exchange->file, &status) != 0 || !S_ISREG(status.st_mode))
         return null_with(error, "a snapshot needs the descriptor of a regular file");
@@ -145,7 +147,7 @@ static json_object *reply_to(struct instance *instance, const struct inspector *
                    ? describe_settings(instance, error)
                    : NULL;
     case VERB_COLLECT:
-        return control_collect(instance, request->collection);
+        return control_collect(instance, request->collection, error);
     default:
         return inspect(inspector, exchange, error);
     }

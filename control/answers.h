@@ -11,8 +11,8 @@ struct instance;
  * .NET's own tool. */
 struct inspector {
     void *self;
-    /* An array of objects with name, count and bytes; or NULL if there is no memory. */
-    json_object *(*histogram)(void *self);
+    /* An array of objects with name, count and bytes; or NULL. */
+    json_object *(*histogram)(void *self, harrow_error *error);
     bool (*snapshot)(void *self, int file, harrow_error *error);
 };
 
@@ -29,7 +29,7 @@ void control_answer(struct instance *instance, const struct inspector *inspector
 /* Waits for nothing. */
 void control_refuse(int connection, const char *message);
 
-/* Collects, and returns a new object that says what came of it. */
-json_object *control_collect(struct instance *instance, struct request request);
+/* Collects, and returns a new object that says what came of it; or NULL. */
+json_object *control_collect(struct instance *instance, struct request request, harrow_error *error);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "control/folder.h"
 #include "instance/instance.h"
+#include "os/fork_hooks.h"
 #include "os/wait.h"
 
 #include <errno.h>
@@ -11,14 +12,15 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
-#include <sys/eventfd.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
     MAX_WORKING = 32,
     MAX_CLIENTS = 2 * MAX_WORKING, /* past this, the one that has been silent longest makes way */
     REQUEST_PATIENCE_MS = 5000,
+    POLL_MS = 1000,
     FORK_DELAY_MS = 50,    /* most children only go on to exec, and would leave a stale socket */
     ACCEPT_RETRY_MS = 100, /* while the process is out of descriptors */
 };
@@ -35,11 +37,17 @@ struct client {
     pthread_t thread;
 };
 
+/* A program that turns into a daemon may close every descriptor, and then open its own under our numbers. */
+struct descriptor {
+    int number; /* or -1; atomic */
+    ino_t inode;
+};
+
 struct control {
     struct instance *instance;
     struct inspector inspector;
     struct control_folder folder;
-    int listener, wakeup; /* or -1; atomic */
+    struct descriptor listener, wakeup, waker; /* the last two are a pair */
     bool has_thread;
     uint32_t must_stop; /* atomic */
     pthread_t thread;
@@ -61,6 +69,33 @@ static void close_descriptor(int *descriptor) {
     int number = exchange_ordered(descriptor, -1);
     if (number >= 0)
         close(number);
+}
+
+static void adopt(struct descriptor *descriptor, int number) {
+    struct stat status = {0};
+    fstat(number, &status);
+    descriptor->inode = status.st_ino;
+    store_ordered(&descriptor->number, number);
+}
+
+static bool is_ours(const struct descriptor *descriptor) {
+    struct stat status;
+    return fstat(load_ordered(&descriptor->number), &status) == 0 && S_ISSOCK(status.st_mode) &&
+           status.st_ino == descriptor->inode;
+}
+
+static void close_own_descriptors(struct control *control) {
+    struct descriptor *all[] = {&control->listener, &control->wakeup, &control->waker};
+    for (size_t i = 0; i < sizeof all / sizeof all[0]; i++) {
+        if (is_ours(all[i]))
+            close_descriptor(&all[i]->number);
+        store_ordered(&all[i]->number, -1);
+    }
+}
+
+static void wake(struct control *control) {
+    if (is_ours(&control->waker))
+        send(load_ordered(&control->waker.number), "", 1, MSG_NOSIGNAL);
 }
 
 /* ---- A client ---- */
@@ -87,7 +122,7 @@ static void *work(void *argument) {
 
     control_answer(control->instance, &control->inspector, &client->exchange);
     store_release(&client->state, CLIENT_DONE);
-    eventfd_write(load_relaxed(&control->wakeup), 1);
+    wake(control);
     return NULL;
 }
 
@@ -108,7 +143,10 @@ static void dispatch(struct client *client) {
     struct control *control = client->control;
     harrow_error error;
     client->text[client->length] = '\0';
-    if (!control_parse_request(&client->exchange.request, client->text, client->length, &error)) {
+    fork_hold_off(); /* the JSON parser takes the lock of the locales */
+    bool is_valid = control_parse_request(&client->exchange.request, client->text, client->length, &error);
+    fork_allow();
+    if (!is_valid) {
         refuse(client, error.message);
     } else if (client->exchange.request.verb < VERB_SET) {
         control_answer(control->instance, &control->inspector, &client->exchange);
@@ -168,7 +206,7 @@ static struct client *free_place(struct control *control) {
 }
 
 static void accept_client(struct control *control) {
-    int connection = accept4(control->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    int connection = accept4(control->listener.number, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (connection < 0) {
         futex_wait(&control->must_stop, false, (uint64_t)ACCEPT_RETRY_MS * NS_PER_MS);
         return;
@@ -183,11 +221,11 @@ static void accept_client(struct control *control) {
     store_ordered(&client->state, CLIENT_SENDING);
 }
 
-/* Returns false if the program has closed our descriptors, as one that turns into a daemon may. */
+/* Returns false if the program has closed our descriptors. */
 static bool serve_once(struct control *control) {
     enum { LISTENER, WAKEUP, FIRST_CLIENT };
-    struct pollfd watched[FIRST_CLIENT + MAX_CLIENTS] = {{control->listener, POLLIN, 0},
-                                                         {control->wakeup, POLLIN, 0}};
+    struct pollfd watched[FIRST_CLIENT + MAX_CLIENTS] = {{control->listener.number, POLLIN, 0},
+                                                         {control->wakeup.number, POLLIN, 0}};
     struct client *senders[MAX_CLIENTS];
     unsigned count = 0;
     for_each_client(client, control) {
@@ -202,12 +240,12 @@ static bool serve_once(struct control *control) {
             senders[count++] = client;
         }
     }
-    if (poll(watched, FIRST_CLIENT + count, count ? REQUEST_PATIENCE_MS / 10 : -1) < 0)
+    if (poll(watched, FIRST_CLIENT + count, POLL_MS) < 0)
         return errno == EINTR;
-    if ((watched[LISTENER].revents | watched[WAKEUP].revents) & POLLNVAL)
+    if (!is_ours(&control->listener) || !is_ours(&control->wakeup))
         return false;
     if (watched[WAKEUP].revents)
-        eventfd_read(control->wakeup, &(eventfd_t){0});
+        recv(control->wakeup.number, (char[MAX_CLIENTS]){0}, MAX_CLIENTS, 0);
     for (unsigned i = 0; i < count; i++)
         if (watched[FIRST_CLIENT + i].revents)
             read_request(senders[i]);
@@ -231,14 +269,17 @@ static void *serve(void *argument) {
 
 static bool open_socket(struct control *control) {
     harrow_error error = {"the process has no descriptor left"};
-    store_ordered(&control->wakeup, eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC));
-    if (control->wakeup >= 0)
-        store_ordered(&control->listener, folder_listen(&control->folder, &error));
-    if (control->listener >= 0)
+    int pair[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, pair) == 0) {
+        adopt(&control->wakeup, pair[0]);
+        adopt(&control->waker, pair[1]);
+        adopt(&control->listener, folder_listen(&control->folder, &error));
+    }
+    if (control->listener.number >= 0)
         store_ordered(&listening, control);
     else
         report_warning("there is no control socket: %s", error.message);
-    return control->listener >= 0;
+    return control->listener.number >= 0;
 }
 
 static void *serve_child(void *argument) {
@@ -255,7 +296,8 @@ struct control *control_start(struct instance *instance, struct inspector inspec
     harrow_error error = {"out of memory"};
     struct control *control = malloc(sizeof *control);
     if (control)
-        *control = (struct control){instance, inspector, .listener = -1, .wakeup = -1};
+        *control = (struct control){instance, inspector, .listener.number = -1, .wakeup.number = -1,
+                                    .waker.number = -1};
     if (!control || !folder_name(&control->folder,
                                  settings_text(&instance->settings, SETTING_CONTROL_DIRECTORY), &error)) {
         report_warning("there is no control socket: %s", error.message);
@@ -274,14 +316,12 @@ void control_stop(struct control *control) {
         return;
     store_ordered(&control->must_stop, true);
     futex_wake_all(&control->must_stop);
-    if (load_ordered(&control->wakeup) >= 0)
-        eventfd_write(load_ordered(&control->wakeup), 1);
+    wake(control);
     if (control->has_thread)
         pthread_join(control->thread, NULL);
     if (load_ordered(&listening) == control)
         withdraw_at_exit();
-    close_descriptor(&control->listener);
-    close_descriptor(&control->wakeup);
+    close_own_descriptors(control);
     free(control);
 }
 
@@ -297,7 +337,6 @@ void control_restart_in_child(struct control *control) {
         close_descriptor(&client->exchange.connection);
         close_descriptor(&client->exchange.file);
     }
-    close_descriptor(&control->listener);
-    close_descriptor(&control->wakeup);
+    close_own_descriptors(control);
     control->has_thread = helper_thread_start(&control->thread, "harrow-control", serve_child, control);
 }

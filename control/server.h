@@ -1,7 +1,7 @@
 /* A process's control socket, and the threads that serve it.
  *
  * One thread accepts clients, reads their requests, and answers those that wait for nothing; so it answers
- * in a pause too. Each other request gets a thread of its own. With no client, nothing runs. The host calls
+ * in a pause too. Each other request gets a thread of its own. With no client, all sleep. The host calls
  * these functions, one thread at a time. */
 #ifndef CONTROL_SERVER_H
 #define CONTROL_SERVER_H

@@ -35,6 +35,7 @@ static void fit_cache_to_heap(struct live_settings *live) {
 static bool copy_with_limit(struct settings *copy, const struct settings *requests, harrow_error *error) {
     if (!settings_copy(copy, requests))
         return fail_with(error, "out of memory");
+    settings_unset(copy, SETTING_CONTROL); /* its routes steer it, and would undo what came by a socket */
     return settings_was_requested(copy, SETTING_HEAP_HARD_LIMIT) ||
            settings_was_requested(copy, SETTING_HEAP_HARD_LIMIT_PERCENT) ||
            settings_set(copy, "HeapHardLimitPercent", "75", SOURCE_PROGRAM_DEFAULT, "program default", error);
@@ -98,8 +99,10 @@ static bool would_fit_after_evicting(struct live_settings *live, const struct se
     size_t limit_bytes = settings_effective(preview, SETTING_HEAP_HARD_LIMIT);
     if (!evicted_bytes_under(live, preview))
         return true;
-    json_object *outcome =
-        control_collect(native_instance_of(live->heap), (struct request){GEN2, .reason = REASON_NO_MEMORY});
+    json_object *outcome = control_collect(native_instance_of(live->heap),
+                                           (struct request){GEN2, .reason = REASON_NO_MEMORY}, error);
+    if (!outcome)
+        return false;
     size_t kept_bytes = excess(json_object_get_uint64(json_object_object_get(outcome, "after_bytes")),
                                evicted_bytes_under(live, preview));
     json_object_put(outcome);

@@ -115,9 +115,11 @@ static struct reply post_collect(const struct call *call) {
     json_object *options = parse_object(call->body, &error);
     bool is_valid = options && control_read_collection(&request, options, &error);
     json_object_put(options);
-    return is_valid
-               ? reply_for_collection(control_collect(native_instance_of(call->services->live.heap), request))
-               : reply_error(MHD_HTTP_BAD_REQUEST, "%s", error.message);
+    json_object *outcome =
+        is_valid ? control_collect(native_instance_of(call->services->live.heap), request, &error) : NULL;
+    return outcome ? reply_for_collection(outcome)
+                   : reply_error(is_valid ? MHD_HTTP_SERVICE_UNAVAILABLE : MHD_HTTP_BAD_REQUEST, "%s",
+                                 error.message);
 }
 
 /* ---- Other processes ---- */

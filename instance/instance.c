@@ -39,8 +39,7 @@ static bool create_collector(struct instance *instance, const struct blueprint *
 
 static bool open_event_log(struct instance *instance, harrow_error *error) {
     const char *path = instance->fixed.event_log_path;
-    instance->event_log = (struct event_log){.backend = collector_backend(instance->collector)->name,
-                                             .nursery_count = instance->fixed.nursery_count};
+
     return !path || event_log_open(&instance->event_log, path) ||
            config_blame(error, &instance->settings, SETTING_EVENT_LOG, ": cannot write %s: %s", path,
                         strerror(errno));
@@ -98,6 +97,8 @@ bool instance_create(struct instance *instance, struct settings *settings, const
         return fail_with(error, "out of memory");
     if (!create_collector(instance, &blueprint, host))
         return fail_with(error, "not enough memory or address space to create a heap");
+    instance->event_log = (struct event_log){.backend = collector_backend(instance->collector)->name,
+                                             .nursery_count = instance->fixed.nursery_count};
     if (!open_event_log(instance, error))
         return false;
     add_observers(instance, observer);

@@ -14,12 +14,16 @@ static bool is_over_limit(const struct instance *instance) {
     return instance_limit_bytes(instance) && committed_bytes(instance) > instance_limit_bytes(instance);
 }
 
+static size_t soft_limit_bytes(const struct instance *instance) {
+    size_t own_bytes = settings_number(&instance->in_force, SETTING_HEAP_SOFT_LIMIT),
+           leased_bytes = load_relaxed(&instance->lease.bytes);
+    return own_bytes && leased_bytes ? smaller(own_bytes, leased_bytes) : own_bytes + leased_bytes;
+}
+
 /* The latency mode stays as it is, since the program may have set it. */
 static void apply(struct instance *instance, const struct blueprint *blueprint) {
     struct tuning tuning = blueprint->tuning;
-    size_t leased_bytes = load_relaxed(&instance->lease.bytes);
-    if (leased_bytes && (!tuning.soft_limit_bytes || leased_bytes < tuning.soft_limit_bytes))
-        tuning.soft_limit_bytes = leased_bytes;
+    tuning.soft_limit_bytes = soft_limit_bytes(instance);
     collector_retune(instance->collector, &tuning, blueprint->hard_limit_bytes);
     store_relaxed(&instance->limit_setting, blueprint->limit_setting);
     if (is_over_limit(instance))
@@ -55,9 +59,11 @@ void retune_offer_lease(struct instance *instance, size_t bytes, uint64_t durati
 void retune_follow_lease(struct instance *instance) {
     struct lease *lease = &instance->lease;
     size_t bytes = now_ns() < load_acquire(&lease->ends_ns) ? load_relaxed(&lease->offered_bytes) : 0;
-    harrow_error ignored; /* the settings in force were resolved before */
-    if (exchange_ordered(&lease->bytes, bytes) != bytes)
-        retune_to_memory(instance, &ignored);
+    if (exchange_ordered(&lease->bytes, bytes) == bytes)
+        return;
+    struct tuning tuning = collector_tuning(instance->collector);
+    tuning.soft_limit_bytes = soft_limit_bytes(instance);
+    collector_retune(instance->collector, &tuning, instance_limit_bytes(instance));
 }
 
 /* ---- New settings ---- */

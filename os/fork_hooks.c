@@ -8,6 +8,15 @@
 static pthread_once_t installed = PTHREAD_ONCE_INIT;
 static pthread_rwlock_t hooks_lock = PTHREAD_RWLOCK_INITIALIZER; /* a forking thread reads, throughout */
 static struct fork_hook *hooks;
+static struct lock library_lock;
+
+void fork_hold_off(void) {
+    lock_acquire(&library_lock);
+}
+
+void fork_allow(void) {
+    lock_release(&library_lock);
+}
 
 static void run_all(enum fork_step step) {
     for (struct fork_hook *hook = hooks; hook; hook = hook->next)
@@ -20,9 +29,11 @@ static void prepare(void) {
     run_all(FORK_STEP_ASIDE);
     run_all(FORK_STOP);
     run_all(FORK_LOCK);
+    fork_hold_off();
 }
 
 static void in_parent(void) {
+    fork_allow();
     run_all(FORK_IN_PARENT);
     lock_order_suspend(false);
     run_all(FORK_STEP_BACK);
@@ -30,6 +41,7 @@ static void in_parent(void) {
 }
 
 static void in_child(void) {
+    fork_allow();
     run_all(FORK_IN_CHILD);
     lock_order_suspend(false);
     run_all(FORK_STEP_BACK);

@@ -26,4 +26,9 @@ void fork_hook_add(struct fork_hook *hook);
 /* Does nothing if it was never added. */
 void fork_hook_remove(struct fork_hook *hook);
 
+/* For our own threads, around a call that takes a lock of the C library which a child would inherit held.
+ * No lock of ours may be taken between the two. */
+void fork_hold_off(void);
+void fork_allow(void);
+
 #endif

@@ -7,6 +7,7 @@
  * collector.h. */
 #include "core/background/steps.h"
 #include "core/collect/cycle_turns.h"
+#include "core/policy/memory_goal.h"
 #include "core/policy/pacer.h"
 
 /* About one step. */
@@ -87,6 +88,16 @@ static uint64_t work_for(struct collector *collector, uint64_t duration_ns, bool
     return started_ns;
 }
 
+/* Gen2's gaps are closed from the end of marking until they are swept or compacted, and what is promoted
+ * meanwhile takes new regions. Near a soft limit that would add up from cycle to cycle, so that work comes
+ * first. */
+static bool gaps_are_awaited(struct collector *collector) {
+    if (space_cycle_state(&collector->space) < CYCLE_SWEEPING)
+        return false;
+    size_t committed_bytes = load_relaxed(&collector->space.account.committed_bytes);
+    return goal_is_near_soft_limit(committed_bytes, budgeting_soft_limit_bytes(&collector->budgeting));
+}
+
 uint64_t collector_assist(struct collector *collector, size_t bytes, bool is_old) {
     if (!takes_assists(collector))
         return 0;
@@ -94,13 +105,15 @@ uint64_t collector_assist(struct collector *collector, size_t bytes, bool is_old
     struct race race = current_race(collector);
     uint64_t owed_ns = pacer_assist_ns(&race, is_old ? bytes : added_to_gen2_bytes(collector, &race, bytes));
     owed_ns += load_relaxed(&collector->cycle.toll_ns_per_kib) * bytes / 1024;
+    bool is_awaited = gaps_are_awaited(collector);
+    owed_ns = is_awaited ? NS_PER_S : owed_ns;
     if (!owed_ns || add_relaxed(debt_ns, owed_ns) + owed_ns < LEAST_PAYMENT_NS)
         return 0;
 
     struct tuning tuning = collector_tuning(collector);
-    return work_for(collector,
-                    smaller(exchange_ordered(debt_ns, 0), pacer_assist_slice_ns(&tuning, &race, bytes)),
-                    pacer_assist_must_wait(&race) || load_relaxed(&collector->cycle.toll_ns_per_kib));
+    return work_for(
+        collector, smaller(exchange_ordered(debt_ns, 0), pacer_assist_slice_ns(&tuning, &race, bytes)),
+        is_awaited || pacer_assist_must_wait(&race) || load_relaxed(&collector->cycle.toll_ns_per_kib));
 }
 
 bool collector_hasten_cycle(struct collector *collector, uint64_t *cycle_id) {

@@ -64,15 +64,20 @@ size_t budgeting_soft_limit_bytes(struct budgeting *budgeting) {
 }
 
 static struct budget_context context_under(const struct space *space, const struct tuning *tuning) {
-    size_t soft_room_bytes = room_under_bytes(space, soft_limit_bytes(space, tuning));
+    size_t limit_bytes = soft_limit_bytes(space, tuning),
+           soft_room_bytes = room_under_bytes(space, limit_bytes);
+    size_t granted_room_bytes =
+        goal_room_bytes(room_bytes(space), soft_room_bytes, space_old_footprint_bytes(space),
+                        space_entered_bytes(space, GEN2));
+    size_t borrowed_bytes = excess(granted_room_bytes, soft_room_bytes) +
+                            excess(load_relaxed(&space->account.committed_bytes), limit_bytes);
     return (struct budget_context){.tuning = *tuning,
                                    .nursery_count = space->nursery_places.count,
-                                   .room_bytes = goal_room_bytes(room_bytes(space), soft_room_bytes,
-                                                                 space_old_footprint_bytes(space),
-                                                                 space_entered_bytes(space, GEN2)),
+                                   .room_bytes = granted_room_bytes,
                                    .region_bytes = REGION_BYTES,
                                    .old_footprint_bytes = space_old_footprint_bytes(space),
                                    .old_gap_bytes = room_in_old_gaps_bytes(space),
+                                   .borrowed_bytes = borrowed_bytes,
                                    .old_entered_bytes = space_entered_bytes(space, GEN2)};
 }
 

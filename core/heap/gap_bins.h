@@ -27,7 +27,7 @@ struct gap_bins {
 static inline void gap_bins_put(const struct space *space, struct gap_bins *bins, struct gap gap) {
     if (gap.to - gap.from < MIN_SMALL_GAP_BYTES)
         return;
-    size_t bin = smaller(gap.to - gap.from, MAX_BINNED_GAP_BYTES) / GAP_BIN_STEP_BYTES;
+    size_t bin = smaller(gap_usable_bytes(gap), MAX_BINNED_GAP_BYTES) / GAP_BIN_STEP_BYTES;
     struct binned_gap *entry = (struct binned_gap *)gap.from;
     space_unpoison(space, gap.from, gap.from + sizeof *entry);
     *entry = (struct binned_gap){bins->occupied >> bin & 1 ? bins->lists[bin] : NULL, gap.to};
@@ -38,7 +38,11 @@ static inline void gap_bins_put(const struct space *space, struct gap_bins *bins
 /* Returns false if none is sure to fit an object of `bytes`. */
 static inline bool gap_bins_take(const struct space *space, struct gap_bins *bins, size_t bytes,
                                  struct gap *gap) {
-    size_t least_bin = round_up(bytes + WORD_BYTES, GAP_BIN_STEP_BYTES) / GAP_BIN_STEP_BYTES;
+    size_t least_bin = bytes / GAP_BIN_STEP_BYTES;
+    if (least_bin < GAP_BIN_COUNT && (bins->occupied >> least_bin & 1)) {
+        const struct binned_gap *closest = bins->lists[least_bin];
+        least_bin += gap_usable_bytes((struct gap){address_of(closest), closest->to, NULL}) < bytes;
+    }
     if (least_bin >= GAP_BIN_COUNT || !(bins->occupied >> least_bin))
         return false;
     size_t bin = least_bin + (size_t)__builtin_ctzll(bins->occupied >> least_bin);

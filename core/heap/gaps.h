@@ -21,6 +21,12 @@ ALWAYS_INLINE bool gap_fits(const struct gap *gap, size_t bytes) {
     return gap->from + bytes + WORD_BYTES <= gap->to;
 }
 
+/* Only the end of a region truly needs that word. Without it an object fits where one of its size has died.
+ */
+ALWAYS_INLINE size_t gap_usable_bytes(struct gap gap) {
+    return excess(gap.to - gap.from, gap.to % REGION_BYTES ? 0 : WORD_BYTES);
+}
+
 /* After objects were placed in the gap, outside gen0. */
 ALWAYS_INLINE void gap_note_filled(struct space *space, const struct gap *gap) {
     if (gap->to % REGION_BYTES == 0)

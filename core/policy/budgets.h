@@ -37,7 +37,8 @@ struct budget_context {
     unsigned nursery_count;
     size_t room_bytes; /* that objects could still take, under the memory goal */
     size_t region_bytes;
-    size_t old_gap_bytes; /* besides that, between gen2's objects */
+    size_t old_gap_bytes;  /* besides that, between gen2's objects */
+    size_t borrowed_bytes; /* of the room and of what is committed: beyond a soft limit */
     size_t old_footprint_bytes;
     size_t old_entered_bytes; /* of gen2's budget that are spent */
 };

@@ -81,14 +81,23 @@ size_t goal_room_bytes(size_t hard_room_bytes, size_t soft_room_bytes, size_t fo
     return smaller(hard_room_bytes, larger(soft_room_bytes, least_bytes));
 }
 
+/* Gaps beyond a soft limit are no room. Otherwise each overrun would make the next budget larger. */
+static size_t gap_room_bytes(const struct budget_context *context) {
+    return excess(context->old_gap_bytes, context->borrowed_bytes);
+}
+
 size_t goal_share_bytes(const struct budget_context *context, enum generation generation) {
     size_t bytes =
-        context->room_bytes + (generation == GEN2 ? context->old_gap_bytes + context->old_entered_bytes : 0);
+        context->room_bytes + (generation == GEN2 ? gap_room_bytes(context) + context->old_entered_bytes : 0);
     return larger((size_t)((double)bytes * room_shares[generation]), MIN_SQUEEZED_BUDGET_BYTES);
 }
 
+bool goal_is_near_soft_limit(size_t committed_bytes, size_t soft_limit_bytes) {
+    return committed_bytes + committed_bytes / FOOTPRINT_PER_LEAST_ROOM > soft_limit_bytes;
+}
+
 size_t goal_race_bytes(const struct budget_context *context) {
-    return larger((size_t)((double)(context->room_bytes + context->old_gap_bytes) * race_share),
+    return larger((size_t)((double)(context->room_bytes + gap_room_bytes(context)) * race_share),
                   MIN_SQUEEZED_BUDGET_BYTES);
 }
 

@@ -36,4 +36,6 @@ size_t goal_outside_limit_bytes(size_t committed_bytes, size_t available_bytes, 
 /* They may be growing too, so that is worked out again once this much is committed. */
 size_t goal_alert_bytes(size_t committed_bytes, size_t outside_limit_bytes);
 
+bool goal_is_near_soft_limit(size_t committed_bytes, size_t soft_limit_bytes);
+
 #endif

@@ -181,6 +181,12 @@ static unsigned choose_worker_count(const struct plan *plan, const struct situat
 }
 
 struct plan choose_plan(const struct request *request, const struct situation *situation) {
+    /* Steps clear the young generations too, so nothing else would notice that gen2's budget is spent. */
+    static const struct request next_cycle = {GEN2, REASON_GEN2_BUDGET, .may_be_background = true};
+    if (situation->cycle == CYCLE_COMPACTING &&
+        (request->continues_cycle || gives_way_to_cycle(request, situation)) &&
+        situation->entered_bytes[GEN2] >= situation->old_trigger_bytes && !request->may_give_up)
+        request = &next_cycle;
     struct plan plan = {.generation = request->generation,
                         .reason = request->reason,
                         .compaction = request->compaction,

@@ -57,7 +57,7 @@ static bool find_small_gap(struct space *space, struct copy_buffer *buffer, size
         if (!gap_advance_to(space, &buffer->gap, MIN_SMALL_GAP_BYTES)) {
             if (!(buffer->searched = arena_take_with_any_old_gaps(space, buffer->arena_index)))
                 return false;
-        } else if (gap_fits(&buffer->gap, bytes)) {
+        } else if (gap_usable_bytes(buffer->gap) >= bytes) {
             return true;
         } else {
             gap_bins_put(space, &buffer->bins, buffer->gap);
@@ -85,7 +85,7 @@ void copy_buffer_refill(struct tracer *tracer, struct copy_buffer *buffer, size_
     bool fills_gaps = tracer->trace->fills_small_gaps && route_target(buffer->route) == AREA_GEN2;
     if (!(fills_gaps ? find_small_gap : find_used_gap)(space, buffer, bytes))
         open_fresh_region(tracer, buffer, bytes);
-    DCHECK(gap_fits(&buffer->gap, bytes) && !*region_fate(space, buffer->gap.region));
+    DCHECK(gap_usable_bytes(buffer->gap) >= bytes && !*region_fate(space, buffer->gap.region));
     DCHECK(!is_tracked(space, (void *)buffer->gap.from));
     buffer->counted_to = buffer->gap.from;
     space_unpoison(space, buffer->gap.from, buffer->gap.to);

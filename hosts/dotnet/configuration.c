@@ -21,13 +21,15 @@ static const char *const stock_names[SETTING_COUNT] = {
     [SETTING_REGION_RANGE] = "GCRegionRange",
 };
 
-/* Under .NET, only the limit and the latency mode are changed by the program. */
 static uint64_t value_in_force(enum setting_id id) {
     if (id == SETTING_HEAP_HARD_LIMIT)
         return instance_limit_bytes(&plugin.instance);
     if (id == SETTING_LATENCY_MODE)
         return collector_tuning(the_collector()).latency_mode;
-    return settings_effective(&plugin.instance.settings, id);
+    lock_acquire(&plugin.instance.in_force_lock);
+    uint64_t value = settings_effective(&plugin.instance.in_force, id);
+    lock_release(&plugin.instance.in_force_lock);
+    return value;
 }
 
 static void report_setting(enum setting_id id, const char *name, void *context, config_callback *visit) {

@@ -147,10 +147,10 @@ enum native_roots {
 void native_read_roots(harrow_heap *heap, struct root_visitor *visitor, enum native_roots kind);
 
 /* walk.c and snapshot.c: the inspector's entries. */
-json_object *native_histogram(void *self);
+json_object *native_histogram(void *self, harrow_error *error);
 bool native_snapshot(void *self, int file, harrow_error *error);
 /* Collects gen2, and runs `body` with the program stopped. */
-void native_inspect(harrow_heap *heap, void (*body)(void *), void *argument);
+bool native_inspect(harrow_heap *heap, void (*body)(void *), void *argument, harrow_error *error);
 
 /* types.c */
 const char *native_type_name(void *self, const struct type *layout);

@@ -11,7 +11,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio_ext.h>
+
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -291,16 +291,16 @@ static void write_snapshot(void *argument) {
 bool native_snapshot(void *self, int file, harrow_error *error) {
     int copy = fcntl(file, F_DUPFD_CLOEXEC, 0);
     struct snapshot snapshot = {self, .out = copy >= 0 ? fdopen(copy, "w") : NULL};
-    if (snapshot.out) {
-        __fsetlocking(snapshot.out, FSETLOCKING_BYCALLER);
-        native_inspect(self, write_snapshot, &snapshot);
-        fclose(snapshot.out);
-    } else {
-        snapshot.failure = errno;
+    if (!snapshot.out) {
+        fail_with(error, "cannot write the snapshot: %s", strerror(errno));
         if (copy >= 0)
             close(copy);
+        return false;
     }
-    return !snapshot.failure || fail_with(error, "cannot write the snapshot: %s", strerror(snapshot.failure));
+    bool has_run = native_inspect(self, write_snapshot, &snapshot, error);
+    fclose(snapshot.out);
+    return has_run && (!snapshot.failure ||
+                       fail_with(error, "cannot write the snapshot: %s", strerror(snapshot.failure)));
 }
 
 bool harrow_write_snapshot(harrow_thread *thread, const char *path) {

@@ -1,5 +1,6 @@
 /* Walks the heap for the program, with its threads stopped. */
 #include "core/observe/walk.h"
+#include "control/intrusion.h"
 #include "hosts/native/native.h"
 
 #include <stdlib.h>
@@ -32,18 +33,26 @@ struct inspection {
     harrow_heap *heap;
     void (*body)(void *);
     void *argument;
+    harrow_error *error;
+    bool has_run;
 };
 
 static void collect_and_stop(void *argument) {
-    const struct inspection *call = argument;
-    instance_collect_locked(&call->heap->instance, (struct request){GEN2, .reason = REASON_INDUCED});
-    collector_stop(collector_of(call->heap));
+    struct inspection *call = argument;
+    struct instance *instance = &call->heap->instance;
+    call->has_run =
+        intrusion_collect(instance, (struct request){GEN2, .reason = REASON_INDUCED}, call->error) &&
+        intrusion_stop(instance, call->error);
+    if (!call->has_run)
+        return;
     call->body(call->argument);
     collector_resume(collector_of(call->heap));
 }
 
-void native_inspect(harrow_heap *heap, void (*body)(void *), void *argument) {
-    instance_exclusively(&heap->instance, collect_and_stop, &(struct inspection){heap, body, argument});
+bool native_inspect(harrow_heap *heap, void (*body)(void *), void *argument, harrow_error *error) {
+    struct inspection call = {heap, body, argument, error, false};
+    instance_exclusively(&heap->instance, collect_and_stop, &call);
+    return call.has_run;
 }
 
 /* ---- The histogram: a row for each type, by its number ---- */
@@ -123,8 +132,9 @@ static void list_types(void *argument) {
     free(histogram.rows);
 }
 
-json_object *native_histogram(void *self) {
+json_object *native_histogram(void *self, harrow_error *error) {
     struct listing listing = {self, NULL};
-    native_inspect(self, list_types, &listing);
+    if (native_inspect(self, list_types, &listing, error) && !listing.types)
+        fail_with(error, "out of memory");
     return listing.types;
 }

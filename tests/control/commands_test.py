@@ -115,6 +115,11 @@ class Socket(subjects.TestCase):
         tell(subject, "")
         self.assertEqual(json.loads(collection.readline())["generation"], 2)
 
+    def test_a_collection_gives_up_on_a_thread_that_never_stops(self):
+        subject = self.subject()
+        tell(subject, "stick")
+        self.assertIn("no safepoint", self.harrow("collect", subject.pid, status=1))
+
     def test_bad_clients_hold_up_nobody(self):
         pid = self.subject("1", "busy", HARROW_Gen0Size="64KB").pid
         for _ in range(100):

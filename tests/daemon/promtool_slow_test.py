@@ -2,12 +2,13 @@
 import subprocess
 import unittest
 
-import harrowd
+import subjects
 
 
-class Promtool(harrowd.TestCase):
+class Promtool(subjects.TestCase):
     def test_check_metrics(self):
-        for daemon in self.on_both_backends():
+        self.subject()
+        for daemon in self.on_both_backends(f"--set=ControlDirectory={self.sockets}", "--memory-budget=1GB"):
             daemon.json("POST", "/v1/collect")
             text = daemon.call("GET", "/metrics").body
             self.assertRegex(text, rb'harrow_jemalloc_bytes{kind="allocated"} [1-9]')

@@ -99,6 +99,9 @@ static void a_young_collection_gives_way_to_the_pause_that_a_cycle_wants(void **
     assert_int_equal(choose_plan(&for_gen0_budget, &situation).kind, PLAN_FINISH_MARKING);
     situation.cycle = CYCLE_COMPACTING;
     assert_int_equal(choose_plan(&for_gen0_budget, &situation).kind, PLAN_COMPACTION_STEP);
+    situation.entered_bytes[GEN2] = situation.old_trigger_bytes; /* compaction has not kept up */
+    assert_int_equal(choose_plan(&for_gen0_budget, &situation).generation, GEN2);
+    assert_int_equal(choose_plan(&(struct request){.continues_cycle = true}, &situation).generation, GEN2);
 }
 
 static bool promotes_untraced(struct situation situation, size_t gen1_bytes, size_t footprint_bytes) {

@@ -109,6 +109,7 @@ static void an_ephemeron_at_the_end_of_a_chain_keeps_its_value(void **state) {
     last->strong = new_node(f, 0);
     last->key = last->strong->left = new_node(f, 1);
     last->value = new_node(f, 7);
+    harrow_handle *watch = harrow_handle_new(f->thread, HARROW_HANDLE_SHORT_WEAK, last->value);
     enum { LENGTH = 8 };
     f->roots[0] = harrow_new_array(f->thread, harrow_reference_array_type(f->heap), LENGTH);
     for (size_t i = 0; i < LENGTH; i++) {
@@ -120,6 +121,7 @@ static void an_ephemeron_at_the_end_of_a_chain_keeps_its_value(void **state) {
     collect(f, 0, 0);
     last = (struct entry *)(*(struct entry **)harrow_elements(f->roots[0]))->value;
     assert_int_equal(last->value->value, 7);
+    assert_ptr_equal(harrow_handle_get(watch), last->value);
 }
 
 static void a_conservative_object_holds_its_targets_in_place_while_it_lives(void **state) {

@@ -1,0 +1,13 @@
+/* Stops a program on behalf of somebody outside it, who must not be able to freeze it or break a no-GC
+ * region. For the holder of the collection lock. */
+#ifndef CONTROL_INTRUSION_H
+#define CONTROL_INTRUSION_H
+
+#include "instance/instance.h"
+
+/* Both give up on a thread that sleeps outside a blocking region for some seconds. After the second, the
+ * caller resumes the program. */
+bool intrusion_collect(struct instance *instance, struct request request, harrow_error *error);
+bool intrusion_stop(struct instance *instance, harrow_error *error);
+
+#endif
