@@ -28,10 +28,13 @@ enum metric {
     METRIC_PAUSE_P99_MS,
     METRIC_PAUSE_MAX_MS,
     METRIC_THROTTLE_TOTAL_MS,
-    /* The rest may be NAN: results of the first release lack these two, and only some workloads have the
+    /* The rest may be NAN: results of the first release lack the first five, and only some workloads have the
        others. */
     METRIC_STALL_MAX_MS,
     METRIC_CPU_S,
+    METRIC_GC_CPU_S,
+    METRIC_MMU_10_MS,
+    METRIC_MMU_100_MS,
     METRIC_LATENCY_P50_US,
     METRIC_LATENCY_P99_US,
     METRIC_LATENCY_P999_US,
@@ -49,6 +52,7 @@ struct measurement {
     uint64_t checksum;
     bool checksum_verified; /* false if none is known to check it against */
     uint64_t allocations;
+    uint64_t overridden; /* a bit for each setting that the program fixed otherwise than it was asked */
     double metrics[METRIC_COUNT];
     double full_collection_ms[TIMED_FULL_COLLECTIONS]; /* only with METRIC_FULL_MEDIAN_MS */
 };

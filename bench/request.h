@@ -3,6 +3,7 @@
 #define BENCH_REQUEST_H
 
 #include <stdbool.h>
+#include <stddef.h>
 
 enum workload_size { SIZE_STD, SIZE_SMALL, SIZE_COUNT };
 
@@ -24,6 +25,7 @@ struct job {
     const char *name;        /* as the user wrote it; a workload's may end in ":PARAMETERS" */
     char *const *command;    /* up to a NULL */
     struct run_watch *watch; /* may be NULL */
+    size_t min_heap_bytes;   /* the least limit under which it finishes, once that is known */
 };
 
 /* A setting as the user wrote it: Name=Value. */

@@ -9,7 +9,9 @@
 
 static void print_figures(const struct measurement *run) {
     const double *metrics = run->metrics;
-    printf("  time          %.3f s, and %.3f s of CPU\n", metrics[METRIC_WALL_S], metrics[METRIC_CPU_S]);
+    printf("  time          %.3f s, and %.3f s of CPU, %.0f%% of it the collector's\n",
+           metrics[METRIC_WALL_S], metrics[METRIC_CPU_S],
+           100 * metrics[METRIC_GC_CPU_S] / metrics[METRIC_CPU_S]);
     printf("  allocated     %.0f MiB in %" PRIu64 " objects, %.0f MiB/s\n", metrics[METRIC_ALLOCATED_MIB],
            run->allocations, metrics[METRIC_ALLOCATION_MIB_PER_S]);
     printf("  collections   gen0 %.0f, gen1 %.0f, gen2 %.0f (%.0f in the background)\n",
@@ -20,6 +22,8 @@ static void print_figures(const struct measurement *run) {
            metrics[METRIC_PAUSE_MAX_MS]);
     printf("  stalls        max %.3f ms; assists took %.1f ms in all\n", metrics[METRIC_STALL_MAX_MS],
            metrics[METRIC_THROTTLE_TOTAL_MS]);
+    printf("  utilisation   at least %.0f%% in any 10 ms, and %.0f%% in any 100 ms\n",
+           100 * metrics[METRIC_MMU_10_MS], 100 * metrics[METRIC_MMU_100_MS]);
     if (!isnan(metrics[METRIC_LATENCY_MAX_US]))
         printf("  batch time    p50 %.1f us, p99 %.1f us, p99.9 %.1f us, max %.1f us\n",
                metrics[METRIC_LATENCY_P50_US], metrics[METRIC_LATENCY_P99_US],

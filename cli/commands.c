@@ -31,10 +31,10 @@ static const struct command commands[] = {
     },
     {
         .name = "compare",
-        .operands = "[WORKLOAD...] [-- COMMAND...]",
+        .operands = "[Name=a,b,c...] [WORKLOAD...] [-- COMMAND...]",
         .max_operands = SIZE_MAX,
-        .accepted_options =
-            EXPERIMENT_OPTIONS | OPTION_LISTS | OPTION_CSV | OPTION_RUNS | OPTION_EQUAL_BUDGETS,
+        .accepted_options = EXPERIMENT_OPTIONS | OPTION_LISTS | OPTION_CSV | OPTION_RUNS |
+                            OPTION_EQUAL_BUDGETS | OPTION_AXES | OPTION_PEER | OPTION_STOCK,
         .names_workloads = true,
         .summary = "Set the workstation backend beside the server backend",
         .details =
@@ -45,10 +45,12 @@ static const struct command commands[] = {
             "Budgets are per heap, so server has more in total. With --equal-budgets each server heap\n"
             "gets Gen0Size, Gen1Size and Gen2Size (8MB, 16MB and 128MB unless set), and workstation\n"
             "gets the sum over those heaps.\n\n"
-            "--threads and --scale take lists, for a table of speed-up and efficiency.\n",
+            "--threads and --scale take lists, for a table of speed-up and efficiency. Name=a,b,c runs\n"
+            "every side at each value; a heap limit may be a multiple of the least heap, as in 2x.\n",
         .examples = "  harrow compare\n"
                     "  harrow compare cache trees --runs 9 --json\n"
-                    "  harrow compare -- harrow dotnet app.dll\n"
+                    "  harrow compare --stock -- harrow dotnet app.dll\n"
+                    "  harrow compare HeapHardLimit=1.2x,2x,4x --peer boehm=./on-boehm --json -- ./program\n"
                     "  harrow compare --threads 1,2,4,8 --scale 1,10 --runs 3\n"
                     "  harrow compare gcbench --equal-budgets --set Gen0Size=32MB\n",
         .run = compare_command,
@@ -58,7 +60,8 @@ static const struct command commands[] = {
         .operands = "Name=a,b,c... [WORKLOAD...] [-- COMMAND...]",
         .min_operands = 1,
         .max_operands = SIZE_MAX,
-        .accepted_options = EXPERIMENT_OPTIONS | OPTION_AXES | OPTION_CSV | OPTION_RUNS | OPTION_SHARD,
+        .accepted_options = EXPERIMENT_OPTIONS | OPTION_AXES | OPTION_CSV | OPTION_RUNS | OPTION_SHARD |
+                            OPTION_PEER | OPTION_STOCK,
         .names_workloads = true,
         .summary = "Measure every combination of some settings",
         .details =
@@ -70,6 +73,20 @@ static const struct command commands[] = {
                     "  harrow sweep PauseGoal=2ms,10ms,none --csv -- ./my-program input.txt\n"
                     "  harrow sweep Gen0Size=1MB,8MB Gen1Size=4MB,32MB trees --shard 1/2 --json > 1.json\n",
         .run = sweep_command,
+    },
+    {
+        .name = "minheap",
+        .operands = "[WORKLOAD | -- COMMAND...]",
+        .max_operands = 1,
+        .accepted_options = EXPERIMENT_OPTIONS,
+        .names_workloads = true,
+        .summary = "Find the least heap in which a workload or a program finishes",
+        .details = "It bisects HeapHardLimit to within 2%. A run that takes 50 times as long as one with no "
+                   "limit, and\n"
+                   "10 s more, counts as not finishing.\n",
+        .examples = "  harrow minheap cache --threads 1\n"
+                    "  harrow minheap --json -- ./my-program input.txt\n",
+        .run = minheap_command,
     },
     {
         .name = "tune",
@@ -132,7 +149,7 @@ static const struct command commands[] = {
     {
         .name = "dotnet",
         .operands = "ARGS...",
-        .accepted_options = OPTION_CONFIG | OPTION_SET | OPTION_HELP | OPTION_PASS_ON,
+        .accepted_options = OPTION_CONFIG | OPTION_SET | OPTION_HELP | OPTION_STOCK | OPTION_PASS_ON,
         .summary = "Run 'dotnet ARGS...' on Harrow",
         .details =
             "The application's runtimeconfig.json chooses the mode, unless Harrow's own settings do. The\n"

@@ -31,6 +31,7 @@ struct command {
 enum exit_status bench_command(const struct options *options);
 enum exit_status compare_command(const struct options *options);
 enum exit_status sweep_command(const struct options *options);
+enum exit_status minheap_command(const struct options *options);
 enum exit_status tune_command(const struct options *options);
 enum exit_status report_command(const struct options *options);
 enum exit_status stress_command(const struct options *options);

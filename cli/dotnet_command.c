@@ -4,6 +4,7 @@
 #include "config/sources.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -36,8 +37,9 @@ static void name_plugin(struct environment *environment, const char *plugin) {
     environment_set(environment, "DOTNET_GCName", name);
 }
 
-/* GCSettings.IsServerGC is the runtime's own answer, which knows nothing of Harrow's settings. */
-static void tell_runtime_the_mode(struct environment *environment) {
+/* GCSettings.IsServerGC is the runtime's own answer, which knows nothing of Harrow's settings. Its own
+ * collector also gets the limit, so that the two can be compared in the same heap. */
+static void tell_runtime_the_mode(struct environment *environment, bool is_stock) {
     char **variables = environment_entries(environment);
     struct settings settings = {0};
     if (config_file_in_environment(variables))
@@ -46,6 +48,10 @@ static void tell_runtime_the_mode(struct environment *environment) {
     if (settings_was_requested(&settings, SETTING_SERVER))
         environment_set(environment, "DOTNET_gcServer",
                         settings_number(&settings, SETTING_SERVER) ? "1" : "0");
+    char limit[24];
+    (void)snprintf(limit, sizeof limit, "%" PRIx64, settings_number(&settings, SETTING_HEAP_HARD_LIMIT));
+    if (is_stock && settings_is_set(&settings, SETTING_HEAP_HARD_LIMIT))
+        environment_set(environment, "DOTNET_GCHeapHardLimit", limit);
     settings_release(&settings);
 }
 
@@ -68,9 +74,11 @@ enum exit_status dotnet_command(const struct options *options) {
     if (!find_plugin(plugin))
         return command_fail(STATUS_RUN_FAILED, "libharrow-dotnet.so is not installed beside this program");
     struct environment environment = options_environment(options);
-    name_plugin(&environment, plugin);
+    bool is_stock = options->given & OPTION_STOCK;
+    if (!is_stock)
+        name_plugin(&environment, plugin);
     environment_set(&environment, LAUNCHER_VARIABLE, "1");
-    tell_runtime_the_mode(&environment);
+    tell_runtime_the_mode(&environment, is_stock);
     options->command[-1] = "dotnet"; /* in place of the word before: the subcommand or an option */
     if (environment_entries(&environment))
         exec_dotnet(options->command - 1, environment.entries);

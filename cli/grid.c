@@ -5,6 +5,7 @@
 #include "cli/resolution.h"
 #include "config/table.h"
 #include "os/messages.h"
+#include "tools/run/min_heap.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -74,43 +75,115 @@ static bool read_axes(struct axes *axes, struct grid *grid, const struct options
 }
 
 /* The last axis changes fastest. */
-static bool add_point(struct grid *grid, const struct axes *axes, size_t index, const struct resolution *base,
-                      harrow_error *error) {
-    struct assignment *assignments = grid->assignments + grid->count * axes->count;
+static void choose_values(struct assignment *assignments, const struct axes *axes, size_t index) {
     for (size_t i = axes->count; i-- > 0;) {
         const struct axis *axis = &axes->list[i];
         assert(axis->count > 0);
         assignments[i] = (struct assignment){axis->name, axis->values[index % axis->count]};
         index /= axis->count;
     }
-    struct configuration *point = &grid->points[grid->count++];
-    *point = (struct configuration){assignments_to_text(assignments, axes->count), .assignments = assignments,
-                                    .assignment_count = axes->count};
+}
+
+static bool check_point(struct configuration *point, const struct resolution *base, harrow_error *error) {
+    struct assignment assignments[MAX_ASSIGNMENTS];
+    for (size_t i = 0; i < point->assignment_count; i++) {
+        assignments[i] = point->assignments[i];
+        assignments[i].value = heap_multiple(assignments[i]) ? "none" : assignments[i].value;
+    }
     struct blueprint blueprint = {0};
-    bool is_valid = point->name ? resolution_try(base, assignments, axes->count, &blueprint, error)
-                                : fail_with(error, "out of memory");
+    bool is_valid = resolution_try(base, assignments, point->assignment_count, &blueprint, error);
     point->server = blueprint.fixed.server;
     return is_valid;
 }
 
-bool grid_from_options(struct grid *grid, const struct options *options, harrow_error *error) {
-    *grid = (struct grid){0};
-    struct axes axes = {.point_count = 1};
-    if (!read_axes(&axes, grid, options, error))
-        return false;
-    if (axes.count == 0)
-        return fail_with(error, "name a setting to vary, such as Gen0Size=1MB,8MB,64MB");
-    grid->points = calloc(axes.point_count, sizeof *grid->points);
-    grid->assignments = calloc(axes.point_count * axes.count, sizeof *grid->assignments);
+static bool add_point(struct grid *grid, const struct configuration *side, const struct axes *axes,
+                      size_t index, const struct resolution *base, harrow_error *error) {
+    struct assignment *assignments = grid->assignments + grid->count * MAX_ASSIGNMENTS,
+                      *chosen = assignments + side->assignment_count;
+    for (size_t i = 0; i < side->assignment_count; i++) {
+        assignments[i] = side->assignments[i];
+        for (const struct axis *axis = axes->list; axis < axes->list + axes->count; axis++)
+            if (strcmp(axis->name, assignments[i].name) == 0)
+                return fail_with(error, "%s tells the sides apart, so it cannot be varied too", axis->name);
+    }
+    choose_values(chosen, axes, index);
+    char *values = assignments_to_text(chosen, axes->count), *name = NULL;
+    bool is_named =
+        values && asprintf(&name, "%s%s%s", side->name, *side->name && *values ? " " : "", values) >= 0;
+    free(values);
+    if (!is_named)
+        return fail_with(error, "out of memory");
+    grid->points[grid->count] =
+        (struct configuration){name, false, assignments, side->assignment_count + axes->count, side->peer};
+    return check_point(&grid->points[grid->count++], base, error);
+}
+
+/* The same `harrow dotnet` command, with --stock. */
+static bool make_stock_command(struct grid *grid, char *const *command, harrow_error *error) {
+    size_t count = 0, start = 0;
+    for (; command && command[count]; count++)
+        if (!start && count && strcmp(command[count], "dotnet") == 0 &&
+            strcmp(basename(command[count - 1]), "harrow") == 0)
+            start = count + 1;
+    if (!start)
+        return fail_with(error, "--stock needs a .NET program, as in: -- harrow dotnet app.dll");
+    if (!(grid->stock_command = (char **)calloc(count + 2, sizeof *command)))
+        return fail_with(error, "out of memory");
+    for (size_t i = 0; i < count; i++)
+        grid->stock_command[i + (i >= start)] = command[i];
+    grid->stock_command[start] = "--stock";
+    return true;
+}
+
+static size_t list_peers(struct configuration *peers, struct grid *grid, const struct options *options) {
+    static const struct assignment modes[] = {{"Server", "false"}, {"Server", "true"}};
+    size_t count = 0;
+    for (; count < options->peer_count; count++) {
+        char **words = grid->shell_commands[count];
+        words[0] = "/bin/sh", words[1] = "-c", words[2] = (char *)options->peers[count].value;
+        peers[count] = (struct configuration){options->peers[count].name, .peer = words};
+    }
+    for (size_t i = 0; grid->stock_command && i < 2; i++)
+        peers[count++] = (struct configuration){i ? "dotnet-server" : "dotnet-workstation", false, &modes[i],
+                                                1, grid->stock_command};
+    return count;
+}
+
+static bool add_points(struct grid *grid, const struct options *options, const struct axes *axes,
+                       const struct configuration *sides, size_t side_count, harrow_error *error) {
+    struct configuration peers[MAX_LIST_LENGTH + 2];
+    size_t peer_count = list_peers(peers, grid, options),
+           most = axes->point_count * (side_count + peer_count + 1);
+
+    grid->points = calloc(most, sizeof *grid->points);
+    grid->assignments = calloc(most * MAX_ASSIGNMENTS, sizeof *grid->assignments);
     if (!grid->points || !grid->assignments)
         return fail_with(error, "out of memory");
     struct resolution base;
     bool is_valid = resolution_gather(&base, options, error);
-    for (size_t index = 0; is_valid && index < axes.point_count; index++)
-        if (index == 0 || index % options->shard_count == options->shard - 1)
-            is_valid = add_point(grid, &axes, index, &base, error);
+    for (size_t index = 0; is_valid && index < axes->point_count; index++) {
+        if (!side_count && (index == 0 || index % options->shard_count == options->shard - 1))
+            is_valid = add_point(grid, &(struct configuration){.name = ""}, axes, index, &base, error);
+        for (size_t i = 0; is_valid && side_count && i < side_count + peer_count; i++)
+            is_valid = add_point(grid, i < side_count ? &sides[i] : &peers[i - side_count], axes, index,
+                                 &base, error);
+    }
+    for (size_t i = 0; is_valid && !side_count && options->shard == 1 && i < peer_count; i++)
+        is_valid = add_point(grid, &peers[i], &(struct axes){.count = 0}, 0, &base, error);
     resolution_release(&base);
     return is_valid;
+}
+
+bool grid_from_options(struct grid *grid, const struct options *options, const struct configuration *sides,
+                       size_t side_count, harrow_error *error) {
+    *grid = (struct grid){0};
+    struct axes axes = {.point_count = 1};
+    if (!read_axes(&axes, grid, options, error) ||
+        ((options->given & OPTION_STOCK) && !make_stock_command(grid, options->command, error)))
+        return false;
+    if (!axes.count && !side_count)
+        return fail_with(error, "name a setting to vary, such as Gen0Size=1MB,8MB,64MB");
+    return add_points(grid, options, &axes, sides, side_count, error);
 }
 
 void grid_release(struct grid *grid) {
@@ -118,6 +191,7 @@ void grid_release(struct grid *grid) {
         free((char *)grid->points[i].name);
     for (size_t i = 0; i < MAX_AXES; i++)
         free(grid->texts[i]);
+    free((void *)grid->stock_command);
     free(grid->points);
     free(grid->assignments);
 }

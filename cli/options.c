@@ -7,6 +7,7 @@
 #include "os/messages.h"
 #include "tools/report/shards.h"
 #include "tools/run/experiment.h"
+#include "tools/run/min_heap.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -26,6 +27,8 @@ static const struct option_row {
     {OPTION_REPEAT, "repeat", "N", "multiply its operations alone"},
     {OPTION_RUNS, "runs", "N", "exactly this many runs of each configuration"},
     {OPTION_EQUAL_BUDGETS, "equal-budgets", "", "give both backends the same fixed budgets in total"},
+    {OPTION_PEER, "peer", "NAME=COMMAND", "run a shell command in the same alternation; may be repeated"},
+    {OPTION_STOCK, "stock", "", "with .NET's own collector"},
     {OPTION_SEED, "seed", "N", "seed of the random choices (default: from the clock)"},
     {OPTION_SECONDS, "seconds", "S", "how long to go on (default: 10 for stress, 120 for tune)"},
     {OPTION_GOAL, "goal", "GOAL", "throughput, pause or memory (default: throughput)"},
@@ -124,7 +127,26 @@ static bool add_assignment(struct options *options, char *text, harrow_error *er
     if (!equals || equals == text)
         return fail_with(error, "--set takes Name=Value, not '%s'", text);
     *equals = '\0';
-    options->assignments[options->assignment_count++] = (struct assignment){text, equals + 1};
+    struct assignment assignment = {text, equals + 1};
+    if ((options->accepted & OPTION_AXES) && heap_multiple(assignment)) {
+        *equals = '='; /* only an axis can be a multiple */
+        options->operands[options->operand_count++] = text;
+    } else {
+        options->assignments[options->assignment_count++] = assignment;
+    }
+    return true;
+}
+
+static bool add_peer(struct options *options, char *text, harrow_error *error) {
+    const char *name = strsep(&text, "=");
+    if (!*name || !text || !*text)
+        return fail_with(error, "--peer takes NAME=COMMAND, not '%s'", name);
+    for (size_t i = 0; i < options->peer_count; i++)
+        if (strcmp(options->peers[i].name, name) == 0)
+            return fail_with(error, "two peers are named '%s'", name);
+    if (options->peer_count == MAX_LIST_LENGTH)
+        return fail_with(error, "there may be at most %d peers", MAX_LIST_LENGTH);
+    options->peers[options->peer_count++] = (struct assignment){name, text};
     return true;
 }
 
@@ -184,6 +206,9 @@ static bool apply_option(struct options *options, const struct option_row *row, 
     case OPTION_HELP:
         options->help = true;
         break;
+    case OPTION_PEER:
+        return add_peer(options, text, error);
+    case OPTION_STOCK:
     case OPTION_DOTNET:
     case OPTION_PASS_ON:
     case OPTION_AXES:

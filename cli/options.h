@@ -31,6 +31,8 @@ enum option_flag {
     OPTION_MAX_MEMORY = 1 << 18,
     OPTION_DOTNET = 1 << 19,
     OPTION_PID = 1 << 20,
+    OPTION_PEER = 1 << 21,
+    OPTION_STOCK = 1 << 22,
     /* These are not options, but change how the command line is read. */
     OPTION_AXES = 1 << 27,    /* an operand may be Name=a,b,c */
     OPTION_LISTS = 1 << 28,   /* --threads and --scale take several values */
@@ -58,9 +60,11 @@ struct options {
     bool equal_budgets;
     struct count_list threads; /* empty without --threads */
     struct count_list scales;
-    unsigned runs;    /* 0 without --runs */
-    unsigned seconds; /* 0 without --seconds */
-    char *pid;        /* NULL without --pid */
+    unsigned runs;                            /* 0 without --runs */
+    unsigned seconds;                         /* 0 without --seconds */
+    struct assignment peers[MAX_LIST_LENGTH]; /* each --peer: a name and a command */
+    size_t peer_count;
+    char *pid; /* NULL without --pid */
     unsigned repeat;
     unsigned timeout_s;
     unsigned shard, shard_count; /* the first is from 1 */

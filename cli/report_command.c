@@ -52,6 +52,12 @@ static void print_rows(const struct options *options, const struct report *repor
     json_object *result = json_object_new_object();
     json_object_object_add(result, "kind", json_object_new_string("report"));
     json_object_object_add(result, "results", rows);
+    json_object *pauses = json_object_new_object(), *log;
+    for (size_t i = 0; (log = json_object_array_get_idx(report->logs, i)); i++)
+        json_object_object_add(
+            pauses, text_of(json_object_object_get(log, "row"), "workload"),
+            json_object_get(json_object_object_get(json_object_object_get(log, "charts"), "long_pauses")));
+    json_object_object_add(result, "longest_pauses", pauses);
     json_object_object_add(result, "findings", json_object_get(report->findings));
     json_object_object_add(result, "notes", json_object_get(report->notes));
     command_print_json(result);

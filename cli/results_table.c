@@ -1,4 +1,4 @@
-/* Lays out one line for each series, under the name of its workload and within 120 columns. Main thread only.
+/* Lays out one line for each series, under the name of its workload. Main thread only.
  */
 #include "cli/results_table.h"
 
@@ -27,8 +27,8 @@ static void print_ratio(const struct series *series) {
         printf(" %5.2f", ratio);
 }
 
-static void print_series(const struct series *series) {
-    if (series == series->baseline)
+static void print_series(const struct series *series, bool is_first_of_job) {
+    if (is_first_of_job)
         puts(series->job->name);
     printf("  %-15s", series->configuration->name);
     if (series->failed) {
@@ -44,8 +44,8 @@ static void print_series(const struct series *series) {
     printf(" %6.2f %6.0f %13s %6.2f %7.2f %7.2f", median_of(series, METRIC_CPU_S),
            median_of(series, METRIC_ALLOCATION_MIB_PER_S), collections,
            median_of(series, METRIC_PAUSE_P50_MS), median_of(series, METRIC_PAUSE_P99_MS),
-           median_of(series, METRIC_PAUSE_MAX_MS));
-    print_with_spread(series, METRIC_STALL_MAX_MS, 7, 2);
+           series_summary(series, METRIC_PAUSE_MAX_MS).max);
+    printf(" %7.2f %5s", series_summary(series, METRIC_STALL_MAX_MS).max, "");
     print_with_spread(series, METRIC_MAX_RSS_MIB, 5, 0);
     putchar('\n');
 }
@@ -67,12 +67,14 @@ void results_print_table(const struct experiment *experiment) {
     printf(heading, "", "heaps", "s", "ratio", "s", "MiB/s", "gen0/1/2", "p50 ms", "p99 ms", "max ms",
            "max ms", "MiB");
     for (size_t i = 0; i < experiment->series_count; i++)
-        print_series(&experiment->series[i]);
+        print_series(&experiment->series[i],
+                     !i || experiment->series[i].job != experiment->series[i - 1].job);
 
     if (experiment->rounds == 1)
         puts("\nOne run each, so the spread is unknown; --runs N makes more.");
     else
-        printf("\nMedians of %u runs, ± half their range. A ratio is the median over paired runs.\n",
+        printf("\nMedians of %u runs, ± half their range; but maxima are of all runs. A ratio is the median "
+               "over paired runs.\n",
                experiment->rounds);
     print_overall_ratios(experiment);
 }
@@ -84,16 +86,21 @@ static void print_scaling_row(const struct series *series) {
         return;
     }
     print_with_spread(series, METRIC_WALL_S, 7, 3);
-    printf(" %7.2f %8.2f %9.0f%% %8.2f %8.2f %8.0f %10.2f %12.2f\n", median_of(series, METRIC_CPU_S),
-           series_speedup(series), 100 * series_efficiency(series), median_of(series, METRIC_PAUSE_MAX_MS),
-           median_of(series, METRIC_STALL_MAX_MS), median_of(series, METRIC_MAX_RSS_MIB),
-           series_cost_of_scale(series, METRIC_WALL_S), series_cost_of_scale(series, METRIC_MAX_RSS_MIB));
+    struct interval interval = series_speedup_interval(series);
+    char range[48] = "";
+    if (series != series->fewest_threads && !isnan(interval.low))
+        snprintf(range, sizeof range, "%.2f to %.2f", interval.low, interval.high);
+    printf(" %7.2f %8.2f %13s %9.0f%% %8.2f %8.2f %8.0f %10.2f %12.2f\n", median_of(series, METRIC_CPU_S),
+           series_speedup(series), range, 100 * series_efficiency(series),
+           series_summary(series, METRIC_PAUSE_MAX_MS).max, series_summary(series, METRIC_STALL_MAX_MS).max,
+           median_of(series, METRIC_MAX_RSS_MIB), series_cost_of_scale(series, METRIC_WALL_S),
+           series_cost_of_scale(series, METRIC_MAX_RSS_MIB));
 }
 
 void results_print_scaling(const struct experiment *experiment) {
-    printf("%-17s %5s %7s %7s %13s %8s %10s %8s %8s %8s %10s %12s\n", "", "scale", "threads", "time s",
-           "CPU s", "speed-up", "efficiency", "pause ms", "stall ms", "peak MiB", "time/scale",
-           "memory/scale");
+    printf("%-17s %5s %7s %7s %13s %8s %13s %10s %8s %8s %8s %10s %12s\n", "", "scale", "threads", "time s",
+           "CPU s", "speed-up", experiment->rounds > 1 ? "(95%)" : "", "efficiency", "pause ms", "stall ms",
+           "peak MiB", "time/scale", "memory/scale");
     const struct series *end = experiment->series + experiment->series_count;
     for (const struct series *first = experiment->series; first < end; first++) {
         if (first == experiment->series || strcmp(first->job->name, first[-1].job->name) != 0)

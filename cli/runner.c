@@ -2,6 +2,7 @@
 #include "cli/runner.h"
 
 #include "os/clock.h"
+#include "tools/run/min_heap.h"
 #include "tools/run/process.h"
 
 #include <math.h>
@@ -65,18 +66,50 @@ enum exit_status runner_outcome(const struct experiment *experiment) {
     enum exit_status status = STATUS_DONE;
     fflush(stdout);
     for (const struct series *series = experiment->series;
-         series < experiment->series + experiment->series_count; series++)
+         series < experiment->series + experiment->series_count; series++) {
         if (series->failed)
             status = command_fail(STATUS_RUN_FAILED, "%s failed on %s: %s", series->job->name,
                                   series->configuration->name, series->error.message);
+        if (series_overridden_setting(series))
+            fprintf(
+                stderr,
+                "harrow: warning: the program sets %s itself, so the row '%s' is not what its name says\n",
+                series_overridden_setting(series), series->configuration->name);
+    }
     return experiment->was_stopped
                ? command_fail(STATUS_INTERRUPTED, "interrupted; the results are of the runs that finished")
                : status;
 }
 
+enum exit_status runner_find_min_heap(const struct runner *runner, struct job *job) {
+    harrow_error error;
+    runner_show_status("finding the least heap of %.48s", job->name);
+    bool is_found = min_heap_find(&runner->setup, job, &error);
+    runner_clear_status();
+    if (process_was_interrupted())
+        return command_fail(STATUS_INTERRUPTED, "interrupted");
+    return is_found ? STATUS_DONE : command_fail(STATUS_RUN_FAILED, "%s", error.message);
+}
+
+static bool has_multiples(const struct experiment_plan *plan) {
+    for (const struct configuration *one = plan->configurations;
+         one < plan->configurations + plan->configuration_count; one++)
+        for (size_t i = 0; i < one->assignment_count; i++)
+            if (heap_multiple(one->assignments[i]))
+                return true;
+    return false;
+}
+
 enum exit_status runner_run_and_print(const struct options *options, struct experiment_plan plan,
-                                      experiment_printer *print) {
+                                      struct job *jobs, experiment_printer *print) {
     struct runner runner = runner_for(options);
+    for (struct job *job = jobs; has_multiples(&plan) && job < jobs + plan.job_count; job++) {
+        enum exit_status status = runner_find_min_heap(&runner, job);
+        if (status != STATUS_DONE)
+            return status;
+        fprintf(stderr, "harrow: note: 1x is %.1f MiB for %s\n", (double)job->min_heap_bytes / (1 << 20),
+                job->name);
+    }
     struct experiment experiment;
     if (!runner_run(&runner, plan, &experiment))
         return command_fail(STATUS_RUN_FAILED, "out of memory");

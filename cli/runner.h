@@ -22,13 +22,17 @@ bool runner_run(struct runner *runner, struct experiment_plan plan, struct exper
 void runner_show_status(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void runner_clear_status(void);
 
-/* Names each series that failed on standard error. */
+/* Names each series that failed, or did not run as it was asked to, on standard error. */
 enum exit_status runner_outcome(const struct experiment *experiment);
 
 typedef void experiment_printer(const struct options *options, const struct experiment *experiment);
 
-/* The whole of a subcommand that has one experiment: runs it, prints it and gives its outcome. */
+/* Sets the job's least heap, or else says why not. */
+enum exit_status runner_find_min_heap(const struct runner *runner, struct job *job);
+
+/* The whole of a subcommand that has one experiment: runs it, prints it and gives its outcome. `jobs` are the
+ * plan's, whose least heaps it finds first if a limit is a multiple of those. */
 enum exit_status runner_run_and_print(const struct options *options, struct experiment_plan plan,
-                                      experiment_printer *print);
+                                      struct job *jobs, experiment_printer *print);
 
 #endif

@@ -15,13 +15,16 @@ static json_object *shard_rows(const struct options *options, const struct exper
     json_object *rows = json_object_new_array();
     for (const struct series *series = experiment->series;
          series < experiment->series + experiment->series_count; series++)
-        if ((series->run_count || series->failed) && (options->shard == 1 || series != series->baseline))
+        if ((series->run_count || series->failed) &&
+            (options->shard == 1 || series->configuration != experiment->series->configuration))
             json_object_array_add(rows, series_to_json(series));
     return rows;
 }
 
 static void print_results(const struct options *options, const struct experiment *experiment) {
-    const char *baseline = experiment->series->configuration->name;
+    /* Shards know each other by it, so theirs is the first point even if that has failed. */
+    const char *baseline =
+        (options->shard_count > 1 ? experiment->series : experiment->series->baseline)->configuration->name;
     json_object *result = json_object_new_object(), *rows = shard_rows(options, experiment);
     json_object_object_add(result, "kind", json_object_new_string("sweep"));
     json_object_object_add(result, "baseline", json_object_new_string(baseline));
@@ -35,7 +38,9 @@ static void print_results(const struct options *options, const struct experiment
         results_print_csv(stdout, rows);
     } else {
         results_print_verdicts(stdout, rows);
-        printf("\nMedians. A ratio is against %s, over runs in alternation.\n", baseline);
+        puts("\nMedians, but for the longest pause and stall of any run. A ratio is against the baseline, "
+             "over runs in "
+             "alternation.");
     }
     json_object_put(result);
 }
@@ -52,7 +57,7 @@ static enum exit_status sweep(const struct options *options, const struct job_li
                                    .sure_rounds = rounds,
                                    .time_budget_s = EXTRA_ROUNDS_WITHIN_S,
                                    .compared = METRIC_WALL_S};
-    return runner_run_and_print(options, plan, print_results);
+    return runner_run_and_print(options, plan, list->jobs, print_results);
 }
 
 enum exit_status sweep_command(const struct options *options) {
@@ -60,7 +65,7 @@ enum exit_status sweep_command(const struct options *options) {
     struct grid grid = {0};
     harrow_error error;
     enum exit_status status = jobs_from_options(&list, options, default_workloads, &error) &&
-                                      grid_from_options(&grid, options, &error)
+                                      grid_from_options(&grid, options, NULL, 0, &error)
                                   ? sweep(options, &list, &grid)
                                   : command_fail(STATUS_BAD_USAGE, "%s", error.message);
     grid_release(&grid);

@@ -1,8 +1,11 @@
 /* See tune_outcome.h. */
 #include "cli/tune_outcome.h"
 
+#include "cli/grid.h"
+#include "tools/run/log_reader.h"
 #include "tools/run/results_json.h"
 #include "tools/run/results_text.h"
+#include <stdlib.h>
 
 static double median_of(const struct series *series, enum metric metric) {
     return series_summary(series, metric).median;
@@ -23,6 +26,32 @@ struct tune_outcome tune_judge(const struct search *search, const struct experim
     return (struct tune_outcome){search, experiment, chosen, meets_ceilings(aim, chosen), NULL};
 }
 
+static json_object *trade_offs_to_json(const struct search *search) {
+    static const char *const keys[TRADED_COUNT] = {"wall_s", "stall_max_ms", "max_rss_mib"};
+    json_object *rows = json_object_new_array();
+    for (const struct trade_off *one = search->trade_offs; one < search->trade_offs + search->trade_off_count;
+         one++) {
+        json_object *row = json_object_new_object();
+        char *name = assignments_to_text(one->changes.assignments, one->changes.count);
+        json_object_object_add(row, "configuration", json_object_new_string(name && *name ? name : "start"));
+        free(name);
+        for (size_t i = 0; i < TRADED_COUNT; i++)
+            json_object_object_add(row, keys[i], json_number(one->figures[i]));
+        json_object_array_add(rows, row);
+    }
+    return rows;
+}
+
+static void print_trade_offs(const struct search *search) {
+    json_object *rows = trade_offs_to_json(search), *row;
+    if (search->trade_off_count > 1)
+        puts("\nThe best trade-offs that it saw, each from a few runs:\n    time s  stall ms  peak MiB");
+    for (size_t i = 0; search->trade_off_count > 1 && (row = json_object_array_get_idx(rows, i)); i++)
+        printf("  %8.3f %9.2f %9.0f  %s\n", event_figure(row, "wall_s"), event_figure(row, "stall_max_ms"),
+               event_figure(row, "max_rss_mib"), text_of(row, "configuration"));
+    json_object_put(rows);
+}
+
 json_object *tune_outcome_to_json(const struct tune_outcome *outcome) {
     const struct series *start = outcome->experiment->series;
     json_object *result = json_object_new_object(), *best = series_to_json(outcome->chosen);
@@ -35,6 +64,7 @@ json_object *tune_outcome_to_json(const struct tune_outcome *outcome) {
     json_object_object_add(result, "settings", json_object_get(json_object_object_get(best, "settings")));
     json_object_object_add(result, "baseline", series_to_json(start));
     json_object_object_add(result, "best", best);
+    json_object_object_add(result, "trade_offs", trade_offs_to_json(outcome->search));
     json_object_object_add(result, "results", results_to_json(outcome->experiment));
     return result;
 }
@@ -77,6 +107,7 @@ void tune_print_outcome(const struct tune_outcome *outcome) {
     else
         puts(outcome->search->tried_count ? "Nothing is clearly better than the starting settings."
                                           : "There was no time for any: raise --seconds.");
+    print_trade_offs(outcome->search);
     if (outcome->path)
         printf("Wrote %s, with the starting settings%s.\n", outcome->path,
                has_improved ? " and these changes" : "");

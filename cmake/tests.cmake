@@ -68,7 +68,7 @@ endif()
 # ThreadSanitizer makes everything 30 times as slow, so it is kept for the tests in which threads meet.
 if(HARROW_SANITIZE MATCHES thread)
     list(FILTER test_files EXCLUDE REGEX "^(config|examples|core/(heap|observe|policy))/|generations|interleavings")
-    list(FILTER test_files EXCLUDE REGEX "^bench/(budgets|many_threads|scale|synthetic)|^cli/(bench|compare|exit|sweep|tune)")
+    list(FILTER test_files EXCLUDE REGEX "^bench/(budgets|many_threads|scale|synthetic)|^cli/(bench|compare|curves|exit|findings|sweep|tune)")
 endif()
 # The tests in tests/guest need the machine that ci/guest.sh boots, so ctest does not know them.
 add_custom_target(guest_tests)

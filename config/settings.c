@@ -63,6 +63,11 @@ static bool store_request(struct settings *settings, enum setting_id id, enum se
         free(request.origin);
         return false;
     }
+    static_assert(SETTING_COUNT <= 64, "each has a bit");
+    const struct setting_request *old = &settings->requests[id];
+    if (id < SETTING_COUNT && old->source == SOURCE_HARROW_VARIABLE && source > old->source &&
+        number != old->number)
+        settings->overridden |= UINT64_C(1) << id;
     settings_unset(settings, id);
     settings->requests[id] = request;
     return true;
@@ -74,6 +79,7 @@ static bool store_all(struct settings *settings, const struct settings *other) {
         if (!store_request(settings, id, request->source, request->number, request->text, request->origin))
             return false;
     }
+    settings->overridden |= other->overridden;
     for (size_t i = 0; i < other->note_count; i++)
         settings_add_note(settings, "%s", other->notes[i]);
     return true;

@@ -87,6 +87,8 @@ struct settings {
     bool has_effective[SETTING_COUNT];
     char **notes;
     size_t note_count;
+    uint64_t
+        overridden; /* a bit for each setting for which a HARROW_ variable asked in vain for another value */
     bool has_culprit; /* see config_blame */
     enum setting_id culprit;
 };

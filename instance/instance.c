@@ -37,6 +37,20 @@ static bool create_collector(struct instance *instance, const struct blueprint *
     return true;
 }
 
+static void describe_for_event_log(struct instance *instance) {
+    struct event_log *log = &instance->event_log;
+    *log = (struct event_log){.backend = collector_backend(instance->collector)->name,
+                              .nursery_count = instance->fixed.nursery_count,
+                              .created_ns = now_ns() - collector_age_ns(instance->collector)};
+    for (enum setting_id id = 0; id < SETTING_COUNT; id++) {
+        size_t length = strlen(log->overridden);
+        if ((instance->settings.overridden >> id & 1) &&
+            length + strlen(setting_name(id)) + sizeof ",\"\"" <= sizeof log->overridden)
+            (void)snprintf(log->overridden + length, sizeof log->overridden - length, "%s\"%s\"",
+                           length ? "," : "", setting_name(id));
+    }
+}
+
 static bool open_event_log(struct instance *instance, harrow_error *error) {
     const char *path = instance->fixed.event_log_path;
 
@@ -97,8 +111,7 @@ bool instance_create(struct instance *instance, struct settings *settings, const
         return fail_with(error, "out of memory");
     if (!create_collector(instance, &blueprint, host))
         return fail_with(error, "not enough memory or address space to create a heap");
-    instance->event_log = (struct event_log){.backend = collector_backend(instance->collector)->name,
-                                             .nursery_count = instance->fixed.nursery_count};
+    describe_for_event_log(instance);
     if (!open_event_log(instance, error))
         return false;
     add_observers(instance, observer);

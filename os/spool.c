@@ -10,6 +10,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -111,7 +112,7 @@ void spool_add(struct spool *spool, const char *line, size_t bytes) {
 /* Returns whether all is written. A thread that has not begun to write only needs a processor. */
 static bool wait_for_writes(struct spool *spool, uint64_t patience_ns) {
     for (uint32_t written_bytes;
-         (written_bytes = load_acquire(&spool->written_bytes)) != spool->added_bytes;) {
+         (written_bytes = load_acquire(&spool->written_bytes)) != load_relaxed(&spool->added_bytes);) {
         uint64_t since_ns = load_relaxed(&spool->writing_since_ns),
                  waited_ns = since_ns ? now_ns() - since_ns : 0;
         if (waited_ns >= patience_ns)
@@ -124,6 +125,13 @@ static bool wait_for_writes(struct spool *spool, uint64_t patience_ns) {
 void spool_wait(struct spool *spool, uint64_t patience_ns) {
     if (load_relaxed(&spool->last_write_ns) < patience_ns)
         wait_for_writes(spool, patience_ns);
+}
+
+void spool_amend(struct spool *spool, const char *ending, size_t bytes) {
+    struct stat file;
+    if (fstat(spool->descriptor, &file) == 0 && S_ISREG(file.st_mode) && (size_t)file.st_size >= bytes &&
+        (uint32_t)file.st_size == load_acquire(&spool->added_bytes))
+        (void)!pwrite(spool->descriptor, ending, bytes, file.st_size - (off_t)bytes);
 }
 
 void spool_close(struct spool *spool) {

@@ -22,6 +22,10 @@ void spool_add(struct spool *spool, const char *line, size_t bytes);
 /* Waits until the backlog is written, unless one write takes longer than `patience_ns`, or the last did. */
 void spool_wait(struct spool *spool, uint64_t patience_ns);
 
+/* Overwrites the end of the last line, if all is written and the file is a regular one. Any thread may call
+ * this. */
+void spool_amend(struct spool *spool, const char *ending, size_t bytes);
+
 /* Gives the backlog a second for each write. */
 void spool_close(struct spool *spool);
 

@@ -139,6 +139,12 @@ struct old_timing collector_old_timing(const struct collector *collector) {
 void collector_note_stall(struct collector *collector, uint64_t stall_ns) {
     raise_to(&collector->stall_max_ns, stall_ns);
     raise_to(&collector->recent_stall_ns, stall_ns);
+    uint64_t now = now_ns();
+    utilisation_add(&collector->utilisation, now - stall_ns, now);
+}
+
+double collector_least_utilisation(const struct collector *collector, unsigned window) {
+    return utilisation_of(window, (double)load_relaxed(&collector->utilisation.most_held_ns[window]));
 }
 
 uint64_t collector_paused_ns(const struct collector *collector) {
@@ -252,6 +258,7 @@ void collector_each_minor_lock(struct collector *collector, void (*operation)(st
         operation(&collector->handles.shards[i].lock);
     for_each_arena(arena, &collector->space) operation(&arena->lock);
     operation(&collector->budgeting.lock);
+    operation(&collector->utilisation.lock);
 }
 
 void collector_forget_threads(struct collector *collector) {

@@ -73,6 +73,7 @@ uint64_t collector_paused_ns(const struct collector *collector);
 /* A stall is one stretch for which a thread was held, by pauses, assists and waits together. */
 void collector_note_stall(struct collector *collector, uint64_t stall_ns);
 uint64_t collector_stall_max_ns(const struct collector *collector);
+double collector_least_utilisation(const struct collector *collector, unsigned window);
 
 /* Runs `body` under the collection lock, without holding up pauses meanwhile. */
 void collector_exclusively(struct collector *collector, void (*body)(void *), void *argument);

@@ -77,6 +77,7 @@ static void end_marking(struct collector *collector) {
                              .work_ns = load_relaxed(&collector->cycle.work_ns),
                              .born_marked_bytes = entered_bytes - account->entered_at_start_bytes};
     account->record.background_mark_ns = account->outcome.collect_ns;
+    account->record.background_work_ns = account->outcome.work_ns;
     account->sweep_started_ns = collector->old_timing.ended_ns = now;
     struct budgets budgets = collector_budgets(collector);
     start_race(collector, pacer_sweep_headroom_bytes(budgets.bytes[GEN2]), old_bytes(&sizes),

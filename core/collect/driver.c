@@ -157,6 +157,8 @@ void driver_complete(struct collector *collector, struct collection_record *reco
     record->allocated_bytes = space_allocated_bytes(&collector->space);
     record->committed_bytes = load_relaxed(&collector->space.account.committed_bytes);
     record->stall_max_ns = exchange_ordered(&collector->recent_stall_ns, 0);
+    for (unsigned window = 0; window < WINDOW_COUNT; window++)
+        record->most_held_ns[window] = load_relaxed(&collector->utilisation.most_held_ns[window]);
     record->finalizers_pending = load_relaxed(&collector->finalization.ready_count);
     notify(collector, (struct event){EVENT_COLLECTION_ENDED, .record = record});
 }

@@ -66,6 +66,7 @@ struct collector {
     bool wants_large_compaction; /* atomic, as are the rest */
     uint64_t paused_ns, throttle_ns;
     uint64_t stall_max_ns, recent_stall_ns; /* ever, and since the last record */
+    struct utilisation utilisation;
 };
 
 #endif

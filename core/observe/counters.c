@@ -39,6 +39,7 @@ void counters_add_collection(struct counters *counters, const struct collection_
     for (enum generation generation = GEN0; generation <= record->generation; generation++)
         add_relaxed(&counters->collections[generation], 1);
     counters->by_reason[record->generation][record->reason]++;
+    counters->work_ns += record_work_ns(record);
     add_relaxed(&counters->background_collections, record->background);
     counters->latest[RECORD_ANY] = counters->latest[record_kind_of(record)] = *record;
 }

@@ -24,7 +24,7 @@ enum record_kind { RECORD_ANY, RECORD_YOUNG, RECORD_BLOCKING, RECORD_BACKGROUND,
 struct counters {
     uint64_t collections[GENERATION_COUNT]; /* each also counts for the younger ones */
     uint64_t by_reason[GENERATION_COUNT][REASON_COUNT];
-    uint64_t background_collections;
+    uint64_t background_collections, work_ns;
     uint64_t pauses, pause_total_ns, pause_max_ns;
     uint64_t pause_buckets[PAUSE_BUCKET_COUNT];
     uint64_t pauses_within[PAUSE_BOUND_COUNT];

@@ -17,6 +17,28 @@ enum { PATIENCE_NS = NS_PER_MS, INDUCED_PATIENCE_NS = 200 * NS_PER_MS };
 static const char *const phase_names[] = {PHASES(NAME)};
 static const char *const area_names[] = {"gen0", "gen1", "gen2", "large", "pinned"};
 
+/* A line of its own for the end of the run would upset readers that expect a line for each collection. So
+ * every line ends in a blank of fixed width, and the last one's is filled in. */
+static const char blank_ending[] = ",\"end_ms\":null            }\n";
+
+static struct event_log *latest_open; /* atomic */
+
+static void note_end(struct event_log *log) {
+    char ending[sizeof blank_ending];
+    uint64_t age_us = (now_ns() - log->created_ns) / NS_PER_US;
+    spool_wait(log->spool, INDUCED_PATIENCE_NS);
+    if (snprintf(ending, sizeof ending, ",\"end_ms\":%12" PRIu64 ".%03" PRIu64 "}\n", age_us / 1000,
+                 age_us % 1000) == sizeof ending - 1)
+        spool_amend(log->spool, ending, sizeof ending - 1);
+}
+
+/* A program need not destroy its heap, and .NET never does. */
+__attribute__((destructor)) static void note_end_at_exit(void) {
+    struct event_log *log = exchange_ordered(&latest_open, NULL);
+    if (log)
+        note_end(log);
+}
+
 bool event_log_open(struct event_log *log, const char *pattern) {
     char path[PATH_MAX];
     size_t length = 0;
@@ -34,15 +56,21 @@ bool event_log_open(struct event_log *log, const char *pattern) {
     }
     path[length] = '\0';
     log->spool = spool_open(path, "the event log");
+    if (log->spool)
+        store_ordered(&latest_open, log);
     return log->spool != NULL;
 }
 
 void event_log_close(struct event_log *log) {
+    compare_exchange(&latest_open, &(struct event_log *){log}, NULL);
+    if (log->spool)
+        note_end(log);
     spool_close(log->spool);
     log->spool = NULL;
 }
 
 void event_log_forget(struct event_log *log) {
+    store_ordered(&latest_open, NULL);
     spool_forget(log->spool);
     log->spool = NULL;
 }
@@ -123,8 +151,14 @@ void event_log_print(FILE *file, const struct event_log *log, const struct colle
     fprintf(file, ",\"dirty_cards\":%zu,\"finalizers_pending\":%zu", record->dirty_cards,
             record->finalizers_pending);
     fprintf(file, ",\"young_handles\":%zu", record->young_handles);
+    write_ms(file, ",", "work_ms", record_work_ns(record));
+    write_ms(file, ",\"most_held_ms\":{", "10", record->most_held_ns[WINDOW_10_MS]);
+    write_ms(file, ",", "100", record->most_held_ns[WINDOW_100_MS]);
+    fputc('}', file);
+    if (*log->overridden)
+        fprintf(file, ",\"overridden\":[%s]", log->overridden);
     write_workers(file, workers, record->worker_count);
-    fputs("}\n", file);
+    fputs(blank_ending, file);
 }
 
 void event_log_observe(void *self, const struct event *event) {

@@ -17,6 +17,8 @@ struct event_log {
     struct spool *spool; /* NULL: no log */
     const char *backend;
     unsigned nursery_count;
+    uint64_t created_ns;  /* when the collector was */
+    char overridden[256]; /* quoted names, with commas between */
 };
 
 /* `%p` in the pattern stands for the process id. Sets errno on failure. */

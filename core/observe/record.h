@@ -3,6 +3,7 @@
 #define CORE_OBSERVE_RECORD_H
 
 #include "core/heap/room.h"
+#include "core/observe/utilisation.h"
 #include "core/policy/plan.h"
 
 #define PHASES(X)                                                                                            \
@@ -46,7 +47,9 @@ struct collection_record {
     struct pause_record pauses[2];
     uint64_t serial_ns; /* of the pauses, outside the phases that workers share */
     uint64_t background_mark_ns, background_sweep_ns, throttle_ns;
-    uint64_t stall_max_ns; /* the longest that ended since the record before */
+    uint64_t background_work_ns;         /* in steps of marking, by markers and assists */
+    uint64_t most_held_ns[WINDOW_COUNT]; /* since the collector was created */
+    uint64_t stall_max_ns;               /* the longest that ended since the record before */
     struct area_sizes before, after;
     size_t condemned_bytes[GENERATION_COUNT];
     size_t survived_bytes[GENERATION_COUNT];
@@ -60,6 +63,16 @@ struct collection_record {
     unsigned nurseries_in_use; /* from now on */
     unsigned worker_count;
 };
+
+/* The time for which threads worked on it, added up. */
+static inline uint64_t record_work_ns(const struct collection_record *record) {
+    uint64_t paused_ns = 0, stopping_ns = 0;
+    for (unsigned i = 0; i < record->pause_count; i++)
+        paused_ns += record->pauses[i].total_ns, stopping_ns += record->pauses[i].phase_ns[PHASE_STOP];
+    return excess(paused_ns, stopping_ns) +
+           excess(paused_ns, record->serial_ns) * excess(record->worker_count, 1) +
+           record->background_work_ns;
+}
 
 static inline uint64_t record_longest_pause_ns(const struct collection_record *record) {
     return larger(record->pauses[0].total_ns, record->pauses[1].total_ns);

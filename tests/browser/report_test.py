@@ -8,6 +8,9 @@ import sys
 import tempfile
 import unittest
 
+from selenium.webdriver import ActionChains
+from selenium.webdriver.common.by import By
+
 import browser
 
 HARROW = pathlib.Path(sys.argv.pop(1), "bin/harrow").resolve()
@@ -30,7 +33,7 @@ class ReportPage(unittest.TestCase):
         for log, server in zip(cls.logs, ["false", "true"]):
             run = harrow("bench", "cache", *SMALL, f"--set=Server={server}", f"--set=EventLog={log}")
         cls.bench = cls.save("bench.json", run)
-        grid = ["Server=false,true", "Gen0Size=256KB,1MB,2MB"]
+        grid = ["Server=false,true", "Gen0Size=1MB,256KB,2MB"]
         cls.shards = [cls.save(f"{i}.json", harrow("sweep", *grid, *SMALL, "--runs=3", f"--shard={i}/2"))
                       for i in (1, 2)]
         cls.compare = cls.save("compare.json", harrow("compare", "gcbench", *SMALL, "--runs=1"))
@@ -100,6 +103,58 @@ class ReportPage(unittest.TestCase):
                 self.assertEqual(charts[title]["series"][row["configuration"]][0]["y"], row[key])
         charts = self.show(RELEASE / "results/compare.json")
         self.assertEqual(list(charts), ["Time against the baseline", "Peak resident memory", "Longest pause"])
+
+    def test_heap_curves(self):
+        curves = harrow("compare", "HeapHardLimit=8x,4x", "trees", *SMALL, "--runs=1", "--threads=1")
+        charts = self.show(self.save("curves.json", curves))
+        self.assertEqual(list(charts), ["Time", "CPU time", "Longest stall", "Peak resident memory"])
+        least_mib = json.loads(curves)["results"][0]["min_heap_bytes"] / 2 ** 20
+        for side in "workstation", "server":
+            self.assertEqual([point["x"] for point in charts["Time"]["series"][side]], [4 * least_mib, 8 * least_mib])
+        self.assertNotIn("(95%)", self.text())
+        self.assertNotIn("confidence", self.text())
+
+    def test_long_paths_get_distinct_legends(self):
+        paths = [self.folder / ("long" * 20) / side / "gc.jsonl" for side in "ab"]
+        for path in paths:
+            path.parent.mkdir(parents=True)
+            path.write_text(self.logs[0].read_text())
+        self.assertEqual(len(self.show(*paths)["Pause distribution"]["series"]), 2)
+
+    def test_a_time_chart_zooms(self):
+        self.show(self.logs[0], width=1000)
+        canvas = self.driver.find_element(By.CSS_SELECTOR, "canvas[aria-label=Pauses]")
+        self.driver.execute_script("arguments[0].scrollIntoView({block: 'center'})", canvas)
+
+        def span():
+            return self.driver.execute_script("const {min, max} = Chart.getChart(arguments[0]).scales.x; return max - min", canvas)
+
+        whole = span()
+        ActionChains(self.driver).drag_and_drop_by_offset(canvas, 40, 0).perform()
+        self.assertLess(span(), whole / 2)
+        ActionChains(self.driver).double_click(canvas).perform()
+        self.assertEqual(span(), whole)
+
+    def test_a_copied_suggestion_is_accepted(self):
+        result = json.loads(self.shards[0].read_text())
+        result["results"][1].update(verdict="faster", wall_ratio=0.01, wall_ratio_high=0.02, wall_s=1e-6)
+        self.show(self.save("faster.json", json.dumps(result)))
+        self.driver.find_element(By.CSS_SELECTOR, ".try code").click()
+        words = self.driver.execute_script("return getSelection().toString()").split()
+        self.assertEqual(len(words), 2)
+        harrow("sweep", *words, *SMALL, "--runs=1")
+
+    def test_all_is_printed_and_nothing_overlaps(self):
+        result = json.loads(self.compare.read_text())
+        result["results"] *= 8
+        self.show(*self.logs, self.save("many.json", json.dumps(result)), scheme="dark")
+        self.driver.execute_cdp_cmd("Emulation.setEmulatedMedia",
+                                    {"media": "print", "features": [{"name": "prefers-color-scheme", "value": "dark"}]})
+        self.driver.execute_script("document.body.style.width = '700px'")
+        self.assertEqual(self.driver.execute_script("""
+            return [...document.querySelectorAll('.card, .plot')]
+                .filter(box => box.scrollWidth > box.clientWidth + 1 || box.scrollHeight > box.clientHeight + 1).length"""), 0)
+        self.assertEqual(self.driver.execute_script("return getComputedStyle(document.body).color"), "rgb(27, 35, 48)")
 
     def test_names_stay_text(self):
         result = json.loads(self.shards[0].read_text())

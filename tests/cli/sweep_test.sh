@@ -46,7 +46,7 @@ expect_failed_runs 'timed out' --timeout 1 -- sleep 600
 ln -s "${program[0]}" "$scratch/=SUM(A1),\"x\""
 result=$(PATH=$scratch:$PATH "$harrow" sweep Server=false --runs 1 --csv -- '=SUM(A1),"x"' "${program[1]}")
 [[ $result == workload,*$'\n'"\"'=SUM(A1),\"\"x\"\" "* ]] || fail "a formula reached the CSV: $result"
-[[ $result == *',max_rss_mib,error,"Server",stall_max_ms,cpu_s'$'\n'*',"false",'[0-9]*,[0-9]* ]] || fail "the CSV's last columns: $result"
+[[ $result == *',max_rss_mib,error,"Server",stall_max_ms,cpu_s,'*$'\n'*',"false",'[0-9]*,[0-9]* ]] || fail "the CSV's last columns: $result"
 
 # The command interrupts the sweep in its fourth run, as Ctrl-C would.
 status=0

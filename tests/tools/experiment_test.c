@@ -74,7 +74,8 @@ static void failed_series_stops_and_has_no_figures(void **state) {
     struct experiment experiment = play(&script, INFINITY);
     assert_string_equal(script.order, "abbab");
     assert_true(isnan(series_summary(&experiment.series[0], METRIC_WALL_S).median));
-    assert_true(isnan(series_time_ratio(&experiment.series[1]).median));
+    assert_true(isnan(series_time_ratio(&experiment.series[0]).median));
+    assert_string_equal(series_verdict(&experiment.series[1]), "baseline");
     experiment_release(&experiment);
 }
 

@@ -2,6 +2,7 @@
 #include "tools/report/findings.h"
 
 #include "tools/run/log_reader.h"
+#include "tools/run/min_heap.h"
 #include "tools/run/results_text.h"
 
 #include <math.h>
@@ -11,7 +12,7 @@
 /* Below these, a change would not be worth the trouble. */
 static const double notable_percent = 5, heavy_percent = 25, long_pause_ms = 20, notable_waste_mib = 16;
 
-enum { TEXT_BYTES = 1024 };
+enum { TEXT_BYTES = 2048 };
 
 struct sink {
     json_object *findings;
@@ -171,6 +172,36 @@ void findings_of_log(json_object *findings, const char *name, const struct log_s
              percent_of_run(summary, log_summary_paused_ms(summary)), summary->longest.pause_ms);
 }
 
+/* ---- Two logs ---- */
+
+/* Adds one clause to `text`. Less is better, and under 5% is no difference. */
+static void compare_figure(char text[TEXT_BYTES], const json_object *const rows[2], const char *key,
+                           const char *what, const char *unit) {
+    double figures[] = {event_figure(rows[0], key), event_figure(rows[1], key)};
+    size_t length = strlen(text), better = figures[1] < figures[0];
+    const char *separator = length ? "; " : "";
+    if (figures[!better] <= figures[better] * (1 + notable_percent / 100))
+        snprintf(text + length, TEXT_BYTES - length, "%sthey are alike in %s", separator, what);
+    else
+        snprintf(text + length, TEXT_BYTES - length, "%s%.200s is better for %s (%.4g against %.4g %s)",
+                 separator, text_of(rows[better], "workload"), what, figures[better], figures[!better], unit);
+}
+
+void findings_of_two_logs(json_object *findings, const json_object *first, const json_object *second) {
+    const json_object *const rows[] = {first, second};
+    bool are_timed = event_figure(first, "has_end") && event_figure(second, "has_end");
+    bool have_stalls =
+        json_object_object_get(first, "stall_max_ms") && json_object_object_get(second, "stall_max_ms");
+    char text[TEXT_BYTES] = "";
+    if (are_timed)
+        compare_figure(text, rows, "wall_s", "time", "s");
+    compare_figure(text, rows, have_stalls ? "stall_max_ms" : "pause_max_ms",
+                   have_stalls ? "the longest stall" : "the longest pause", "ms");
+    compare_figure(text, rows, "peak_committed_mib", "memory", "MiB");
+    find((struct sink){findings, "Both logs"}, "", "In these two runs, %s.%s", text,
+         are_timed ? "" : " Their times cannot be compared, since a log lacks the end of its run.");
+}
+
 /* ---- Results ---- */
 
 static const char *describe_settings(char text[TEXT_BYTES], const json_object *owner) {
@@ -180,8 +211,12 @@ static const char *describe_settings(char text[TEXT_BYTES], const json_object *o
     if (json_object_is_type(settings, json_type_object))
         json_object_object_foreachC(settings, setting) {
             size_t length = strlen(text);
+            struct assignment assignment = {setting.key, text_of(settings, setting.key)};
+            char size[32]; /* a program does not know the multiples of its least heap */
+            snprintf(size, sizeof size, "%.0fMB",
+                     ceil(heap_multiple(assignment) * event_figure(owner, "min_heap_bytes") / (1 << 20)));
             snprintf(text + length, TEXT_BYTES - length, "%s%s=%s", length ? " " : "", setting.key,
-                     text_of(settings, setting.key));
+                     heap_multiple(assignment) ? size : assignment.value);
         }
     return text;
 }
@@ -192,19 +227,26 @@ static bool has_verdict(const json_object *row, const char *verdict) {
 
 /* The rows of one workload. */
 struct contest {
-    const json_object *first, *baseline, *winner, *failure;
+    const json_object *rows;
+    size_t from, to;
+    const json_object *first, *baseline, *fastest, *failure, *overridden;
+    bool has_winner; /* something is clearly faster than the baseline */
     size_t failed, slower, unclear;
 };
 
 static void enter_contest(struct contest *contest, const json_object *row) {
+    if (event_figure(row, "wall_ratio") > 0 &&
+        (!contest->fastest || event_figure(row, "wall_ratio") < event_figure(contest->fastest, "wall_ratio")))
+        contest->fastest = row;
+    if (*text_of(row, "overridden"))
+        contest->overridden = row;
     if (event_figure(row, "failed")) {
         if (contest->failed++ == 0)
             contest->failure = row;
     } else if (has_verdict(row, "baseline")) {
         contest->baseline = row;
     } else if (has_verdict(row, "faster")) {
-        if (!contest->winner || event_figure(row, "wall_ratio") < event_figure(contest->winner, "wall_ratio"))
-            contest->winner = row;
+        contest->has_winner = true;
     } else if (has_verdict(row, "slower")) {
         contest->slower++;
     } else {
@@ -216,23 +258,67 @@ static const char *baseline_of(const struct contest *contest) {
     return contest->baseline ? text_of(contest->baseline, "configuration") : "the baseline";
 }
 
+/* Their intervals overlap, or its own median time is no longer. */
+static bool is_tied(const json_object *row, const json_object *fastest) {
+    return row != fastest && event_figure(row, "wall_ratio") > 0 && !has_verdict(row, "baseline") &&
+           (event_figure(row, "wall_ratio_low") <= event_figure(fastest, "wall_ratio_high") ||
+            event_figure(row, "wall_s") <= event_figure(fastest, "wall_s"));
+}
+
+/* Returns the one with the least memory among the fastest and its equals. */
+static const json_object *name_ties(char text[TEXT_BYTES], const struct contest *contest) {
+    enum { MOST_NAMED = 3 };
+    const json_object *leanest = contest->fastest;
+    size_t count = 0;
+    FILE *out = fmemopen(text, TEXT_BYTES, "w");
+    for (size_t i = contest->from; out && i < contest->to; i++) {
+        const json_object *row = json_object_array_get_idx(contest->rows, i);
+        if (!is_tied(row, contest->fastest))
+            continue;
+        if (count++ < MOST_NAMED)
+            fprintf(out, "%s%.100s", count > 1 ? ", " : " It is tied with ", text_of(row, "configuration"));
+        leanest = event_figure(row, "max_rss_mib") < event_figure(leanest, "max_rss_mib") ? row : leanest;
+    }
+    if (count > MOST_NAMED)
+        fprintf(out, " and %zu more", count - MOST_NAMED);
+    if (leanest != contest->fastest)
+        fprintf(out, "; %.100s takes the least memory, %.0f MiB", text_of(leanest, "configuration"),
+                event_figure(leanest, "max_rss_mib"));
+    if (count)
+        fputc('.', out);
+    if (out)
+        fclose(out);
+    return leanest;
+}
+
+static void name_fastest(struct sink sink, const struct contest *contest) {
+    const json_object *fastest = contest->fastest;
+    char ties[TEXT_BYTES] = "", settings[TEXT_BYTES] = "", pauses[64] = "";
+    const json_object *advised = name_ties(ties, contest);
+    if (json_object_object_get(fastest, "pause_max_ms"))
+        snprintf(pauses, sizeof pauses, "pauses of up to %.1f ms and ",
+                 event_figure(worst_of(fastest), "pause_max_ms"));
+    find(sink, strcmp(text_of(advised, "backend"), "peer") ? describe_settings(settings, advised) : "",
+         "The fastest, %s, took %.2f times as long as %s (%.2f to %.2f), with %s%.0f MiB of memory.%s",
+         text_of(fastest, "configuration"), event_figure(fastest, "wall_ratio"), baseline_of(contest),
+         event_figure(fastest, "wall_ratio_low"), event_figure(fastest, "wall_ratio_high"), pauses,
+         event_figure(fastest, "max_rss_mib"), ties);
+}
+
 static void judge_contest(json_object *findings, const struct contest *contest, bool names_sizes) {
-    const json_object *winner = contest->winner;
     const char *baseline = baseline_of(contest);
-    char subject[TEXT_BYTES], settings[TEXT_BYTES];
+    char subject[TEXT_BYTES];
     snprintf(subject, sizeof subject, "%s, threads %.0f, scale %.0f", text_of(contest->first, "workload"),
              event_figure(contest->first, "threads"), event_figure(contest->first, "scale"));
     struct sink sink = {findings, names_sizes ? subject : text_of(contest->first, "workload")};
     if (contest->failure)
         find(sink, "", "%s%s failed: %s", text_of(contest->failure, "configuration"),
              contest->failed > 1 ? " and others" : "", text_of(contest->failure, "error"));
-    if (winner)
-        find(sink, describe_settings(settings, winner),
-             "The fastest, %s, took %.2f times as long as %s (%.2f to %.2f), with pauses of up to %.1f ms "
-             "and %.0f MiB of memory.",
-             text_of(winner, "configuration"), event_figure(winner, "wall_ratio"), baseline,
-             event_figure(winner, "wall_ratio_low"), event_figure(winner, "wall_ratio_high"),
-             event_figure(winner, "pause_max_ms"), event_figure(winner, "max_rss_mib"));
+    if (contest->overridden)
+        find(sink, "", "The program sets %s itself, so %s is not what its name says.",
+             text_of(contest->overridden, "overridden"), text_of(contest->overridden, "configuration"));
+    if (contest->has_winner && contest->fastest)
+        name_fastest(sink, contest);
     else if (contest->slower && !contest->unclear)
         find(sink, "", "Everything else was slower than %s.", baseline);
 }
@@ -251,11 +337,12 @@ void findings_of_rows(json_object *findings, const json_object *rows) {
     size_t count = json_object_array_length(rows), contests = 0, undecided = 0;
     struct contest last_undecided = {0};
     for (size_t i = 0; i < count; contests++) {
-        struct contest contest = {.first = json_object_array_get_idx(rows, i)};
+        struct contest contest = {rows, i, .first = json_object_array_get_idx(rows, i)};
         while (i < count && is_same_job(contest.first, json_object_array_get_idx(rows, i)))
             enter_contest(&contest, json_object_array_get_idx(rows, i++));
+        contest.to = i;
         judge_contest(findings, &contest, names_sizes);
-        if (contest.unclear && !contest.winner) {
+        if (contest.unclear && !contest.has_winner) {
             last_undecided = contest;
             undecided++;
         }
@@ -287,6 +374,6 @@ void findings_of_tuning(json_object *findings, const json_object *tuning) {
              "from "
              "%.0f to %.0f MiB.",
              event_figure(before, "wall_s"), event_figure(after, "wall_s"),
-             event_figure(before, "pause_max_ms"), event_figure(after, "pause_max_ms"),
+             event_figure(worst_of(before), "pause_max_ms"), event_figure(worst_of(after), "pause_max_ms"),
              event_figure(before, "max_rss_mib"), event_figure(after, "max_rss_mib"));
 }

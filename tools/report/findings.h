@@ -9,6 +9,9 @@
 /* Always finds something, if only that all is well. */
 void findings_of_log(json_object *findings, const char *name, const struct log_summary *summary);
 
+/* For their rows: which is better for what. */
+void findings_of_two_logs(json_object *findings, const json_object *first, const json_object *second);
+
 /* For the rows of `compare` or `sweep`: each workload's failures, and its winner. */
 void findings_of_rows(json_object *findings, const json_object *rows);
 

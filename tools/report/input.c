@@ -46,18 +46,21 @@ static size_t read_piece(struct source *source, char *piece, size_t capacity) {
 static json_object *read_object(struct source *source, harrow_error *error) {
     size_t first_line = source->lines_read + 1;
     char piece[4096];
+    int64_t weight = 0;
     for (size_t length; (length = read_piece(source, piece, sizeof piece));) {
         if (source->bytes_read > (size_t)MAX_RESULTS_MIB << 20) {
             fail_with(error, "%s: a file of results may have at most %d MiB", source->path, MAX_RESULTS_MIB);
             return NULL;
         }
+        if (json_is_too_dense(piece, length, &weight))
+            return null_with(error, "%s:%zu: too many small values for " EXPECTED, source->path, first_line);
         json_object *object = json_tokener_parse_ex(source->tokener, piece, (int)length);
         enum json_tokener_error problem = json_tokener_get_error(source->tokener);
         if (problem == json_tokener_continue)
             continue;
         if (!object)
             fail_with(error, "%s:%zu: bad JSON: %s", source->path, first_line,
-                      json_tokener_error_desc(problem));
+                      problem ? json_tokener_error_desc(problem) : "out of memory");
         return object;
     }
     fail_with(error, "%s:%zu: the file ends in the middle of a JSON object", source->path, first_line);

@@ -47,6 +47,10 @@ static const json_object *item_of(const json_object *event, const char *key, siz
     return json_object_is_type(array, json_type_array) ? json_object_array_get_idx(array, index) : NULL;
 }
 
+static const char *name_of(int reason) {
+    return reason == REASON_OTHER ? "other" : reason_name(reason);
+}
+
 static enum reason reason_of(const json_object *event) {
     const char *name = text_of(event, "reason");
     enum reason reason = 0;
@@ -61,10 +65,13 @@ static void follow_clock(struct log_summary *summary, const json_object *event) 
     bool is_first = summary->counters.collections[GEN0] == 0;
     if (is_first || index <= summary->last_index) {
         summary->restarts += !is_first;
+        memset(summary->budget_mib, 0, sizeof summary->budget_mib);
         summary->origin_ms = summary->duration_ms - (index > 1 ? read_ms(event, "start_ms") : 0);
         summary->earlier_allocated_mib = summary->allocated_mib;
     }
     summary->last_index = index;
+    for (int metric = 0; is_first && metric < METRIC_COUNT; metric++)
+        summary->costs[metric] = NAN;
 }
 
 static double time_of(const struct log_summary *summary, const json_object *object) {
@@ -72,7 +79,8 @@ static double time_of(const struct log_summary *summary, const json_object *obje
 }
 
 /* `kind` says what collection the pause belongs to. */
-static void add_pause(struct log_summary *summary, const json_object *pause, struct longest_pause kind) {
+static void add_pause(struct log_summary *summary, const json_object *event, const json_object *pause,
+                      struct longest_pause kind) {
     const json_object *phases = json_object_object_get(pause, "phase_ms");
     double start_ms = time_of(summary, pause);
     kind.pause_ms = read_ms(pause, "pause_ms");
@@ -82,6 +90,10 @@ static void add_pause(struct log_summary *summary, const json_object *pause, str
     for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
         summary->phase_ms[phase] += read_ms(phases, phase_names[phase]);
     summary->reasons[kind.reason].pause_ms += kind.pause_ms;
+    long_pauses_add(&summary->long_pauses,
+                    (struct long_pause){start_ms, kind.pause_ms, .generation = (int)kind.generation,
+                                        .reason = name_of(kind.reason)},
+                    event, pause);
     summary->duration_ms = fmax(summary->duration_ms, start_ms + kind.pause_ms);
     counters_add_pause(&summary->counters, (uint64_t)llround(kind.pause_ms * ns_per_ms));
     timeline_add(&summary->timeline,
@@ -101,6 +113,19 @@ static void add_sizes(struct log_summary *summary, const json_object *event, dou
                      to_mib(item_of(event, "budget_bytes", generation)));
 }
 
+/* A line has the budgets from then on. Before the first line, what the generation held tells. */
+static double spent_budget_mib(const struct log_summary *summary, const json_object *event,
+                               enum generation generation) {
+    static const char *const areas[GENERATION_COUNT] = {"gen0", "gen1", "gen2"};
+    const json_object *before = json_object_object_get(event, "before_bytes");
+    if (summary->budget_mib[generation])
+        return summary->budget_mib[generation];
+    if (!before)
+        return to_mib(item_of(event, "budget_bytes", generation));
+    return read_mib(before, areas[generation]) +
+           (generation == GEN2 ? read_mib(before, "large") + read_mib(before, "pinned") : 0);
+}
+
 static void add_counts(struct log_summary *summary, const json_object *event, struct longest_pause kind) {
     summary->server = strcmp(text_of(event, "backend"), backend_name(true)) == 0;
     summary->heaps = (unsigned)fmax(at_most(UINT16_MAX, json_object_object_get(event, "heaps")), 1);
@@ -112,7 +137,10 @@ static void add_counts(struct log_summary *summary, const json_object *event, st
     summary->stall_max_ms = fmax(summary->stall_max_ms, read_ms(event, "stall_max_ms"));
     summary->reasons[kind.reason].collections++;
     summary->reasons[kind.reason].budget_mib +=
-        to_mib(item_of(event, "budget_bytes", kind.generation)) / summary->heaps;
+        spent_budget_mib(summary, event, kind.generation) / summary->heaps;
+    for (enum generation generation = GEN0; generation <= GEN2; generation++)
+        summary->budget_mib[generation] = to_mib(item_of(event, "budget_bytes", generation));
+    event_add_costs(event, summary->costs);
     if (kind.generation == GEN2) {
         summary->gen2_mib = read_mib(json_object_object_get(event, "after_bytes"), "gen2");
         summary->gen2_free_mib = read_mib(json_object_object_get(event, "free_bytes"), "gen2");
@@ -129,14 +157,16 @@ void log_summary_add(const json_object *event, void *context) {
     follow_clock(summary, event);
     add_counts(summary, event, kind);
     for (size_t i = 0; item_of(event, "pauses", i); i++)
-        add_pause(summary, item_of(event, "pauses", i), kind);
+        add_pause(summary, event, item_of(event, "pauses", i), kind);
     if (!item_of(event, "pauses", 0))
-        add_pause(summary, event, kind); /* a log that was trimmed, by jq say */
+        add_pause(summary, event, event, kind); /* a log that was trimmed, by jq say */
     /* A background collection has its sizes only when it has swept. */
     double swept_ms = time_of(summary, event) + read_ms(event, "background_mark_ms") +
                       read_ms(event, "background_sweep_ms");
     summary->duration_ms = fmax(summary->duration_ms, swept_ms);
     add_sizes(summary, event, swept_ms);
+    if ((summary->has_end = read_ms(event, "end_ms") > 0))
+        summary->duration_ms = fmax(summary->duration_ms, summary->origin_ms + read_ms(event, "end_ms"));
 }
 
 /* ---- As JSON ---- */
@@ -169,7 +199,7 @@ json_object *log_summary_to_row(const struct log_summary *summary, const char *n
     for (int generation = GEN0; generation <= GEN2; generation++)
         metrics[METRIC_GEN0_COLLECTIONS + generation] = (double)counters->collections[generation];
     for (int metric = FIRST_OPTIONAL_METRIC; metric < METRIC_COUNT; metric++)
-        metrics[metric] = NAN;
+        metrics[metric] = summary->costs[metric];
     if (summary->has_stalls)
         metrics[METRIC_STALL_MAX_MS] = summary->stall_max_ms;
     json_object *row = json_object_new_object();
@@ -178,6 +208,7 @@ json_object *log_summary_to_row(const struct log_summary *summary, const char *n
     json_object_object_add(row, "backend", json_object_new_string(backend_name(summary->server)));
     json_object_object_add(row, "heaps", json_object_new_uint64(summary->heaps));
     metrics_write_json(metrics, row);
+    json_object_object_add(row, "has_end", json_object_new_boolean(summary->has_end));
     return row;
 }
 
@@ -197,11 +228,11 @@ json_object *log_summary_to_charts(const struct log_summary *summary) {
             json_object_object_add(phases, phase_names[phase], json_number(summary->phase_ms[phase]));
     for (int reason = 0; reason <= REASON_OTHER; reason++)
         if (summary->reasons[reason].collections)
-            json_object_object_add(reasons, reason == REASON_OTHER ? "other" : reason_name(reason),
-                                   json_number(summary->reasons[reason].pause_ms));
+            json_object_object_add(reasons, name_of(reason), json_number(summary->reasons[reason].pause_ms));
     json_object *charts = json_object_new_object();
     json_object_object_add(charts, "phase_ms", phases);
     json_object_object_add(charts, "reason_ms", reasons);
+    json_object_object_add(charts, "long_pauses", long_pauses_to_json(&summary->long_pauses));
     json_object_object_add(charts, "percentiles", percentiles_to_json(summary));
     json_object_object_add(charts, "timeline", timeline_to_json(&summary->timeline));
     return charts;

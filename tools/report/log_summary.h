@@ -3,7 +3,9 @@
 #ifndef TOOLS_REPORT_LOG_SUMMARY_H
 #define TOOLS_REPORT_LOG_SUMMARY_H
 
+#include "bench/measurement.h"
 #include "core/observe/counters.h"
+#include "tools/report/long_pauses.h"
 #include "tools/report/timeline.h"
 
 /* For reasons that a later version has added. */
@@ -27,8 +29,11 @@ struct log_summary {
     unsigned heaps;
     uint64_t restarts; /* where one log was appended to another; their times follow on */
     double last_index;
-    double origin_ms;                            /* added to the times in the log */
-    double duration_ms;                          /* until the end of the last collection */
+    double origin_ms;   /* added to the times in the log */
+    double duration_ms; /* until the end of the run if the log has that, and else of the last collection */
+    bool has_end;
+    double budget_mib[GENERATION_COUNT];         /* after the line before; 0 before the first */
+    double costs[METRIC_COUNT];                  /* see event_add_costs */
     double allocated_mib, earlier_allocated_mib; /* the second by the logs before the last restart */
     double peak_committed_mib;
     double gen2_mib, gen2_free_mib; /* after the last gen2 collection */
@@ -38,6 +43,7 @@ struct log_summary {
     double phase_ms[PHASE_COUNT];
     struct reason_total reasons[REASON_OTHER + 1];
     struct longest_pause longest;
+    struct long_pauses long_pauses;
     struct counters counters;
     struct timeline timeline;
 };

@@ -79,7 +79,17 @@ static json_object *rows_of_group(const json_object *group, json_object *notes) 
     return rows;
 }
 
-static void add_experiment(struct report *report, const json_object *group) {
+static void name_file_in_findings(json_object *findings, size_t from, const char *name) {
+    json_object *finding;
+    for (size_t i = from; (finding = json_object_array_get_idx(findings, i)); i++) {
+        char subject[1024];
+        snprintf(subject, sizeof subject, "%s: %s", name, text_of(finding, "subject"));
+        json_object_object_add(finding, "subject", json_object_new_string(subject));
+    }
+}
+
+static void add_experiment(struct report *report, const json_object *group, bool is_one_of_several) {
+    size_t earlier_findings = json_object_array_length(report->findings);
     const json_object *first = json_object_array_get_idx(group, 0);
     json_object *experiment = json_object_new_object(), *rows = rows_of_group(group, report->notes);
     char name[512];
@@ -93,6 +103,8 @@ static void add_experiment(struct report *report, const json_object *group) {
         findings_of_tuning(report->findings, first);
     else
         findings_of_rows(report->findings, rows);
+    if (is_one_of_several)
+        name_file_in_findings(report->findings, earlier_findings, name);
 }
 
 static bool add_file(struct report *report, json_object *groups, const char *path, const char *name,
@@ -127,8 +139,12 @@ bool report_read(struct report *report, char *const *paths, size_t count, harrow
     bool is_read = true;
     for (size_t i = 0; is_read && i < count; i++)
         is_read = add_file(report, groups, paths[i], short_name(paths[i], paths, count), error);
+    if (json_object_array_length(report->logs) == 2)
+        findings_of_two_logs(report->findings,
+                             json_object_object_get(json_object_array_get_idx(report->logs, 0), "row"),
+                             json_object_object_get(json_object_array_get_idx(report->logs, 1), "row"));
     for (size_t i = 0; is_read && i < json_object_array_length(groups); i++)
-        add_experiment(report, json_object_array_get_idx(groups, i));
+        add_experiment(report, json_object_array_get_idx(groups, i), json_object_array_length(groups) > 1);
     json_object_put(groups);
     return is_read;
 }

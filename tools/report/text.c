@@ -26,13 +26,23 @@ static double collections_of(const json_object *row, size_t generation) {
         json_object_array_get_idx(json_object_object_get(row, "gen_collections"), generation));
 }
 
+static void print_long_pauses(FILE *out, const json_object *pauses) {
+    enum { MOST_PRINTED = 5 };
+    const json_object *pause;
+    for (size_t i = 0; i < MOST_PRINTED && (pause = json_object_array_get_idx(pauses, i)); i++)
+        fprintf(out, "  %-14s%.2f ms at %.3f s, %s; %s %.2f ms: %s\n", i ? "" : "longest",
+                event_figure(pause, "pause_ms"), event_figure(pause, "start_s"), text_of(pause, "reason"),
+                text_of(pause, "phase"), event_figure(pause, "phase_ms"), text_of(pause, "cause"));
+}
+
 static void print_log(FILE *out, const json_object *log) {
     const json_object *row = json_object_object_get(log, "row"),
                       *charts = json_object_object_get(log, "charts");
     double paused_ms = event_figure(row, "pause_total_ms"), heaps = event_figure(row, "heaps");
     print_padded(out, text_of(row, "workload"), 0);
     fprintf(out, ": %s backend, %.0f heap%s\n", text_of(row, "backend"), heaps, heaps == 1 ? "" : "s");
-    fprintf(out, "  time          %.3f s, to the last collection\n", event_figure(row, "wall_s"));
+    fprintf(out, "  time          %.3f s, to the %s\n", event_figure(row, "wall_s"),
+            event_figure(row, "has_end") ? "end of the run" : "last collection");
     fprintf(out, "  memory        %.0f MiB allocated, at most %.0f MiB committed\n",
             event_figure(row, "alloc_mib"), event_figure(row, "peak_committed_mib"));
     fprintf(out, "  collections   gen0 %.0f, gen1 %.0f, gen2 %.0f (%.0f in the background)\n",
@@ -44,8 +54,15 @@ static void print_log(FILE *out, const json_object *log) {
     if (json_object_object_get(row, "stall_max_ms"))
         fprintf(out, "  stalls        max %.3f ms; assists took %.1f ms in all\n",
                 event_figure(row, "stall_max_ms"), event_figure(row, "throttle_total_ms"));
+    if (json_object_object_get(row, "gc_cpu_s"))
+        fprintf(out,
+                "  utilisation   at least %.0f%% in any 10 ms, and %.0f%% in any 100 ms; the collector "
+                "worked for %.3f s\n",
+                100 * event_figure(row, "mmu_10ms"), 100 * event_figure(row, "mmu_100ms"),
+                event_figure(row, "gc_cpu_s"));
     print_shares(out, "by phase", json_object_object_get(charts, "phase_ms"), paused_ms);
     print_shares(out, "by reason", json_object_object_get(charts, "reason_ms"), paused_ms);
+    print_long_pauses(out, json_object_object_get(charts, "long_pauses"));
     fputc('\n', out);
 }
 

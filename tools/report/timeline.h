@@ -22,7 +22,7 @@
 enum track { TRACKS(ENUMERATOR) TRACK_COUNT };
 #undef ENUMERATOR
 
-enum { TIMELINE_SLOTS = 512 };
+enum { TIMELINE_SLOTS = 2048 };
 
 struct peak {
     double time_ms;

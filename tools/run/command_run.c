@@ -1,6 +1,7 @@
 /* See command_run.h. */
 #include "tools/run/command_run.h"
 
+#include "config/table.h"
 #include "core/observe/counters.h"
 #include "os/messages.h"
 #include "tools/run/environment.h"
@@ -34,6 +35,15 @@ static void count_event(const json_object *event, void *context) {
     metrics[METRIC_STALL_MAX_MS] = fmax(metrics[METRIC_STALL_MAX_MS], event_figure(event, "stall_max_ms"));
     metrics[METRIC_PEAK_COMMITTED_MIB] =
         fmax(metrics[METRIC_PEAK_COMMITTED_MIB], event_figure(event, "committed_bytes") / bytes_per_mib);
+    event_add_costs(event, metrics);
+    const json_object *names = json_object_object_get(event, "overridden");
+    for (size_t i = 0; json_object_is_type(names, json_type_array) && i < json_object_array_length(names);
+         i++) {
+        const char *name = json_object_get_string(json_object_array_get_idx(names, i));
+        enum setting_id id;
+        if (name && setting_find(name, &id) && id < SETTING_COUNT)
+            tally->measurement->overridden |= UINT64_C(1) << id;
+    }
     tally->allocated_mib = event_figure(event, "allocated_bytes") / bytes_per_mib;
     const char *backend = json_object_get_string(json_object_object_get(event, "backend"));
     tally->measurement->server = backend && strcmp(backend, backend_name(true)) == 0;
@@ -53,6 +63,8 @@ static bool read_logs(const glob_t *logs, struct measurement *measurement, harro
                          "the command never used Harrow: it wrote no event log where HARROW_EventLog asked");
     struct tally tally = {.measurement = measurement};
     double *metrics = measurement->metrics;
+    for (int metric = METRIC_GC_CPU_S; metric < METRIC_COUNT; metric++)
+        metrics[metric] = NAN;
     for (size_t i = 0; i < logs->gl_pathc; i++) {
         bool was_cut;
         tally.allocated_mib = 0;
@@ -69,8 +81,16 @@ static bool read_logs(const glob_t *logs, struct measurement *measurement, harro
     metrics[METRIC_PAUSE_P99_MS] = (double)counters_pause_percentile_ns(&tally.counters, 0.99) / ns_per_ms;
     /* A program that is linked with 0.1.0 logs no stalls, but each of its pauses was one. */
     metrics[METRIC_STALL_MAX_MS] = fmax(metrics[METRIC_STALL_MAX_MS], metrics[METRIC_PAUSE_MAX_MS]);
-    for (int metric = FIRST_WORKLOAD_METRIC; metric < METRIC_COUNT; metric++)
-        metrics[metric] = NAN;
+    if (metrics[METRIC_GC_CPU_S] > metrics[METRIC_CPU_S])
+        metrics[METRIC_GC_CPU_S] = metrics[METRIC_CPU_S];
+    return true;
+}
+
+/* A peer need not use Harrow, so only what the system says of it is known. */
+static bool keep_only_usage(struct measurement *measurement) {
+    for (int metric = 0; metric < METRIC_COUNT; metric++)
+        if (metric != METRIC_WALL_S && metric != METRIC_CPU_S && metric != METRIC_MAX_RSS_MIB)
+            measurement->metrics[metric] = NAN;
     return true;
 }
 
@@ -105,7 +125,9 @@ bool command_run_measure(const struct fresh_run_setup *setup, char *const *comma
     glob_t logs = {0};
     snprintf(pattern, sizeof pattern, "%s/*", folder);
     glob(pattern, GLOB_NOESCAPE, NULL, &logs);
-    bool is_measured = has_run && read_logs(&logs, measurement, error);
+    bool is_measured =
+        has_run && (configuration->peer && !logs.gl_pathc ? keep_only_usage(measurement)
+                                                          : read_logs(&logs, measurement, error));
     for (size_t i = 0; i < logs.gl_pathc; i++)
         unlink(logs.gl_pathv[i]);
     globfree(&logs);

@@ -5,7 +5,7 @@
 
 #include "tools/run/fresh_run.h"
 
-/* Fails if no process of the command created a heap. Figures are over all that did. */
+/* Unless it is a peer, fails if no process of the command created a heap. Figures are over all that did. */
 bool command_run_measure(const struct fresh_run_setup *setup, char *const *command,
                          const struct configuration *configuration, struct measurement *measurement,
                          harrow_error *error);

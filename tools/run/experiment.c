@@ -3,6 +3,7 @@
  * thread uses an experiment. */
 #include "tools/run/experiment.h"
 
+#include "config/table.h"
 #include "os/clock.h"
 #include "os/messages.h"
 
@@ -51,7 +52,8 @@ static bool lay_out_series(struct experiment *experiment, const struct experimen
 /* Most thread counts have no known checksum, but the runs of a job must still agree with each other. */
 static bool agrees_with_first_run(struct series *series, const struct measurement *run) {
     const struct series *earlier = series->baseline->run_count > 0 ? series->baseline : series;
-    if (earlier->run_count == 0 || earlier->runs[0].checksum == run->checksum)
+    if (earlier->run_count == 0 || series->configuration->peer || earlier->configuration->peer ||
+        earlier->runs[0].checksum == run->checksum)
         return true;
     return fail_with(&series->error,
                      "checksum %016" PRIx64 " differs from %016" PRIx64 " in the first %s run", run->checksum,
@@ -70,6 +72,14 @@ static void extend_series(struct experiment *experiment, struct series *series,
     series->failed = !is_measured && !experiment->was_stopped;
 }
 
+static void choose_baseline(struct series *row, size_t columns) {
+    size_t first = 0;
+    while (first < columns && row[first].failed)
+        first++;
+    for (size_t i = 0; i < columns; i++)
+        row[i].baseline = &row[first % columns];
+}
+
 /* Every other round goes backwards, so that no configuration always inherits a warm or a busy machine. */
 static void run_round(struct experiment *experiment, const struct experiment_plan *plan) {
     size_t columns = plan->configuration_count;
@@ -78,6 +88,8 @@ static void run_round(struct experiment *experiment, const struct experiment_pla
         for (size_t i = 0; i < columns; i++)
             extend_series(experiment, &experiment->series[row * columns + (backwards ? columns - 1 - i : i)],
                           plan);
+    for (size_t row = 0; row < plan->job_count; row++)
+        choose_baseline(&experiment->series[row * columns], columns);
     experiment->rounds++;
 }
 
@@ -160,6 +172,20 @@ struct interval series_ratio_interval(const struct series *series, enum metric m
     return ratio_interval(ratios, pair_up(series, series->baseline, metric, ratios));
 }
 
+const char *series_overridden_setting(const struct series *series) {
+    const struct configuration *configuration = series->configuration;
+    for (size_t i = 0; i < configuration->assignment_count && series->run_count && !configuration->peer;
+         i++) {
+        enum setting_id id;
+        /* A program that is linked with 0.1.0 names none, but its log has the backend. */
+        if (setting_find(configuration->assignments[i].name, &id) && id < SETTING_COUNT &&
+            ((series->runs[0].overridden >> id & 1) ||
+             (id == SETTING_SERVER && series->runs[0].server != configuration->server)))
+            return setting_name(id);
+    }
+    return NULL;
+}
+
 const char *series_verdict(const struct series *series) {
     static const char *const verdicts[] = {[DIFFERENCE_UNCLEAR] = "no clear difference",
                                            [DIFFERENCE_LOWER] = "faster",
@@ -176,6 +202,14 @@ double series_speedup(const struct series *series) {
     const struct series *fewest = series->fewest_threads;
     return paired_ratio(fewest, series, METRIC_WALL_S).median * (double)series->runs[0].allocations /
            (double)fewest->runs[0].allocations;
+}
+
+struct interval series_speedup_interval(const struct series *series) {
+    const struct series *fewest = series->fewest_threads;
+    double ratios[MAX_ROUNDS],
+        work = (double)series->runs[0].allocations / (double)fewest->runs[0].allocations;
+    struct interval interval = ratio_interval(ratios, pair_up(fewest, series, METRIC_WALL_S, ratios));
+    return (struct interval){interval.low * work, interval.high * work};
 }
 
 double series_efficiency(const struct series *series) {

@@ -9,20 +9,21 @@
 #include "bench/workload.h"
 #include "tools/run/statistics.h"
 
-enum { MAX_ROUNDS = 1000 };
+enum { MAX_ROUNDS = 1000, MAX_ASSIGNMENTS = 16 };
 
 struct configuration {
     const char *name;
     bool server;                          /* the backend that its settings resolve to */
     const struct assignment *assignments; /* what sets it apart from the others */
     size_t assignment_count;
+    char *const *peer; /* a command that is run in place of the job; or NULL */
 };
 
 /* The runs of one job under one configuration. It ends at its first failure. */
 struct series {
     const struct job *job;
     const struct configuration *configuration;
-    const struct series *baseline;       /* the same job under the first configuration */
+    const struct series *baseline;       /* the same job under the first configuration that has not failed */
     const struct series *fewest_threads; /* the same but for its thread count; may be this one */
     const struct series *least_scale;    /* the same but for its scale; may be this one */
     struct measurement *runs;
@@ -67,10 +68,13 @@ struct summary series_time_ratio(const struct series *series);
 /* The same for any metric, and its confidence interval. */
 struct summary series_ratio(const struct series *series, enum metric metric);
 struct interval series_ratio_interval(const struct series *series, enum metric metric);
+/* A setting of its configuration that the program fixed otherwise itself; or NULL. */
+const char *series_overridden_setting(const struct series *series);
 /* "baseline", "faster", "slower", "no clear difference" or "failed". */
 const char *series_verdict(const struct series *series);
 /* Work done per second, against the series with the fewest threads; and that for each added thread. */
 double series_speedup(const struct series *series);
+struct interval series_speedup_interval(const struct series *series);
 double series_efficiency(const struct series *series);
 /* Time per operation, or peak memory per live byte, against the series at the least scale. */
 double series_cost_of_scale(const struct series *series, enum metric metric);

@@ -3,8 +3,10 @@
 
 #include "os/messages.h"
 #include "tools/run/command_run.h"
+#include "tools/run/min_heap.h"
 #include "tools/run/process.h"
 
+#include <assert.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -56,11 +58,9 @@ static bool spell_command(struct command_line *line, const struct fresh_run_setu
     return !line->out_of_memory;
 }
 
-bool fresh_run_measure(const struct fresh_run_setup *setup, const struct job *job,
-                       const struct configuration *configuration, struct measurement *measurement,
-                       harrow_error *error) {
-    if (job->command)
-        return command_run_measure(setup, job->command, configuration, measurement, error);
+static bool measure_workload(const struct fresh_run_setup *setup, const struct job *job,
+                             const struct configuration *configuration, struct measurement *measurement,
+                             harrow_error *error) {
     struct command_line line;
     struct process_output output;
     struct process_usage usage;
@@ -73,4 +73,22 @@ bool fresh_run_measure(const struct fresh_run_setup *setup, const struct job *jo
         free(line.words[i]);
     free(line.words);
     return measured;
+}
+
+bool fresh_run_measure(const struct fresh_run_setup *setup, const struct job *job,
+                       const struct configuration *configuration, struct measurement *measurement,
+                       harrow_error *error) {
+    struct assignment assignments[MAX_ASSIGNMENTS];
+    char sizes[MAX_ASSIGNMENTS][24];
+    assert(configuration->assignment_count <= MAX_ASSIGNMENTS);
+    for (size_t i = 0; i < configuration->assignment_count; i++) {
+        assignments[i] = configuration->assignments[i];
+        (void)snprintf(sizes[i], sizeof sizes[i], "%zu", heap_multiple_bytes(assignments[i], job));
+        assignments[i].value = heap_multiple(assignments[i]) ? sizes[i] : assignments[i].value;
+    }
+    struct configuration in_bytes = *configuration;
+    in_bytes.assignments = assignments;
+    char *const *command = configuration->peer ? configuration->peer : job->command;
+    return command ? command_run_measure(setup, command, &in_bytes, measurement, error)
+                   : measure_workload(setup, job, &in_bytes, measurement, error);
 }

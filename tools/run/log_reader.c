@@ -2,6 +2,7 @@
  * next batch of lines, parses it alone, and waits for its turn to show the events to the visitor. */
 #include "tools/run/log_reader.h"
 
+#include "bench/measurement.h"
 #include "core/observe/event_log.h"
 #include "os/messages.h"
 
@@ -42,6 +43,69 @@ double event_figure(const json_object *object, const char *key) {
 bool is_event(const json_object *object) {
     return json_object_object_get(object, "pause_ms") && event_figure(object, "version") == EVENT_LOG_VERSION;
 }
+
+void event_add_costs(const json_object *event, double *metrics) {
+    const json_object *held = json_object_object_get(event, "most_held_ms");
+    if (!held)
+        return;
+    metrics[METRIC_GC_CPU_S] = fmax(metrics[METRIC_GC_CPU_S], 0) + event_figure(event, "work_ms") / 1000;
+    metrics[METRIC_MMU_10_MS] =
+        fmin(metrics[METRIC_MMU_10_MS], utilisation_of(WINDOW_10_MS, event_figure(held, "10") * NS_PER_MS));
+    metrics[METRIC_MMU_100_MS] = fmin(metrics[METRIC_MMU_100_MS],
+                                      utilisation_of(WINDOW_100_MS, event_figure(held, "100") * NS_PER_MS));
+}
+
+/* Our own files have more than these bytes for each object and each value. */
+bool json_is_too_dense(const char *piece, size_t length, int64_t *weight) {
+    enum { BYTES_PER_CONTAINER = 32, BYTES_PER_VALUE = 6, TOLERATED_BYTES = 256 << 10 };
+    for (size_t i = 0; i < length; i++) {
+        *weight += piece[i] == '{' || piece[i] == '[' ? BYTES_PER_CONTAINER
+                   : piece[i] == ','                  ? BYTES_PER_VALUE
+                                                      : 0;
+        *weight -= *weight > 0;
+    }
+    return *weight > TOLERATED_BYTES;
+}
+
+/* NULL unless the line is one value and nothing else. */
+static json_object *parse_line(const char *line) {
+    enum { HARMLESS_BYTES = 16 << 10 };
+    size_t length = strlen(line);
+    json_tokener *tokener =
+        length > HARMLESS_BYTES && json_is_too_dense(line, length, &(int64_t){0}) ? NULL : json_tokener_new();
+    if (!tokener)
+        return NULL;
+    json_object *value = json_tokener_parse_ex(tokener, line, (int)length);
+    bool has_more = value && json_tokener_get_parse_end(tokener) < length;
+    json_tokener_free(tokener);
+    if (!has_more)
+        return value;
+    json_object_put(value);
+    return json_object_new_array(); /* no event, and no line that was cut off either */
+}
+
+/* ---- Line ends: CR, LF and CRLF all become LF ---- */
+
+struct line_ends {
+    FILE *file;
+    bool follows_return;
+};
+
+static ssize_t read_with_plain_line_ends(void *cookie, char *text, size_t capacity) {
+    struct line_ends *source = cookie;
+    size_t length = 0;
+    for (size_t count; !length && (count = fread(text, 1, capacity, source->file));) {
+        for (size_t i = 0; i < count; i++) {
+            char byte = text[i];
+            if (byte != '\n' || !source->follows_return)
+                text[length++] = byte == '\r' ? '\n' : byte;
+            source->follows_return = byte == '\r';
+        }
+    }
+    return ferror(source->file) ? -1 : (ssize_t)length;
+}
+
+/* ---- Batches ---- */
 
 static bool take_batch(struct reading *reading, struct batch *batch) {
     pthread_mutex_lock(&reading->lock);
@@ -89,7 +153,7 @@ static bool read_batches(struct reading *reading, size_t most) {
     struct batch *batch = malloc(sizeof *batch);
     for (; batch && most && take_batch(reading, batch); most--) {
         for (size_t i = 0; i < batch->count; i++)
-            batch->events[i] = json_tokener_parse(batch->lines[i]);
+            batch->events[i] = parse_line(batch->lines[i]);
         visit_in_turn(reading, batch);
         for (size_t i = 0; i < batch->count; i++)
             json_object_put(batch->events[i]);
@@ -118,19 +182,25 @@ static void read_to_end_together(struct reading *reading) {
 
 bool log_read_rest(FILE *file, const char *path, size_t lines_read, event_visitor *visit, void *context,
                    bool *was_cut, harrow_error *error) {
+    FILE *lines = fopencookie(&(struct line_ends){file, false}, "r",
+                              (cookie_io_functions_t){.read = read_with_plain_line_ends});
+    if (!lines)
+        return fail_with(error, "out of memory");
     struct reading reading = {path,
                               visit,
                               context,
                               error,
                               PTHREAD_MUTEX_INITIALIZER,
                               PTHREAD_COND_INITIALIZER,
-                              file,
+                              lines,
                               .lines_taken = lines_read,
                               .lines_visited = lines_read};
     if (read_batches(&reading, BATCHES_READ_ALONE))
         read_to_end_together(&reading);
     *was_cut = reading.cut_line != 0;
-    return !reading.has_failed && (feof(file) || fail_with(error, "out of memory"));
+    bool is_at_end = feof(lines);
+    fclose(lines);
+    return !reading.has_failed && (is_at_end || fail_with(error, "out of memory"));
 }
 
 bool log_read(const char *path, event_visitor *visit, void *context, bool *was_cut, harrow_error *error) {

@@ -21,6 +21,13 @@ bool log_read_rest(FILE *file, const char *path, size_t lines_read, event_visito
 /* Whether it is a line of a log of the version that we know. */
 bool is_event(const json_object *object);
 
+/* Folds an event into the collector's CPU time and the utilisations among `metrics`, which start as NAN. */
+void event_add_costs(const json_object *event, double *metrics);
+
+/* Whether JSON has so many values for its length that parsing it would take far too much memory. It is given
+ * piece by piece, and `*weight` starts at 0. */
+bool json_is_too_dense(const char *piece, size_t length, int64_t *weight);
+
 /* 0 if it is missing or not finite. */
 double event_figure(const json_object *object, const char *key);
 

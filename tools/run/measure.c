@@ -3,6 +3,8 @@
 #include "tools/run/measure.h"
 
 #include "bench/workloads/worker.h"
+#include "hosts/native/instance.h"
+#include "instance/stats.h"
 #include "os/clock.h"
 #include "os/kernel_file.h"
 #include "os/messages.h"
@@ -49,6 +51,12 @@ static void record_pauses(double *metrics, harrow_heap *heap, const harrow_stats
     metrics[METRIC_PAUSE_P99_MS] = fmin(to_ms(harrow_pause_percentile_ns(heap, 0.99)), max_ms);
 }
 
+static uint64_t work_ns(harrow_heap *heap) {
+    struct counters counters;
+    instance_read_counters(native_instance_of(heap), &counters);
+    return counters.work_ns;
+}
+
 static void record_memory(double *metrics, const harrow_stats *before, const harrow_stats *after) {
     uint64_t peak_kib = 0; /* getrusage would count what the parent had when it forked */
     kernel_file_read_field("/proc/self", "status", "VmHWM:", &peak_kib);
@@ -80,7 +88,7 @@ static bool run_and_record(const struct workload *workload, struct run *run, str
                            harrow_error *error) {
     struct worker leader;
     harrow_stats before = read_stats(run->heap);
-    uint64_t start_ns = now_ns();
+    uint64_t earlier_work_ns = work_ns(run->heap), start_ns = now_ns();
     clock_t start_clock = clock();
     worker_run_here(&leader, run, 0, workload->run);
     double wall_s = seconds_since(start_ns), cpu_s = (double)(clock() - start_clock) / CLOCKS_PER_SEC;
@@ -97,7 +105,11 @@ static bool run_and_record(const struct workload *workload, struct run *run, str
         .allocations = leader.allocations,
         .metrics[METRIC_WALL_S] = wall_s,
         .metrics[METRIC_CPU_S] = cpu_s,
+        .metrics[METRIC_GC_CPU_S] = fmin((double)(work_ns(run->heap) - earlier_work_ns) / NS_PER_S, cpu_s),
     };
+    for (unsigned window = 0; window < WINDOW_COUNT; window++)
+        measurement->metrics[METRIC_MMU_10_MS + window] =
+            collector_least_utilisation(native_instance_of(run->heap)->collector, window);
     record_collections(measurement->metrics, &before, &after);
     record_pauses(measurement->metrics, run->heap, &before, &after);
     record_memory(measurement->metrics, &before, &after);

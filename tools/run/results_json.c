@@ -1,6 +1,7 @@
 /* Turns series into rows. A failed series has null for every figure, so that it can never pass for a fast
  * one. No state; any thread. */
 #include "tools/run/results_json.h"
+#include "tools/run/min_heap.h"
 
 void job_write_json(const struct job *job, json_object *object) {
     json_object_object_add(object, "workload", json_object_new_string(job->name));
@@ -35,13 +36,21 @@ static void add_figures(json_object *row, const struct series *series) {
     json_object_object_add(row, "wall_ratio_low", json_number(interval.low));
     json_object_object_add(row, "wall_ratio_high", json_number(interval.high));
     json_object_object_add(row, "verdict", json_object_new_string(series_verdict(series)));
-    if (series->job->command) {
+    if (series->configuration->peer && !median.heaps) {
+        json_object_object_add(row, "backend", json_object_new_string("peer"));
+        json_object_object_del(row, "heaps");
+        json_object_object_del(row, "active_heaps");
+    }
+    if (series->job->command || series->configuration->peer) {
         static const char *const unknowns[] = {"threads", "checksum", "checksum_verified", "allocs", NULL};
         for (const char *const *key = unknowns; *key; key++)
             json_object_object_del(row, *key);
+        job_write_json(series->job, row);
         return;
     }
     json_object_object_add(row, "speedup", json_number(series_speedup(series)));
+    json_object_object_add(row, "speedup_low", json_number(series_speedup_interval(series).low));
+    json_object_object_add(row, "speedup_high", json_number(series_speedup_interval(series).high));
     json_object_object_add(row, "efficiency", json_number(series_efficiency(series)));
     json_object_object_add(row, "time_per_scale", json_number(series_cost_of_scale(series, METRIC_WALL_S)));
     json_object_object_add(row, "memory_per_scale",
@@ -75,6 +84,13 @@ json_object *series_to_json(const struct series *series) {
     json_object_object_add(row, "settings", settings_to_json(configuration));
     json_object_object_add(row, "runs", json_object_new_uint64(series->run_count));
     json_object_object_add(row, "failed", json_object_new_boolean(series->failed));
+    size_t limit_bytes = configuration_limit_bytes(configuration, series->job);
+    if (limit_bytes)
+        json_object_object_add(row, "heap_limit_bytes", json_object_new_uint64(limit_bytes));
+    if (series->job->min_heap_bytes)
+        json_object_object_add(row, "min_heap_bytes", json_object_new_uint64(series->job->min_heap_bytes));
+    if (series_overridden_setting(series))
+        json_object_object_add(row, "overridden", json_object_new_string(series_overridden_setting(series)));
     add_figures(row, series);
     if (series->failed)
         json_object_object_add(row, "error", json_object_new_string(series->error.message));

@@ -11,6 +11,11 @@ const char *text_of(const json_object *row, const char *key) {
     return text ? text : "";
 }
 
+const json_object *worst_of(const json_object *row) {
+    const json_object *maxima = json_object_object_get(row, "max");
+    return json_object_is_type(maxima, json_type_object) ? maxima : row;
+}
+
 /* ---- For a terminal ---- */
 
 void print_padded(FILE *out, const char *text, size_t width) {
@@ -48,8 +53,8 @@ static void print_verdict(FILE *out, const json_object *row, size_t name_width) 
         print_figure(out, row, "cpu_s", 8, 3);
         print_figure(out, row, "pauses", 8, 0);
         print_figure(out, row, "pause_total_ms", 10, 1);
-        print_figure(out, row, "pause_max_ms", 8, 2);
-        print_figure(out, row, "stall_max_ms", 9, 2);
+        print_figure(out, worst_of(row), "pause_max_ms", 8, 2);
+        print_figure(out, worst_of(row), "stall_max_ms", 9, 2);
         print_figure(out, row, "max_rss_mib", 9, 0);
         fprintf(out, "  %-21s ", ratio);
         print_padded(out, text_of(row, "verdict"), 0);
@@ -65,9 +70,11 @@ bool is_same_job(const json_object *row, const json_object *other) {
 
 void results_print_verdicts(FILE *out, const json_object *rows) {
     size_t count = json_object_array_length(rows), width = strlen("settings");
+    bool has_intervals = false;
     for (size_t i = 0; i < count; i++) {
         size_t length = strlen(text_of(json_object_array_get_idx(rows, i), "configuration"));
         width = length > width ? length : width;
+        has_intervals |= event_figure(json_object_array_get_idx(rows, i), "wall_ratio_low") > 0;
     }
     for (size_t i = 0; i < count; i++) {
         const json_object *row = json_object_array_get_idx(rows, i);
@@ -79,8 +86,8 @@ void results_print_verdicts(FILE *out, const json_object *rows) {
                         event_figure(row, "scale"));
             fprintf(out,
                     "\n%-*s  runs   time s    CPU s   pauses  paused ms   max ms  stall ms  peak MiB  "
-                    "time ratio (95%%)\n",
-                    (int)width, "settings");
+                    "time ratio%s\n",
+                    (int)width, "settings", has_intervals ? " (95%)" : "");
         }
         print_verdict(out, row, width);
     }
@@ -113,7 +120,9 @@ static const char *const columns[] = {"workload",
                                       NULL};
 
 /* These follow the settings, so that every column of 0.1.0 keeps its place. */
-static const char *const later_columns[] = {"stall_max_ms", "cpu_s", NULL};
+static const char *const later_columns[] = {
+    "stall_max_ms",     "cpu_s",   "gc_cpu_s",    "mmu_10ms",     "mmu_100ms",
+    "heap_limit_bytes", "speedup", "speedup_low", "speedup_high", NULL};
 
 static void print_text_cell(FILE *out, const char *text) {
     const char *first = text + strspn(text, " ");

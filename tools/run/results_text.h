@@ -9,6 +9,9 @@
 /* "" if it is missing. */
 const char *text_of(const json_object *row, const char *key);
 
+/* The greatest of each figure in any run of a row, whose own are medians. */
+const json_object *worst_of(const json_object *row);
+
 /* Whether they have the same workload, threads and scale. */
 bool is_same_job(const json_object *row, const json_object *other);
 

@@ -20,12 +20,20 @@ struct aim {
 /* By how many times the figures pass the ceilings; 1 if they do not. */
 double aim_excess(const struct aim *aim, double pause_max_ms, double max_rss_mib);
 
-enum { MAX_CHANGES = 7 };
+enum { MAX_CHANGES = 10, SOFT_LIMIT_STEPS = 4, MAX_TRADE_OFFS = 32 };
 
 /* On top of the starting settings. */
 struct changes {
     struct assignment assignments[MAX_CHANGES];
     size_t count;
+};
+
+enum { TRADED_TIME, TRADED_STALL, TRADED_MEMORY, TRADED_COUNT };
+
+/* Settings that nothing else matched in time, stalls and memory at once. */
+struct trade_off {
+    struct changes changes;
+    double figures[TRADED_COUNT]; /* medians, in s, ms and MiB */
 };
 
 struct search {
@@ -41,6 +49,9 @@ struct search {
 
     struct changes best; /* the results: empty if nothing beat the start */
     unsigned tried_count;
+    struct trade_off trade_offs[MAX_TRADE_OFFS];
+    size_t trade_off_count;
+    char soft_limits[SOFT_LIMIT_STEPS][24]; /* which changes may point to */
 };
 
 /* Returns false if the starting settings fail to run. */

@@ -90,7 +90,7 @@ static void other_causes_name_their_setting(void **state) {
 static void only_a_clear_winner_is_advised(void **state) {
     (void)state;
     assert_json_finds(findings_of_rows,
-                      "[" BASELINE "{'verdict': 'no clear difference', 'wall_ratio': 0.1},"
+                      "[" BASELINE "{'verdict': 'no clear difference', 'wall_ratio': 0.9},"
                       "{'verdict': 'faster', 'wall_ratio': 0.5, 'settings': {'A': '1', 'B': '2'}},"
                       "{'verdict': 'faster', 'wall_ratio': 0.7, 'settings': {'A': '3'}}]",
                       "A=1 B=2", "0.50 times as long as base");

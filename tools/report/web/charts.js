@@ -19,16 +19,27 @@ const harrow = (() => {
         return parent ? parent.appendChild(node) : node;
     }
 
-    /** Three significant digits, or all before the point. */
-    function format(value, unit) {
+    /** Three significant digits, or all before the point; and more where a narrow range is `magnified`. */
+    function format(value, unit, magnified = 1) {
         if (!Number.isFinite(value)) return '–';
-        const digits = Math.abs(value) >= 100 ? {maximumFractionDigits: 0} : {maximumSignificantDigits: 3};
+        const count = 3 + Math.min(Math.floor(Math.log10(magnified > 1 ? magnified : 1)), 9);
+        const digits = Math.abs(value) >= 10 ** (count - 1) ? {maximumFractionDigits: 0} : {maximumSignificantDigits: count};
         return (
             value.toLocaleString('en-US', digits) + (!unit ? '' : unit === '×' || unit === '%' ? unit : `\u00a0${unit}`)
         );
     }
 
     const shorten = (text, length) => (text.length > length ? `${text.slice(0, length - 1)}…` : text);
+
+    /** Shortens labels by cutting out what they all share at the start, so that they stay distinct. */
+    function shortenAll(labels, length) {
+        if (labels.every(label => label.length <= length)) return labels;
+        const sharedLength = texts => [...texts[0]].findIndex((_, i) => texts.some(text => text[i] !== texts[0][i]));
+        const start = Math.max(sharedLength(labels) - 8, 0);
+        const cut = labels.map(label => shorten((start ? '…' : '') + label.slice(start), length));
+        return new Set(cut).size === new Set(labels).size ? cut : cut.map((label, i) => `${i + 1}. ${label}`);
+    }
+
     const hasRange = point => Number.isFinite(point.low) && point.high > point.low;
 
     function drawWhisker({ctx, chartArea, scales}, x, point) {
@@ -66,7 +77,7 @@ const harrow = (() => {
 
     function axisOptions(axis, isX) {
         function tickText(value) {
-            return axis.categories ? shorten(this.getLabelForValue(value), 22) : format(value, axis.unit);
+            return axis.categories ? shortenAll(this.getLabels(), 22)[value] : format(value, axis.unit, this.max / (this.max - this.min));
         }
         const muted = () => cssValue('--muted');
         return {
@@ -79,6 +90,7 @@ const harrow = (() => {
                 color: muted,
                 padding: 6,
                 callback: tickText,
+                autoSkipPadding: axis.categories ? 2 : 12,
                 ...(axis.categories ? {} : {maxTicksLimit: 7, maxRotation: 0}),
             },
         };
@@ -104,10 +116,10 @@ const harrow = (() => {
         };
     }
 
-    function toDataset(type, {label, points, colour, dashed}, index) {
+    function toDataset(type, {points, colour, dashed}, index, label) {
         const ink = cssValue(`--series-${(colour ?? index) % COLOUR_COUNT}`);
         return {
-            label: shorten(String(label), 44),
+            label,
             data: points,
             borderColor: ink,
             backgroundColor: ink,
@@ -125,9 +137,30 @@ const harrow = (() => {
         return Math.min(highest('high'), 1.5 * highest('y')) || undefined;
     }
 
+    /** Charts that stand in one element share their range. */
+    function addZoom({canvas}, whole) {
+        const LEAST_DRAG_PX = 8;
+        const zoomTo = ({min, max}) => {
+            for (const drawing of [...canvas.closest('.grid').querySelectorAll('canvas')].map(Chart.getChart)) {
+                Object.assign(drawing.options.scales.x, {min, max});
+                drawing.update();
+            }
+        };
+        let startPx;
+        canvas.style.cursor = 'zoom-in';
+        canvas.addEventListener('pointerdown', event => (startPx = event.offsetX));
+        canvas.addEventListener('pointerup', ({offsetX}) => {
+            const [min, max] = [Math.min, Math.max].map(pick => Chart.getChart(canvas).scales.x.getValueForPixel(pick(startPx, offsetX)));
+            if (Math.abs(offsetX - startPx) >= LEAST_DRAG_PX) zoomTo({min: Math.max(min, whole.min), max});
+            startPx = undefined;
+        });
+        canvas.addEventListener('dblclick', () => zoomTo(whole));
+    }
+
     /**
      * Appends a card with an empty chart. `type` is line, bar or scatter. An axis may have `title`, `unit`, `log`,
-     * `min` and `max`; x may instead have `categories: true`, which then come in the order of the points.
+     * `min` and `max`; x may instead have `categories: true`, which then come in its `order` or that of the
+     * points; or `zooms: true`.
      * `emptyText` covers a chart that has nothing to show.
      *
      * Returns {update(series)}. A series has `label`, `points`, and perhaps `colour` (a number) and `dashed`.
@@ -148,8 +181,9 @@ const harrow = (() => {
             shown = series;
             const points = series.flatMap(one => one.points);
             const {data, options} = drawing;
-            data.labels = x.categories ? [...new Set(points.map(point => point.x))] : [];
-            data.datasets = series.map((one, i) => Object.assign(data.datasets[i] ?? {}, toDataset(type, one, i)));
+            const labels = shortenAll(series.map(one => String(one.label)), 44);
+            data.labels = x.categories ? (x.order ?? [...new Set(points.map(point => point.x))]) : [];
+            data.datasets = series.map((one, i) => Object.assign(data.datasets[i] ?? {}, toDataset(type, one, i, labels[i])));
             canvas.parentNode.style.setProperty('--series-count', series.length);
             if (emptyText && !points.some(point => point.y)) canvas.parentNode.dataset.empty = emptyText;
             else delete canvas.parentNode.dataset.empty;
@@ -159,7 +193,12 @@ const harrow = (() => {
             drawing.update();
         }
 
-        matchMedia('(prefers-color-scheme: dark)').addEventListener('change', () => update(shown));
+        const redraw = () => {
+            drawing.resize();
+            update(shown);
+        };
+        for (const query of ['(prefers-color-scheme: dark)', 'print']) matchMedia(query).addEventListener('change', redraw);
+        if (x.zooms) addZoom(drawing, x);
         return {update};
     }
 

@@ -51,6 +51,8 @@ function addTable(parent, columns, rows) {
 }
 
 const figureColumn = (title, key, unit) => [title, row => format(row[key], unit)];
+const worstColumn = (title, key) => [title, row => format((row.max ?? row)[key], 'ms')];
+const UTILISATION_COLUMN = ['MMU in 10 / 100 ms', row => [row.mmu_10ms, row.mmu_100ms].map(share => format(100 * (share ?? NaN), '%')).join(' / ')];
 
 // ---- Findings ----
 
@@ -61,7 +63,7 @@ function addFindings(findings) {
         element(item, 'strong', '', finding.subject === findings[i - 1]?.subject ? '' : finding.subject);
         element(item, 'span', '', finding.text);
         if (finding.try)
-            element(item, 'span', 'try', 'Try ', ...finding.try.split(' ').map(one => element(null, 'code', '', one)));
+            element(item, 'span', 'try', 'Try ', element(null, 'code', '', finding.try));
     });
 }
 
@@ -70,15 +72,24 @@ function addFindings(findings) {
 const LOG_COLUMNS = [
     ['Log', row => row.workload, 'text'],
     ['Backend', row => (row.heaps > 1 ? `${row.backend}, ${row.heaps} heaps` : row.backend), 'text'],
-    figureColumn('Time', 'wall_s', 's'),
+    ['Time', row => format(row.wall_s, 's') + (row.has_end ? '' : ' to the last collection'), 'wraps'],
     ['Paused', row => format(row.pause_total_ms / 10 / row.wall_s, '%')],
     ['Gen0 / 1 / 2', row => row.gen_collections.map(count => format(count)).join(' / ')],
     figureColumn('Median pause', 'pause_p50_ms', 'ms'),
     figureColumn('p99', 'pause_p99_ms', 'ms'),
     figureColumn('Longest', 'pause_max_ms', 'ms'),
     figureColumn('Longest stall', 'stall_max_ms', 'ms'),
+    UTILISATION_COLUMN,
     figureColumn('Allocated', 'alloc_mib', 'MiB'),
     figureColumn('Committed', 'peak_committed_mib', 'MiB'),
+];
+
+const LONG_PAUSE_COLUMNS = [
+    figureColumn('Longest pauses', 'pause_ms', 'ms'),
+    figureColumn('At', 'start_s', 's'),
+    ['Collection', row => `gen${row.generation}, ${row.reason.replaceAll('_', ' ')}`, 'text'],
+    ['Largest phase', row => row.phase && `${row.phase}, ${format(row.phase_ms, 'ms')}`, 'text'],
+    ['What made it large', row => row.cause, 'text wraps'],
 ];
 
 const TIMELINES = [
@@ -157,12 +168,12 @@ function addLogs(logs) {
     drawPauseTotals(element(section, 'div', 'grid'), logs);
     const axes = TIMELINES.map(chart => sharedAxis(chart, logs));
     for (const {row, charts} of logs) {
-        heading(section, 'h3', row.workload, row.backend);
+        heading(section, 'h3', row.workload, `${row.backend}; drag across a chart to zoom, and double-click to go back`);
         const grid = element(section, 'div', 'grid');
         TIMELINES.forEach((chart, i) =>
             draw(
                 grid,
-                {...chart, x: {unit: 's', min: 0, max: row.wall_s}, y: axes[i]},
+                {...chart, x: {unit: 's', min: 0, max: row.wall_s, zooms: true}, y: axes[i]},
                 Object.entries(chart.tracks).map(([track, label], j) => ({
                     label,
                     colour: chart.colours[j],
@@ -170,6 +181,7 @@ function addLogs(logs) {
                 })),
             ),
         );
+        addTable(section, LONG_PAUSE_COLUMNS, charts.long_pauses);
     }
 }
 
@@ -192,7 +204,12 @@ const MEMORY = {title: 'Peak resident memory', subtitle: SPREAD, y: {unit: 'MiB'
 const ratio = (key, title, subtitle) => ({title, subtitle, y: {unit: '×'}, pointOf: row => ({y: row[key]})});
 const SCALING = {
     threads: [
-        ratio('speedup', 'Speed-up', 'Against the fewest threads'),
+        {
+            title: 'Speed-up',
+            subtitle: 'Against the fewest threads, with 95% confidence',
+            y: {unit: '×'},
+            pointOf: row => ({y: row.speedup, low: row.speedup_low, high: row.speedup_high}),
+        },
         ratio('efficiency', 'Efficiency', '1× is perfect scaling'),
         PAUSE,
         STALL,
@@ -207,15 +224,15 @@ const SCALING = {
 
 const varies = (rows, key) => distinct(rows.map(row => row[key])).length > 1;
 
-function drawMeasures(parent, measures, rows, {type, title, xOf, labelOf}) {
+function drawMeasures(parent, measures, rows, {type, title, xOf, labelOf, x = {...CATEGORIES, title}}) {
     const grid = element(parent, 'div', 'grid');
     for (const {pointOf, ...chart} of measures)
         draw(
             grid,
-            {...chart, ...(rows.some(row => row.min) ? {} : {subtitle: 'One run'}), type, x: {...CATEGORIES, title}},
+            {...chart, ...(rows.some(row => row.runs > 1) ? {} : {subtitle: 'One run'}), type, x},
             groupBy(rows, labelOf).map(([label, own]) => ({
                 label,
-                points: own.map(row => ({x: String(xOf(row)), ...pointOf(row)})),
+                points: own.map(row => ({x: x.categories ? String(xOf(row)) : xOf(row), ...pointOf(row)})),
             })),
         );
 }
@@ -243,22 +260,53 @@ function drawScaling(section, rows, key, otherKey) {
 
 const isScaling = rows => varies(rows, 'threads') || varies(rows, 'scale');
 
+/** A curve for each configuration, whatever its limit. */
+function drawHeapCurves(section, rows) {
+    const labelOf = row => row.configuration.replace(/ ?Heap(Hard|Soft)Limit=\S+/, '').trim() || row.workload;
+    const titleOf = row => (isScaling(rows) ? `${row.workload}, threads ${row.threads}, scale ${row.scale}` : row.workload);
+    for (const [title, own] of groupBy(rows.filter(row => row.heap_limit_bytes), titleOf)) {
+        const least = own[0].min_heap_bytes;
+        heading(section, 'h3', title, `by heap size${least ? `; it needs ${format(least / 2 ** 20, 'MiB')}` : ''}`);
+        own.sort((a, b) => a.heap_limit_bytes - b.heap_limit_bytes);
+        drawMeasures(section, [TIME, CPU, STALL, MEMORY], own, {
+            type: 'line',
+            x: {title: 'Heap limit', unit: 'MiB'},
+            xOf: row => row.heap_limit_bytes / 2 ** 20,
+            labelOf,
+        });
+    }
+}
+
+const hasHeapCurves = rows => varies(rows.filter(row => row.heap_limit_bytes && row.workload === rows[0].workload), 'heap_limit_bytes');
+
 function drawComparison(section, rows) {
+    if (hasHeapCurves(rows)) return drawHeapCurves(section, rows);
     if (varies(rows, 'threads')) drawScaling(section, rows, 'threads', 'scale');
     if (varies(rows, 'scale')) drawScaling(section, rows, 'scale', 'threads');
     if (!isScaling(rows)) drawSideBySide(section, rows);
 }
 
+const UNITS = {k: 2 ** 10, m: 2 ** 20, g: 2 ** 30, t: 2 ** 40, ns: 1e-6, us: 1e-3, 'µs': 1e-3, ms: 1, s: 1e3};
+
+/** Of a size, a time or a count. Words such as none come last. */
+function magnitude(text) {
+    const [, digits, unit] = /^\s*(0x[\da-f]+|[\d.]+)\s*(\S*)/.exec(String(text).toLowerCase()) ?? [];
+    return digits ? Number(digits) * (UNITS[unit] ?? UNITS[unit[0]] ?? 1) : Number.MAX_VALUE;
+}
+
 /** The setting with the most values runs along x, and each combination of the others is a curve. */
-function drawSweep(section, rows) {
+function drawSweep(section, allRows) {
+    if (hasHeapCurves(allRows)) drawHeapCurves(section, allRows);
+    const rows = allRows.filter(row => row.backend !== 'peer');
     const valueCount = name => distinct(rows.map(row => row.settings?.[name])).length;
     const [axis, ...others] = Object.keys(rows[0]?.settings ?? {}).sort((a, b) => valueCount(b) - valueCount(a));
     const labelOf = row => others.map(name => `${name}=${row.settings?.[name]}`).join(' ') || row.workload;
     for (const [workload, own] of groupBy(rows, row => row.workload)) {
         heading(section, 'h3', workload, `by ${axis}`);
+        own.sort((a, b) => magnitude(a.settings?.[axis]) - magnitude(b.settings?.[axis]));
         drawMeasures(section, [TIME_RATIO, CPU, MEMORY, PAUSE, STALL], own, {
             type: 'line',
-            title: axis,
+            x: {...CATEGORIES, title: axis, order: distinct(own.map(row => String(row.settings?.[axis])))},
             xOf: row => row.settings?.[axis],
             labelOf,
         });
@@ -274,12 +322,10 @@ const KINDS = {
     tune: ['Tuning', drawRuns],
 };
 
-function ratioText(row) {
-    if (!row.wall_ratio || row.verdict === 'baseline') return '';
-    const [median, low, high] = [row.wall_ratio, row.wall_ratio_low, row.wall_ratio_high].map(value =>
-        Number(value).toFixed(2),
-    );
-    return row.wall_ratio_low ? `${median}× (${low} to ${high})` : `${median}×`;
+function ratioText(row, key) {
+    if (!row[key]) return '';
+    const [median, low, high] = ['', '_low', '_high'].map(end => Number(row[key + end]).toFixed(2));
+    return row[`${key}_low`] < row[`${key}_high`] ? `${median}× (${low} to ${high})` : `${median}×`;
 }
 
 function verdictCell(row) {
@@ -289,6 +335,7 @@ function verdictCell(row) {
 
 function addExperiment({kind, name, results: rows}) {
     const [title, drawCharts] = KINDS[kind];
+    const confidence = rows.some(row => row.runs > 1) ? ' (95%)' : '';
     const section = addSection(kind === 'compare' && isScaling(rows) ? 'Scaling' : title, name);
     drawCharts(
         section,
@@ -305,14 +352,17 @@ function addExperiment({kind, name, results: rows}) {
             figureColumn('Runs', 'runs'),
             figureColumn('Time', 'wall_s', 's'),
             figureColumn('CPU', 'cpu_s', 's'),
+            ['Collector', row => format((100 * (row.gc_cpu_s ?? NaN)) / row.cpu_s, '%')],
             figureColumn('Paused', 'pause_total_ms', 'ms'),
-            figureColumn('Longest', 'pause_max_ms', 'ms'),
-            figureColumn('Longest stall', 'stall_max_ms', 'ms'),
+            worstColumn('Longest', 'pause_max_ms'),
+            worstColumn('Longest stall', 'stall_max_ms'),
+            UTILISATION_COLUMN,
+            ...(varies(rows, 'threads') ? [[`Speed-up${confidence}`, row => ratioText(row, 'speedup')]] : []),
             figureColumn('Memory', 'max_rss_mib', 'MiB'),
             ...(kind === 'bench'
                 ? []
                 : [
-                      ['Time ratio (95%)', ratioText],
+                      [`Time ratio${confidence}`, row => (row.verdict === 'baseline' ? '' : ratioText(row, 'wall_ratio'))],
                       ['Verdict', verdictCell, 'text'],
                   ]),
         ],

@@ -51,7 +51,7 @@ static class Program
     static void Storm()
     {
         Thread.Sleep(TimeSpan.FromSeconds(2.5));
-        Sink = Planted.Chain(500_000);
+        Sink = Planted.Chain(5_000_000); // so that a pause is far longer than a wait for a processor
         for (var clock = Stopwatch.StartNew(); clock.Elapsed.TotalSeconds < 2.2;)
             GC.Collect();
     }
