@@ -7,13 +7,11 @@
 #include <string.h>
 
 static const struct workload *const workloads[] = {
-    &churn_workload,        &trees_workload,
-    &gcbench_workload,      &cache_workload,
-    &large_workload,        &documents_workload,
-    &owner_workload,        &pins_workload,
-    &weak_workload,         &fullgc_workload,
-    &fullgc_graph_workload, &fullgc_compact_workload,
-    &synthetic_workload,    NULL,
+    &churn_workload,          &trees_workload,     &gcbench_workload,
+    &cache_workload,          &large_workload,     &documents_workload,
+    &splay_workload,          &owner_workload,     &pins_workload,
+    &weak_workload,           &fullgc_workload,    &fullgc_graph_workload,
+    &fullgc_compact_workload, &synthetic_workload, NULL,
 };
 
 const struct workload *workload_at(size_t index) {

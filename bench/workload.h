@@ -31,8 +31,8 @@ struct workload {
 };
 
 extern const struct workload churn_workload, trees_workload, gcbench_workload, cache_workload, large_workload,
-    documents_workload, owner_workload, pins_workload, weak_workload, fullgc_workload, fullgc_graph_workload,
-    fullgc_compact_workload, synthetic_workload;
+    documents_workload, splay_workload, owner_workload, pins_workload, weak_workload, fullgc_workload,
+    fullgc_graph_workload, fullgc_compact_workload, synthetic_workload;
 
 /* NULL after the last. */
 const struct workload *workload_at(size_t index);

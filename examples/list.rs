@@ -71,9 +71,10 @@ unsafe fn sum_of_list(thread: Opaque, node_type: Opaque, length: u64) -> u64 {
 
 fn main() {
     let offsets = [size_of::<Opaque>()];
+    let name = std::ffi::CString::new("node").unwrap();
     let spec = TypeSpec {
         size: size_of::<TypeSpec>(),
-        name: b"node\0".as_ptr().cast(),
+        name: name.as_ptr(),
         bytes: size_of::<Node>(),
         reference_offsets: offsets.as_ptr(),
         reference_count: offsets.len(),

@@ -84,12 +84,15 @@ def build_jemalloc(build: Path) -> Program:
 
 
 def build_java(build: Path) -> Program:
-    javac, java = find_tool("javac", "default-jdk-headless"), find_tool("java", "default-jdk-headless")
+    javac, java = find_tool("javac", "JDK 25"), find_tool("java", "JDK 25")
+    version = output_of(java, "--version").split()[1]
+    if int(version.split(".")[0].split("-")[0]) < 25:
+        raise NotInstalled(f"Java {version} is too old; put JDK 25 or later on PATH")
     classes = build / "peers/java"
     if is_stale(classes / "Peer.class", "java"):
         output_of(javac, "-d", classes, SOURCES / "java/Peer.java")
-    return Program([java, "-XX:+UseParallelGC", "-XX:+UseTransparentHugePages", "-cp", str(classes), "Peer",
-                    *JOB_ARGUMENTS], ["Java " + output_of(java, "--version").split()[1]])
+    return Program([java, "-XX:+UseCompactObjectHeaders", "-XX:+UseTransparentHugePages", "-cp", str(classes), "Peer",
+                    *JOB_ARGUMENTS], [f"Java {version}"])
 
 
 def build_go(build: Path) -> Program:
@@ -122,6 +125,9 @@ def build_csharp_on_harrow(build: Path) -> Program:
                    harrow.harrow_digest)
 
 
+JAVA_OPTIONS = "JDK_JAVA_OPTIONS"
+
+
 @dataclass(frozen=True)
 class Contender:
     name: str
@@ -130,15 +136,29 @@ class Contender:
     variables: Mapping[str, str] = field(default_factory=dict)
     proof: Mapping[str, object] = field(default_factory=dict)  # what a result says if the variables took effect
 
+    def variables_under(self, limit_mib: int) -> Mapping[str, str]:
+        """Each reads the one that is meant for it. Those that can be told to use the whole heap at once are."""
+        size = f"{limit_mib}M"
+        return self.variables if not limit_mib else {
+            **self.variables, "HARROW_HeapHardLimit": size, "DOTNET_GCHeapHardLimit": f"{limit_mib << 20:x}",
+            "GC_INITIAL_HEAP_SIZE": size, "GC_MAXIMUM_HEAP_SIZE": size,
+            JAVA_OPTIONS: f"{self.variables.get(JAVA_OPTIONS, '')} -Xms{size} -Xmx{size}"}
+
 
 CONTENDERS = {contender.name: contender for contender in [
     Contender("harrow-server", "Harrow server", find_harrow, {"HARROW_Server": "true"}, {"backend": "server"}),
     Contender("harrow-one-heap", "Harrow server, `HeapCount=1`", find_harrow,
               {"HARROW_Server": "true", "HARROW_HeapCount": "1"}, {"backend": "server", "heaps": 1}),
-    Contender("java", "Java Parallel, huge pages", build_java),
+    Contender("java", "Java Parallel", build_java, {JAVA_OPTIONS: "-XX:+UseParallelGC"}),
+    Contender("java-g1", "Java G1", build_java, {JAVA_OPTIONS: "-XX:+UseG1GC"}),
+    Contender("java-shenandoah", "Java Shenandoah", build_java,
+              {JAVA_OPTIONS: "-XX:+UseShenandoahGC -XX:ShenandoahGCMode=generational"}),
+    Contender("java-zgc", "Java ZGC", build_java, {JAVA_OPTIONS: "-XX:+UseZGC"}),
     Contender("jemalloc", "jemalloc, freed by hand", build_jemalloc),
     Contender("boehm", "Boehm", build_boehm),
-    Contender("dotnet-server", ".NET server", build_csharp,
+    Contender("dotnet-default-server", ".NET server", build_csharp, {"DOTNET_gcServer": "1"},
+              {"backend": "server", "on_harrow": False}),
+    Contender("dotnet-server", ".NET server, adaptation off", build_csharp,
               {"DOTNET_gcServer": "1", "DOTNET_GCDynamicAdaptationMode": "0"},
               {"backend": "server", "on_harrow": False}),
     Contender("plugin-server", ".NET on Harrow server", build_csharp_on_harrow, {"HARROW_Server": "true"},

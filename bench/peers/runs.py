@@ -4,6 +4,7 @@ import os
 import re
 import resource
 import subprocess
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -24,10 +25,11 @@ class Job(NamedTuple):
     workload: str
     threads: int
     contender: str
+    limit_mib: int = 0  # on the heap; 0 is none
 
 
 def job_of(run: Run) -> Job:
-    return Job(run["workload"], run["threads"], run["contender"])
+    return Job(run["workload"], run["threads"], run["contender"], run.get("limit_mib", 0))
 
 
 def describe_machine() -> str:
@@ -53,8 +55,10 @@ def execute(job: Job, size: str, program: Program) -> Run:
     # `timeout` also forks: a process that this one started directly would count Python's memory in its peak.
     command = ["timeout", "--foreground", str(TIMEOUT_S), *(values.get(word, word) for word in program.command)]
     before_s = others_cpu_s()
-    done = subprocess.run(command, env={**variables, **CONTENDERS[job.contender].variables}, stdout=subprocess.PIPE)
+    done = subprocess.run(command, env={**variables, **CONTENDERS[job.contender].variables_under(job.limit_mib)},
+                          capture_output=True)
     if done.returncode != 0:
+        sys.stderr.buffer.write(done.stderr[-500:])
         return {"error": "timed out" if done.returncode == TIMEOUT_STATUS else f"exit status {done.returncode}"}
     try:
         result = json.loads(done.stdout)

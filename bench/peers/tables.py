@@ -5,6 +5,7 @@ has no figures, so that it can never pass for a fast one.
 """
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from math import inf
 from statistics import geometric_mean, median
 from typing import NamedTuple
 
@@ -14,6 +15,15 @@ from runs import Job, Run, job_of
 THREADS = 2
 FIVE = ("churn", "trees", "gcbench", "cache", "large")
 FULL_COLLECTIONS = ("fullgc", "fullgc-graph")
+ORDINARY = ("orders", "sessions", "formulas", "visits")
+HELD_OUT = ("catalogs", "routes")  # never used for tuning
+CACHE_LIMITS_MIB = (900, 1300, 2000)
+SPLAY_LIMITS_MIB = (77, 128, 204)  # 1.5, 2.5 and 4 times what is live on Harrow
+CURVED = ("harrow-server", "java", "java-g1", "java-shenandoah", "dotnet-default-server")
+STALLED = ("harrow-server", "harrow-workstation", "java", "java-g1", "java-shenandoah", "java-zgc",
+           "dotnet-default-server",
+           "dotnet-workstation")
+FASTER_JAVA = "the faster of Java Parallel and G1"
 ABSENT = "–"
 
 
@@ -54,7 +64,13 @@ class Results:
             return "failed" if self._runs[job] else ABSENT
         return " / ".join(f"{median(self._by_round(job, metric).values()):.{metric.decimals}f}" for metric in metrics)
 
+    def figure(self, job: Job, metric: Metric) -> float | None:
+        by_round = self._by_round(job, metric)
+        return median(by_round.values()) if by_round else None
+
     def ratio(self, job: Job, peer: str, metric: Metric) -> Ratio | None:
+        if peer == FASTER_JAVA:
+            peer = min("java", "java-g1", key=lambda name: self.figure(job._replace(contender=name), TIME) or inf)
         ours, theirs = self._by_round(job, metric), self._by_round(job._replace(contender=peer), metric)
         if shared_rounds := ours.keys() & theirs.keys():
             return Ratio(median(ours[round_id] / theirs[round_id] for round_id in shared_rounds), True)
@@ -67,7 +83,7 @@ def markdown(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 def title(contender: str) -> str:
-    return CONTENDERS[contender].title
+    return CONTENDERS[contender].title if contender in CONTENDERS else contender
 
 
 def code(names: Iterable[str]) -> list[str]:
@@ -106,13 +122,14 @@ def ratio_grid(results: Results, comparisons: Sequence[Comparison], workloads: S
 
 
 def throughput(results: Results) -> str:
-    contenders = ["harrow-server", "harrow-workstation", "java", "dotnet-server", "dotnet-workstation", "go", "boehm",
-                  "jemalloc"]
+    contenders = ["harrow-server", "harrow-workstation", "java", "java-g1", "dotnet-default-server", "dotnet-server",
+                  "dotnet-workstation", "go", "boehm", "jemalloc"]
     return grid(results, contenders, FIVE, THREADS, TIME, MEMORY)
 
 
 def ratios(results: Results) -> str:
-    pairs = [("harrow-server", "java"), ("harrow-server", "jemalloc"), ("harrow-server", "dotnet-server"),
+    pairs = [("harrow-server", FASTER_JAVA), ("harrow-server", "boehm"), ("harrow-server", "jemalloc"),
+             ("harrow-server", "dotnet-default-server"), ("harrow-server", "dotnet-server"),
              ("harrow-workstation", "dotnet-workstation")]
     return ratio_grid(results, in_time_and_memory(pairs), FIVE, THREADS)
 
@@ -123,12 +140,24 @@ def documents(results: Results) -> str:
 
 def latency(results: Results) -> str:
     return markdown(["", "Worst stall, ms", "Seconds", "Peak MiB"], [
-        [title(name), *(results.medians(Job("cache", 1, name), metric) for metric in (STALL, TIME, MEMORY))]
-        for name in ("harrow-workstation", "dotnet-workstation", "go")])
+        [title(name), *(results.medians(Job("cache", THREADS, name), metric) for metric in (STALL, TIME, MEMORY))]
+        for name in STALLED])
+
+
+def curve_grid(results: Results, contenders: Sequence[str], job: Job, limits_mib: Sequence[int]) -> str:
+    return markdown([f"`{job.workload}`", *(f"In {limit} MiB" for limit in limits_mib)], [
+        [title(name), *(results.medians(job._replace(contender=name, limit_mib=limit), TIME, MEMORY)
+                        for limit in limits_mib)] for name in contenders])
+
+
+def curves(results: Results) -> str:
+    return (curve_grid(results, CURVED, Job("cache", THREADS, ""), CACHE_LIMITS_MIB) + "\n\n"
+            + curve_grid(results, ["harrow-server", "harrow-workstation", "boehm"], Job("splay", 1, ""),
+                         SPLAY_LIMITS_MIB))
 
 
 def full_collections(results: Results) -> str:
-    contenders = ["harrow-server", "harrow-one-heap", "harrow-workstation", "boehm", "dotnet-server", "java"]
+    contenders = ["harrow-server", "harrow-one-heap", "boehm", "dotnet-server", "java"]
     return grid(results, contenders, FULL_COLLECTIONS, 1, FULL_COLLECTION) + "\n\n" + ratio_grid(results, [
         Comparison("harrow-server", "boehm", FULL_COLLECTION),
         Comparison("harrow-server", "dotnet-server", FULL_COLLECTION),
@@ -136,13 +165,14 @@ def full_collections(results: Results) -> str:
 
 
 def inside_dotnet(results: Results) -> str:
-    workloads = [*FIVE, "orders"]
-    pairs = [("plugin-server", "dotnet-server"), ("plugin-workstation", "dotnet-workstation")]
-    return (grid(results, [name for pair in pairs for name in pair], workloads, THREADS, TIME, MEMORY) + "\n\n"
-            + ratio_grid(results, in_time_and_memory(pairs), workloads, THREADS))
+    comparisons = in_time_and_memory([("plugin-server", "dotnet-default-server"), ("plugin-server", "dotnet-server"),
+                                      ("plugin-workstation", "dotnet-workstation")])
+    return "\n\n".join([grid(results, ["plugin-server", "plugin-workstation"], ORDINARY + HELD_OUT, THREADS, TIME,
+                             MEMORY),
+                        *(ratio_grid(results, comparisons, workloads, THREADS) for workloads in (ORDINARY, HELD_OUT))])
 
 
-TABLES = {"throughput": throughput, "ratios": ratios, "documents": documents, "latency": latency,
+TABLES = {"throughput": throughput, "ratios": ratios, "documents": documents, "latency": latency, "curves": curves,
           "fullgc": full_collections, "dotnet": inside_dotnet}
 
 
@@ -153,7 +183,8 @@ def jobs_for(tables: Iterable[str]) -> list[Job]:
         TABLES[name](results)
     workloads = list(dict.fromkeys(job.workload for job in results.asked_for))
     return sorted(results.asked_for,
-                  key=lambda job: (workloads.index(job.workload), job.threads, list(CONTENDERS).index(job.contender)))
+                  key=lambda job: (workloads.index(job.workload), job.threads, job.limit_mib,
+                                   list(CONTENDERS).index(job.contender)))
 
 
 def render_table(name: str, runs: Sequence[Run]) -> str | None:

@@ -114,7 +114,8 @@ static void check_layout(const struct check *check, struct region *region) {
     size_t bytes = 0, marked_bytes = 0;
     const struct type *known_type = NULL;
     for_each_object(object, space, region) {
-        if (object->type != known_type && (is_forwarding(object->type) || !type_name(check, object)))
+        if (!object->type ||
+            (object->type != known_type && (is_forwarding(object->type) || !type_name(check, object))))
             FAIL(check, "the object at %p has no valid type (%p): something wrote past its neighbour",
                  (void *)object, (const void *)object->type);
         known_type = object->type;

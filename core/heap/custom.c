@@ -48,6 +48,7 @@ static void report_more(struct slot_report *report, const struct custom_layout *
 void custom_start(struct custom_cursor *cursor, const struct object *object, const struct type *type,
                   uintptr_t low, uintptr_t high) {
     const struct custom_layout *layout = cursor->layout = custom_layout_of(type);
+    DCHECK(layout);
     const struct space *space = layout->space;
     uintptr_t start = address_of(object) - space->map.header_bytes, tail = start + type->base_bytes;
     cursor->object = (struct object *)object;

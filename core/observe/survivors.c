@@ -16,6 +16,7 @@ static void finish_run(const struct run_builder *builder) {
 }
 
 static void add_object(struct run_builder *builder, struct object *object) {
+    DCHECK(object);
     const struct survivors *survivors = builder->survivors;
     struct object *place = survivors->place_of ? survivors->place_of(survivors->trace, object) : object;
     if (!place)

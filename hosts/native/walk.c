@@ -95,7 +95,7 @@ static int compare_by_bytes(const void *left, const void *right) {
 static void sort_rows(struct histogram *histogram) {
     if (histogram->rows)
         qsort(histogram->rows, histogram->count, sizeof *histogram->rows, compare_by_bytes);
-    while (histogram->count && !histogram->rows[histogram->count - 1].objects)
+    while (histogram->rows && histogram->count && !histogram->rows[histogram->count - 1].objects)
         histogram->count--;
 }
 
@@ -103,7 +103,7 @@ size_t harrow_histogram(harrow_thread *thread, harrow_histogram_row *rows, size_
     struct histogram histogram = {0};
     harrow_walk_heap(thread, count_object, &histogram);
     sort_rows(&histogram);
-    for (size_t i = 0; i < smaller(histogram.count, capacity); i++)
+    for (size_t i = 0; histogram.rows && i < smaller(histogram.count, capacity); i++)
         rows[i] = histogram.rows[i];
     free(histogram.rows);
     return histogram.is_short_of_memory ? SIZE_MAX : histogram.count;
@@ -122,7 +122,7 @@ static void list_types(void *argument) {
                  &(struct walk){listing->heap, count_object, &histogram});
     sort_rows(&histogram);
     listing->types = histogram.is_short_of_memory ? NULL : json_object_new_array();
-    for (size_t i = 0; listing->types && i < histogram.count; i++) {
+    for (size_t i = 0; listing->types && histogram.rows && i < histogram.count; i++) {
         json_object *row = json_object_new_object();
         json_object_object_add(row, "name", json_object_new_string(histogram.rows[i].type->name));
         json_object_object_add(row, "count", json_object_new_uint64(histogram.rows[i].objects));

@@ -23,9 +23,11 @@ const snapshot = await new Promise(async resolve => {
 });
 const classes = Object.entries(await snapshot.aggregatesWithFilter({}));
 const named = name => classes.find(([, aggregate]) => aggregate.name === name);
-const [registry] = (await snapshot.createNodesProviderForClass(named('Registry')[0], {}).serializeItemsRange(0, 1)).items;
+const registries = snapshot.createNodesProviderForClass(named('Registry')[0], {});
+const [registry] = (await registries.serializeItemsRange(0, 1)).items;
 const retainers = (await snapshot.createRetainingEdgesProvider(registry.nodeIndex).serializeItemsRange(0, 9)).items;
-return {sessions: named('Session')[1].count, retained: registry.retainedSize, retainers: retainers.map(edge => edge.node.name)};
+return {sessions: named('Session')[1].count, retained: registry.retainedSize,
+        retainers: retainers.map(edge => edge.node.name)};
 """
 
 
@@ -115,7 +117,8 @@ class Dashboard(subjects.TestCase):
     def test_the_form_follows_changes_and_warns_before_evicting(self):
         daemon = self.start("--set=Gen0Size=1MB", "--set=Server=false")
         self.open(daemon.url)
-        self.assertEqual(self.driver.find_element(By.CSS_SELECTOR, "[data-empty]").get_attribute("data-empty"), "no pauses yet")
+        self.assertEqual(self.driver.find_element(By.CSS_SELECTOR, "[data-empty]").get_attribute("data-empty"),
+                         "no pauses yet")
         wait_until(lambda: self.figure("Requests") == "0 /s")
         field = self.driver.find_element(By.NAME, "Gen0Size")
         field.click()
@@ -141,7 +144,8 @@ class Dashboard(subjects.TestCase):
         wait_until(lambda: "restarted" in self.text("#notices") and len(self.series("Memory", "committed")) > 2)
         self.assertIn(None, self.series("Memory", "committed"))
         self.assertEqual([rate for rate in self.series("Allocation", "allocated") if rate], [])
-        for proxy.refusal, words in [(502, "proxy cannot reach"), (401, "wants its token"), (200, "login page"), (None, "live")]:
+        for proxy.refusal, words in [(502, "proxy cannot reach"), (401, "wants its token"), (200, "login page"),
+                                     (None, "live")]:
             wait_until(lambda words=words: words in self.text("#pulse.bad" if proxy.refusal else "#pulse.good"))
 
     def test_a_hung_daemon_shows_however_far_the_page_is_scrolled(self):
@@ -151,7 +155,8 @@ class Dashboard(subjects.TestCase):
         daemon.process.send_signal(signal.SIGSTOP)
         self.addCleanup(daemon.process.send_signal, signal.SIGCONT)
         wait_until(lambda: "does not answer" in self.text("#pulse.bad"))
-        top = self.driver.execute_script("scrollTo(0, 1e6); return document.getElementById('pulse').getBoundingClientRect().top")
+        self.driver.execute_script("scrollTo(0, 1e6)")
+        top = self.driver.execute_script("return document.getElementById('pulse').getBoundingClientRect().top")
         self.assertTrue(0 <= top < 500)
         daemon.process.send_signal(signal.SIGCONT)
         wait_until(lambda: None in self.series("Memory", "committed"))
@@ -159,7 +164,8 @@ class Dashboard(subjects.TestCase):
     def test_devtools_own_reader_finds_what_retains_a_leak(self):
         path = self.folder() / "leak.heapsnapshot"
         self.harrow("snapshot", self.subject().pid, "-o", path)
-        self.driver.get(f"http://{self.driver.capabilities['goog:chromeOptions']['debuggerAddress']}/devtools/inspector.html")
+        own_address = self.driver.capabilities["goog:chromeOptions"]["debuggerAddress"]
+        self.driver.get(f"http://{own_address}/devtools/inspector.html")
         self.addCleanup(self.driver.get, "about:blank")
         self.assertEqual(self.driver.execute_script(READ_SNAPSHOT, path.read_text()),
                          {"sessions": 12345, "retained": 12346 * 24, "retainers": ["(Global roots)"]})

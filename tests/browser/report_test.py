@@ -127,7 +127,8 @@ class ReportPage(unittest.TestCase):
         self.driver.execute_script("arguments[0].scrollIntoView({block: 'center'})", canvas)
 
         def span():
-            return self.driver.execute_script("const {min, max} = Chart.getChart(arguments[0]).scales.x; return max - min", canvas)
+            script = "const {min, max} = Chart.getChart(arguments[0]).scales.x; return max - min"
+            return self.driver.execute_script(script, canvas)
 
         whole = span()
         ActionChains(self.driver).drag_and_drop_by_offset(canvas, 40, 0).perform()
@@ -153,7 +154,8 @@ class ReportPage(unittest.TestCase):
         self.driver.execute_script("document.body.style.width = '700px'")
         self.assertEqual(self.driver.execute_script("""
             return [...document.querySelectorAll('.card, .plot')]
-                .filter(box => box.scrollWidth > box.clientWidth + 1 || box.scrollHeight > box.clientHeight + 1).length"""), 0)
+                .filter(box => box.scrollWidth > box.clientWidth + 1
+                            || box.scrollHeight > box.clientHeight + 1).length"""), 0)
         self.assertEqual(self.driver.execute_script("return getComputedStyle(document.body).color"), "rgb(27, 35, 48)")
 
     def test_names_stay_text(self):

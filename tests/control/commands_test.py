@@ -68,7 +68,8 @@ class Commands(subjects.TestCase):
 
     def test_a_leak_is_counted_and_traced_to_its_root(self):
         subject, outside, inside = self.subject(), self.folder() / "a.heapsnapshot", self.folder() / "b.heapsnapshot"
-        self.assertIn({"name": "Session", "count": 12345, "bytes": 12345 * 24}, self.ask("histogram", subject.pid)["types"])
+        self.assertIn({"name": "Session", "count": 12345, "bytes": 12345 * 24},
+                      self.ask("histogram", subject.pid)["types"])
         self.assertIn('<b>" [2J ?\n', self.harrow("histogram", subject.pid))
         self.harrow("snapshot", subject.pid, "-o", outside)
         self.assertEqual(tell(subject, inside), f"{subject.pid}\n")
@@ -149,7 +150,8 @@ class Socket(subjects.TestCase):
         ended.stdin.close()
         self.assertEqual([killed.wait(), ended.wait()], [-signal.SIGKILL, 0])
         self.assertEqual(len(list(self.sockets.iterdir())), 2)
-        self.assertEqual(self.statuses(), {stopped.pid: {"pid": stopped.pid, "error": f"process {stopped.pid} does not answer"}})
+        self.assertEqual(self.statuses(),
+                         {stopped.pid: {"pid": stopped.pid, "error": f"process {stopped.pid} does not answer"}})
         [path] = self.sockets.iterdir()
         self.assertEqual([self.sockets.stat().st_mode & 0o777, path.stat().st_mode & 0o777], [0o700, 0o600])
 

@@ -82,7 +82,7 @@ int main(int argc, char **argv) {
     roots.table = harrow_new_array(thread, harrow_reference_array_type(heap), count);
     for (size_t i = 0; i < count; i++)
         replace_entry(i);
-    if (argc > 2 && strcmp(argv[2], "busy") == 0) {
+    if (count && argc > 2 && strcmp(argv[2], "busy") == 0) {
         printf("%d\n", getpid());
         fflush(stdout);
         uint64_t rounds = argc > 3 ? strtoull(argv[3], NULL, 10) * 1000000 : UINT64_MAX;

@@ -67,18 +67,21 @@ class Settings(harrowd.TestCase):
         daemon = self.start("--set=Server=false")
         for key in range(30):
             daemon.call("PUT", f"/v1/cache/{key}", bytes(MIB))
-        self.assertAlmostEqual(daemon.json("POST", "/v1/config/preview", {"HeapHardLimit": "50MB"})["evicted_bytes"], 10 * MIB, delta=MIB)
+        self.assertAlmostEqual(daemon.json("POST", "/v1/config/preview", {"HeapHardLimit": "50MB"})["evicted_bytes"],
+                               10 * MIB, delta=MIB)
         if not SANITIZERS:
             daemon.json("POST", "/v1/runs", {"workload": "cache", "threads": 1, "repeat": 1000}, 202)
             harrowd.wait_until(lambda: daemon.metrics()['generation_bytes{generation="2"}'] > 100 * MIB)
-            self.assert_refused(daemon.call("PATCH", "/v1/config", {"HeapHardLimit": "50MB"}), 400, "no key was evicted")
+            self.assert_refused(daemon.call("PATCH", "/v1/config", {"HeapHardLimit": "50MB"}), 400,
+                                "no key was evicted")
         self.assertEqual(daemon.metrics()["cache_entries"], 30)
 
     def test_conditions_ranges_and_absolute_targets(self):
         daemon, only_new = self.start(), {"If-None-Match": "*"}
         self.assertEqual(daemon.call("PUT", "/v1/cache/k", b"first", only_new).status, 201)
         self.assert_refused(daemon.call("PUT", "/v1/cache/k", b"second", only_new), 412, "If-None-Match")
-        self.assert_refused(daemon.call("PUT", "/v1/cache/k", b"x", {"Content-Range": "bytes 0-0/5"}), 400, "Content-Range")
+        self.assert_refused(daemon.call("PUT", "/v1/cache/k", b"x", {"Content-Range": "bytes 0-0/5"}), 400,
+                            "Content-Range")
         self.assertEqual(daemon.call("GET", "HTTP://localhost:1/v1/cache/k", None, {"Host": "a.test"}).body, b"first")
         self.assert_refused(daemon.call("GET", "http://a.test/v1/cache/k", None, {"Host": "localhost"}), 403, "Host")
         self.assertEqual(daemon.metrics()["cache_bytes"], 128 + 6)
@@ -166,7 +169,8 @@ class Metrics(harrowd.TestCase):
         for key in range(12):
             daemon.call(*(("PUT", f"/v1/cache/{key}", b"x") if key % 6 < 5 else ("POST", "/v1/collect")))
             now = daemon.metrics()
-            self.assertEqual([name for name in before if re.search("_total|^pause_seconds", name) and now[name] < before[name]], [])
+            self.assertEqual([name for name in before
+                              if re.search("_total|^pause_seconds", name) and now[name] < before[name]], [])
             before = now
 
     def test_they_add_up_and_agree_with_the_event_log(self):

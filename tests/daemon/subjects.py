@@ -21,7 +21,8 @@ class TestCase(harrowd.TestCase):
         return process
 
     def subject(self, *arguments, **variables):
-        process = self.launch(BUILD / "tests/control_subject", *(arguments or ["1"]), HARROW_Control="true", **variables)
+        process = self.launch(BUILD / "tests/control_subject", *(arguments or ["1"]), HARROW_Control="true",
+                              **variables)
         self.assertEqual(process.stdout.readline(), f"{process.pid}\n")
         return process
 

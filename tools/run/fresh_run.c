@@ -78,7 +78,7 @@ static bool measure_workload(const struct fresh_run_setup *setup, const struct j
 bool fresh_run_measure(const struct fresh_run_setup *setup, const struct job *job,
                        const struct configuration *configuration, struct measurement *measurement,
                        harrow_error *error) {
-    struct assignment assignments[MAX_ASSIGNMENTS];
+    struct assignment assignments[MAX_ASSIGNMENTS] = {0};
     char sizes[MAX_ASSIGNMENTS][24];
     assert(configuration->assignment_count <= MAX_ASSIGNMENTS);
     for (size_t i = 0; i < configuration->assignment_count; i++) {

@@ -15,7 +15,7 @@ static const double precision = 1.02, most_multiple = 1000;
 static const double most_slowdown = 50, least_patience_s = 10;
 
 /* Whether a run finishes varies a little, so the answer must hold this often. */
-enum { CONFIRMATIONS = 2, MOST_DOUBLINGS = 6 };
+enum { CONFIRMATIONS = 2, MOST_DOUBLINGS = 6, MOST_RAISES = 35 };
 
 static bool run_under(const struct fresh_run_setup *setup, const struct job *job, double limit_bytes,
                       struct measurement *run, harrow_error *error) {
@@ -55,17 +55,20 @@ bool min_heap_find(const struct fresh_run_setup *setup, struct job *job, harrow_
     double bytes = HEAP_MIN_BYTES;
     if (!finishes(&limited, job, bytes, 1)) {
         bytes = ceil(fmax(1.25 * run.metrics[METRIC_PEAK_COMMITTED_MIB] * MIB, 2 * bytes));
-        for (unsigned doublings = 0; !finishes(&limited, job, bytes, 1); doublings++, bytes *= 2)
+        for (unsigned doublings = 0; !finishes(&limited, job, bytes, 1); doublings++) {
             if (doublings == MOST_DOUBLINGS)
                 return fail_with(error, "%.60s finishes under no limit of up to %.0f MiB", job->name,
                                  bytes / MIB);
+            bytes *= 2;
+        }
         bytes = bisect(&limited, job, bytes);
     }
-    for (double most_bytes = 2 * bytes; !finishes(&limited, job, bytes, CONFIRMATIONS);
-         bytes = ceil(bytes * precision))
-        if (bytes > most_bytes)
+    for (unsigned raises = 0; !finishes(&limited, job, bytes, CONFIRMATIONS); raises++) {
+        if (raises == MOST_RAISES)
             return fail_with(error, "%.60s does not finish reliably, even in %.0f MiB", job->name,
                              bytes / MIB);
+        bytes = ceil(bytes * precision);
+    }
     job->min_heap_bytes = (size_t)bytes;
     return true;
 }

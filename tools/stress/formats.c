@@ -213,6 +213,7 @@ static struct cell *follow(const struct run *run, const struct entry *entry, uns
         return NULL;
     return expect(run, cell && cell->id == id && value == value_of(run, cell) && cell->itself == value,
                   "a slot has lost the cell", id) &&
+                   cell &&
                    expect(run, kind_of(cell) != OWNED || harrow_type_owner(cell->header.type),
                           "the type's owner died before the cell", id)
                ? cell

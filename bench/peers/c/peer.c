@@ -383,6 +383,37 @@ static void time_collections(struct worker *leader, bool is_graph) {
     leader->allocations = nodes_in_tree(depth) + is_graph;
 }
 
+/* splay */
+
+struct splay_node {
+    struct splay_node *left, *right;
+    void *payload;
+    uint64_t key;
+};
+
+static inline struct splay_node *splay_new_node(struct worker *worker) {
+    (void)worker;
+    return checked(heap_cleared_references(sizeof(struct splay_node) / sizeof(void *)));
+}
+
+static inline void *splay_new_text(struct worker *worker, uint64_t key) {
+    (void)worker;
+    uint64_t *text = checked(heap_cleared_bytes(48));
+    *text = key;
+    return text;
+}
+
+#define splay_store(worker, slot, node) (*(slot) = (node))
+#define splay_report(worker, done, total)
+#include "bench/workloads/splay_tree.h"
+
+static void *replace_keys(void *argument) {
+    struct worker *worker = argument;
+    splay_run(worker, sized(worker, 400, 10000) / worker->threads + 1,
+              sized(worker, 4000, 400000) / worker->threads);
+    return NULL;
+}
+
 /* The program */
 
 static void run_workload(struct worker *leader, const char *name) {
@@ -396,6 +427,8 @@ static void run_workload(struct worker *leader, const char *name) {
         fork_and_join(leader, cache);
     else if (strcmp(name, "large") == 0)
         fork_and_join(leader, large);
+    else if (HAS_COLLECTOR && strcmp(name, "splay") == 0)
+        fork_and_join(leader, replace_keys);
     else if (HAS_COLLECTOR && strcmp(name, "fullgc") == 0)
         time_collections(leader, false);
     else if (HAS_COLLECTOR && strcmp(name, "fullgc-graph") == 0)

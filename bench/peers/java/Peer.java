@@ -6,6 +6,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.IntConsumer;
 
 public final class Peer {
@@ -177,6 +178,8 @@ public final class Peer {
         }
     }
 
+    static final AtomicLong longestBatchNs = new AtomicLong();
+
     static final class Cache {
         static final int OPERATIONS_PER_BATCH = 64, MIN_PAYLOAD_BYTES = 32, MAX_PAYLOAD_BYTES = 480;
 
@@ -188,7 +191,14 @@ public final class Peer {
             Entry[] table = new Entry[sized(1 << 14, 1 << 21) / threads];
             for (int slot = 0; slot < table.length; slot++) table[slot] = newEntry(generator.next());
             long checksum = 0;
-            for (int batch = 0; batch < batches; batch++) checksum = replaceBatch(table, generator, checksum);
+            long batchStartNs = System.nanoTime(), longestNs = 0;
+            for (int batch = 0; batch < batches; batch++) {
+                checksum = replaceBatch(table, generator, checksum);
+                long batchEndNs = System.nanoTime();
+                longestNs = Math.max(longestNs, batchEndNs - batchStartNs);
+                batchStartNs = batchEndNs;
+            }
+            longestBatchNs.accumulateAndGet(longestNs, Math::max);
             report(checksum, 2L * (table.length + batches * OPERATIONS_PER_BATCH) + 1);
         }
 
@@ -324,8 +334,9 @@ public final class Peer {
             default -> exitWithUsage();
         }
         double wallSeconds = (System.nanoTime() - startNs) / 1e9;
-        System.out.printf(Locale.ROOT, "{\"checksum\":\"%016x\",\"allocs\":%d,\"wall_s\":%f,\"max_rss_mib\":%f%s}%n",
+        System.out.printf(Locale.ROOT, "{\"checksum\":\"%016x\",\"allocs\":%d,\"wall_s\":%f,\"max_rss_mib\":%f%s%s}%n",
             totalChecksum, totalAllocations, wallSeconds, peakResidentMiB(),
+            longestBatchNs.get() == 0 ? "" : ",\"max_us\":" + longestBatchNs.get() / 1e3,
             fullCollectionMs.isEmpty() ? "" : ",\"full_ms\":" + fullCollectionMs);
     }
 }

@@ -8,6 +8,7 @@ program=$(build_program "$SOURCE_DIR/tests/hosts/dotnet/Diagnostics")
 expect_events() {
     tool trace collect --providers Microsoft-Windows-DotNETRuntime:0x1:5 --output "$scratch/trace" \
         -- "${run[@]}" "$program" collect "$scratch/counts" >"$scratch/out" || fail "dotnet-trace: $(<"$scratch/out")"
+    # shellcheck disable=SC2016
     expect_json '.[0] as $program | .[1] as $trace
         | $program.Listened == $program.Counted and $trace.Collections == $program.Counted
         and $program.Counted[2] >= 6 and $trace.Background >= 1 and $trace.Unfinished == 0

@@ -8,7 +8,7 @@ export HWLOC_SYNTHETIC='core:2 pu:1' DOTNET_PROCESSOR_COUNT=2
 compare=("$SOURCE_DIR/bench/peers/compare" --build "$1" --size small --page page.md)
 cd "$scratch"
 printf '<!-- begin %s -->\nstale\n<!-- end %s -->\nprose\n' \
-    {machine,throughput,ratios,documents,latency,fullgc,dotnet}{,} >page.md
+    {machine,throughput,ratios,documents,latency,curves,fullgc,dotnet}{,} >page.md
 
 expect_text() {
     grep -qE -- "$1" "$2" || fail "no '$1' in: $(<"$2")"
@@ -26,20 +26,21 @@ expect_failure() {
 
 # Measured in two pieces, the second of which writes the page from both.
 "${compare[@]}" --rounds 1 --results runs --contenders harrow-server,boehm,jemalloc --print >/dev/null
+"${compare[@]}" --rounds 1 --results runs --tables throughput --contenders dotnet-workstation --print >/dev/null
 HARROW_Server=true "${compare[@]}" --rounds 1 --results runs --tables dotnet
 expect_text '^stale' page.md
-"${compare[@]}" --rounds 0 --results runs --tables throughput,ratios,documents,fullgc
-[[ $(grep -c '^stale' page.md) == 1 && $(grep -c '^prose' page.md) == 7 ]] || fail "wrong parts rewritten: $(<page.md)"
-for contender in 'Harrow server' Boehm 'jemalloc, freed by hand' '.NET server' '.NET on Harrow '{server,workstation}; do
+"${compare[@]}" --rounds 0 --results runs --tables throughput,ratios,documents,curves,fullgc
+[[ $(grep -c '^stale' page.md) == 1 && $(grep -c '^prose' page.md) == 8 ]] || fail "wrong parts rewritten: $(<page.md)"
+for contender in 'Harrow server' Boehm 'jemalloc, freed by hand' '.NET workstation' '.NET on Harrow '{server,workstation}; do
     expect_text "^\| $contender \|( [0-9.]+ / [0-9]+ \|){5}" page.md
 done
 expect_text '^\| Go \|( – \|){5}$' page.md
 expect_text '^\| Boehm \|( [0-9]+ \|){2}$' page.md
 
-expect_json 'map([.contender, .workload, .threads]) | length == (unique | length)' "$(jq -s . runs)"
-jq -r 'select(.workload != "orders") | [.size, .workload, .threads, .checksum, .allocs] | @tsv' runs >checksums
+expect_json 'map([.contender, .workload, .threads, .limit_mib]) | length == (unique | length)' "$(jq -s . runs)"
+jq -r 'select(.workload | test("^(churn|trees|gcbench|cache|large|splay|documents|fullgc)")) | [.size, .workload, .threads, .checksum, .allocs] | @tsv' runs >checksums
 ! grep -vxFf "$SOURCE_DIR/tests/bench/checksums.tsv" checksums || fail "those are not the known checksums"
-expect_json '[.[] | select(.workload == "orders").checksum] | length == 4 and unique == ["477619052c7364cd"]' "$(jq -s . runs)"
+expect_json '[.[] | select(.workload == "orders").checksum] | length == 5 and unique == ["477619052c7364cd"]' "$(jq -s . runs)"
 
 # On churn the rounds' ratios are 1/2, 1 and 3/4: their median is 0.75, but the ratio of the medians is 1.
 # With 8 on each of the other four, the geometric mean is 4.98.
