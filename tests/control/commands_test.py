@@ -44,7 +44,8 @@ class Commands(subjects.TestCase):
             self.assertEqual(self.ask("report", "--pid", pid)["results"][0]["backend"], backend)
             self.assertIn("Session", self.harrow("histogram", pid))
             os.kill(pid, signal.SIGKILL)
-            self.assertEqual(log.wait(), 0)
+            log.communicate()
+            self.assertEqual(log.returncode, 0)
 
     def test_top_shows_rates(self):
         pid = self.subject().pid

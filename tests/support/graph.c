@@ -197,7 +197,7 @@ static struct value allocate(struct graph *graph, harrow_thread *thread, struct 
     require(object.twin, "no memory for the model");
     *object.twin = (struct twin){.next = graph->twins, .shape = shape, .word_count = length * shape->words};
     graph->twins = object.twin;
-    words_of(object)[0] = object.twin;
+    __atomic_store_n(&words_of(object)[0], object.twin, __ATOMIC_RELAXED); /* a marker may scan a large one */
     return object;
 }
 
