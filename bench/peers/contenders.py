@@ -91,8 +91,8 @@ def build_java(build: Path) -> Program:
     classes = build / "peers/java"
     if is_stale(classes / "Peer.class", "java"):
         output_of(javac, "-d", classes, SOURCES / "java/Peer.java")
-    return Program([java, "-XX:+UseCompactObjectHeaders", "-XX:+UseTransparentHugePages", "-cp", str(classes), "Peer",
-                    *JOB_ARGUMENTS], [f"Java {version}"])
+    return Program([java, "-XX:+UseCompactObjectHeaders", "-XX:+UseTransparentHugePages", "-Xlog:disable",
+                    "-cp", str(classes), "Peer", *JOB_ARGUMENTS], [f"Java {version}"])
 
 
 def build_go(build: Path) -> Program:
