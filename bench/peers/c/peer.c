@@ -383,8 +383,9 @@ static void time_collections(struct worker *leader, bool is_graph) {
     leader->allocations = nodes_in_tree(depth) + is_graph;
 }
 
-/* splay */
+/* splay, which frees nothing by hand */
 
+#ifdef ON_BOEHM
 struct splay_node {
     struct splay_node *left, *right;
     void *payload;
@@ -413,6 +414,7 @@ static void *replace_keys(void *argument) {
               sized(worker, 4000, 400000) / worker->threads);
     return NULL;
 }
+#endif
 
 /* The program */
 
@@ -427,8 +429,10 @@ static void run_workload(struct worker *leader, const char *name) {
         fork_and_join(leader, cache);
     else if (strcmp(name, "large") == 0)
         fork_and_join(leader, large);
-    else if (HAS_COLLECTOR && strcmp(name, "splay") == 0)
+#ifdef ON_BOEHM
+    else if (strcmp(name, "splay") == 0)
         fork_and_join(leader, replace_keys);
+#endif
     else if (HAS_COLLECTOR && strcmp(name, "fullgc") == 0)
         time_collections(leader, false);
     else if (HAS_COLLECTOR && strcmp(name, "fullgc-graph") == 0)
