@@ -18,7 +18,7 @@ for server in false true; do
     export HARROW_Server=$server
     HARROW_Stress=1 HARROW_Verify=true expect_answers "$1/bin/harrow-vm" 3 96 1
     HARROW_Verify=true HARROW_LatencyMode=SustainedLowLatency HARROW_Gen0Size=256KB HARROW_Gen1Size=64KB HARROW_Gen2Size=64KB \
-        HARROW_EventLog=$scratch/log expect_answers "$1/bin/harrow-vm" 10 28551 100
+        HARROW_EventLog=$scratch/log expect_answers "$1/bin/harrow-vm" 10 28551 400
     expect_json 'map(select(.background)) | length >= 3' "$(jq --slurp . "$scratch/log")"
 done
 

@@ -146,13 +146,15 @@ static void a_soft_limit_is_aimed_under_and_never_fails(void **state) {
 
 static void thrash_until_refused(void **state) {
     enum { SLOTS = 40000, ENTRY_BYTES = 1000 };
-    struct fixture *f = fixture_start(state, "HeapHardLimit=32MB OverheadLimit=10%");
+    struct fixture *f = fixture_start(state, "HeapHardLimit=32MB");
     const harrow_type *type = harrow_byte_array_type(f->heap);
     f->roots[0] = new_references(f, SLOTS);
     size_t count = 0;
     struct random random = {1};
     for (void *entry; (entry = harrow_new_array(f->thread, type, ENTRY_BYTES));)
         harrow_store(f->thread, (void **)harrow_elements(f->roots[0]) + count++, entry);
+    /* Not sooner: a slow machine would be refused before the heap is full, and then have room. */
+    assert_true(fixture_reconfigure(f, "HeapHardLimit=32MB OverheadLimit=10%", NULL));
     for (size_t freed = 0; freed < 700; freed++)
         harrow_store(f->thread, (void **)harrow_elements(f->roots[0]) + --count, NULL);
     for (void *entry; (entry = harrow_new_array(f->thread, type, ENTRY_BYTES));)
