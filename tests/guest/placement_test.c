@@ -15,7 +15,7 @@ enum { TREE_DEPTH = 15, MAX_ROUNDS = 20, MIN_LOCAL_PERCENT = 95, PAGE_BYTES = 40
 enum { FOREST, LARGE_ARRAYS }; /* the fixture's roots */
 
 /* A tree fits in its heap's budget, and fills enough of it for the collector to learn how much survives. */
-#define ROOMY "Gen0Size=4MB Gen1Size=4MB Gen2Size=1GB"
+#define ROOMY "Gen0Size=4MB Gen1Size=4MB Gen2Size=1GB DynamicAdaptationMode=0"
 
 /* Counts the resident pages among those it is shown, and how many of them are on `node`. */
 struct census {

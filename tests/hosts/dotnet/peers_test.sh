@@ -47,10 +47,10 @@ expect_json '[.[] | select(.workload == "orders").checksum] | length == 5 and un
 jq -c 'select(.contender == "jemalloc") | . as $run | range(3) as $round | $run | .round = "\($round)" |
     (if .workload == "churn" then [[1, 2], [2, 2], [3, 4]][$round] else [8, 1] end) as [$ours, $theirs] |
     (.wall_s = $theirs), (.contender = "harrow-server" | .wall_s = $ours)' runs >invented
-"${compare[@]}" --rounds 0 --results invented --print >out
+"${compare[@]}" --rounds 0 --results invented --tables ratios --print >out
 expect_text 'jemalloc, freed by hand \| time \| 0.75 \|( 8.00 \|){4} 4.98 \|$' out
 jq -c '.round += .contender' invented >unpaired
-"${compare[@]}" --rounds 0 --results unpaired --print >out
+"${compare[@]}" --rounds 0 --results unpaired --tables ratios --print >out
 expect_text 'jemalloc, freed by hand \| time \| ≈1.00 \|' out
 
 jq -c '.checksum = "0"' runs >wrong

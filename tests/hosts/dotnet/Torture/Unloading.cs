@@ -77,7 +77,8 @@ sealed class Assemblies(Store store) : Exercise(store)
             return;
         Check.That(guest.Type.IsAlive, "an instance keeps its assembly loaded");
         object speaker = guest.Instance is System.Collections.IList list ? list[0] : guest.Instance;
-        Check.That(speaker.ToString() == $"{guest.Id} {guest.Id} {guest.Id}", "a collectible type keeps its statics");
+        string said = speaker.ToString();
+        Check.That(said == $"{guest.Id} {guest.Id} {guest.Id}", $"a collectible type keeps its statics: '{said}' for {guest.Id}");
     }
 
     public override void Finish() => Array.ForEach(guests, Verify);
