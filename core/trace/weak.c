@@ -2,6 +2,7 @@
 #include "core/trace/weak.h"
 
 #include "core/trace/ephemerons.h"
+#include "core/trace/findable.h"
 #include "core/trace/roots.h"
 #include "core/trace/weak_slots.h"
 
@@ -120,35 +121,19 @@ static void revive_ready(struct tracer *tracer, void *unused) {
     handles_visit_claimed(tracer->trace, REGISTRATIONS, revive_if_ready, tracer);
 }
 
-static void note_if_dead(struct handle *handle, enum handle_kind kind, void *context) {
-    (void)kind;
-    struct trace *trace = context;
-    if (!trace_value_lives(trace, load_relaxed(&handle->object)))
-        trace->deadline_ns = 0;
-}
-
-/* Between two attempts, such a handle or a weak slot would lead the program to an object whose parts have
- * been finalized. */
-static void drop_deadline_if_the_dead_can_be_found(struct trace *trace) {
-    unsigned kinds = HANDLES_OF(HANDLE_LONG_WEAK) | HANDLES_OF(HANDLE_DEPENDENT) |
-                     HANDLES_OF(HANDLE_WEAK_INTERIOR) | HANDLES_OF(HANDLE_CONDITIONAL);
-    if (weak_slots_are_noted(trace))
-        trace->deadline_ns = 0;
-    if (trace->deadline_ns)
-        handles_visit(trace->scope.handles, (struct handle_filter){kinds, trace->handle_sets}, WHOLE_TABLE,
-                      note_if_dead, trace);
-}
-
 static enum weak_outcome settle_registrations(struct trace *trace) {
     if (!handles_were_created(trace->scope.handles, REGISTRATIONS))
         return WEAK_SETTLED;
+    /* Between two attempts, the program must find nothing that has been finalized, in whole or in part. */
+    if (trace->deadline_ns && finalizable_dead_can_be_found(trace))
+        trace->deadline_ns = 0;
     if (trace->deadline_ns && !dispose_of_dead_in_time(trace))
         return WEAK_PARTLY_SETTLED;
     if (!queue_dead(trace))
         return WEAK_SETTLED;
-    drop_deadline_if_the_dead_can_be_found(trace);
     if (trace->deadline_ns)
-        trace->deadline_ns = larger(trace->deadline_ns, now_ns() + trace->grace_ns);
+        trace->deadline_ns =
+            dead_can_be_found(trace) ? 0 : larger(trace->deadline_ns, now_ns() + trace->grace_ns);
     return trace_run(trace, revive_ready, NULL) && ephemerons_trace(trace) ? WEAK_SETTLED
                                                                            : WEAK_PARTLY_SETTLED;
 }

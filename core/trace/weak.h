@@ -5,8 +5,9 @@
  * each point where it can happen. Before the short weak handles are cleared, nothing has changed. They are
  * cleared all at once, so the program never sees some of them gone and others not. After that, the dead are
  * in the state of any object that waits for a finalizer: only a finalizer or a long weak handle leads to
- * them, and the cycle follows what the program then does with them as it follows any other reference. Once
- * finalizers are queued, it gives up only if no such handle refers to a dead object. */
+ * them, and the cycle follows what the program then does with them as it follows any other reference. It
+ * gives up only if no such handle leads to a finalizable object, since the host may have finalized that in
+ * the pause; and once finalizers are queued, only if none refers to a dead object at all. */
 #ifndef CORE_TRACE_WEAK_H
 #define CORE_TRACE_WEAK_H
 

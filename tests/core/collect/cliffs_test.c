@@ -309,6 +309,36 @@ static void a_final_pause_that_gives_up_leaves_no_way_to_the_dead(void **state) 
     assert_null(harrow_handle_get(handle));
 }
 
+/* Dropping the suppressed registrations takes far longer than the goal allows. So would the tally, and the
+ * pause would not get that far. */
+static void a_final_pause_that_gives_up_leaves_no_way_to_a_dropped_finalizer(void **state) {
+    enum { SUPPRESSED_COUNT = 500000 };
+    struct fixture *f = fixture_start(state, "Gen0Size=64MB Gen1Size=64MB Gen2Size=1GB PauseGoal=1ms");
+    marker_take_over(f);
+    harrow_type_spec spec = {.size = sizeof spec,
+                             .bytes = sizeof(struct node),
+                             .reference_offsets = &(size_t){offsetof(struct node, left)},
+                             .reference_count = 1,
+                             .finalizer = do_nothing};
+    const harrow_type *resource_type = harrow_define_type(f->heap, &spec, NULL);
+    f->roots[0] = new_references(f, SUPPRESSED_COUNT);
+    struct node *owner = f->roots[1] = new_node(f, 0);
+    for (size_t i = 0; i < SUPPRESSED_COUNT; i++) {
+        struct node *resource = harrow_new(f->thread, resource_type);
+        harrow_suppress_finalizer(f->thread, resource);
+        harrow_store(f->thread, (struct node **)harrow_elements(f->roots[0]) + i, resource);
+        harrow_store(f->thread, &owner->left, resource);
+    }
+    harrow_handle *short_weak = new_handle(f, HARROW_HANDLE_SHORT_WEAK, owner);
+    harrow_handle *long_weak = new_handle(f, HARROW_HANDLE_LONG_WEAK, owner);
+    make_old(f);
+    f->roots[0] = f->roots[1] = NULL;
+    marker_start(f);
+    while (harrow_handle_get(short_weak))
+        marker_step(f);
+    assert_null(harrow_handle_get(long_weak));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         ON_BOTH_BACKENDS(an_owner_in_a_local_grows_old),
@@ -324,6 +354,7 @@ int main(void) {
         ON_BOTH_BACKENDS(a_cycle_pauses_for_few_of_many_strong_handles),
         ON_BOTH_BACKENDS(a_cycle_pauses_for_few_of_many_finalizable_objects),
         ON_BOTH_BACKENDS(a_final_pause_that_gives_up_leaves_no_way_to_the_dead),
+        ON_BOTH_BACKENDS(a_final_pause_that_gives_up_leaves_no_way_to_a_dropped_finalizer),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
