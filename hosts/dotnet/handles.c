@@ -69,6 +69,8 @@ static struct object *dependent(void *self, struct handle *handle) {
 }
 
 static void store(void *self, struct handle *handle, struct object *object) {
+    if (handle_kind_of(handle) == HANDLE_LONG_WEAK)
+        thread_statics_note_long_weak_store(object);
     handle_store(handle, &handle->object, object);
 }
 

@@ -64,6 +64,10 @@ void fill_statistics_methods(struct heap_methods *methods);
 /* settings.c */
 void settings_gather(struct settings *settings);
 
+/* thread_statics.c */
+void thread_statics_note_long_weak_store(const struct object *value);
+void thread_statics_visit_owners(struct root_visitor *visitor);
+
 /* debugger.c */
 void debugger_block_fill(struct debugger_block *block);
 

@@ -74,6 +74,8 @@ static void visit_roots(void *self, struct root_visitor *visitor, unsigned share
         visitor};
     store_relaxed(&root_share_count, share_count);
     RUNTIME(scan_roots, visit_root, (int)visitor->generation, GEN2, &scan.context);
+    if (share == 0)
+        thread_statics_visit_owners(visitor);
 }
 
 /* The runtime asks this of every thread in every share, and walks the stacks that are answered true. */
