@@ -10,6 +10,7 @@ var duration = TimeSpan.FromSeconds(int.Parse(args[0]));
 var seeds = new Random(int.Parse(args[1]));
 bool mustStop = false;
 long rounds = 0;
+var finished = new Barrier(ThreadCount);
 
 object[][] survivors = Fragment();
 GCSettings.LatencyMode = GCLatencyMode.SustainedLowLatency;
@@ -51,6 +52,9 @@ void Work(object seed)
     }
     Array.ForEach(exercises, exercise => exercise.Finish());
     store.Verify();
+    // On any collector, a thread that ends after using an unloaded assembly's thread statics can make the runtime
+    // drop those of another thread, in an assembly loaded since.
+    finished.SignalAndWait();
 }
 
 // Leaves gen2 sparse, for the first cycles to empty in steps while the threads run.
