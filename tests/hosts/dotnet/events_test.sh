@@ -17,7 +17,7 @@ expect_events() {
         "$(dotnet "$program" read "$scratch/trace" | jq --slurp . "$scratch/counts" -)"
 }
 
-# The storm follows a longer calm, so an average over the process's life would stay under a half.
+# The storm follows a calm, so an average over the process's life would stay under 70.
 expect_storm() {
     tool counters collect --counters 'EventCounters\System.Runtime[time-in-gc]' --format json --output "$scratch/counters.json" \
         -- "${run[@]}" "$program" storm >"$scratch/out" || fail "dotnet-counters: $(<"$scratch/out")"

@@ -52,7 +52,8 @@ static class Program
     {
         Thread.Sleep(TimeSpan.FromSeconds(2.5));
         Sink = Planted.Chain(5_000_000); // so that a pause is far longer than a wait for a processor
-        for (var clock = Stopwatch.StartNew(); clock.Elapsed.TotalSeconds < 2.2;)
+        // A managed thread reads the counters, and would starve with no gap between the pauses.
+        for (var clock = Stopwatch.StartNew(); clock.Elapsed.TotalSeconds < 5; Thread.Sleep(1))
             GC.Collect();
     }
 
