@@ -124,7 +124,7 @@ static void revive_ready(struct tracer *tracer, void *unused) {
 static enum weak_outcome settle_registrations(struct trace *trace) {
     if (!handles_were_created(trace->scope.handles, REGISTRATIONS))
         return WEAK_SETTLED;
-    /* Between two attempts, the program must find nothing that has been finalized, in whole or in part. */
+    /* The host may finalize some of them here, and between two attempts the program must find none such. */
     if (trace->deadline_ns && finalizable_dead_can_be_found(trace))
         trace->deadline_ns = 0;
     if (trace->deadline_ns && !dispose_of_dead_in_time(trace))

@@ -3,29 +3,33 @@ using System.Runtime.Loader;
 /// <summary>Runs in a collectible copy of this assembly.</summary>
 static class Guest
 {
-    [ThreadStatic] static string ofThread;
+    // The runtime stores references and numbers in arrays of different kinds.
+    [ThreadStatic] static object reference;
+    [ThreadStatic] static int number;
 
-    public static string Exchange(string text) => Interlocked.Exchange(ref ofThread, text);
+    public static int ExchangeReference(int value) => (int)(Interlocked.Exchange(ref reference, value) ?? 0);
+
+    public static int ExchangeNumber(int value) => Interlocked.Exchange(ref number, value);
 }
 
 namespace Semantics
 {
     static class Unloading
     {
-        static Func<string, string> exchange;
+        static Func<int, int> exchange;
 
         [MethodImpl(MethodImplOptions.NoInlining)]
-        static WeakReference LoadGuest()
+        static WeakReference LoadGuest(string method)
         {
             var context = new AssemblyLoadContext(null, isCollectible: true);
             Type type = context.LoadFromAssemblyPath(typeof(Guest).Assembly.Location).GetType(nameof(Guest));
-            exchange = type.GetMethod(nameof(Guest.Exchange)).CreateDelegate<Func<string, string>>();
+            exchange = type.GetMethod(method).CreateDelegate<Func<int, int>>();
             context.Unload();
             return new WeakReference(type);
         }
 
         [MethodImpl(MethodImplOptions.NoInlining)]
-        static string Exchange(string text) => exchange(text);
+        static int Exchange(int value) => exchange(value);
 
         /// <summary>The stock collector may choose a blocking collection.</summary>
         static void CollectInBackgroundAndFinalize()
@@ -39,13 +43,12 @@ namespace Semantics
         }
 
         // The assembly is old when it dies, and the storage of its thread statics is young.
-        [Alone]
-        public static void ATypeDoesNotInheritTheThreadStaticsOfAnUnloadedOne()
+        static void ExpectFreshThreadStatics(string method)
         {
-            WeakReference first = LoadGuest();
+            WeakReference first = LoadGuest(method);
             for (int i = 0; i < 3; i++)
                 CollectAndFinalize();
-            Exchange("first");
+            Exchange(1);
             exchange = null;
             for (int collections = 0; first.IsAlive; collections++)
             {
@@ -53,10 +56,16 @@ namespace Semantics
                 CollectInBackgroundAndFinalize();
             }
 
-            LoadGuest();
-            Equal(null, Exchange("second"));
+            LoadGuest(method);
+            Equal(0, Exchange(2));
             CollectAndFinalize();
-            Equal("second", Exchange(null));
+            Equal(2, Exchange(0));
         }
+
+        [Alone]
+        public static void AThreadInheritsNoReferenceFromAnUnloadedType() => ExpectFreshThreadStatics(nameof(Guest.ExchangeReference));
+
+        [Alone]
+        public static void AThreadInheritsNoNumberFromAnUnloadedType() => ExpectFreshThreadStatics(nameof(Guest.ExchangeNumber));
     }
 }
