@@ -130,10 +130,11 @@ static class Statistics
     public static void InfoCountsPinsAndTellsOfCompaction()
     {
         var handles = Array.ConvertAll(Blocks(100 * KB), block => GCHandle.Alloc(block, GCHandleType.Pinned));
+        int leastPins = OnHarrow || !InServerMode ? 100 : 1; // the stock server mode's threads add to one count with no lock
         GC.Collect(0);
-        Between(100, 110, GC.GetGCMemoryInfo().PinnedObjectsCount);
+        Between(leastPins, 110, GC.GetGCMemoryInfo().PinnedObjectsCount);
         Compact();
-        Between(100, 110, GC.GetGCMemoryInfo().PinnedObjectsCount);
+        Between(leastPins, 110, GC.GetGCMemoryInfo().PinnedObjectsCount);
         Array.ForEach(handles, handle => handle.Free());
         Compact();
         Between(0, 10, GC.GetGCMemoryInfo().PinnedObjectsCount);
