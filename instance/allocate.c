@@ -70,14 +70,13 @@ static struct object *allocate_in_span(const struct allocation *allocation) {
                             instance->zeroed_ahead_bytes);
 }
 
-/* With no region left to take, another nursery may still have a spare one, or gaps. */
+/* With no region left to take, another nursery may still have a spare one, or gaps. A collection would close
+ * those gaps, and only the next last resort would open them again. */
 static bool take_span_from_any(struct space *space, const struct allocation *allocation, unsigned first) {
     for_each_nearest(index, &space->nursery_places, first) {
         if (context_take_span(space, allocation->context, &space->nurseries[index], allocation->bytes,
                               span_bytes(allocation)))
             return true;
-        if (allocation->remedy == COLLECT_YOUNG)
-            break;
     }
     return false;
 }

@@ -281,6 +281,28 @@ static void the_heaps_in_use_follow_the_threads(void **state) {
     assert_int_equal(fixture_stats(f).active_heaps, 1);
 }
 
+/* Else a full heap would need a last resort for each span that a thread takes. */
+static void other_nurseries_gaps_are_used_before_a_collection_for_memory(void **state) {
+    struct fixture *f = fixture_start(state, "HeapHardLimit=64MB Gen0Size=32MB DynamicAdaptationMode=0");
+    struct space *space = f->heap->instance.space;
+    f->roots[0] = new_bytes(f, MEGABYTES(48));
+    collect(f, 2, HARROW_COLLECT_FORCED);
+    for_each_nursery(nursery, space) {
+        struct allocation_context context = {0};
+        assert_true(context_take_span(space, &context, nursery, NODE_BYTES, NODE_BYTES));
+        context_retire(space, &context);
+    }
+
+    size_t least_used_bytes = 0;
+    for (uint64_t count = fixture_stats(f).collections[0]; fixture_stats(f).collections[0] == count;
+         new_bytes(f, KILOBYTES(1))) {
+        least_used_bytes = SIZE_MAX;
+        for_each_nursery(nursery, space) least_used_bytes =
+            smaller(least_used_bytes, load_relaxed(&nursery->allocated_bytes));
+    }
+    assert_in_range(least_used_bytes, REGION_BYTES / 2, SIZE_MAX);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         ON_WORKSTATION(large_arrays_that_are_barely_written_take_little_memory),
@@ -294,6 +316,7 @@ int main(void) {
         ON_BOTH_BACKENDS(a_thread_does_not_outrun_the_finalizers),
         ON_WORKSTATION(a_blocked_finalizer_brings_out_of_memory_and_no_deadlock),
         ON_SERVER(the_heaps_in_use_follow_the_threads),
+        ON_SERVER(other_nurseries_gaps_are_used_before_a_collection_for_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
