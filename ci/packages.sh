@@ -41,11 +41,14 @@ is_installed() {
 }
 
 # Installs those of its arguments that are missing; with none missing it needs neither root nor the network.
-install_packages() {
+install_packages() (
     if ! command -v dpkg-query >/dev/null; then
         echo "This is not Debian, so nothing is installed. The equivalents of these are needed: $*" >&2
         return
     fi
+    # Suites run side by side, and apt refuses to.
+    exec {lock}</var/lib/dpkg
+    flock "$lock"
     local package missing=()
     for package in "$@"; do
         is_installed "$package" || missing+=("$package")
@@ -55,8 +58,8 @@ install_packages() {
     echo "Installing ${missing[*]}" >&2
     as_root apt-get update -qq >&2
     # Recommendations would bring hwloc's plug-ins, which add milliseconds to the start of every heap.
-    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >&2
-}
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >&2 {lock}<&-
+)
 
 has_dotnet_10() {
     [[ -x $1/dotnet && $("$1/dotnet" --list-sdks) =~ (^|$'\n')10\. && $("$1/dotnet" --list-runtimes) == *"AspNetCore.App 10."* ]]

@@ -51,6 +51,10 @@ function(harrow_add_test file)
     elseif(name MATCHES "^packaging/")
         set_tests_properties(${name} PROPERTIES TIMEOUT ${slow_test_timeout_s} LABELS packaging)
     endif()
+    # The longest start first, so that none is left to run alone at the end.
+    if(name MATCHES "(_slow|/compiler|/events|/interleavings|/stress|/verified_checksums|/versions)_test$")
+        set_tests_properties(${name} PROPERTIES COST 1)
+    endif()
 endfunction()
 
 file(GLOB_RECURSE test_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/tests
@@ -59,7 +63,7 @@ file(GLOB_RECURSE test_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/te
 # A sanitized library is not for installing or for .NET: only programs built the same way can load it.
 # A sanitized harrowd has no jemalloc, whose metrics promtool is to check too.
 if(HARROW_SANITIZE)
-    list(FILTER test_files EXCLUDE REGEX "^browser/|^packaging/|^release/library|promtool|^hosts/dotnet/.*\\.sh$")
+    list(FILTER test_files EXCLUDE REGEX "^browser/|^ci/|^packaging/|^release/library|promtool|^hosts/dotnet/.*\\.sh$")
 endif()
 # Long runs over big heaps take minutes under a sanitizer, and reach no code that the short ones miss.
 if(HARROW_SANITIZE)
@@ -67,8 +71,8 @@ if(HARROW_SANITIZE)
 endif()
 # ThreadSanitizer makes everything 30 times as slow, so it is kept for the tests in which threads meet.
 if(HARROW_SANITIZE MATCHES thread)
-    list(FILTER test_files EXCLUDE REGEX "^(config|examples|core/(heap|observe|policy))/|generations|interleavings")
-    list(FILTER test_files EXCLUDE REGEX "^bench/(budgets|many_threads|scale|synthetic)|^cli/(bench|compare|curves|exit|findings|sweep|tune)")
+    list(FILTER test_files EXCLUDE REGEX "^(config|examples|core/(heap|observe|policy))/|cliffs|generations|interleavings")
+    list(FILTER test_files EXCLUDE REGEX "^bench/(budgets|many_threads|scale|synthetic)|^cli/(bench|compare|curves|exit|findings|report|sweep|tune)")
 endif()
 # The tests in tests/guest need the machine that ci/guest.sh boots, so ctest does not know them.
 add_custom_target(guest_tests)

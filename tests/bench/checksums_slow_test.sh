@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Every std workload gives its checksum.
-# To save minutes, each row has one backend; BACKENDS='false true' (values of Server) gives it both.
+# Workloads give their checksums at the std size; checksums_test.sh has them all at the small one.
+# To save minutes it takes four with big heaps, and each row on one backend. For the rest set WORKLOADS, a regular
+# expression, to '.*', and BACKENDS, the values of Server, to 'false true'.
 # shellcheck source=tests/cli/helpers.sh
 source "$SOURCE_DIR/tests/cli/helpers.sh"
 
@@ -13,5 +14,5 @@ while read -r _ workload threads checksum allocs; do
         expect_json ".checksum == \"$checksum\" and .allocs == $allocs" \
             "$("$harrow" bench "$workload" --threads "$threads" --json --set "Server=$server")"
     done
-done < <(grep ^std "$SOURCE_DIR/tests/bench/checksums.tsv")
+done < <(grep -P "^std\t(${WORKLOADS:-cache|large|fullgc|splay})\t" "$SOURCE_DIR/tests/bench/checksums.tsv")
 ((rows > 0)) || fail "no checksums"

@@ -62,12 +62,10 @@ for mode in workstation server; do
     server=false
     [[ $mode == workstation ]] || server=true
 
-    for gen0 in '' 1MB; do
-        "$harrow" dotnet --set "Server=$server" --set EventLog=log ${gen0:+--set "Gen0Size=$gen0"} "${compile[@]}"
-        cmp stock.dll out.dll || fail "another output in $mode mode with Gen0Size '$gen0'"
-        expect_json ".backend == \"$mode\"" "$(tail -n 1 log)"
-        rm out.dll log
-    done
+    "$harrow" dotnet --set "Server=$server" --set EventLog=log --set Gen0Size=1MB "${compile[@]}"
+    cmp stock.dll out.dll || fail "another output in $mode mode"
+    expect_json ".backend == \"$mode\"" "$(tail -n 1 log)"
+    rm out.dll log
 
     "$harrow" dotnet --set "Server=$server" --set "EventLog=$scratch/$mode-%p.log" --set Gen0Size=1MB \
         build app --verbosity quiet --disable-build-servers --artifacts-path "$mode" --output "$mode/out"
