@@ -70,13 +70,18 @@ static struct object *allocate_in_span(const struct allocation *allocation) {
                             instance->zeroed_ahead_bytes);
 }
 
-/* With no region left to take, another nursery may still have a spare one, or gaps. A collection would close
- * those gaps, and only the next last resort would open them again. */
+/* With no region left to take, another nursery may still have a spare one, or gaps. A young collection comes
+ * first, since what is borrowed spends no budget of the borrower's. But not straight after a last resort: it
+ * would close the gaps that this opened, and only another would open them again. */
 static bool take_span_from_any(struct space *space, const struct allocation *allocation, unsigned first) {
+    bool may_borrow = allocation->remedy > COLLECT_YOUNG ||
+                      allocation->epoch == load_relaxed(&allocation->instance->last_resort_epoch);
     for_each_nearest(index, &space->nursery_places, first) {
         if (context_take_span(space, allocation->context, &space->nurseries[index], allocation->bytes,
                               span_bytes(allocation)))
             return true;
+        if (!may_borrow)
+            break;
     }
     return false;
 }
@@ -202,6 +207,9 @@ static void collect_for_memory(struct allocation *allocation) {
     const struct finalization *finalization = collector_finalization(allocation->instance->collector);
     uint64_t finished_count = finalization_finished_count(finalization);
     enum outcome outcome = instance_collect_locked(allocation->instance, request);
+    if (remedy >= COMPACT_EVERYTHING)
+        store_relaxed(&allocation->instance->last_resort_epoch,
+                      collector_epoch(allocation->instance->collector));
     allocation->has_left_finalizers = finalization->queued_count != finished_count;
     allocation->is_hopeless = remedy >= COMPACT_EVERYTHING &&
                               (outcome == OUTCOME_NO_ROOM || remedy >= COMPACT_EVERYTHING + MAX_LAST_RESORTS);

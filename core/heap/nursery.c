@@ -175,7 +175,6 @@ bool context_take_span(struct space *space, struct allocation_context *context, 
                        size_t bytes, size_t span_bytes) {
     bool has_grown_freely = usual_span_bytes(context, nursery) == (size_t)MIN_SPAN_BYTES
                                                                       << context->span_doublings;
-    context->span_doublings += has_grown_freely;
     span_bytes = larger(span_bytes, bytes + 2 * (size_t)WORD_BYTES);
     lock_acquire(&nursery->lock);
     hand_back_span(space, context, nursery);
@@ -190,6 +189,7 @@ bool context_take_span(struct space *space, struct allocation_context *context, 
     add_relaxed(&nursery->allocated_bytes, to - from - space->map.header_bytes);
     lock_release(&nursery->lock);
 
+    context->span_doublings += has_grown_freely;
     context->span_end = to;
     context->next = context->limit = from + space->map.header_bytes;
     bitmap_set_shared(space->map.starts, object_at(context->next));

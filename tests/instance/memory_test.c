@@ -282,11 +282,11 @@ static void the_heaps_in_use_follow_the_threads(void **state) {
 }
 
 /* Else a full heap would need a last resort for each span that a thread takes. */
-static void other_nurseries_gaps_are_used_before_a_collection_for_memory(void **state) {
+static void every_nurserys_gaps_are_used_after_a_last_resort(void **state) {
     struct fixture *f = fixture_start(state, "HeapHardLimit=64MB Gen0Size=32MB DynamicAdaptationMode=0");
     struct space *space = f->heap->instance.space;
     f->roots[0] = new_bytes(f, MEGABYTES(48));
-    collect(f, 2, HARROW_COLLECT_FORCED);
+    assert_null(harrow_new_array(f->thread, harrow_byte_array_type(f->heap), MEGABYTES(48)));
     for_each_nursery(nursery, space) {
         struct allocation_context context = {0};
         assert_true(context_take_span(space, &context, nursery, NODE_BYTES, NODE_BYTES));
@@ -316,7 +316,7 @@ int main(void) {
         ON_BOTH_BACKENDS(a_thread_does_not_outrun_the_finalizers),
         ON_WORKSTATION(a_blocked_finalizer_brings_out_of_memory_and_no_deadlock),
         ON_SERVER(the_heaps_in_use_follow_the_threads),
-        ON_SERVER(other_nurseries_gaps_are_used_before_a_collection_for_memory),
+        ON_SERVER(every_nurserys_gaps_are_used_after_a_last_resort),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
