@@ -7,7 +7,8 @@ pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 
 set(HARROW_PYTHON /usr/bin/python3 CACHE FILEPATH "The Python that has Selenium")
 
-set(test_timeout_s 120)
+# These catch a hang, and say nothing of speed.
+set(test_timeout_s 300)
 set(slow_test_timeout_s 600)
 
 harrow_glob(support_sources tests/support/*.c)

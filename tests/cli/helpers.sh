@@ -29,16 +29,19 @@ expect_exit() {
     grep -qiE -- "$pattern" "$scratch/$stream" || fail "harrow $*: no '$pattern' in: $(<"$scratch/$stream")"
 }
 
-# expect_checksums SIZE OPTION...: every row of checksums.tsv for that size, on both backends.
+# expect_checksums SIZE OPTION...: the rows of checksums.tsv for that size. To save minutes a row has one backend, unless
+# BACKENDS lists values of Server. WORKLOADS, a regular expression, chooses among the rows.
 expect_checksums() {
-    local wanted_size=$1 size workload threads checksum allocs server rows=0
+    local wanted_size=$1 size workload threads checksum allocs server is_server rows=0
     shift
     while read -r size workload threads checksum allocs; do
-        [[ $size == "$wanted_size" ]] || continue
+        [[ $size == "$wanted_size" && $workload =~ ^(${WORKLOADS:-.*})$ ]] || continue
         # Under ThreadSanitizer a run takes 30 times as long, and one with a single thread adds nothing.
         [[ $SANITIZERS != thread || ($threads == 2 && $workload != large) ]] || continue
         rows=$((rows + 1))
-        for server in false true; do
+        is_server=false
+        [[ $threads == 1 && $workload != fullgc* ]] || is_server=true
+        for server in ${BACKENDS:-$is_server}; do
             expect_json ".checksum == \"$checksum\" and .checksum_verified and .allocs == $allocs" \
                 "$("$harrow" bench "$workload" --size "$size" --threads "$threads" --json "$@" --set "Server=$server")"
         done

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { LIMIT_MEGABYTES = UNDER_SANITIZER ? 128 : 256, MIN_FILL_PERCENT = 85 };
+enum { LIMIT_MEGABYTES = UNDER_SANITIZER ? 96 : 256, MIN_FILL_PERCENT = 85 };
 
 static void check_fill(const struct fixture *f, const char *what, size_t live_bytes, size_t baseline_bytes) {
     size_t limit_bytes = MEGABYTES(LIMIT_MEGABYTES),
