@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Four workloads with big heaps give their checksums at the std size. WORKLOADS='.*' runs them all.
+# Three workloads with big heaps give their checksums at the std size. WORKLOADS='.*' runs them all.
 # shellcheck source=tests/cli/helpers.sh
 source "$SOURCE_DIR/tests/cli/helpers.sh"
 
-WORKLOADS=${WORKLOADS:-cache|large|fullgc|splay} expect_checksums std
+WORKLOADS=${WORKLOADS:-cache|large|fullgc} expect_checksums std

@@ -26,9 +26,12 @@ class TestCase(harrowd.TestCase):
         self.assertEqual(process.stdout.readline(), f"{process.pid}\n")
         return process
 
+    def run_harrow(self, *arguments):
+        return subprocess.run([BUILD / "bin/harrow", *map(str, arguments)], capture_output=True, text=True,
+                              env={**os.environ, **self.variables}, check=False)
+
     def harrow(self, *arguments, status=0):
-        result = subprocess.run([BUILD / "bin/harrow", *map(str, arguments)], capture_output=True, text=True,
-                                env={**os.environ, **self.variables}, check=False)
+        result = self.run_harrow(*arguments)
         self.assertEqual(result.returncode, status, result.stderr)
         return result.stderr if status else result.stdout
 
