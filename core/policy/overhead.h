@@ -12,7 +12,7 @@ struct overhead_sample {
     size_t free_bytes, limit_bytes;
 };
 
-/* A run of collections that each left almost nothing free. Starts zeroed. */
+/* A run of collections that left almost nothing free, and never plenty. Starts zeroed. */
 struct overhead_window {
     unsigned count;
     uint64_t started_ns, held_before_ns;

@@ -145,8 +145,8 @@ static void a_soft_limit_is_aimed_under_and_never_fails(void **state) {
 }
 
 static void thrash_until_refused(void **state) {
-    enum { SLOTS = 40000, ENTRY_BYTES = 1000 };
-    struct fixture *f = fixture_start(state, "HeapHardLimit=32MB");
+    enum { SLOTS = 80000, ENTRY_BYTES = 1000 };
+    struct fixture *f = fixture_start(state, "HeapHardLimit=64MB");
     const harrow_type *type = harrow_byte_array_type(f->heap);
     f->roots[0] = new_references(f, SLOTS);
     size_t count = 0;
@@ -154,8 +154,9 @@ static void thrash_until_refused(void **state) {
     for (void *entry; (entry = harrow_new_array(f->thread, type, ENTRY_BYTES));)
         harrow_store(f->thread, (void **)harrow_elements(f->roots[0]) + count++, entry);
     /* Not sooner: a slow machine would be refused before the heap is full, and then have room. */
-    assert_true(fixture_reconfigure(f, "HeapHardLimit=32MB OverheadLimit=10%", NULL));
-    for (size_t freed = 0; freed < 700; freed++)
+    assert_true(fixture_reconfigure(f, "HeapHardLimit=64MB OverheadLimit=10%", NULL));
+    /* Several regions, so that a compaction always frees one; and well under a tenth of the limit. */
+    for (size_t freed = 0; freed < 2000; freed++)
         harrow_store(f->thread, (void **)harrow_elements(f->roots[0]) + --count, NULL);
     for (void *entry; (entry = harrow_new_array(f->thread, type, ENTRY_BYTES));)
         harrow_store(f->thread, (void **)harrow_elements(f->roots[0]) + random_below(&random, count), entry);
@@ -167,7 +168,7 @@ static void thrash_until_refused(void **state) {
 static void thrashing_is_reported_once_and_can_fail(void **state) {
     struct child_outcome outcome = run_in_child(thrash_until_refused, state);
     assert_int_equal(outcome.status, 0);
-    assert_says(outcome.errors, "bytes are live, and the limit is 33554432 bytes");
+    assert_says(outcome.errors, "bytes are live, and the limit is 67108864 bytes");
     assert_ptr_equal(strchr(outcome.errors, '\n'), strrchr(outcome.errors, '\n'));
 }
 

@@ -71,14 +71,14 @@ static void a_cycle_leaves_headroom_by_the_rate_of_allocation(void **state) {
     assert_in_range((size_t)goal_headroom_bytes(&outcome, 0), (size_t)(1.5 * idle_bytes), outcome.live_bytes);
 }
 
-/* The highest figure over ten seconds of collections, of which every so many leaves plenty free. */
-static unsigned judged_percent(unsigned held_percent, unsigned fruitful_one_in) {
+/* The highest figure over ten seconds of collections, of which every so many leaves more free. */
+static unsigned judged_percent(unsigned held_percent, unsigned fruitful_one_in, size_t fruitful_bytes) {
     enum { APART_NS = 10 * NS_PER_MS };
     struct overhead_window window = {0};
     unsigned highest = 0;
     for (uint64_t i = 1; i <= 1000; i++) {
         struct overhead_sample sample = {i * APART_NS, i * APART_NS / 100 * held_percent,
-                                         i % fruitful_one_in ? MEGABYTES(1) : MEGABYTES(50), MEGABYTES(100)};
+                                         i % fruitful_one_in ? MEGABYTES(1) : fruitful_bytes, MEGABYTES(100)};
         unsigned percent = overhead_percent_after(&window, &sample);
         highest = percent > highest ? percent : highest;
     }
@@ -87,9 +87,11 @@ static unsigned judged_percent(unsigned held_percent, unsigned fruitful_one_in) 
 
 static void only_a_long_run_of_fruitless_collections_counts_as_overhead(void **state) {
     (void)state;
-    assert_int_equal(judged_percent(96, 5000), 96);
-    assert_int_equal(judged_percent(20, 5000), 20);
-    assert_int_equal(judged_percent(96, 50), 0);
+    assert_int_equal(judged_percent(96, 5000, 0), 96);
+    assert_int_equal(judged_percent(20, 5000, 0), 20);
+    assert_int_equal(judged_percent(96, 50, MEGABYTES(50)), 0);
+    assert_int_equal(judged_percent(96, 3, MEGABYTES(13)), 96);
+    assert_int_equal(judged_percent(96, 1, MEGABYTES(13)), 0);
 }
 
 int main(void) {
