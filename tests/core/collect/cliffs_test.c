@@ -286,17 +286,22 @@ static void a_cycle_pauses_for_few_of_many_finalizable_objects(void **state) {
     assert_int_equal(tally.collector->finalization.queued_count, 1);
 }
 
-/* What waits for its finalizer takes far longer to trace than the goal allows. */
-static void a_final_pause_that_gives_up_leaves_no_way_to_the_dead(void **state) {
-    struct fixture *f = start(state, "Gen0Size=64MB Gen1Size=64MB Gen2Size=1GB PauseGoal=1ms");
-    marker_take_over(f);
+/* A finalizable node whose one reference is `left`. */
+static const harrow_type *define_resource_type(struct fixture *f) {
     harrow_type_spec spec = {.size = sizeof spec,
                              .bytes = sizeof(struct node),
                              .reference_offsets = &(size_t){offsetof(struct node, left)},
                              .reference_count = 1,
                              .finalizer = do_nothing};
+    return harrow_define_type(f->heap, &spec, NULL);
+}
+
+/* What waits for its finalizer takes far longer to trace than the goal allows. */
+static void a_final_pause_that_gives_up_leaves_no_way_to_the_dead(void **state) {
+    struct fixture *f = start(state, "Gen0Size=64MB Gen1Size=64MB Gen2Size=1GB PauseGoal=1ms");
+    marker_take_over(f);
     build_list(f, &f->roots[0], 500000);
-    struct node *resource = harrow_new(f->thread, harrow_define_type(f->heap, &spec, NULL));
+    struct node *resource = harrow_new(f->thread, define_resource_type(f));
     resource->left = f->roots[0];
     struct node *owner = new_node(f, 0);
     owner->left = resource;
@@ -315,12 +320,7 @@ static void a_final_pause_that_gives_up_leaves_no_way_to_a_dropped_finalizer(voi
     enum { SUPPRESSED_COUNT = 500000 };
     struct fixture *f = fixture_start(state, "Gen0Size=64MB Gen1Size=64MB Gen2Size=1GB PauseGoal=1ms");
     marker_take_over(f);
-    harrow_type_spec spec = {.size = sizeof spec,
-                             .bytes = sizeof(struct node),
-                             .reference_offsets = &(size_t){offsetof(struct node, left)},
-                             .reference_count = 1,
-                             .finalizer = do_nothing};
-    const harrow_type *resource_type = harrow_define_type(f->heap, &spec, NULL);
+    const harrow_type *resource_type = define_resource_type(f);
     f->roots[0] = new_references(f, SUPPRESSED_COUNT);
     struct node *owner = f->roots[1] = new_node(f, 0);
     for (size_t i = 0; i < SUPPRESSED_COUNT; i++) {
