@@ -1,0 +1,120 @@
+/* The slow paths of allocation, and identity hashes. For running threads. */
+#include "hosts/native/native.h"
+#include "instance/allocate.h"
+
+_Static_assert(offsetof(harrow_thread, state.limit) == offsetof(harrow_thread, context.limit),
+               "the inline allocator must bump the context");
+
+static struct object *take_memory(harrow_thread *thread, size_t bytes, unsigned flags) {
+    struct instance *instance = &thread->heap->instance;
+    uint64_t held_since_ns = load_relaxed(&thread->state.stop_requested) ? now_ns() : 0;
+    harrow_safepoint(thread);
+    struct object *object = instance_allocate(instance, &thread->context, bytes, flags, held_since_ns);
+    if (!object)
+        instance_describe_no_memory(instance, bytes, thread->error.message, sizeof thread->error.message);
+    return object;
+}
+
+static struct object *take_pinned_memory(harrow_thread *thread, size_t bytes, unsigned flags) {
+    struct space *space = space_of(thread->heap);
+    struct object *object =
+        load_relaxed(&thread->state.stop_requested) ? NULL : pinned_block_take(space, &thread->pinned, bytes);
+    if (object)
+        return object;
+    size_t block_bytes = pinned_block_next_bytes(&thread->pinned, bytes);
+    pinned_block_retire(space, &thread->pinned);
+    if ((object = take_memory(thread, block_bytes, flags)))
+        thread->pinned =
+            (struct pinned_block){address_of(object) + bytes, address_of(object) + block_bytes, block_bytes};
+    return object;
+}
+
+/* The type goes last, since the background marker takes it to mean that the object is ready. */
+static struct object *allocate_typed(harrow_thread *thread, const harrow_type *type, size_t length,
+                                     unsigned flags) {
+    size_t bytes = type->layout.base_bytes + length * type->inline_layout.element_bytes;
+    bool shares_block = (flags & (ALLOCATE_PINNED | ALLOCATE_FINALIZABLE)) == ALLOCATE_PINNED &&
+                        !thread->heap->instance.fixed.stress_allocations;
+    struct object *object = shares_block ? take_pinned_memory(thread, round_up(bytes, WORD_BYTES), flags)
+                                         : take_memory(thread, bytes, flags);
+    if (!object)
+        return NULL;
+    if (length)
+        store_relaxed(&object->length, (uint32_t)length);
+    store_release(&object->type, &type->layout);
+    release_fence();
+    return object;
+}
+
+/* The edge to a type's owner is stored by no barrier. The owner is held until there is an object to hold it.
+ */
+static NEVER_INLINE struct object *allocate_owned(harrow_thread *thread, const harrow_type *type,
+                                                  size_t length, unsigned flags) {
+    void *owner = harrow_type_owner(type);
+    harrow_frame frame;
+    harrow_push_frame(thread, &frame, (void *)&owner, 1);
+    struct object *object = allocate_typed(thread, type, length, flags);
+    harrow_pop_frame(thread, &frame);
+    if (object)
+        harrow_store_slow(thread, object, owner);
+    return object;
+}
+
+static void *allocate(harrow_thread *thread, const harrow_type *type, size_t length, unsigned flags) {
+    struct object *object =
+        (type->owner ? allocate_owned : allocate_typed)(thread, type, length, type->allocation_flags | flags);
+    if (object && type->custom.is_ambiguous &&
+        !instance_create_handle(&thread->heap->instance, HANDLE_AMBIGUOUS, object))
+        return null_with(&thread->error, "out of memory for listing an object of the conservative type %s",
+                         type->name);
+    return object;
+}
+
+static void *allocate_struct(harrow_thread *thread, const harrow_type *type, unsigned flags) {
+    if (type->layout.flags & TYPE_IS_ARRAY)
+        return null_with(&thread->error, "%s is an array type, so it needs a length", type->name);
+    return allocate(thread, type, 0, flags);
+}
+
+static void *allocate_array(harrow_thread *thread, const harrow_type *type, size_t length, unsigned flags) {
+    if (!(type->layout.flags & TYPE_IS_ARRAY))
+        return null_with(&thread->error, "%s is not an array type", type->name);
+    if (length > UINT32_MAX)
+        return null_with(&thread->error, "an array of %s cannot have %zu elements: the most is %u",
+                         type->name, length, UINT32_MAX);
+    return allocate(thread, type, length, flags);
+}
+
+void *harrow_new_slow(harrow_thread *thread, const harrow_type *type) {
+    return allocate_struct(thread, type, 0);
+}
+
+void *harrow_new_array_slow(harrow_thread *thread, const harrow_type *type, size_t length) {
+    return allocate_array(thread, type, length, 0);
+}
+
+void *harrow_new_pinned(harrow_thread *thread, const harrow_type *type) {
+    return allocate_struct(thread, type, ALLOCATE_PINNED);
+}
+
+void *harrow_new_pinned_array(harrow_thread *thread, const harrow_type *type, size_t length) {
+    return allocate_array(thread, type, length, ALLOCATE_PINNED);
+}
+
+/* In the lower half of the header word. It comes from a linear congruential generator's high bits. */
+uint32_t harrow_identity_hash(harrow_thread *thread, void *object) {
+    if (!space_of(thread->heap)->map.header_bytes)
+        report_fatal("harrow_identity_hash needs a header, and this heap's format has none");
+    uint32_t *stored = object_header_bits(object) - 1, hash = load_relaxed(stored);
+    while (!hash) {
+        thread->hash_state = thread->hash_state * 6364136223846793005u + 1442695040888963407u;
+        uint32_t fresh = (uint32_t)(thread->hash_state >> 32);
+        if (compare_exchange(stored, &hash, fresh))
+            hash = fresh;
+    }
+    return hash;
+}
+
+const char *harrow_last_error(const harrow_thread *thread) {
+    return thread->error.message;
+}
