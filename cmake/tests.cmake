@@ -64,7 +64,7 @@ file(GLOB_RECURSE test_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/te
 # A sanitized library is not for installing or for .NET: only programs built the same way can load it.
 # A sanitized harrowd has no jemalloc, whose metrics promtool is to check too.
 if(HARROW_SANITIZE)
-    list(FILTER test_files EXCLUDE REGEX "^browser/|^ci/|^packaging/|^release/library|promtool|^hosts/dotnet/.*\\.sh$")
+    list(FILTER test_files EXCLUDE REGEX "^browser/|^ci/|^packaging/|promtool|^hosts/dotnet/.*\\.sh$")
 endif()
 # Long runs over big heaps take minutes under a sanitizer, and reach no code that the short ones miss.
 if(HARROW_SANITIZE)
