@@ -15,23 +15,24 @@ enum { MAX_DEFERRALS = 4, MAX_LAST_RESORTS = 16 };
 /* Finalizers can bring objects back for ever. */
 enum { MAX_FINALIZER_WAITS = 4 };
 
-enum obstacle { NO_OBSTACLE, GEN0_BUDGET, GEN2_BUDGET, NO_MEMORY, TOO_MUCH_OVERHEAD };
+enum obstacle { NO_OBSTACLE, GEN0_BUDGET, GEN2_BUDGET, OVERDRAFT, NO_MEMORY, TOO_MUCH_OVERHEAD };
 
 enum remedy { COLLECT_YOUNG, COLLECT_EVERYTHING, COMPACT_EVERYTHING };
 
 struct allocation {
     struct instance *instance;
     struct allocation_context *context;
-    size_t bytes;
-    unsigned flags;
+    struct need need;
+    unsigned flags;               /* for an object */
+    enum handle_kind handle_kind; /* for a handle, which is all that is needed outside the heap */
     struct object *object;
-    struct handle *registration;
+    struct handle *handle;
 
     enum obstacle obstacle;
     uint64_t epoch;                      /* before the attempt that met it */
     uint64_t held_since_ns, released_ns; /* the first is 0 until something holds the thread */
 
-    bool ignores_gen0_budget, ignores_gen2_budget;
+    bool ignores_gen0_budget, ignores_gen2_budget, ignores_overdraft;
     unsigned remedy, deferrals, finalizer_waits;
     uint64_t cycle_id;        /* that it has hastened */
     bool has_left_finalizers; /* its last collection for memory did */
@@ -42,10 +43,6 @@ struct allocation {
 static _Thread_local bool is_refused_for_overhead;
 
 /* ---- One attempt ---- */
-
-static unsigned home_nursery(const struct instance *instance) {
-    return backend_home_place(collector_backend(instance->collector)) % instance->space->nursery_places.count;
-}
 
 /* A thread whose own nursery is spent goes on with the budget of the nearest that is not. */
 static struct nursery *nursery_with_budget(struct space *space, unsigned home) {
@@ -58,26 +55,31 @@ static struct nursery *nursery_with_budget(struct space *space, unsigned home) {
 
 static size_t span_bytes(const struct allocation *allocation) {
     const struct instance *instance = allocation->instance;
-    size_t bytes = context_span_bytes(allocation->context, &instance->space->nurseries[0], allocation->bytes);
-    return larger(smaller(bytes, collector_span_limit_bytes(instance->collector)), allocation->bytes);
+    size_t bytes =
+        context_span_bytes(allocation->context, &instance->space->nurseries[0], allocation->need.bytes);
+    size_t limit_bytes = load_relaxed(&instance->no_gc.is_active)
+                             ? NO_GC_SPAN_BYTES
+                             : collector_span_limit_bytes(instance->collector);
+    return larger(smaller(bytes, limit_bytes), allocation->need.bytes);
 }
 
 static struct object *allocate_in_span(const struct allocation *allocation) {
     const struct instance *instance = allocation->instance;
     if (allocation->flags & ALLOCATE_ZEROING_OPTIONAL)
-        return context_allocate_unzeroed(instance->space, allocation->context, allocation->bytes);
-    return context_allocate(instance->space, allocation->context, allocation->bytes,
+        return context_allocate_unzeroed(instance->space, allocation->context, allocation->need.bytes);
+    return context_allocate(instance->space, allocation->context, allocation->need.bytes,
                             instance->zeroed_ahead_bytes);
 }
 
 /* With no region left to take, another nursery may still have a spare one, or gaps. A young collection comes
  * first, since what is borrowed spends no budget of the borrower's. But not straight after a last resort: it
- * would close the gaps that this opened, and only another would open them again. */
+ * would close the gaps that this opened, and only another would open them again. Nor in a no-GC region. */
 static bool take_span_from_any(struct space *space, const struct allocation *allocation, unsigned first) {
     bool may_borrow = allocation->remedy > COLLECT_YOUNG ||
+                      load_relaxed(&allocation->instance->no_gc.is_active) ||
                       allocation->epoch == load_relaxed(&allocation->instance->last_resort_epoch);
     for_each_nearest(index, &space->nursery_places, first) {
-        if (context_take_span(space, allocation->context, &space->nurseries[index], allocation->bytes,
+        if (context_take_span(space, allocation->context, &space->nurseries[index], allocation->need.bytes,
                               span_bytes(allocation)))
             return true;
         if (!may_borrow)
@@ -88,9 +90,9 @@ static bool take_span_from_any(struct space *space, const struct allocation *all
 
 static enum obstacle try_small(struct allocation *allocation) {
     struct instance *instance = allocation->instance;
-    const struct nursery *nursery = nursery_with_budget(instance->space, home_nursery(instance));
+    const struct nursery *nursery = nursery_with_budget(instance->space, instance_home_nursery(instance));
     if (!nursery && allocation->ignores_gen0_budget)
-        nursery = &instance->space->nurseries[home_nursery(instance)];
+        nursery = &instance->space->nurseries[instance_home_nursery(instance)];
     if (!nursery)
         return GEN0_BUDGET;
     if (!take_span_from_any(instance->space, allocation, nursery->index))
@@ -112,14 +114,14 @@ static void zero_block(void *argument) {
 static struct object *allocate_large(const struct allocation *allocation, const struct nursery *nursery) {
     struct instance *instance = allocation->instance;
     const struct host *host = collector_host(instance->collector);
-    struct large_block *block = large_reserve(instance->space, nursery->arena_index, allocation->bytes,
+    struct large_block *block = large_reserve(instance->space, nursery->arena_index, allocation->need.bytes,
                                               allocation->flags & ALLOCATE_HAS_REFERENCES);
     if (!block)
         return NULL;
     if (allocation->flags & ALLOCATE_ZEROING_OPTIONAL)
         block->dirty_to = smaller(block->dirty_to, block->start + CACHE_LINE_BYTES);
     struct zeroing zeroing = {instance->space, block};
-    if (allocation->bytes > MAX_UNINTERRUPTED_ZEROING_BYTES)
+    if (allocation->need.bytes > MAX_UNINTERRUPTED_ZEROING_BYTES)
         host->while_blocked(host->self, zero_block, &zeroing);
     else
         zero_block(&zeroing);
@@ -130,17 +132,18 @@ static enum obstacle try_old(struct allocation *allocation) {
     struct instance *instance = allocation->instance;
     size_t entered_bytes = space_entered_bytes(instance->space, GEN2);
     if (!allocation->ignores_gen2_budget && entered_bytes &&
-        entered_bytes + allocation->bytes > collector_old_trigger_bytes(instance->collector))
+        entered_bytes + allocation->need.bytes > collector_old_trigger_bytes(instance->collector))
         return GEN2_BUDGET;
-    struct nursery *nursery = &instance->space->nurseries[home_nursery(instance)];
-    allocation->object = allocation->flags & ALLOCATE_LARGE
+    struct nursery *nursery = &instance->space->nurseries[instance_home_nursery(instance)];
+    allocation->object = allocation->need.kind == NEED_LARGE
                              ? allocate_large(allocation, nursery)
-                             : nursery_allocate_pinned(instance->space, nursery, allocation->bytes);
+                             : nursery_allocate_pinned(instance->space, nursery, allocation->need.bytes);
     if (!allocation->object)
         return NO_MEMORY;
 
-    add_relaxed(&instance->space->totals.allocated_bytes, allocation->bytes);
-    allocation->context->large_bytes += (int64_t)allocation->bytes;
+    add_relaxed(&instance->space->totals.allocated_bytes, allocation->need.bytes);
+    allocation->context->large_bytes += (int64_t)allocation->need.bytes;
+    no_gc_count_old(instance, allocation->need);
     notices_check(&instance->notices, instance->collector);
     return NO_OBSTACLE;
 }
@@ -157,32 +160,39 @@ static void assist(struct allocation *allocation, bool is_old) {
         return;
     if (unlikely(load_relaxed(&instance->is_forked)) && space_cycle_state(instance->space) != CYCLE_IDLE)
         instance_exclusively(instance, instance_resume_after_fork, instance);
-    size_t bytes = is_old ? allocation->bytes : span_bytes(allocation);
+    size_t bytes = is_old ? allocation->need.bytes : span_bytes(allocation);
     note_held(allocation, collector_assist(instance->collector, bytes, is_old));
 }
 
 static void touch_granule(void *argument) {
     const struct instance *instance = argument;
-    pool_touch_granule(instance->space, instance->space->nurseries[home_nursery(instance)].arena_index);
+    pool_touch_granule(instance->space,
+                       instance->space->nurseries[instance_home_nursery(instance)].arena_index);
 }
 
 static void touch_ahead_if_scarce(const struct allocation *allocation) {
     struct instance *instance = allocation->instance;
     const struct host *host = collector_host(instance->collector);
     if (!allocation->held_since_ns &&
-        pool_is_scarce(instance->space, instance->space->nurseries[home_nursery(instance)].arena_index))
+        pool_is_scarce(instance->space,
+                       instance->space->nurseries[instance_home_nursery(instance)].arena_index))
         host->while_blocked(host->self, touch_granule, instance);
 }
 
-static enum obstacle try_once(struct allocation *allocation) {
+static bool is_born_old(const struct allocation *allocation) {
+    return allocation->need.kind == NEED_PINNED || allocation->need.kind == NEED_LARGE;
+}
+
+/* Within a no-GC region, its promise stands in for the budgets. */
+static enum obstacle try_for_object(struct allocation *allocation) {
     struct instance *instance = allocation->instance;
-    if ((allocation->flags & ALLOCATE_FINALIZABLE) && !allocation->registration &&
-        !(allocation->registration = instance_create_handle(instance, HANDLE_FINALIZABLE, NULL)))
-        return NO_MEMORY;
-    bool is_old = allocation->flags & (ALLOCATE_LARGE | ALLOCATE_PINNED);
+    bool is_old = is_born_old(allocation), is_promised = load_acquire(&instance->no_gc.is_active);
+    if (!is_promised && load_relaxed(&instance->space->account.is_overdrawn) &&
+        !allocation->ignores_overdraft)
+        return OVERDRAFT;
     if (!is_old && (allocation->object = allocate_in_span(allocation)))
         return NO_OBSTACLE;
-    if (!load_relaxed(&instance->no_gc.is_active) && thrashing_refuses(&instance->thrashing))
+    if (!is_promised && thrashing_refuses(&instance->thrashing))
         return TOO_MUCH_OVERHEAD;
     assist(allocation, is_old);
     if ((allocation->flags & ALLOCATE_FINALIZABLE) || allocation->context->spare_registrations)
@@ -191,19 +201,30 @@ static enum obstacle try_once(struct allocation *allocation) {
         touch_ahead_if_scarce(allocation);
     allocation->released_ns = allocation->held_since_ns ? now_ns() : 0;
     allocation->epoch = collector_epoch(instance->collector);
+    if (no_gc_is_spent(instance, allocation->need))
+        return allocation->need.kind == NEED_LARGE ? GEN2_BUDGET : GEN0_BUDGET;
     return is_old ? try_old(allocation) : try_small(allocation);
+}
+
+static enum obstacle try_once(struct allocation *allocation) {
+    if (allocation->need.kind != NEED_OUTSIDE)
+        return try_for_object(allocation);
+    allocation->released_ns = allocation->held_since_ns ? now_ns() : 0;
+    allocation->epoch = collector_epoch(allocation->instance->collector);
+    allocation->handle = instance_create_handle(allocation->instance, allocation->handle_kind, NULL);
+    return allocation->handle ? NO_OBSTACLE : NO_MEMORY;
 }
 
 /* ---- Removing an obstacle, under the collection lock ---- */
 
 static void collect_for_memory(struct allocation *allocation) {
-    if (allocation->remedy == COLLECT_YOUNG && (allocation->flags & (ALLOCATE_LARGE | ALLOCATE_PINNED)))
+    if (allocation->remedy == COLLECT_YOUNG && is_born_old(allocation))
         allocation->remedy++;
     unsigned remedy = allocation->remedy++;
     struct request request = {.generation = remedy == COLLECT_YOUNG ? GEN1 : GEN2,
                               .reason = REASON_NO_MEMORY,
                               .compaction = remedy >= COMPACT_EVERYTHING ? COMPACT_ALL : COMPACT_IF_IT_PAYS,
-                              .wanted_bytes = allocation->bytes};
+                              .need = allocation->need};
     const struct finalization *finalization = collector_finalization(allocation->instance->collector);
     uint64_t finished_count = finalization_finished_count(finalization);
     enum outcome outcome = instance_collect_locked(allocation->instance, request);
@@ -226,10 +247,25 @@ static void collect_for_budget(struct allocation *allocation) {
     instance_collect_locked(allocation->instance, request);
 }
 
+/* Only compaction frees whole granules, which is what memory outside the heap can be exchanged for. */
+static void collect_for_overdraft(struct allocation *allocation) {
+    struct instance *instance = allocation->instance;
+    struct commit_account *account = &instance->space->account;
+    allocation->ignores_overdraft = true;
+    if (instance->no_gc.is_active || !load_relaxed(&account->is_overdrawn))
+        return;
+    instance_collect_locked(instance, (struct request){GEN2, REASON_NO_MEMORY, .compaction = COMPACT_ALL});
+    store_relaxed(&account->drawn_bytes, 0);
+    store_relaxed(&account->is_overdrawn, false);
+}
+
 static void remove_obstacle(void *argument) {
     struct allocation *allocation = argument;
     bool was_overtaken = collector_epoch(allocation->instance->collector) != allocation->epoch;
-    if (allocation->obstacle == NO_MEMORY && (!was_overtaken || allocation->deferrals++ >= MAX_DEFERRALS))
+    if (allocation->obstacle == OVERDRAFT)
+        collect_for_overdraft(allocation);
+    else if (allocation->obstacle == NO_MEMORY &&
+             (!was_overtaken || allocation->deferrals++ >= MAX_DEFERRALS))
         collect_for_memory(allocation);
     else if (!was_overtaken && !no_gc_ring_alarm(allocation->instance))
         collect_for_budget(allocation);
@@ -240,8 +276,7 @@ static void remove_obstacle(void *argument) {
 
 /* A cycle comes before a blocking collection of gen2, and after one of the young generations. */
 static bool is_left_to_cycle(struct allocation *allocation) {
-    bool is_old = allocation->flags & (ALLOCATE_LARGE | ALLOCATE_PINNED);
-    return allocation->remedy == (is_old ? COLLECT_YOUNG : COLLECT_EVERYTHING) &&
+    return allocation->remedy == (is_born_old(allocation) ? COLLECT_YOUNG : COLLECT_EVERYTHING) &&
            collector_hasten_cycle(allocation->instance->collector, &allocation->cycle_id);
 }
 
@@ -266,42 +301,56 @@ static void collect_if_stressed(struct instance *instance) {
     instance_collect(instance, (struct request){generation, REASON_STRESS, .compaction = COMPACT_SMALL});
 }
 
+static void try_until_done(struct allocation *allocation) {
+    struct instance *instance = allocation->instance;
+    while ((allocation->obstacle = try_once(allocation)) != NO_OBSTACLE) {
+        note_held(allocation, now_ns());
+        if (allocation->obstacle == NO_MEMORY && allocation->has_left_finalizers)
+            wait_for_finalizers(allocation);
+        if (allocation->obstacle == TOO_MUCH_OVERHEAD ||
+            (allocation->obstacle == NO_MEMORY && allocation->is_hopeless))
+            break;
+        if (allocation->obstacle != NO_MEMORY || !is_left_to_cycle(allocation))
+            instance_exclusively(instance, remove_obstacle, allocation);
+    }
+    if (allocation->held_since_ns)
+        collector_note_stall(instance->collector, excess(allocation->released_ns, allocation->held_since_ns));
+    if (allocation->obstacle != NO_OBSTACLE)
+        is_refused_for_overhead = allocation->obstacle == TOO_MUCH_OVERHEAD;
+}
+
+struct handle *instance_allocate_handle(struct instance *instance, enum handle_kind kind) {
+    struct allocation allocation = {instance, .need = {NEED_OUTSIDE, MOST_BYTES_FOR_A_HANDLE},
+                                    .handle_kind = kind};
+    try_until_done(&allocation);
+    return allocation.handle;
+}
+
 static NEVER_INLINE struct object *allocate_or_collect(struct instance *instance,
                                                        struct allocation_context *context, size_t bytes,
                                                        unsigned flags, uint64_t held_since_ns) {
-    if (bytes >= instance->space->large_object_bytes) {
+    enum need_kind kind = flags & ALLOCATE_PINNED ? NEED_PINNED : NEED_GEN0;
+    if (bytes >= instance->space->large_object_bytes || (flags & ALLOCATE_LARGE)) {
         if (bytes > room_for_largest_object(instance->space)) {
             is_refused_for_overhead = false;
             return NULL;
         }
-        flags |= ALLOCATE_LARGE;
+        kind = NEED_LARGE;
     }
     if (unlikely(instance->fixed.stress_allocations))
         collect_if_stressed(instance);
+    struct handle *registration = NULL;
+    if ((flags & ALLOCATE_FINALIZABLE) &&
+        !(registration = instance_allocate_handle(instance, HANDLE_FINALIZABLE)))
+        return NULL;
     struct allocation allocation = {instance,
                                     context,
-                                    round_up(bytes, WORD_BYTES),
+                                    {kind, round_up(bytes, WORD_BYTES)},
                                     .flags = flags,
                                     .held_since_ns = held_since_ns,
                                     .released_ns = held_since_ns ? now_ns() : 0};
-    while ((allocation.obstacle = try_once(&allocation)) != NO_OBSTACLE) {
-        note_held(&allocation, now_ns());
-        if (allocation.obstacle == NO_MEMORY && allocation.has_left_finalizers)
-            wait_for_finalizers(&allocation);
-        if (allocation.obstacle == TOO_MUCH_OVERHEAD ||
-            (allocation.obstacle == NO_MEMORY && allocation.is_hopeless))
-            break;
-        if (allocation.obstacle != NO_MEMORY || !is_left_to_cycle(&allocation))
-            instance_exclusively(instance, remove_obstacle, &allocation);
-    }
-    if (allocation.held_since_ns)
-        collector_note_stall(instance->collector, excess(allocation.released_ns, allocation.held_since_ns));
-    if (!allocation.object)
-        is_refused_for_overhead = allocation.obstacle == TOO_MUCH_OVERHEAD;
-    if (allocation.registration && allocation.object)
-        handle_store(allocation.registration, &allocation.registration->object, allocation.object);
-    else if (allocation.registration)
-        handle_destroy(allocation.registration);
+    try_until_done(&allocation);
+    handle_fill_or_destroy(registration, allocation.object);
     return allocation.object;
 }
 
@@ -328,7 +377,8 @@ struct object *instance_allocate(struct instance *instance, struct allocation_co
                                  unsigned flags, uint64_t held_since_ns) {
     bool is_plain = !(flags & ~(ALLOCATE_FINALIZABLE | ALLOCATE_HAS_REFERENCES)) &&
                     bytes < instance->space->large_object_bytes && !held_since_ns &&
-                    !instance->fixed.stress_allocations;
+                    !instance->fixed.stress_allocations &&
+                    !load_relaxed(&instance->space->account.is_overdrawn);
     if (is_plain && context_span_fits(context, round_up(bytes, WORD_BYTES)) &&
         (!(flags & ALLOCATE_FINALIZABLE) || register_next_object(instance, context)))
         return context_allocate(instance->space, context, round_up(bytes, WORD_BYTES),

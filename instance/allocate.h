@@ -22,10 +22,22 @@ enum allocation_flags {
 struct object *instance_allocate(struct instance *instance, struct allocation_context *context, size_t bytes,
                                  unsigned flags, uint64_t held_since_ns);
 
+/* An empty handle, for an object that is about to be allocated. It is a safepoint, and fails as an
+ * allocation does. */
+struct handle *instance_allocate_handle(struct instance *instance, enum handle_kind kind);
+
+/* Once that allocation has succeeded or failed. Either argument may be NULL. */
+static inline void handle_fill_or_destroy(struct handle *handle, struct object *object) {
+    if (handle && object)
+        handle_store(handle, &handle->object, object);
+    else if (handle)
+        handle_destroy(handle);
+}
+
 /* For a thread that ends, running or not. It must not overlap a pause. */
 void instance_retire_context(struct instance *instance, struct allocation_context *context);
 
-/* Says why instance_allocate returned NULL. */
+/* Says why either function returned NULL. */
 void instance_describe_no_memory(const struct instance *instance, size_t bytes, char *message,
                                  size_t capacity);
 

@@ -1,6 +1,7 @@
 /* Builds and takes down an instance, and passes on its requests to collect. See instance.h. */
 #include "instance/instance.h"
 
+#include "core/heap/trim.h"
 #include "instance/stats.h"
 #include "server-gc/server.h"
 #include "workstation-gc/workstation.h"
@@ -128,6 +129,16 @@ void instance_destroy(struct instance *instance) {
     machine_release(&instance->machine);
     settings_release(&instance->settings);
     settings_release(&instance->in_force);
+}
+
+/* Gen2's budget is looked at when gen0's is spent, so both pay. */
+bool instance_charge(struct instance *instance, size_t bytes) {
+    struct space *space = instance->space;
+    if (!outside_charge(space, bytes, true))
+        return false;
+    add_relaxed(&space->nurseries[instance_home_nursery(instance)].charged_bytes, bytes);
+    totals_charge(&space->totals, GEN2, bytes);
+    return true;
 }
 
 struct handle *instance_create_handle(struct instance *instance, enum handle_kind kind,

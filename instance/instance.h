@@ -59,6 +59,11 @@ bool instance_create(struct instance *instance, struct settings *settings, const
 /* No thread of the program may still use it. */
 void instance_destroy(struct instance *instance);
 
+/* The index of the nursery that is nearest to this thread. */
+static inline unsigned instance_home_nursery(const struct instance *instance) {
+    return backend_home_place(collector_backend(instance->collector)) % instance->space->nursery_places.count;
+}
+
 /* Runs `body` under the collection lock. */
 static inline void instance_exclusively(struct instance *instance, void (*body)(void *), void *argument) {
     collector_exclusively(instance->collector, body, argument);
@@ -76,7 +81,11 @@ void instance_forget_threads(struct instance *instance);
 /* In the child, before it takes part in a collection: starts the timer and the log again. Under the lock. */
 void instance_resume_after_fork(void *argument);
 
-/* In the shard nearest to this thread. NULL if there is no memory. */
+/* Counts memory outside the heap that a collection of gen2 frees: against the limit, and toward that
+ * collection. It is no safepoint. Returns false if the limit has no room; else commit_refund undoes it. */
+bool instance_charge(struct instance *instance, size_t bytes);
+
+/* In the shard nearest to this thread. It is no safepoint. NULL if there is no memory. */
 struct handle *instance_create_handle(struct instance *instance, enum handle_kind kind,
                                       struct object *object);
 

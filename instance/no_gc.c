@@ -1,11 +1,10 @@
 /* See no_gc.h. */
 #include "instance/no_gc.h"
 
-#include "core/heap/pool.h"
 #include "instance/instance.h"
 
-/* Gen0's budget counts whole spans: a quarter of one may go unused, and each thread holds one. */
-enum { SPANS_IN_HAND_BYTES = 256 << 10 };
+/* Programs reckon their objects' sizes only roughly, so they get a third more than they ask for, and this. */
+enum { SLACK_BYTES = 256 << 10 };
 
 enum { MAX_BUDGETS_BEHIND = 3 };
 
@@ -16,28 +15,63 @@ struct no_gc_call {
     enum no_gc_status status;
 };
 
-static size_t with_slack(size_t small_bytes) {
-    return small_bytes + small_bytes / 3 + SPANS_IN_HAND_BYTES;
+static size_t with_slack(size_t bytes) {
+    return bytes + bytes / 3 + SLACK_BYTES;
 }
 
-/* Counted from the start of the region. */
-static void allow(struct instance *instance, size_t small_bytes, size_t large_bytes) {
-    const struct no_gc_region *region = &instance->no_gc;
-    collector_grant_allowance(instance->collector, region->gen0_before_bytes + small_bytes,
-                              region->old_before_bytes + large_bytes);
+static void set_marks(struct instance *instance, size_t small_bytes, size_t large_bytes, no_gc_alarm *alarm) {
+    struct no_gc_region *region = &instance->no_gc;
+    store_relaxed(&region->small_mark_bytes, small_bytes);
+    store_relaxed(&region->large_mark_bytes, large_bytes);
+    store_relaxed(&region->alarm, alarm);
+    store_release(&region->is_active, true);
+    collector_suspend_budgets(instance->collector, true);
 }
 
 static void allow_all(struct instance *instance) {
-    const struct no_gc_region *region = &instance->no_gc;
-    allow(instance, with_slack(region->small_bytes), region->large_bytes);
+    set_marks(instance, with_slack(instance->no_gc.small_bytes), with_slack(instance->no_gc.large_bytes),
+              NULL);
 }
 
-/* The addresses for small objects are opened now, since the system may refuse them later. */
-static bool has_room(struct space *space, const struct no_gc_region *wanted) {
-    size_t small_bytes = with_slack(wanted->small_bytes), regions = small_bytes / REGION_BYTES + 1;
-    return small_bytes + wanted->large_bytes + 2 * (size_t)GRANULE_BYTES <= room_bytes(space) &&
-           (pool_available_regions(space, FOR_PROGRAM, regions) >= regions ||
-            !load_relaxed(&space->account.was_refused));
+/* Gen0's count includes the spans that threads hold. A promise takes those for unused. An alarm must not be
+ * late, and takes them for used. */
+static size_t small_taken_bytes(const struct instance *instance) {
+    const struct no_gc_region *region = &instance->no_gc;
+    size_t unused_bytes_each = load_relaxed(&region->alarm) ? 0 : NO_GC_SPAN_BYTES + CACHE_LINE_BYTES,
+           bytes = 0;
+    for_each_nursery(nursery, instance->space) {
+        bytes += excess(load_relaxed(&nursery->allocated_bytes),
+                        load_relaxed(&nursery->spans_in_hand) * unused_bytes_each);
+    }
+    return excess(bytes, load_relaxed(&region->gen0_before_bytes));
+}
+
+bool no_gc_is_spent(const struct instance *instance, struct need need) {
+    const struct no_gc_region *region = &instance->no_gc;
+    if (!load_acquire(&region->is_active))
+        return false;
+    if (need.kind == NEED_LARGE)
+        return load_relaxed(&region->large_taken_bytes) + need.bytes >
+               load_relaxed(&region->large_mark_bytes);
+    return small_taken_bytes(instance) + load_relaxed(&region->pinned_taken_bytes) + need.bytes >
+           load_relaxed(&region->small_mark_bytes);
+}
+
+void no_gc_count_old(struct instance *instance, struct need need) {
+    struct no_gc_region *region = &instance->no_gc;
+    if (load_acquire(&region->is_active))
+        add_relaxed(need.kind == NEED_LARGE ? &region->large_taken_bytes : &region->pinned_taken_bytes,
+                    need.bytes);
+}
+
+/* Memory that is committed and free may be of the wrong kind, so it is given back before a refusal. */
+static bool has_room(struct instance *instance, const struct no_gc_region *wanted) {
+    size_t small_bytes =
+        wanted->small_bytes + (size_t)collector_thread_count(instance->collector) * NO_GC_SPAN_BYTES;
+    if (room_is_certain(instance->space, small_bytes, wanted->large_bytes))
+        return true;
+    collector_release_free_memory(instance->collector);
+    return room_is_certain(instance->space, small_bytes, wanted->large_bytes);
 }
 
 static void collect_everything(struct instance *instance, enum compaction compaction) {
@@ -63,10 +97,9 @@ static void prepare(const struct no_gc_call *call) {
     bool may_block = call->preparation != COLLECT_WHAT_IS_DUE;
     if (call->preparation != COLLECT_ALL_IN_ANY_CASE)
         collect_what_is_due(instance, may_block);
-    if (call->preparation == COLLECT_ALL_IN_ANY_CASE ||
-        (may_block && !has_room(instance->space, &call->wanted)))
+    if (call->preparation == COLLECT_ALL_IN_ANY_CASE || (may_block && !has_room(instance, &call->wanted)))
         collect_everything(instance, COMPACT_IF_IT_PAYS);
-    if (may_block && !has_room(instance->space, &call->wanted))
+    if (may_block && !has_room(instance, &call->wanted))
         collect_everything(instance, COMPACT_ALL);
 }
 
@@ -80,16 +113,15 @@ static void begin(void *argument) {
     }
     prepare(call);
     region->early_ending = NO_GC_OK;
-    if (!has_room(instance->space, &call->wanted)) {
+    if (!has_room(instance, &call->wanted)) {
         call->status = NO_GC_NO_MEMORY;
         return;
     }
-    region->gen0_before_bytes = space_entered_bytes(instance->space, GEN0);
-    region->old_before_bytes = space_entered_bytes(instance->space, GEN2);
+    store_relaxed(&region->gen0_before_bytes, space_entered_bytes(instance->space, GEN0));
+    store_relaxed(&region->pinned_taken_bytes, 0);
+    store_relaxed(&region->large_taken_bytes, 0);
     region->small_bytes = call->wanted.small_bytes;
     region->large_bytes = call->wanted.large_bytes;
-    region->alarm = NULL;
-    store_relaxed(&region->is_active, true);
     allow_all(instance);
 }
 
@@ -110,8 +142,8 @@ static void leave(struct instance *instance, enum no_gc_status early_ending) {
     instance->no_gc.early_ending = early_ending;
     if (instance->no_gc.alarm)
         instance->no_gc.alarm(instance->no_gc.alarm_argument, false);
-    instance->no_gc.alarm = NULL;
-    collector_withdraw_allowance(instance->collector);
+    store_relaxed(&instance->no_gc.alarm, NULL);
+    collector_suspend_budgets(instance->collector, false);
 }
 
 static void end(void *argument) {
@@ -133,7 +165,7 @@ void no_gc_interrupt(struct instance *instance, bool is_induced) {
         leave(instance, is_induced ? NO_GC_COLLECTED : NO_GC_OVERRUN);
 }
 
-/* ---- The alarm: the budgets are lowered to its mark, and raised again when it rings. ---- */
+/* ---- The alarm: the marks are lowered to its share, and raised again when it rings. ---- */
 
 static void set_alarm(void *argument) {
     struct no_gc_call *call = argument;
@@ -146,11 +178,10 @@ static void set_alarm(void *argument) {
     } else if (bytes > promised_bytes) {
         call->status = NO_GC_BAD_SIZE;
     } else {
-        region->alarm = call->wanted.alarm;
         region->alarm_argument = call->wanted.alarm_argument;
         double share = (double)bytes / (double)promised_bytes;
-        allow(call->instance, (size_t)(share * (double)region->small_bytes),
-              (size_t)(share * (double)region->large_bytes));
+        set_marks(call->instance, (size_t)(share * (double)region->small_bytes),
+                  (size_t)(share * (double)region->large_bytes), call->wanted.alarm);
     }
 }
 
@@ -166,8 +197,7 @@ bool no_gc_ring_alarm(struct instance *instance) {
     struct no_gc_region *region = &instance->no_gc;
     if (!region->alarm)
         return false;
-    allow_all(instance);
     region->alarm(region->alarm_argument, true);
-    region->alarm = NULL;
+    allow_all(instance);
     return true;
 }

@@ -269,7 +269,6 @@ void cycle_end_sweeping(struct cycle *cycle, const struct sparse_choice *choice)
     if (!cycle->space->is_paused && !sparse_is_empty(&cycle->sparse) && fence(cycle)) {
         cycle->is_scanning_all = true;
         cycle->idle_passes = cycle->failed_pauses = 0;
-        cycle->affords_overrun = cycle->strictness > 0;
         begin_pass(cycle, CYCLE_LOGGING, true);
     } else {
         sparse_give_up(&cycle->sparse, cycle->space);
@@ -307,9 +306,7 @@ struct sparse_batch cycle_take_batch(struct cycle *cycle, size_t wanted_bytes, u
     team_run(cycle->marking.scope.team, log_written_pages, cycle);
     cycle->marking.deadline_ns = 0;
     if (!steps_are_exhausted(cycle)) {
-        /* The pause goal comes before memory, unless that is short. Survivors can still use the gaps. */
-        if (!pacer_may_give_up_again(++cycle->failed_pauses) && !cycle->affords_overrun)
-            sparse_give_up(&cycle->sparse, cycle->space);
+        cycle->failed_pauses++;
         begin_pass(cycle, CYCLE_LOGGING, false);
         return (struct sparse_batch){0};
     }

@@ -48,7 +48,6 @@ struct cycle {
 
     size_t marked_before_pass_bytes;
     unsigned idle_passes, failed_pauses; /* since the stage began, or a compaction step last got on */
-    bool affords_overrun;                /* of the goal, in a compaction step */
     size_t allocated_before_pass_bytes;
     uint64_t toll_ns_per_kib; /* see pacer_after_pass; atomic */
     bool is_scanning_all;     /* while logging: every page, and not just the written ones */
@@ -96,7 +95,8 @@ bool cycle_settle_weak(struct cycle *cycle);
 void cycle_begin_sweeping(struct cycle *cycle, unsigned strictness);
 
 /* Before a compaction step's young collection, and after it. If the written pages cannot be logged by the
- * deadline, the batch is empty and the cycle goes back to logging. */
+ * deadline, the batch is empty and the cycle goes back to logging. After a few such steps the next has no
+ * deadline, so that compaction always gets on. */
 struct sparse_batch cycle_take_batch(struct cycle *cycle, size_t wanted_bytes, uint64_t deadline_ns);
 void cycle_end_batch(struct cycle *cycle);
 

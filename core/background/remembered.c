@@ -126,6 +126,8 @@ static bool drop_popular_entries(struct space *space, struct card_log *log) {
 void remembered_pin_popular(struct tracer *tracer, struct region *region) {
     struct space *space = tracer->trace->scope.space;
     const uint64_t *popular = region->incoming->popular;
+    /* The cards that lead to a popular object are not known, so the region must not become younger. */
+    region->pins.cards = popular ? REGION_BYTES : 0;
     for (size_t i = 0; popular && i < WORDS_PER_REGION / 64; i++)
         for (uint64_t bits = popular[i]; bits; bits &= bits - 1)
             evacuate_pin(tracer,

@@ -29,6 +29,22 @@ void sparse_give_up(struct sparse_queue *queue, struct space *space) {
     queue->taken_count = queue->list.count = 0;
 }
 
+/* A region that still holds just what was pinned in it probably cannot be emptied. A step gains something
+ * only by making it young, and until that step its gaps would be closed to survivors. */
+static void give_up_those_held_by_pins(struct region_list *list, struct space *space, size_t wanted_bytes) {
+    size_t count = list->count;
+    list->count = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct region *region = list->regions[i];
+        bool is_held = region->live_bytes == region->last_pinned_bytes;
+        if (is_held && !wanted_bytes)
+            give_up(space, region);
+        else
+            region_list_add(list, region);
+        wanted_bytes = excess(wanted_bytes, is_held ? REGION_BYTES - region->live_bytes : 0);
+    }
+}
+
 /* How many of the sorted regions to empty. */
 static size_t count_chosen(const struct region_list *list, const struct space *space,
                            const struct sparse_choice *choice) {
@@ -48,6 +64,7 @@ void sparse_track(struct sparse_queue *queue, struct space *space, const struct 
     qsort(list->regions, list->count, sizeof(struct region *), compare_by_live_bytes);
     for (size_t count = count_chosen(list, space, choice); list->count > count;)
         give_up(space, list->regions[--list->count]);
+    give_up_those_held_by_pins(list, space, choice->pin_room_bytes);
     for (size_t i = 0; i < list->count; i++)
         remembered_track(space, list->regions[i], choice->region_card_limit);
 }

@@ -31,6 +31,7 @@ struct sparse_choice {
     unsigned strictness;
     size_t needed_bytes;
     size_t region_card_limit;
+    size_t pin_room_bytes; /* that the young generations want: see budgets_wanted_pin_room */
 };
 
 /* After the sweep: tracks the regions that are to be emptied, and gives up the others. */

@@ -7,11 +7,9 @@
 #include "core/policy/pacer.h"
 
 static size_t old_trigger_bytes(const struct budgeting *budgeting) {
-    if (budgeting->allowance.is_granted)
-        return budgeting->allowance.old_bytes;
-
     enum cycle_state state = space_cycle_state(budgeting->space);
-    if (cycle_is_collecting(state) || budgeting->tuning.latency_mode == LATENCY_LOW)
+    if (budgeting->is_suspended || cycle_is_collecting(state) ||
+        budgeting->tuning.latency_mode == LATENCY_LOW)
         return SIZE_MAX;
     /* Compaction that has not ended when the whole budget is spent gives way to the next cycle. */
     if (cycle_is_compacting(state))
@@ -19,22 +17,15 @@ static size_t old_trigger_bytes(const struct budgeting *budgeting) {
     return pacer_trigger_bytes(budgeting->budgets.bytes[GEN2], budgeting->budgets.head_start_bytes);
 }
 
-/* An allowance is a promise, which the budgets of nurseries that are already open must not cut short. */
-static unsigned nurseries_in_use(const struct budgeting *budgeting) {
-    return budgeting->allowance.is_granted ? budgeting->space->nursery_places.count
-                                           : budgeting->budgets.nurseries.in_use;
-}
-
 static void publish_and_unlock(struct budgeting *budgeting) {
     require_locked(&budgeting->lock);
-    unsigned count = nurseries_in_use(budgeting);
-    size_t nursery_bytes = budgeting->allowance.is_granted
-                               ? budgeting->allowance.gen0_bytes / count + 1
-                               : larger(budgeting->budgets.bytes[GEN0] / count, 1);
+    bool is_suspended = budgeting->is_suspended;
+    unsigned count =
+        is_suspended ? budgeting->space->nursery_places.count : budgeting->budgets.nurseries.in_use;
+    size_t nursery_bytes = is_suspended ? SIZE_MAX : larger(budgeting->budgets.bytes[GEN0] / count, 1);
     for_each_nursery(nursery, budgeting->space) store_relaxed(&nursery->budget_bytes, nursery_bytes);
     store_relaxed(&budgeting->space->nurseries_in_use, count);
     store_relaxed(&budgeting->old_trigger_bytes, old_trigger_bytes(budgeting));
-    store_relaxed(&budgeting->has_allowance, budgeting->allowance.is_granted);
     store_release(&budgeting->epoch, budgeting->epoch + 1);
     lock_release(&budgeting->lock);
 }
@@ -115,7 +106,7 @@ void budgeting_retune(struct budgeting *budgeting, const struct tuning *tuning) 
 
 bool budgeting_set_latency_mode(struct budgeting *budgeting, enum latency_mode mode) {
     lock_acquire(&budgeting->lock);
-    bool is_allowed = !budgeting->allowance.is_granted;
+    bool is_allowed = !budgeting->is_suspended;
     if (!is_allowed || mode == budgeting->tuning.latency_mode) {
         lock_release(&budgeting->lock);
         return is_allowed;
@@ -125,9 +116,9 @@ bool budgeting_set_latency_mode(struct budgeting *budgeting, enum latency_mode m
     return true;
 }
 
-void budgeting_set_allowance(struct budgeting *budgeting, struct allowance allowance) {
+void budgeting_suspend(struct budgeting *budgeting, bool is_suspended) {
     lock_acquire(&budgeting->lock);
-    budgeting->allowance = allowance;
+    store_relaxed(&budgeting->is_suspended, is_suspended);
     publish_and_unlock(budgeting);
 }
 

@@ -9,19 +9,13 @@
 #include "core/heap/space.h"
 #include "core/policy/budgets.h"
 
-struct allowance {
-    bool is_granted;
-    size_t gen0_bytes, old_bytes;
-};
-
 struct budgeting {
     struct space *space;
     struct lock lock; /* guards the rest */
     struct tuning tuning;
     struct budgets budgets;
-    struct allowance allowance;
     size_t old_trigger_bytes; /* also read without the lock, as are the rest */
-    bool has_allowance;
+    bool is_suspended;        /* see collector_suspend_budgets */
     uint64_t epoch;
 };
 
@@ -42,7 +36,7 @@ void budgeting_refresh(struct budgeting *budgeting);
 
 void budgeting_retune(struct budgeting *budgeting, const struct tuning *tuning);
 bool budgeting_set_latency_mode(struct budgeting *budgeting, enum latency_mode mode);
-void budgeting_set_allowance(struct budgeting *budgeting, struct allowance allowance);
+void budgeting_suspend(struct budgeting *budgeting, bool is_suspended);
 
 /* See choose_strictness. */
 unsigned budgeting_strictness(struct budgeting *budgeting);

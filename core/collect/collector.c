@@ -209,14 +209,14 @@ void collector_shrink_budgets(struct collector *collector) {
     budgeting_set(&collector->budgeting, budgets_after_idling(collector_budgets(collector), &context));
 }
 
-void collector_grant_allowance(struct collector *collector, size_t gen0_bytes, size_t old_bytes) {
+void collector_suspend_budgets(struct collector *collector, bool is_suspended) {
     require_locked(&collector->lock);
-    budgeting_set_allowance(&collector->budgeting, (struct allowance){true, gen0_bytes, old_bytes});
+    budgeting_suspend(&collector->budgeting, is_suspended);
 }
 
-void collector_withdraw_allowance(struct collector *collector) {
+unsigned collector_thread_count(const struct collector *collector) {
     require_locked(&collector->lock);
-    budgeting_set_allowance(&collector->budgeting, (struct allowance){0});
+    return collector->pause.thread_count;
 }
 
 /* ---- The collection lock ---- */

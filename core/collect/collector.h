@@ -52,7 +52,8 @@ size_t collector_old_trigger_bytes(const struct collector *collector);
 /* Moves on whenever an obstacle to allocation may have gone. */
 uint64_t collector_epoch(const struct collector *collector);
 
-/* Neither waits for a collection. The first returns false, and does nothing, during an allowance. */
+/* Neither waits for a collection. The first returns false, and does nothing, while the budgets are
+ * suspended. */
 bool collector_set_latency_mode(struct collector *collector, enum latency_mode mode);
 void collector_want_large_compaction(struct collector *collector, bool is_wanted);
 bool collector_wants_large_compaction(const struct collector *collector);
@@ -87,7 +88,7 @@ void collector_unlock(struct collector *collector);
 enum outcome {
     OUTCOME_SKIPPED,
     OUTCOME_COLLECTED,
-    OUTCOME_NO_ROOM, /* collected, and the wanted bytes still do not fit */
+    OUTCOME_NO_ROOM, /* collected, and what is needed still does not fit */
 };
 
 /* Every pause that collects is planned by the first and run by the second. */
@@ -110,11 +111,12 @@ void collector_retune(struct collector *collector, const struct tuning *tuning, 
 size_t collector_committed_bytes_under(const struct collector *collector, size_t committed_bytes,
                                        size_t limit_bytes);
 
-/* An allowance stands in for the budgets: so much may enter gen0 and gen2, since each was last collected,
- * before a collection is called for. It lasts until it is withdrawn, and until then a cycle neither pauses
- * nor ends, and nobody assists it. */
-void collector_grant_allowance(struct collector *collector, size_t gen0_bytes, size_t old_bytes);
-void collector_withdraw_allowance(struct collector *collector);
+/* While the budgets are suspended none calls for a collection, a cycle neither pauses nor ends, and nobody
+ * assists it. Each call moves the epoch on. */
+void collector_suspend_budgets(struct collector *collector, bool is_suspended);
+
+/* Of the program, at the last pause. */
+unsigned collector_thread_count(const struct collector *collector);
 
 /* Runs the pause that a cycle is waiting for, or completes it, if there is nothing else left for it to do. */
 void collector_advance_cycle(struct collector *collector);

@@ -70,6 +70,7 @@ static void end_marking(struct collector *collector) {
     cycle_begin_sweeping(&collector->cycle, budgeting_strictness(&collector->budgeting));
     account->outcome =
         (struct old_outcome){.condemned_bytes = old_bytes(&sizes),
+                             .revived_bytes = collector->cycle.marking.revived_bytes,
                              .entered_bytes = entered_bytes,
                              .interval_ns = now - collector->old_timing.ended_ns,
                              .collect_ns = now - account->started_ns,
@@ -168,9 +169,11 @@ void complete_cycle(struct collector *collector) {
     collector->old_timing.duration_ns = now_ns() - account->started_ns;
     struct budget_context context = budgeting_context(&collector->budgeting);
     struct budgets budgets = collector_budgets(collector);
+    struct pin_room wanted = budgets_wanted_pin_room(&budgets);
     struct sparse_choice choice = {context.tuning.conserve_memory,
                                    compaction_needed_bytes(context.room_bytes, sizes.free_bytes[AREA_GEN2]),
-                                   pacer_region_card_limit(&context.tuning, &budgets)};
+                                   pacer_region_card_limit(&context.tuning, &budgets),
+                                   wanted.bytes[GEN0] + wanted.bytes[GEN1]};
     cycle_end_sweeping(&collector->cycle, &choice);
     context = budgeting_context(&collector->budgeting);
     budgeting_set(&collector->budgeting, budgets_after_old(budgets, &context, &account->outcome));

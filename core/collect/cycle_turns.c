@@ -50,7 +50,7 @@ static void run_next_pause(struct collector *collector) {
 uint64_t background_rest_ns(const struct collector *collector) {
     enum cycle_state state = space_cycle_state(&collector->space);
     bool wants_pause = state == CYCLE_FINISHING || state == CYCLE_COMPACTING;
-    if (load_relaxed(&collector->budgeting.has_allowance) && (wants_pause || state == CYCLE_SWEEPING))
+    if (load_relaxed(&collector->budgeting.is_suspended) && (wants_pause || state == CYCLE_SWEEPING))
         return LOOK_AGAIN_NS;
     if (collector->is_stepped_by_hand || !wants_pause)
         return 0;
@@ -92,7 +92,7 @@ uint64_t background_end_stage(struct collector *collector) {
 
 void collector_advance_cycle(struct collector *collector) {
     require_locked(&collector->lock);
-    CHECK(!collector->budgeting.has_allowance);
+    CHECK(!collector->budgeting.is_suspended);
     if (space_cycle_state(&collector->space) != CYCLE_IDLE && !collector->is_stepped_by_hand)
         end_stage(collector);
 }

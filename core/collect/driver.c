@@ -39,6 +39,7 @@ static struct situation measure(struct collector *collector) {
     const struct space *space = &collector->space;
     struct area_sizes sizes = space_sizes(space);
     struct budget_context context = budgeting_context(&collector->budgeting);
+    struct card_estimate cards = cards_estimate(space);
     unsigned nursery_limit = context.tuning.adaptive_nursery_limit;
     struct situation situation = {
         .tuning = context.tuning,
@@ -48,7 +49,8 @@ static struct situation measure(struct collector *collector) {
         .young_footprint_bytes = space_young_footprint_bytes(space),
         .old_traceable_bytes = sizes.object_bytes[AREA_GEN2] + sizes.object_bytes[AREA_PINNED] +
                                load_relaxed(&space->totals.large_reference_bytes),
-        .dirty_cards = cards_estimate(space),
+        .dirty_cards = cards.in_gen1 + cards.in_gen2,
+        .dirty_cards_in_gen1 = cards.in_gen1,
         .room_bytes = context.room_bytes,
         .old_footprint_bytes = context.old_footprint_bytes,
         .old_gap_bytes = context.old_gap_bytes,
@@ -85,6 +87,7 @@ struct plan collector_plan(struct collector *collector, const struct request *re
 
 static void retire_context(struct allocation_context *allocation_context, void *argument) {
     struct collector *collector = argument;
+    collector->pause.thread_count++;
     collector->pause.busy_threads += context_is_busy(allocation_context);
     context_retire_in_pause(&collector->space, allocation_context);
 }
@@ -102,7 +105,7 @@ static bool stop(struct collector *collector, bool may_give_up) {
     }
     step_gate_wait_until_empty(&collector->cycle.gate);
     collector->space.is_paused = true;
-    collector->pause.busy_threads = 0;
+    collector->pause.thread_count = collector->pause.busy_threads = 0;
     host->visit_contexts(host->self, retire_context, collector);
     return true;
 }
@@ -260,7 +263,7 @@ enum outcome collector_run(struct collector *collector, const struct plan *plan)
     bool is_whole = run_phases(collector, plan);
     /* Asked before the threads resume, since they could take the room and make it seem that there was none.
      */
-    bool has_room = !plan->wanted_bytes || room_fits(&collector->space, plan->wanted_bytes);
+    bool has_room = !plan->need.bytes || room_fits(&collector->space, plan->need);
     end_pause(collector);
     if (is_whole)
         driver_complete(collector, record);

@@ -73,21 +73,24 @@ static void keep_occupied_regions(struct collector *collector) {
 
 /* ---- Choosing what slides ---- */
 
+/* Emptying a region with pins wins nothing unless it then becomes young. */
 static bool is_worth_emptying(const struct region *region, unsigned strictness) {
-    return region_area(region) == AREA_GEN2 && !region->has_pins &&
-           region_is_sparse(region_fullness(region), strictness);
+    return region_area(region) == AREA_GEN2 && region_is_sparse(region_fullness(region), strictness) &&
+           (!region_has_pins(region) || pins_may_be_young(region->pins, REGION_BYTES, strictness));
 }
 
-static bool gen2_compaction_pays(const struct collector *collector, unsigned strictness) {
+/* Regions with pins are judged apart, so that the few which stacks hold keep their generation. */
+static bool gen2_compaction_pays(const struct collector *collector, unsigned strictness, bool around_pins) {
     const struct region_list *list = &collector->pause.condemned;
     size_t reclaimable_bytes = 0;
     for (size_t i = 0; i < list->count; i++)
-        if (is_worth_emptying(list->regions[i], strictness))
+        if (region_has_pins(list->regions[i]) == around_pins &&
+            is_worth_emptying(list->regions[i], strictness))
             reclaimable_bytes += REGION_BYTES - list->regions[i]->live_bytes;
     return compaction_pays(reclaimable_bytes, collector->space.totals.footprint_bytes[AREA_GEN2], strictness);
 }
 
-/* A sparse young region with pins keeps its generation, so its other objects must leave. */
+/* A sparse young region with pins grows no older, so its other objects must leave. */
 static void set_young_fate(struct space *space, struct region *region, bool is_forced) {
     bool slides = is_forced || !region_is_dense((double)region->traced_bytes / REGION_BYTES);
     *region_fate(space, region) = slides ? FATE_SLIDE : FATE_IN_PLACE;
@@ -95,35 +98,53 @@ static void set_young_fate(struct space *space, struct region *region, bool is_f
         region_set_area(space, region, area_after(region_area(region)));
 }
 
-/* Returns whether any of gen2 slides. */
-static bool set_fates(struct collector *collector) {
+/* Just before out-of-memory, any room around pins is worth having. */
+static struct slide_scope set_fates(struct collector *collector) {
+    const struct plan *plan = collector->pause.plan;
     const struct region_list *list = &collector->pause.condemned;
-    bool is_forced = collector->pause.plan->compaction != COMPACT_IF_IT_PAYS;
-    unsigned strictness = budgeting_strictness(&collector->budgeting);
-    bool compacts_gen2 = gen2_compaction_pays(collector, strictness), gen2_slides = false;
+    bool is_forced = plan->compaction != COMPACT_IF_IT_PAYS,
+         is_last_resort = plan->compaction == COMPACT_ALL && plan->need.bytes;
+    unsigned strictness = is_last_resort ? MAX_STRICTNESS : budgeting_strictness(&collector->budgeting);
+    struct budgets budgets = collector_budgets(collector);
+    bool compacts_gen2 = gen2_compaction_pays(collector, strictness, false);
+    struct pin_room wanted = gen2_compaction_pays(collector, strictness, true)
+                                 ? budgets_wanted_pin_room(&budgets)
+                                 : (struct pin_room){0};
+    struct slide_scope scope = {.large_slides = plan->compacts_large || plan->compaction == COMPACT_ALL,
+                                .strictness = strictness};
     for (size_t i = 0; i < list->count; i++) {
         struct region *region = list->regions[i];
+        bool is_emptied = is_worth_emptying(region, strictness);
+        if (region_has_pins(region)) {
+            region->pins_generation =
+                is_last_resort
+                    ? GEN0
+                    : (is_emptied ? pin_room_give(&wanted, REGION_BYTES - region->pins.bytes) : GEN2);
+            is_emptied = region->pins_generation != GEN2;
+        } else {
+            is_emptied &= compacts_gen2;
+        }
         if (is_young(region)) {
             set_young_fate(&collector->space, region, is_forced);
-        } else if (region_area(region) == AREA_GEN2 &&
-                   (is_forced || (compacts_gen2 && is_worth_emptying(region, strictness)))) {
+        } else if (region_area(region) == AREA_GEN2 && (is_forced || is_emptied)) {
             *region_fate(&collector->space, region) = FATE_SLIDE;
-            gen2_slides = true;
+            scope.gen2_slides = true;
         }
     }
-    return gen2_slides;
+    return scope;
 }
 
 /* ---- Afterwards ---- */
 
 /* A region with a fate has its new area, and the size of its new contents. All that is in gen1 now counts as
  * having entered it, since gen1 was emptied. */
-static void settle_region(struct space *space, struct region *region) {
+static void settle_region(struct collector *collector, struct region *region) {
+    struct space *space = &collector->space;
     uint8_t *fate = region_fate(space, region);
     enum area area = region_area(region);
-    if (region->has_pins)
+    if (region_has_pins(region))
         bitmap_clear_blocks(pins_of(space), region_start(space, region), REGION_BYTES);
-    region->has_pins = false;
+    generations_settle_pins(collector, region, area);
     if (area == AREA_LARGE)
         return;
     if (*fate == FATE_NONE) {
@@ -138,7 +159,7 @@ static void settle_region(struct space *space, struct region *region) {
 static void settle_regions(struct worker *worker, void *context) {
     struct collector *collector = context;
     const struct region_list *list = &collector->pause.condemned;
-    for_each_claimed(task, worker->team, list->count) settle_region(&collector->space, list->regions[task]);
+    for_each_claimed(task, worker->team, list->count) settle_region(collector, list->regions[task]);
 }
 
 static void conclude(struct collector *collector, uint64_t started_ns) {
@@ -147,12 +168,14 @@ static void conclude(struct collector *collector, uint64_t started_ns) {
     uint64_t now = now_ns();
     struct old_outcome outcome = {.condemned_bytes = old_bytes(&record->before),
                                   .live_bytes = old_bytes(&sizes) + sizes.object_bytes[AREA_GEN1],
+                                  .revived_bytes = collector->trace.revived_bytes,
                                   .entered_bytes = totals_restart(&collector->space.totals, GEN2),
                                   .interval_ns = started_ns - collector->old_timing.ended_ns,
                                   .collect_ns = now - started_ns,
                                   .traced_bytes = collector->pause.plan->traceable_bytes};
     record->condemned_bytes[GEN2] = outcome.condemned_bytes;
     collector->old_timing = (struct old_timing){now, outcome.collect_ns};
+    collector->pause.young.revived_bytes = outcome.revived_bytes;
     generations_conclude(collector);
     struct budget_context context = budgeting_context(&collector->budgeting);
     budgeting_set(&collector->budgeting, budgets_after_old(collector_budgets(collector), &context, &outcome));
@@ -182,11 +205,10 @@ void collect_full(struct collector *collector) {
     struct area_sizes swept = space_sizes(&collector->space);
     collector->pause.record.survived_bytes[GEN2] = old_bytes(&swept);
     keep_occupied_regions(collector);
-    bool gen2_slides = set_fates(collector);
+    struct slide_scope scope = set_fates(collector);
     driver_end_phase(collector, PHASE_SWEEP);
 
-    bool has_demoted =
-        slide_regions(collector, gen2_slides, plan->compacts_large || plan->compaction == COMPACT_ALL);
+    bool has_demoted = slide_regions(collector, scope);
     driver_end_phase(collector, PHASE_COMPACT);
 
     team_run(&collector->team, settle_regions, collector);

@@ -24,6 +24,9 @@ void generations_condemn(struct collector *collector, enum generation oldest) {
     add_relaxed(&space->totals.allocated_bytes, space_entered_bytes(space, GEN0));
     totals_remove(&space->totals, AREA_GEN0, load_relaxed(&space->totals.object_bytes[AREA_GEN0]));
     for_each_nursery(nursery, space) condemn_list(collector, nursery_surrender_gen0(space, nursery));
+    for (unsigned i = 0; i < space->arena_count; i++)
+        for (struct region *region; (region = arena_take_with_gaps(space, i, AREA_GEN0));)
+            region_list_add(&pause->condemned, region);
     if (oldest == GEN0)
         return;
     pause->young.condemned_bytes[GEN1] = sizes.object_bytes[AREA_GEN1];
@@ -41,9 +44,9 @@ void generations_condemn(struct collector *collector, enum generation oldest) {
 void generations_put_back(struct space *space, struct region *region) {
     enum area area = region_area(region);
     require_paused(space);
-    CHECK(*region_fate(space, region) == FATE_NONE && !region->has_pins);
+    CHECK(*region_fate(space, region) == FATE_NONE && !region_has_pins(region));
     if (area == AREA_GEN0) {
-        nursery_keep_gen0(space, &space->nurseries[region->nursery], region);
+        gen0_keep_region(space, region);
         return;
     }
     if (region->traced_bytes == 0) {
@@ -57,6 +60,21 @@ void generations_put_back(struct space *space, struct region *region) {
     if (area == AREA_GEN1)
         arena_list_gen1(space, region);
     sweep_reopen_region(space, region);
+}
+
+void generations_settle_pins(struct collector *collector, struct region *region, enum area old_area) {
+    struct young_outcome *young = &collector->pause.young;
+    if (!region_has_pins(region))
+        return;
+    enum generation generation = generation_of_area(region_area(region));
+    if (generation != GEN2)
+        add_relaxed(&young->pin_room.bytes[generation], REGION_BYTES - region->traced_bytes);
+    if (generation == GEN0 && old_area == AREA_GEN0) {
+        add_relaxed(&young->lingering_pins, region->pins.count);
+        add_relaxed(&young->lingering_bytes, region->pins.bytes);
+    }
+    region->last_pinned_bytes = region->pins.bytes;
+    region->pins.count = region->pins.bytes = 0;
 }
 
 void generations_conclude(struct collector *collector) {

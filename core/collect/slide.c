@@ -23,6 +23,7 @@ struct chain {
 
 struct slide {
     struct collector *collector;
+    struct slide_scope scope;
     bool has_demoted; /* atomic */
     struct chain chains[MAX_CHAINS];
     size_t chain_count;
@@ -51,8 +52,8 @@ static int compare_for_chains(const void *left, const void *right, void *space) 
     size_t group_a = group_of(space, a), group_b = group_of(space, b);
     if (group_a != group_b)
         return group_a < group_b ? -1 : 1;
-    if (a->has_pins != b->has_pins)
-        return a->has_pins ? 1 : -1;
+    if (region_has_pins(a) != region_has_pins(b))
+        return region_has_pins(a) ? 1 : -1;
     return (a > b) - (a < b);
 }
 
@@ -78,7 +79,7 @@ static void form_chains(struct collector *collector, struct slide *slide) {
     struct chain *chain = NULL;
     for (struct region **at = sliding->regions; at < sliding->regions + sliding->count; at++) {
         if (!chain || group_of(space, *at) != group_of(space, at[-1]) ||
-            ((size_t)(at - chain->first) >= length && !(*at)->has_pins))
+            ((size_t)(at - chain->first) >= length && !region_has_pins(*at)))
             (chain = &slide->chains[slide->chain_count++])->first = at;
         chain->end = at + 1;
     }
@@ -112,8 +113,7 @@ static struct region *enlist(struct planner *planner, struct region *region, con
  * pins can outgrow the chain. */
 static struct region *next_destination(struct planner *planner, const struct region *source) {
     struct space *space = &planner->collector->space;
-    if (planner->next_member == planner->end || (*planner->next_member)->has_pins) {
-
+    if (planner->next_member == planner->end || region_has_pins(*planner->next_member)) {
         return enlist(planner, pool_take(space, arena_index_of(space, source), planner->area, FOR_COLLECTOR),
                       source);
     }
@@ -149,7 +149,8 @@ static size_t total_bytes(uintptr_t block, uint64_t starts) {
 /* Returns the bytes that stay. */
 static size_t plan_block(struct planner *planner, struct region *region, uintptr_t block, uint64_t starts) {
     const struct space *space = &planner->collector->space;
-    uint64_t pins = region->has_pins ? *bitmap_word(pins_of(space), block) : 0, movers = starts & ~pins;
+    uint64_t pins = region_has_pins(region) ? *bitmap_word(pins_of(space), block) : 0,
+             movers = starts & ~pins;
     size_t moving_bytes = total_bytes(block, movers);
     if (!movers || (!gap_fits(&planner->destination, moving_bytes) && !open_destination(planner, region)))
         return total_bytes(block, starts);
@@ -167,14 +168,13 @@ static size_t plan_block(struct planner *planner, struct region *region, uintptr
     return total_bytes(block, pins);
 }
 
-/* Many pins can hold every region of a small heap, and only gen0's gaps can be allocated from. So just before
- * out-of-memory, a region that is left with little but pins goes back to gen0. */
-static void demote_if_desperate(struct slide *slide, struct region *region) {
-    struct collector *collector = slide->collector;
-    if (!region->has_pins || !frees_granules(collector) || !collector->pause.plan->wanted_bytes ||
-        !region_has_useful_gaps((double)region->slid_bytes / REGION_BYTES))
+/* What found no room to move to stays as the pins do. */
+static void demote_if_mostly_gaps(struct slide *slide, struct region *region) {
+    struct pins stayers = {.count = region->pins.count, .bytes = region->slid_bytes};
+    if (!region_has_pins(region) || region->pins_generation == GEN2 ||
+        !pins_may_be_young(stayers, REGION_BYTES, slide->scope.strictness))
         return;
-    region_set_area(&collector->space, region, AREA_GEN0);
+    region_set_area(&slide->collector->space, region, area_of_generation(region->pins_generation));
     store_relaxed(&slide->has_demoted, true);
 }
 
@@ -192,7 +192,7 @@ static void plan_chain(struct slide *slide, const struct chain *chain) {
                 staying_bytes += plan_block(&planner, *member, block, starts);
         }
         (*member)->slid_bytes = (uint32_t)staying_bytes;
-        demote_if_desperate(slide, *member);
+        demote_if_mostly_gaps(slide, *member);
     }
     close_destination(&planner);
 }
@@ -352,24 +352,25 @@ static void forget_taken_cards(const struct region_list *granules) {
         granules->regions[i / REGIONS_PER_GRANULE][i % REGIONS_PER_GRANULE].has_taken_cards = false;
 }
 
-bool slide_regions(struct collector *collector, bool gen2_slides, bool large_slides) {
+bool slide_regions(struct collector *collector, struct slide_scope scope) {
     struct space *space = &collector->space;
     struct pause *pause = &collector->pause;
     struct slide slide;
     require_paused(space);
     require_leader(&collector->team);
     slide.collector = collector;
+    slide.scope = scope;
     slide.has_demoted = false;
     slide.chain_count = 0;
     slide.region_count = pause->condemned.count;
-    slide.old_objects_move = gen2_slides || large_slides;
+    slide.old_objects_move = scope.gen2_slides || scope.large_slides;
     pause->record.compacted = slide.old_objects_move;
     form_chains(collector, &slide);
     pause->card_granules.count = cards_take_bundles(space, pause->card_granules.regions);
     team_run(&collector->team, plan_and_take_cards, &slide);
-    if (large_slides)
+    if (scope.large_slides)
         trim_idle_granules(space, SIZE_MAX);
-    for (unsigned i = 0; large_slides && i < space->arena_count; i++)
+    for (unsigned i = 0; scope.large_slides && i < space->arena_count; i++)
         large_plan_slide(space, &space->arenas[i]);
 
     driver_show_survivors(collector, (struct survivors){.are_in_starts = true, .place_of = forward});
@@ -379,7 +380,7 @@ bool slide_regions(struct collector *collector, bool gen2_slides, bool large_sli
     forget_taken_cards(&pause->card_granules);
 
     team_run(&collector->team, move_objects, &slide);
-    for (unsigned i = 0; large_slides && i < space->arena_count; i++)
+    for (unsigned i = 0; scope.large_slides && i < space->arena_count; i++)
         large_slide(space, &space->arenas[i]);
     return slide.has_demoted;
 }

@@ -12,7 +12,7 @@ struct pause {
     const struct plan *plan;
     struct collection_record record; /* of this pause alone */
     uint64_t started_ns, phase_started_ns;
-    unsigned busy_threads;
+    unsigned thread_count, busy_threads;
     struct young_outcome young; /* workers add to its survivors atomically */
     struct region_list condemned;
     struct region_list card_granules; /* the first regions of the granules whose bundle was set */

@@ -47,38 +47,54 @@ static bool should_stay_in_place(const struct collector *collector, const struct
            region_is_dense(budgets->survival[generation] * region_fullness(region));
 }
 
-static bool pins_grow_older(struct region *region) {
-    if (region->pin_debt)
-        region->pin_debt = (uint32_t)smaller(region->pin_debt + PIN_DEBT_PER_COLLECTION, PIN_DEBT_LIMIT);
-    return region->pin_debt == PIN_DEBT_LIMIT;
+/* Where the objects that stay in the region will be. It can become younger only if those are just its pins.
+ */
+static enum area area_of_stayers(const struct region *region, enum area next_area, bool is_copied,
+                                 struct pin_room *wanted, unsigned strictness) {
+    if (!region_has_pins(region) || !pins_may_be_young(region->pins, REGION_BYTES, strictness))
+        return next_area;
+    if (region_area(region) == AREA_GEN0)
+        return AREA_GEN0;
+    return is_copied ? area_of_generation(pin_room_give(wanted, REGION_BYTES - region->pins.bytes))
+                     : next_area;
 }
 
-/* A region in which objects stay gets its new age now, since the trace sets cards by it. */
-static void set_final_fates(struct collector *collector, unsigned route_count) {
+/* A region in which objects stay gets its new age now, since the trace sets cards by it. Returns whether one
+ * of gen2 became younger. */
+static bool set_final_fates(struct collector *collector, unsigned route_count) {
     struct space *space = &collector->space;
     const struct trace *trace = &collector->trace;
     const struct region_list *condemned = &collector->pause.condemned;
     struct budgets budgets = collector_budgets(collector);
+    unsigned strictness = budgeting_strictness(&collector->budgeting);
+    budgets.pin_room.bytes[GEN1] = 0; /* if it matters, all of gen1 is condemned */
+    struct pin_room wanted = budgets_wanted_pin_room(&budgets);
     size_t available_regions = room_for_copies(
         space, copy_buffers_worst_regions(trace, condemned->count * REGION_BYTES, route_count));
     size_t copied_bytes = 0;
+    bool has_demoted = false;
     for (size_t i = 0; i < condemned->count; i++) {
         struct region *region = condemned->regions[i];
         uint8_t *fate = region_fate(space, region);
-        enum area next_area = route_target(route_of_fate(*fate));
         bool is_dense = should_stay_in_place(collector, &budgets, region);
         bool is_copied = !is_dense && copy_buffers_worst_regions(trace, copied_bytes + region->live_bytes,
                                                                  route_count) <= available_regions;
-        if (region->has_pins ? is_dense || pins_grow_older(region) : !is_copied)
-            region_set_age(space, region, next_area);
+        if (region_has_pins(region) || !is_copied) {
+            enum area area = route_target(route_of_fate(*fate));
+            area = is_dense ? area : area_of_stayers(region, area, is_copied, &wanted, strictness);
+            has_demoted |= region_area(region) == AREA_GEN2 && area != AREA_GEN2;
+            region_set_age(space, region, area);
+        }
+        region->pins.cards = 0;
         if (is_copied) {
             copied_bytes += region->live_bytes;
-            *fate += region->has_pins ? FATE_AROUND_PINS : 0;
+            *fate += region_has_pins(region) ? FATE_AROUND_PINS : 0;
             collector->pause.record.compacted = true;
         } else {
             *fate = FATE_IN_PLACE;
         }
     }
+    return has_demoted;
 }
 
 /* ---- Roots and cards ---- */
@@ -150,30 +166,12 @@ static void update_roots(struct worker *worker, void *trace) {
         roots_update(trace, ROOTS_FORWARD, 0, evacuating_method.survivor, share);
 }
 
-static size_t traced_bytes_so_far(const struct collector *collector) {
-    size_t bytes = 0;
-    for (unsigned i = 0; i < collector->team.size; i++) {
-        struct tracer *tracer = tracer_of(&collector->trace, collector->team.members[i]);
-        copy_buffers_count(tracer);
-        bytes += tracer->traced_bytes;
-    }
-    return bytes;
-}
-
-static void settle_weak_references(struct collector *collector) {
-    uint64_t queued_before = collector->finalization.queued_count;
-    size_t before_bytes = traced_bytes_so_far(collector);
-    weak_settle(&collector->trace);
-    if (collector->finalization.queued_count != queued_before)
-        collector->pause.young.revived_bytes = traced_bytes_so_far(collector) - before_bytes;
-}
-
 /* ---- Settling ---- */
 
 static void count_survivors(struct collector *collector, enum area from, enum area to, size_t bytes) {
     if (bytes == 0)
         return;
-    (from == to ? totals_put_back : totals_enter)(&collector->space.totals, to, bytes);
+    (to <= from ? totals_put_back : totals_enter)(&collector->space.totals, to, bytes);
     if (from != AREA_GEN2)
         add_relaxed(&collector->pause.young.survived_bytes[generation_of_area(from)], bytes);
 }
@@ -210,13 +208,11 @@ static void settle_region(struct collector *collector, struct region *region) {
         watch_clear_region(space, region);
     count_survivors(collector, area, new_area, region->traced_bytes);
     /* Otherwise pins could hold any number of old regions, and no budget would notice. */
-    if (new_area != area && *region_fate(space, region) != FATE_IN_PLACE)
+    if (new_area > area && *region_fate(space, region) != FATE_IN_PLACE)
         totals_charge(&space->totals, generation_of_area(new_area), REGION_BYTES - region->traced_bytes);
-    if (!region->has_pins)
-        region->pin_debt = 0;
     region_set_area(space, region, new_area);
     *region_fate(space, region) = FATE_NONE;
-    region->has_pins = false;
+    generations_settle_pins(collector, region, area);
     generations_put_back(space, region);
 }
 
@@ -249,13 +245,14 @@ void collect_young(struct collector *collector, enum generation oldest, const st
     pause->card_granules.count = cards_take_bundles(&collector->space, pause->card_granules.regions);
     pause->card_regions.count = 0;
     team_run(&collector->team, gather_roots_and_cards, collector);
-    set_final_fates(collector, route_count);
+    bool has_demoted = set_final_fates(collector, route_count);
     driver_end_phase(collector, PHASE_ROOTS);
 
     trace_run(trace, trace_from_cards, &pause->card_regions);
     timing->copy_ns = driver_end_phase(collector, PHASE_COPY);
 
-    settle_weak_references(collector);
+    weak_settle(trace);
+    pause->young.revived_bytes = trace->revived_bytes;
     timing->handle_ns += driver_end_phase(collector, PHASE_WEAK);
     driver_show_survivors(collector, (struct survivors){.place_of = evacuating_method.survivor});
     if (trace->host_roots_may_move)
@@ -266,7 +263,7 @@ void collect_young(struct collector *collector, enum generation oldest, const st
     count_copies(collector);
     team_run(&collector->team, settle_regions, collector);
     driver_end_phase(collector, PHASE_SWEEP);
-    struct handle_counts handles = trace_close(trace, false);
+    struct handle_counts handles = trace_close(trace, has_demoted);
     timing->handle_ns += driver_end_phase(collector, PHASE_WEAK);
 
     pause->young.handles = handles.visited;

@@ -37,25 +37,34 @@ static uint64_t *card_words(struct byte_table cards, uintptr_t start) {
 }
 
 static __attribute__((no_sanitize("thread"))) size_t count_cards(const struct space *space,
-                                                                 uintptr_t granule) {
-    const uint64_t *cards = card_words(space->cards, granule);
+                                                                 uintptr_t region) {
+    const uint64_t *cards = card_words(space->cards, region);
     size_t count = 0;
-    for (size_t i = 0; i < GRANULE_BYTES / CARD_WORD_REACH_BYTES; i++)
+    for (size_t i = 0; i < REGION_BYTES / CARD_WORD_REACH_BYTES; i++)
         if (cards[i])
             count += (size_t)__builtin_popcountll(cards[i]);
     return count;
 }
 
-size_t cards_estimate(const struct space *space) {
+static bool has_old_region(const struct space *space, uintptr_t granule) {
+    for (uintptr_t region = granule; region < granule + GRANULE_BYTES; region += REGION_BYTES)
+        if (age_at(&space->map, (void *)region) != AGE_GEN0)
+            return true;
+    return false;
+}
+
+struct card_estimate cards_estimate(const struct space *space) {
     enum { SAMPLED_GRANULES = 32 };
-    size_t granules = 0, seen = 0, count = 0;
-    for_each_bundled(granule, space, space->bundles) granules++;
+    size_t granules = 0, seen = 0, counts[GENERATION_COUNT] = {0};
+    for_each_bundled(granule, space, space->bundles) granules += has_old_region(space, granule);
     size_t stride = granules / SAMPLED_GRANULES + 1;
     for_each_bundled(granule, space, space->bundles) {
-        if (seen++ % stride == stride / 2)
-            count += count_cards(space, granule);
+        if (!has_old_region(space, granule) || seen++ % stride != stride / 2)
+            continue;
+        for (uintptr_t region = granule; region < granule + GRANULE_BYTES; region += REGION_BYTES)
+            counts[generation_at(&space->map, (void *)region)] += count_cards(space, region) * stride;
     }
-    return count * stride;
+    return (struct card_estimate){counts[GEN1], counts[GEN2]};
 }
 
 void cards_recall_gen1(struct space *space) {

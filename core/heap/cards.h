@@ -56,8 +56,12 @@ ALWAYS_INLINE bool gen1_card_is_set(const struct space *space, const void *slot)
     return card_is_set_in(space->gen1_cards, space->gen1_bundles, slot);
 }
 
-/* About how many cards are set, from a sample. For the holder of the collection lock. */
-size_t cards_estimate(const struct space *space);
+/* About how many cards are set, from a sample. .NET's barriers also set them in gen0, where they are never
+ * scanned. For the holder of the collection lock. */
+struct card_estimate {
+    size_t in_gen1, in_gen2;
+};
+struct card_estimate cards_estimate(const struct space *space);
 
 /* After the store that it reports. */
 ALWAYS_INLINE void watch_set(const struct space *space, const void *slot) {

@@ -36,8 +36,10 @@ void gaps_reset(const struct space *space, struct region *region) {
     if (!is_walked && !space->poisons)
         return;
     uintptr_t from = region_start(space, region), end = from + REGION_BYTES;
+    size_t longest_bytes = 0;
     for (uintptr_t object = bitmap_next(space->map.starts, from, end); object < end;) {
         space_poison(space, from, object - space->map.header_bytes);
+        longest_bytes = larger(longest_bytes, excess(object - space->map.header_bytes, from));
         uintptr_t adjacent = object + object_bytes(object_at(object));
         from = adjacent - space->map.header_bytes;
         object = bitmap_next(space->map.starts, adjacent, end);
@@ -48,4 +50,6 @@ void gaps_reset(const struct space *space, struct region *region) {
         }
     }
     space_poison(space, from, end);
+    /* Too little by a few words, if anything. */
+    region->longest_gap_bytes = (uint32_t)larger(longest_bytes, excess(end - WORD_BYTES, from));
 }

@@ -40,7 +40,7 @@ bool gap_advance(const struct space *space, struct gap *gap, size_t bytes);
 bool gap_advance_to(const struct space *space, struct gap *gap, size_t wanted_bytes);
 
 /* Prepares a region whose starts were just set to its survivors: restarts the search, poisons the gaps, and
- * in gen0 ends the walk after each survivor. */
+ * in gen0 ends the walk after each survivor and notes the longest gap. */
 void gaps_reset(const struct space *space, struct region *region);
 
 #endif

@@ -7,7 +7,7 @@ void region_check(const struct space *space, const struct region *region) {
     enum area area = region_area(region);
     uintptr_t start = region_start(space, region);
     CHECK(age_at(&space->map, (void *)start) == age_of_area(area));
-    CHECK(*region_fate(space, region) == FATE_NONE && !region->has_pins && !region->has_taken_cards);
+    CHECK(*region_fate(space, region) == FATE_NONE && !region_has_pins(region) && !region->has_taken_cards);
     CHECK(!region->overflowed[TRACE_IN_PAUSE]);
     CHECK(region->live_bytes <= REGION_BYTES && region->gap_offset <= REGION_BYTES);
     CHECK(area == AREA_LARGE || (granule_is_committed(space, start) && !*vacancy_at(space, start)));
@@ -29,6 +29,7 @@ void nursery_check(const struct space *space, const struct nursery *nursery) {
     CHECK(spare_count == nursery->spare_count);
     CHECK(nursery->allocated_bytes <= handed_out_bytes);
     CHECK(nursery->arena_index < space->arena_count);
+    CHECK(!nursery->between_pins.region || region_area(nursery->between_pins.region) == AREA_GEN0);
     CHECK(!nursery->open_gap.region || region_area(nursery->open_gap.region) == AREA_GEN0);
     CHECK(!nursery->pinned.region || region_area(nursery->pinned.region) == AREA_PINNED);
 }
@@ -94,6 +95,7 @@ void arena_check(const struct space *space, struct arena *arena) {
     size_t old_gap_bytes = check_gap_list(space, arena->with_gaps[AREA_GEN2], AREA_GEN2) +
                            check_gap_list(space, arena->with_small_gaps, AREA_GEN2);
     CHECK(arena->old_gap_bytes == old_gap_bytes);
+    check_gap_list(space, arena->with_gaps[AREA_GEN0], AREA_GEN0);
     check_gap_list(space, arena->with_gaps[AREA_GEN1], AREA_GEN1);
     check_gap_list(space, arena->with_gaps[AREA_PINNED], AREA_PINNED);
     lock_release(&arena->lock);

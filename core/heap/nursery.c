@@ -10,6 +10,9 @@
 /* Long spans take the lock less often; short ones waste less of a small budget when threads are many. */
 enum { MAX_SPAN_BYTES = 128 << 10, MIN_SPAN_BYTES = 1 << 10, SPANS_PER_BUDGET = 32 };
 
+/* Gaps this small fill a region only when it has enough pins to grow older. */
+enum { NEGLIGIBLE_GAP_BYTES = 1 << 10 };
+
 /* More would take more prefetches than a processor keeps in flight. */
 enum { PREFETCHED_BYTES = 2 << 10 };
 
@@ -97,6 +100,7 @@ static size_t leave_span(const struct space *space, struct allocation_context *c
     if (context->span_end) {
         context->small_bytes -= (int64_t)(context->limit - context->next);
         subtract_relaxed(&nursery_of_span(space, context)->allocated_bytes, unused_bytes);
+        subtract_relaxed(&nursery_of_span(space, context)->spans_in_hand, 1);
     }
     context->next = context->limit = context->span_end = 0;
     return unused_bytes;
@@ -106,8 +110,8 @@ static size_t leave_span(const struct space *space, struct allocation_context *c
 static size_t hand_back_span(const struct space *space, struct allocation_context *context,
                              struct nursery *nursery) {
     require_locked(&nursery->lock);
-    struct gap *gap = &nursery->open_gap;
     uintptr_t from = round_up(context->next + WORD_BYTES, CACHE_LINE_BYTES), to = context->span_end;
+    struct gap *gap = to == nursery->between_pins.from ? &nursery->between_pins : &nursery->open_gap;
     bool is_last = from < to && to == gap->from && region_at(space, to - 1) == gap->region;
     if (is_last) {
         gap->from = from;
@@ -121,7 +125,7 @@ void context_retire(struct space *space, struct allocation_context *context) {
         return;
     struct nursery *nursery = nursery_of_span(space, context);
     lock_acquire(&nursery->lock);
-    add_relaxed(&nursery->abandoned_bytes, hand_back_span(space, context, nursery));
+    add_relaxed(&nursery->charged_bytes, hand_back_span(space, context, nursery));
     lock_release(&nursery->lock);
 }
 
@@ -130,33 +134,61 @@ void context_retire_in_pause(struct space *space, struct allocation_context *con
     context->span_doublings -= context->span_doublings > 0;
 }
 
-static struct region *next_gen0_region(struct space *space, struct nursery *nursery) {
+static struct region *enter_in_gen0(struct nursery *nursery, struct region *region) {
     require_locked(&nursery->lock);
-    struct region *region = nursery->with_gaps;
     if (region) {
-        nursery->with_gaps = region->next_with_gaps;
-        return region;
+        region->nursery = (uint16_t)nursery->index;
+        region->next = nursery->gen0;
+        nursery->gen0 = region;
     }
-    if ((region = nursery->spare)) {
-        nursery->spare = region->next;
-        nursery->spare_count--;
-    } else if (!(region = pool_take(space, nursery->arena_index, AREA_GEN0, FOR_PROGRAM))) {
-        return NULL;
-    }
-    region->nursery = (uint16_t)nursery->index;
-    region->next = nursery->gen0;
-    nursery->gen0 = region;
     return region;
 }
 
-/* A span also holds the null type word that ends it. */
-static bool find_gen0_gap(struct space *space, struct nursery *nursery, size_t bytes) {
-    if (gap_fits(&nursery->open_gap, bytes + WORD_BYTES))
-        return true;
-    while (!gap_advance(space, &nursery->open_gap, bytes + WORD_BYTES))
-        if (!(nursery->open_gap.region = next_gen0_region(space, nursery)))
-            return false;
-    return true;
+static struct region *take_fresh_region(struct space *space, struct nursery *nursery) {
+    struct region *region = nursery->spare;
+    if (!region)
+        return pool_take(space, nursery->arena_index, AREA_GEN0, FOR_PROGRAM);
+    nursery->spare = region->next;
+    nursery->spare_count--;
+    return region;
+}
+
+static struct gap *find_fresh_gap(struct space *space, struct nursery *nursery, size_t span_bytes) {
+    struct gap *gap = &nursery->open_gap;
+    while (gap->to - gap->from < span_bytes && !gap_advance_to(space, gap, span_bytes))
+        if (!(gap->region = enter_in_gen0(nursery, take_fresh_region(space, nursery))))
+            return NULL;
+    return gap;
+}
+
+/* What it passes over is kept for smaller objects. */
+static struct gap *find_gap_between_pins(struct space *space, struct nursery *nursery, unsigned arena_index,
+                                         size_t span_bytes) {
+    struct gap *gap = &nursery->between_pins;
+    gap_bins_put(space, &nursery->bins, *gap);
+    if (gap_bins_take(space, &nursery->bins, span_bytes, gap))
+        return gap;
+    do {
+        for (gap->region = nursery->searched; gap_advance_to(space, gap, MIN_GAP_BYTES);
+             gap_bins_put(space, &nursery->bins, *gap))
+            if (gap->to - gap->from >= span_bytes)
+                return gap;
+    } while ((nursery->searched = enter_in_gen0(
+                  nursery, arena_take_gen0_with_gap(space, arena_index, larger(span_bytes, MIN_GAP_BYTES)))));
+    return NULL;
+}
+
+static bool has_unused_gaps(const struct space *space, const struct nursery *nursery) {
+    return nursery->bins.bytes >= REGION_BYTES ||
+           load_relaxed(&space->arenas[nursery->arena_index].gen0_gap_bound_bytes) > MIN_GAP_BYTES;
+}
+
+static struct gap *find_gen0_gap(struct space *space, struct nursery *nursery, size_t span_bytes) {
+    struct gap *gap = find_gap_between_pins(space, nursery, nursery->arena_index, span_bytes);
+    gap = gap ? gap : find_fresh_gap(space, nursery, span_bytes);
+    for (unsigned i = 0; !gap && i < space->arena_count; i++)
+        gap = find_gap_between_pins(space, nursery, i, span_bytes);
+    return gap;
 }
 
 static size_t usual_span_bytes(const struct allocation_context *context, const struct nursery *nursery) {
@@ -175,18 +207,24 @@ bool context_take_span(struct space *space, struct allocation_context *context, 
                        size_t bytes, size_t span_bytes) {
     bool has_grown_freely = usual_span_bytes(context, nursery) == (size_t)MIN_SPAN_BYTES
                                                                       << context->span_doublings;
-    span_bytes = larger(span_bytes, bytes + 2 * (size_t)WORD_BYTES);
     lock_acquire(&nursery->lock);
     hand_back_span(space, context, nursery);
-    if (!find_gen0_gap(space, nursery, bytes)) {
+    struct gap *gap = find_gen0_gap(space, nursery, least_span_bytes(bytes));
+    if (!gap) {
         lock_release(&nursery->lock);
         return false;
     }
-    uintptr_t from = nursery->open_gap.from;
-    uintptr_t to = smaller(round_up(from + span_bytes, CACHE_LINE_BYTES), nursery->open_gap.to);
-    nursery->open_gap.from = to;
-    nursery->open_gap.region->live_bytes += (uint32_t)(to - from);
+    /* The smaller objects that follow this one belong in the gaps that it was too big for. In its span, each
+     * one that is pinned would make another such gap. */
+    if (gap == &nursery->open_gap && bytes > NEGLIGIBLE_GAP_BYTES && has_unused_gaps(space, nursery))
+        span_bytes = 0;
+    uintptr_t from = gap->from;
+    uintptr_t to =
+        smaller(round_up(from + larger(span_bytes, least_span_bytes(bytes)), CACHE_LINE_BYTES), gap->to);
+    gap->from = to;
+    gap->region->live_bytes += (uint32_t)(to - from);
     add_relaxed(&nursery->allocated_bytes, to - from - space->map.header_bytes);
+    add_relaxed(&nursery->spans_in_hand, 1);
     lock_release(&nursery->lock);
 
     context->span_doublings += has_grown_freely;
@@ -202,7 +240,10 @@ static bool find_pinned_gap(struct space *space, struct nursery *nursery, size_t
         return true;
     while (!gap_advance(space, &nursery->pinned, bytes)) {
         struct region *region = arena_take_with_gaps(space, nursery->arena_index, AREA_PINNED);
-        if (!region && !(region = pool_take(space, nursery->arena_index, AREA_PINNED, FOR_PROGRAM)))
+        region = region ? region : pool_take(space, nursery->arena_index, AREA_PINNED, FOR_PROGRAM);
+        for (unsigned i = 0; !region && i < space->arena_count; i++)
+            region = arena_take_with_gaps(space, i, AREA_PINNED);
+        if (!region)
             return false;
         region->nursery = (uint16_t)nursery->index;
         nursery->pinned.region = region;
@@ -240,17 +281,6 @@ void nursery_release_spares(struct space *space, struct nursery *nursery) {
     lock_release(&nursery->lock);
 }
 
-bool nursery_has_gap(const struct space *space, const struct nursery *nursery, size_t bytes) {
-    require_paused(space);
-    for (struct region *region = nursery->with_gaps; region; region = region->next_with_gaps) {
-        bool fits = gap_advance(space, &(struct gap){.region = region}, bytes + WORD_BYTES);
-        region->gap_offset = 0;
-        if (fits)
-            return true;
-    }
-    return false;
-}
-
 struct region *nursery_surrender_gen0(struct space *space, struct nursery *nursery) {
     if (exchange_ordered(&nursery->is_open, false))
         subtract_relaxed(&space->nurseries_open, 1);
@@ -261,10 +291,11 @@ struct region *nursery_surrender_gen0(struct space *space, struct nursery *nurse
     if (nursery->open_gap.region)
         nursery->open_gap.region->gap_offset =
             (uint32_t)(nursery->open_gap.from - round_down(nursery->open_gap.to - 1, REGION_BYTES));
-    nursery->gen0 = nursery->with_gaps = NULL;
-    nursery->open_gap = (struct gap){0};
+    nursery->gen0 = nursery->searched = NULL;
+    nursery->open_gap = nursery->between_pins = (struct gap){0};
+    gap_bins_forget(&nursery->bins);
     store_relaxed(&nursery->allocated_bytes, 0);
-    store_relaxed(&nursery->abandoned_bytes, 0);
+    store_relaxed(&nursery->charged_bytes, 0);
     lock_release(&nursery->lock);
     return regions;
 }
@@ -280,22 +311,20 @@ static void reset_empty_region(const struct space *space, struct region *region)
     region->live_bytes = 0;
 }
 
-void nursery_keep_gen0(struct space *space, struct nursery *nursery, struct region *region) {
+void gen0_keep_region(struct space *space, struct region *region) {
     require_paused(space);
     CHECK(region_area(region) == AREA_GEN0);
-    bool is_empty = region->traced_bytes == 0;
-    if (is_empty) {
-        reset_empty_region(space, region);
-    } else {
+    if (region->traced_bytes) {
         region->live_bytes = region->traced_bytes;
         region->traced_bytes = 0;
         gaps_reset(space, region);
+        arena_offer_gaps(space, region, false);
+        return;
     }
+    struct nursery *nursery = &space->nurseries[region->nursery];
+    reset_empty_region(space, region);
     lock_acquire(&nursery->lock);
-    if (!is_empty) {
-        region->next = nursery->gen0, nursery->gen0 = region;
-        region->next_with_gaps = nursery->with_gaps, nursery->with_gaps = region;
-    } else if (nursery->spare_count * REGION_BYTES <= load_relaxed(&nursery->budget_bytes)) {
+    if (nursery->spare_count * REGION_BYTES <= load_relaxed(&nursery->budget_bytes)) {
         region->next = nursery->spare, nursery->spare = region;
         nursery->spare_count++;
     } else {

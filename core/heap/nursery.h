@@ -5,11 +5,14 @@
  * start short, grow while it uses them up, and shrink at each pause, so a thread that allocates little holds
  * little of the budget.
  *
+ * The regions of gen0 that hold pins are listed in their arena, and any nursery may take one. Their gaps are
+ * used before fresh regions, the smallest that fits first. So new pins settle among the old.
+ *
  * Running threads allocate; the functions under "In a pause" are the collector's. */
 #ifndef CORE_HEAP_NURSERY_H
 #define CORE_HEAP_NURSERY_H
 
-#include "core/heap/gaps.h"
+#include "core/heap/gap_bins.h"
 
 /* Laid out as .NET's, whose compiled code bumps `next`. The host owns it, zeroed at first. */
 struct allocation_context {
@@ -28,18 +31,22 @@ struct nursery {
     unsigned index, arena_index;
     bool is_open; /* see nursery_open; atomic */
     size_t budget_bytes;
-    size_t allocated_bytes;   /* in gen0 since the last collection; read without the lock */
-    size_t abandoned_bytes;   /* of that budget, left unused by threads that ended; the same */
-    struct gap open_gap;      /* where the next span comes from */
-    struct gap pinned;        /* where the next pinned object goes */
-    struct region *gen0;      /* in use */
-    struct region *with_gaps; /* those of gen0 that were left with pinned objects */
-    struct region *spare;     /* emptied by a collection, and still in this processor's cache */
+    size_t allocated_bytes; /* in gen0 since the last collection; read without the lock */
+    size_t
+        charged_bytes; /* to its budget besides, such as the unused spans of threads that ended; the same */
+    size_t spans_in_hand;    /* that threads have not left yet; the same */
+    struct gap open_gap;     /* where the next span of a fresh region comes from */
+    struct gap between_pins; /* the same for a region with pins */
+    struct gap pinned;       /* where the next pinned object goes */
+    struct region *gen0;     /* in use */
+    struct region *searched; /* for gaps between pins */
+    struct region *spare;    /* emptied by a collection, and still in this processor's cache */
     size_t spare_count;
+    struct gap_bins bins; /* the gaps between pins that were found, and are not in use */
 };
 
 ALWAYS_INLINE bool nursery_has_budget(const struct nursery *nursery) {
-    return load_relaxed(&nursery->allocated_bytes) + load_relaxed(&nursery->abandoned_bytes) <
+    return load_relaxed(&nursery->allocated_bytes) + load_relaxed(&nursery->charged_bytes) <
            load_relaxed(&nursery->budget_bytes);
 }
 
@@ -51,6 +58,11 @@ bool nursery_open(struct space *space, struct nursery *nursery);
 ALWAYS_INLINE bool context_is_busy(const struct allocation_context *context) {
     enum { BUSY_DOUBLINGS = 3 };
     return context->span_doublings >= BUSY_DOUBLINGS;
+}
+
+/* A span also holds the header and the null type word that end it. */
+ALWAYS_INLINE size_t least_span_bytes(size_t object_bytes) {
+    return object_bytes + 2 * (size_t)WORD_BYTES;
 }
 
 ALWAYS_INLINE bool context_span_fits(const struct allocation_context *context, size_t bytes) {
@@ -93,13 +105,10 @@ void nursery_release_spares(struct space *space, struct nursery *nursery);
 
 /* ---- In a pause ---- */
 
-/* Straight after a collection: whether an object of `bytes` fits between the pinned objects of gen0. */
-bool nursery_has_gap(const struct space *space, const struct nursery *nursery, size_t bytes);
-
 /* Hands gen0 over to the collection, as a list, and closes the nursery. */
 struct region *nursery_surrender_gen0(struct space *space, struct nursery *nursery);
 
 /* Takes back a region of gen0, with the survivors that its starts and traced bytes show. For any worker. */
-void nursery_keep_gen0(struct space *space, struct nursery *nursery, struct region *region);
+void gen0_keep_region(struct space *space, struct region *region);
 
 #endif

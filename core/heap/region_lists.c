@@ -26,6 +26,8 @@ void arena_offer_gaps(struct space *space, struct region *region, bool are_small
     lock_acquire(&arena->lock);
     region->next_with_gaps = *first;
     *first = region;
+    if (region_area(region) == AREA_GEN0)
+        raise_to(&arena->gen0_gap_bound_bytes, (size_t)region->longest_gap_bytes + 1);
     add_relaxed(&arena->old_gap_bytes, old_gap_bytes_of(region));
     lock_release(&arena->lock);
 }
@@ -49,6 +51,28 @@ struct region *arena_take_with_any_old_gaps(struct space *space, unsigned arena_
     struct region *region = arena_take_with_gaps(space, arena_index, AREA_GEN2);
     return region ? region
                   : take_first(&space->arenas[arena_index], &space->arenas[arena_index].with_small_gaps);
+}
+
+/* It is asked for every span, and the bound spares nearly all of them the lock. */
+struct region *arena_take_gen0_with_gap(struct space *space, unsigned arena_index, size_t bytes) {
+    struct arena *arena = &space->arenas[arena_index];
+    if (bytes >= load_relaxed(&arena->gen0_gap_bound_bytes))
+        return NULL;
+    lock_acquire(&arena->lock);
+    struct region **best = NULL;
+    size_t bound_bytes = 0;
+    for (struct region **link = &arena->with_gaps[AREA_GEN0]; *link; link = &(*link)->next_with_gaps) {
+        size_t gap_bytes = (*link)->longest_gap_bytes;
+        bound_bytes = larger(bound_bytes, gap_bytes + 1);
+        if (gap_bytes >= bytes && (!best || gap_bytes < (*best)->longest_gap_bytes))
+            best = link;
+    }
+    store_relaxed(&arena->gen0_gap_bound_bytes, bound_bytes);
+    struct region *region = best ? *best : NULL;
+    if (region)
+        *best = region->next_with_gaps;
+    lock_release(&arena->lock);
+    return region;
 }
 
 void arena_forget_gaps(struct space *space, enum area area) {

@@ -1,6 +1,7 @@
 /* See room.h. */
 #include "core/heap/room.h"
 
+#include "core/heap/access.h"
 #include "core/heap/large.h"
 #include "core/heap/pool.h"
 #include "core/heap/trim.h"
@@ -79,15 +80,56 @@ size_t room_for_copies(struct space *space, size_t wanted_regions) {
     return pool_available_regions(space, FOR_COLLECTOR, wanted_regions);
 }
 
-bool room_fits(struct space *space, size_t bytes) {
-    require_paused(space);
-    if (bytes >= space->large_object_bytes)
-        return large_has_room(space, bytes);
-    for_each_nursery(nursery, space) {
-        if (nursery_has_gap(space, nursery, bytes))
-            return true;
+static bool has_gap(const struct space *space, enum area area, size_t bytes) {
+    for_each_arena(arena, space) {
+        for (struct region *region = arena->with_gaps[area]; region; region = region->next_with_gaps) {
+            bool fits = area == AREA_GEN0 ? region->longest_gap_bytes >= larger(bytes, MIN_GAP_BYTES)
+                                          : gap_advance(space, &(struct gap){.region = region}, bytes);
+            region->gap_offset = 0;
+            if (fits)
+                return true;
+        }
     }
-    return pool_available_regions(space, FOR_PROGRAM, 1) > 0;
+    return false;
+}
+
+bool room_fits(struct space *space, struct need need) {
+    require_paused(space);
+    if (need.kind == NEED_LARGE)
+        return large_has_room(space, need.bytes);
+    if (need.kind == NEED_OUTSIDE)
+        return commit_headroom_bytes(space, FOR_COLLECTOR) >= need.bytes &&
+               !load_relaxed(&space->account.was_refused);
+    return (need.kind == NEED_GEN0 ? has_gap(space, AREA_GEN0, least_span_bytes(need.bytes))
+                                   : has_gap(space, AREA_PINNED, need.bytes)) ||
+           pool_available_regions(space, FOR_PROGRAM, 1) > 0;
+}
+
+static bool open_large_addresses(struct space *space, size_t bytes, size_t small_bytes) {
+    bool is_open = bytes == 0;
+    for_each_arena(arena, space) {
+        lock_acquire(&arena->lock);
+        is_open =
+            is_open || (bytes + small_bytes / space->arena_count <= arena->large_bottom - arena->small_top &&
+                        access_open_large(space, arena, arena->large_bottom - bytes, false));
+        lock_release(&arena->lock);
+    }
+    return is_open;
+}
+
+/* A region is left when the next object does not fit, and a span when it is three quarters used. Each nursery
+ * may end in a region of gen0, and one of the pinned space, that it has barely begun. Free blocks of the
+ * large space may all be too short, so they do not count. */
+bool room_is_certain(struct space *space, size_t small_bytes, size_t large_bytes) {
+    size_t filled_bytes = REGION_BYTES - larger(space->large_object_bytes, REGION_BYTES / 4);
+    size_t regions = small_bytes / filled_bytes + 2 * (size_t)space->nursery_places.count;
+    size_t block_bytes = large_bytes + large_bytes / space->large_object_bytes * BLOCK_BYTES;
+    size_t granules = large_bytes ? block_bytes / GRANULE_BYTES + 2 : 0;
+    size_t free_granules = commit_headroom_bytes(space, FOR_PROGRAM) / GRANULE_COST_BYTES +
+                           pool_idle_bytes(space) / GRANULE_BYTES;
+    return granules + regions / REGIONS_PER_GRANULE < free_granules &&
+           pool_available_regions(space, FOR_PROGRAM, regions) >= regions &&
+           open_large_addresses(space, granules * GRANULE_BYTES, regions * REGION_BYTES);
 }
 
 size_t room_for_largest_object(const struct space *space) {

@@ -6,6 +6,7 @@
 #define CORE_HEAP_ROOM_H
 
 #include "core/heap/nursery.h"
+#include "core/policy/plan.h"
 
 struct area_sizes {
     size_t object_bytes[AREA_COUNT];
@@ -40,8 +41,12 @@ size_t room_in_old_gaps_bytes(const struct space *space);
 /* In a pause: how many regions the collector is sure to get, having tried to make that `wanted`. */
 size_t room_for_copies(struct space *space, size_t wanted_regions);
 
-/* In a pause, straight after a collection: whether the program can allocate an object of `bytes`. */
-bool room_fits(struct space *space, size_t bytes);
+/* In a pause, straight after a collection: whether the program can have what it needs. */
+bool room_fits(struct space *space, struct need need);
+
+/* Whether the program is sure to get so much in small objects and so much in large ones, of any sizes, if
+ * nothing is trimmed meanwhile. Opens the addresses for them, since the system may refuse that later. */
+bool room_is_certain(struct space *space, size_t small_bytes, size_t large_bytes);
 
 /* No object bigger than this can ever fit. */
 size_t room_for_largest_object(const struct space *space);

@@ -12,6 +12,7 @@
  *   free     large     the large space grows; it gives the region back when it retreats
  *   gen0     gen0      it was copied out; it stays as a spare, or around its pins
  *   young    older     it was promoted in place, or was the destination of a slide
+ *   older    young     it was copied or slid out around a few pins
  *   any      free      it was copied or slid out, or a sweep found nothing alive
  *
  * Two tables serve several purposes, each under a name of its own below:
@@ -35,6 +36,7 @@
 #include "core/heap/format.h"
 #include "core/heap/places.h"
 #include "core/heap/totals.h"
+#include "core/policy/compaction.h"
 #include "core/policy/cycle_state.h"
 #include "core/policy/tuning.h"
 #include "numa/machine.h"
@@ -110,12 +112,14 @@ struct region {
         uint32_t traced_bytes; /* reached by the running trace, or born marked; atomic */
         uint32_t slid_bytes;   /* what it will hold after a slide, and is then put back with */
     };
-    uint32_t tail_bytes;               /* free after its last object; 0 if that is not known */
-    uint32_t pin_debt;                 /* what its pins have cost by staying young, in cards; atomic */
-    uint16_t nursery;                  /* that it came from, or that is nearest to the worker who filled it */
-    uint8_t area_code;                 /* 0 is free: see region_area */
-    bool has_pins;                     /* atomic */
-    bool has_taken_cards;              /* in a full collection */
+    uint32_t tail_bytes;        /* free after its last object; 0 if that is not known */
+    struct pins pins;           /* that this pause has met, and the cards that the last one left; atomic */
+    uint32_t last_pinned_bytes; /* when a pause last met pins in it */
+    uint32_t longest_gap_bytes; /* in gen0, while it is listed with gaps */
+    uint16_t nursery;           /* that it came from, or that is nearest to the worker who filled it */
+    uint8_t area_code;          /* 0 is free: see region_area */
+    uint8_t pins_generation;    /* in a full collection: the one to demote it to, unless that is gen2 */
+    bool has_taken_cards;       /* in a full collection */
     bool overflowed[TRACE_KIND_COUNT]; /* has survivors that are on no work stack and not scanned; atomic */
 };
 
@@ -170,6 +174,7 @@ struct arena {
     struct region *gen1;
     struct region *with_gaps[AREA_COUNT];
     struct region *with_small_gaps; /* of gen2: worth the search only when memory is wanted */
+    size_t gen0_gap_bound_bytes;    /* no listed region of gen0 has a gap this long; atomic */
     size_t old_gap_bytes;           /* free in the regions of gen2 on those lists; atomic */
     struct large_block *lowest_block;
     struct large_block *large_bins[LARGE_BIN_COUNT];
@@ -183,6 +188,8 @@ struct commit_account {
     size_t limit_bytes;         /* 0: none */
     size_t outside_limit_bytes; /* what other processes leave for this one; 0: unknown */
     size_t alert_bytes;         /* passing it wakes the timer, and makes it 0 */
+    size_t drawn_bytes;         /* on the collector's reserve, for the program: see outside_charge */
+    bool is_overdrawn;          /* the same */
     bool was_refused;           /* by the system, at the last attempt to open more */
     uint64_t failure_period, requests; /* for testing: every so many requests fail */
 };
@@ -382,6 +389,16 @@ ALWAYS_INLINE unsigned arena_index_of(const struct space *space, const struct re
 
 ALWAYS_INLINE double region_fullness(const struct region *region) {
     return (double)region->live_bytes / REGION_BYTES;
+}
+
+ALWAYS_INLINE bool region_has_pins(const struct region *region) {
+    return load_relaxed(&region->pins.count);
+}
+
+/* For any worker, once for each object. A large one has no region to itself, so its bytes mean nothing. */
+ALWAYS_INLINE void region_add_pin(struct region *region, const struct object *object) {
+    add_relaxed(&region->pins.count, 1);
+    add_relaxed(&region->pins.bytes, (uint32_t)object_bytes(object));
 }
 
 /* Gives a region the age that it is about to have, for a trace that sets cards by it. */

@@ -60,9 +60,14 @@ size_t trim_idle_granules(struct space *space, size_t bytes) {
     return trimmed_bytes;
 }
 
-bool trim_and_charge(struct space *space, size_t bytes, enum requester requester) {
-    return commit_charge(space, bytes, requester) ||
-           (trim_idle_granules(space, bytes) && commit_charge(space, bytes, requester));
+bool outside_charge(struct space *space, size_t bytes, bool may_trim) {
+    struct commit_account *account = &space->account;
+    if (may_trim && commit_headroom_bytes(space, FOR_PROGRAM) < bytes)
+        trim_idle_granules(space, commit_excess_bytes(space) + bytes);
+    if (commit_headroom_bytes(space, FOR_PROGRAM) < bytes &&
+        add_relaxed(&account->drawn_bytes, bytes) + bytes >= commit_headroom_bytes(space, FOR_COLLECTOR))
+        store_relaxed(&account->is_overdrawn, true);
+    return commit_charge(space, bytes, FOR_COLLECTOR);
 }
 
 /* Nobody allocates from a region while it is listed. */

@@ -18,7 +18,12 @@ void trim_addresses(struct space *space);
  * still count as committed. */
 void trim_free_pages(struct space *space);
 
-/* Charges memory outside the reservation to the limit, discarding idle granules to make room. */
-bool trim_and_charge(struct space *space, size_t bytes, enum requester requester);
+/* Charges the limit for memory that the program takes outside the reservation, such as for handles.
+ *
+ * The callers are no safepoints, so they cannot collect and try again. Instead they may draw on the
+ * collector's reserve. When half of that is gone the account is overdrawn, and the next allocation collects.
+ * Trimming changes the bounds of the arenas, so `may_trim` is only for a thread that a pause would wait for.
+ */
+bool outside_charge(struct space *space, size_t bytes, bool may_trim);
 
 #endif

@@ -1,7 +1,6 @@
 /* See budgets.h. */
 #include "core/policy/budgets.h"
 
-#include "core/policy/compaction.h"
 #include "core/policy/memory_goal.h"
 #include "core/policy/pacer.h"
 #include "os/arithmetic.h"
@@ -126,6 +125,16 @@ struct budgets budgets_after_idling(struct budgets budgets, const struct budget_
     return budgets_retuned(budgets, context);
 }
 
+/* A generation fills its own budget, and by promoting regions in place it may lose as much as gen2's before
+ * that is collected and gives some back. Room beyond that would lie unused, and is better left to gen2. */
+struct pin_room budgets_wanted_pin_room(const struct budgets *budgets) {
+    struct pin_room wanted;
+    for (enum generation generation = GEN0; generation < GEN2; generation++)
+        wanted.bytes[generation] =
+            excess(budgets->bytes[generation] + budgets->bytes[GEN2], budgets->pin_room.bytes[generation]);
+    return wanted;
+}
+
 /* 1 while gen0 is small, and more as doubling it comes to cost much memory. */
 static double reluctance_to_grow(double bytes_per_nursery, enum generation generation) {
     double excess = generation == GEN0 ? fmax(bytes_per_nursery / cheap_gen0_bytes, 1) : 1;
@@ -174,7 +183,8 @@ static void count_referrers(struct budgets *budgets, const struct young_outcome 
     if (!outcome->is_timed || !is_telling(budgets, outcome, GEN0))
         return;
     double bytes = (double)outcome->condemned_bytes[GEN0];
-    budgets->handles_per_byte = (double)excess(outcome->handles, recalled.handles) / bytes;
+    budgets->handles_per_byte =
+        (double)excess(outcome->handles, recalled.handles + outcome->lingering_pins) / bytes;
     /* Among gen1's cards, those of gen0 cannot be told apart, so this is then only a lower bound. */
     double cards_per_byte =
         (double)excess(outcome->cards, larger(outcome->recurring_cards, recalled.cards)) / bytes;
@@ -197,6 +207,8 @@ static struct budgets with_outcome_learnt(struct budgets budgets, const struct b
                                           const struct young_outcome *outcome) {
     size_t survived_bytes = outcome->survived_bytes[GEN0] + outcome->survived_bytes[GEN1];
     count_referrers(&budgets, outcome);
+    for (enum generation generation = GEN0; generation <= outcome->generation; generation++)
+        budgets.pin_room.bytes[generation] = outcome->pin_room.bytes[generation];
     if (!outcome->is_untraced && is_telling(&budgets, outcome, GEN1))
         budgets.untraced_bytes = budgets.untraced_promotions = 0;
     if (outcome->is_untraced || outcome->skips_gen1) {
@@ -218,9 +230,11 @@ static struct budgets with_outcome_learnt(struct budgets budgets, const struct b
 
     for (enum generation generation = GEN0; generation < GEN2; generation++) {
         if (is_telling(&budgets, outcome, generation)) {
-            budgets.survival[generation] = fmin((double)outcome->survived_bytes[generation] /
-                                                    (double)outcome->condemned_bytes[generation],
-                                                1);
+            /* Pins are met again however small gen0 is, so they must not steer its size. */
+            size_t new_bytes = excess(outcome->survived_bytes[generation],
+                                      generation == GEN0 ? outcome->lingering_bytes : 0);
+            budgets.survival[generation] =
+                fmin((double)new_bytes / (double)outcome->condemned_bytes[generation], 1);
             budgets.bytes[generation] = (size_t)adapted_bytes(&budgets, context, outcome, generation);
         }
     }

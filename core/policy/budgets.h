@@ -3,6 +3,7 @@
 #ifndef CORE_POLICY_BUDGETS_H
 #define CORE_POLICY_BUDGETS_H
 
+#include "core/policy/compaction.h"
 #include "core/policy/costs.h"
 #include "core/policy/nursery_count.h"
 #include "core/policy/tuning.h"
@@ -28,6 +29,7 @@ struct budgets {
     double step_ns_per_byte;                    /* of what a compaction step moves */
     size_t old_headroom_bytes;                  /* what gen2's budget would be with room enough */
     size_t head_start_bytes;                    /* how far ahead of gen2's budget a cycle starts */
+    struct pin_room pin_room;                   /* as the generation's last collection left it */
     size_t untraced_bytes;                      /* promoted since the survival of gen1 was measured */
     unsigned untraced_promotions;               /* in which they were */
 };
@@ -47,7 +49,9 @@ struct young_outcome {
     enum generation generation; /* the oldest that was collected */
     size_t condemned_bytes[GEN2];
     size_t survived_bytes[GEN2];
-    size_t revived_bytes; /* of those, for finalizers */
+    size_t revived_bytes;                   /* of those, for finalizers and guards */
+    size_t lingering_pins, lingering_bytes; /* stay in gen0: among its survivors, and perhaps the handles */
+    struct pin_room pin_room;               /* that it leaves */
     unsigned busy_threads;
     size_t cards, recurring_cards, handles; /* that were visited */
     struct gen1_referrers left;             /* that were added */
@@ -61,6 +65,7 @@ struct young_outcome {
 
 struct old_outcome {
     size_t condemned_bytes, live_bytes;
+    size_t revived_bytes; /* among the live bytes, for finalizers and guards */
     size_t entered_bytes;
     uint64_t interval_ns; /* in which they entered */
     uint64_t collect_ns;
@@ -83,6 +88,9 @@ struct budgets budgets_after_step(struct budgets budgets, size_t moved_bytes, si
 /* What collecting `bytes` of gen0 is expected to involve, with `cards` dirty; and what gen1 would add. */
 struct pause_work budgets_gen0_work(const struct budgets *budgets, double bytes, double cards);
 struct pause_work budgets_gen1_work(const struct budgets *budgets, double bytes);
+
+/* How much more room around pins the young generations could use. */
+struct pin_room budgets_wanted_pin_room(const struct budgets *budgets);
 
 /* The young budgets and the nurseries in use start from the least again. */
 struct budgets budgets_after_idling(struct budgets budgets, const struct budget_context *context);

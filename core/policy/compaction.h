@@ -4,6 +4,8 @@
 
 #include "core/policy/tuning.h"
 
+enum { MAX_STRICTNESS = 9 };
+
 /* How little waste to tolerate, 0 to 9: what ConserveMemory asks for, or more as the room under a limit runs
  * out. */
 unsigned choose_strictness(unsigned conserve_memory, size_t room_bytes, size_t footprint_bytes);
@@ -11,10 +13,23 @@ unsigned choose_strictness(unsigned conserve_memory, size_t room_bytes, size_t f
 /* A young region this full is promoted where it is. */
 bool region_is_dense(double fullness);
 
-/* A young region with pins may grow older in place, and its gaps are then of no use to new objects. That is
- * done once keeping it young has cost about as much as filling a region does. The cost is counted in cards
- * that are left dirty for its pins, pins that are met again, and a charge for each collection. */
-enum { PIN_DEBT_LIMIT = 1024, PIN_DEBT_PER_COLLECTION = 16 };
+/* What holds a region in place. */
+struct pins {
+    uint32_t count, bytes; /* of the objects that are pinned */
+    uint32_t cards;        /* that lead to them */
+};
+
+/* Whether a region that is emptied around these pins may be young, where its gaps are soon filled again.
+ * Otherwise it grows older. */
+bool pins_may_be_young(struct pins pins, size_t region_bytes, unsigned strictness);
+
+/* Room around pins, in each young generation. */
+struct pin_room {
+    size_t bytes[GEN2];
+};
+
+/* Gives the room of one such region to the youngest generation that still wants some, or else to gen2. */
+enum generation pin_room_give(struct pin_room *wanted, size_t bytes);
 
 /* A gen2 region this empty is emptied when gen2 is compacted. */
 bool region_is_sparse(double fullness, unsigned strictness);

@@ -44,9 +44,13 @@ static double inflow_bytes_in(const struct old_outcome *outcome, uint64_t durati
     return (double)outcome->entered_bytes * (double)duration_ns / fmax((double)outcome->interval_ns, 1);
 }
 
+/* What was revived is about to be freed. Counted as alive, each budget's garbage would enlarge the next. */
+static double lasting_bytes(const struct old_outcome *outcome) {
+    return (double)excess(outcome->live_bytes, outcome->revived_bytes);
+}
+
 static double blocking_headroom_bytes(const struct old_outcome *outcome) {
-    double inflow_bytes = inflow_bytes_in(outcome, outcome->collect_ns),
-           live_bytes = (double)outcome->live_bytes;
+    double inflow_bytes = inflow_bytes_in(outcome, outcome->collect_ns), live_bytes = lasting_bytes(outcome);
     double bytes = fmax(sqrt(memory_worth_bytes * inflow_bytes),
                         fmin(headroom_per_collection_inflow * inflow_bytes, live_bytes));
     return fmin(bytes, max_headroom_per_live_byte * live_bytes);
@@ -55,8 +59,8 @@ static double blocking_headroom_bytes(const struct old_outcome *outcome) {
 /* A cycle counts as alive whatever entered while it marked, which would feed each budget with the garbage of
  * the last. So it goes by what it really traced. */
 static double cycle_headroom_bytes(const struct old_outcome *outcome) {
-    double live_bytes = fmax((double)outcome->live_bytes - (double)outcome->born_marked_bytes,
-                             (double)outcome->live_bytes / 2);
+    double live_bytes =
+        fmax(lasting_bytes(outcome) - (double)outcome->born_marked_bytes, lasting_bytes(outcome) / 2);
     double bytes = fmax(sqrt(live_bytes * inflow_bytes_in(outcome, outcome->collect_ns)),
                         least_cycle_headroom * live_bytes);
     return fmin(bytes, fmin(live_bytes, cheap_headroom_bytes + most_cycle_headroom * live_bytes));

@@ -86,7 +86,8 @@ static struct pause_work expected_work(const struct situation *situation, enum g
     if (oldest == GEN0)
         return work;
     struct pause_work more = budgets_gen1_work(budgets, (double)situation->young_bytes[GEN1]);
-    return (struct pause_work){work.cards + more.cards, work.handles + more.handles,
+    return (struct pause_work){work.cards - (double)situation->dirty_cards_in_gen1 + more.cards,
+                               work.handles + more.handles,
                                .survivor_bytes = work.survivor_bytes + more.survivor_bytes};
 }
 
@@ -193,7 +194,7 @@ struct plan choose_plan(const struct request *request, const struct situation *s
                         .may_give_up = request->may_give_up,
                         .fills_gaps = should_fill_gaps(situation),
                         .traceable_bytes = traceable_bytes(situation),
-                        .wanted_bytes = request->wanted_bytes};
+                        .need = request->need};
     if (request->only_if_productive && !is_productive(situation, request->generation))
         return plan;
     if (request->reason == REASON_GEN0_BUDGET || request->is_by_budgets)

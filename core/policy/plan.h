@@ -33,6 +33,12 @@ enum compaction {
     COMPACT_ALL,   /* large ones too, and free memory goes back to the system */
 };
 
+/* What a thread is waiting for. Room of one kind is not always of use for another. */
+struct need {
+    enum need_kind { NEED_GEN0, NEED_PINNED, NEED_LARGE, NEED_OUTSIDE } kind;
+    size_t bytes; /* 0: nobody is waiting */
+};
+
 /* Why somebody wants a collection. For REASON_GEN0_BUDGET the budgets choose the generation. */
 struct request {
     enum generation generation;
@@ -43,7 +49,7 @@ struct request {
     bool only_if_productive; /* skip it unless the generation has used most of its budget */
     bool may_give_up;        /* skip it rather than wait for a thread that is slow to stop */
     bool continues_cycle;    /* it is the next pause of the cycle under way */
-    size_t wanted_bytes;     /* of the allocation that is waiting for it, if any */
+    struct need need;
 };
 
 /* The collector as policy sees it. */
@@ -55,7 +61,8 @@ struct situation {
     size_t young_bytes[GEN2];
     size_t young_footprint_bytes; /* of the regions that those are in */
     size_t old_traceable_bytes;   /* of gen2's objects that may hold references */
-    size_t dirty_cards;           /* roughly, and without those of gen1 */
+    size_t dirty_cards;           /* roughly, and without those that wait for a collection of gen1 */
+    size_t dirty_cards_in_gen1;   /* of those: only a collection of gen0 scans them */
     size_t room_bytes;
     size_t old_footprint_bytes, old_gap_bytes;
     enum cycle_state cycle;
@@ -89,7 +96,7 @@ struct plan {
     uint64_t predicted_ns;  /* by the cost model, for a plan that only traces young generations; else 0 */
     size_t traceable_bytes; /* the most that a full collection would have to scan */
     size_t step_bytes;      /* the most that a compaction step should move */
-    size_t wanted_bytes;    /* as requested */
+    struct need need;       /* as requested */
 };
 
 static inline bool plan_continues_cycle(const struct plan *plan) {

@@ -27,18 +27,13 @@ void handle_table_destroy(struct handle_table *table) {
 
 /* ---- Blocks ---- */
 
-/* Handles may use the collector's reserve, because .NET needs a handle to report out-of-memory. Trimming
- * changes the bounds of the arenas, which a pause relies on; so only a thread that a pause would wait for may
- * trim. Such a thread is known by its holding an object, or making a registration. */
-static bool charge_block(struct space *space, bool may_trim) {
-    return (may_trim ? trim_and_charge : commit_charge)(space, HANDLE_BLOCK_BYTES, FOR_COLLECTOR);
-}
-
 static struct handle_chunk *add_chunk(struct handle_table *table, struct handle_shard *shard, bool may_trim) {
-    if (!charge_block(table->space, may_trim))
+    if (!outside_charge(table->space, HANDLE_BLOCK_BYTES, may_trim))
         return NULL;
     struct handle_chunk *chunk = pages_reserve(HANDLE_CHUNK_BYTES);
+    store_relaxed(&table->space->account.was_refused, !chunk);
     if (!chunk) {
+        store_relaxed(&table->space->account.is_overdrawn, true);
         commit_refund(table->space, HANDLE_BLOCK_BYTES);
         return NULL;
     }
@@ -79,7 +74,7 @@ static struct handle_block *add_block(struct handle_table *table, struct handle_
                                       enum handle_kind kind, bool may_trim) {
     require_locked(&shard->lock);
     struct handle_block *block = find_vacant_block(table, shard, may_trim);
-    if (!block || !charge_block(table->space, may_trim))
+    if (!block || !outside_charge(table->space, HANDLE_BLOCK_BYTES, may_trim))
         return NULL;
     block->free_count = HANDLES_PER_BLOCK;
     block->kind = kind;
@@ -159,13 +154,14 @@ static struct handle *take_handle(struct handle_shard *shard, struct handle_bloc
     return &block->handles[word * 64 + bit];
 }
 
+/* A thread is known to be running if it holds an object, or makes a handle for one that it is allocating. */
 struct handle *handle_create(struct handle_table *table, unsigned shard_index, enum handle_kind kind,
                              struct object *object) {
     struct handle_shard *shard = &table->shards[shard_index % table->shard_count];
     lock_acquire(&shard->lock);
     struct handle_block *block = shard->with_room[kind]
                                      ? shard->with_room[kind]
-                                     : add_block(table, shard, kind, object || kind == HANDLE_FINALIZABLE);
+                                     : add_block(table, shard, kind, object || kind >= HANDLE_FINALIZABLE);
     struct handle *handle = block ? take_handle(shard, block) : NULL;
     lock_release(&shard->lock);
     if (handle && object)

@@ -5,8 +5,8 @@
 #include "core/heap/region_lists.h"
 #include "os/pages.h"
 
-/* A bigger object would pass over many gaps that smaller ones can use. */
-enum { MAX_GAP_SEEKER_BYTES = 4 << 10, MAX_GAP_REGIONS_TRIED = 4, MAX_SMALL_GAPS_PASSED = 256 };
+/* For one object. Without a bound, a big one could have all of gen2 searched in one pause. */
+enum { MAX_GAPS_PASSED = 256 };
 
 static size_t buffer_count(const struct trace *trace) {
     return (size_t)trace->scope.space->arena_count * ROUTE_COUNT;
@@ -37,25 +37,20 @@ static void count(struct tracer *tracer, struct copy_buffer *buffer) {
     tracer->traced_bytes += bytes;
 }
 
-static bool find_used_gap(struct space *space, struct copy_buffer *buffer, size_t bytes) {
-    for (unsigned tried = 0; !gap_advance(space, &buffer->gap, bytes); tried++) {
-        if (bytes > MAX_GAP_SEEKER_BYTES || tried == MAX_GAP_REGIONS_TRIED ||
-            !(buffer->gap.region =
-                  arena_take_with_gaps(space, buffer->arena_index, route_target(buffer->route))))
-            return false;
-    }
-    return true;
-}
-
 /* Keeps what it passes over for later objects. */
-static bool find_small_gap(struct space *space, struct copy_buffer *buffer, size_t bytes) {
-    gap_bins_put(space, &buffer->bins, buffer->gap);
+static bool find_gap(struct space *space, struct copy_buffer *buffer, size_t bytes, bool fills_small_gaps) {
+    size_t least_bytes = fills_small_gaps ? MIN_SMALL_GAP_BYTES : MIN_GAP_BYTES;
+    if (buffer->gap.to - buffer->gap.from >= least_bytes)
+        gap_bins_put(space, &buffer->bins, buffer->gap);
     if (gap_bins_take(space, &buffer->bins, bytes, &buffer->gap))
         return true;
-    for (unsigned passed = 0; passed < MAX_SMALL_GAPS_PASSED && bytes <= MAX_GAP_SEEKER_BYTES; passed++) {
+    for (unsigned passed = 0; passed < MAX_GAPS_PASSED; passed++) {
         buffer->gap.region = buffer->searched;
-        if (!gap_advance_to(space, &buffer->gap, MIN_SMALL_GAP_BYTES)) {
-            if (!(buffer->searched = arena_take_with_any_old_gaps(space, buffer->arena_index)))
+        if (!gap_advance_to(space, &buffer->gap, least_bytes)) {
+            buffer->searched = fills_small_gaps ? arena_take_with_any_old_gaps(space, buffer->arena_index)
+                                                : arena_take_with_gaps(space, buffer->arena_index,
+                                                                       route_target(buffer->route));
+            if (!buffer->searched)
                 return false;
         } else if (gap_usable_bytes(buffer->gap) >= bytes) {
             return true;
@@ -83,7 +78,7 @@ void copy_buffer_refill(struct tracer *tracer, struct copy_buffer *buffer, size_
     struct space *space = tracer->trace->scope.space;
     count(tracer, buffer);
     bool fills_gaps = tracer->trace->fills_small_gaps && route_target(buffer->route) == AREA_GEN2;
-    if (!(fills_gaps ? find_small_gap : find_used_gap)(space, buffer, bytes))
+    if (!find_gap(space, buffer, bytes, fills_gaps))
         open_fresh_region(tracer, buffer, bytes);
     DCHECK(gap_usable_bytes(buffer->gap) >= bytes && !*region_fate(space, buffer->gap.region));
     DCHECK(!is_tracked(space, (void *)buffer->gap.from));
@@ -105,7 +100,8 @@ void copy_buffers_drop(struct trace *trace, enum area area) {
             if (route_target(buffer->route) != area)
                 continue;
             buffer->gap = (struct gap){0}, buffer->counted_to = 0;
-            buffer->searched = NULL, buffer->bins.occupied = 0;
+            buffer->searched = NULL;
+            gap_bins_forget(&buffer->bins);
         }
     }
 }

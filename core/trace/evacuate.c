@@ -10,7 +10,7 @@
 #include "core/heap/cards.h"
 #include "core/heap/edges.h"
 #include "core/heap/lookup.h"
-#include "core/policy/compaction.h"
+#include "core/policy/costs.h"
 #include "core/trace/copy_buffers.h"
 #include "core/trace/ephemerons.h"
 #include "core/trace/mark.h"
@@ -181,7 +181,8 @@ ALWAYS_INLINE struct object *reach(const struct evacuation *e, struct object *ob
 
 /* ---- Scanning ---- */
 
-/* For a slot that is left referring to a younger object. A pin that stays young is charged for the card. */
+/* For a slot that is left referring to a younger object. The cards that lead to pins are counted, as far as
+ * the count can matter. */
 static NEVER_INLINE void remember(struct tracer *tracer, const void *slot, const struct object *target,
                                   bool shared) {
     const struct space *space = space_of_tracer(tracer);
@@ -190,8 +191,8 @@ static NEVER_INLINE void remember(struct tracer *tracer, const void *slot, const
         return;
     tracer->gen1_cards += is_in_gen1;
     struct region *region = region_at(space, address_of(target));
-    if (region->has_pins && load_relaxed(&region->pin_debt) < PIN_DEBT_LIMIT)
-        add_relaxed(&region->pin_debt, 1);
+    if (region_has_pins(region) && load_relaxed(&region->pins.cards) < REGION_BYTES / BYTES_PER_CARD)
+        add_relaxed(&region->pins.cards, 1);
 }
 
 /* The object whose edges are being followed. */
@@ -328,11 +329,7 @@ void evacuate_pin(struct tracer *tracer, struct object *object) {
     const struct space *space = space_of_tracer(tracer);
     if (!bitmap_claim(stayers_of(&space->map), object, true))
         return;
-    struct region *region = region_at(space, address_of(object));
-    store_relaxed(&region->has_pins, true);
-    /* In gen0, a start bit nearly always means that the object was pinned last time too. */
-    if (bitmap_test(space->map.starts, object) && load_relaxed(&region->pin_debt) < PIN_DEBT_LIMIT)
-        add_relaxed(&region->pin_debt, 1);
+    region_add_pin(region_at(space, address_of(object)), object);
     add_relaxed(&tracer->trace->pinned_objects, 1);
     push_or_overflow(tracer, object);
 }

@@ -264,7 +264,7 @@ static void visit_root(struct root_visitor *visitor, struct object **slot, unsig
         return;
     if ((flags & ROOT_PINNED) && trace->kind == TRACE_IN_PAUSE &&
         bitmap_claim(pins_of(space), object, true)) {
-        store_relaxed(&region_at(space, address_of(object))->has_pins, true);
+        region_add_pin(region_at(space, address_of(object)), object);
         add_relaxed(&trace->pinned_objects, 1);
     }
     mark_shade(tracer, object);

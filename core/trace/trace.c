@@ -38,7 +38,7 @@ void trace_open(struct trace *trace, const struct trace_method *method, enum gen
     trace->is_open = true;
     trace->method = method;
     trace->generation = generation;
-    trace->pinned_objects = trace->disposed_registrations = 0;
+    trace->pinned_objects = trace->disposed_registrations = trace->revived_bytes = 0;
     trace->handle_sets = handle_sets;
     trace->root_task_count =
         (size_t)scope->team->size * (handles_were_created(scope->handles, ALL_HANDLES) ? 2 : 1);
@@ -51,7 +51,7 @@ static struct handle_counts sort_handles(const struct trace *trace, bool has_dem
     if (trace->kind == TRACE_IN_BACKGROUND)
         return (struct handle_counts){0};
     unsigned sets = trace->generation == GEN0 ? SETS_OF(SET_TO_GEN0) : YOUNG_SETS;
-    return handles_sort_by_age(trace->scope.handles, sets | (has_demoted ? SETS_OF(SET_IN_USE) : 0));
+    return handles_sort_by_age(trace->scope.handles, sets | (has_demoted ? trace->handle_sets : 0));
 }
 
 struct handle_counts trace_close(struct trace *trace, bool has_demoted) {

@@ -81,6 +81,7 @@ struct trace {
     bool made_progress;              /* atomic, as are the rest */
     bool host_roots_may_move;
     size_t pinned_objects, disposed_registrations;
+    size_t revived_bytes; /* that only finalizers and guards keep; the leader's */
 };
 
 /* After a failure too, it must be destroyed. Any thread that has the trace to itself. */

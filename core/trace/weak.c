@@ -1,6 +1,7 @@
 /* See weak.h. */
 #include "core/trace/weak.h"
 
+#include "core/trace/copy_buffers.h"
 #include "core/trace/ephemerons.h"
 #include "core/trace/findable.h"
 #include "core/trace/roots.h"
@@ -121,6 +122,16 @@ static void revive_ready(struct tracer *tracer, void *unused) {
     handles_visit_claimed(tracer->trace, REGISTRATIONS, revive_if_ready, tracer);
 }
 
+static size_t traced_bytes_so_far(struct trace *trace) {
+    size_t bytes = 0;
+    for_each_tracer(tracer, trace) {
+        if (tracer->buffers)
+            copy_buffers_count(tracer);
+        bytes += tracer->traced_bytes;
+    }
+    return bytes;
+}
+
 static enum weak_outcome settle_registrations(struct trace *trace) {
     if (!handles_were_created(trace->scope.handles, REGISTRATIONS))
         return WEAK_SETTLED;
@@ -134,8 +145,10 @@ static enum weak_outcome settle_registrations(struct trace *trace) {
     if (trace->deadline_ns)
         trace->deadline_ns =
             dead_can_be_found(trace) ? 0 : larger(trace->deadline_ns, now_ns() + trace->grace_ns);
-    return trace_run(trace, revive_ready, NULL) && ephemerons_trace(trace) ? WEAK_SETTLED
-                                                                           : WEAK_PARTLY_SETTLED;
+    size_t before_bytes = traced_bytes_so_far(trace);
+    bool is_done = trace_run(trace, revive_ready, NULL) && ephemerons_trace(trace);
+    trace->revived_bytes = traced_bytes_so_far(trace) - before_bytes;
+    return is_done ? WEAK_SETTLED : WEAK_PARTLY_SETTLED;
 }
 
 /* ---- In order ---- */

@@ -5,14 +5,18 @@
 _Static_assert(offsetof(harrow_thread, state.limit) == offsetof(harrow_thread, context.limit),
                "the inline allocator must bump the context");
 
+static void *no_memory_for(harrow_thread *thread, size_t bytes) {
+    instance_describe_no_memory(&thread->heap->instance, bytes, thread->error.message,
+                                sizeof thread->error.message);
+    return NULL;
+}
+
 static struct object *take_memory(harrow_thread *thread, size_t bytes, unsigned flags) {
     struct instance *instance = &thread->heap->instance;
     uint64_t held_since_ns = load_relaxed(&thread->state.stop_requested) ? now_ns() : 0;
     harrow_safepoint(thread);
     struct object *object = instance_allocate(instance, &thread->context, bytes, flags, held_since_ns);
-    if (!object)
-        instance_describe_no_memory(instance, bytes, thread->error.message, sizeof thread->error.message);
-    return object;
+    return object ? object : no_memory_for(thread, bytes);
 }
 
 static struct object *take_pinned_memory(harrow_thread *thread, size_t bytes, unsigned flags) {
@@ -33,16 +37,22 @@ static struct object *take_pinned_memory(harrow_thread *thread, size_t bytes, un
 static struct object *allocate_typed(harrow_thread *thread, const harrow_type *type, size_t length,
                                      unsigned flags) {
     size_t bytes = type->layout.base_bytes + length * type->inline_layout.element_bytes;
+    struct instance *instance = &thread->heap->instance;
+    struct handle *listing = NULL;
+    if (type->custom.is_ambiguous && !(listing = instance_allocate_handle(instance, HANDLE_AMBIGUOUS)))
+        return no_memory_for(thread, bytes);
+    /* Stress and no-GC regions count each object. */
     bool shares_block = (flags & (ALLOCATE_PINNED | ALLOCATE_FINALIZABLE)) == ALLOCATE_PINNED &&
-                        !thread->heap->instance.fixed.stress_allocations;
+                        !instance->fixed.stress_allocations && !load_relaxed(&instance->no_gc.is_active);
     struct object *object = shares_block ? take_pinned_memory(thread, round_up(bytes, WORD_BYTES), flags)
                                          : take_memory(thread, bytes, flags);
-    if (!object)
-        return NULL;
-    if (length)
-        store_relaxed(&object->length, (uint32_t)length);
-    store_release(&object->type, &type->layout);
-    release_fence();
+    if (object) {
+        if (length)
+            store_relaxed(&object->length, (uint32_t)length);
+        store_release(&object->type, &type->layout);
+        release_fence();
+    }
+    handle_fill_or_destroy(listing, object);
     return object;
 }
 
@@ -61,13 +71,8 @@ static NEVER_INLINE struct object *allocate_owned(harrow_thread *thread, const h
 }
 
 static void *allocate(harrow_thread *thread, const harrow_type *type, size_t length, unsigned flags) {
-    struct object *object =
-        (type->owner ? allocate_owned : allocate_typed)(thread, type, length, type->allocation_flags | flags);
-    if (object && type->custom.is_ambiguous &&
-        !instance_create_handle(&thread->heap->instance, HANDLE_AMBIGUOUS, object))
-        return null_with(&thread->error, "out of memory for listing an object of the conservative type %s",
-                         type->name);
-    return object;
+    return (type->owner ? allocate_owned : allocate_typed)(thread, type, length,
+                                                           type->allocation_flags | flags);
 }
 
 static void *allocate_struct(harrow_thread *thread, const harrow_type *type, unsigned flags) {

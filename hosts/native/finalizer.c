@@ -1,6 +1,7 @@
 /* The finalizer thread, and the public API of finalization.
  *
- * The thread starts when there is first something to finalize. Its stack is scanned only while it runs a
+ * The thread starts with the first type that has a finalizer: by the time that it has work, there may be no
+ * memory left for its stack, and only finalizers could free any. Its stack is scanned only while it runs a
  * finalizer, so that it keeps no finalized object alive. The queue is first in, first out, so a
  * waiter need only wait until as many have finished as had been queued. */
 #include "hosts/native/native.h"
@@ -95,14 +96,18 @@ static void *run_finalizers(void *argument) {
 }
 
 /* If the thread cannot be started, the next call tries again. */
-static void wake_thread(harrow_heap *heap) {
+void native_start_finalizer(harrow_heap *heap) {
     struct finalizer *finalizer = &heap->finalizer;
-    add_ordered(&finalizer->wake_count, 1);
-    futex_wake_all(&finalizer->wake_count);
     lock_acquire(&finalizer->start_lock);
     if (!finalizer->is_started && !load_ordered(&finalizer->must_stop))
         finalizer->is_started = helper_thread_start(&finalizer->thread, "harrow-final", run_finalizers, heap);
     lock_release(&finalizer->start_lock);
+}
+
+static void wake_thread(harrow_heap *heap) {
+    add_ordered(&heap->finalizer.wake_count, 1);
+    futex_wake_all(&heap->finalizer.wake_count);
+    native_start_finalizer(heap);
 }
 
 void native_wake_finalizer(harrow_heap *heap) {

@@ -167,6 +167,7 @@ bool native_read_format(const harrow_format *given, struct format *format, harro
 void native_report_slots(struct slot_report *report, struct object *object);
 
 /* finalizer.c */
+void native_start_finalizer(harrow_heap *heap);
 void native_wake_finalizer(harrow_heap *heap);
 void native_stop_finalizer(harrow_heap *heap);
 void native_report_stuck_finalizer(void *self);

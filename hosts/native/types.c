@@ -1,7 +1,9 @@
 /* Keeps a heap's types. They are indexed by address, so that Verify can tell whether something is one. Any
  * thread may enter. */
+#include "core/heap/commit.h"
 #include "hosts/native/native.h"
 
+#include <malloc.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +14,11 @@ static int compare_addresses(const void *a, const void *b) {
 
 static void free_type(void *type) {
     free(((harrow_type *)type)->block);
+}
+
+/* With its node in the index. */
+static size_t type_bytes(const harrow_type *type) {
+    return malloc_usable_size(type->block) + 4 * sizeof(void *);
 }
 
 static bool enlist(harrow_heap *heap, harrow_type *type) {
@@ -49,8 +56,14 @@ static const harrow_type *define(harrow_heap *heap, const harrow_type_spec *give
         return null_with(error, "type %s: %s", spec.name, fault.message);
     if ((type->owner = owner))
         type->layout.flags |= TYPE_IS_COLLECTIBLE;
-    if (enlist(heap, type))
-        return type;
+    if (type->finalizer)
+        native_start_finalizer(heap);
+    size_t charged_bytes = owner ? type_bytes(type) : 0;
+    if (!owner || instance_charge(&heap->instance, charged_bytes)) {
+        if (enlist(heap, type))
+            return type;
+        commit_refund(space_of(heap), charged_bytes);
+    }
     free_type(type);
     return null_with(error, "type %s: out of memory", spec.name);
 }
@@ -100,6 +113,7 @@ void native_free_orphaned_types(harrow_heap *heap) {
     for (harrow_type *type; (type = orphans); free_type(type)) {
         orphans = type->next_owned;
         handle_destroy(type->owner);
+        commit_refund(space_of(heap), type_bytes(type));
     }
 }
 

@@ -44,7 +44,6 @@ struct stress {
     _Atomic uint64_t due_ns[PACE_COUNT]; /* UINT64_MAX while an operation of that pace runs */
     _Atomic uint64_t finalizations, collections_announced, failures;
     _Atomic unsigned hoard_round;
-    _Atomic uint64_t last_resorts; /* announced collections of gen2 for want of memory */
     uint64_t last_announced_index; /* the collection callback's */
     harrow_error first_failure;    /* written by whoever raises `failures` from 0 */
 };

@@ -63,16 +63,9 @@ static void *kept_object(const struct pocket *pocket) {
     return object;
 }
 
-/* The shadow has the generation that the twig had on entry. A pinned object may grow older in place, also
- * after the last resort has made it young. */
 static void check_pinned(struct actor *actor, const struct pocket *pocket, const void *object) {
-    int generation = harrow_generation_of(actor->thread, object);
-    const struct shadow *shadow = pocket->twig.shadow;
-    bool is_demoted = steering_may_have_demoted(actor->stress, shadow->last_resorts);
-    stress_expect(actor->stress,
-                  object == pocket->twig.object && (generation >= shadow->generation || is_demoted),
-                  "an object went from %p in gen%d to %p in gen%d while a handle pinned it",
-                  pocket->twig.object, shadow->generation, object, generation);
+    stress_expect(actor->stress, object == pocket->twig.object,
+                  "an object went from %p to %p while a handle pinned it", pocket->twig.object, object);
 }
 
 static void empty(struct actor *actor, struct pocket *pocket) {

@@ -172,12 +172,11 @@ static const char *find_fault(struct actor *actor, struct value value, const voi
         return "has corrupted contents";
     if (shadow->shape == SHAPE_NODE && ((struct node *)value.object)->holder != holder)
         return "no longer refers to its holder";
-    if (generation < shadow->generation && !steering_may_have_demoted(actor->stress, shadow->last_resorts))
-        return "has become younger";
+    if (shadow->pinned_address && generation != HARROW_MAX_GENERATION)
+        return "is in the pinned space, but not in gen2";
     if (shadow->hash && harrow_identity_hash(actor->thread, value.object) != shadow->hash)
         return "has another identity hash";
     shadow->generation = generation;
-    shadow->last_resorts = actor->stress->last_resorts;
     return NULL;
 }
 

@@ -19,7 +19,6 @@ struct shadow {
     size_t bytes;
     uint32_t hash;          /* 0 until it is asked for */
     int generation;         /* as last seen */
-    uint64_t last_resorts;  /* the run's count then */
     void *pinned_address;   /* if it is in the pinned space */
     harrow_handle *weak;    /* for some: shows a loss before the memory is used again */
     struct shadow *slots[]; /* for NULL or a tagged value, that same word */

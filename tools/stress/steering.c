@@ -2,30 +2,16 @@
 #include "tools/stress/steering.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 enum { MEBIBYTE = 1 << 20 };
 
 /* ---- Collections ---- */
-
-static bool is_last_resort(const harrow_collection_info *info) {
-    return info->generation == HARROW_MAX_GENERATION && strcmp(info->reason, "no_memory") == 0;
-}
-
-/* One that is not announced yet is the latest, since no collection starts before that. */
-bool steering_may_have_demoted(struct stress *stress, uint64_t last_resorts_seen) {
-    harrow_collection_info last = {.size = sizeof last};
-    return (harrow_get_last_collection(stress->heap, HARROW_COLLECTION_ANY, &last) &&
-            is_last_resort(&last)) ||
-           stress->last_resorts != last_resorts_seen;
-}
 
 /* A cycle that is cut short ends in the same pause as the collection that follows it, so the last collection
  * may be later than the announced one. */
 void steering_note_collection(const harrow_collection_info *info, void *data) {
     struct stress *stress = data;
     stress->collections_announced++;
-    stress->last_resorts += is_last_resort(info);
     stress_expect(stress, info->index > stress->last_announced_index,
                   "collection %" PRIu64 " was announced after %" PRIu64, info->index,
                   stress->last_announced_index);

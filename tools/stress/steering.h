@@ -21,7 +21,4 @@ void steering_take_histogram(struct actor *actor);
 void steering_exhaust_memory(struct actor *actor);
 void steering_read_stats(struct actor *actor);
 
-/* Only the last resort before out-of-memory makes objects younger. */
-bool steering_may_have_demoted(struct stress *stress, uint64_t last_resorts_seen);
-
 #endif

@@ -182,6 +182,25 @@ static void every_pause_of_a_cycle_is_logged_with_its_id(void **state) {
     assert_int_equal(fclose(log), 0);
 }
 
+/* With a goal of one nanosecond, each step is past its deadline when it begins. */
+static void steps_that_are_always_late_still_empty_the_sparse_regions(void **state) {
+    enum { LENGTH = 400000, KEPT_ONE_IN = 16 };
+    struct fixture *f = fixture_start(state, "Gen0Size=32MB Gen2Size=1GB");
+    struct collector *collector = collector_of(f->heap);
+    const size_t *footprint_bytes = &space_of(f->heap)->totals.footprint_bytes[AREA_GEN2];
+    housekeeping_stop(&f->heap->instance);
+    marker_take_over(f);
+    build_list(f, &f->roots[LIST], LENGTH);
+    make_old(f);
+    thin_list(f, f->roots[LIST], KEPT_ONE_IN);
+    marker_start(f);
+    marker_run_to(f, CYCLE_COMPACTING);
+    collector->budgeting.tuning.pause_goal_ns = 1;
+    marker_run_to(f, CYCLE_IDLE);
+    assert_in_range(*footprint_bytes, 1, LENGTH * NODE_BYTES / 3);
+    assert_true(list_is_intact(f->roots[LIST], LENGTH / KEPT_ONE_IN));
+}
+
 static void the_longest_stall_is_at_least_the_longest_pause(void **state) {
     FILE *log;
     struct fixture *f = fixture_start_logged(
@@ -211,6 +230,7 @@ int main(void) {
         ON_SERVER(each_worker_shades_what_its_survivors_hold),
         ON_FOUR_NODES(large_objects_are_swept_on_every_arena),
         ON_BOTH_BACKENDS(every_pause_of_a_cycle_is_logged_with_its_id),
+        ON_BOTH_BACKENDS(steps_that_are_always_late_still_empty_the_sparse_regions),
         ON_BOTH_BACKENDS(the_longest_stall_is_at_least_the_longest_pause),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -264,11 +264,10 @@ static size_t region_count(struct fixture *f) {
 }
 
 /* Three nodes of every four die. Between each two steps of the compaction a reference is stored, and another
- * is promoted untraced, from gen0 and from gen1 in turn. Without ConserveMemory, a cycle whose steps are slow
- * drops its compaction. */
+ * is promoted untraced, from gen0 and from gen1 in turn. */
 static void sparse_regions_are_emptied_in_gen1_pauses(void **state) {
     enum { LENGTH = 100000 };
-    struct fixture *f = fixture_start(state, "Gen0Size=32MB PauseGoal=1ms ConserveMemory=1");
+    struct fixture *f = fixture_start(state, "Gen0Size=32MB PauseGoal=1ms");
     marker_take_over(f);
     build_list(f, &f->roots[LIST], 4 * (size_t)LENGTH);
     collect(f, 2, HARROW_COLLECT_FORCED);
@@ -309,7 +308,7 @@ static size_t nodes_in_region_of(const struct node *list, const void *object) {
 /* More cards lead to one node than any region's log may hold. */
 static void a_popular_object_stays_while_its_region_is_emptied(void **state) {
     enum { LENGTH = 25000, KEPT_ONE_IN = 8, ADMIRERS = 40000, SLOTS_PER_CARD = 32 };
-    struct fixture *f = fixture_start(state, "Gen0Size=32MB Gen2Size=1GB PauseGoal=1ms ConserveMemory=1");
+    struct fixture *f = fixture_start(state, "Gen0Size=32MB Gen2Size=1GB PauseGoal=1ms");
     marker_take_over(f);
     build_list(f, &f->roots[LIST], (size_t)KEPT_ONE_IN * LENGTH);
     collect(f, 2, HARROW_COLLECT_FORCED);

@@ -1,7 +1,7 @@
 /* Ordinary programs whose pauses could grow with all that they have ever built. Each test counts the cards,
  * handles, bytes or collections that would grow, and never reads a clock. */
 #include "core/collect/state.h"
-#include "core/policy/compaction.h"
+#include "core/heap/cards.h"
 #include "hosts/native/native.h"
 #include "tests/support/stepping.h"
 #include "tests/support/watch.h"
@@ -121,11 +121,28 @@ static void a_pinned_sentinel_costs_its_cards_only_a_few_times(void **state) {
     fill_an_old_array(start(state, UNHURRIED), HARROW_HANDLE_PINNED, 2);
 }
 
+/* .NET's bulk copies set cards in any generation. Taken for work, they would have garbage promoted untraced.
+ */
+static void cards_in_gen0_are_not_expected_to_cost_anything(void **state) {
+    struct fixture *f = start(state, UNHURRIED);
+    struct space *space = space_of(f->heap);
+    f->roots[0] = new_node(f, 0);
+    collect(f, 0, HARROW_COLLECT_FORCED);
+    f->roots[1] = new_references(f, FILLED_LENGTH);
+    card_set(space, f->roots[0], true);
+    card_set(space, f->roots[1], true);
+    for (size_t i = 0; i < 10000; i++)
+        card_set(space, new_references(f, 60), true);
+    assert_int_equal(cards_estimate(space).in_gen1, 1);
+    assert_int_equal(cards_estimate(space).in_gen2, 1);
+}
+
 /* ---- Pins ---- */
 
-/* A region's pins grow older once they have cost enough, so the last few take longest. */
+/* They are too close together for the room around them to be worth that. Only the few in the last region,
+ * which is nearly empty, stay young. */
 static void long_held_pins_leave_young_pauses(void **state) {
-    enum { COUNT = 10000, MOST_COLLECTIONS = PIN_DEBT_LIMIT / PIN_DEBT_PER_COLLECTION + 2 };
+    enum { COUNT = 10000, MOST_COLLECTIONS = 2, MOST_YOUNG = 100 };
     static struct node *nodes[COUNT];
     static harrow_handle *pins[COUNT];
     struct fixture *f = start(state, UNHURRIED);
@@ -140,8 +157,8 @@ static void long_held_pins_leave_young_pauses(void **state) {
         for (int i = 0; i < MOST_COLLECTIONS && tally.last.pinned_objects; i++)
             visits += collect_amid_garbage(f, generation).pinned_objects;
         assert_in_range(visits, 0, 3 * COUNT);
-        assert_int_equal(tally.last.pinned_objects, 0);
-        assert_int_equal(tally.last.young_handles, 0);
+        assert_in_range(tally.last.pinned_objects, 0, MOST_YOUNG);
+        assert_int_equal(tally.last.young_handles, tally.last.pinned_objects);
     }
     for (size_t i = 0; i < COUNT; i++) {
         assert_ptr_equal(harrow_handle_get(pins[i]), nodes[i]);
@@ -345,6 +362,7 @@ int main(void) {
         ON_BOTH_BACKENDS(a_pinned_owner_grows_old),
         ON_BOTH_BACKENDS(a_sentinel_in_gen1_costs_gen0_no_cards),
         ON_BOTH_BACKENDS(a_pinned_sentinel_costs_its_cards_only_a_few_times),
+        ON_BOTH_BACKENDS(cards_in_gen0_are_not_expected_to_cost_anything),
         ON_BOTH_BACKENDS(long_held_pins_leave_young_pauses),
         ON_BOTH_BACKENDS(a_passing_pin_stays_young),
         ON_BOTH_BACKENDS(many_threads_that_allocate_little_cause_no_collection),

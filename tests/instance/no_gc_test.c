@@ -1,0 +1,130 @@
+/* A no-GC region that was granted holds, however the program spends what it was promised. */
+#include "hosts/native/native.h"
+#include "tests/support/random.h"
+#include "tests/support/watch.h"
+
+#include <semaphore.h>
+
+enum { ARRAY_OVERHEAD_BYTES = 8 + sizeof(harrow_array) };
+
+typedef void *array_allocator(harrow_thread *thread, const harrow_type *type, size_t length);
+
+static void *new_movable_array(harrow_thread *thread, const harrow_type *type, size_t length) {
+    return harrow_new_array(thread, type, length);
+}
+
+/* The sizes are of whole objects. */
+static void spend(struct fixture *f, array_allocator *allocate, size_t bytes, size_t least_bytes,
+                  size_t most_bytes) {
+    struct random random = {1};
+    for (size_t size; (size = round_up(random_between(&random, least_bytes, most_bytes), 8)) <= bytes;
+         bytes -= size)
+        assert_non_null(allocate(f->thread, harrow_byte_array_type(f->heap), size - ARRAY_OVERHEAD_BYTES));
+}
+
+static void assert_region_held(struct fixture *f) {
+    assert_int_equal(harrow_end_no_gc_region(f->thread), HARROW_NO_GC_OK);
+}
+
+static void it_holds_for_objects_of_any_size_and_kind(void **state) {
+    struct fixture *f = fixture_start(state, "");
+    for (size_t bytes = 1000; bytes <= 10000000; bytes *= 10) {
+        for (int is_pinned = 0; is_pinned < 2; is_pinned++) {
+            assert_int_equal(harrow_begin_no_gc_region(f->thread, bytes), HARROW_NO_GC_OK);
+            spend(f, is_pinned ? harrow_new_pinned_array : new_movable_array, bytes, 24, 100);
+            spend(f, new_movable_array, bytes, 85000, 85100);
+            assert_region_held(f);
+        }
+    }
+}
+
+static void pinned_objects_can_overrun_it(void **state) {
+    struct fixture *f = fixture_start(state, "");
+    assert_int_equal(harrow_begin_no_gc_region(f->thread, MEGABYTES(1)), HARROW_NO_GC_OK);
+    spend(f, harrow_new_pinned_array, MEGABYTES(2), 24, 100);
+    assert_int_equal(harrow_end_no_gc_region(f->thread), HARROW_NO_GC_OVERRUN);
+}
+
+/* Pins hold most of the limit's regions, and large objects most of its granules. The largest region that is
+ * granted must still hold. */
+static void it_is_granted_only_room_that_is_really_there(void **state) {
+    enum { COUNT = 120 };
+    struct fixture *f = fixture_start(state, "HeapHardLimit=96MB Gen0Size=16MB LOHThreshold=256KB");
+    for (size_t i = 0; i < COUNT; i++) {
+        new_handle(f, HARROW_HANDLE_PINNED, new_bytes(f, 8));
+        new_bytes(f, KILOBYTES(150));
+    }
+    for (size_t i = 0; i < COUNT; i++) {
+        void *array = new_bytes(f, KILOBYTES(300));
+        if (i % 2)
+            new_handle(f, HARROW_HANDLE_PINNED, array);
+    }
+    size_t bytes = MEGABYTES(48);
+    while (harrow_begin_no_gc_region(f->thread, bytes) == HARROW_NO_GC_NO_MEMORY)
+        bytes -= MEGABYTES(1);
+    assert_in_range(bytes, MEGABYTES(4), MEGABYTES(48));
+    spend(f, new_movable_array, bytes, KILOBYTES(171), KILOBYTES(175));
+    spend(f, new_movable_array, bytes, KILOBYTES(600), KILOBYTES(700));
+    assert_region_held(f);
+}
+
+struct crowd {
+    harrow_heap *heap;
+    sem_t has_allocated, may_go_on[2];
+};
+
+static void *allocate_much_then_little(void *argument) {
+    struct crowd *crowd = argument;
+    harrow_thread *thread = harrow_attach(crowd->heap, HARROW_ATTACH_EXACT);
+    for (size_t i = 0; i < 300; i++)
+        CHECK(harrow_new_array(thread, harrow_byte_array_type(crowd->heap), 200));
+    for (int turn = 0; turn < 2; turn++) {
+        CHECK(harrow_new_array(thread, harrow_byte_array_type(crowd->heap), 8));
+        harrow_blocking_begin(thread);
+        sem_post(&crowd->has_allocated);
+        sem_wait(&crowd->may_go_on[turn]);
+        harrow_blocking_end(thread);
+    }
+    harrow_detach(thread);
+    return NULL;
+}
+
+/* Their spans together are several times the region. */
+static void it_holds_for_many_threads_that_were_busy(void **state) {
+    enum { COUNT = 100 };
+    struct fixture *f = fixture_start(state, "Gen0Size=16MB");
+    struct crowd crowd = {.heap = f->heap};
+    sem_init(&crowd.has_allocated, 0, 0);
+    sem_init(&crowd.may_go_on[0], 0, 0);
+    sem_init(&crowd.may_go_on[1], 0, 0);
+    pthread_t threads[COUNT];
+    harrow_blocking_begin(f->thread);
+    for (size_t i = 0; i < COUNT; i++) {
+        CHECK(pthread_create(&threads[i], NULL, allocate_much_then_little, &crowd) == 0);
+        sem_wait(&crowd.has_allocated);
+    }
+    harrow_blocking_end(f->thread);
+    harrow_no_gc_status begun = harrow_begin_no_gc_region(f->thread, KILOBYTES(16));
+    harrow_blocking_begin(f->thread);
+    for (size_t i = 0; i < COUNT; i++) {
+        sem_post(&crowd.may_go_on[0]);
+        sem_wait(&crowd.has_allocated);
+    }
+    for (size_t i = 0; i < COUNT; i++)
+        sem_post(&crowd.may_go_on[1]);
+    harrow_blocking_end(f->thread);
+    for (size_t i = 0; i < COUNT; i++)
+        fixture_join(f, threads[i]);
+    assert_int_equal(begun, HARROW_NO_GC_OK);
+    assert_region_held(f);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        ON_BOTH_BACKENDS(it_holds_for_objects_of_any_size_and_kind),
+        ON_BOTH_BACKENDS(pinned_objects_can_overrun_it),
+        ON_BOTH_BACKENDS(it_is_granted_only_room_that_is_really_there),
+        ON_BOTH_BACKENDS(it_holds_for_many_threads_that_were_busy),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
