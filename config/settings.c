@@ -52,17 +52,25 @@ void settings_release(struct settings *settings) {
     *settings = (struct settings){0};
 }
 
+static bool copy_request(struct setting_request *copy, const struct setting_request *original) {
+    *copy =
+        (struct setting_request){original->source, original->number,
+                                 original->text ? strdup(original->text) : NULL, strdup(original->origin)};
+    if (copy->origin && (copy->text || !original->text))
+        return true;
+    free(copy->text);
+    free(copy->origin);
+    return false;
+}
+
 /* Copies the strings. Returns false if there is no memory; being outranked is not a failure. */
 static bool store_request(struct settings *settings, enum setting_id id, enum setting_source source,
                           uint64_t number, const char *text, const char *origin) {
     if (source == SOURCE_NONE || source < settings->requests[id].source)
         return true;
-    struct setting_request request = {source, number, text ? strdup(text) : NULL, strdup(origin)};
-    if (!request.origin || (text && !request.text)) {
-        free(request.text);
-        free(request.origin);
+    struct setting_request request;
+    if (!copy_request(&request, &(struct setting_request){source, number, (char *)text, (char *)origin}))
         return false;
-    }
     static_assert(SETTING_COUNT <= 64, "each has a bit");
     const struct setting_request *old = &settings->requests[id];
     if (id < SETTING_COUNT && old->source == SOURCE_HARROW_VARIABLE && source > old->source &&
@@ -104,6 +112,16 @@ bool settings_merge(struct settings *settings, const struct settings *other, har
     }
     settings_release(settings);
     *settings = merged;
+    return true;
+}
+
+bool settings_restore(struct settings *settings, const struct settings *earlier, enum setting_id id,
+                      harrow_error *error) {
+    struct setting_request request = {0};
+    if (settings_was_requested(earlier, id) && !copy_request(&request, &earlier->requests[id]))
+        return fail_without_memory(error);
+    settings_unset(settings, id);
+    settings->requests[id] = request;
     return true;
 }
 

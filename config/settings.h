@@ -105,6 +105,9 @@ bool settings_set(struct settings *settings, const char *name, const char *text,
                   const char *origin, harrow_error *error);
 /* Forgets the request, whatever its source. */
 void settings_unset(struct settings *settings, enum setting_id id);
+/* Makes the request what it is in `earlier`, with its source and origin; or none, if it has none. */
+bool settings_restore(struct settings *settings, const struct settings *earlier, enum setting_id id,
+                      harrow_error *error);
 
 bool settings_was_requested(const struct settings *settings, enum setting_id id);
 /* False also where the request is the 0, or the empty text, that means "automatic". */

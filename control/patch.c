@@ -6,13 +6,11 @@
 
 #include <string.h>
 
-static bool patch_one(struct settings *requests, const char *name, json_object *value, const char *origin,
-                      harrow_error *error) {
+static bool patch_one(struct settings *requests, const struct settings *at_start, const char *name,
+                      json_object *value, const char *origin, harrow_error *error) {
     enum setting_id id;
-    if (!value && setting_find(name, &id)) {
-        settings_unset(requests, id);
-        return true;
-    }
+    if (!value && setting_find(name, &id))
+        return settings_restore(requests, at_start, id, error);
     const char *text = value ? json_object_get_string(value) : "";
     if (json_object_is_type(value, json_type_object) || json_object_is_type(value, json_type_array) ||
         strlen(text) < (size_t)json_object_get_string_len(value))
@@ -20,11 +18,11 @@ static bool patch_one(struct settings *requests, const char *name, json_object *
     return settings_set(requests, name, text, SOURCE_OVERRIDE, origin, error);
 }
 
-bool control_patch_requests(struct settings *requests, json_object *patch, const char *origin,
-                            harrow_error *error) {
+bool control_patch_requests(struct settings *requests, const struct settings *at_start, json_object *patch,
+                            const char *origin, harrow_error *error) {
     json_object_iter member;
     json_object_object_foreachC(patch, member) {
-        if (!patch_one(requests, member.key, member.val, origin, error))
+        if (!patch_one(requests, at_start, member.key, member.val, origin, error))
             return false;
     }
     return true;
@@ -84,8 +82,9 @@ static void patch_in_force(void *argument) {
         return;
     }
     settings_forget_outcome(&wanted);
-    call->is_applied = control_patch_requests(&wanted, call->patch, call->origin, call->error) &&
-                       retune_settings(instance, &wanted, call->error);
+    call->is_applied =
+        control_patch_requests(&wanted, &instance->settings, call->patch, call->origin, call->error) &&
+        retune_settings(instance, &wanted, call->error);
     settings_release(&wanted);
     /* The program may have left the mode that the settings name, and to which the patch returns. */
     if (call->is_applied && names_latency_mode(call->patch))

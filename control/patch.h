@@ -9,10 +9,10 @@
 
 struct instance;
 
-/* A patch is a flat object of names and values, in which null unsets. After a failure, `requests` may hold a
- * part of it. */
-bool control_patch_requests(struct settings *requests, json_object *patch, const char *origin,
-                            harrow_error *error);
+/* A patch is a flat object of names and values, in which null brings back the request of `at_start`. After a
+ * failure, `requests` may hold a part of it. */
+bool control_patch_requests(struct settings *requests, const struct settings *at_start, json_object *patch,
+                            const char *origin, harrow_error *error);
 
 /* Applies a patch to the settings in force. All or nothing. */
 bool control_patch(struct instance *instance, json_object *patch, const char *origin, harrow_error *error);

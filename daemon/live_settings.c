@@ -41,18 +41,20 @@ static bool copy_with_limit(struct settings *copy, const struct settings *reques
            settings_set(copy, "HeapHardLimitPercent", "75", SOURCE_PROGRAM_DEFAULT, "program default", error);
 }
 
-static bool read_sources(const struct live_settings *live, struct settings *requests, harrow_error *error) {
-    *requests = (struct settings){0};
+/* Fills both alike. The caller releases them, after a failure too. */
+static bool read_sources(const struct live_settings *live, struct settings *unpatched,
+                         struct settings *requests, harrow_error *error) {
+    *unpatched = *requests = (struct settings){0};
     harrow_config *config = daemon_options_config(live->options, error);
-    bool is_read = config && native_config_gather(config, requests, error);
+    bool is_read = config && native_config_gather(config, unpatched, error);
     harrow_config_free(config);
-    return is_read;
+    return is_read && (settings_copy(requests, unpatched) || fail_with(error, "out of memory"));
 }
 
 bool live_settings_start(struct live_settings *live, const struct daemon_options *options,
                          harrow_error *error) {
     *live = (struct live_settings){.options = options, .lock = PTHREAD_MUTEX_INITIALIZER};
-    if (!read_sources(live, &live->requests, error))
+    if (!read_sources(live, &live->unpatched, &live->requests, error))
         return false;
     struct settings settings;
     harrow_error cause;
@@ -76,6 +78,7 @@ bool live_settings_start(struct live_settings *live, const struct daemon_options
 void live_settings_stop(struct live_settings *live) {
     harrow_destroy(live->heap);
     cache_destroy(live->cache);
+    settings_release(&live->unpatched);
     settings_release(&live->requests);
 }
 
@@ -144,7 +147,7 @@ static bool adopt(struct live_settings *live, struct settings *requests, bool is
 static bool copy_and_patch(struct settings *requests, const struct live_settings *live, json_object *patch,
                            harrow_error *error) {
     return (settings_copy(requests, &live->requests) || fail_with(error, "out of memory")) &&
-           control_patch_requests(requests, patch, patch_origin, error);
+           control_patch_requests(requests, &live->unpatched, patch, patch_origin, error);
 }
 
 bool live_settings_preview(struct live_settings *live, json_object *patch, size_t *evicted_bytes,
@@ -170,10 +173,13 @@ bool live_settings_patch(struct live_settings *live, json_object *patch, harrow_
 }
 
 bool live_settings_reload(struct live_settings *live, harrow_error *error) {
-    struct settings requests;
-    bool is_complete = read_sources(live, &requests, error);
+    struct settings unpatched, requests;
+    bool is_complete = read_sources(live, &unpatched, &requests, error);
     pthread_mutex_lock(&live->lock);
     bool is_applied = adopt(live, &requests, is_complete, error);
+    settings_release(is_applied ? &live->unpatched : &unpatched);
+    if (is_applied)
+        live->unpatched = unpatched;
     pthread_mutex_unlock(&live->lock);
     return is_applied;
 }

@@ -14,8 +14,9 @@ struct live_settings {
     const struct daemon_options *options;
     harrow_heap *heap;
     struct cache *cache;
-    pthread_mutex_t lock;     /* guards the requests, and is held throughout a change */
-    struct settings requests; /* of every source, and of the patches since they were read */
+    pthread_mutex_t lock;      /* guards the requests, and is held throughout a change */
+    struct settings unpatched; /* of every source, as read at the start or by the last reload */
+    struct settings requests;  /* the same, with the patches since */
 };
 
 /* Creates the heap and the cache. After a failure too, they must be stopped. Both are for the main thread. */
@@ -23,8 +24,8 @@ bool live_settings_start(struct live_settings *live, const struct daemon_options
                          harrow_error *error);
 void live_settings_stop(struct live_settings *live);
 
-/* Each applies all or nothing. A patch is a flat object, in which null unsets. A reload forgets the patches.
- */
+/* Each applies all or nothing. A patch is a flat object, in which null undoes the patches of that setting. A
+ * reload undoes them all. */
 bool live_settings_patch(struct live_settings *live, json_object *patch, harrow_error *error);
 bool live_settings_reload(struct live_settings *live, harrow_error *error);
 

@@ -88,7 +88,8 @@ async function applyEdits() {
         const notes = settings.notes.filter(note => edited.some(({name}) => note.includes(name)));
         warnedOf = undefined;
         showSettings(settings, false);
-        showOutcome(notes.join('; ') || `Applied ${Object.keys(patch).join(', ')}`, notes.length ? 'bad' : 'good');
+        const changes = edited.map(({name}) => (patch[name] === null ? `the start-up value of ${name}` : name));
+        showOutcome(notes.join('; ') || `Applied ${changes.join(', ')}`, notes.length ? 'bad' : 'good');
     } catch (error) {
         const field = edited.find(({name}) => error.message.includes(name));
         if (field) showFault(field, error.message.replace(/^(PATCH|control socket): /, ''));

@@ -47,6 +47,15 @@ class Commands(subjects.TestCase):
             log.communicate()
             self.assertEqual(log.returncode, 0)
 
+    def test_an_empty_value_brings_back_the_one_of_the_start(self):
+        pid = self.subject(HARROW_HeapHardLimit="64MB", HARROW_LatencyMode="Batch", HARROW_Verify="true").pid
+        at_start = self.ask("config", "--pid", pid)
+        self.assertEqual(at_start["HeapHardLimit"]["origin"], "HARROW_HeapHardLimit")
+        for changes in [[], ["HeapHardLimit=none", "LatencyMode=Interactive", "Gen0Size=1MB"], ["HeapHardLimit=99MB"]]:
+            self.harrow("set", pid, "Verify=true", *changes)
+            self.assertEqual(self.ask("set", pid, "HeapHardLimit=", "LatencyMode=", "Gen0Size=", "Verify="), at_start)
+            self.assertEqual(self.statuses()[pid]["limit_bytes"], 64 * MIB)
+
     def test_top_shows_rates(self):
         pid = self.subject().pid
         self.assertRegex(self.harrow("top", pid, "--seconds=1"), rf"(?s){pid} .* - .*{pid} .* 0\.0 +0\.0 ")

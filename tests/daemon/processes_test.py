@@ -22,6 +22,13 @@ class Processes(subjects.TestCase):
         for name in ["1", "x", "9" * 30, f"{pid}x"]:
             self.assert_refused(daemon.call("GET", f"/v1/processes/{name}/config"), 404, "no process")
 
+    def test_null_brings_back_the_limit_that_a_process_started_with(self):
+        daemon, pid = self.start(**self.variables), self.subject(HARROW_HeapHardLimit="64MB").pid
+        for limit in ["128MB", None]:
+            settings = daemon.json("PATCH", f"/v1/processes/{pid}/config", {"HeapHardLimit": limit})
+        self.assertEqual(settings["HeapHardLimit"],
+                         {"requested": 64 * MIB, "value": 64 * MIB, "origin": "HARROW_HeapHardLimit"})
+
     def test_the_budget_favours_the_busy_and_lapses_with_the_daemon(self):
         busy, idle = self.subject("4", "busy").pid, self.subject("4").pid
 

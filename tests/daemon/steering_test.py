@@ -20,7 +20,7 @@ class Settings(harrowd.TestCase):
                          {"requested": True, "value": True, "origin": "program default"})
         self.assertFalse(self.start(HARROW_Server="false").json("GET", "/v1/config")["Server"]["value"])
 
-    def test_a_patch_takes_effect_and_null_unsets(self):
+    def test_a_patch_takes_effect_and_null_undoes_it(self):
         daemon = self.start(HARROW_Gen0Size="1MB")
         patch = '\ufeff{"gen0size": "2 MB", "System.GC.PauseGoal": 2.5, "LatencyMode": "batch", "Server": true}\r\n'
         settings = daemon.json("PATCH", "/v1/config", patch.encode())
@@ -29,9 +29,20 @@ class Settings(harrowd.TestCase):
         self.assertEqual([settings["PauseGoal"]["value"], settings["LatencyMode"]["value"]], [2.5, "Batch"])
         self.assertEqual(daemon.metrics()[GEN0_BUDGET], 4 * 2 * MIB)
 
-        settings = daemon.json("PATCH", "/v1/config", {"Gen0Size": None, "Gen0MaxBudget": "512KB"})
-        self.assertEqual([settings["Gen0Size"]["requested"], settings["PauseGoal"]["value"]], [None, 2.5])
+        settings = daemon.json("PATCH", "/v1/config", {"Gen0Size": None, "LatencyMode": None})
+        self.assertEqual(settings["Gen0Size"], {"requested": MIB, "value": MIB, "origin": "HARROW_Gen0Size"})
+        self.assertEqual([settings["LatencyMode"]["requested"], settings["PauseGoal"]["value"]], [None, 2.5])
+        self.assertEqual(daemon.metrics()[GEN0_BUDGET], 4 * MIB)
+
+        daemon.json("PATCH", "/v1/config", {"Gen0Size": "auto", "Gen0MaxBudget": "512KB"})
         self.assertLessEqual(daemon.metrics()[GEN0_BUDGET], 2 * MIB)
+
+    def test_no_comment_swallows_a_setting(self):
+        daemon = self.start()
+        for size, comment in enumerate([b"/** a **/", b"/***/", b'/* " */', b"// a\r"], 1):
+            body = b'{%s "Gen0Size": "%dMB", /* b */\n"RetainVM": true}' % (comment, size)
+            self.assertEqual(daemon.json("PATCH", "/v1/config", body)["Gen0Size"]["requested"], size * MIB)
+        self.assertEqual(daemon.json("POST", "/v1/collect", b'{/***/ "generation": 1 /**/}')["generation"], 1)
 
     def test_a_bad_patch_names_its_cause_and_changes_nothing(self):
         daemon, log = self.start("--set=Gen0Size=1MB"), self.folder() / "log"
@@ -113,6 +124,8 @@ class Settings(harrowd.TestCase):
         settings = daemon.json("GET", "/v1/config")
         self.assertEqual([settings[f"Gen{i}Size"]["requested"] for i in range(3)], [2 * MIB, None, 9 * MIB])
         self.assertEqual(daemon.metrics()[GEN0_BUDGET], 8 * MIB)
+        daemon.json("PATCH", "/v1/config", {"Gen0Size": "3MB"})
+        self.assertEqual(daemon.json("PATCH", "/v1/config", {"Gen0Size": None}), settings)
 
 
 class Runs(harrowd.TestCase):

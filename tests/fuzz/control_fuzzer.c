@@ -19,7 +19,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *input, size_t length) {
     CHECK(!is_valid || request.verb != VERB_LEASE ||
           (request.lease_bytes >= MIB && request.lease_ms <= CONTROL_MAX_LEASE_MS));
     if (request.patch)
-        CHECK(control_patch_requests(&settings, request.patch, "fuzzer", &error) == !*error.message);
+        CHECK(control_patch_requests(&settings, &(struct settings){0}, request.patch, "fuzzer", &error) ==
+              !*error.message);
     json_object_put(request.patch);
     settings_release(&settings);
     free(text);
