@@ -209,7 +209,7 @@ static const struct command commands[] = {
         .max_operands = SIZE_MAX,
         .accepted_options = COMMON_OPTIONS | OPTION_TIMEOUT,
         .summary = "Change settings of a running process",
-        .details = "All are applied or none. An empty value brings back the default.\n",
+        .details = "All are applied or none. An empty value brings back the start-up value.\n",
         .examples = "  harrow set 4242 PauseGoal=5ms Gen0Size=32MB\n"
                     "  harrow set 4242 Gen0Size=\n",
         .run = set_command,

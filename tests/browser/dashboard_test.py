@@ -88,6 +88,8 @@ class Dashboard(subjects.TestCase):
         self.assertRegex(self.figure("CPU time"), r"[1-9][\d.,]*\ss")
         [budgets] = [chart for chart in browser.charts(self.driver) if chart["title"] == "Budgets"]
         self.assertEqual({point["y"] for point in budgets["series"]["gen0"]}, {4, 12})
+        self.submit("Gen0Size", "", "Applied the start-up value of Gen0Size")
+        self.assertEqual(self.driver.find_element(By.NAME, "Gen0Size").get_attribute("value"), "1MB")
         self.assertEqual(browser.console_problems(self.driver), [])
         browser.set_screen(self.driver, 400)
         wait_until(lambda: not browser.scrolls_sideways(self.driver))
