@@ -46,8 +46,9 @@ static bool find_runtimeconfig(const char *program, char path[PATH_MAX], harrow_
     int stem_length = (int)(strlen(program) - (strcasecmp(extension, ".dll") == 0 ? strlen(extension) : 0));
     snprintf(path, PATH_MAX, "%.*s%s", stem_length, program,
              strcasecmp(extension, ".json") == 0 ? "" : ".runtimeconfig.json");
-    json_object *file = config_load_json(path);
-    return json_object_put(file) || fail_with(error, "%s: cannot be read as JSON", path);
+    json_object *file = config_load_json(path, error);
+    json_object_put(file);
+    return file != NULL;
 }
 
 /* A request that cannot be met is dropped, as it is when the program starts. */

@@ -21,6 +21,8 @@ bool document_format_of(const char *path, bool *is_json, harrow_error *error);
 
 bool document_read_json(struct document *document);
 bool document_read_xml(struct document *document);
+/* The outermost object, with no request taken from it; or NULL. The caller owns it. */
+struct json_object *document_parse_json(struct document *document);
 
 /* A NULL `text` unsets the setting. */
 bool document_request(struct document *document, long line, const char *key, const char *text);

@@ -34,7 +34,7 @@ static void ask_runtime(struct settings *settings, dotnet_property *find, const 
 
 /* The runtime answers only for a key that is spelt exactly. The file tells how its author spelt them. */
 static void read_properties(struct settings *settings, const char *path, dotnet_property *find) {
-    json_object *file = path ? config_load_json(path) : NULL;
+    json_object *file = path ? config_load_json(path, NULL) : NULL;
     json_object *properties =
         json_object_object_get(json_object_object_get(file, "runtimeOptions"), "configProperties");
     if (json_object_is_type(properties, json_type_object)) {

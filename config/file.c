@@ -1,10 +1,8 @@
 /* Loads a config file and hands it to the reader of its format. Never reads past the size limit.
  * No state; any thread. */
 #include "config/document.h"
-#include "config/spelling.h"
 
 #include <errno.h>
-#include <json-c/json.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -70,11 +68,9 @@ void config_read_file_leniently(struct settings *settings, const char *path) {
         settings_note_ignored(settings, &error);
 }
 
-struct json_object *config_load_json(const char *path) {
-    harrow_error unused;
-    struct document document = {.path = path, .error = &unused};
-    json_object *json =
-        load(&document) ? json_tokener_parse(spelling_skip_prefix(document.bytes, BYTE_ORDER_MARK)) : NULL;
+struct json_object *config_load_json(const char *path, harrow_error *error) {
+    struct document document = {.path = path, .error = error};
+    struct json_object *json = load(&document) ? document_parse_json(&document) : NULL;
     free(document.bytes);
     return json;
 }

@@ -1,18 +1,16 @@
 /* runtimeconfig-style and flat JSON.
  *
- * json-c's tree has no positions and keeps one of two equal keys. So json-c first checks the whole file, and
- * then reads it again a key and a value at a time, which relies on the syntax being sound.
+ * json-c's tree has no positions and keeps one of two equal keys. So the whole file is checked first, and
+ * then read again a key and a value at a time, which relies on the syntax being sound.
  * One thread uses a document. */
 #include "config/document.h"
+#include "config/json_text.h"
 #include "config/spelling.h"
 #include "config/table.h"
 
-#include <json-c/json.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
-
-#define SPACES " \t\r\n"
 
 static const char key_prefix[] = "System.GC.";
 
@@ -22,62 +20,21 @@ enum { WRAPPER_COUNT = sizeof wrappers / sizeof wrappers[0] };
 
 struct reader {
     struct document *document;
-    json_tokener *tokener;
-    const char *cursor;
-    long line;    /* of the cursor */
+    struct json_text text;
     bool is_flat; /* has no wrapper, so bare names are settings */
 };
 
-static char *end_of_string(char *opening_quote) {
-    char *at = opening_quote + 1;
-    while (*at && *at != *opening_quote)
-        at += at[0] == '\\' && at[1] ? 2 : 1;
-    return *at ? at + 1 : at;
-}
-
-/* `at` itself if no whole comment starts there. */
-static char *end_of_comment(char *at) {
-    if (strncmp(at, "//", 2) == 0)
-        return at + strcspn(at, "\r\n");
-    char *closing = strncmp(at, "/*", 2) == 0 ? strstr(at + 2, "*/") : NULL;
-    return closing ? closing + 2 : at;
-}
-
-/* json-c reads on past a comment that closes with two stars, and would swallow the settings after it. */
-static void blank_comments(char *at) {
-    while ((at = strpbrk(at, "\"'/"))) {
-        if (*at != '/') {
-            at = end_of_string(at);
-            continue;
-        }
-        char *end = end_of_comment(at);
-        if (end == at)
-            return; /* a syntax error, which json-c will report */
-        for (; at < end; at++)
-            *at = *at == '\n' ? '\n' : ' ';
-    }
-}
-
-static void advance(struct reader *reader, size_t bytes) {
-    for (; bytes > 0 && *reader->cursor; bytes--)
-        reader->line += *reader->cursor++ == '\n';
-}
-
 static void skip_any(struct reader *reader, const char *characters) {
-    advance(reader, strspn(reader->cursor, characters));
+    json_text_advance(&reader->text, strspn(reader->text.cursor, characters));
 }
 
 /* The caller owns `*value`, which is NULL for JSON's null. */
 static bool take_value(struct reader *reader, json_object **value) {
-    const char *end = reader->document->bytes + reader->document->length + 1;
-    json_tokener_reset(reader->tokener);
-    *value = json_tokener_parse_ex(reader->tokener, reader->cursor, (int)(end - reader->cursor));
-    advance(reader, json_tokener_get_parse_end(reader->tokener));
-    enum json_tokener_error cause = json_tokener_get_error(reader->tokener);
+    enum json_tokener_error cause = json_text_take(&reader->text, value);
     if (cause == json_tokener_error_depth)
-        return document_fail_too_deep(reader->document, reader->line);
+        return document_fail_too_deep(reader->document, reader->text.line);
     return cause == json_tokener_success ||
-           document_fail(reader->document, reader->line, "not valid JSON: %s",
+           document_fail(reader->document, reader->text.line, "not valid JSON: %s",
                          json_tokener_error_desc(cause));
 }
 
@@ -173,17 +130,17 @@ static bool is_meant_as_setting(const struct reader *reader, const char *key) {
 
 /* Reads a key and its value, or only the brace that opens a wrapper. */
 static bool read_member(struct reader *reader, unsigned *open_objects) {
-    struct member member = {.line = reader->line};
+    struct member member = {.line = reader->text.line};
     json_object *key;
     if (!take_value(reader, &key))
         return false;
     member.key = json_object_get_string(key);
-    skip_any(reader, SPACES ":");
-    member.source = reader->cursor;
+    skip_any(reader, JSON_SPACES ":");
+    member.source = reader->text.cursor;
 
     bool accepted = true;
-    if (is_wrapper(member.key) && *reader->cursor == '{') {
-        advance(reader, 1);
+    if (is_wrapper(member.key) && *reader->text.cursor == '{') {
+        json_text_advance(&reader->text, 1);
         ++*open_objects;
     } else if (!take_value(reader, &member.value)) {
         accepted = false;
@@ -199,11 +156,11 @@ static bool read_member(struct reader *reader, unsigned *open_objects) {
 }
 
 static bool read_members(struct reader *reader) {
-    advance(reader, 1);
+    json_text_advance(&reader->text, 1);
     for (unsigned open_objects = 1; open_objects > 0;) {
-        skip_any(reader, SPACES ",");
-        if (*reader->cursor == '}') {
-            advance(reader, 1);
+        skip_any(reader, JSON_SPACES ",");
+        if (*reader->text.cursor == '}') {
+            json_text_advance(&reader->text, 1);
             open_objects--;
         } else if (!read_member(reader, &open_objects)) {
             return false;
@@ -212,34 +169,52 @@ static bool read_members(struct reader *reader) {
     return true;
 }
 
+/* The caller closes the reader's text, after a failure too. */
+static bool open_reader(struct reader *reader, struct document *document) {
+    *reader = (struct reader){.document = document};
+    if (strlen(document->bytes) != document->length)
+        return document_fail(document, 1, "JSON must be saved as UTF-8; this has NUL bytes, as UTF-16 does");
+    if (!json_text_open(&reader->text))
+        return document_fail(document, 1, "no memory to read the file");
+    json_text_feed(&reader->text, document->bytes, document->length + 1);
+    skip_any(reader, JSON_SPACES);
+    return true;
+}
+
+/* A new object, or NULL. */
+static json_object *take_root(struct reader *reader) {
+    json_object *root;
+    if (!take_value(reader, &root) || json_object_is_type(root, json_type_object))
+        return root;
+    json_object_put(root);
+    document_fail(reader->document, 1, "the settings must be in a JSON object, { ... }");
+    return NULL;
+}
+
 /* Takes the reader by value, to leave the caller's at the start. */
 static bool check_syntax(struct reader reader, bool *is_flat) {
-    json_object *root;
-    if (!take_value(&reader, &root))
+    json_object *root = take_root(&reader);
+    if (!root)
         return false;
-    bool is_object = json_object_is_type(root, json_type_object);
-    *is_flat = is_object && !has_wrapper(root);
+    *is_flat = !has_wrapper(root);
     json_object_put(root);
-    if (!is_object)
-        return document_fail(reader.document, 1, "the settings must be in a JSON object, { ... }");
     /* Like .NET, pass over what follows the closing brace, unless a key would be lost with it. */
-    return !strchr(reader.cursor, ':') ||
-           document_fail(reader.document, reader.line, "more keys follow the brace that closes the file");
+    return !strchr(reader.text.cursor, ':') ||
+           document_fail(reader.document, reader.text.line,
+                         "more keys follow the brace that closes the file");
 }
 
 bool document_read_json(struct document *document) {
-    if (strlen(document->bytes) != document->length)
-        return document_fail(document, 1, "JSON must be saved as UTF-8; this has NUL bytes, as UTF-16 does");
-    blank_comments(document->bytes);
-
-    struct reader reader = {.document = document,
-                            .tokener = json_tokener_new_ex(CONFIG_MAX_DEPTH + 1), /* a value is a level too */
-                            .cursor = spelling_skip_prefix(document->bytes, BYTE_ORDER_MARK),
-                            .line = 1};
-    if (!reader.tokener)
-        return document_fail(document, 1, "no memory to read the file");
-    skip_any(&reader, SPACES);
-    bool accepted = check_syntax(reader, &reader.is_flat) && read_members(&reader);
-    json_tokener_free(reader.tokener);
+    struct reader reader;
+    bool accepted =
+        open_reader(&reader, document) && check_syntax(reader, &reader.is_flat) && read_members(&reader);
+    json_text_close(&reader.text);
     return accepted;
+}
+
+json_object *document_parse_json(struct document *document) {
+    struct reader reader;
+    json_object *root = open_reader(&reader, document) ? take_root(&reader) : NULL;
+    json_text_close(&reader.text);
+    return root;
 }

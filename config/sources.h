@@ -18,7 +18,7 @@ const char *config_file_in_environment(char *const *variables);
 /* ---- For the .NET host. What is bad becomes a note, and the rest still counts. ---- */
 
 /* NULL if it cannot be read. The caller owns the result. */
-struct json_object *config_load_json(const char *path);
+struct json_object *config_load_json(const char *path, harrow_error *error);
 void config_read_file_leniently(struct settings *settings, const char *path);
 void config_read_environment_leniently(struct settings *settings, char *const *variables);
 /* DOTNET_GC<Name>, and under it COMPlus_GC<Name>. Numbers are hexadecimal. */

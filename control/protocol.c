@@ -1,8 +1,7 @@
 /* See protocol.h. */
 #include "control/protocol.h"
 
-#include "config/document.h"
-#include "config/spelling.h"
+#include "config/json_text.h"
 #include "config/table.h"
 
 #include <string.h>
@@ -14,22 +13,6 @@ const char *control_verb_name(enum control_verb verb) {
         [VERB_SET] = "set",           [VERB_COLLECT] = "collect", [VERB_HISTOGRAM] = "histogram",
         [VERB_SNAPSHOT] = "snapshot", [VERB_RECENT] = "recent",   [VERB_LOG] = "log"};
     return names[verb];
-}
-
-json_object *control_parse_object(const char *text, size_t length, harrow_error *error) {
-    const char *start = spelling_skip_prefix(text, BYTE_ORDER_MARK), *end = text + length;
-    json_tokener *tokener = json_tokener_new_ex(CONFIG_MAX_DEPTH);
-    if (!tokener)
-        return null_with(error, "out of memory");
-    json_object *object = json_tokener_parse_ex(tokener, start, (int)(end + 1 - start));
-    enum json_tokener_error cause = json_tokener_get_error(tokener);
-    bool is_whole = start + json_tokener_get_parse_end(tokener) >= end;
-    json_tokener_free(tokener);
-    if (is_whole && json_object_is_type(object, json_type_object))
-        return object;
-    json_object_put(object);
-    return null_with(error, "the body must be one JSON object%s%s", cause ? ": " : "",
-                     cause ? json_tokener_error_desc(cause) : "");
 }
 
 static bool read_number(json_object *value, uint64_t least, uint64_t most, uint64_t *number) {
@@ -109,7 +92,7 @@ static bool read_request(struct control_request *request, json_object *message, 
 bool control_parse_request(struct control_request *request, const char *text, size_t length,
                            harrow_error *error) {
     *request = (struct control_request){0};
-    json_object *message = control_parse_object(text, length, error);
+    json_object *message = json_text_read_object(text, length, error);
     bool is_valid = message && read_request(request, message, error);
     json_object_put(message);
     return is_valid;

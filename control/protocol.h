@@ -32,8 +32,6 @@ struct control_request {
 
 const char *control_verb_name(enum control_verb verb);
 
-/* In both, a NUL follows the text. The first returns NULL unless the text is one object and nothing else. */
-json_object *control_parse_object(const char *text, size_t length, harrow_error *error);
 bool control_parse_request(struct control_request *request, const char *text, size_t length,
                            harrow_error *error);
 

@@ -142,7 +142,6 @@ static bool start_work(struct client *client) {
 static void dispatch(struct client *client) {
     struct control *control = client->control;
     harrow_error error;
-    client->text[client->length] = '\0';
     fork_hold_off(); /* the JSON parser takes the lock of the locales */
     bool is_valid = control_parse_request(&client->exchange.request, client->text, client->length, &error);
     fork_allow();
@@ -211,7 +210,7 @@ static void accept_client(struct control *control) {
         futex_wait(&control->must_stop, false, (uint64_t)ACCEPT_RETRY_MS * NS_PER_MS);
         return;
     }
-    char *text = peer_is_trusted(connection) ? malloc(CONTROL_MAX_REQUEST_BYTES + 1) : NULL;
+    char *text = peer_is_trusted(connection) ? malloc(CONTROL_MAX_REQUEST_BYTES) : NULL;
     if (!text) {
         close(connection);
         return;

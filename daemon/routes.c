@@ -1,6 +1,7 @@
 /* See routes.h. */
 #include "daemon/routes.h"
 
+#include "config/json_text.h"
 #include "control/answers.h"
 #include "daemon/log.h"
 #include "hosts/native/instance.h"
@@ -27,7 +28,7 @@ static struct reply reply_with_member(const char *key, json_object *value) {
 
 /* An empty body is an empty object. NULL if it is neither. */
 static json_object *parse_object(struct bytes body, harrow_error *error) {
-    return body.length ? control_parse_object(body.data, body.length, error) : json_object_new_object();
+    return body.length ? json_text_read_object(body.data, body.length, error) : json_object_new_object();
 }
 
 static json_object *parse_patch(struct bytes body, harrow_error *error) {

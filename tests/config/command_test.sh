@@ -42,3 +42,15 @@ expect 2 ': --set: Gen0Size cannot be' --set Gen0Size=banana
 expect 2 'did you mean "Server"' --set Sever=true
 expect 2 'Gen0MinBudget' --set Gen0MinBudget=8MB --set Gen0MaxBudget=4MB
 expect 2 'not both' "$profiles/server.json" --config "$profiles/server.json"
+
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+file=$scratch/app.runtimeconfig.json
+
+for comment in '/** a **/' '/***/' '/* " */' $'// a\r'; do
+    printf '{"runtimeOptions": {"configProperties": {%s "System.GC.ConserveMemory": 7, /* b */\n"c": "/*"}}}' "$comment" >"$file"
+    expect 0 '^ConserveMemory +7 ' "$file"
+    expect 0 '^ConserveMemory +7 ' --dotnet "$file"
+done
+printf '{\n"a": 1 "b": 2}' >"$file"
+expect 2 'app.runtimeconfig.json:2: not valid JSON' --dotnet "$file"

@@ -44,6 +44,8 @@ static void a_bad_file_is_explained_and_changes_nothing(void **state) {
         {"a.json", "{\"configPropertes\": {}}", "did you mean \"configProperties\""},
         {"a.json", "{\"System\": {\"GC\": {}}}", "cannot be nested"},
         {"a.json", "{\"Server\": true\n\"Verify\": true}", "a.json:2: not valid JSON"},
+        {"a.json", "{\"Server\": true,\n/ \"Verify\": true}", "a.json:2: not valid JSON"},
+        {"a.json", "{\"Server\": true /*/}", "a.json:1: not valid JSON"},
         {"a.json", "{\"Server\": true", "a.json:1: not valid JSON"},
         {"a.json", "{\"Server\": true},\n\"Verify\": true}", "more keys follow"},
         {"a.json", "{\"Server\": [true]}", "Server takes one value"},

@@ -150,6 +150,12 @@ class Socket(subjects.TestCase):
         count = self.ask("collect", pid)["gen_collections"][0]
         wait_until(lambda: self.statuses()[pid]["gen_collections"][0] > count + (10 if SANITIZERS else 2000))
 
+    def test_no_comment_swallows_a_setting(self):
+        connection = self.connect(self.subject().pid)
+        connection.sendall(b'{"protocol": 1, "request": "set", "arguments": {/** a **/ "Gen0Size": "1MB" /**/}}\n')
+        with connection.makefile() as reply:
+            self.assertEqual(json.loads(reply.readline())["settings"]["Gen0Size"]["requested"], MIB)
+
     def test_a_lease_lapses(self):
         pid = self.subject(HARROW_HeapSoftLimit="100MB").pid
         for bytes_, ms, limit in [(50 * MIB, 60000, 50 * MIB), (50 * MIB, 1, 100 * MIB)]:

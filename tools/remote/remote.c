@@ -1,6 +1,7 @@
 /* See remote.h. */
 #include "tools/remote/remote.h"
 
+#include "config/json_text.h"
 #include "os/arithmetic.h"
 #include "os/clock.h"
 #include "os/messages.h"
@@ -72,7 +73,7 @@ static json_object *read_reply(struct remote_call *call, int connection, uint64_
     FILE *line = open_memstream(&text, &length);
     bool is_whole = line && copy_line(connection, line, deadline_ns);
     json_object *reply =
-        line && fclose(line) == 0 && is_whole ? control_parse_object(text, length, NULL) : NULL;
+        line && fclose(line) == 0 && is_whole ? json_text_read_object(text, length, NULL) : NULL;
     free(text);
     const char *refusal = json_object_get_string(json_object_object_get(reply, "error"));
     if (reply && !refusal) {
