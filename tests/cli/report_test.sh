@@ -31,6 +31,8 @@ expect_exit 0 '^server +[0-9]+ +[0-9.]+ +- +[0-9]+ +[0-9.]+ +[0-9.]+ +- +[0-9]+ 
 { printf '\xef\xbb\xbf'; sed 's/$/\r\n/' gc.jsonl; } >windows.txt
 [[ $(rows windows.txt) == "$(rows gc.jsonl)" ]] || fail "a byte-order mark or CRLF changed the log"
 [[ $(rows <(cat gc.jsonl)) == "$(rows gc.jsonl)" ]] || fail "a pipe changed the log"
+sed 's|"allocated_bytes":|/** a **/ &|; s|"pinned_objects":|/* b */ &|' gc.jsonl >commented.jsonl
+[[ $(rows commented.jsonl) == "$(rows gc.jsonl)" ]] || fail "a comment changed the log"
 head -c -200 gc.jsonl >cut.jsonl
 { cat cut.jsonl; echo; } >cut-and-saved.jsonl
 for cut in cut.jsonl cut-and-saved.jsonl; do

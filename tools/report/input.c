@@ -1,6 +1,7 @@
 /* See input.h. */
 #include "tools/report/input.h"
 
+#include "config/json_text.h"
 #include "core/observe/event_log.h"
 #include "os/messages.h"
 #include "tools/run/log_reader.h"
@@ -17,7 +18,7 @@
 struct source {
     const char *path;
     FILE *file;
-    json_tokener *tokener;
+    struct json_text text;
     size_t lines_read, bytes_read;
 };
 
@@ -54,8 +55,9 @@ static json_object *read_object(struct source *source, harrow_error *error) {
         }
         if (json_is_too_dense(piece, length, &weight))
             return null_with(error, "%s:%zu: too many small values for " EXPECTED, source->path, first_line);
-        json_object *object = json_tokener_parse_ex(source->tokener, piece, (int)length);
-        enum json_tokener_error problem = json_tokener_get_error(source->tokener);
+        json_object *object;
+        json_text_feed(&source->text, piece, length);
+        enum json_tokener_error problem = json_text_take(&source->text, &object);
         if (problem == json_tokener_continue)
             continue;
         if (!object)
@@ -154,9 +156,10 @@ static bool read_source(struct input *input, struct source *source, harrow_error
 
 bool input_read_stream(struct input *input, FILE *file, const char *name, harrow_error *error) {
     *input = (struct input){.results = json_object_new_array()};
-    struct source source = {name, file, .tokener = json_tokener_new()};
-    bool is_read = read_source(input, &source, error);
-    json_tokener_free(source.tokener);
+    struct source source = {.path = name, .file = file};
+    bool is_read =
+        json_text_open(&source.text) ? read_source(input, &source, error) : fail_with(error, "out of memory");
+    json_text_close(&source.text);
     return is_read;
 }
 

@@ -3,6 +3,7 @@
 #include "tools/run/log_reader.h"
 
 #include "bench/measurement.h"
+#include "config/json_text.h"
 #include "core/observe/event_log.h"
 #include "os/messages.h"
 
@@ -30,7 +31,7 @@ struct reading {
 
 struct batch {
     size_t lines_before, count;
-    const char *lines[BATCH_LINES]; /* without leading space */
+    char *lines[BATCH_LINES]; /* without leading space */
     json_object *events[BATCH_LINES];
     char text[BATCH_BYTES];
 };
@@ -68,16 +69,17 @@ bool json_is_too_dense(const char *piece, size_t length, int64_t *weight) {
 }
 
 /* NULL unless the line is one value and nothing else. */
-static json_object *parse_line(const char *line) {
+static json_object *parse_line(char *line) {
     enum { HARMLESS_BYTES = 16 << 10 };
     size_t length = strlen(line);
-    json_tokener *tokener =
-        length > HARMLESS_BYTES && json_is_too_dense(line, length, &(int64_t){0}) ? NULL : json_tokener_new();
-    if (!tokener)
+    struct json_text text;
+    if ((length > HARMLESS_BYTES && json_is_too_dense(line, length, &(int64_t){0})) || !json_text_open(&text))
         return NULL;
-    json_object *value = json_tokener_parse_ex(tokener, line, (int)length);
-    bool has_more = value && json_tokener_get_parse_end(tokener) < length;
-    json_tokener_free(tokener);
+    json_object *value;
+    json_text_feed(&text, line, length);
+    json_text_take(&text, &value);
+    bool has_more = value && text.cursor < text.end;
+    json_text_close(&text);
     if (!has_more)
         return value;
     json_object_put(value);
