@@ -18,10 +18,7 @@
     }
 
 #define LIMIT_PART(name_, kind_, max_, meaning_)                                                             \
-    {                                                                                                        \
-        .name = (name_), .kind = (kind_), .min = 1, .max = (max_), .zero_word = "none",                      \
-        .was_unchecked = true, .meaning = (meaning_)                                                         \
-    }
+    { .name = (name_), .kind = (kind_), .min = 1, .max = (max_), .zero_word = "none", .meaning = (meaning_) }
 
 static const char *const huge_page_choices[] = {"auto", "false", "true"};
 static const char *const latency_modes[] = {"Batch", "Interactive", "LowLatency", "SustainedLowLatency"};

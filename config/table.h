@@ -34,7 +34,7 @@ struct setting_row {
     uint64_t max;
     const char *zero_word;      /* how 0 is shown, and another way to write it */
     const char *const *choices; /* names of the values 0 to max */
-    bool was_unchecked; /* it had no effect in a release, so a file with any value for it must still load */
+    bool was_unchecked; /* stored files may hold any value for it, and must load. Never true of a limit */
     uint64_t default_number;
     const char *default_rule; /* in words, where the default is not one number */
     const char *meaning;

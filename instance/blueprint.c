@@ -41,33 +41,35 @@ static void note_if_set(struct settings *settings, enum setting_id id, const cha
                           settings_origin(settings, id), reason);
 }
 
-/* .NET's three limits, which mean nothing without the first. Returns 0 if they give none. */
-static size_t sum_of_limit_parts(const struct settings *settings, const struct memory_status *memory) {
-    bool is_in_bytes = settings_is_set(settings, SETTING_HEAP_HARD_LIMIT_SOH);
-    enum setting_id first = is_in_bytes ? SETTING_HEAP_HARD_LIMIT_SOH : SETTING_HEAP_HARD_LIMIT_SOH_PERCENT;
-    size_t sum = settings_number(settings, first) + settings_number(settings, first + 1) +
-                 settings_number(settings, first + 2);
-    size_t bytes = is_in_bytes ? sum : memory->total_bytes * sum / 100;
-    return settings_is_set(settings, first) && bytes >= HEAP_MIN_BYTES ? bytes : 0;
+/* .NET's three limits come in bytes or as shares, and mean nothing without the first. */
+static enum setting_id first_limit_part(const struct settings *settings) {
+    return settings_is_set(settings, SETTING_HEAP_HARD_LIMIT_SOH) ? SETTING_HEAP_HARD_LIMIT_SOH
+                                                                  : SETTING_HEAP_HARD_LIMIT_SOH_PERCENT;
 }
 
+/* Returns whether they give the limit. */
 static bool resolve_limit_parts(struct blueprint *blueprint, struct settings *settings,
                                 const struct memory_status *memory) {
+    enum setting_id first = first_limit_part(settings);
     bool has_whole = settings_is_set(settings, SETTING_HEAP_HARD_LIMIT) ||
                      settings_is_set(settings, SETTING_HEAP_HARD_LIMIT_PERCENT);
-    if (has_whole || !(blueprint->hard_limit_bytes = sum_of_limit_parts(settings, memory))) {
+    if (has_whole || !settings_is_set(settings, first)) {
         for (enum setting_id id = SETTING_HEAP_HARD_LIMIT_SOH; id <= SETTING_HEAP_HARD_LIMIT_POH_PERCENT;
              id++)
             note_if_set(settings, id,
                         has_whole ? "the limit for the whole heap comes first"
-                                  : "it needs the SOH limit too, and a sum of at least 16MB");
+                                  : "it needs the SOH limit too");
         return false;
     }
-    blueprint->limit_setting = "the sum of HeapHardLimitSOH, LOH and POH";
-    settings_add_note(
-        settings,
-        "HeapHardLimitSOH, LOH and POH are applied as their sum: one limit of %zu bytes for all objects",
-        blueprint->hard_limit_bytes);
+    size_t sum = settings_number(settings, first) + settings_number(settings, first + 1) +
+                 settings_number(settings, first + 2);
+    blueprint->hard_limit_bytes =
+        first == SETTING_HEAP_HARD_LIMIT_SOH ? sum : memory->total_bytes * sum / 100;
+    if (blueprint->hard_limit_bytes >= HEAP_MIN_BYTES)
+        settings_add_note(
+            settings,
+            "HeapHardLimitSOH, LOH and POH are applied as their sum: one limit of %zu bytes for all objects",
+            blueprint->hard_limit_bytes);
     return true;
 }
 
@@ -75,9 +77,9 @@ static bool resolve_hard_limit(struct blueprint *blueprint, struct settings *set
                                const struct memory_status *memory, harrow_error *error) {
     size_t *limit_bytes = &blueprint->hard_limit_bytes;
     enum setting_id id;
-    if (resolve_limit_parts(blueprint, settings, memory))
-        return true;
-    if (settings_is_set(settings, SETTING_HEAP_HARD_LIMIT)) {
+    if (resolve_limit_parts(blueprint, settings, memory)) {
+        id = first_limit_part(settings);
+    } else if (settings_is_set(settings, SETTING_HEAP_HARD_LIMIT)) {
         id = SETTING_HEAP_HARD_LIMIT;
         *limit_bytes = settings_number(settings, id);
         note_if_set(settings, SETTING_HEAP_HARD_LIMIT_PERCENT, "HeapHardLimit comes first");
@@ -92,7 +94,8 @@ static bool resolve_hard_limit(struct blueprint *blueprint, struct settings *set
         }
         return true;
     }
-    blueprint->limit_setting = setting_name(id);
+    blueprint->limit_setting =
+        id == first_limit_part(settings) ? "the sum of HeapHardLimitSOH, LOH and POH" : setting_name(id);
     if (*limit_bytes < HEAP_MIN_BYTES)
         return config_blame(error, settings, id,
                             " gives a limit of %zu bytes, but a heap needs at least %zuMB", *limit_bytes,

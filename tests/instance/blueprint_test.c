@@ -225,6 +225,18 @@ static void the_three_limits_of_dotnet_are_added_up(void **state) {
     assert_int_equal(resolve(f, "HeapHardLimitPOH=100MB")->hard_limit_bytes, 0);
 }
 
+static void a_bad_limit_of_dotnet_is_refused_in_a_file_too(void **state) {
+    struct fixture *f = *state;
+    for (enum setting_id id = SETTING_HEAP_HARD_LIMIT_SOH; id <= SETTING_HEAP_HARD_LIMIT_POH_PERCENT; id++) {
+        assert_false(
+            settings_set(&f->settings, setting_name(id), "200XB", SOURCE_FILE, "a.json:3", &f->error));
+        assert_non_null(strstr(f->error.message, setting_name(id)));
+    }
+    assert_refused(f, "HeapHardLimitSOH=200 HeapHardLimitLOH=100", "HeapHardLimitSOH");
+    f->memory.total_bytes = GIB;
+    assert_refused(f, "HeapHardLimitSOHPercent=1", "HeapHardLimitSOHPercent");
+}
+
 static void a_file_may_give_any_value_to_a_setting_that_once_had_no_effect(void **state) {
     struct fixture *f = *state;
     assert_int_equal(resolve(f, "Server=true DynamicAdaptationMode=false")->tuning.adaptive_nursery_limit, 0);
@@ -242,6 +254,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         FIXTURE_TEST(the_default_is_concurrent_workstation),
         FIXTURE_TEST(the_three_limits_of_dotnet_are_added_up),
+        FIXTURE_TEST(a_bad_limit_of_dotnet_is_refused_in_a_file_too),
         FIXTURE_TEST(a_file_may_give_any_value_to_a_setting_that_once_had_no_effect),
         FIXTURE_TEST(huge_pages_is_a_switch_with_a_third_position),
         FIXTURE_TEST(server_has_a_bound_heap_on_each_processor),
