@@ -21,22 +21,12 @@ static const char *const area_names[] = {"gen0", "gen1", "gen2", "large", "pinne
  * every line ends in a blank of fixed width, and the last one's is filled in. */
 static const char blank_ending[] = ",\"end_ms\":null            }\n";
 
-static struct event_log *latest_open; /* atomic */
-
-static void note_end(struct event_log *log) {
-    char ending[sizeof blank_ending];
-    uint64_t age_us = (now_ns() - log->created_ns) / NS_PER_US;
-    spool_wait(log->spool, INDUCED_PATIENCE_NS);
-    if (snprintf(ending, sizeof ending, ",\"end_ms\":%12" PRIu64 ".%03" PRIu64 "}\n", age_us / 1000,
-                 age_us % 1000) == sizeof ending - 1)
-        spool_amend(log->spool, ending, sizeof ending - 1);
-}
-
-/* A program need not destroy its heap, and .NET never does. */
-__attribute__((destructor)) static void note_end_at_exit(void) {
-    struct event_log *log = exchange_ordered(&latest_open, NULL);
-    if (log)
-        note_end(log);
+static size_t print_ending(uint64_t age_ns, char ending[SPOOL_ENDING_BYTES]) {
+    uint64_t age_us = age_ns / NS_PER_US;
+    int length = snprintf(ending, SPOOL_ENDING_BYTES, ",\"end_ms\":%12" PRIu64 ".%03" PRIu64 "}\n",
+                          age_us / 1000, age_us % 1000);
+    CHECK(length == sizeof blank_ending - 1); /* twelve digits last for 31 years */
+    return (size_t)length;
 }
 
 bool event_log_open(struct event_log *log, const char *pattern) {
@@ -55,22 +45,17 @@ bool event_log_open(struct event_log *log, const char *pattern) {
         }
     }
     path[length] = '\0';
-    log->spool = spool_open(path, "the event log");
-    if (log->spool)
-        store_ordered(&latest_open, log);
+    log->spool = spool_open(path, "the event log", print_ending, log->created_ns);
+    store_relaxed(&log->heap_number, log->spool ? spool_heap_number(log->spool) : 0);
     return log->spool != NULL;
 }
 
 void event_log_close(struct event_log *log) {
-    compare_exchange(&latest_open, &(struct event_log *){log}, NULL);
-    if (log->spool)
-        note_end(log);
     spool_close(log->spool);
     log->spool = NULL;
 }
 
 void event_log_forget(struct event_log *log) {
-    store_ordered(&latest_open, NULL);
     spool_forget(log->spool);
     log->spool = NULL;
 }
@@ -136,6 +121,8 @@ void event_log_print(FILE *file, const struct event_log *log, const struct colle
             log->nursery_count, record->compacted ? "true" : "false",
             record->promoted_untraced ? "true" : "false");
     fprintf(file, ",\"active_heaps\":%u", record->nurseries_in_use);
+    if (load_relaxed(&log->heap_number) > 1)
+        fprintf(file, ",\"heap_number\":%u", load_relaxed(&log->heap_number));
     if (record->cycle)
         fprintf(file, ",\"cycle\":%" PRIu64, record->cycle);
     write_ms(file, ",", "stall_max_ms", record->stall_max_ns);

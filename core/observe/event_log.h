@@ -1,8 +1,7 @@
 /* The event log: one line of JSON for each collection, in the format that docs/event-log.md describes.
  *
  * A line is handed over after the pause, and has normally been written when the collection returns. But a
- * file that is slow is not waited for. One thread
- * at a time may enter. */
+ * file that is slow is waited for only when lines would otherwise be lost. One thread at a time may enter. */
 #ifndef CORE_OBSERVE_EVENT_LOG_H
 #define CORE_OBSERVE_EVENT_LOG_H
 
@@ -17,6 +16,7 @@ struct event_log {
     struct spool *spool; /* NULL: no log */
     const char *backend;
     unsigned nursery_count;
+    unsigned heap_number; /* see os/log_file.h; atomic */
     uint64_t created_ns;  /* when the collector was */
     char overridden[256]; /* quoted names, with commas between */
 };
