@@ -1,5 +1,5 @@
-/* Lets each heap in the process get ready for fork(). A fork concerns the whole process, so this is the one
- * process-wide list in the library. Any thread may enter. */
+/* Lets each heap in the process get ready for fork(). A fork concerns the whole process, so the list of
+ * hooks is process-wide. Any thread may enter. */
 #ifndef OS_FORK_HOOKS_H
 #define OS_FORK_HOOKS_H
 
@@ -26,8 +26,8 @@ void fork_hook_add(struct fork_hook *hook);
 /* Does nothing if it was never added. */
 void fork_hook_remove(struct fork_hook *hook);
 
-/* For our own threads, around a call that takes a lock of the C library which a child would inherit held.
- * No lock of ours may be taken between the two. */
+/* Around a call that takes a lock of the C library which a child would inherit held, or a change to what the
+ * heaps of the process share. One thread at a time is between the two, and it may take no lock of ours. */
 void fork_hold_off(void);
 void fork_allow(void);
 
