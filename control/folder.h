@@ -1,7 +1,11 @@
 /* The folder of control sockets, each named PID.sock, and who may use them.
  *
- * Only its owner may be able to write there, or another user could plant a socket. A socket appears under its
- * name only once it listens, so one that refuses a connection is stale. No state; any thread. */
+ * Only its owner may be able to write there, or another user could plant a socket. A socket gets the sticky
+ * bit once it listens, so one that has the bit and refuses a connection is stale.
+ *
+ * systemd-tmpfiles deletes old files under /tmp, but spares those that /proc/net/unix lists by their path,
+ * and those with the sticky bit. The bit also serves where the path is too long for an address, or the
+ * process is in another network namespace. A folder is spared while it holds a file. No state; any thread. */
 #ifndef CONTROL_FOLDER_H
 #define CONTROL_FOLDER_H
 

@@ -3,8 +3,11 @@ import collections
 import contextlib
 import json
 import os
+import pathlib
+import shutil
 import signal
 import socket
+import subprocess
 import unittest
 
 import subjects
@@ -174,6 +177,33 @@ class Socket(subjects.TestCase):
                          {stopped.pid: {"pid": stopped.pid, "error": f"process {stopped.pid} does not answer"}})
         [path] = self.sockets.iterdir()
         self.assertEqual([self.sockets.stat().st_mode & 0o777, path.stat().st_mode & 0o777], [0o700, 0o600])
+
+    def test_the_kernel_lists_the_socket_by_its_real_path(self):
+        folder = self.folder().resolve()
+        (folder / "link").symlink_to(folder)
+        pid = self.subject(HARROW_ControlDirectory=f"{folder}/link/./sockets").pid
+        self.assertIn(f" {folder}/sockets/{pid}.sock\n", pathlib.Path("/proc/net/unix").read_text(errors="replace"))
+
+    @unittest.skipUnless(shutil.which("systemd-tmpfiles"), "systemd-tmpfiles is not installed")
+    def test_systemd_tmpfiles_spares_the_socket_and_its_folder(self):
+        top, rules = self.sockets.parent, self.folder() / "rules.conf"
+        rules.write_text(f"e {top} - - - 0\n")  # everything in it is old enough
+        for folder in [top / "short", self.sockets]:
+            self.variables["HARROW_ControlDirectory"] = str(folder)
+            pid = self.subject().pid
+            (folder / "litter").touch()
+            subprocess.run(["systemd-tmpfiles", "--clean", rules], check=True)
+            self.assertEqual([path.name for path in folder.iterdir()], [f"{pid}.sock"])
+            self.assertIn("backend", self.statuses()[pid])
+
+    def test_a_socket_that_does_not_listen_yet_is_not_cleared(self):
+        self.sockets.mkdir(0o700)
+        with socket.socket(socket.AF_UNIX) as listener, contextlib.chdir(self.sockets):
+            listener.bind(f"{os.getpid()}.sock")
+            self.assertEqual(self.statuses(), {})
+            [path] = self.sockets.iterdir()
+            path.chmod(0o1600)  # as if it had listened, and the process id were now another's
+            self.assertEqual([self.statuses(), path.exists()], [{}, False])
 
     def test_a_folder_that_others_can_write_is_not_used(self):
         self.sockets.mkdir()
