@@ -14,4 +14,9 @@ set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libhwloc-dev, libnuma-dev, libjson-c-dev, lib
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
 
+if(HARROW_DAEMON)
+    # In place of the script that CPack would write.
+    set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${PROJECT_SOURCE_DIR}/daemon/postinst)
+endif()
+
 include(CPack)

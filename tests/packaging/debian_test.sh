@@ -6,7 +6,7 @@ source "$SOURCE_DIR/tests/packaging/helpers.sh"
 cpack --config "$build/CPackConfig.cmake" -B "$scratch"
 dpkg-deb --raw-extract harrow_*.deb root
 
-for file in bin/harrow{,d} lib/systemd/system/harrowd.service share/harrow/load/{run,cache.lua} \
+for file in bin/harrow{,d} lib/systemd/system/harrowd.service lib/sysusers.d/harrowd.conf share/harrow/load/{run,cache.lua} \
     include/harrow/harrow.h lib/libharrow.{so,so.0,a} lib/pkgconfig/harrow.pc \
     lib/cmake/harrow/harrowConfig.cmake share/harrow/profiles/server.json \
     share/doc/harrow/{copyright,docs/configuration.md,examples/quickstart.c}; do
@@ -14,6 +14,7 @@ for file in bin/harrow{,d} lib/systemd/system/harrowd.service share/harrow/load/
 done
 ! dpkg-deb --contents harrow_*.deb | grep -vE '^\S+ root/root .* \./usr/' || fail "not root's, or outside /usr"
 grep -q ldconfig root/DEBIAN/postinst || fail "the loader is not told of the library"
+grep -q systemd-sysusers root/DEBIAN/postinst || fail "the daemon's user is not created"
 
 depends=$(dpkg-deb --field harrow_*.deb Depends)
 for package in libc6 libhwloc libnuma libjson-c libexpat libjemalloc libmicrohttpd; do
