@@ -3,8 +3,11 @@ import collections
 import contextlib
 import json
 import os
+import pathlib
+import shutil
 import signal
 import socket
+import subprocess
 import unittest
 
 import subjects
@@ -46,6 +49,15 @@ class Commands(subjects.TestCase):
             os.kill(pid, signal.SIGKILL)
             log.communicate()
             self.assertEqual(log.returncode, 0)
+
+    def test_an_empty_value_brings_back_the_one_of_the_start(self):
+        pid = self.subject(HARROW_HeapHardLimit="64MB", HARROW_LatencyMode="Batch", HARROW_Verify="true").pid
+        at_start = self.ask("config", "--pid", pid)
+        self.assertEqual(at_start["HeapHardLimit"]["origin"], "HARROW_HeapHardLimit")
+        for changes in [[], ["HeapHardLimit=none", "LatencyMode=Interactive", "Gen0Size=1MB"], ["HeapHardLimit=99MB"]]:
+            self.harrow("set", pid, "Verify=true", *changes)
+            self.assertEqual(self.ask("set", pid, "HeapHardLimit=", "LatencyMode=", "Gen0Size=", "Verify="), at_start)
+            self.assertEqual(self.statuses()[pid]["limit_bytes"], 64 * MIB)
 
     def test_top_shows_rates(self):
         pid = self.subject().pid
@@ -141,6 +153,12 @@ class Socket(subjects.TestCase):
         count = self.ask("collect", pid)["gen_collections"][0]
         wait_until(lambda: self.statuses()[pid]["gen_collections"][0] > count + (10 if SANITIZERS else 2000))
 
+    def test_no_comment_swallows_a_setting(self):
+        connection = self.connect(self.subject().pid)
+        connection.sendall(b'{"protocol": 1, "request": "set", "arguments": {/** a **/ "Gen0Size": "1MB" /**/}}\n')
+        with connection.makefile() as reply:
+            self.assertEqual(json.loads(reply.readline())["settings"]["Gen0Size"]["requested"], MIB)
+
     def test_a_lease_lapses(self):
         pid = self.subject(HARROW_HeapSoftLimit="100MB").pid
         for bytes_, ms, limit in [(50 * MIB, 60000, 50 * MIB), (50 * MIB, 1, 100 * MIB)]:
@@ -159,6 +177,33 @@ class Socket(subjects.TestCase):
                          {stopped.pid: {"pid": stopped.pid, "error": f"process {stopped.pid} does not answer"}})
         [path] = self.sockets.iterdir()
         self.assertEqual([self.sockets.stat().st_mode & 0o777, path.stat().st_mode & 0o777], [0o700, 0o600])
+
+    def test_the_kernel_lists_the_socket_by_its_real_path(self):
+        folder = self.folder().resolve()
+        (folder / "link").symlink_to(folder)
+        pid = self.subject(HARROW_ControlDirectory=f"{folder}/link/./sockets").pid
+        self.assertIn(f" {folder}/sockets/{pid}.sock\n", pathlib.Path("/proc/net/unix").read_text(errors="replace"))
+
+    @unittest.skipUnless(shutil.which("systemd-tmpfiles"), "systemd-tmpfiles is not installed")
+    def test_systemd_tmpfiles_spares_the_socket_and_its_folder(self):
+        top, rules = self.sockets.parent, self.folder() / "rules.conf"
+        rules.write_text(f"e {top} - - - 0\n")  # everything in it is old enough
+        for folder in [top / "short", self.sockets]:
+            self.variables["HARROW_ControlDirectory"] = str(folder)
+            pid = self.subject().pid
+            (folder / "litter").touch()
+            subprocess.run(["systemd-tmpfiles", "--clean", rules], check=True)
+            self.assertEqual([path.name for path in folder.iterdir()], [f"{pid}.sock"])
+            self.assertIn("backend", self.statuses()[pid])
+
+    def test_a_socket_that_does_not_listen_yet_is_not_cleared(self):
+        self.sockets.mkdir(0o700)
+        with socket.socket(socket.AF_UNIX) as listener, contextlib.chdir(self.sockets):
+            listener.bind(f"{os.getpid()}.sock")
+            self.assertEqual(self.statuses(), {})
+            [path] = self.sockets.iterdir()
+            path.chmod(0o1600)  # as if it had listened, and the process id were now another's
+            self.assertEqual([self.statuses(), path.exists()], [{}, False])
 
     def test_a_folder_that_others_can_write_is_not_used(self):
         self.sockets.mkdir()
