@@ -154,7 +154,7 @@ static const struct command commands[] = {
         .details =
             "The application's runtimeconfig.json chooses the mode, unless Harrow's own settings do. The\n"
             "exit status is dotnet's. It is taken from PATH, or else from DOTNET_ROOT, and must be .NET 8,\n"
-            "9 or 10.\n",
+            "9 or 10. With --stock it runs on .NET's own collector, even if it has the package Harrow.GC.\n",
         .examples = "  harrow dotnet app.dll\n"
                     "  harrow dotnet --set Server=true --set EventLog=gc.jsonl app.dll --its-own-option\n",
         .run = dotnet_command,

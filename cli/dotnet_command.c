@@ -1,6 +1,7 @@
 /* `harrow dotnet`: becomes `dotnet`, with the plug-in and our settings in its environment. Main thread only.
  */
 #include "cli/commands.h"
+#include "config/required_collector.h"
 #include "config/sources.h"
 
 #include <errno.h>
@@ -35,6 +36,18 @@ static void name_plugin(struct environment *environment, const char *plugin) {
     (void)snprintf(end, PATH_MAX, "%s", plugin + 1);
     environment_set(environment, "DOTNET_GCPath", plugin);
     environment_set(environment, "DOTNET_GCName", name);
+    const char *required = getenv(REQUIRED_COLLECTOR_VARIABLE);
+    if (required && strcmp(required, REQUIRE_STOCK) == 0)
+        environment_unset(environment, REQUIRED_COLLECTOR_VARIABLE);
+}
+
+/* With no name in its environment, the runtime uses the collector that is built into it. But no variable can
+ * take back a name in runtimeconfig.json, so a plug-in that is loaded that way is told to stand aside. */
+static void ask_for_stock(struct environment *environment) {
+    static const char *const names[] = {"DOTNET_GCPath", "DOTNET_GCName", "COMPlus_GCPath", "COMPlus_GCName"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        environment_unset(environment, names[i]);
+    environment_set(environment, REQUIRED_COLLECTOR_VARIABLE, REQUIRE_STOCK);
 }
 
 /* GCSettings.IsServerGC is the runtime's own answer, which knows nothing of Harrow's settings. Its own
@@ -75,7 +88,9 @@ enum exit_status dotnet_command(const struct options *options) {
         return command_fail(STATUS_RUN_FAILED, "libharrow-dotnet.so is not installed beside this program");
     struct environment environment = options_environment(options);
     bool is_stock = options->given & OPTION_STOCK;
-    if (!is_stock)
+    if (is_stock)
+        ask_for_stock(&environment);
+    else
         name_plugin(&environment, plugin);
     environment_set(&environment, LAUNCHER_VARIABLE, "1");
     tell_runtime_the_mode(&environment, is_stock);

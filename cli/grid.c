@@ -113,8 +113,8 @@ static bool add_point(struct grid *grid, const struct configuration *side, const
     free(values);
     if (!is_named)
         return fail_with(error, "out of memory");
-    grid->points[grid->count] =
-        (struct configuration){name, false, assignments, side->assignment_count + axes->count, side->peer};
+    grid->points[grid->count] = (struct configuration){
+        name, false, assignments, side->assignment_count + axes->count, side->peer, side->is_stock};
     return check_point(&grid->points[grid->count++], base, error);
 }
 
@@ -144,8 +144,12 @@ static size_t list_peers(struct configuration *peers, struct grid *grid, const s
         peers[count] = (struct configuration){options->peers[count].name, .peer = words};
     }
     for (size_t i = 0; grid->stock_command && i < 2; i++)
-        peers[count++] = (struct configuration){i ? "dotnet-server" : "dotnet-workstation", false, &modes[i],
-                                                1, grid->stock_command};
+        peers[count++] = (struct configuration){i ? "dotnet-server" : "dotnet-workstation",
+                                                false,
+                                                &modes[i],
+                                                1,
+                                                grid->stock_command,
+                                                .is_stock = true};
     return count;
 }
 

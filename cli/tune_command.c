@@ -49,7 +49,7 @@ static struct configuration configuration_for(struct tuning_run *run, const stru
     struct blueprint blueprint = {0};
     resolve(run, changes, &blueprint);
     return (struct configuration){assignments_to_text(changes->assignments, changes->count),
-                                  blueprint.fixed.server, changes->assignments, changes->count, NULL};
+                                  blueprint.fixed.server, changes->assignments, changes->count, .peer = NULL};
 }
 
 static bool measure(void *context, const struct changes *changes, double timeout_s,

@@ -19,6 +19,12 @@ small=(trees --size small --threads 1 --json)
 expect_json '.results[4] | .configuration == "a b" and .workload == "trees" and .wall_ratio > 0' "$("$harrow" compare --peer 'a b=true' --runs 1 "${small[@]}")"
 expect_exit 2 'NAME=COMMAND' compare --peer true
 expect_exit 2 'needs a .NET program' compare --stock -- true
+# A command that stays on Harrow in spite of --stock.
+printf '#!/bin/sh\nexec "%s" 32 </dev/null\n' "${subject[0]}" >"$scratch/harrow"
+chmod +x "$scratch/harrow"
+result=$("$harrow" compare --stock --runs 1 --json -- "$scratch/harrow" dotnet app.dll 2>"$scratch/err") && fail "Harrow passed for .NET's collector"
+expect_json '[.results[].failed] == [false, false, false, false, true, true]' "$result"
+grep -q 'failed on dotnet-server: the command ran on Harrow' "$scratch/err" || fail "no reason in: $(<"$scratch/err")"
 expect_exit 2 'tells the sides apart' compare Server=true,false
 expect_exit 2 'Gen0Size cannot be' sweep Gen0Size=2x
 

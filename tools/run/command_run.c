@@ -1,6 +1,7 @@
 /* See command_run.h. */
 #include "tools/run/command_run.h"
 
+#include "config/required_collector.h"
 #include "config/table.h"
 #include "core/observe/counters.h"
 #include "os/messages.h"
@@ -58,9 +59,6 @@ static void count_event(const json_object *event, void *context) {
 }
 
 static bool read_logs(const glob_t *logs, struct measurement *measurement, harrow_error *error) {
-    if (logs->gl_pathc == 0)
-        return fail_with(error,
-                         "the command never used Harrow: it wrote no event log where HARROW_EventLog asked");
     struct tally tally = {.measurement = measurement};
     double *metrics = measurement->metrics;
     for (int metric = METRIC_GC_CPU_S; metric < METRIC_COUNT; metric++)
@@ -94,6 +92,19 @@ static bool keep_only_usage(struct measurement *measurement) {
     return true;
 }
 
+/* Every heap of Harrow's opens a log, so the logs tell which collector ran. */
+static bool read_outcome(const struct configuration *configuration, const glob_t *logs,
+                         struct measurement *measurement, harrow_error *error) {
+    bool has_used_harrow = logs->gl_pathc > 0;
+    if (configuration->is_stock && has_used_harrow)
+        return fail_with(error, "the command ran on Harrow, and not on .NET's own collector; if it has the "
+                                "package Harrow.GC, build it with version " HARROW_VERSION " of that");
+    if (!configuration->peer && !has_used_harrow)
+        return fail_with(error,
+                         "the command never used Harrow: it wrote no event log where HARROW_EventLog asked");
+    return has_used_harrow ? read_logs(logs, measurement, error) : keep_only_usage(measurement);
+}
+
 static bool run_with_settings(const struct fresh_run_setup *setup, char *const *command,
                               const struct configuration *configuration, const char *log_path,
                               struct process_usage *usage, harrow_error *error) {
@@ -101,6 +112,9 @@ static bool run_with_settings(const struct fresh_run_setup *setup, char *const *
     environment_add_settings(&environment, setup->config_path, setup->assignments, setup->assignment_count);
     environment_add_settings(&environment, NULL, configuration->assignments, configuration->assignment_count);
     environment_add_settings(&environment, NULL, &(struct assignment){"EventLog", log_path}, 1);
+    /* One process's log would hide that another had fallen back on .NET's collector. */
+    if (!configuration->peer)
+        environment_set(&environment, REQUIRED_COLLECTOR_VARIABLE, REQUIRE_HARROW);
     struct launch launch = {command, environment_entries(&environment), setup->timeout_s};
     bool has_run = launch.variables ? process_run(&launch, NULL, usage, error)
                                     : fail_with(error, "cannot prepare the command's environment");
@@ -125,9 +139,7 @@ bool command_run_measure(const struct fresh_run_setup *setup, char *const *comma
     glob_t logs = {0};
     snprintf(pattern, sizeof pattern, "%s/*", folder);
     glob(pattern, GLOB_NOESCAPE, NULL, &logs);
-    bool is_measured =
-        has_run && (configuration->peer && !logs.gl_pathc ? keep_only_usage(measurement)
-                                                          : read_logs(&logs, measurement, error));
+    bool is_measured = has_run && read_outcome(configuration, &logs, measurement, error);
     for (size_t i = 0; i < logs.gl_pathc; i++)
         unlink(logs.gl_pathv[i]);
     globfree(&logs);

@@ -5,7 +5,8 @@
 
 #include "tools/run/fresh_run.h"
 
-/* Unless it is a peer, fails if no process of the command created a heap. Figures are over all that did. */
+/* Figures are over all of the command's processes that created a heap. Fails if none did, unless it is a
+ * peer; and if any did, where it stands for .NET's own collector. */
 bool command_run_measure(const struct fresh_run_setup *setup, char *const *command,
                          const struct configuration *configuration, struct measurement *measurement,
                          harrow_error *error);

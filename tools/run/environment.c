@@ -28,6 +28,10 @@ void environment_set(struct environment *environment, const char *variable, cons
     environment->has_failed |= envz_add(&environment->envz, &environment->length, variable, value) != 0;
 }
 
+void environment_unset(struct environment *environment, const char *variable) {
+    envz_remove(&environment->envz, &environment->length, variable);
+}
+
 static const char *canonical_name(const char *name) {
     enum setting_id id;
     return setting_find(name, &id) ? setting_name(id) : name;

@@ -20,6 +20,7 @@ struct environment environment_inherit(void);
 void environment_release(struct environment *environment);
 
 void environment_set(struct environment *environment, const char *variable, const char *value);
+void environment_unset(struct environment *environment, const char *variable);
 
 /* `config_path` may be NULL. Each replaces whatever variable set the same thing, however that was spelt. */
 void environment_add_settings(struct environment *environment, const char *config_path,

@@ -17,6 +17,7 @@ struct configuration {
     const struct assignment *assignments; /* what sets it apart from the others */
     size_t assignment_count;
     char *const *peer; /* a command that is run in place of the job; or NULL */
+    bool is_stock;     /* the peer stands for .NET's own collector, so it must not use Harrow */
 };
 
 /* The runs of one job under one configuration. It ends at its first failure. */
