@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# A fresh project needs only a reference to Harrow.GC, and the plug-in needs only glibc.
+# A fresh project needs only a reference to Harrow.GC, and the plug-in needs only glibc. Where Harrow cannot run,
+# the program starts all the same, on .NET's collector and with a warning.
 # shellcheck source=tests/hosts/dotnet/helpers.sh
 source "$SOURCE_DIR/tests/hosts/dotnet/helpers.sh"
 
@@ -23,12 +24,60 @@ cat >App.csproj <<END
 END
 echo 'System.Console.Write(System.GC.GetConfigurationVariables().ContainsKey("HarrowVersion") ? "harrow" : "stock");' >App.cs
 
+# expect_collector harrow|stock WARNING COMMAND...: an empty WARNING means that there must be none.
+expect_collector() {
+    [[ $("${@:3}" 2>"$scratch/err") == "$1" ]] || fail "${*:3}: not on $1: $(<"$scratch/err")"
+    [[ ($2 && $(<"$scratch/err") =~ ^harrow:[^$'\n']*$2[^$'\n']*$) || (! $2 && ! -s $scratch/err) ]] ||
+        fail "${*:3}: said: $(<"$scratch/err")"
+}
+
 [[ $(dotnet run --disable-build-servers) == harrow ]] || fail "dotnet run does not use Harrow"
 [[ $(dotnet run --disable-build-servers --property:UseHarrowGC=false) == stock ]] || fail "UseHarrowGC does not turn it off"
 [[ $(dotnet build --disable-build-servers --no-restore --property:NETCoreSdkPortableRuntimeIdentifier=osx-arm64) == *"warning HARROW1"* ]] ||
     fail "no warning for another platform"
-dotnet publish --disable-build-servers --no-restore --output "$scratch/app" >&2
-[[ $(dotnet "$scratch/app/App.dll") == harrow ]] || fail "the published program does not use Harrow"
+[[ $(dotnet publish --disable-build-servers --no-restore --output "$scratch/app") == *"warning HARROW2"* ]] ||
+    fail "no warning that the output is for Linux"
+app=$scratch/app/App.dll
+expect_collector harrow '' dotnet "$app"
+DOTNET_GCName=libclrgc.so expect_collector stock '' dotnet "$app"
+
+# expect_choice NAME WARNING PROPERTY...: the collector that a build would name, and the reason that it would give for none.
+expect_choice() {
+    local said
+    said=$(dotnet msbuild -nodeReuse:false -target:WarnIfHarrowIsNotUsed -getItem:RuntimeHostConfigurationOption \
+        -getResultOutputFile:"$scratch/items" "${@:3}" 2>&1)
+    expect_json "[.Items[][] | select(.Identity == \"System.GC.Name\").Value] | join(\"\") == \"$1\"" "$(<"$scratch/items")"
+    [[ ($2 && $said =~ HARROW1.*$2) || (! $2 && $said != *HARROW1*) ]] || fail "${*:3}: said: $said"
+}
+
+expect_choice libclrgc.so '' -p:TargetFramework=net9.0
+expect_choice libharrow-dotnet.so '' -p:SelfContained=true
+expect_choice '' '' -p:OutputType=Library
+expect_choice '' 'not net8.0' -p:TargetFramework=net8.0
+expect_choice '' 'not net11.0' -p:TargetFramework=net11.0
+expect_choice '' 'not [Ww]indows' -p:TargetFramework=net10.0-windows
+expect_choice '' 'not linux-musl-x64' -p:RuntimeIdentifier=linux-musl-x64
+expect_choice '' 'inside a single file' -p:{SelfContained,PublishSingleFile,IncludeNativeLibrariesForSelfExtract}=true
+expect_choice '' 'native AOT' -p:PublishAot=true
+expect_json '[.Items.None[] | select(.Link // "" | test("libclrgc|harrow-libs")).ExcludeFromSingleFile] | unique == ["false"]' \
+    "$(dotnet msbuild -getItem:None -p:{PublishSingleFile,IncludeAllContentForSelfExtract}=true)"
+
+# As `dotnet ef` and test hosts do, another folder's program borrows the runtimeconfig.json.
+mkdir "$scratch/elsewhere"
+cp "$app" "$scratch/elsewhere/tool.dll"
+expect_collector stock "own collector: .*elsewhere" dotnet exec --runtimeconfig "${app%dll}runtimeconfig.json" "$scratch/elsewhere/tool.dll"
+
+# --stock overrules the package.
+expect_collector stock '' "$harrow" dotnet --stock "$app"
+DOTNET_GCPath=$1/lib/libharrow-dotnet.so expect_collector stock '' "$harrow" dotnet --stock "$app"
+"$harrow" compare --stock --runs 1 --json -- "$harrow" dotnet "$app" >"$scratch/rows"
+expect_json '[.results[].pauses] == [0, 0, 0, 0, null, null]' "$(<"$scratch/rows")"
+
+dotnet pack --disable-build-servers --no-restore --property:PackAsTool=true --output "$scratch/tool" >"$scratch/out"
+grep -q 'warning HARROW1' "$scratch/out" || fail "no warning for a tool"
+(cd "$scratch/tool" && cmake -E tar xf ./*.nupkg)
+! grep -rlE 'System.GC.Name|GC_Initialize' "$scratch/tool/tools" || fail "a tool's package has the plug-in"
+expect_collector stock '' dotnet "$scratch/tool/tools/net10.0/any/App.dll"
 
 tar --extract --directory "$scratch" --file "$scratch"/feed/harrow-dotnet-*.tar.gz
 diff --recursive "$scratch/harrow-dotnet/harrow-libs" "$scratch/app/harrow-libs"
@@ -40,7 +89,7 @@ libraries_of() {
     ldd "$@" | grep -oE '/\S+ \(' | cut -d ' ' -f 1 | sort -u
 }
 
-outside=$(libraries_of "$scratch/app/libharrow-dotnet.so" | grep -vE "^$scratch/app/|/(libc|libm|ld-linux.*)\.so" || true)
+outside=$(libraries_of "$scratch/app/libclrgc.so" | grep -vE "^$scratch/app/|/(libc|libm|ld-linux.*)\.so" || true)
 [[ -z $outside ]] || fail "the plug-in needs $outside"
 
 # The same for real, where this user may make a root.
@@ -50,7 +99,7 @@ mkdir -p "$root"/{app,proc,dev,tmp,"$runtime"}
 cp -r "$scratch/app" "$root"
 libraries_of "$runtime/dotnet" "$runtime"/shared/Microsoft.NETCore.App/*/lib{coreclr,clrjit,System.Native}.so |
     xargs realpath --no-symlinks | grep -v "^$runtime/" | xargs cp --parents --target-directory "$root"
-cp --parents "$(libraries_of "$scratch/app/libharrow-dotnet.so" | grep '/libm\.so')" "$root"
+cp --parents "$(libraries_of "$scratch/app/libclrgc.so" | grep '/libm\.so')" "$root"
 
 run_in_root() {
     # shellcheck disable=SC2016
@@ -60,4 +109,4 @@ run_in_root() {
 
 [[ $(run_in_root) == harrow ]] || fail "the plug-in does not load in a bare root"
 rm -r "$root/app/harrow-libs"
-! run_in_root 2>/dev/null || fail "the root is not bare"
+expect_collector stock 'own collector: /app/libclrgc.so' run_in_root
