@@ -25,7 +25,7 @@ install(FILES LICENSE TYPE DOC RENAME copyright)
 install(DIRECTORY docs examples TYPE DOC)
 
 # find_package(harrow). The targets depend on no others, so their export is the whole package.
-# Before 1.0 a minor release may change the API.
+# It accepts the versions that share its soname.
 set(package_directory ${CMAKE_INSTALL_LIBDIR}/cmake/harrow)
 install(EXPORT harrow NAMESPACE harrow:: FILE harrowConfig.cmake DESTINATION ${package_directory})
 write_basic_package_version_file(harrowConfigVersion.cmake COMPATIBILITY SameMinorVersion)

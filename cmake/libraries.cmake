@@ -20,7 +20,9 @@ add_library(harrow_shared SHARED ${library_objects})
 if(NOT HARROW_SANITIZE)
     target_link_options(harrow_shared PRIVATE LINKER:--no-undefined)
 endif()
-set_target_properties(harrow_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+# Programs are compiled again for each minor release, so the soname keeps older ones from starting on this library.
+set_target_properties(harrow_shared PROPERTIES VERSION ${PROJECT_VERSION}
+                      SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 # Visibility means nothing between the members of an archive, so they are merged into one object whose hidden
 # symbols can be made local.

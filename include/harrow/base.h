@@ -8,7 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define HARROW_VERSION "0.1.0"
+#define HARROW_VERSION "0.2.0"
 
 /* Names the layouts that the inline functions are compiled against, which docs/porting.md describes.
  * harrow_create checks it. The library also exports each inline function under its own name, for callers that
@@ -39,7 +39,7 @@ typedef struct harrow_error {
     char message[512];
 } harrow_error;
 
-/* The version of the library in use, which may be later than HARROW_VERSION. */
+/* The version of the library in use, which may be a later patch release than HARROW_VERSION. */
 HARROW_API const char *harrow_version(void);
 
 HARROW_END_DECLS

@@ -7,12 +7,13 @@ cpack --config "$build/CPackConfig.cmake" -B "$scratch"
 dpkg-deb --raw-extract harrow_*.deb root
 
 for file in bin/harrow{,d} lib/systemd/system/harrowd.service share/harrow/load/{run,cache.lua} \
-    include/harrow/harrow.h lib/libharrow.{so,so.0,a} lib/pkgconfig/harrow.pc \
+    include/harrow/harrow.h lib/libharrow.{so,so.0.2,a} lib/pkgconfig/harrow.pc \
     lib/cmake/harrow/harrowConfig.cmake share/harrow/profiles/server.json \
-    share/doc/harrow/{copyright,docs/configuration.md,examples/quickstart.c}; do
+    share/doc/harrow/{copyright,CHANGELOG.md,docs/configuration.md,examples/quickstart.c}; do
     [[ -f root/usr/$file ]] || fail "the package lacks /usr/$file"
 done
 ! dpkg-deb --contents harrow_*.deb | grep -vE '^\S+ root/root .* \./usr/' || fail "not root's, or outside /usr"
+grep -qx 'libharrow 0.2 harrow (>= 0.2.*)' root/DEBIAN/shlibs || fail "other packages would depend on: $(<root/DEBIAN/shlibs)"
 grep -q ldconfig root/DEBIAN/postinst || fail "the loader is not told of the library"
 
 depends=$(dpkg-deb --field harrow_*.deb Depends)

@@ -81,6 +81,9 @@ expect_collector stock '' dotnet "$scratch/tool/tools/net10.0/any/App.dll"
 
 tar --extract --directory "$scratch" --file "$scratch"/feed/harrow-dotnet-*.tar.gz
 diff --recursive "$scratch/harrow-dotnet/harrow-libs" "$scratch/app/harrow-libs"
+for folder in "$scratch/harrow-dotnet" "$NUGET_PACKAGES"/harrow.gc/*; do
+    cmp "$SOURCE_DIR/CHANGELOG.md" "$folder/CHANGELOG.md"
+done
 for file in harrow.txt LGPL-2.1 libnuma1.txt; do
     [[ -s $scratch/app/harrow-libs/licences/$file ]] || fail "the licences lack $file"
 done
