@@ -22,7 +22,7 @@ expect_json ".results[0] | .stall_max_ms == $(jq --slurp 'map(.stall_max_ms) | m
     "$("$harrow" report gc.jsonl --json)"
 
 # What a release did not measure is shown as missing, and not as 0.
-release=$SOURCE_DIR/tests/release/0.1.0
+release=$SOURCE_DIR/tests/release/0.1.0-d7576f8
 expect_json '.results | length > 1 and all(has("stall_max_ms") or has("cpu_s") | not)' \
     "$("$harrow" report "$release/logs/server.jsonl" "$release/results/compare.json" --json)"
 expect_exit 0 '^server +[0-9]+ +[0-9.]+ +- +[0-9]+ +[0-9.]+ +[0-9.]+ +- +[0-9]+ ' report "$release/results/compare.json"

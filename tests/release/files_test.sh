@@ -14,7 +14,7 @@ differences() {
             "\($path | map(tostring) | join(".")) was \($value), and is \($now)")'
 }
 
-cd "$SOURCE_DIR/tests/release/0.1.0"
+cd "$SOURCE_DIR/tests/release/0.1.0-d7576f8"
 for file in logs/* results/* configs/*; do
     expected=expected/$file.json
     expect_json 'length > 0' "$(<"$expected")"
