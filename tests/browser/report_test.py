@@ -14,7 +14,7 @@ from selenium.webdriver.common.by import By
 import browser
 
 HARROW = pathlib.Path(sys.argv.pop(1), "bin/harrow").resolve()
-RELEASE = pathlib.Path(__file__).resolve().parents[1] / "release/0.1.0"
+RELEASE = pathlib.Path(__file__).resolve().parents[1] / "release/0.1.0-d7576f8"
 MARKUP = "</script><!--<img src=x onerror=alert(1)>"
 FORMULA = '=SUM(1,2)&"<b>x'
 SMALL = ["--size", "small", "--json"]
