@@ -103,7 +103,7 @@ static void check_longest_pause(struct sink sink, const struct log_summary *log)
 
 /* A stall that is little more than a pause has that pause's explanation. */
 static void check_longest_stall(struct sink sink, const struct log_summary *log) {
-    if (log->stall_max_ms < long_pause_ms || log->stall_max_ms < 2 * log->longest.pause_ms)
+    if (isnan(log->stall_max_ms) || log->stall_max_ms < fmax(long_pause_ms, 2 * log->longest.pause_ms))
         return;
     bool may_be_assist = log->throttle_ms >= log->stall_max_ms - log->longest.pause_ms;
     find(sink, may_be_assist ? "PauseGoal=5ms" : "",

@@ -72,6 +72,8 @@ static void follow_clock(struct log_summary *summary, const json_object *event) 
     summary->last_index = index;
     for (int metric = 0; is_first && metric < METRIC_COUNT; metric++)
         summary->costs[metric] = NAN;
+    if (is_first)
+        summary->stall_max_ms = NAN;
 }
 
 static double time_of(const struct log_summary *summary, const json_object *object) {
@@ -133,8 +135,8 @@ static void add_counts(struct log_summary *summary, const json_object *event, st
         summary->counters.collections[generation]++;
     summary->counters.background_collections += kind.background;
     summary->throttle_ms += read_ms(event, "throttle_ms");
-    summary->has_stalls |= json_object_object_get(event, "stall_max_ms") != NULL;
-    summary->stall_max_ms = fmax(summary->stall_max_ms, read_ms(event, "stall_max_ms"));
+    if (json_object_object_get(event, "stall_max_ms"))
+        summary->stall_max_ms = fmax(summary->stall_max_ms, read_ms(event, "stall_max_ms"));
     summary->reasons[kind.reason].collections++;
     summary->reasons[kind.reason].budget_mib +=
         spent_budget_mib(summary, event, kind.generation) / summary->heaps;
@@ -200,8 +202,7 @@ json_object *log_summary_to_row(const struct log_summary *summary, const char *n
         metrics[METRIC_GEN0_COLLECTIONS + generation] = (double)counters->collections[generation];
     for (int metric = FIRST_OPTIONAL_METRIC; metric < METRIC_COUNT; metric++)
         metrics[metric] = summary->costs[metric];
-    if (summary->has_stalls)
-        metrics[METRIC_STALL_MAX_MS] = summary->stall_max_ms;
+    metrics[METRIC_STALL_MAX_MS] = summary->stall_max_ms;
     json_object *row = json_object_new_object();
     json_object_object_add(row, "workload", json_object_new_string(name));
     json_object_object_add(row, "configuration", json_object_new_string("event log"));

@@ -38,8 +38,7 @@ struct log_summary {
     double peak_committed_mib;
     double gen2_mib, gen2_free_mib; /* after the last gen2 collection */
     double throttle_ms;
-    bool has_stalls; /* a log of 0.1.0 has none */
-    double stall_max_ms;
+    double stall_max_ms; /* NAN if no line has one */
     double phase_ms[PHASE_COUNT];
     struct reason_total reasons[REASON_OTHER + 1];
     struct longest_pause longest;

@@ -177,7 +177,7 @@ const char *series_overridden_setting(const struct series *series) {
     for (size_t i = 0; i < configuration->assignment_count && series->run_count && !configuration->peer;
          i++) {
         enum setting_id id;
-        /* A program that is linked with 0.1.0 names none, but its log has the backend. */
+        /* The backend can differ with no request overridden, as when a program keeps to one processor. */
         if (setting_find(configuration->assignments[i].name, &id) && id < SETTING_COUNT &&
             ((series->runs[0].overridden >> id & 1) ||
              (id == SETTING_SERVER && series->runs[0].server != configuration->server)))

@@ -28,7 +28,7 @@ void print_padded(FILE *out, const char *text, size_t width) {
     }
 }
 
-/* Results of 0.1.0 lack some figures, which must not pass for 0. */
+/* A figure that was not measured, such as a peer's pauses, must not pass for 0. */
 static void print_figure(FILE *out, const json_object *row, const char *key, int width, int decimals) {
     if (json_object_object_get(row, key))
         fprintf(out, " %*.*f", width, decimals, event_figure(row, key));
@@ -119,7 +119,7 @@ static const char *const columns[] = {"workload",
                                       "error",
                                       NULL};
 
-/* These follow the settings, so that every column of 0.1.0 keeps its place. */
+/* These follow the settings, because scripts may find the columns before them by place. */
 static const char *const later_columns[] = {
     "stall_max_ms",     "cpu_s",   "gc_cpu_s",    "mmu_10ms",     "mmu_100ms",
     "heap_limit_bytes", "speedup", "speedup_low", "speedup_high", NULL};
