@@ -163,10 +163,14 @@ bool harrow_dispose(harrow_thread *thread, void *object) {
             return false;
     } while (!compare_exchange(header, &bits, bits | disposed));
     bool was_scanned = thread->is_scanned;
+    if (!was_scanned)
+        thread->stack.exact_from = address_of(__builtin_dwarf_cfa());
     thread->is_scanned = true;
     call_finalizer(thread, object);
     harrow_keep_alive(object);
     thread->is_scanned = was_scanned;
+    if (!was_scanned)
+        thread->stack.exact_from = 0;
     return true;
 }
 
@@ -182,13 +186,10 @@ void *harrow_take_dead(harrow_thread *thread) {
     return finalization_take_guarded(collector_finalization(collector_of(thread->heap)));
 }
 
-void harrow_wait_for_finalizers(harrow_thread *thread) {
-    harrow_heap *heap = thread->heap;
+static void wait_for_queued(void *argument) {
+    harrow_heap *heap = argument;
     struct finalizer *finalizer = &heap->finalizer;
     uint32_t queued_count = (uint32_t)load_relaxed(&collector_finalization(collector_of(heap))->queued_count);
-    if (thread->is_finalizer)
-        return;
-    harrow_blocking_begin(thread);
     add_ordered(&finalizer->waiter_count, 1);
     for (uint32_t finished_count;
          (int32_t)((finished_count = load_ordered(&finalizer->finished_count)) - queued_count) < 0;) {
@@ -196,5 +197,9 @@ void harrow_wait_for_finalizers(harrow_thread *thread) {
         futex_wait(&finalizer->finished_count, finished_count, restart_interval_ns);
     }
     subtract_ordered(&finalizer->waiter_count, 1);
-    harrow_blocking_end(thread);
+}
+
+void harrow_wait_for_finalizers(harrow_thread *thread) {
+    if (!thread->is_finalizer)
+        harrow_call_blocked(thread, wait_for_queued, thread->heap);
 }

@@ -28,12 +28,26 @@ struct harrow_type {
     void *block;                    /* the allocation that this lies in */
 };
 
-/* A blocked thread goes on running, so the collector reads a copy of its registers and its latest frame. */
-struct stack_snapshot {
+/* What a thread's stack held when it began a blocking region. */
+struct stack_copy {
     uintptr_t *words;
     size_t count, capacity;
-    uintptr_t rest_from; /* where the part of the stack that cannot change begins */
-    void *fake_stack;    /* AddressSanitizer's */
+    uintptr_t held_from, held_to; /* with no memory: it may refer to any object in between; or the end is 0 */
+};
+
+/* See stack.h. The thread's own while it runs, and the collector's while it does not. */
+struct thread_stack {
+    uintptr_t own_low, own_high; /* of the stack that it was created with */
+    uintptr_t own_deepest;       /* the lowest address that is known to be part of that */
+    uintptr_t exact_from;        /* an exact thread that is scanned for a while: its outer frames; or 0 */
+
+    uintptr_t from, to; /* the frames of the stack that it stopped on; on a fiber the end is 0 */
+    bool is_on_own, is_copied;
+    struct stack_copy copy;
+    void *fake_stack; /* AddressSanitizer's */
+
+    bool needs_report;     /* this pause has looked for roots on its fiber; atomic, as is the next */
+    uintptr_t reported_to; /* the end of that fiber's stack, once a root callback has told it */
 };
 
 struct harrow_thread {
@@ -54,8 +68,7 @@ struct harrow_thread {
     bool is_scanned;         /* changes only while it runs */
     bool is_finalizer;
     uint64_t hash_state;
-    uintptr_t stack_low, stack_high;
-    struct stack_snapshot snapshot; /* its own while it runs, the collector's to read while it does not */
+    struct thread_stack stack;
     harrow_error error;
     void *block; /* the allocation that this lies in */
 };

@@ -82,6 +82,7 @@ struct deferred_store {
 /* A program may report a variable twice, and sliding it twice would be wrong. So new values are stored only
  * once all are known. */
 struct harrow_root_visitor {
+    harrow_heap *heap;
     struct root_visitor *visitor;
     const struct address_map *map;
     struct deferred_store *stores;
@@ -118,7 +119,7 @@ void harrow_visit_roots(harrow_root_visitor *roots, void *slots, size_t count) {
 }
 
 void harrow_visit_conservatively(harrow_root_visitor *roots, const void *start, size_t bytes) {
-    scan_conservatively(roots->visitor, roots->map, address_of(start), address_of(start) + bytes);
+    stack_scan_reported(roots->heap, roots->visitor, address_of(start), address_of(start) + bytes);
 }
 
 static void visit_frames(harrow_root_visitor *roots, const harrow_thread *thread) {
@@ -145,7 +146,7 @@ void native_visit_roots(void *self, struct root_visitor *visitor, unsigned share
         return;
     if (visitor->pass == ROOTS_SLIDE)
         share_count = 1;
-    harrow_root_visitor roots = {.visitor = visitor, .map = &space_of(heap)->map};
+    harrow_root_visitor roots = {.heap = heap, .visitor = visitor, .map = &space_of(heap)->map};
     size_t turn = 0;
     for (const harrow_thread *thread = heap->threads; thread; thread = thread->next)
         if (turn++ % share_count == share)
@@ -160,7 +161,7 @@ void native_visit_roots(void *self, struct root_visitor *visitor, unsigned share
 
 void native_read_roots(harrow_heap *heap, struct root_visitor *visitor, enum native_roots kind) {
     CHECK(visitor->pass == ROOTS_GATHER);
-    harrow_root_visitor roots = {.visitor = visitor, .map = &space_of(heap)->map};
+    harrow_root_visitor roots = {.heap = heap, .visitor = visitor, .map = &space_of(heap)->map};
     for (const harrow_thread *thread = heap->threads; thread; thread = thread->next) {
         if (kind == ROOTS_IN_STACKS && thread->is_scanned)
             stack_scan(thread, visitor);
