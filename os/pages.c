@@ -3,11 +3,13 @@
 
 #include "os/arithmetic.h"
 
-#include <stdint.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 /* Weak, so that a release build of the library serves a sanitized program. */
@@ -89,6 +91,58 @@ size_t pages_resident_bytes(void *start, size_t bytes) {
                 resident_pages += flags[i] & 1;
     }
     return resident_pages * page_bytes;
+}
+
+/* Since Linux 2.6.19 this msync only checks the range. The C library's is a cancellation point. */
+bool pages_are_mapped(uintptr_t from, uintptr_t to) {
+    from = round_down(from, (size_t)sysconf(_SC_PAGESIZE));
+    return syscall(SYS_msync, from, to - from, MS_ASYNC) == 0;
+}
+
+static size_t first_mapped_page(size_t low, size_t high, size_t page_bytes) {
+    for (size_t end = high, probe = low; low < high; probe = low + (high - low) / 2) {
+        if (pages_are_mapped(probe * page_bytes, end * page_bytes))
+            high = probe;
+        else
+            low = probe + 1;
+    }
+    return low;
+}
+
+/* A page that was written is present or swapped. mincore cannot tell the second from one that never was.
+ * Returns `end` if the kernel names none. */
+static size_t first_written_page(int pagemap, size_t page, size_t end) {
+    const uint64_t present_or_swapped = (uint64_t)3 << 62;
+    uint64_t entries[512];
+    for (size_t count; page < end; page += count) {
+        count = smaller(sizeof entries / sizeof *entries, end - page);
+        ssize_t bytes = (ssize_t)(count * sizeof *entries);
+        if (pread(pagemap, entries, (size_t)bytes, (off_t)(page * sizeof *entries)) != bytes)
+            break;
+        for (size_t i = 0; i < count; i++)
+            if (entries[i] & present_or_swapped)
+                return page + i;
+    }
+    return end;
+}
+
+/* Without /proc, all that is mapped counts as written. */
+uintptr_t pages_first_written(uintptr_t from, uintptr_t to) {
+    size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE), end = round_up(to, page_bytes) / page_bytes;
+    size_t mapped = first_mapped_page(from / page_bytes, end, page_bytes), written = end;
+    int pagemap = open("/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC);
+    if (pagemap >= 0) {
+        written = first_written_page(pagemap, mapped, end);
+        close(pagemap);
+    }
+    return smaller(larger(from, (written < end ? written : mapped) * page_bytes), to);
+}
+
+/* Not through the C library, where sanitizers would check the range. */
+size_t pages_copy_readable(void *to, uintptr_t from, size_t bytes) {
+    long copied_bytes = syscall(SYS_process_vm_readv, gettid(), &(struct iovec){to, bytes}, 1UL,
+                                &(struct iovec){(void *)from, bytes}, 1UL, 0UL);
+    return copied_bytes > 0 ? (size_t)copied_bytes : 0;
 }
 
 void *allocate_unshared(size_t count, size_t bytes_each) {

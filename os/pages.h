@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 enum { HUGE_PAGE_BYTES = 2 << 20 };
 
@@ -30,6 +31,14 @@ void pages_discard(void *start, size_t bytes);
 
 /* How much of the range, which is whole pages, is in memory. */
 size_t pages_resident_bytes(void *start, size_t bytes);
+
+/* These three are for memory that is not ours, such as stacks. */
+bool pages_are_mapped(uintptr_t from, uintptr_t to);
+/* Of the private memory that is mapped without a break up to `to`, and not below `from`: an address below
+ * which nothing was ever written. */
+uintptr_t pages_first_written(uintptr_t from, uintptr_t to);
+/* Stops at the first page that cannot be read. Returns how many bytes it copied: 0 if the system refuses. */
+size_t pages_copy_readable(void *to, uintptr_t from, size_t bytes);
 
 /* Zeroed memory from malloc that shares no cache line with anything else. NULL if there is none. */
 void *allocate_unshared(size_t count, size_t bytes_each);

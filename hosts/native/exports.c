@@ -26,12 +26,3 @@ EXPORT(void, safepoint, (harrow_thread *thread), thread)
 EXPORT(void, keep_alive, (const void *object), object)
 /* clang-format on */
 /* NOLINTEND(bugprone-macro-parentheses) */
-
-/* The caller's frames go on changing, and it is not known where they end. So all of the stack is copied. */
-HARROW_API void exported_blocking_begin(harrow_thread *thread) __asm__("harrow_blocking_begin");
-void exported_blocking_begin(harrow_thread *thread) {
-    uintptr_t frame_top = address_of(__builtin_dwarf_cfa());
-    bool is_on_own_stack = frame_top >= thread->stack_low && frame_top < thread->stack_high;
-    harrow_blocking_begin_below(thread, (void *)(is_on_own_stack ? thread->stack_high : frame_top));
-    __asm__ volatile("" ::: "memory"); /* no tail call, as in the inline function */
-}

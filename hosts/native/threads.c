@@ -15,11 +15,11 @@ static const uint64_t warning_wait_ns = 5 * (uint64_t)NS_PER_S;
 
 /* ---- The thread's side ---- */
 
-void harrow_blocking_begin_below(harrow_thread *thread, const void *frame_top) {
+void harrow_blocking_begin(harrow_thread *thread) {
     if (thread->blocking_depth++)
         return;
     if (thread->is_scanned)
-        stack_snapshot(thread, frame_top);
+        stack_leave_copy(thread);
     store_release(&thread->is_running, false);
 }
 
@@ -31,9 +31,7 @@ static bool try_to_run(harrow_thread *thread) {
     return false;
 }
 
-void harrow_blocking_end(harrow_thread *thread) {
-    if (--thread->blocking_depth || (gate_is_open(&thread->heap->resumed) && try_to_run(thread)))
-        return;
+static void wait_to_run(harrow_thread *thread) {
     uint64_t held_since_ns = now_ns();
     do
         gate_pass(&thread->heap->resumed);
@@ -41,19 +39,46 @@ void harrow_blocking_end(harrow_thread *thread) {
     collector_note_stall(collector_of(thread->heap), now_ns() - held_since_ns);
 }
 
-void harrow_safepoint_slow(harrow_thread *thread) {
-    harrow_blocking_begin(thread);
+void harrow_blocking_end(harrow_thread *thread) {
+    if (!thread->blocking_depth)
+        report_fatal("harrow_blocking_end was called outside a blocking region");
+    if (--thread->blocking_depth)
+        return;
+    if (!gate_is_open(&thread->heap->resumed) || !try_to_run(thread))
+        wait_to_run(thread);
+    stack_take_back(thread);
+}
+
+/* This frame holds the caller's registers, and the argument, which may be the only pointer into an object.
+ * Reading that at the end also keeps the frame from giving way to a tail call. */
+NEVER_INLINE void harrow_call_blocked(harrow_thread *thread, void (*function)(void *), void *argument) {
+    void *volatile kept_argument = argument;
+    __builtin_unwind_init();
+    if (!thread->blocking_depth++) {
+        if (thread->is_scanned)
+            stack_leave_in_place(thread);
+        store_release(&thread->is_running, false);
+    }
+    function(argument);
     harrow_blocking_end(thread);
+    (void)kept_argument;
+}
+
+static void do_nothing(void *unused) {
+    (void)unused;
+}
+
+void harrow_safepoint_slow(harrow_thread *thread) {
+    harrow_call_blocked(thread, do_nothing, NULL);
 }
 
 void native_while_blocked(void *self, void (*body)(void *), void *argument) {
     native_refuse_inside_callback(self);
     harrow_thread *thread = pthread_getspecific(((harrow_heap *)self)->current_thread);
     if (thread)
-        harrow_blocking_begin(thread);
-    body(argument);
-    if (thread)
-        harrow_blocking_end(thread);
+        harrow_call_blocked(thread, body, argument);
+    else
+        body(argument);
 }
 
 /* Every allocation reads and writes the inline state, so it keeps clear of the first-level cache sets that
@@ -74,7 +99,7 @@ static harrow_thread *allocate_thread(void) {
 }
 
 static void free_thread(harrow_thread *thread) {
-    free(thread->snapshot.words);
+    free(thread->stack.copy.words);
     free(thread->block);
 }
 
@@ -119,6 +144,8 @@ static void unlist(harrow_heap *heap, harrow_thread *thread) {
 
 void harrow_detach(harrow_thread *thread) {
     harrow_heap *heap = thread->heap;
+    if (!thread->blocking_depth)
+        thread->is_scanned = false; /* it has no more use for its references */
     harrow_blocking_begin(thread);
     lock_acquire(&heap->thread_lock);
     unlist(heap, thread);
@@ -178,8 +205,10 @@ bool native_stop_threads(void *self, bool may_give_up) {
 
 void native_resume_threads(void *self) {
     harrow_heap *heap = self;
-    for (harrow_thread *thread = heap->threads; thread; thread = thread->next)
+    for (harrow_thread *thread = heap->threads; thread; thread = thread->next) {
+        stack_require_known(thread);
         store_release(&thread->state.stop_requested, false);
+    }
     gate_open(&heap->resumed);
     lock_release(&heap->thread_lock);
 }

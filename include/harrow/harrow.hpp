@@ -78,8 +78,7 @@ template <class T> class handle {
 
 class blocking_region {
   public:
-    // Inlined, so that the frame that is saved is the caller's.
-    __attribute__((always_inline)) explicit blocking_region(harrow_thread *thread) : thread_(thread) {
+    explicit blocking_region(harrow_thread *thread) : thread_(thread) {
         harrow_blocking_begin(thread);
     }
     ~blocking_region() {

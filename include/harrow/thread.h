@@ -1,5 +1,5 @@
 /* Threads. A collection waits until every attached thread is at a safepoint or in a blocking region.
- * Allocation, harrow_safepoint, harrow_blocking_end and explicit collection are safepoints. */
+ * Allocation, harrow_safepoint, the end of a blocking region and explicit collection are safepoints. */
 #ifndef HARROW_THREAD_H
 #define HARROW_THREAD_H
 
@@ -38,7 +38,6 @@ HARROW_API harrow_thread *harrow_attach(harrow_heap *heap, unsigned flags);
 HARROW_API void harrow_detach(harrow_thread *thread);
 
 HARROW_API void harrow_safepoint_slow(harrow_thread *thread);
-HARROW_API void harrow_blocking_begin_below(harrow_thread *thread, const void *frame_top);
 
 /* Lets a waiting collection run. Call it in long loops that do not allocate. */
 HARROW_INLINE void harrow_safepoint(harrow_thread *thread) {
@@ -47,13 +46,14 @@ HARROW_INLINE void harrow_safepoint(harrow_thread *thread) {
         harrow_safepoint_slow(thread);
 }
 
-/* Bracket anything that may wait (a lock, a join, I/O), so that collections go on meanwhile. In between, the
- * thread must not allocate, read or write references or roots, or touch an object that can move. Regions
- * nest. */
-HARROW_INLINE void harrow_blocking_begin(harrow_thread *thread) {
-    harrow_blocking_begin_below(thread, __builtin_dwarf_cfa());
-    __asm__ volatile("" ::: "memory"); /* no tail call: the frame must still be there */
-}
+/* Calls `function`, which must return, in a blocking region. Put anything that may wait (a lock, a join, I/O)
+ * in one, so that collections go on meanwhile. There the thread must not allocate, read or write references
+ * or roots, or touch an object that can move. Regions nest. */
+HARROW_API void harrow_call_blocked(harrow_thread *thread, void (*function)(void *argument), void *argument);
+
+/* The same region as a pair of calls, which may be made from different functions. For that, the first copies
+ * the stack of a conservative thread, so it takes longer the deeper the stack is. */
+HARROW_API void harrow_blocking_begin(harrow_thread *thread);
 HARROW_API void harrow_blocking_end(harrow_thread *thread);
 
 /* Keeps a pointer to `object` where the stack scan finds it, up to this point. */

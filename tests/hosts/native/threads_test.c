@@ -1,9 +1,15 @@
 /* Attaching, detaching, safepoints and blocking regions. Where one is broken, a collection never ends. */
-#include "tests/support/fixture.h"
+#include "hosts/native/native.h"
+#include "tests/hosts/native/wrappers.h"
+#include "tests/support/child.h"
+#include "tests/support/process.h"
 
 #include <sched.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
 
 struct guest {
     pthread_t id;
@@ -52,6 +58,70 @@ static void *block_twice_over(void *argument) {
 
 static void collections_go_on_during_a_blocking_region(void **state) {
     collect_beside(state, block_twice_over);
+}
+
+static void a_region_entered_through_wrappers_loses_no_root(void **state) {
+    struct fixture *f = fixture_start(state, "Verify=true");
+    fixture_reattach(f, HARROW_ATTACH_CONSERVATIVE);
+    assert_true(survives_returning_wrappers(f, 1, NULL));
+    assert_true(survives_returning_wrappers(f, MOST_WRAPPED_OBJECTS, NULL));
+}
+
+static void *hoard;
+
+/* With no more data allowed, takes all that malloc still has in pieces that a copy could use. */
+static void set_memory_refused(bool is_refused) {
+    struct rlimit limit;
+    assert_int_equal(getrlimit(RLIMIT_DATA, &limit), 0);
+    limit.rlim_cur = is_refused ? 1 : limit.rlim_max;
+    assert_int_equal(setrlimit(RLIMIT_DATA, &limit), 0);
+    for (void **piece; is_refused && (piece = malloc(256)); hoard = piece)
+        *piece = hoard;
+    for (void *next; !is_refused && hoard; hoard = next) {
+        next = *(void **)hoard;
+        free(hoard);
+    }
+}
+
+static void a_region_loses_no_root_with_no_memory_for_a_copy(void **state) {
+    if (UNDER_SANITIZER) /* whose malloc ends the process */
+        skip();
+    struct fixture *f = fixture_start(state, "Verify=true");
+    fixture_reattach(f, HARROW_ATTACH_CONSERVATIVE);
+    assert_true(survives_returning_wrappers(f, 1, set_memory_refused));
+    assert_true(survives_returning_wrappers(f, MOST_WRAPPED_OBJECTS, set_memory_refused));
+}
+
+static const struct fixture *blocked_fixture;
+
+static void collect_in_nested_regions(void *unused) {
+    (void)unused;
+    harrow_blocking_begin(blocked_fixture->thread);
+    harrow_safepoint_slow(blocked_fixture->thread);
+    harrow_blocking_end(blocked_fixture->thread);
+    collect_on_another_thread(blocked_fixture->heap);
+}
+
+static void a_blocked_call_keeps_locals_and_its_argument_without_a_copy(void **state) {
+    struct fixture *f = fixture_start(state, "Verify=true");
+    fixture_reattach(f, HARROW_ATTACH_CONSERVATIVE);
+    blocked_fixture = f;
+    harrow_handle *weak_local, *weak_argument;
+    void *local = new_watched_node(f, &weak_local);
+    harrow_call_blocked(f->thread, collect_in_nested_regions, new_watched_node(f, &weak_argument));
+    assert_ptr_equal(harrow_handle_get(weak_local), local);
+    assert_non_null(harrow_handle_get(weak_argument));
+    assert_int_equal(f->thread->stack.copy.count, 0);
+}
+
+static void end_a_region_that_never_began(void **state) {
+    harrow_blocking_end(fixture_start(state, "")->thread);
+}
+
+static void an_end_without_a_beginning_is_told_so(void **state) {
+    struct child_outcome outcome = run_in_child(end_a_region_that_never_began, state);
+    assert_int_equal(WTERMSIG(outcome.status), SIGABRT);
+    assert_says(outcome.errors, "outside a blocking region");
 }
 
 static void *poll_in_a_loop(void *argument) {
@@ -146,6 +216,10 @@ static void the_inline_state_is_never_near_the_start_of_a_page(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         ON_BOTH_BACKENDS(collections_go_on_during_a_blocking_region),
+        ON_BOTH_BACKENDS(a_region_entered_through_wrappers_loses_no_root),
+        ON_BOTH_BACKENDS(a_region_loses_no_root_with_no_memory_for_a_copy),
+        ON_BOTH_BACKENDS(a_blocked_call_keeps_locals_and_its_argument_without_a_copy),
+        ON_WORKSTATION(an_end_without_a_beginning_is_told_so),
         ON_BOTH_BACKENDS(a_safepoint_lets_a_collection_run),
         ON_BOTH_BACKENDS(a_thread_that_ends_is_detached),
         ON_BOTH_BACKENDS(threads_come_and_go_amid_collections),
