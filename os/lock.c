@@ -33,6 +33,10 @@ bool lock_is_mine(const struct lock *lock) {
     return load_relaxed(&lock->holder) == held_by_rank;
 }
 
+bool lock_is_taken(const struct lock *lock) {
+    return load_relaxed(&lock->state) != FREE;
+}
+
 bool lock_has_sleepers(const struct lock *lock) {
     return load_relaxed(&lock->state) == HELD_WITH_SLEEPERS;
 }

@@ -39,7 +39,8 @@ void lock_acquire_unordered(struct lock *lock);
  * the order off and on for the calling thread. */
 void lock_order_suspend(bool is_suspended);
 
-bool lock_is_mine(const struct lock *lock); /* in debug builds */
+bool lock_is_mine(const struct lock *lock);  /* in debug builds */
+bool lock_is_taken(const struct lock *lock); /* by anybody, at this moment */
 bool lock_has_sleepers(const struct lock *lock);
 
 /* Every build checks that somebody holds the lock, and a debug build that it is this thread. */

@@ -66,6 +66,8 @@ struct collector {
     bool wants_large_compaction; /* atomic, as are the rest */
     uint64_t paused_ns, throttle_ns;
     uint64_t stall_max_ns, recent_stall_ns; /* ever, and since the last record */
+    unsigned held_count;                    /* the program's threads that are waiting for the collector */
+    uint64_t held_since_ns;                 /* when that last rose from 0 */
     struct utilisation utilisation;
 };
 

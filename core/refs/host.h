@@ -39,6 +39,8 @@ struct host {
      * program takes the collection lock only in there. */
     void (*while_blocked)(void *self, void (*body)(void *), void *argument);
 
+    bool (*is_program_thread)(void *self); /* whether the caller is one; the collector's own are not */
+
     /* Returns false if it gave up on a thread that is slow to answer. */
     bool (*stop_threads)(void *self, bool may_give_up);
     void (*resume_threads)(void *self);

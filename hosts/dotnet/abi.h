@@ -121,7 +121,8 @@ struct sink_methods {
     void *slot_13;
     void (*allocation_tick)(void *self, uint64_t bytes, uint32_t kind, uint32_t heap, struct object *,
                             uint64_t object_bytes);
-    void *slots_15_to_16[2];
+    void *(*current_thread)(void *self); /* NULL on one that the runtime does not know */
+    void *slot_16;
     /* The arguments that have no name here are figures of .NET's own allocator and policy. */
     void (*heap_history)(void *self, size_t, size_t, size_t, size_t, size_t, size_t, uint32_t, uint32_t,
                          uint32_t, uint32_t, uint32_t, uint32_t heap, size_t extra_bytes, uint32_t count,

@@ -31,6 +31,7 @@ static struct host host_for(harrow_heap *heap) {
                          .zeroed_ahead_bytes = 2 << 10,
                          .critical_finalizer_flag = TYPE_FINALIZER_IS_CRITICAL,
                          .while_blocked = native_while_blocked,
+                         .is_program_thread = native_is_program_thread,
                          .stop_threads = native_stop_threads,
                          .resume_threads = native_resume_threads,
                          .visit_contexts = native_visit_contexts,

@@ -140,6 +140,7 @@ void native_copy_out(void *sized, const void *full, size_t full_bytes);
 
 /* threads.c */
 void native_while_blocked(void *self, void (*body)(void *), void *argument);
+bool native_is_program_thread(void *self);
 bool native_stop_threads(void *self, bool may_give_up);
 void native_resume_threads(void *self);
 void native_visit_contexts(void *self, context_visitor *visit, void *context);
