@@ -143,6 +143,19 @@ void collector_note_stall(struct collector *collector, uint64_t stall_ns) {
     utilisation_add(&collector->utilisation, now - stall_ns, now);
 }
 
+uint64_t collector_begin_hold(struct collector *collector) {
+    uint64_t now = now_ns();
+    if (!load_relaxed(&collector->held_count))
+        store_relaxed(&collector->held_since_ns, now);
+    add_ordered(&collector->held_count, 1);
+    return now;
+}
+
+void collector_end_hold(struct collector *collector, uint64_t since_ns) {
+    subtract_ordered(&collector->held_count, 1);
+    collector_note_stall(collector, now_ns() - since_ns);
+}
+
 double collector_least_utilisation(const struct collector *collector, unsigned window) {
     return utilisation_of(window, (double)load_relaxed(&collector->utilisation.most_held_ns[window]));
 }
@@ -235,11 +248,19 @@ struct exclusive_call {
     void *argument;
 };
 
+static void wait_for_lock(struct collector *collector) {
+    bool is_held = lock_is_taken(&collector->lock) && collector->host.is_program_thread(collector->host.self);
+    uint64_t since_ns = is_held ? collector_begin_hold(collector) : 0;
+    collector_lock(collector);
+    if (is_held)
+        collector_end_hold(collector, since_ns);
+}
+
 static void call_under_lock(void *argument) {
     const struct exclusive_call *call = argument;
     int cancel_state; /* a thread that was cancelled in here would leave the program stopped */
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    collector_lock(call->collector);
+    wait_for_lock(call->collector);
     call->body(call->argument);
     collector_unlock(call->collector);
     pthread_setcancelstate(cancel_state, &cancel_state);
@@ -264,6 +285,7 @@ void collector_each_minor_lock(struct collector *collector, void (*operation)(st
 void collector_forget_threads(struct collector *collector) {
     gang_forget_threads(&collector->team.gang);
     markers_forget_threads(&collector->markers);
+    collector->held_count = 0;
     /* A marker may have been turning back from the closed gate. */
     collector->cycle.gate.inside = 0;
 }

@@ -229,6 +229,20 @@ static bool run_phases(struct collector *collector, const struct plan *plan) {
     report_fatal("a pause began with nothing to do");
 }
 
+/* A thread of the program that leads a pause feels all of it. Otherwise the stall begins when the first
+ * thread stops: one that runs on, or stays in a blocking region, feels nothing. Each notes its own stall when
+ * it runs again, but that is too late for this pause's record. */
+static void note_stall_of_pause(struct collector *collector) {
+    const struct pause *pause = &collector->pause;
+    uint64_t since_ns = pause->started_ns;
+    if (!collector->host.is_program_thread(collector->host.self)) {
+        if (!load_acquire(&collector->held_count))
+            return;
+        since_ns = larger(since_ns, load_relaxed(&collector->held_since_ns));
+    }
+    collector_note_stall(collector, excess(pause->phase_started_ns, since_ns));
+}
+
 static void end_pause(struct collector *collector) {
     struct pause *pause = &collector->pause;
     const struct host *host = &collector->host;
@@ -242,7 +256,7 @@ static void end_pause(struct collector *collector) {
     check_heap(collector, "after");
     pause->record.pauses[0].total_ns = pause->phase_started_ns - pause->started_ns;
     pause->record.serial_ns = excess(pause->record.pauses[0].total_ns, collector->team.shared_ns);
-    collector_note_stall(collector, pause->record.pauses[0].total_ns);
+    note_stall_of_pause(collector);
     add_relaxed(&collector->paused_ns, pause->record.pauses[0].total_ns);
     collector->resumed_ns = pause->phase_started_ns;
     store_relaxed(&collector->cycle_account.rests_until_ns,

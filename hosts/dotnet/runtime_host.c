@@ -11,6 +11,8 @@ enum { ZEROED_AHEAD_BYTES = 8 << 10 };
 static bool is_suspended; /* atomic */
 static struct gate resumed;
 
+static bool is_suspended_by_us; /* atomic */
+
 static unsigned root_share_count; /* of the enumeration under way; atomic */
 
 /* ---- Suspension ---- */
@@ -22,13 +24,19 @@ static void while_blocked(void *self, void (*body)(void *), void *argument) {
         RUNTIME(disable_preemption);
 }
 
+static bool is_program_thread(void *self) {
+    return RUNTIME(current_thread) != NULL;
+}
+
 /* The runtime interrupts a thread that is slow to stop, so there is never a need to give up. */
 static bool stop_threads(void *self, bool may_give_up) {
+    store_ordered(&is_suspended_by_us, true);
     RUNTIME(suspend, SUSPEND_FOR_COLLECTION);
     return true;
 }
 
 static void resume_threads(void *self) {
+    store_ordered(&is_suspended_by_us, false);
     RUNTIME(restart, true);
 }
 
@@ -40,9 +48,14 @@ static bool is_in_progress(void *self, bool counts_starting) {
     return load_ordered(&is_suspended);
 }
 
+/* Every managed thread that a suspension stops, or keeps from returning to managed code, waits here. */
 static uint32_t wait_until_complete(void *self, bool counts_starting) {
-    if (load_ordered(&is_suspended))
-        gate_pass(&resumed);
+    if (!load_ordered(&is_suspended))
+        return 0;
+    uint64_t held_since_ns = load_ordered(&is_suspended_by_us) ? collector_begin_hold(the_collector()) : 0;
+    gate_pass(&resumed);
+    if (held_since_ns)
+        collector_end_hold(the_collector(), held_since_ns);
     return 0;
 }
 
@@ -176,6 +189,7 @@ struct host runtime_host(void) {
                          .zeroed_ahead_bytes = ZEROED_AHEAD_BYTES,
                          .critical_finalizer_flag = plugin.version->critical_finalizer_flag,
                          .while_blocked = while_blocked,
+                         .is_program_thread = is_program_thread,
                          .stop_threads = stop_threads,
                          .resume_threads = resume_threads,
                          .visit_contexts = allocation_visit_contexts,

@@ -32,11 +32,11 @@ static bool try_to_run(harrow_thread *thread) {
 }
 
 static void wait_to_run(harrow_thread *thread) {
-    uint64_t held_since_ns = now_ns();
+    uint64_t held_since_ns = collector_begin_hold(collector_of(thread->heap));
     do
         gate_pass(&thread->heap->resumed);
     while (!try_to_run(thread));
-    collector_note_stall(collector_of(thread->heap), now_ns() - held_since_ns);
+    collector_end_hold(collector_of(thread->heap), held_since_ns);
 }
 
 void harrow_blocking_end(harrow_thread *thread) {
@@ -79,6 +79,18 @@ void native_while_blocked(void *self, void (*body)(void *), void *argument) {
         harrow_call_blocked(thread, body, argument);
     else
         body(argument);
+}
+
+bool native_is_program_thread(void *self) {
+    return pthread_getspecific(((harrow_heap *)self)->current_thread) != NULL;
+}
+
+/* A pause holds the lock, and with it a thread that comes or goes. */
+static void lock_thread_list(harrow_heap *heap) {
+    uint64_t held_since_ns = lock_is_taken(&heap->thread_lock) ? collector_begin_hold(collector_of(heap)) : 0;
+    lock_acquire(&heap->thread_lock);
+    if (held_since_ns)
+        collector_end_hold(collector_of(heap), held_since_ns);
 }
 
 /* Every allocation reads and writes the inline state, so it keeps clear of the first-level cache sets that
@@ -125,7 +137,7 @@ harrow_thread *harrow_attach(harrow_heap *heap, unsigned flags) {
         free_thread(thread);
         return NULL;
     }
-    lock_acquire(&heap->thread_lock);
+    lock_thread_list(heap);
     thread->state.watching_writes = heap->watching_writes;
     if ((thread->next = heap->threads))
         thread->next->previous = thread;
@@ -147,7 +159,7 @@ void harrow_detach(harrow_thread *thread) {
     if (!thread->blocking_depth)
         thread->is_scanned = false; /* it has no more use for its references */
     harrow_blocking_begin(thread);
-    lock_acquire(&heap->thread_lock);
+    lock_thread_list(heap);
     unlist(heap, thread);
     lock_release(&heap->thread_lock);
     pthread_setspecific(heap->current_thread, NULL);

@@ -1,7 +1,10 @@
-/* Situations in which collections could be held off for good, or start when they must not. */
+/* Situations in which collections could be held off for good, or start when they must not; and who is held
+ * meanwhile. */
 #include "core/collect/state.h"
 #include "hosts/native/native.h"
 #include "tests/support/child.h"
+#include "tests/support/logged.h"
+#include "tests/support/process.h"
 #include "tests/support/stepping.h"
 
 #include <signal.h>
@@ -108,6 +111,104 @@ static void an_idle_cycle_insists_once_the_program_allocates(void **state) {
     assert_int_equal(marker_state(f), CYCLE_SWEEPING);
 }
 
+/* ---- Stalls. Each bound is measured in the same run, so a slow machine moves both sides. ---- */
+
+static const uint64_t lateness_ns = 50 * (uint64_t)NS_PER_MS;
+
+/* As the timer or a marker does: on a thread that is not the program's. */
+static void *collect_from_outside(void *heap) {
+    instance_collect(&((harrow_heap *)heap)->instance, (struct request){GEN2, .reason = REASON_INDUCED});
+    return NULL;
+}
+
+static bool is_asked_to_stop(const void *thread) {
+    return load_relaxed(&((const harrow_thread *)thread)->state.stop_requested);
+}
+
+static bool holds_a_thread(const void *collector) {
+    return load_relaxed(&((const struct collector *)collector)->held_count);
+}
+
+/* Returns for how long this thread was in its safepoint. */
+static uint64_t stop_late(struct fixture *f, bool awaits_another) {
+    pthread_t leader;
+    assert_int_equal(pthread_create(&leader, NULL, collect_from_outside, f->heap), 0);
+    assert_true(eventually(is_asked_to_stop, f->thread));
+    assert_true(!awaits_another || eventually(holds_a_thread, collector_of(f->heap)));
+    sleep_ns(lateness_ns);
+    uint64_t stopped_ns = now_ns();
+    harrow_safepoint(f->thread);
+    uint64_t felt_ns = now_ns() - stopped_ns;
+    fixture_join(f, leader);
+    return felt_ns;
+}
+
+static uint64_t logged_stall_ns(FILE *log) {
+    json_object *event = log_next_event(log);
+    assert_non_null(event);
+    double stall_ms = json_object_get_double(event_field(event, "stall_max_ms"));
+    json_object_put(event);
+    assert_int_equal(fclose(log), 0);
+    return (uint64_t)(stall_ms * NS_PER_MS);
+}
+
+static uint64_t most_held_ns(struct fixture *f) {
+    return load_relaxed(&collector_of(f->heap)->utilisation.most_held_ns[WINDOW_100_MS]);
+}
+
+static void waiting_for_a_running_thread_is_no_stall_of_its(void **state) {
+    FILE *log;
+    struct fixture *f = fixture_start_logged(state, "", &log);
+    uint64_t felt_ns = stop_late(f, false);
+    assert_true(fixture_stats(f).pause_max_ns >= lateness_ns);
+    assert_in_range(fixture_stats(f).stall_max_ns, 1, felt_ns);
+    assert_in_range(most_held_ns(f), 1, felt_ns);
+    housekeeping_stop(&f->heap->instance);
+    collect(f, 0, HARROW_COLLECT_FORCED);
+    assert_true(logged_stall_ns(log) <= felt_ns);
+}
+
+static void *poll_until_stopped(void *argument) {
+    struct bystander *bystander = argument;
+    harrow_thread *thread = harrow_attach(bystander->heap, HARROW_ATTACH_EXACT);
+    for (bystander->is_attached = true; !bystander->must_stop; sleep_ns(NS_PER_MS))
+        harrow_safepoint(thread);
+    harrow_detach(thread);
+    return NULL;
+}
+
+static void it_is_a_stall_of_a_thread_that_has_stopped(void **state) {
+    FILE *log;
+    struct fixture *f = fixture_start_logged(state, "", &log);
+    struct bystander bystander = {.heap = f->heap};
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, poll_until_stopped, &bystander), 0);
+    while (!bystander.is_attached)
+        sleep_ns(NS_PER_MS);
+    stop_late(f, true);
+    bystander.must_stop = true;
+    fixture_join(f, thread);
+    assert_true(fixture_stats(f).stall_max_ns >= lateness_ns);
+    assert_true(most_held_ns(f) >= lateness_ns);
+    assert_true(logged_stall_ns(log) >= lateness_ns);
+}
+
+static void a_pause_stalls_its_leader_but_no_blocked_thread(void **state) {
+    struct fixture *f = fixture_start(state, "");
+    pthread_t leader;
+    harrow_blocking_begin(f->thread);
+    assert_int_equal(pthread_create(&leader, NULL, collect_from_outside, f->heap), 0);
+    fixture_join(f, leader);
+    harrow_blocking_end(f->thread);
+    harrow_stats before = fixture_stats(f);
+    assert_int_equal(before.pauses, 1);
+    assert_int_equal(before.stall_max_ns, 0);
+    collect(f, 2, HARROW_COLLECT_FORCED);
+    assert_true(fixture_stats(f).stall_max_ns >= fixture_stats(f).pause_total_ns - before.pause_total_ns);
+}
+
+/* ---- Collections that must not start ---- */
+
 static void *spend_the_budget(void *argument) {
     const struct fixture *f = argument;
     harrow_thread *thread = harrow_attach(f->heap, HARROW_ATTACH_EXACT);
@@ -165,6 +266,9 @@ int main(void) {
 #endif
         ON_WORKSTATION(fork_stops_a_thread_that_reads_another_heap),
         ON_WORKSTATION(an_idle_cycle_insists_once_the_program_allocates),
+        ON_WORKSTATION(waiting_for_a_running_thread_is_no_stall_of_its),
+        ON_WORKSTATION(it_is_a_stall_of_a_thread_that_has_stopped),
+        ON_WORKSTATION(a_pause_stalls_its_leader_but_no_blocked_thread),
         ON_WORKSTATION(a_budget_spent_just_before_a_no_gc_region_does_not_end_it),
         ON_WORKSTATION(a_callback_that_would_wait_for_itself_is_told_so),
     };
