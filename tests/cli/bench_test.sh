@@ -10,7 +10,7 @@ expect_json '[.wall_s, .max_rss_mib, .alloc_mib_per_s, .pause_total_ms, .pause_p
 expect_json '.gen_collections | length == 3 and .[0] > 0 and .[0] >= .[1] and .[1] >= .[2]' "$result"
 expect_json '[.pause_p50_ms, .pause_p99_ms, .pause_max_ms, .pause_total_ms] | . == sort' "$result"
 expect_json '[.p50_us, .p99_us, .p999_us, .max_us] | . == sort and .[0] > 0' "$result"
-expect_json '.cpu_s > 0 and .stall_max_ms >= .pause_max_ms' "$result"
+expect_json '.cpu_s > 0 and .stall_max_ms > 0' "$result"
 expect_json '.alloc_mib >= 20 and (has("full_ms") | not)' "$result"
 
 result=$("$harrow" bench fullgc --size small --threads 8 --json)

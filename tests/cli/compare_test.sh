@@ -9,7 +9,7 @@ expect_json 'has("version") and [.results[].workload] == [range(4) | "trees"] + 
 expect_json '[.results[:4][].configuration] == ["workstation", "server", "blocking", "server-blocking"]' "$result"
 expect_json '.results | .[3].backend == .[1].backend and .[3].heaps == .[1].heaps and
     .[3].settings == {Server: "true", Concurrent: "false"} and .[3].background_collections == 0' "$result"
-expect_json '.results | all(.[] | ., .min, .max; .cpu_s > 0 and .stall_max_ms >= .pause_max_ms)' "$result"
+expect_json '.results | all(.[] | ., .min, .max; .cpu_s > 0 and .stall_max_ms > 0)' "$result"
 expect_json '.results[2] | .configuration == "blocking" and .backend == "workstation" and
     .settings.Concurrent == "false" and .background_collections == 0' "$result"
 expect_json "[.results[:2][] | .backend, .heaps] ==

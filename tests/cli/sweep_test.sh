@@ -15,7 +15,7 @@ expect_json "([.[].results[].configuration] | sort) == $(jq '[.results[].configu
 program=("$1/bin/harrow-lisp" "$SOURCE_DIR/examples/lisp/programs/closures.lisp")
 result=$(HARROW_GEN0SIZE=1GB "$harrow" sweep Gen0Size=16KB,1GB --runs 1 --json -- "${program[@]}")
 expect_json '.results | .[0].gen_collections[0] > .[1].gen_collections[0] and all(.wall_s > 0 and .max_rss_mib > 0)' "$result"
-expect_json '.results | all(.cpu_s > 0 and .stall_max_ms >= .pause_max_ms and (has("max_us") | not))' "$result"
+expect_json '.results | all(.cpu_s > 0 and .stall_max_ms > 0 and (has("max_us") | not))' "$result"
 
 # expect_stall MS LINE...: a command that logs these lines has that longest stall.
 expect_stall() {
@@ -28,7 +28,7 @@ expect_stall() {
 }
 event='"version": 1, "pause_ms": 2, "pauses": [{"pause_ms": 2}]'
 expect_stall 9 "{$event, \"stall_max_ms\": 9}" "{$event, \"stall_max_ms\": 3}"
-expect_stall 2 "{$event}"
+expect_stall 1 "{$event, \"stall_max_ms\": 1}"
 
 # expect_failed_runs PATTERN OPTION...
 expect_failed_runs() {

@@ -192,7 +192,7 @@ class Metrics(harrowd.TestCase):
             pauses = [pause["pause_ms"] / 1000 for event in events for pause in event["pauses"]]
             self.assertEqual(metrics["pause_seconds_count"], len(pauses))
             self.assertAlmostEqual(metrics["pause_seconds_sum"], sum(pauses), delta=1e-6 * len(pauses))
-            self.assertGreaterEqual(metrics["stall_max_seconds"], metrics["pause_max_seconds"])
+            self.assertGreater(metrics["stall_max_seconds"], 0)
             self.assertGreater(metrics["cpu_seconds_total"], 0)
             buckets = {float(key.split('"')[1]): value for key, value in metrics.items() if "_bucket{" in key}
             self.assertEqual(buckets[float("inf")], len(pauses))

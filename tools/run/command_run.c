@@ -79,8 +79,6 @@ static bool read_logs(const glob_t *logs, struct measurement *measurement, harro
     metrics[METRIC_PAUSE_P50_MS] = (double)counters_pause_percentile_ns(&tally.counters, 0.50) / ns_per_ms;
     metrics[METRIC_PAUSE_P90_MS] = (double)counters_pause_percentile_ns(&tally.counters, 0.90) / ns_per_ms;
     metrics[METRIC_PAUSE_P99_MS] = (double)counters_pause_percentile_ns(&tally.counters, 0.99) / ns_per_ms;
-    /* A program that is linked with 0.1.0 logs no stalls, but each of its pauses was one. */
-    metrics[METRIC_STALL_MAX_MS] = fmax(metrics[METRIC_STALL_MAX_MS], metrics[METRIC_PAUSE_MAX_MS]);
     if (metrics[METRIC_GC_CPU_S] > metrics[METRIC_CPU_S])
         metrics[METRIC_GC_CPU_S] = metrics[METRIC_CPU_S];
     return true;

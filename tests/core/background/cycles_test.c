@@ -182,10 +182,11 @@ static void every_pause_of_a_cycle_is_logged_with_its_id(void **state) {
     assert_int_equal(fclose(log), 0);
 }
 
-static void the_longest_stall_is_at_least_the_longest_pause(void **state) {
+static void a_thread_that_leads_every_pause_feels_the_longest(void **state) {
     FILE *log;
     struct fixture *f = fixture_start_logged(
         state, "LatencyMode=SustainedLowLatency Gen0Size=64KB Gen1Size=64KB Gen2Size=1MB", &log);
+    marker_leave_to_assists(f);
     assert_int_equal(fixture_stats(f).stall_max_ns, 0);
     while (fixture_stats(f).background_collections < 2)
         allocate_small(f);
@@ -211,7 +212,7 @@ int main(void) {
         ON_SERVER(each_worker_shades_what_its_survivors_hold),
         ON_FOUR_NODES(large_objects_are_swept_on_every_arena),
         ON_BOTH_BACKENDS(every_pause_of_a_cycle_is_logged_with_its_id),
-        ON_BOTH_BACKENDS(the_longest_stall_is_at_least_the_longest_pause),
+        ON_BOTH_BACKENDS(a_thread_that_leads_every_pause_feels_the_longest),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
