@@ -121,8 +121,7 @@ struct sink_methods {
     void *slot_13;
     void (*allocation_tick)(void *self, uint64_t bytes, uint32_t kind, uint32_t heap, struct object *,
                             uint64_t object_bytes);
-    void *(*current_thread)(void *self); /* NULL on one that the runtime does not know */
-    void *slot_16;
+    void *slots_15_to_16[2];
     /* The arguments that have no name here are figures of .NET's own allocator and policy. */
     void (*heap_history)(void *self, size_t, size_t, size_t, size_t, size_t, size_t, uint32_t, uint32_t,
                          uint32_t, uint32_t, uint32_t, uint32_t heap, size_t extra_bytes, uint32_t count,
@@ -151,7 +150,8 @@ struct runtime_methods {
     void *slot_12;
     bool (*enable_preemption)(void *self); /* true if the mode changed */
     void (*disable_preemption)(void *self);
-    void *slots_15_to_16[2];
+    void *(*current_thread)(void *self); /* NULL on one that the runtime does not know */
+    void *slot_16;
     void (*visit_contexts)(void *self, void (*visit)(struct allocation_context *, void *), void *context);
     struct object *(*loader_allocator_of)(void *self, struct object *);
     void *slot_19;
