@@ -3,6 +3,7 @@
  * Whatever is applied otherwise than it was requested gets a note. No state; any thread. */
 #include "instance/blueprint.h"
 
+#include "core/heap/space.h"
 #include "instance/default_budgets.h"
 #include "os/arithmetic.h"
 #include "server-gc/server.h"
@@ -97,6 +98,23 @@ static bool resolve_hard_limit(struct blueprint *blueprint, struct settings *set
         return config_blame(error, settings, id,
                             " gives a limit of %zu bytes, but a heap needs at least %zuMB", *limit_bytes,
                             HEAP_MIN_BYTES / MIB);
+    return true;
+}
+
+static size_t lower_to_largest_heap(struct settings *settings, const char *name, size_t bytes) {
+    if (bytes <= MAX_RESERVATION_BYTES)
+        return bytes;
+    settings_add_note(settings, "%s is lowered to %zuTB, the size of the largest heap", name,
+                      MAX_RESERVATION_BYTES >> 40);
+    return MAX_RESERVATION_BYTES;
+}
+
+static bool resolve_possible_limit(struct blueprint *blueprint, struct settings *settings,
+                                   const struct memory_status *memory, harrow_error *error) {
+    if (!resolve_hard_limit(blueprint, settings, memory, error))
+        return false;
+    blueprint->hard_limit_bytes =
+        lower_to_largest_heap(settings, "HeapHardLimit", blueprint->hard_limit_bytes);
     return true;
 }
 
@@ -277,7 +295,7 @@ static size_t default_reservation_bytes(const struct blueprint *blueprint, const
     size_t doubled_bytes = 2 * (limit_bytes ? limit_bytes : memory->total_bytes);
     size_t wanted_bytes = machine->node_count * larger(doubled_bytes, NODE_RESERVATION_MIN_BYTES);
     size_t ceiling_bytes = larger(doubled_bytes, RESERVATION_USUAL_MAX_BYTES);
-    return smaller(wanted_bytes, ceiling_bytes);
+    return smaller(smaller(wanted_bytes, ceiling_bytes), MAX_RESERVATION_BYTES);
 }
 
 static void record_effective_values(const struct blueprint *blueprint, struct settings *settings) {
@@ -306,13 +324,14 @@ bool blueprint_resolve(struct blueprint *blueprint, struct settings *settings, c
                                         .verify = settings_number(settings, SETTING_VERIFY),
                                         .stress_allocations = settings_number(settings, SETTING_STRESS),
                                     }};
-    if (!resolve_hard_limit(blueprint, settings, memory, error) ||
+    if (!resolve_possible_limit(blueprint, settings, memory, error) ||
         !resolve_backend(blueprint, settings, machine, error) ||
         !resolve_budgets(blueprint, settings, machine, memory, error))
         return false;
     resolve_pacing(blueprint, settings);
-    blueprint->fixed.reservation_bytes =
-        number_or(settings, SETTING_REGION_RANGE, default_reservation_bytes(blueprint, machine, memory));
+    blueprint->fixed.reservation_bytes = lower_to_largest_heap(
+        settings, "RegionRange",
+        number_or(settings, SETTING_REGION_RANGE, default_reservation_bytes(blueprint, machine, memory)));
     record_effective_values(blueprint, settings);
     return true;
 }
@@ -321,7 +340,7 @@ bool blueprint_retune(struct blueprint *blueprint, const struct fixed_choices *f
                       struct settings *settings, const struct machine *machine,
                       const struct memory_status *memory, harrow_error *error) {
     *blueprint = (struct blueprint){.fixed = *fixed};
-    if (!resolve_hard_limit(blueprint, settings, memory, error) ||
+    if (!resolve_possible_limit(blueprint, settings, memory, error) ||
         !resolve_budgets(blueprint, settings, machine, memory, error))
         return false;
     resolve_pacing(blueprint, settings);

@@ -31,6 +31,9 @@ static bool create_collector(struct instance *instance, const struct blueprint *
     if (!choose_backend(instance, &spec.backend) || !(instance->collector = collector_create(&spec)))
         return false;
     instance->space = collector_space(instance->collector);
+    /* The system may have granted less address space than was asked for. */
+    instance->fixed.reservation_bytes = instance->space->map.bytes;
+    settings_record_effective(&instance->settings, SETTING_REGION_RANGE, instance->space->map.bytes);
     instance->zeroed_ahead_bytes = instance->fixed.stress_allocations ? 0 : host->zeroed_ahead_bytes;
     instance->space->account.failure_period =
         settings_number(&instance->settings, SETTING_STRESS_MEMORY_FAILURES);
@@ -105,12 +108,12 @@ bool instance_create(struct instance *instance, struct settings *settings, const
         return false;
     instance->fixed = blueprint.fixed;
     instance->limit_setting = blueprint.limit_setting;
+    if (!create_collector(instance, &blueprint, host))
+        return fail_with(error, "not enough memory or address space to create a heap");
     if (!settings_copy(&instance->in_force, &instance->settings) ||
         (settings_number(&instance->settings, SETTING_CONTROL) &&
          !recent_start(&instance->recent, instance->fixed.nursery_count)))
         return fail_with(error, "out of memory");
-    if (!create_collector(instance, &blueprint, host))
-        return fail_with(error, "not enough memory or address space to create a heap");
     describe_for_event_log(instance);
     if (!open_event_log(instance, error))
         return false;

@@ -41,6 +41,9 @@
 #include "os/lock.h"
 #include "os/wait.h"
 
+/* A work item has room for the offset of an object in so much, and no more (core/work/work_stack.h). */
+#define MAX_RESERVATION_BYTES ((size_t)1 << 43)
+
 enum {
     REGION_SHIFT = 19,
     REGION_BYTES = 1 << REGION_SHIFT,
