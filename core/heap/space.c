@@ -117,6 +117,7 @@ bool space_create(struct space *space, size_t bytes, unsigned arena_count, const
                   size_t limit_bytes, enum huge_pages huge_pages) {
     *space = (struct space){
         .account.limit_bytes = limit_bytes, .huge_pages = huge_pages, .poisons = pages_are_sanitized()};
+    CHECK(bytes <= MAX_RESERVATION_BYTES);
     bytes = smaller(bytes, pages_address_space_bytes());
     for (;; bytes -= bytes / 4) {
         space->arena_count = bytes / arena_count >= MIN_ARENA_BYTES ? arena_count : 1;

@@ -6,7 +6,7 @@
 #ifndef CORE_WORK_WORK_STACK_H
 #define CORE_WORK_WORK_STACK_H
 
-#include "core/heap/space.h"
+#include "core/heap/large.h"
 
 /* An object to scan, or one of the following. */
 typedef uintptr_t work_item;
@@ -20,6 +20,9 @@ enum {
     PACKET_CAPACITY = 128,
     MIN_WORK_CAPACITY = 2 * PACKET_CAPACITY,
 };
+
+_Static_assert(MAX_RESERVATION_BYTES >> 1 <= (size_t)1 << PIECE_INDEX_SHIFT, "a piece holds any offset");
+_Static_assert(MAX_OBJECT_BYTES / PIECE_BYTES <= (size_t)1 << (64 - PIECE_INDEX_SHIFT), "and any index");
 
 struct work_stack {
     work_item *top, *bottom; /* entries are in [bottom, top) */
