@@ -94,7 +94,7 @@ void trim_free_pages(struct space *space) {
 void trim_addresses(struct space *space) {
     for_each_arena(arena, space) {
         lock_acquire(&arena->lock);
-        access_close_unused(arena);
+        access_close_unused(space, arena);
         lock_release(&arena->lock);
     }
 }
