@@ -28,16 +28,31 @@ void *pages_reserve_closed(size_t bytes) {
         munmap(mapping, lead_bytes);
     munmap(mapping + lead_bytes + bytes, HUGE_PAGE_BYTES - lead_bytes);
     pages_prefer_small(mapping + lead_bytes, bytes);
+    pages_omit_from_dumps(mapping + lead_bytes, bytes);
     return mapping + lead_bytes;
 }
 
 bool pages_open(void *start, size_t bytes) {
     size_t lead_bytes = address_of(start) % (size_t)sysconf(_SC_PAGESIZE);
-    return mprotect((char *)start - lead_bytes, lead_bytes + bytes, PROT_READ | PROT_WRITE) == 0;
+    if (mprotect((char *)start - lead_bytes, lead_bytes + bytes, PROT_READ | PROT_WRITE) != 0)
+        return false;
+    madvise((char *)start - lead_bytes, lead_bytes + bytes, MADV_DODUMP);
+    return true;
 }
 
 void pages_close(void *start, size_t bytes) {
     mprotect(start, bytes, PROT_NONE);
+    pages_omit_from_dumps(start, bytes);
+}
+
+/* The kernel dumps all of a mapping if any of it was ever written, even before it was split off, and whatever
+ * its protection. A pipe to a crash handler gets the untouched pages too, as zeroes. */
+void pages_omit_from_dumps(void *start, size_t bytes) {
+    size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
+    uintptr_t from = round_up(address_of(start), page_bytes),
+              to = round_down(address_of(start) + bytes, page_bytes);
+    if (from < to)
+        madvise((void *)from, to - from, MADV_DONTDUMP);
 }
 
 void *pages_reserve(size_t bytes) {

@@ -19,6 +19,8 @@ void *pages_reserve_closed(size_t bytes);
 /* Opens every page that overlaps the range. Returns false if the system refuses. */
 bool pages_open(void *start, size_t bytes);
 void pages_close(void *start, size_t bytes);
+/* Leaves the whole pages within the range out of crash dumps, as if closed, until they are next opened. */
+void pages_omit_from_dumps(void *start, size_t bytes);
 
 void pages_prefer_huge(void *start, size_t bytes);
 void pages_prefer_small(void *start, size_t bytes);

@@ -1,6 +1,7 @@
 /* See access.h. */
 #include "core/heap/access.h"
 
+#include "core/heap/commit.h"
 #include "os/pages.h"
 
 enum { LEAST_STEP_BYTES = 8 << 20, STEPS_PER_DOUBLING = 4 };
@@ -12,17 +13,45 @@ static size_t in_steps(const struct arena *arena, size_t bytes) {
                    arena->end - arena->start);
 }
 
+enum { TABLE_COUNT = 9 };
+
+struct table_parts {
+    struct {
+        void *start;
+        size_t bytes;
+    } of[TABLE_COUNT];
+};
+
+/* What the tables that are large have for a range of addresses. */
+static struct table_parts table_parts(const struct space *space, uintptr_t from, uintptr_t to) {
+    size_t bytes = to - from;
+    return (struct table_parts){{
+        {table_entry(space->watch, from, WATCH_SHIFT), bytes >> WATCH_SHIFT},
+        {bitmap_word(space->bitmap_tables[0], from), bytes / HEAP_BYTES_PER_BITMAP_BYTE},
+        {bitmap_word(space->bitmap_tables[1], from), bytes / HEAP_BYTES_PER_BITMAP_BYTE},
+        {bitmap_word(space->scratch, from), bytes / HEAP_BYTES_PER_BITMAP_BYTE},
+        {table_entry(space->cards, from, CARD_BYTE_SHIFT), bytes >> CARD_BYTE_SHIFT},
+        {table_entry(space->taken_cards, from, CARD_BYTE_SHIFT), bytes >> CARD_BYTE_SHIFT},
+        {table_entry(space->gen1_cards, from, CARD_BYTE_SHIFT), bytes >> CARD_BYTE_SHIFT},
+        {region_at(space, from), (bytes >> REGION_SHIFT) * sizeof(struct region)},
+        {granule_at(space, from), (bytes >> GRANULE_SHIFT) * sizeof(struct granule)},
+    }};
+}
+
 /* A walk may look at the bit after its region's last, hence the margin. */
 static bool open_tables(const struct space *space, uintptr_t from, uintptr_t to) {
-    to = smaller(to + REGION_BYTES, space->map.base + space->map.bytes);
-    const struct bitmap bitmaps[] = {space->bitmap_tables[0], space->bitmap_tables[1], space->scratch};
-    const struct byte_table cards[] = {space->cards, space->taken_cards, space->gen1_cards};
-    bool is_open = pages_open(table_entry(space->watch, from, WATCH_SHIFT), (to - from) >> WATCH_SHIFT);
-    for (size_t i = 0; is_open && i < sizeof bitmaps / sizeof *bitmaps; i++)
-        is_open = pages_open(bitmap_word(bitmaps[i], from), (to - from) / HEAP_BYTES_PER_BITMAP_BYTE);
-    for (size_t i = 0; is_open && i < sizeof cards / sizeof *cards; i++)
-        is_open = pages_open(table_entry(cards[i], from, CARD_BYTE_SHIFT), (to - from) >> CARD_BYTE_SHIFT);
-    return is_open;
+    struct table_parts parts =
+        table_parts(space, from, smaller(to + REGION_BYTES, space->map.base + space->map.bytes));
+    for (size_t i = 0; i < TABLE_COUNT; i++)
+        if (!pages_open(parts.of[i].start, parts.of[i].bytes))
+            return false;
+    return true;
+}
+
+void access_omit_tables_from_dumps(const struct space *space, uintptr_t from, uintptr_t to) {
+    struct table_parts parts = table_parts(space, from, to);
+    for (size_t i = 0; i < TABLE_COUNT; i++)
+        pages_omit_from_dumps(parts.of[i].start, parts.of[i].bytes);
 }
 
 static bool open_range(struct space *space, uintptr_t from, uintptr_t to, uintptr_t tables_to) {
@@ -90,7 +119,7 @@ static void close_range(uintptr_t from, uintptr_t to) {
 }
 
 /* In a small arena the two open parts may overlap. */
-void access_close_unused(struct arena *arena) {
+void access_close_unused(const struct space *space, struct arena *arena) {
     require_locked(&arena->lock);
     uintptr_t small_open =
         smaller(arena->small_open, arena->start + in_steps(arena, arena->small_top - arena->start));
@@ -98,6 +127,8 @@ void access_close_unused(struct arena *arena) {
         larger(arena->large_open, arena->end - in_steps(arena, arena->end - arena->large_bottom));
     close_range(small_open, smaller(arena->small_open, large_open));
     close_range(larger(arena->large_open, small_open), large_open);
+    if (small_open < large_open && (small_open < arena->small_open || large_open > arena->large_open))
+        access_omit_tables_from_dumps(space, small_open, large_open);
     arena->small_open = small_open;
     arena->large_open = large_open;
     if (arena->large_sample < large_open)

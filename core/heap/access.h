@@ -2,7 +2,8 @@
  *
  * Each arena is open from its two ends, a little further than it is in use, so the number of mappings does
  * not grow with fragmentation. The large side tables are opened along with it, and never closed: markers may
- * read them for a region that has just been given up. The caller holds the arena's lock. */
+ * read them for a region that has just been given up. A crash dump has only the open parts, and their entries
+ * in those tables. The caller holds the arena's lock. */
 #ifndef CORE_HEAP_ACCESS_H
 #define CORE_HEAP_ACCESS_H
 
@@ -14,6 +15,9 @@ bool access_open_small(struct space *space, struct arena *arena, uintptr_t to);
 bool access_open_large(struct space *space, struct arena *arena, uintptr_t from, bool for_references);
 
 /* Not while a collection counts on room for its copies. */
-void access_close_unused(struct arena *arena);
+void access_close_unused(const struct space *space, struct arena *arena);
+
+/* For a range that is closed. Its entries can still be read. */
+void access_omit_tables_from_dumps(const struct space *space, uintptr_t from, uintptr_t to);
 
 #endif
