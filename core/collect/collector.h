@@ -100,7 +100,6 @@ enum outcome collector_run(struct collector *collector, const struct plan *plan)
 
 /* Stops the program and the markers, with the heap walkable, and collects nothing. */
 void collector_stop(struct collector *collector);
-bool collector_try_to_stop(struct collector *collector); /* gives up on a thread that is slow to answer */
 void collector_resume(struct collector *collector);
 
 /* Stops the markers alone. */

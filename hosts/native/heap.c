@@ -18,6 +18,8 @@ void native_copy_out(void *sized, const void *full, size_t full_bytes) {
 }
 
 static void observe(void *self, const struct event *event) {
+    if (event->kind == EVENT_PAUSE_ENDED)
+        native_end_pause(self, event->plan);
     if (event->kind == EVENT_COLLECTION_PUBLISHED) {
         native_wake_finalizer(self);
         if (event->record->generation == GEN2)

@@ -119,7 +119,8 @@ struct harrow_heap {
     struct finalizer finalizer;
     struct observer observer;
     struct fork_hook fork_hook;
-    struct control *control;                         /* or NULL */
+    struct inspection *inspection; /* that waits for its collection, or NULL; under the collection lock */
+    struct control *control;       /* or NULL */
     harrow_collection_callback *collection_callback; /* under the collection lock */
     void *collection_callback_data;
     pthread_t calling_back; /* the thread that is inside that callback, or 0; atomic */
@@ -163,8 +164,9 @@ void native_read_roots(harrow_heap *heap, struct root_visitor *visitor, enum nat
 /* walk.c and snapshot.c: the inspector's entries. */
 json_object *native_histogram(void *self, harrow_error *error);
 bool native_snapshot(void *self, int file, harrow_error *error);
-/* Collects gen2, and runs `body` with the program stopped. */
+/* Collects gen2, and runs `body` in the same pause, by way of the second function. */
 bool native_inspect(harrow_heap *heap, void (*body)(void *), void *argument, harrow_error *error);
+void native_end_pause(harrow_heap *heap, const struct plan *plan);
 
 /* types.c */
 const char *native_type_name(void *self, const struct type *layout);
