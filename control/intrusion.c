@@ -22,10 +22,3 @@ bool intrusion_collect(struct instance *instance, struct request request, harrow
             return false;
     return true;
 }
-
-bool intrusion_stop(struct instance *instance, harrow_error *error) {
-    for (uint64_t started_ns = now_ns(); !collector_try_to_stop(instance->collector);)
-        if (!may_try_again(started_ns, error))
-            return false;
-    return true;
-}

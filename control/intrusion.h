@@ -5,9 +5,7 @@
 
 #include "instance/instance.h"
 
-/* Both give up on a thread that sleeps outside a blocking region for some seconds. After the second, the
- * caller resumes the program. */
+/* Gives up on a thread that sleeps outside a blocking region for some seconds. */
 bool intrusion_collect(struct instance *instance, struct request request, harrow_error *error);
-bool intrusion_stop(struct instance *instance, harrow_error *error);
 
 #endif

@@ -111,10 +111,6 @@ void collector_stop(struct collector *collector) {
     stop(collector, false);
 }
 
-bool collector_try_to_stop(struct collector *collector) {
-    return stop(collector, true);
-}
-
 void collector_resume(struct collector *collector) {
     require_paused(&collector->space);
     collector->space.is_paused = false;

@@ -37,21 +37,29 @@ struct inspection {
     bool has_run;
 };
 
-static void collect_and_stop(void *argument) {
-    struct inspection *call = argument;
-    struct instance *instance = &call->heap->instance;
-    call->has_run =
-        intrusion_collect(instance, (struct request){GEN2, .reason = REASON_INDUCED}, call->error) &&
-        intrusion_stop(instance, call->error);
-    if (!call->has_run)
+/* Were the program to run between the collection and the walk, its new garbage would pass for live. */
+void native_end_pause(harrow_heap *heap, const struct plan *plan) {
+    struct inspection *inspection = heap->inspection;
+    if (!inspection)
         return;
-    call->body(call->argument);
-    collector_resume(collector_of(call->heap));
+    CHECK(plan->kind == PLAN_FULL);
+    heap->inspection = NULL;
+    inspection->body(inspection->argument);
+}
+
+static void collect_and_inspect(void *argument) {
+    struct inspection *call = argument;
+    harrow_heap *heap = call->heap;
+    heap->inspection = call;
+    call->has_run =
+        intrusion_collect(&heap->instance, (struct request){GEN2, .reason = REASON_INDUCED}, call->error);
+    CHECK(call->has_run == !heap->inspection);
+    heap->inspection = NULL;
 }
 
 bool native_inspect(harrow_heap *heap, void (*body)(void *), void *argument, harrow_error *error) {
     struct inspection call = {heap, body, argument, error, false};
-    instance_exclusively(&heap->instance, collect_and_stop, &call);
+    instance_exclusively(&heap->instance, collect_and_inspect, &call);
     return call.has_run;
 }
 

@@ -1,5 +1,8 @@
 /* What a program can learn about collections, and about the objects in the heap. */
+#include "hosts/native/native.h"
 #include "tests/support/watch.h"
+
+#include <stdio.h>
 
 static const char settings[] = "Verify=true Gen0Size=8MB";
 
@@ -131,6 +134,47 @@ static void the_histogram_ranks_types_by_bytes(void **state) {
     assert_ptr_equal(rows[1].type, harrow_reference_array_type(f->heap));
 }
 
+static void *make_a_dead_node(void *argument) {
+    const struct fixture *f = argument;
+    harrow_thread *thread = harrow_attach(f->heap, HARROW_ATTACH_EXACT);
+    harrow_new(thread, f->node_type);
+    harrow_detach(thread);
+    return NULL;
+}
+
+/* The callback is the first moment at which the program runs again. */
+static void let_a_thread_make_garbage(const harrow_collection_info *info, void *f) {
+    (void)info;
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, make_a_dead_node, f), 0);
+    assert_int_equal(pthread_join(thread, NULL), 0);
+}
+
+static uint64_t nodes_in_snapshot(struct fixture *f) {
+    FILE *file = tmpfile();
+    char path[64];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fileno(file));
+    assert_true(harrow_write_snapshot(f->thread, path));
+    json_object *snapshot = json_object_from_file(path), *count;
+    assert_int_equal(json_pointer_get(snapshot, "/snapshot/node_count", &count), 0);
+    uint64_t node_count = json_object_get_uint64(count);
+    json_object_put(snapshot);
+    assert_int_equal(fclose(file), 0);
+    return node_count;
+}
+
+static void inspection_shows_no_garbage_made_after_its_collection(void **state) {
+    struct fixture *f = fixture_start(state, settings);
+    build_list(f, &f->roots[0], LIST_LENGTH);
+    uint64_t quiet_count = nodes_in_snapshot(f);
+    harrow_on_collection(f->heap, let_a_thread_make_garbage, f);
+    assert_int_equal(nodes_in_snapshot(f), quiet_count);
+    json_object *types = native_histogram(f->heap, NULL), *count;
+    assert_int_equal(json_pointer_get(types, "/0/count", &count), 0);
+    assert_int_equal(json_object_get_uint64(count), LIST_LENGTH);
+    json_object_put(types);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         ON_BOTH_BACKENDS(the_callback_sees_each_collection_in_order_until_it_is_removed),
@@ -139,6 +183,7 @@ int main(void) {
         ON_WORKSTATION(a_shorter_struct_is_filled_only_up_to_its_size),
         ON_BOTH_BACKENDS(a_walk_visits_each_object_of_every_space_once),
         ON_BOTH_BACKENDS(the_histogram_ranks_types_by_bytes),
+        ON_BOTH_BACKENDS(inspection_shows_no_garbage_made_after_its_collection),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
