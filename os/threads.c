@@ -28,13 +28,18 @@ void process_fence(void) {
 }
 
 bool helper_thread_start(pthread_t *thread, const char *name, void *(*body)(void *), void *argument) {
+    return helper_thread_start_with(NULL, thread, name, body, argument);
+}
+
+bool helper_thread_start_with(const pthread_attr_t *attributes, pthread_t *thread, const char *name,
+                              void *(*body)(void *), void *argument) {
     sigset_t all, previous;
     sigfillset(&all);
     /* Faults stay deliverable, so that a crash still reaches the program's handler. */
     sigdelset(&all, SIGSEGV);
     sigdelset(&all, SIGBUS);
     pthread_sigmask(SIG_SETMASK, &all, &previous);
-    bool started = pthread_create(thread, NULL, body, argument) == 0;
+    bool started = pthread_create(thread, attributes, body, argument) == 0;
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
     if (started)
         pthread_setname_np(*thread, name);

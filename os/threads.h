@@ -5,8 +5,11 @@
 #include <pthread.h>
 #include <stdbool.h>
 
-/* Starts a thread with every signal blocked, so that the program's signals go to its own threads. */
+/* Starts a thread with every signal blocked, so that the program's signals go to its own threads. It inherits
+ * the caller's scheduling, so a thread of the program goes through starter.h. */
 bool helper_thread_start(pthread_t *thread, const char *name, void *(*body)(void *), void *argument);
+bool helper_thread_start_with(const pthread_attr_t *attributes, pthread_t *thread, const char *name,
+                              void *(*body)(void *), void *argument);
 
 /* Offers the caller's processor to any thread that is waiting for it, and returns true if none was. */
 bool processor_is_spare(void);

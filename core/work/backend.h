@@ -5,6 +5,8 @@
 #ifndef CORE_WORK_BACKEND_H
 #define CORE_WORK_BACKEND_H
 
+#include "os/starter.h"
+
 #include <stddef.h>
 #include <stdint.h>
 
@@ -17,6 +19,7 @@ struct backend_defaults {
 struct backend {
     void *self;
     const char *name;
+    struct starter *starter; /* of its threads; must outlive the collector */
     unsigned nursery_count;
     unsigned worker_count; /* that can share a pause, its leader included */
     unsigned marker_count; /* 0: gen2 is never collected in the background */

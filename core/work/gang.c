@@ -55,7 +55,7 @@ static void ensure_running(struct gang_member *member) {
         return;
     char name[32];
     (void)snprintf(name, sizeof name, "harrow-gc-%u", member->index);
-    member->is_running = helper_thread_start(&member->thread, name, serve, member);
+    member->is_running = starter_start(member->gang->backend->starter, &member->thread, name, serve, member);
 }
 
 bool gang_create(struct gang *gang, const struct backend *backend) {

@@ -78,7 +78,7 @@ bool markers_start(struct markers *markers) {
     for (; markers->running_count < markers->backend->marker_count; markers->running_count++) {
         struct marker *marker = &markers->threads[markers->running_count];
         *marker = (struct marker){.markers = markers, .index = markers->running_count};
-        if (!helper_thread_start(&marker->thread, "harrow-marker", take_turns, marker))
+        if (!starter_start(markers->backend->starter, &marker->thread, "harrow-marker", take_turns, marker))
             break;
     }
     return markers->running_count > 0;
