@@ -305,7 +305,8 @@ struct control *control_start(struct instance *instance, struct inspector inspec
         return NULL;
     }
     if (open_socket(control) &&
-        (control->has_thread = helper_thread_start(&control->thread, "harrow-control", serve, control)))
+        (control->has_thread =
+             starter_start(&control->instance->starter, &control->thread, "harrow-control", serve, control)))
         return control;
     control_stop(control);
     return NULL;
@@ -338,5 +339,6 @@ void control_restart_in_child(struct control *control) {
         close_descriptor(&client->exchange.file);
     }
     close_own_descriptors(control);
-    control->has_thread = helper_thread_start(&control->thread, "harrow-control", serve_child, control);
+    control->has_thread =
+        starter_start(&control->instance->starter, &control->thread, "harrow-control", serve_child, control);
 }

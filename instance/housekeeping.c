@@ -164,7 +164,7 @@ void housekeeping_start(struct instance *instance) {
     struct housekeeping *housekeeping = &instance->housekeeping;
     if (!housekeeping->is_running)
         housekeeping->is_running =
-            helper_thread_start(&housekeeping->thread, "harrow-timer", keep_house, instance);
+            starter_start(&instance->starter, &housekeeping->thread, "harrow-timer", keep_house, instance);
 }
 
 void housekeeping_stop(struct instance *instance) {

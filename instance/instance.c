@@ -28,7 +28,10 @@ static bool create_collector(struct instance *instance, const struct blueprint *
                                   .verify = instance->fixed.verify,
                                   .tuning = blueprint->tuning,
                                   .host = *host};
-    if (!choose_backend(instance, &spec.backend) || !(instance->collector = collector_create(&spec)))
+    if (!choose_backend(instance, &spec.backend))
+        return false;
+    spec.backend.starter = &instance->starter;
+    if (!(instance->collector = collector_create(&spec)))
         return false;
     instance->space = collector_space(instance->collector);
     /* The system may have granted less address space than was asked for. */
@@ -54,12 +57,24 @@ static void describe_for_event_log(struct instance *instance) {
     }
 }
 
+struct log_opening {
+    struct instance *instance;
+    int failure; /* as errno */
+};
+
+static void open_log_and_its_thread(void *argument) {
+    struct log_opening *opening = argument;
+    struct instance *instance = opening->instance;
+    opening->failure = event_log_open(&instance->event_log, instance->fixed.event_log_path) ? 0 : errno;
+}
+
 static bool open_event_log(struct instance *instance, harrow_error *error) {
     const char *path = instance->fixed.event_log_path;
-
-    return !path || event_log_open(&instance->event_log, path) ||
-           config_blame(error, &instance->settings, SETTING_EVENT_LOG, ": cannot write %s: %s", path,
-                        strerror(errno));
+    struct log_opening opening = {instance, 0};
+    if (path)
+        starter_call(&instance->starter, open_log_and_its_thread, &opening);
+    return !opening.failure || config_blame(error, &instance->settings, SETTING_EVENT_LOG,
+                                            ": cannot write %s: %s", path, strerror(opening.failure));
 }
 
 /* Keeps the instance's parts in step with the collections. */
@@ -108,6 +123,7 @@ bool instance_create(struct instance *instance, struct settings *settings, const
         return false;
     instance->fixed = blueprint.fixed;
     instance->limit_setting = blueprint.limit_setting;
+    starter_create(&instance->starter);
     if (!create_collector(instance, &blueprint, host))
         return fail_with(error, "not enough memory or address space to create a heap");
     if (!settings_copy(&instance->in_force, &instance->settings) ||
@@ -127,6 +143,7 @@ void instance_destroy(struct instance *instance) {
     housekeeping_stop(instance);
     collector_destroy(instance->collector);
     event_log_close(&instance->event_log);
+    starter_destroy(&instance->starter);
     recent_release(&instance->recent);
     machine_release(&instance->machine);
     settings_release(&instance->settings);
@@ -150,6 +167,7 @@ void instance_each_minor_lock(struct instance *instance, void (*operation)(struc
 
 /* Two processes cannot share one log. */
 void instance_forget_threads(struct instance *instance) {
+    starter_forget_thread(&instance->starter);
     collector_forget_threads(instance->collector);
     event_log_forget(&instance->event_log);
     instance->housekeeping.is_running = false;

@@ -32,6 +32,7 @@ struct instance {
     struct lock in_force_lock; /* for readers that must not wait for the collection lock */
     struct lease lease;
     struct machine machine;
+    struct starter starter;
     struct fixed_choices fixed;
     const char *limit_setting; /* as in the blueprint; atomic */
     struct housekeeping housekeeping;

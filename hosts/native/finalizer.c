@@ -101,7 +101,8 @@ static void wake_thread(harrow_heap *heap) {
     futex_wake_all(&finalizer->wake_count);
     lock_acquire(&finalizer->start_lock);
     if (!finalizer->is_started && !load_ordered(&finalizer->must_stop))
-        finalizer->is_started = helper_thread_start(&finalizer->thread, "harrow-final", run_finalizers, heap);
+        finalizer->is_started =
+            starter_start(&heap->instance.starter, &finalizer->thread, "harrow-final", run_finalizers, heap);
     lock_release(&finalizer->start_lock);
 }
 
