@@ -20,3 +20,15 @@
 (set! favourite #f)
 (collect)
 (print "with none:" (weak-count notes))
+
+; A table that nothing else refers to is freed, even if a value refers to it and that value's key lives on.
+(define key (list 'key))
+(define table (make-weak-table))
+(weak-set! table key (list 'kept-in table))
+(weak-set! notes table 'a-table)
+(collect)
+(print "tables in use:" (weak-count notes))
+
+(set! table #f)
+(collect)
+(print "once it is dropped:" (weak-count notes))
