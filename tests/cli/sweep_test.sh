@@ -15,7 +15,7 @@ expect_json "([.[].results[].configuration] | sort) == $(jq '[.results[].configu
 program=("$1/bin/harrow-lisp" "$SOURCE_DIR/examples/lisp/programs/closures.lisp")
 result=$(HARROW_GEN0SIZE=1GB "$harrow" sweep Gen0Size=16KB,1GB --runs 1 --json -- "${program[@]}")
 expect_json '.results | .[0].gen_collections[0] > .[1].gen_collections[0] and all(.wall_s > 0 and .max_rss_mib > 0)' "$result"
-expect_json '.results | all(.cpu_s > 0 and .stall_max_ms > 0 and (has("max_us") | not))' "$result"
+expect_json '.results | all(.cpu_s > 0 and .stall_max_ms >= .pause_max_ms and (has("max_us") | not))' "$result"
 
 # expect_stall MS LINE...: a command that logs these lines has that longest stall.
 expect_stall() {
