@@ -3,6 +3,7 @@
 
 #include "os/arithmetic.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -108,10 +109,14 @@ size_t pages_resident_bytes(void *start, size_t bytes) {
     return resident_pages * page_bytes;
 }
 
-/* Since Linux 2.6.19 this msync only checks the range. The C library's is a cancellation point. */
+/* mincore fails on a hole. msync would need no buffer, but Valgrind takes that for a read of the range. */
 bool pages_are_mapped(uintptr_t from, uintptr_t to) {
-    from = round_down(from, (size_t)sysconf(_SC_PAGESIZE));
-    return syscall(SYS_msync, from, to - from, MS_ASYNC) == 0;
+    unsigned char flags[256];
+    size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE), step_bytes = sizeof flags * page_bytes;
+    for (from = round_down(from, page_bytes); from < to; from += step_bytes)
+        if (mincore((void *)from, smaller(step_bytes, to - from), flags) != 0 && errno == ENOMEM)
+            return false;
+    return true;
 }
 
 static size_t first_mapped_page(size_t low, size_t high, size_t page_bytes) {
