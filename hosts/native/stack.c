@@ -24,16 +24,21 @@ __attribute__((weak)) void *__asan_addr_is_in_fake_stack(void *fake_stack, void 
                                                          void **to);
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
-static UNCHECKED void scan_frames(const harrow_thread *thread, struct root_visitor *visitor, uintptr_t from,
-                                  uintptr_t to) {
+static UNCHECKED void scan_fake_frames(const harrow_thread *thread, struct root_visitor *visitor,
+                                       uintptr_t from, uintptr_t to) {
     const struct address_map *map = &space_of(thread->heap)->map;
-    visit_ambiguous_words(visitor, map, from, to);
     for (uintptr_t at = from; thread->stack.fake_stack && at < to; at += WORD_BYTES) {
         void *frame_from, *frame_to;
         if (__asan_addr_is_in_fake_stack(thread->stack.fake_stack, *(void *const volatile *)at, &frame_from,
                                          &frame_to))
             visit_ambiguous_words(visitor, map, address_of(frame_from), address_of(frame_to));
     }
+}
+
+static void scan_frames(const harrow_thread *thread, struct root_visitor *visitor, uintptr_t from,
+                        uintptr_t to) {
+    visit_ambiguous_words(visitor, &space_of(thread->heap)->map, from, to);
+    scan_fake_frames(thread, visitor, from, to);
 }
 
 /* ---- Where a thread stops ---- */
@@ -101,16 +106,19 @@ static UNCHECKED void copy_words(uintptr_t *to, const uintptr_t *from, size_t co
         to[count - 1] = ((const volatile uintptr_t *)from)[count - 1];
 }
 
+static void hold_reference(struct root_visitor *visitor, struct object **slot, unsigned flags) {
+    struct stack_copy *copy = visitor->context;
+    (void)flags;
+    copy->held_from = copy->held_to ? smaller(copy->held_from, address_of(*slot)) : address_of(*slot);
+    copy->held_to = larger(copy->held_to, address_of(*slot) + 1);
+}
+
 static void list_reference(struct root_visitor *visitor, struct object **slot, unsigned flags) {
     struct stack_copy *copy = visitor->context;
-    uintptr_t address = address_of(*slot);
-    (void)flags;
-    if (!copy->held_to && reserve_words(copy, copy->count + 1)) {
-        copy->words[copy->count++] = address;
-    } else {
-        copy->held_from = copy->held_to ? smaller(copy->held_from, address) : address;
-        copy->held_to = larger(copy->held_to, address + 1);
-    }
+    if (!copy->held_to && reserve_words(copy, copy->count + 1))
+        copy->words[copy->count++] = address_of(*slot);
+    else
+        hold_reference(visitor, slot, flags);
 }
 
 /* Copying every word is quickest. With no memory for that, only those that point into the heap are listed,
@@ -138,6 +146,8 @@ static void copy_fiber(harrow_thread *thread) {
         copy->count = pages_copy_readable(copy->words, thread->stack.from, FIBER_COPY_BYTES) / WORD_BYTES;
     if (!copy->count)
         copy->held_from = map->base, copy->held_to = map->base + map->bytes;
+    scan_fake_frames(thread, &(struct root_visitor){.visit = hold_reference, .context = copy},
+                     address_of(copy->words), address_of(copy->words + copy->count));
 }
 
 static NEVER_INLINE void copy_outer_frames(harrow_thread *thread) {
@@ -218,6 +228,7 @@ static void scan_around_fiber(harrow_thread *thread, struct root_visitor *visito
         scan_own_stack_below(thread, visitor, stack->from);
     } else if (!stack->to) {
         store_relaxed(&stack->reported_to, to);
+        scan_fake_frames(thread, visitor, stack->from, to);
         if (stack->is_copied)
             scan_copy(thread, visitor, (to - stack->from) / WORD_BYTES);
     }

@@ -127,6 +127,8 @@ static void handle_signal(int number) {
 }
 
 static void call_on_signal_stack(void) {
+    if (UNDER_TSAN) /* which allows no malloc in a handler */
+        skip();
     stack_t previous;
     assert_int_equal(sigaltstack(&(stack_t){.ss_sp = excursion.stack, .ss_size = STACK_BYTES}, &previous), 0);
     assert_int_equal(
@@ -224,6 +226,48 @@ static void a_fiber_that_nobody_reports_ends_the_process(void **state) {
     assert_says(outcome.errors, "a stack that no root callback reports");
 }
 
+/* Its frame is larger than what a region copies of a fiber. */
+static OPAQUE __attribute__((no_sanitize("address"))) void call_deep_down(void (*body)(struct fixture *),
+                                                                          struct fixture *f) {
+    volatile char padding[96 << 10];
+    padding[0] = 0;
+    body(f);
+    (void)padding[0];
+}
+
+static void block_deep_down(struct fixture *f) {
+    harrow_handle *weak;
+    void *volatile node = new_watched_node(f, &weak);
+    call_deep_down(block_through_wrappers, f);
+    assert_ptr_equal(harrow_handle_get(weak), node);
+}
+
+static void begin_region(struct fixture *f) {
+    harrow_blocking_begin(f->thread);
+}
+
+static void return_from_deep_down(struct fixture *f) {
+    call_deep_down(begin_region, f);
+    collect_on_another_thread(f->heap);
+    harrow_blocking_end(f->thread);
+}
+
+static void return_past_the_copy(void **state) {
+    go_on_excursion(start_conservative(state), call_on_reported_fiber, return_from_deep_down);
+}
+
+static void a_deep_fiber_may_block(void **state) {
+    go_on_excursion(start_conservative(state), call_on_reported_fiber, block_deep_down);
+}
+
+static void a_return_past_a_fibers_copy_ends_the_process(void **state) {
+    if (!pages_copy_readable(&(char){0}, (uintptr_t)state, 1)) /* then a region holds the whole heap */
+        skip();
+    struct child_outcome outcome = run_in_child(return_past_the_copy, state);
+    assert_int_equal(WTERMSIG(outcome.status), SIGABRT);
+    assert_says(outcome.errors, "use harrow_call_blocked");
+}
+
 static void only_the_written_part_of_a_stack_is_scanned(void **state) {
     (void)state;
     enum { BYTES = 8 << 20, UNMAPPED_BYTES = 1 << 20, WRITTEN_FROM = 7 << 20 };
@@ -243,6 +287,8 @@ int main(void) {
         ON_BOTH_BACKENDS(a_stack_within_the_threads_own_hides_no_frame_below_it),
         ON_WORKSTATION(an_exact_thread_need_not_report_the_fiber_on_which_it_disposes),
         ON_WORKSTATION(a_fiber_that_nobody_reports_ends_the_process),
+        ON_WORKSTATION(a_deep_fiber_may_block),
+        ON_WORKSTATION(a_return_past_a_fibers_copy_ends_the_process),
         cmocka_unit_test(only_the_written_part_of_a_stack_is_scanned),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

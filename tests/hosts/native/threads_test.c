@@ -69,6 +69,16 @@ static void a_region_entered_through_wrappers_loses_no_root(void **state) {
 
 static void *hoard;
 
+/* An emulator keeps the limit to itself. */
+static bool data_can_be_refused(void) {
+    struct rlimit limit, lowered;
+    assert_int_equal(getrlimit(RLIMIT_DATA, &limit), 0);
+    assert_int_equal(setrlimit(RLIMIT_DATA, &(struct rlimit){1, limit.rlim_max}), 0);
+    assert_int_equal(getrlimit(RLIMIT_DATA, &lowered), 0);
+    assert_int_equal(setrlimit(RLIMIT_DATA, &limit), 0);
+    return lowered.rlim_cur == 1;
+}
+
 /* With no more data allowed, takes all that malloc still has in pieces that a copy could use. */
 static void set_memory_refused(bool is_refused) {
     struct rlimit limit;
@@ -84,7 +94,7 @@ static void set_memory_refused(bool is_refused) {
 }
 
 static void a_region_loses_no_root_with_no_memory_for_a_copy(void **state) {
-    if (UNDER_SANITIZER) /* whose malloc ends the process */
+    if (UNDER_SANITIZER || !data_can_be_refused()) /* a sanitizer's malloc would end the process */
         skip();
     struct fixture *f = fixture_start(state, "Verify=true");
     fixture_reattach(f, HARROW_ATTACH_CONSERVATIVE);
