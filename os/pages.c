@@ -3,11 +3,14 @@
 
 #include "os/arithmetic.h"
 
-#include <stdint.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 /* Weak, so that a release build of the library serves a sanitized program. */
@@ -26,16 +29,31 @@ void *pages_reserve_closed(size_t bytes) {
         munmap(mapping, lead_bytes);
     munmap(mapping + lead_bytes + bytes, HUGE_PAGE_BYTES - lead_bytes);
     pages_prefer_small(mapping + lead_bytes, bytes);
+    pages_omit_from_dumps(mapping + lead_bytes, bytes);
     return mapping + lead_bytes;
 }
 
 bool pages_open(void *start, size_t bytes) {
     size_t lead_bytes = address_of(start) % (size_t)sysconf(_SC_PAGESIZE);
-    return mprotect((char *)start - lead_bytes, lead_bytes + bytes, PROT_READ | PROT_WRITE) == 0;
+    if (mprotect((char *)start - lead_bytes, lead_bytes + bytes, PROT_READ | PROT_WRITE) != 0)
+        return false;
+    madvise((char *)start - lead_bytes, lead_bytes + bytes, MADV_DODUMP);
+    return true;
 }
 
 void pages_close(void *start, size_t bytes) {
     mprotect(start, bytes, PROT_NONE);
+    pages_omit_from_dumps(start, bytes);
+}
+
+/* The kernel dumps all of a mapping if any of it was ever written, even before it was split off, and whatever
+ * its protection. A pipe to a crash handler gets the untouched pages too, as zeroes. */
+void pages_omit_from_dumps(void *start, size_t bytes) {
+    size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
+    uintptr_t from = round_up(address_of(start), page_bytes),
+              to = round_down(address_of(start) + bytes, page_bytes);
+    if (from < to)
+        madvise((void *)from, to - from, MADV_DONTDUMP);
 }
 
 void *pages_reserve(size_t bytes) {
@@ -89,6 +107,62 @@ size_t pages_resident_bytes(void *start, size_t bytes) {
                 resident_pages += flags[i] & 1;
     }
     return resident_pages * page_bytes;
+}
+
+/* mincore fails on a hole. msync would need no buffer, but Valgrind takes that for a read of the range. */
+bool pages_are_mapped(uintptr_t from, uintptr_t to) {
+    unsigned char flags[256];
+    size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE), step_bytes = sizeof flags * page_bytes;
+    for (from = round_down(from, page_bytes); from < to; from += step_bytes)
+        if (mincore((void *)from, smaller(step_bytes, to - from), flags) != 0 && errno == ENOMEM)
+            return false;
+    return true;
+}
+
+static size_t first_mapped_page(size_t low, size_t high, size_t page_bytes) {
+    for (size_t end = high, probe = low; low < high; probe = low + (high - low) / 2) {
+        if (pages_are_mapped(probe * page_bytes, end * page_bytes))
+            high = probe;
+        else
+            low = probe + 1;
+    }
+    return low;
+}
+
+/* A page that was written is present or swapped. mincore cannot tell the second from one that never was.
+ * Returns `end` if the kernel names none. */
+static size_t first_written_page(int pagemap, size_t page, size_t end) {
+    const uint64_t present_or_swapped = (uint64_t)3 << 62;
+    uint64_t entries[512];
+    for (size_t count; page < end; page += count) {
+        count = smaller(sizeof entries / sizeof *entries, end - page);
+        ssize_t bytes = (ssize_t)(count * sizeof *entries);
+        if (pread(pagemap, entries, (size_t)bytes, (off_t)(page * sizeof *entries)) != bytes)
+            break;
+        for (size_t i = 0; i < count; i++)
+            if (entries[i] & present_or_swapped)
+                return page + i;
+    }
+    return end;
+}
+
+/* Without /proc, all that is mapped counts as written. */
+uintptr_t pages_first_written(uintptr_t from, uintptr_t to) {
+    size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE), end = round_up(to, page_bytes) / page_bytes;
+    size_t mapped = first_mapped_page(from / page_bytes, end, page_bytes), written = end;
+    int pagemap = open("/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC);
+    if (pagemap >= 0) {
+        written = first_written_page(pagemap, mapped, end);
+        close(pagemap);
+    }
+    return smaller(larger(from, (written < end ? written : mapped) * page_bytes), to);
+}
+
+/* Not through the C library, where sanitizers would check the range. */
+size_t pages_copy_readable(void *to, uintptr_t from, size_t bytes) {
+    long copied_bytes = syscall(SYS_process_vm_readv, gettid(), &(struct iovec){to, bytes}, 1UL,
+                                &(struct iovec){(void *)from, bytes}, 1UL, 0UL);
+    return copied_bytes > 0 ? (size_t)copied_bytes : 0;
 }
 
 void *allocate_unshared(size_t count, size_t bytes_each) {

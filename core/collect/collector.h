@@ -73,6 +73,10 @@ uint64_t collector_paused_ns(const struct collector *collector);
 
 /* A stall is one stretch for which a thread was held, by pauses, assists and waits together. */
 void collector_note_stall(struct collector *collector, uint64_t stall_ns);
+/* For a thread of the program, around a wait for a pause to end. The first returns the time for the second.
+ */
+uint64_t collector_begin_hold(struct collector *collector);
+void collector_end_hold(struct collector *collector, uint64_t since_ns);
 uint64_t collector_stall_max_ns(const struct collector *collector);
 double collector_least_utilisation(const struct collector *collector, unsigned window);
 
@@ -97,7 +101,6 @@ enum outcome collector_run(struct collector *collector, const struct plan *plan)
 
 /* Stops the program and the markers, with the heap walkable, and collects nothing. */
 void collector_stop(struct collector *collector);
-bool collector_try_to_stop(struct collector *collector); /* gives up on a thread that is slow to answer */
 void collector_resume(struct collector *collector);
 
 /* Stops the markers alone. */

@@ -1,6 +1,7 @@
 /* Lays out the reservation and its tables. See space.h. */
 #include "core/heap/space.h"
 
+#include "core/heap/access.h"
 #include "os/pages.h"
 #include "os/wait.h"
 
@@ -90,6 +91,7 @@ static bool reserve(struct space *space, size_t bytes, const struct machine *mac
         return false;
     }
     lay_out_tables(space, machine);
+    access_omit_tables_from_dumps(space, space->map.base, space->map.base + bytes);
     return true;
 }
 
@@ -117,6 +119,7 @@ bool space_create(struct space *space, size_t bytes, unsigned arena_count, const
                   size_t limit_bytes, enum huge_pages huge_pages) {
     *space = (struct space){
         .account.limit_bytes = limit_bytes, .huge_pages = huge_pages, .poisons = pages_are_sanitized()};
+    CHECK(bytes <= MAX_RESERVATION_BYTES);
     bytes = smaller(bytes, pages_address_space_bytes());
     for (;; bytes -= bytes / 4) {
         space->arena_count = bytes / arena_count >= MIN_ARENA_BYTES ? arena_count : 1;

@@ -150,7 +150,8 @@ struct runtime_methods {
     void *slot_12;
     bool (*enable_preemption)(void *self); /* true if the mode changed */
     void (*disable_preemption)(void *self);
-    void *slots_15_to_16[2];
+    void *(*current_thread)(void *self); /* NULL on one that the runtime does not know */
+    void *slot_16;
     void (*visit_contexts)(void *self, void (*visit)(struct allocation_context *, void *), void *context);
     struct object *(*loader_allocator_of)(void *self, struct object *);
     void *slot_19;

@@ -18,6 +18,8 @@ void native_copy_out(void *sized, const void *full, size_t full_bytes) {
 }
 
 static void observe(void *self, const struct event *event) {
+    if (event->kind == EVENT_PAUSE_ENDED)
+        native_end_pause(self, event->plan);
     if (event->kind == EVENT_COLLECTION_PUBLISHED) {
         native_wake_finalizer(self);
         if (event->record->generation == GEN2)
@@ -31,6 +33,7 @@ static struct host host_for(harrow_heap *heap) {
                          .zeroed_ahead_bytes = 2 << 10,
                          .critical_finalizer_flag = TYPE_FINALIZER_IS_CRITICAL,
                          .while_blocked = native_while_blocked,
+                         .is_program_thread = native_is_program_thread,
                          .stop_threads = native_stop_threads,
                          .resume_threads = native_resume_threads,
                          .visit_contexts = native_visit_contexts,

@@ -28,7 +28,7 @@ expect_stall() {
 }
 event='"version": 1, "pause_ms": 2, "pauses": [{"pause_ms": 2}]'
 expect_stall 9 "{$event, \"stall_max_ms\": 9}" "{$event, \"stall_max_ms\": 3}"
-expect_stall 2 "{$event}"
+expect_stall 1 "{$event, \"stall_max_ms\": 1}"
 
 # expect_failed_runs PATTERN OPTION...
 expect_failed_runs() {
