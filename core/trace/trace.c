@@ -40,6 +40,7 @@ void trace_open(struct trace *trace, const struct trace_method *method, enum gen
     trace->generation = generation;
     trace->pinned_objects = trace->disposed_registrations = trace->revived_bytes = 0;
     trace->handle_sets = handle_sets;
+    for_each_tracer(tracer, trace) tracer->stack->was_refused = false;
     trace->root_task_count =
         (size_t)scope->team->size * (handles_were_created(scope->handles, ALL_HANDLES) ? 2 : 1);
     if (scope->host->trace_begins)

@@ -28,6 +28,7 @@ struct work_stack {
     work_item *top, *bottom; /* entries are in [bottom, top) */
     work_item *start, *end;  /* from malloc */
     size_t capacity;
+    bool was_refused; /* more memory, in this pause or since: asking again for each object would be slow */
     _Alignas(UNSHARED_BYTES) struct lock packet_lock;
     size_t packet_count; /* written under the lock */
     work_item packet[PACKET_CAPACITY];
