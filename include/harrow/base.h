@@ -1,6 +1,7 @@
 /* Versions, errors and the opaque types that the other headers share.
  *
- * A struct that begins with `size` may grow in later releases: set that field to its sizeof. */
+ * In a struct that begins with `size`, set that field to its sizeof: any other is refused. The library also
+ * exports each inline function under its own name, for callers that are not C. */
 #ifndef HARROW_BASE_H
 #define HARROW_BASE_H
 
@@ -9,11 +10,6 @@
 #include <stdint.h>
 
 #define HARROW_VERSION "0.1.0"
-
-/* Names the layouts that the inline functions are compiled against, which docs/porting.md describes.
- * harrow_create checks it. The library also exports each inline function under its own name, for callers that
- * are not C. */
-#define HARROW_INLINE_ABI 1
 
 #define HARROW_API __attribute__((visibility("default")))
 #define HARROW_INLINE static inline __attribute__((always_inline, unused))
