@@ -61,13 +61,12 @@ void native_while_blocked(void *self, void (*body)(void *), void *argument) {
  * other at every access, which makes allocation four times as slow. */
 static harrow_thread *allocate_thread(void) {
     enum { CACHE_WAY_BYTES = 4096, CROWDED_BYTES = 512 };
-    char *block = aligned_alloc(UNSHARED_BYTES, UNSHARED_BYTES + CROWDED_BYTES +
-                                                    round_up(sizeof(harrow_thread), UNSHARED_BYTES));
+    char *block =
+        aligned_alloc(UNSHARED_BYTES, CROWDED_BYTES + round_up(sizeof(harrow_thread), UNSHARED_BYTES));
     if (!block)
         return NULL;
-    char *start = block + UNSHARED_BYTES; /* the word before is the inline barrier's too */
-    bool is_crowded = address_of(start) % CACHE_WAY_BYTES < CROWDED_BYTES;
-    harrow_thread *thread = (harrow_thread *)(start + (is_crowded ? CROWDED_BYTES : 0));
+    bool is_crowded = address_of(block) % CACHE_WAY_BYTES < CROWDED_BYTES;
+    harrow_thread *thread = (harrow_thread *)(block + (is_crowded ? CROWDED_BYTES : 0));
     memset(thread, 0, sizeof *thread);
     thread->block = block;
     return thread;
@@ -89,7 +88,7 @@ harrow_thread *harrow_attach(harrow_heap *heap, unsigned flags) {
     thread->state.cards = space->cards.origin;
     thread->state.heap_base = space->map.base;
     thread->state.heap_bytes = space->map.bytes;
-    ((uintptr_t *)thread)[-1] = address_of(strip_tag(&space->map, UINTPTR_MAX));
+    thread->state.address_mask = address_of(strip_tag(&space->map, UINTPTR_MAX));
     thread->heap = heap;
     thread->id = pthread_self();
     thread->os_id = gettid();
