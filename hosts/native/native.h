@@ -120,8 +120,8 @@ static inline struct space *space_of(harrow_heap *heap) {
     return heap->instance.space;
 }
 
-/* Fills a struct that begins with its size from `full`, ours, which may be shorter or longer. */
-void native_copy_out(void *sized, const void *full, size_t full_bytes);
+/* For a struct that begins with `size`. If that is wrong, the rest must be neither read nor written. */
+bool native_check_size(const char *name, size_t size, size_t right_size, harrow_error *error);
 
 /* The host's entries, by the file that has them. */
 
@@ -159,8 +159,8 @@ void native_free_orphaned_types(harrow_heap *heap);
 bool native_define_builtin_types(harrow_heap *heap);
 void native_free_types(harrow_heap *heap);
 
-/* type_layout.c: a type in memory of its own, or NULL. `fault` then names the field to blame. */
-harrow_type *native_build_type(struct space *space, const harrow_type_spec *spec, harrow_error *fault);
+/* type_layout.c: a type in memory of its own, or NULL. `error` then names the field to blame. */
+harrow_type *native_build_type(struct space *space, const harrow_type_spec *spec, harrow_error *error);
 
 /* format.c */
 bool native_read_format(const harrow_format *given, struct format *format, harrow_error *error);

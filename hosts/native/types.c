@@ -4,7 +4,6 @@
 
 #include <search.h>
 #include <stdlib.h>
-#include <string.h>
 
 static int compare_addresses(const void *a, const void *b) {
     return (address_of(a) > address_of(b)) - (address_of(a) < address_of(b));
@@ -36,23 +35,18 @@ void native_free_types(harrow_heap *heap) {
     tdestroy(heap->type_index, free_type);
 }
 
-static const harrow_type *define(harrow_heap *heap, const harrow_type_spec *given, struct handle *owner,
+static const harrow_type *define(harrow_heap *heap, const harrow_type_spec *spec, struct handle *owner,
                                  harrow_error *error) {
-    if (given->size < offsetof(harrow_type_spec, reference_offsets))
-        return null_with(error, "a harrow_type_spec's size field must be set to its sizeof");
-    harrow_type_spec spec = {0};
-    memcpy(&spec, given, smaller(given->size, sizeof spec));
-    spec.name = spec.name ? spec.name : "(unnamed)";
-    harrow_error fault;
-    harrow_type *type = native_build_type(space_of(heap), &spec, &fault);
+    harrow_type *type = native_build_type(space_of(heap), spec, error);
     if (!type)
-        return null_with(error, "type %s: %s", spec.name, fault.message);
+        return NULL;
     if ((type->owner = owner))
         type->layout.flags |= TYPE_IS_COLLECTIBLE;
     if (enlist(heap, type))
         return type;
+    fail_with(error, "type %s: out of memory", type->name);
     free_type(type);
-    return null_with(error, "type %s: out of memory", spec.name);
+    return NULL;
 }
 
 const harrow_type *harrow_define_type(harrow_heap *heap, const harrow_type_spec *spec, harrow_error *error) {
