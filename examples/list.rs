@@ -8,7 +8,7 @@ use std::ptr::{addr_of_mut, null, null_mut};
 
 type Opaque = *mut c_void;
 
-/// The start of a `harrow_type_spec`. Its `size` tells the library that the rest is missing.
+/// A `harrow_type_spec`. The library checks its `size`.
 #[repr(C)]
 struct TypeSpec {
     size: usize,
@@ -16,6 +16,8 @@ struct TypeSpec {
     bytes: usize,
     reference_offsets: *const usize,
     reference_count: usize,
+    /// From `flags` on. All zeroes suits a struct with plain pointers.
+    rest: [usize; 13],
 }
 
 type Error = [c_char; 512];
@@ -78,6 +80,7 @@ fn main() {
         bytes: size_of::<Node>(),
         reference_offsets: offsets.as_ptr(),
         reference_count: offsets.len(),
+        rest: [0; 13],
     };
     let mut error: Error = [0; 512];
     unsafe {

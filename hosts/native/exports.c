@@ -9,9 +9,6 @@
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): some of the arguments are types and lists. */
 /* clang-format off */
-EXPORT(harrow_heap *, create, (const harrow_config *config, harrow_error *error), config, error)
-EXPORT(harrow_heap *, create_with_format, (const harrow_config *config, const harrow_format *format, harrow_error *error),
-       config, format, error)
 EXPORT(void *, new, (harrow_thread *thread, const harrow_type *type), thread, type)
 EXPORT(void *, new_array, (harrow_thread *thread, const harrow_type *type, size_t length), thread, type, length)
 EXPORT(size_t, length, (const void *array), array)

@@ -1,8 +1,6 @@
 /* Translates a heap's format, and what trace callbacks report. Any thread may enter. */
 #include "hosts/native/native.h"
 
-#include <string.h>
-
 enum { MAX_TAG_BITS = 6, KNOWN_FLAGS = HARROW_FORMAT_ONLY_TAGGED | HARROW_FORMAT_NO_HEADER };
 
 static const char *fault_in(const harrow_format *format) {
@@ -28,11 +26,9 @@ static const char *fault_in(const harrow_format *format) {
 }
 
 bool native_read_format(const harrow_format *given, struct format *format, harrow_error *error) {
-    harrow_format wanted = {0};
-    if (given && given->size < offsetof(harrow_format, flags) + sizeof given->flags)
-        return fail_with(error, "a harrow_format's size field must be set to its sizeof");
-    if (given)
-        memcpy(&wanted, given, smaller(given->size, sizeof wanted));
+    if (given && !native_check_size("harrow_format", given->size, sizeof *given, error))
+        return false;
+    harrow_format wanted = given ? *given : (harrow_format){0};
     if (fault_in(&wanted))
         return fail_with(error, "harrow_format: %s", fault_in(&wanted));
     *format = (struct format){{wanted.address_mask, wanted.prefix_mask, wanted.prefix, wanted.tag_shift,

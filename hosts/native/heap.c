@@ -10,11 +10,11 @@ const char *harrow_version(void) {
     return HARROW_VERSION;
 }
 
-void native_copy_out(void *sized, const void *full, size_t full_bytes) {
-    size_t size = *(size_t *)sized;
-    memset(sized, 0, size);
-    memcpy(sized, full, smaller(size, full_bytes));
-    *(size_t *)sized = size;
+bool native_check_size(const char *name, size_t size, size_t right_size, harrow_error *error) {
+    return size == right_size ||
+           fail_with(error,
+                     "a %s's size field must be set to its sizeof, which is %zu in Harrow %s, but is %zu",
+                     name, right_size, HARROW_VERSION, size);
 }
 
 static void observe(void *self, const struct event *event) {
@@ -65,15 +65,12 @@ static bool build_heap(harrow_heap *heap, const harrow_config *config, const har
            (native_define_builtin_types(heap) || fail_with(error, "out of memory"));
 }
 
-harrow_heap *harrow_create_for_abi(unsigned inline_abi, const harrow_config *config, harrow_error *error) {
-    return harrow_create_with_format_for_abi(inline_abi, config, NULL, error);
+harrow_heap *harrow_create(const harrow_config *config, harrow_error *error) {
+    return harrow_create_with_format(config, NULL, error);
 }
 
-harrow_heap *harrow_create_with_format_for_abi(unsigned inline_abi, const harrow_config *config,
-                                               const harrow_format *format, harrow_error *error) {
-    if (inline_abi != HARROW_INLINE_ABI)
-        return null_with(error, "the program was compiled for inline ABI %u, but Harrow %s has ABI %d",
-                         inline_abi, HARROW_VERSION, HARROW_INLINE_ABI);
+harrow_heap *harrow_create_with_format(const harrow_config *config, const harrow_format *format,
+                                       harrow_error *error) {
     harrow_heap *heap = aligned_alloc(_Alignof(harrow_heap), sizeof *heap);
     if (!heap)
         return null_with(error, "out of memory");

@@ -1,13 +1,26 @@
 /* Translates the collector's counters and records for the program. Any thread may enter. */
 #include "hosts/native/native.h"
 
-void harrow_get_stats(harrow_heap *heap, harrow_stats *out) {
+/* These calls have no harrow_error, and may have no thread, in which to leave the reason. */
+static bool check_size(const char *name, size_t size, size_t right_size) {
+    harrow_error error;
+    if (native_check_size(name, size, right_size, &error))
+        return true;
+    report_warning("%s", error.message);
+    return false;
+}
+
+bool harrow_get_stats(harrow_heap *heap, harrow_stats *out) {
+    if (!check_size("harrow_stats", out->size, sizeof *out))
+        return false;
     harrow_stats stats = instance_stats(&heap->instance);
     uint64_t since_ns;
     const harrow_type *finalizing = native_running_finalizer(heap, &since_ns);
     stats.running_finalizer = finalizing ? finalizing->name : NULL;
     stats.running_finalizer_ns = finalizing ? now_ns() - since_ns : 0;
-    native_copy_out(out, &stats, sizeof stats);
+    stats.size = sizeof stats;
+    *out = stats;
+    return true;
 }
 
 uint64_t harrow_pause_percentile_ns(harrow_heap *heap, double fraction) {
@@ -40,12 +53,11 @@ bool harrow_get_last_collection(harrow_heap *heap, harrow_collection_kind kind, 
                        (int)HARROW_COLLECTION_BLOCKING_FULL == RECORD_BLOCKING &&
                        (int)HARROW_COLLECTION_BACKGROUND == RECORD_BACKGROUND,
                    "the public kinds are the core's");
-    if ((unsigned)kind >= RECORD_KIND_COUNT)
+    if (!check_size("harrow_collection_info", out->size, sizeof *out) || (unsigned)kind >= RECORD_KIND_COUNT)
         return false;
     struct collection_record record = instance_latest_record(&heap->instance, (enum record_kind)kind);
-    harrow_collection_info info = describe(&record);
-    native_copy_out(out, &info, sizeof info);
-    return info.index != 0;
+    *out = describe(&record);
+    return out->index != 0;
 }
 
 void native_call_back(harrow_heap *heap, const struct collection_record *record) {

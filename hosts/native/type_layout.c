@@ -220,7 +220,7 @@ static harrow_type *build(struct space *space, const harrow_type_spec *spec, con
     return type;
 }
 
-harrow_type *native_build_type(struct space *space, const harrow_type_spec *spec, harrow_error *fault) {
+static harrow_type *check_and_build(struct space *space, const harrow_type_spec *spec, harrow_error *fault) {
     size_t first = is_array(spec) ? 0 : sizeof(harrow_object);
     const struct offset_list lists[LIST_COUNT] = {
         [REFERENCES] = {"reference_offsets",
@@ -246,4 +246,14 @@ harrow_type *native_build_type(struct space *space, const harrow_type_spec *spec
         if ((cause = fault_in_list(&lists[i])))
             return null_with(fault, "%s %s", lists[i].name, cause);
     return build(space, spec, lists, fault);
+}
+
+harrow_type *native_build_type(struct space *space, const harrow_type_spec *spec, harrow_error *error) {
+    if (!native_check_size("harrow_type_spec", spec->size, sizeof *spec, error))
+        return NULL;
+    harrow_type_spec named = *spec;
+    named.name = spec->name ? spec->name : "(unnamed)";
+    harrow_error fault;
+    harrow_type *type = check_and_build(space, &named, &fault);
+    return type ? type : null_with(error, "type %s: %s", named.name, fault.message);
 }

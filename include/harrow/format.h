@@ -29,25 +29,20 @@ typedef struct harrow_format {
     unsigned flags;
 } harrow_format;
 
-HARROW_API harrow_heap *harrow_create_with_format_for_abi(unsigned inline_abi, const harrow_config *config,
-                                                          const harrow_format *format, harrow_error *error);
-
 /* As harrow_create. */
-HARROW_INLINE harrow_heap *harrow_create_with_format(const harrow_config *config, const harrow_format *format,
-                                                     harrow_error *error) {
-    return harrow_create_with_format_for_abi(HARROW_INLINE_ABI, config, format, error);
-}
+HARROW_API harrow_heap *harrow_create_with_format(const harrow_config *config, const harrow_format *format,
+                                                  harrow_error *error);
 
 /* ---- Barriers ---- */
 
-/* The format's address_mask lies in the word before a harrow_thread. `place` is in the object. */
+/* `place` is in the object. */
 HARROW_INLINE void harrow_inline_note_value(harrow_thread *thread, const void *place, uint64_t value) {
     const struct harrow_inline_state *state = harrow_inline_state_of(thread);
     uintptr_t address = (uintptr_t)place;
     uint8_t holder_age = harrow_inline_age(state, address);
     if (__builtin_expect(holder_age == 0, 1))
         return;
-    uintptr_t target = value & *(const uintptr_t *)((uintptr_t)state - sizeof(uintptr_t));
+    uintptr_t target = value & state->address_mask;
     if (target - state->heap_base < state->heap_bytes &&
         harrow_inline_is_news(state, address, holder_age, target))
         harrow_store_slow(thread, (void *)address, (const void *)(uintptr_t)value);

@@ -8,14 +8,9 @@ HARROW_BEGIN_DECLS
 
 #define HARROW_MAX_GENERATION 2
 
-HARROW_API harrow_heap *harrow_create_for_abi(unsigned inline_abi, const harrow_config *config,
-                                              harrow_error *error);
-
 /* Creates a heap from `config` (which may be NULL) and the environment. Returns NULL on failure.
  * Like harrow_destroy it may wait for a fork, so call it in a blocking region of any other heap. */
-HARROW_INLINE harrow_heap *harrow_create(const harrow_config *config, harrow_error *error) {
-    return harrow_create_for_abi(HARROW_INLINE_ABI, config, error);
-}
+HARROW_API harrow_heap *harrow_create(const harrow_config *config, harrow_error *error);
 
 /* Frees the heap with its objects and types. Every other thread must have detached. It waits for a finalizer
  * that is running, and runs no others. */
@@ -68,8 +63,9 @@ typedef struct harrow_stats {
     uint64_t soft_limit_bytes; /* 0 if there is none */
 } harrow_stats;
 
-/* Any thread may call these two, attached or not. */
-HARROW_API void harrow_get_stats(harrow_heap *heap, harrow_stats *stats);
+/* Any thread may call these two, attached or not. For a wrong `size` the first returns false, and says so on
+ * standard error. */
+HARROW_API bool harrow_get_stats(harrow_heap *heap, harrow_stats *stats);
 /* The length that `fraction` (0 to 1) of all pauses stayed within, to about 6%. */
 HARROW_API uint64_t harrow_pause_percentile_ns(harrow_heap *heap, double fraction);
 

@@ -30,7 +30,8 @@ typedef enum harrow_collection_kind {
     HARROW_COLLECTION_BACKGROUND,
 } harrow_collection_kind;
 
-/* Returns false if there has been none of that kind. Any thread may call this, attached or not. */
+/* Returns false if there has been none of that kind; also for a wrong `size`, and then says so on standard
+ * error. Any thread may call this, attached or not. */
 HARROW_API bool harrow_get_last_collection(harrow_heap *heap, harrow_collection_kind kind,
                                            harrow_collection_info *info);
 

@@ -13,6 +13,7 @@ struct harrow_inline_state {
     uintptr_t cards;
     uintptr_t heap_base;
     uintptr_t heap_bytes;
+    uintptr_t address_mask; /* of the format; all ones if that has no tags */
     struct harrow_frame *frames;
     unsigned char stop_requested;
     unsigned char watching_writes;

@@ -1,4 +1,5 @@
 /* Bad arguments are refused with a reason, and change nothing. */
+#include "tests/support/child.h"
 #include "tests/support/fixture.h"
 
 #include <string.h>
@@ -39,8 +40,51 @@ static void bad_type_specs(void **state) {
     harrow_type_spec no_offsets = {.size = sizeof no_offsets, .bytes = 24, .reference_count = 1};
     assert_null(harrow_define_type(f->heap, &no_offsets, &error));
     assert_says(error.message, "is NULL");
-    assert_null(harrow_define_type(f->heap, &(harrow_type_spec){.bytes = 24}, &error));
-    assert_says(error.message, "size field");
+}
+
+/* Each struct lies in more memory than it needs, which must stay as it was. */
+static void give_wrong_sizes(void **state) {
+    struct fixture *f = fixture_start(state, "");
+    collect(f, 0, HARROW_COLLECT_FORCED);
+    union {
+        size_t size;
+        harrow_type_spec spec;
+        harrow_format format;
+        harrow_stats stats;
+        harrow_collection_info info;
+        char bytes[1024];
+    } given, before;
+    for (size_t size = 0; size <= sizeof given; size += 4) {
+        harrow_error error;
+        given.spec = (harrow_type_spec){size, .bytes = 24};
+        assert_int_equal(harrow_define_type(f->heap, &given.spec, &error) != NULL, size == sizeof given.spec);
+        if (size != sizeof given.spec)
+            assert_says(error.message, "harrow_type_spec's size field");
+        given.format = (harrow_format){.size = size};
+        if (size != sizeof given.format) {
+            assert_null(harrow_create_with_format(NULL, &given.format, &error));
+            assert_says(error.message, "harrow_format's size field");
+        }
+    }
+    const ptrdiff_t mistakes[] = {-8, 8, 512};
+    memset(&given, 0x5A, sizeof given);
+    for (size_t i = 0; i <= COUNT_OF(mistakes); i++) {
+        given.size = i < COUNT_OF(mistakes) ? sizeof given.stats + (size_t)mistakes[i] : 0;
+        before = given;
+        assert_false(harrow_get_stats(f->heap, &given.stats));
+        assert_memory_equal(given.bytes, before.bytes, sizeof given);
+        given.size = i < COUNT_OF(mistakes) ? sizeof given.info + (size_t)mistakes[i] : 0;
+        before = given;
+        assert_false(harrow_get_last_collection(f->heap, HARROW_COLLECTION_ANY, &given.info));
+        assert_memory_equal(given.bytes, before.bytes, sizeof given);
+    }
+}
+
+static void bad_sizes(void **state) {
+    struct child_outcome outcome = run_in_child(give_wrong_sizes, state);
+    assert_int_equal(outcome.status, 0);
+    assert_says(outcome.errors, "harrow_stats's size field");
+    assert_says(outcome.errors, "harrow_collection_info's size field");
 }
 
 static void bad_allocations(void **state) {
@@ -91,10 +135,8 @@ static void bad_collections(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        ON_WORKSTATION(bad_type_specs),
-        ON_BOTH_BACKENDS(bad_allocations),
-        ON_WORKSTATION(bad_copies),
-        ON_BOTH_BACKENDS(bad_collections),
+        ON_WORKSTATION(bad_type_specs), ON_WORKSTATION(bad_sizes),         ON_BOTH_BACKENDS(bad_allocations),
+        ON_WORKSTATION(bad_copies),     ON_BOTH_BACKENDS(bad_collections),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
