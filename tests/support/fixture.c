@@ -69,13 +69,17 @@ static const harrow_type *define_node_type(harrow_heap *heap) {
 }
 
 struct fixture *fixture_start(void **state, const char *settings) {
+    return fixture_start_with_format(state, settings, NULL);
+}
+
+struct fixture *fixture_start_with_format(void **state, const char *settings, const harrow_format *format) {
     struct fixture *f = *state;
     destroy_heap(f);
     harrow_config *config = config_from(settings, f->server);
     harrow_error error;
     if (f->topology)
         setenv("HWLOC_SYNTHETIC", f->topology, 1);
-    f->heap = harrow_create(config, &error);
+    f->heap = harrow_create_with_format(config, format, &error);
     unsetenv("HWLOC_SYNTHETIC");
     harrow_config_free(config);
     if (!f->heap)

@@ -53,6 +53,7 @@ int fixture_finish(void **state);
 
 /* Creates the heap from Name=Value settings with spaces between them, in place of any earlier one. */
 struct fixture *fixture_start(void **state, const char *settings);
+struct fixture *fixture_start_with_format(void **state, const char *settings, const harrow_format *format);
 
 /* Gives the running heap such settings, in place of those that it has. */
 bool fixture_reconfigure(struct fixture *f, const char *settings, harrow_error *error);
