@@ -9,7 +9,7 @@ static bool is_undecided(struct handle *handle, enum handle_kind kind, void *con
     struct object *object = load_acquire(&handle->object);
     const struct address_map *map = &tracer->trace->scope.space->map;
     bool is_empty = !object;
-    object = handle_target(map, kind, object);
+    object = handle_target(map, handle, object);
     if (kind == HANDLE_STRONG || kind == HANDLE_PINNED || handle_is_ready(handle, kind)) {
         marking_method.keep(tracer, object);
         return false;
@@ -17,7 +17,7 @@ static bool is_undecided(struct handle *handle, enum handle_kind kind, void *con
     if (is_empty || (object && !marking_method.survivor(tracer->trace, object)))
         return true;
     if (kind == HANDLE_DEPENDENT)
-        trace_keep_value(tracer, load_acquire(&handle->dependent));
+        marking_method.keep(tracer, handle_target(map, handle, load_acquire(&handle->dependent)));
     return false;
 }
 
@@ -27,10 +27,10 @@ bool sift_for_marking(struct handle_sifting *sifting, struct tracer *tracer) {
 
 static bool log_handle(struct handle *handle, enum handle_kind kind, void *context) {
     struct space *space = context;
-    remembered_note_handle(space, handle, handle_target(&space->map, kind, load_acquire(&handle->object)));
+    remembered_note_handle(space, handle, handle_target(&space->map, handle, load_acquire(&handle->object)));
     if (kind == HANDLE_DEPENDENT)
         remembered_note_handle(space, handle,
-                               handle_target(&space->map, kind, load_acquire(&handle->dependent)));
+                               handle_target(&space->map, handle, load_acquire(&handle->dependent)));
     return false;
 }
 

@@ -82,10 +82,11 @@ static struct handle_block *add_block(struct handle_table *table, struct handle_
     if (!block || !charge_block(table->space, may_trim))
         return NULL;
     block->free_count = HANDLES_PER_BLOCK;
-    block->kind = kind;
+    block->list = (uint16_t)kind;
+    block->kind = kind % HANDLE_OF_VALUES;
     or_ordered(&group_of(block)->with_members[SET_IN_USE], bit_at(block_index(block)));
-    or_ordered(&group_of(block)->of_kind[kind], bit_at(block_index(block)));
-    or_relaxed(&table->kinds_in_use, HANDLES_OF(kind));
+    or_ordered(&group_of(block)->of_kind[block->kind], bit_at(block_index(block)));
+    or_relaxed(&table->kinds_in_use, HANDLES_OF(block->kind));
     return shard->with_room[kind] = block;
 }
 
@@ -114,7 +115,7 @@ static void discard_vacant_blocks(struct handle_chunk *chunk) {
 }
 
 static void release_empty_blocks(struct space *space, struct handle_shard *shard) {
-    for (enum handle_kind kind = 0; kind < HANDLE_KIND_COUNT; kind++) {
+    for (enum handle_kind kind = 0; kind < HANDLE_OF_VALUES + HANDLE_KIND_COUNT; kind++) {
         for (struct handle_block **link = &shard->with_room[kind], *block; (block = *link);) {
             if (block->free_count == HANDLES_PER_BLOCK) {
                 *link = block->next_with_room;
@@ -155,7 +156,7 @@ static struct handle *take_handle(struct handle_shard *shard, struct handle_bloc
     size_t word = first_word_with_room(block), bit = (size_t)__builtin_ctzll(~in_use[word]);
     store_relaxed(&in_use[word], in_use[word] | bit_at(bit));
     if (--block->free_count == 0)
-        shard->with_room[block->kind] = block->next_with_room;
+        shard->with_room[block->list] = block->next_with_room;
     return &block->handles[word * 64 + bit];
 }
 
@@ -185,7 +186,7 @@ struct handle *handle_create_spares(struct handle_table *table, unsigned shard_i
         uint64_t *in_use = &block->members[SET_IN_USE][word];
         taken = ~*in_use & (word == HANDLES_PER_BLOCK / 64 ? bit_at(HANDLES_PER_BLOCK) - 1 : UINT64_MAX);
         store_relaxed(in_use, *in_use | taken);
-        if ((block->free_count -= (unsigned)__builtin_popcountll(taken)) == 0)
+        if ((block->free_count -= (uint16_t)__builtin_popcountll(taken)) == 0)
             shard->with_room[kind] = block->next_with_room;
     }
     lock_release(&shard->lock);
@@ -216,10 +217,10 @@ static void free_handles(struct handle_block *block, size_t word, uint64_t bits)
     lock_acquire(&shard->lock);
     store_relaxed(in_use, *in_use & ~bits);
     if (block->free_count == 0) {
-        block->next_with_room = shard->with_room[block->kind];
-        shard->with_room[block->kind] = block;
+        block->next_with_room = shard->with_room[block->list];
+        shard->with_room[block->list] = block;
     }
-    block->free_count += (unsigned)__builtin_popcountll(bits);
+    block->free_count += (uint16_t)__builtin_popcountll(bits);
     shard->may_have_empty_blocks |= block->free_count == HANDLES_PER_BLOCK;
     lock_release(&shard->lock);
 }
@@ -244,4 +245,8 @@ void handle_batch_finish(struct handle_batch *batch) {
 
 enum handle_kind handle_kind_of(const struct handle *handle) {
     return block_of(handle)->kind;
+}
+
+bool handle_holds_values(const struct handle *handle) {
+    return block_of(handle)->list >= HANDLE_OF_VALUES;
 }

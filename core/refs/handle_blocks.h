@@ -23,7 +23,8 @@ enum {
 struct handle_block {
     struct handle handles[HANDLES_PER_BLOCK];
     uint64_t members[HANDLE_SET_COUNT][WORDS_PER_SET]; /* a bit for each handle; atomic */
-    unsigned free_count;
+    uint16_t free_count;
+    uint16_t list; /* in its shard's `with_room`: its kind, perhaps plus HANDLE_OF_VALUES */
     enum handle_kind kind;
     struct handle_block *next_with_room;
 };

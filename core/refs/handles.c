@@ -33,13 +33,9 @@ struct handle *handle_use_spare(struct handle *first, struct object *in_gen0) {
 }
 
 /* A set may have members that do not belong in it, so here the kind of handle need not be known. */
-ALWAYS_INLINE bool may_be_reference(const struct address_map *map, struct object **value) {
-    return is_reference(map, *value) || decode_reference(map, value);
-}
-
 static void note_value(struct handle *handle, struct object *value) {
     const struct space *space = chunk_of(handle)->space;
-    if (!may_be_reference(&space->map, &value))
+    if (!decode_either_way(&space->map, &value))
         return;
     enum generation generation = generation_at(&space->map, value);
     if (generation != GEN2)
@@ -157,7 +153,7 @@ size_t handles_count(const struct handle_table *table, unsigned kinds) {
 /* ---- The young sets ---- */
 
 static enum generation generation_of_value(const struct address_map *map, struct object *value) {
-    return may_be_reference(map, &value) ? generation_at(map, value) : GEN2;
+    return decode_either_way(map, &value) ? generation_at(map, value) : GEN2;
 }
 
 static enum generation youngest_in(const struct address_map *map, const struct handle *handle,

@@ -11,7 +11,7 @@
 #ifndef CORE_REFS_HANDLES_H
 #define CORE_REFS_HANDLES_H
 
-#include "core/heap/space.h"
+#include "core/heap/slots.h"
 
 enum handle_kind {
     HANDLE_STRONG,
@@ -21,24 +21,18 @@ enum handle_kind {
     HANDLE_DEPENDENT,     /* `dependent` lives while `object` does; both are cleared together */
     HANDLE_WEAK_INTERIOR, /* long weak; `*interior` points into the object and follows it */
     HANDLE_CONDITIONAL,   /* strong while the host says so, else long weak */
-                          /* The rest are the collector's own, and hold bare addresses. */
+                          /* The rest are the collector's own. */
     HANDLE_FINALIZABLE,   /* a registration: see finalization.h */
     HANDLE_GUARDED,       /* the same, for the queue that the program drains */
     HANDLE_AMBIGUOUS,     /* lists an object that is scanned conservatively, and is destroyed with it */
     HANDLE_KIND_COUNT,
+    HANDLE_OF_VALUES = HANDLE_KIND_COUNT, /* added to a kind for handle_create: its words are value slots */
 };
 
 #define HANDLES_OF(kind) (1u << (kind))
 #define ALL_HANDLES (HANDLES_OF(HANDLE_KIND_COUNT) - 1)
 
 #define REGISTRATIONS (HANDLES_OF(HANDLE_FINALIZABLE) | HANDLES_OF(HANDLE_GUARDED))
-
-/* The object that a value in such a handle refers to, or NULL. */
-ALWAYS_INLINE struct object *handle_target(const struct address_map *map, enum handle_kind kind,
-                                           struct object *value) {
-    return (kind >= HANDLE_FINALIZABLE ? is_reference(map, value) : decode_reference(map, &value)) ? value
-                                                                                                   : NULL;
-}
 
 struct handle {
     struct object *object;
@@ -49,6 +43,14 @@ struct handle {
         void *extra;
     };
 };
+
+bool handle_holds_values(const struct handle *handle);
+
+/* The object that `word`, which the handle held as its object or dependent, refers to; or NULL. */
+ALWAYS_INLINE struct object *handle_target(const struct address_map *map, const struct handle *handle,
+                                           struct object *word) {
+    return decode_slot(map, unlikely(map->tagging) && handle_holds_values(handle), &word) ? word : NULL;
+}
 
 enum handle_set {
     SET_TO_GEN0,   /* may refer to gen0 */
@@ -66,7 +68,7 @@ struct handle_shard {
     _Alignas(UNSHARED_BYTES) struct lock lock; /* guards the rest */
     struct handle_chunk *chunks;
     struct handle_chunk *first_with_vacancy; /* none before it has room for a block */
-    struct handle_block *with_room[HANDLE_KIND_COUNT];
+    struct handle_block *with_room[HANDLE_OF_VALUES + HANDLE_KIND_COUNT];
     bool may_have_empty_blocks;
 };
 
