@@ -151,7 +151,6 @@ bool space_create(struct space *space, size_t bytes, unsigned arena_count, const
 void space_set_format(struct space *space, const struct format *format) {
     space->tagging = format->tagging;
     space->map.tagging = format->tagging.address_mask ? &space->tagging : NULL;
-    space->map.untagged_words = format->requires_tags ? 0 : space->map.bytes / WORD_BYTES;
     space->map.header_bytes = format->omits_header ? 0 : HEADER_BYTES;
 }
 

@@ -67,6 +67,7 @@ struct root_source {
     harrow_root_callback *callback; /* NULL for variables */
     void *data;
     size_t count;
+    bool holds_values;
 };
 
 /* See finalizer.c. Atomic, but for the two fields under the lock. */
@@ -164,6 +165,8 @@ harrow_type *native_build_type(struct space *space, const harrow_type_spec *spec
 
 /* format.c */
 bool native_read_format(const harrow_format *given, struct format *format, harrow_error *error);
+bool native_is_slot_kind(harrow_slot_kind kind);
+struct edge_run native_run_of(harrow_slot_kind kind, uintptr_t from, size_t count);
 void native_report_slots(struct slot_report *report, struct object *object);
 
 /* finalizer.c */

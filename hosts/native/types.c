@@ -58,8 +58,8 @@ const harrow_type *harrow_define_type(harrow_heap *heap, const harrow_type_spec 
 const harrow_type *harrow_define_owned_type(harrow_thread *thread, const harrow_type_spec *spec, void *owner,
                                             harrow_error *error) {
     harrow_heap *heap = thread->heap;
-    if (!handle_target(&space_of(heap)->map, HANDLE_LONG_WEAK, owner))
-        return null_with(error, "a type's owner must be a reference to an object of its heap");
+    if (!is_reference(&space_of(heap)->map, owner))
+        return null_with(error, "a type's owner must be the address, with no tag, of an object of its heap");
     struct handle *handle = instance_create_handle(&heap->instance, HANDLE_LONG_WEAK, owner);
     const harrow_type *type = handle ? define(heap, spec, handle, error) : null_with(error, "out of memory");
     if (handle && !type)

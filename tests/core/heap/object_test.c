@@ -7,7 +7,7 @@
 enum { MAX_WORDS = 8, MAX_LENGTH = 5, OBJECT_WORDS = 2 + MAX_WORDS * MAX_LENGTH };
 
 struct mapped_type {
-    intptr_t map[2 * MAX_WORDS + 2];
+    intptr_t map[2 * MAX_WORDS + 2 + EXTENSION_WORDS];
     struct type type;
 };
 
@@ -40,7 +40,7 @@ static void write_map(struct mapped_type *mapped, uint64_t references) {
     for (; references; references &= references - 1) {
         size_t offset = (size_t)__builtin_ctzll(references) * WORD_BYTES;
         if (!count || runs[count - 1].to != offset)
-            runs[count++] = (struct edge_run){offset, offset, EDGE_STRONG};
+            runs[count++] = (struct edge_run){offset, offset, EDGE_STRONG, 0};
         runs[count - 1].to += WORD_BYTES;
     }
     if (!count)
@@ -49,7 +49,8 @@ static void write_map(struct mapped_type *mapped, uint64_t references) {
     if (!(mapped->type.flags & TYPE_IS_ARRAY))
         descriptor_write_series(&mapped->type, runs, count);
     else if (runs->to - runs->from == type_element_bytes(&mapped->type))
-        descriptor_write_tail(&mapped->type, ARRAY_ELEMENTS_OFFSET, HEADER_BYTES);
+        descriptor_write_tail(
+            &mapped->type, &(struct edge_run){.from = ARRAY_ELEMENTS_OFFSET, .to = ARRAY_ELEMENTS_OFFSET}, 1);
     else
         descriptor_write_steps(&mapped->type, runs, count);
     for (size_t i = 0; i < COUNT_OF(mapped->map) - descriptor_bytes(count) / WORD_BYTES; i++)
