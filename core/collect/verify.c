@@ -46,15 +46,17 @@ static void warn_if_tagged(const struct check *check, struct edge edge) {
     struct collector *collector = check->collector;
     const struct space *space = &collector->space;
     struct object *value = edge_value(space, edge),
-                  *address = object_at(address_of(value) & usual_address_mask);
-    if (space->map.tagging || collector->has_warned_of_tags || !in_space(&space->map, address) ||
-        !is_object(space, address))
+                  *address = space->map.tagging ? strip_tag(&space->map, address_of(value))
+                                                : object_at(address_of(value) & usual_address_mask);
+    if ((edge.values && space->map.tagging) || collector->has_warned_of_tags ||
+        !in_space(&space->map, address) || !is_object(space, address))
         return;
     collector->has_warned_of_tags = true;
     report_warning(
         "a slot of an object of type %s holds %p, which looks like a tagged reference to the %s at %p; "
-        "it keeps nothing alive and is not updated, since the heap's format has no tags",
-        type_name(check, check->holder), (void *)value, type_name(check, address), (void *)address);
+        "it keeps nothing alive and is not updated, since %s",
+        type_name(check, check->holder), (void *)value, type_name(check, address), (void *)address,
+        space->map.tagging ? "its type calls it a pointer slot" : "the heap's format has no tags");
 }
 
 static void check_edge(void *context, struct edge edge) {

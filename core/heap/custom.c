@@ -66,7 +66,7 @@ void custom_start(struct custom_cursor *cursor, const struct object *object, con
 }
 
 static struct edge_run shifted(struct edge_run run, uintptr_t origin) {
-    return (struct edge_run){origin + run.from, origin + run.to, run.kind};
+    return (struct edge_run){origin + run.from, origin + run.to, run.kind, run.values};
 }
 
 static struct edge_run next_in_tail(struct custom_cursor *cursor) {
@@ -113,7 +113,8 @@ static struct edge_run clipped(struct custom_cursor *cursor, struct edge_run run
     uintptr_t start = address_of(cursor->object);
     cursor->is_outside = run.from < start || run.from >= cursor->object_end;
     if (!cursor->is_outside)
-        return (struct edge_run){larger(run.from, cursor->low), smaller(run.to, cursor->high), run.kind};
+        return (struct edge_run){larger(run.from, cursor->low), smaller(run.to, cursor->high), run.kind,
+                                 run.values};
     return start >= cursor->low ? run : (struct edge_run){0};
 }
 
@@ -131,8 +132,9 @@ bool custom_next(struct custom_cursor *cursor) {
         else if (cursor->run.from < cursor->run.to)
             return true;
     }
-    bool is_value = (pairs->from - cursor->first_key) / WORD_BYTES % 2;
-    cursor->run = (struct edge_run){pairs->from, pairs->from + WORD_BYTES, is_value ? EDGE_VALUE : EDGE_KEY};
+    bool is_second = (pairs->from - cursor->first_key) / WORD_BYTES % 2;
+    cursor->run = (struct edge_run){pairs->from, pairs->from + WORD_BYTES,
+                                    is_second ? EDGE_DEPENDENT : EDGE_KEY, pairs->values};
     pairs->from += WORD_BYTES;
     return true;
 }
@@ -162,7 +164,8 @@ static const char *fault_in(const struct slot_report *first, const struct slot_r
         return "different slots when it is asked twice";
     for (size_t i = 0; first->count == first->total_count && i < smaller(first->count, second->count); i++) {
         struct edge_run run = first->runs[i], again = second->runs[i];
-        if (run.from != again.from || run.to != again.to || run.kind != again.kind)
+        if (run.from != again.from || run.to != again.to || run.kind != again.kind ||
+            run.values != again.values)
             return "different slots when it is asked twice";
         if (i > 0 && run.from < first->runs[i - 1].to)
             return "a slot twice";

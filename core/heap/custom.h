@@ -1,4 +1,4 @@
-/* The slots of objects that .NET's descriptors cannot describe: weak ones, those of a fixed part with a tail,
+/* The slots of objects that descriptors cannot describe: weak ones, those of a fixed part with a mixed tail,
  * those that the host reports by a callback, and words that only may be references.
  *
  * Every slot has a place in the heap, whose card and page stand for it. That is its own address or, for a
@@ -7,21 +7,25 @@
 #ifndef CORE_HEAP_CUSTOM_H
 #define CORE_HEAP_CUSTOM_H
 
-#include "core/heap/space.h"
+#include "core/heap/slots.h"
 
 enum edge_kind {
     EDGE_STRONG,
     EDGE_TO_OWNER,  /* from an instance of a collectible type; the object's own address stands for its slot */
     EDGE_AMBIGUOUS, /* stands for a whole run of words, whose targets must stay in place */
     EDGE_WEAK,      /* this and the rest keep nothing alive by themselves: see core/trace/weak_slots.h */
-    EDGE_KEY,       /* of an ephemeron, whose value is the next slot */
-    EDGE_VALUE,
+    EDGE_KEY,       /* of an ephemeron, whose dependent is the next slot */
+    EDGE_DEPENDENT,
 };
+
+/* Which slots hold values, and not pointers. The second is for an ephemeron's dependent. */
+enum { FIRST_HOLDS_VALUE = 1, SECOND_HOLDS_VALUE = 2 };
 
 /* Consecutive slots. In a layout `from` and `to` are offsets, and EDGE_KEY stands for whole ephemerons. */
 struct edge_run {
     uintptr_t from, to;
     enum edge_kind kind;
+    unsigned values;
 };
 
 void edge_runs_sort(struct edge_run *runs, size_t count);

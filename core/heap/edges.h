@@ -13,11 +13,12 @@ struct edge {
     struct object **run_end; /* the slots from this one up to there are all edges, for prefetching */
     const void *place;       /* whose card stands for it */
     enum edge_kind kind;
+    unsigned values;         /* as in a run: of the whole ephemeron, if it is part of one */
     uintptr_t cleared_value; /* if it is weak */
 };
 
 ALWAYS_INLINE struct edge edge_at(struct object **slot) {
-    return (struct edge){slot, slot, slot, EDGE_STRONG, 0};
+    return (struct edge){slot, slot, slot, EDGE_STRONG, 0, 0};
 }
 
 ALWAYS_INLINE bool edge_is_weak(struct edge edge) {
@@ -33,10 +34,16 @@ ALWAYS_INLINE struct object *edge_value(const struct space *space, struct edge e
     return edge.kind == EDGE_AMBIGUOUS ? NULL : load_acquire(edge.slot);
 }
 
-/* NULL unless that is a reference. */
+/* See decode_slot. */
+ALWAYS_INLINE bool edge_decode(const struct address_map *map, struct edge edge, struct object **word) {
+    return decode_slot(
+        map, edge.values & (edge.kind == EDGE_DEPENDENT ? SECOND_HOLDS_VALUE : FIRST_HOLDS_VALUE), word);
+}
+
+/* NULL unless the slot holds a reference. */
 ALWAYS_INLINE struct object *edge_target(const struct space *space, struct edge edge) {
     struct object *target = edge_value(space, edge);
-    return decode_reference(&space->map, &target) ? target : NULL;
+    return edge_decode(&space->map, edge, &target) ? target : NULL;
 }
 
 /* The host finds a type's owner through a handle, which is updated with the others. */
@@ -47,13 +54,14 @@ ALWAYS_INLINE void edge_update(struct edge edge, struct object *value) {
 
 ALWAYS_INLINE void visit_run(struct slot_run run, edge_visitor *visit, void *context) {
     for (struct object **slot = run.from; slot < run.to; slot++)
-        visit(context, (struct edge){slot, run.to, slot, EDGE_STRONG, 0});
+        visit(context,
+              (struct edge){slot, run.to, slot, EDGE_STRONG, run.holds_values ? FIRST_HOLDS_VALUE : 0, 0});
 }
 
 /* Steps through the runs of an object's slots that lie in [low, high). */
 struct run_cursor {
     const struct object *object;
-    const struct type *type;
+    struct slot_descriptor descriptor;
     size_t bytes;
     uintptr_t low, high;
     intptr_t index, count;
@@ -61,14 +69,15 @@ struct run_cursor {
 };
 
 ALWAYS_INLINE struct run_cursor runs_within(const struct object *object, const struct type *type,
-                                            uintptr_t low, uintptr_t high) {
-    struct run_cursor cursor = {.object = object, .type = type, .low = low};
+                                            struct slot_descriptor descriptor, uintptr_t low,
+                                            uintptr_t high) {
+    struct run_cursor cursor = {.object = object, .descriptor = descriptor, .low = low};
     cursor.bytes = object_bytes_as(object, type);
     cursor.high = high;
-    cursor.count = descriptor_series_count(type);
+    cursor.count = descriptor_series_count(descriptor);
     if (cursor.count < 0) {
         cursor.high = smaller(high, address_of(object) + cursor.bytes - HEADER_BYTES);
-        cursor.step_start = address_of(object) + descriptor_first_offset(type);
+        cursor.step_start = address_of(object) + descriptor_first_offset(descriptor);
         if (low > cursor.step_start)
             cursor.step_start = low - (low - cursor.step_start) % type_element_bytes(type);
     }
@@ -78,23 +87,31 @@ ALWAYS_INLINE struct run_cursor runs_within(const struct object *object, const s
 /* The run may be empty or backwards. Returns false after the last. */
 ALWAYS_INLINE bool runs_next(struct run_cursor *cursor, struct slot_run *run) {
     uintptr_t from, to;
+    bool holds_values;
     if (cursor->count >= 0) {
         if (cursor->index == cursor->count)
             return false;
         struct slot_run series =
-            descriptor_series(cursor->type, cursor->index++, cursor->object, cursor->bytes);
-        from = address_of(series.from), to = address_of(series.to);
+            descriptor_series(cursor->descriptor, cursor->index++, cursor->object, cursor->bytes);
+        from = address_of(series.from), to = address_of(series.to), holds_values = series.holds_values;
     } else {
         if (cursor->step_start >= cursor->high)
             return false;
-        struct repeating_step step = descriptor_step(cursor->type, cursor->index);
+        struct repeating_step step = descriptor_step(cursor->descriptor, cursor->index);
         cursor->index = cursor->index + 1 == -cursor->count ? 0 : cursor->index + 1;
         from = cursor->step_start, to = from + (size_t)step.reference_count * WORD_BYTES;
-        cursor->step_start = to + step.skipped_bytes;
+        uintptr_t flags = step.skipped_bytes & cursor->descriptor.flag_mask;
+        holds_values = flags & RUN_HOLDS_VALUES;
+        cursor->step_start = to + step.skipped_bytes - flags;
     }
     *run = (struct slot_run){(struct object **)larger(from, cursor->low),
-                             (struct object **)smaller(to, cursor->high)};
+                             (struct object **)smaller(to, cursor->high), holds_values};
     return true;
+}
+
+ALWAYS_INLINE void visit_runs(struct run_cursor cursor, edge_visitor *visit, void *context) {
+    for (struct slot_run run; runs_next(&cursor, &run);)
+        visit_run(run, visit, context);
 }
 
 ALWAYS_INLINE void visit_custom_edges(const struct object *object, const struct type *type, uintptr_t from,
@@ -106,7 +123,7 @@ ALWAYS_INLINE void visit_custom_edges(const struct object *object, const struct 
              slot += cursor.stride)
             visit(context, (struct edge){slot, cursor.stride == 1 ? run_end : slot,
                                          cursor.is_outside ? (const void *)object : (const void *)slot,
-                                         cursor.run.kind, cursor.layout->cleared_value});
+                                         cursor.run.kind, cursor.run.values, cursor.layout->cleared_value});
     }
 }
 
@@ -114,29 +131,39 @@ ALWAYS_INLINE void visit_custom_edges(const struct object *object, const struct 
 ALWAYS_INLINE void visit_edges(const struct object *object, const struct type *type, uintptr_t from,
                                uintptr_t to, edge_visitor *visit, void *context) {
     if (unlikely(type->flags & TYPE_IS_COLLECTIBLE) && address_of(object) >= from)
-        visit(context, (struct edge){(struct object **)object, NULL, object, EDGE_TO_OWNER, 0});
+        visit(context, (struct edge){(struct object **)object, NULL, object, EDGE_TO_OWNER, 0, 0});
     if (!(type->flags & TYPE_HAS_REFERENCES))
         return;
-    if (unlikely(type_is_custom(type))) {
+    if (likely(descriptor_series_count(plain_descriptor(type))))
+        visit_runs(runs_within(object, type, plain_descriptor(type), from, to), visit, context);
+    else if (descriptor_series_count(extended_descriptor(type)))
+        visit_runs(runs_within(object, type, extended_descriptor(type), from, to), visit, context);
+    else
         visit_custom_edges(object, type, from, to, visit, context);
-        return;
-    }
-    struct run_cursor cursor = runs_within(object, type, from, to);
-    for (struct slot_run run; runs_next(&cursor, &run);)
-        visit_run(run, visit, context);
 }
 
-/* Returns false, having visited nothing, unless the slots are in plain series, as those of most objects are.
- */
-ALWAYS_INLINE bool visit_edges_if_simple(const struct object *object, const struct type *type,
-                                         edge_visitor *visit, void *context) {
-    if (unlikely(!type_is_simple(type)))
-        return false;
+ALWAYS_INLINE void visit_series(const struct object *object, const struct type *type,
+                                struct slot_descriptor descriptor, edge_visitor *visit, void *context) {
     size_t bytes = object_bytes_as(object, type);
     intptr_t index = 0;
     do
-        visit_run(descriptor_series(type, index, object, bytes), visit, context);
-    while (unlikely(++index < descriptor_series_count(type)));
+        visit_run(descriptor_series(descriptor, index, object, bytes), visit, context);
+    while (unlikely(++index < descriptor_series_count(descriptor)));
+}
+
+/* Returns false, having visited nothing, unless the slots are in series, as those of most objects are. A loop
+ * for the usual format, in which extended descriptors are rare, saves itself the code for those. */
+ALWAYS_INLINE bool visit_edges_if_simple(const struct object *object, const struct type *type, bool is_usual,
+                                         edge_visitor *visit, void *context) {
+    if (unlikely((type->flags & TYPE_NEEDS_SCAN) != TYPE_HAS_REFERENCES))
+        return false;
+    intptr_t count = descriptor_series_count(plain_descriptor(type));
+    if (is_usual ? likely(count > 0) : count > 0)
+        visit_series(object, type, plain_descriptor(type), visit, context);
+    else if (!is_usual && count == 0 && descriptor_series_count(extended_descriptor(type)) > 0)
+        visit_series(object, type, extended_descriptor(type), visit, context);
+    else
+        return false;
     return true;
 }
 

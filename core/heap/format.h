@@ -5,8 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* A value is a tagged reference if it has the prefix, its tag is one of those listed, and its address is in
- * the heap. A move changes only the address. */
+/* What a value slot holds is a reference if it has the prefix, its tag is one of those listed, and its
+ * address is in the heap. A move changes only the address. */
 struct tagging {
     uintptr_t address_mask; /* 0: there are no tags */
     uintptr_t prefix_mask, prefix;
@@ -16,7 +16,6 @@ struct tagging {
 
 struct format {
     struct tagging tagging;
-    bool requires_tags; /* a bare address is no reference, but perhaps a number */
     bool omits_header;
 };
 

@@ -83,43 +83,68 @@ ALWAYS_INLINE struct object *forwarding_target(const struct type *type_word) {
  *   n > 0   series i starts words[-2-2i] bytes into the object and is words[-3-2i] + its size bytes long
  *   n < 0   from offset words[-2], steps words[-3-i] repeat to the end of the array: so many references (low
  *           half), then so many bytes to skip (high half). Only in a heap with headers
- *   n = 0   words[-2] points to a custom layout: see custom.h */
+ *   n = 0   not one of .NET's. If words[-3] is 0 too, words[-2] points to a custom layout: see custom.h.
+ *           Otherwise an extended descriptor lies two words further in front. It is like the above, but has
+ *           the flags below in the low bits of each series' offset and of each step's bytes to skip
+ *
+ * All slots in .NET's descriptors hold pointers. Callers know at compile time which kind they read, so a loop
+ * over those pays nothing for the flags. */
+
+enum {
+    RUN_HOLDS_VALUES = 1,
+    RUN_IS_FIXED = 2 /* the object's size is not added to its length */,
+    RUN_FLAGS = 3
+};
+enum { EXTENSION_WORDS = 2 };
+
+struct slot_descriptor {
+    const intptr_t *words;
+    uintptr_t flag_mask;
+};
+
+ALWAYS_INLINE struct slot_descriptor plain_descriptor(const struct type *type) {
+    return (struct slot_descriptor){(const intptr_t *)type, 0};
+}
+
+ALWAYS_INLINE struct slot_descriptor extended_descriptor(const struct type *type) {
+    return (struct slot_descriptor){(const intptr_t *)type - EXTENSION_WORDS, RUN_FLAGS};
+}
 
 struct slot_run {
     struct object **from, **to;
+    bool holds_values;
 };
 
-ALWAYS_INLINE intptr_t descriptor_series_count(const struct type *type) {
-    return ((const intptr_t *)type)[-1];
+ALWAYS_INLINE intptr_t descriptor_series_count(struct slot_descriptor descriptor) {
+    return descriptor.words[-1];
 }
 
-ALWAYS_INLINE struct slot_run descriptor_series(const struct type *type, intptr_t index,
+ALWAYS_INLINE struct slot_run descriptor_series(struct slot_descriptor descriptor, intptr_t index,
                                                 const struct object *object, size_t bytes) {
-    const uintptr_t *words = (const uintptr_t *)type;
-    uintptr_t from = address_of(object) + words[-2 - 2 * index];
-    return (struct slot_run){(struct object **)from,
-                             (struct object **)(from + words[-3 - 2 * index] + bytes)};
-}
-
-/* Its references are all in series. */
-ALWAYS_INLINE bool type_is_simple(const struct type *type) {
-    return (type->flags & TYPE_NEEDS_SCAN) == TYPE_HAS_REFERENCES && descriptor_series_count(type) > 0;
+    const uintptr_t *words = (const uintptr_t *)descriptor.words;
+    uintptr_t flags = words[-2 - 2 * index] & descriptor.flag_mask;
+    uintptr_t from = address_of(object) + words[-2 - 2 * index] - flags;
+    return (struct slot_run){
+        (struct object **)from,
+        (struct object **)(from + words[-3 - 2 * index] + (flags & RUN_IS_FIXED ? 0 : bytes)),
+        flags & RUN_HOLDS_VALUES};
 }
 
 ALWAYS_INLINE bool type_is_custom(const struct type *type) {
-    return (type->flags & TYPE_HAS_REFERENCES) && descriptor_series_count(type) == 0;
+    return (type->flags & TYPE_HAS_REFERENCES) && descriptor_series_count(plain_descriptor(type)) == 0 &&
+           descriptor_series_count(extended_descriptor(type)) == 0;
 }
 
-ALWAYS_INLINE size_t descriptor_first_offset(const struct type *type) {
-    return ((const uintptr_t *)type)[-2];
+ALWAYS_INLINE size_t descriptor_first_offset(struct slot_descriptor descriptor) {
+    return (size_t)descriptor.words[-2];
 }
 
 struct repeating_step {
     uint32_t reference_count, skipped_bytes;
 };
 
-ALWAYS_INLINE struct repeating_step descriptor_step(const struct type *type, intptr_t index) {
-    return ((const struct repeating_step *)type)[-3 - index];
+ALWAYS_INLINE struct repeating_step descriptor_step(struct slot_descriptor descriptor, intptr_t index) {
+    return ((const struct repeating_step *)descriptor.words)[-3 - index];
 }
 
 ALWAYS_INLINE size_t type_element_bytes(const struct type *type) {

@@ -143,7 +143,6 @@ struct address_map {
     struct bitmap starts;
     struct bitmap marks;
     size_t header_bytes;           /* in front of each small object */
-    size_t untagged_words;         /* of the heap, or 0 if references must be tagged */
     const struct tagging *tagging; /* NULL: there are no tags */
 };
 
@@ -286,49 +285,11 @@ ALWAYS_INLINE bool in_space(const struct address_map *map, const void *address) 
     return address_of(address) - map->base < map->bytes;
 }
 
-/* For addresses, as opposed to the values of slots. False for null, tagged values and addresses outside the
- * heap. The rotation makes that one comparison. */
+/* For what a pointer slot holds. False for null, words with low bits set and addresses outside the heap. The
+ * rotation makes that one comparison. */
 ALWAYS_INLINE bool is_reference(const struct address_map *map, const void *value) {
     uintptr_t offset = address_of(value) - map->base;
     return (offset >> 3 | offset << 61) < map->bytes >> 3;
-}
-
-/* If the value of a slot, root or handle is a reference, replaces it by the address and returns true. A heap
- * without tags pays for them only where it finds no reference. */
-ALWAYS_INLINE bool decode_reference(const struct address_map *map, struct object **value) {
-    uintptr_t word = address_of(*value), offset = word - map->base;
-    if ((offset >> 3 | offset << 61) < map->untagged_words)
-        return true;
-    const struct tagging *tagging = map->tagging;
-    if (likely(!tagging) || (word & tagging->prefix_mask) != tagging->prefix ||
-        !in_space(map, object_at(word & tagging->address_mask)) ||
-        !(tagging->reference_tags >> (word >> tagging->tag_shift & tagging->tag_mask) & 1))
-        return false;
-    *value = object_at(word & tagging->address_mask);
-    return true;
-}
-
-/* A hot loop is compiled once more for the usual format, with a copy of the map in which that is constant. */
-ALWAYS_INLINE bool has_usual_format(const struct address_map *map) {
-    return !map->tagging && map->header_bytes;
-}
-
-ALWAYS_INLINE struct address_map map_for_loop(const struct address_map *map, bool is_usual) {
-    struct address_map copy = *map;
-    if (is_usual)
-        copy.tagging = NULL, copy.header_bytes = HEADER_BYTES, copy.untagged_words = copy.bytes / WORD_BYTES;
-    return copy;
-}
-
-/* The value that refers to `to` as `value` does to `from`. */
-ALWAYS_INLINE struct object *redirect(const struct object *value, const struct object *from,
-                                      const struct object *to) {
-    return object_at(address_of(value) - address_of(from) + address_of(to));
-}
-
-/* For a word that is scanned conservatively: the address that it may stand for, whatever its tag. */
-ALWAYS_INLINE struct object *strip_tag(const struct address_map *map, uintptr_t word) {
-    return object_at(map->tagging ? word & map->tagging->address_mask : word);
 }
 
 ALWAYS_INLINE uint8_t age_at(const struct address_map *map, const void *address) {

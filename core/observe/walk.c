@@ -21,16 +21,16 @@ static void report_root(struct root_visitor *visitor, struct object **slot, unsi
         walk->visit(object, slot, ROOT_OF_HOST, walk->context);
 }
 
-static void report_value(const struct root_walk *walk, struct object **slot, enum handle_kind kind) {
-    struct object *object = handle_target(&walk->space->map, kind, load_relaxed(slot));
+static void report_value(const struct root_walk *walk, const struct handle *handle, struct object **slot) {
+    struct object *object = handle_target(&walk->space->map, handle, load_relaxed(slot));
     if (object)
         walk->visit(object, slot, ROOT_OF_HANDLE, walk->context);
 }
 
 static void report_handle(struct handle *handle, enum handle_kind kind, void *walk) {
-    report_value(walk, &handle->object, kind);
+    report_value(walk, handle, &handle->object);
     if (kind == HANDLE_DEPENDENT)
-        report_value(walk, &handle->dependent, kind);
+        report_value(walk, handle, &handle->dependent);
 }
 
 void walk_roots(const struct space *space, const struct host *host, struct handle_table *handles,

@@ -22,34 +22,37 @@ struct ephemeron_index {
     unsigned bucket_shift;
 };
 
-/* The dependent's object, if it has not been reached and the key is not null. */
-static struct object *waiting_dependent(const struct trace *trace, const struct object *key,
-                                        struct object *dependent) {
-    return key && decode_reference(&trace->scope.space->map, &dependent) &&
-                   !trace->method->survivor(trace, dependent)
-               ? dependent
-               : NULL;
+struct visit {
+    const struct trace *trace;
+    ephemeron_visitor *visit;
+    void *context;
+};
+
+/* An empty handle keeps no dependent. */
+static void visit_handle(struct handle *handle, enum handle_kind kind, void *context) {
+    (void)kind;
+    const struct visit *visit = context;
+    const struct address_map *map = &visit->trace->scope.space->map;
+    struct object *key = load_relaxed(&handle->object);
+    if (key)
+        visit->visit(handle_target(map, handle, key),
+                     handle_target(map, handle, load_relaxed(&handle->dependent)), visit->context);
 }
 
-static void keep_if_key_lives(struct object *key, struct object *value, void *context) {
+static void keep_if_key_lives(struct object *key, struct object *dependent, void *context) {
     struct tracer *tracer = context;
     struct trace *trace = tracer->trace;
-    struct object *dependent = waiting_dependent(trace, key, value);
-    if (dependent && trace_value_lives(trace, key)) {
+    if (!trace_target_lives(trace, dependent) && trace_target_lives(trace, key)) {
         trace->method->keep(tracer, dependent);
         if (!load_relaxed(&trace->made_progress))
             store_relaxed(&trace->made_progress, true);
     }
 }
 
-static void keep_for_handle(struct handle *handle, enum handle_kind kind, void *tracer) {
-    (void)kind;
-    keep_if_key_lives(load_relaxed(&handle->object), load_relaxed(&handle->dependent), tracer);
-}
-
 static void round_seed(struct tracer *tracer, void *unused) {
     (void)unused;
-    handles_visit_claimed(tracer->trace, HANDLES_OF(HANDLE_DEPENDENT), keep_for_handle, tracer);
+    handles_visit_claimed(tracer->trace, HANDLES_OF(HANDLE_DEPENDENT), visit_handle,
+                          &(struct visit){tracer->trace, keep_if_key_lives, tracer});
 }
 
 /* ---- The index ---- */
@@ -59,18 +62,15 @@ static struct waiter **bucket_of(const struct ephemeron_index *index, const stru
 }
 
 /* Only counts, until there is room for the waiters. */
-static void add_waiter(struct object *key, struct object *value, void *context) {
+static void add_waiter(struct object *key, struct object *dependent, void *context) {
     struct ephemeron_index *index = context;
     const struct trace *trace = index->trace;
-    struct object *dependent = waiting_dependent(trace, key, value);
-    if (!dependent)
+    if (trace_target_lives(trace, dependent))
         return;
     if (!index->waiters) {
         index->capacity++;
     } else if (index->count < index->capacity) {
-        bool key_lives =
-            !decode_reference(&trace->scope.space->map, &key) || trace->method->survivor(trace, key);
-        struct waiter **list = key_lives ? &index->ready : bucket_of(index, key);
+        struct waiter **list = trace_target_lives(trace, key) ? &index->ready : bucket_of(index, key);
         index->waiters[index->count] = (struct waiter){key, dependent, *list};
         *list = &index->waiters[index->count++];
     }
@@ -88,14 +88,10 @@ void ephemerons_note_reached(struct ephemeron_index *index, const struct object 
     }
 }
 
-static void add_waiter_for_handle(struct handle *handle, enum handle_kind kind, void *index) {
-    (void)kind;
-    add_waiter(load_relaxed(&handle->object), load_relaxed(&handle->dependent), index);
-}
-
 static void add_all_waiters(struct ephemeron_index *index) {
     struct handle_filter filter = {HANDLES_OF(HANDLE_DEPENDENT), index->trace->handle_sets};
-    handles_visit(index->trace->scope.handles, filter, WHOLE_TABLE, add_waiter_for_handle, index);
+    handles_visit(index->trace->scope.handles, filter, WHOLE_TABLE, visit_handle,
+                  &(struct visit){index->trace, add_waiter, index});
     weak_slots_visit_ephemerons(index->trace, add_waiter, index);
 }
 

@@ -200,16 +200,10 @@ struct holder {
     uint8_t age;
 };
 
-ALWAYS_INLINE void follow(void *context, struct edge edge) {
-    const struct holder *holder = context;
+/* The edge is strong, and holds `value`, which refers to `target`. */
+ALWAYS_INLINE void follow_reference(const struct holder *holder, struct edge edge, struct object *value,
+                                    struct object *target) {
     const struct evacuation *e = holder->evacuation;
-    if (edge_is_weak(edge)) {
-        weak_slots_note(e->tracer, edge);
-        return;
-    }
-    struct object *value = edge_value(space_of_tracer(e->tracer), edge), *target = value;
-    if (!decode_reference(&e->map, &target))
-        return;
     uint8_t fate = *fate_at(&e->map, target);
     struct object *now = fate ? reach(e, target, fate) : target;
     uint8_t age = age_at(&e->map, now);
@@ -219,6 +213,18 @@ ALWAYS_INLINE void follow(void *context, struct edge edge) {
         observe_old_target(e->tracer, edge.place, now);
     if (now != target)
         edge_update(edge, redirect(value, target, now));
+}
+
+ALWAYS_INLINE void follow(void *context, struct edge edge) {
+    const struct holder *holder = context;
+    const struct evacuation *e = holder->evacuation;
+    if (edge_is_weak(edge)) {
+        weak_slots_note(e->tracer, edge);
+        return;
+    }
+    struct object *value = edge_value(space_of_tracer(e->tracer), edge), *target = value;
+    if (edge_decode(&e->map, edge, &target))
+        follow_reference(holder, edge, value, target);
 }
 
 static NEVER_INLINE void scan_any(struct tracer *tracer, struct object *object) {
@@ -273,7 +279,7 @@ ALWAYS_INLINE void drain_as(struct tracer *tracer, bool shared, enum loop loop) 
             return;
         }
         struct object *object = object_at(item);
-        if (!visit_edges_if_simple(object, object->type, follow,
+        if (!visit_edges_if_simple(object, object->type, loop == LOOP_USUAL, follow,
                                    &(struct holder){&e, age_at(&e.map, object)}))
             OUTSIDE_LOOP(scan_any(tracer, object));
     }
@@ -344,11 +350,13 @@ void evacuate_later(struct tracer *tracer, struct object *object) {
 
 struct card_scan {
     struct holder holder;
-    struct ring waiting; /* slots whose targets are being prefetched */
+    struct ring waiting; /* slots that hold references, whose targets are being prefetched */
 };
 
 ALWAYS_INLINE void follow_waiting_slot(struct card_scan *scan) {
-    follow(&scan->holder, edge_at((struct object **)ring_take(&scan->waiting)));
+    struct object **slot = (struct object **)ring_take(&scan->waiting), *value = load_acquire(slot);
+    follow_reference(&scan->holder, edge_at(slot), value,
+                     strip_tag(&scan->holder.evacuation->map, address_of(value)));
 }
 
 /* Unlike a survivor, the holder of a card may be dead, so a cycle need not be told what it refers to. */
@@ -360,7 +368,7 @@ ALWAYS_INLINE void scan_card_edge(void *context, struct edge edge) {
         return;
     }
     struct object *target = edge_value(space_of_tracer(e->tracer), edge);
-    if (!decode_reference(&e->map, &target))
+    if (!edge_decode(&e->map, edge, &target))
         return;
     uint8_t age = age_at(&e->map, target), fate = *fate_at(&e->map, target);
     if (likely(!fate)) {

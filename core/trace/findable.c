@@ -19,27 +19,28 @@ struct search {
     bool is_too_large;
 };
 
-static void add_if_dead(struct search *search, struct object *value) {
-    if (search->is_too_large || !decode_reference(&search->trace->scope.space->map, &value) ||
-        search->trace->method->survivor(search->trace, value))
+static void add_if_dead(struct search *search, struct object *target) {
+    if (search->is_too_large || trace_target_lives(search->trace, target))
         return;
     for (size_t i = 0; i < search->count; i++)
-        if (search->found[i] == value)
+        if (search->found[i] == target)
             return;
-    search->found[search->count++] = value;
-    search->bytes += object_bytes(value);
+    search->found[search->count++] = target;
+    search->bytes += object_bytes(target);
     search->is_too_large = search->count == MOST_FOUND_OBJECTS || search->bytes > MOST_FOUND_BYTES;
 }
 
-static void add_from_handle(struct handle *handle, enum handle_kind kind, void *search) {
-    add_if_dead(search, load_relaxed(&handle->object));
+static void add_from_handle(struct handle *handle, enum handle_kind kind, void *context) {
+    struct search *search = context;
+    const struct address_map *map = &search->trace->scope.space->map;
+    add_if_dead(search, handle_target(map, handle, load_relaxed(&handle->object)));
     if (kind == HANDLE_DEPENDENT)
-        add_if_dead(search, load_relaxed(&handle->dependent));
+        add_if_dead(search, handle_target(map, handle, load_relaxed(&handle->dependent)));
 }
 
 static void add_from_edge(void *context, struct edge edge) {
     struct search *search = context;
-    add_if_dead(search, edge_value(search->trace->scope.space, edge));
+    add_if_dead(search, edge_target(search->trace->scope.space, edge));
 }
 
 static void start_search(struct search *search, const struct trace *trace) {

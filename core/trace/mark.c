@@ -79,7 +79,7 @@ ALWAYS_INLINE void follow(void *marking, struct edge edge) {
         return;
     }
     struct object *target = edge_value(m->tracer->trace->scope.space, edge);
-    if (!decode_reference(&m->map, &target) || (m->mode.only_gen2 && age_at(&m->map, target) != AGE_GEN2))
+    if (!edge_decode(&m->map, edge, &target) || (m->mode.only_gen2 && age_at(&m->map, target) != AGE_GEN2))
         return;
     if ((address_of(edge.slot) ^ address_of(target)) >> NEAR_SHIFT) {
         __builtin_prefetch(bitmap_word(m->map.marks, address_of(target)));
@@ -128,7 +128,7 @@ static NEVER_INLINE void scan_piece(struct tracer *tracer, struct object *object
 }
 
 /* Returns the work done, in units of a small object. */
-ALWAYS_INLINE size_t scan(struct marking *m, struct object *object) {
+ALWAYS_INLINE size_t scan(struct marking *m, struct object *object, bool is_usual) {
     const struct type *type = object->type;
     size_t bytes = object_bytes_as(object, type);
     bool needs_scan = type->flags & TYPE_NEEDS_SCAN;
@@ -139,7 +139,7 @@ ALWAYS_INLINE size_t scan(struct marking *m, struct object *object) {
         scan_piece(m->tracer, object, 0);
         return PIECE_BYTES / MIN_OBJECT_BYTES;
     }
-    if (!visit_edges_if_simple(object, type, follow, m))
+    if (!visit_edges_if_simple(object, type, is_usual, follow, m))
         scan_range(m->tracer, object, 0, UINTPTR_MAX);
     return 1 + bytes / CACHE_LINE_BYTES;
 }
@@ -172,7 +172,7 @@ ALWAYS_INLINE void drain_as(struct tracer *tracer, struct mode mode, bool is_usu
         }
         if (mode.is_shared && objects.taken % OBJECTS_BETWEEN_SHARING == 0)
             work_share(m.stack);
-        work += scan(&m, object_at(ring_take(&objects)));
+        work += scan(&m, object_at(ring_take(&objects)), is_usual);
     }
 }
 

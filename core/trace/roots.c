@@ -18,7 +18,7 @@ static void gather_handle(struct handle *handle, enum handle_kind kind, void *co
     struct root_visitor *visitor = context;
     const struct trace_scope *scope = &((struct tracer *)visitor->context)->trace->scope;
     const struct host *host = scope->host;
-    struct object *object = handle_target(&scope->space->map, kind, load_relaxed(&handle->object));
+    struct object *object = handle_target(&scope->space->map, handle, load_relaxed(&handle->object));
     if (!object || ((HANDLES_OF(kind) & REGISTRATIONS) && !registration_is_ready(handle)) ||
         (kind == HANDLE_CONDITIONAL && !host->is_strongly_held(host->self, object)))
         return;
@@ -93,9 +93,9 @@ static void update_root(struct root_visitor *visitor, struct object **slot, unsi
         store_relaxed(slot, object_at(address_of(now) + (address_of(value) - address_of(object))));
 }
 
-static struct object *forward_value(const struct update *update, enum handle_kind kind,
+static struct object *forward_value(const struct update *update, const struct handle *handle,
                                     struct object *value) {
-    struct object *object = handle_target(&update->trace->scope.space->map, kind, value);
+    struct object *object = handle_target(&update->trace->scope.space->map, handle, value);
     if (!object)
         return value;
     struct object *now = update->forward(update->trace, object);
@@ -105,13 +105,13 @@ static struct object *forward_value(const struct update *update, enum handle_kin
 static void update_handle(struct handle *handle, enum handle_kind kind, void *context) {
     const struct update *update = context;
     struct object *object = load_relaxed(&handle->object);
-    struct object *now = forward_value(update, kind, object);
+    struct object *now = forward_value(update, handle, object);
     handle_update(&handle->object, object, now);
     if (kind == HANDLE_AMBIGUOUS && !now) {
         handle_destroy(handle);
     } else if (kind == HANDLE_DEPENDENT) {
         struct object *dependent = load_relaxed(&handle->dependent);
-        handle_update(&handle->dependent, dependent, now ? forward_value(update, kind, dependent) : NULL);
+        handle_update(&handle->dependent, dependent, now ? forward_value(update, handle, dependent) : NULL);
     } else if (kind == HANDLE_WEAK_INTERIOR && now && now != object) {
         uintptr_t *interior = load_relaxed(&handle->interior);
         if (interior)

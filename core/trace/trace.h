@@ -124,14 +124,15 @@ ALWAYS_INLINE bool trace_is_out_of_time(const struct trace *trace) {
     return trace->deadline_ns && now_ns() > trace->deadline_ns;
 }
 
-/* The method's first two, for any value that a slot may hold. What is no reference counts as alive. */
-ALWAYS_INLINE bool trace_value_lives(const struct trace *trace, struct object *value) {
-    return !decode_reference(&trace->scope.space->map, &value) || trace->method->survivor(trace, value);
+/* The method's first two, for the target of a slot. NULL, for a slot that holds no reference, counts as
+ * alive. */
+ALWAYS_INLINE bool trace_target_lives(const struct trace *trace, struct object *target) {
+    return !target || trace->method->survivor(trace, target);
 }
 
-ALWAYS_INLINE void trace_keep_value(struct tracer *tracer, struct object *value) {
-    if (decode_reference(&tracer->trace->scope.space->map, &value))
-        tracer->trace->method->keep(tracer, value);
+ALWAYS_INLINE void trace_keep_target(struct tracer *tracer, struct object *target) {
+    if (target)
+        tracer->trace->method->keep(tracer, target);
 }
 
 /* Leaves an object that is reached, and that fits on no stack, to a rescan of its region. */

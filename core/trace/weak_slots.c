@@ -12,7 +12,8 @@ struct weak_slot {
     struct object **slot; /* the first of `count` */
     const void *place;
     uintptr_t cleared_value;
-    unsigned count; /* 2 for an ephemeron */
+    unsigned count;  /* 2 for an ephemeron */
+    unsigned values; /* as in a run */
 };
 
 #define for_each_note(note, tracer)                                                                          \
@@ -23,8 +24,23 @@ static const void *place_of(const struct weak_slot *note, unsigned index) {
     return note->place == note->slot ? (const void *)(note->slot + index) : note->place;
 }
 
+static bool decode(const struct trace *trace, const struct weak_slot *note, unsigned index,
+                   struct object **word) {
+    return decode_slot(&trace->scope.space->map,
+                       note->values & (index ? SECOND_HOLDS_VALUE : FIRST_HOLDS_VALUE), word);
+}
+
+static struct object *target_of(const struct trace *trace, const struct weak_slot *note, unsigned index) {
+    struct object *word = load_acquire(&note->slot[index]);
+    return decode(trace, note, index, &word) ? word : NULL;
+}
+
 static bool key_lives(const struct trace *trace, const struct weak_slot *note) {
-    return trace_value_lives(trace, load_acquire(note->slot));
+    return trace_target_lives(trace, target_of(trace, note, 0));
+}
+
+static void keep_slot(struct tracer *tracer, const struct weak_slot *note, unsigned index) {
+    trace_keep_target(tracer, target_of(tracer->trace, note, index));
 }
 
 static void defer(const struct space *space, const struct weak_slot *note) {
@@ -54,7 +70,7 @@ static void forget_notes(struct tracer *tracer) {
 
 static void keep_both(struct tracer *tracer, const struct weak_slot *note) {
     for (unsigned i = 0; i < note->count; i++)
-        trace_keep_value(tracer, load_acquire(&note->slot[i]));
+        keep_slot(tracer, note, i);
 }
 
 /* Marking moves nothing, so it has no more to do for a key that is alive. */
@@ -62,7 +78,7 @@ static void note_for_marking(struct tracer *tracer, const struct weak_slot *note
     const struct space *space = tracer->trace->scope.space;
     if (key_lives(tracer->trace, note)) {
         if (note->count > 1)
-            trace_keep_value(tracer, load_acquire(&note->slot[1]));
+            keep_slot(tracer, note, 1);
     } else if (!space->is_paused) {
         defer(space, note);
     } else if (!append(tracer, note)) {
@@ -71,13 +87,14 @@ static void note_for_marking(struct tracer *tracer, const struct weak_slot *note
 }
 
 /* What evacuation does for a strong slot, but for shading. */
-static void update_slot(const struct trace *trace, struct object **slot, const void *place) {
+static void update_slot(const struct trace *trace, const struct weak_slot *note, unsigned index) {
     struct space *space = trace->scope.space;
-    struct object *value = load_acquire(slot), *target = value;
-    if (!decode_reference(&space->map, &target))
+    const void *place = place_of(note, index);
+    struct object *value = load_acquire(&note->slot[index]), *target = value;
+    if (!decode(trace, note, index, &target))
         return;
     struct object *now = trace->method->survivor(trace, target);
-    store_release(slot, redirect(value, target, now));
+    store_release(&note->slot[index], redirect(value, target, now));
     uint8_t age = age_at(&space->map, now), holder_age = age_at(&space->map, place);
     if (age < holder_age)
         (age == AGE_GEN1 ? gen1_card_set : card_set)(space, place, true);
@@ -88,7 +105,7 @@ static void update_slot(const struct trace *trace, struct object **slot, const v
 static void update_evacuated(const struct tracer *tracer, const struct weak_slot *note) {
     const struct trace *trace = tracer->trace;
     for (unsigned i = 0; i < note->count; i++)
-        update_slot(trace, &note->slot[i], place_of(note, i));
+        update_slot(trace, note, i);
     if (trace->cycle_marking)
         note_for_marking(&trace->cycle_marking->tracers[tracer->index], note);
 }
@@ -98,16 +115,16 @@ static void note_for_evacuation(struct tracer *tracer, const struct weak_slot *n
         keep_both(tracer, note);
         update_evacuated(tracer, note);
     } else if (note->count > 1 && key_lives(tracer->trace, note)) {
-        trace_keep_value(tracer, load_acquire(&note->slot[1]));
+        keep_slot(tracer, note, 1);
     }
 }
 
 void weak_slots_note(struct tracer *tracer, struct edge edge) {
     if (!edge_target(tracer->trace->scope.space, edge))
         return;
-    struct object **slot = edge.slot - (edge.kind == EDGE_VALUE);
+    struct object **slot = edge.slot - (edge.kind == EDGE_DEPENDENT);
     struct weak_slot note = {slot, edge.place == edge.slot ? (const void *)slot : edge.place,
-                             edge.cleared_value, edge.kind == EDGE_WEAK ? 1 : 2};
+                             edge.cleared_value, edge.kind == EDGE_WEAK ? 1 : 2, edge.values};
     (tracer->trace->method == &marking_method ? note_for_marking : note_for_evacuation)(tracer, &note);
 }
 
@@ -123,7 +140,7 @@ void weak_slots_visit_ephemerons(const struct trace *trace, ephemeron_visitor *v
     for_each_tracer(tracer, trace) {
         for_each_note(note, tracer) {
             if (note->count > 1)
-                visit(note->slot[0], note->slot[1], context);
+                visit(target_of(trace, note, 0), target_of(trace, note, 1), context);
         }
     }
 }

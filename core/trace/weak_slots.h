@@ -19,7 +19,8 @@ void weak_slots_note(struct tracer *tracer, struct edge edge);
 
 bool weak_slots_are_noted(const struct trace *trace);
 
-typedef void ephemeron_visitor(struct object *key, struct object *value, void *context);
+/* Either is NULL if its slot holds no reference. */
+typedef void ephemeron_visitor(struct object *key, struct object *dependent, void *context);
 void weak_slots_visit_ephemerons(const struct trace *trace, ephemeron_visitor *visit, void *context);
 
 /* Once nothing more can be reached: clears or updates them all. */

@@ -4,34 +4,34 @@
 /* A table's entries are from malloc, so only a callback can say where they are. */
 static inline void trace_table(harrow_tracer *tracer, void *object) {
     struct table *table = object;
-    harrow_trace_slots(tracer, table->entries, 2 * (size_t)table->capacity);
+    harrow_trace_as(tracer, table->entries, 2 * (size_t)table->capacity, HARROW_SLOT_VALUE);
 }
 
 static inline void report_roots(harrow_root_visitor *visitor, void *data) {
     struct vm *vm = data;
-    harrow_visit_roots(visitor, vm->stack, (size_t)(vm->top - vm->stack));
-    harrow_visit_roots(visitor, vm->slots, vm->slot_count);
-    harrow_visit_roots(visitor, &vm->atoms, 1);
+    harrow_visit_value_roots(visitor, vm->stack, (size_t)(vm->top - vm->stack));
+    harrow_visit_value_roots(visitor, vm->slots, vm->slot_count);
+    harrow_visit_value_roots(visitor, &vm->atoms, 1);
 }
 
 static inline void memory_open(struct vm *vm) {
     static const harrow_format format = {.size = sizeof format,
-                                         .address_mask = ADDRESS_MASK,
-                                         .prefix_mask = -NUMBER_OFFSET,
-                                         .tag_bits = KIND_BITS,
-                                         .reference_tags = (1 << KIND_COUNT) - (1 << STRING),
-                                         .flags = HARROW_FORMAT_ONLY_TAGGED | HARROW_FORMAT_NO_HEADER};
-    static const size_t first[] = {0};
+                                         .flags = HARROW_FORMAT_NO_HEADER,
+                                         .values = {.address_mask = ADDRESS_MASK,
+                                                    .prefix_mask = -NUMBER_OFFSET,
+                                                    .tag_bits = KIND_BITS,
+                                                    .reference_tags = (1 << KIND_COUNT) - (1 << STRING)}};
+    static const harrow_slot strong = {0, HARROW_SLOT_VALUE}, weak = {0, HARROW_SLOT_WEAK_VALUE};
     static const harrow_type_spec specs[KIND_COUNT] = {
         [STRING] = {.name = "string", .bytes = 1, .fixed_bytes = offsetof(struct string, text)},
-        [TUPLE] = {.name = "tuple", .bytes = sizeof(value), .reference_offsets = first, .reference_count = 1},
+        [TUPLE] = {.name = "tuple", .bytes = sizeof(value), .slots = &strong, .slot_count = 1},
         [CLOSURE] = {.name = "closure",
                      .bytes = sizeof(value),
-                     .reference_offsets = first,
-                     .reference_count = 1,
+                     .slots = &strong,
+                     .slot_count = 1,
                      .fixed_bytes = sizeof(struct closure)},
         [TABLE] = {.name = "table", .bytes = 1, .fixed_bytes = sizeof(struct table), .trace = trace_table},
-        [ATOMS] = {.name = "atoms", .bytes = sizeof(struct atom), .weak_offsets = first, .weak_count = 1}};
+        [ATOMS] = {.name = "atoms", .bytes = sizeof(struct atom), .slots = &weak, .slot_count = 1}};
     struct memory *memory = &vm->memory;
     harrow_error error = {"out of memory"};
     if (!(memory->heap = harrow_create_with_format(NULL, &format, &error)) ||

@@ -24,7 +24,7 @@ static void note_store(harrow_thread *thread, const void *slot, const void *valu
 
 void harrow_store_slow(harrow_thread *thread, void *slot, const void *value) {
     struct object *target = (struct object *)value;
-    if (decode_reference(&space_of(thread->heap)->map, &target))
+    if (decode_either_way(&space_of(thread->heap)->map, &target))
         note_store(thread, slot, target);
 }
 
@@ -100,18 +100,12 @@ bool harrow_copy_with_safepoints(harrow_thread *thread, void *to_array, size_t t
         return false;
     size_t piece_count = PIECE_BYTES / type_element_bytes(((const struct object *)to_array)->type) + 1;
     bool goes_backwards = to_array == from_array && to_index > from_index;
-    const struct address_map *map = &space_of(thread->heap)->map;
-    uintptr_t tag = map->tagging
-                        ? map->tagging->prefix | (uintptr_t)__builtin_ctzll(map->tagging->reference_tags)
-                                                     << map->tagging->tag_shift
-                        : 0;
-    uintptr_t arrays[] = {address_of(to_array) + tag, address_of(from_array) + tag};
+    void *arrays[] = {to_array, (void *)from_array};
     harrow_frame frame;
-    harrow_push_frame(thread, &frame, arrays, 2);
+    harrow_push_frame(thread, &frame, (void *)arrays, 2);
     for (size_t done = 0, length; (length = smaller(piece_count, count - done)); done += length) {
         size_t offset = goes_backwards ? count - done - length : done;
-        harrow_copy(thread, (void *)(arrays[0] - tag), to_index + offset, (void *)(arrays[1] - tag),
-                    from_index + offset, length);
+        harrow_copy(thread, arrays[0], to_index + offset, arrays[1], from_index + offset, length);
         harrow_safepoint(thread);
     }
     harrow_pop_frame(thread, &frame);

@@ -18,6 +18,7 @@ EXPORT(void, store, (harrow_thread *thread, void *slot, const void *value), thre
 EXPORT(void, store_value, (harrow_thread *thread, void *slot, uint64_t value), thread, slot, value)
 EXPORT(void, store_owned, (harrow_thread *thread, const void *owner, void *slot, uint64_t value), thread, owner, slot, value)
 EXPORT(void, push_frame, (harrow_thread *thread, harrow_frame *frame, void *slots, size_t count), thread, frame, slots, count)
+EXPORT(void, push_value_frame, (harrow_thread *thread, harrow_frame *frame, void *slots, size_t count), thread, frame, slots, count)
 EXPORT(void, pop_frame, (harrow_thread *thread, const harrow_frame *frame), thread, frame)
 EXPORT(void, safepoint, (harrow_thread *thread), thread)
 EXPORT(void, keep_alive, (const void *object), object)

@@ -11,12 +11,21 @@ struct harrow_handle {
     struct handle core;
 };
 
-harrow_handle *harrow_handle_new(harrow_thread *thread, harrow_handle_kind kind, void *object) {
+static harrow_handle *create(harrow_thread *thread, harrow_handle_kind kind, bool holds_values, void *word) {
     struct instance *instance = &thread->heap->instance;
     if ((unsigned)kind > HARROW_HANDLE_DEPENDENT)
         return null_with(&thread->error, "%d is not a kind of handle", (int)kind);
-    struct handle *handle = instance_create_handle(instance, (enum handle_kind)kind, object);
+    struct handle *handle = instance_create_handle(
+        instance, (enum handle_kind)(kind + (holds_values ? HANDLE_OF_VALUES : 0)), word);
     return handle ? (harrow_handle *)handle : null_with(&thread->error, "out of memory for another handle");
+}
+
+harrow_handle *harrow_handle_new(harrow_thread *thread, harrow_handle_kind kind, void *object) {
+    return create(thread, kind, false, object);
+}
+
+harrow_handle *harrow_handle_new_value(harrow_thread *thread, harrow_handle_kind kind, uint64_t value) {
+    return create(thread, kind, true, object_at(value));
 }
 
 void harrow_handle_free(harrow_handle *handle) {

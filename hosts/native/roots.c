@@ -56,6 +56,11 @@ bool harrow_add_roots(harrow_thread *thread, void *slots, size_t count) {
     return add_source(thread->heap, (struct root_source){.data = slots, .count = count});
 }
 
+bool harrow_add_value_roots(harrow_thread *thread, void *slots, size_t count) {
+    return add_source(thread->heap,
+                      (struct root_source){.data = slots, .count = count, .holds_values = true});
+}
+
 void harrow_remove_roots(harrow_thread *thread, void *slots) {
     remove_source(thread->heap, NULL, slots);
 }
@@ -101,11 +106,11 @@ static void store_later(harrow_root_visitor *roots, struct object **slot, struct
     roots->stores[roots->store_count++] = (struct deferred_store){slot, value};
 }
 
-void harrow_visit_roots(harrow_root_visitor *roots, void *slots, size_t count) {
+ALWAYS_INLINE void visit_slots(harrow_root_visitor *roots, void *slots, size_t count, bool holds_values) {
     struct root_visitor *visitor = roots->visitor;
     for (struct object **slot = slots; slot < (struct object **)slots + count; slot++) {
         struct object *value = load_relaxed(slot), *object = value;
-        if (!decode_reference(roots->map, &object))
+        if (!decode_slot(roots->map, holds_values, &object))
             continue;
         struct object *now = object;
         bool is_direct = visitor->pass != ROOTS_SLIDE && value == object;
@@ -117,13 +122,22 @@ void harrow_visit_roots(harrow_root_visitor *roots, void *slots, size_t count) {
     }
 }
 
+void harrow_visit_roots(harrow_root_visitor *roots, void *slots, size_t count) {
+    visit_slots(roots, slots, count, false);
+}
+
+void harrow_visit_value_roots(harrow_root_visitor *roots, void *slots, size_t count) {
+    visit_slots(roots, slots, count, true);
+}
+
 void harrow_visit_conservatively(harrow_root_visitor *roots, const void *start, size_t bytes) {
     scan_conservatively(roots->visitor, roots->map, address_of(start), address_of(start) + bytes);
 }
 
 static void visit_frames(harrow_root_visitor *roots, const harrow_thread *thread) {
     for (const harrow_frame *frame = load_relaxed(&thread->state.frames); frame; frame = frame->outer)
-        harrow_visit_roots(roots, frame->slots, frame->count);
+        visit_slots(roots, frame->slots, frame->count & ~HARROW_FRAME_OF_VALUES,
+                    frame->count & HARROW_FRAME_OF_VALUES);
 }
 
 static void visit_thread(harrow_root_visitor *roots, const harrow_thread *thread) {
@@ -136,7 +150,7 @@ static void visit_source(harrow_root_visitor *roots, const struct root_source *s
     if (source->callback)
         source->callback(roots, source->data);
     else
-        harrow_visit_roots(roots, source->data, source->count);
+        visit_slots(roots, source->data, source->count, source->holds_values);
 }
 
 void native_visit_roots(void *self, struct root_visitor *visitor, unsigned share, unsigned share_count) {

@@ -155,7 +155,7 @@ static void visit_root(struct root_visitor *visitor, struct object **slot, unsig
 static void visit_handle(struct handle *handle, enum handle_kind kind, void *context) {
     struct snapshot *snapshot = context;
     if (snapshot->node != AWAITING_FINALIZATION || handle_is_ready(handle, kind))
-        keep_root(snapshot, handle_target(&space_of(snapshot->heap)->map, kind,
+        keep_root(snapshot, handle_target(&space_of(snapshot->heap)->map, handle,
                                           load_relaxed(kind == HANDLE_DEPENDENT ? &handle->dependent
                                                                                 : &handle->object)));
 }

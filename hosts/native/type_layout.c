@@ -1,5 +1,5 @@
-/* Checks a program's spec of a type, and builds the type in the core's format. One of .NET's descriptors is
- * used wherever one fits, since those are scanned fastest. No state; any thread. */
+/* Checks a program's spec of a type, and builds the type in the core's format. A descriptor is used
+ * wherever one fits, since those are scanned fastest. No state; any thread. */
 #include "core/heap/descriptors.h"
 #include "hosts/native/native.h"
 #include "instance/allocate.h"
@@ -26,7 +26,11 @@ static size_t tail_offset(const harrow_type_spec *spec) {
 
 /* Of the struct, or of one element. */
 static size_t listed_count(const harrow_type_spec *spec) {
-    return spec->reference_count + spec->weak_count + spec->ephemeron_count;
+    return spec->reference_count + spec->weak_count + spec->ephemeron_count + spec->slot_count;
+}
+
+static size_t fixed_listed_count(const harrow_type_spec *spec) {
+    return spec->fixed_reference_count + spec->fixed_slot_count;
 }
 
 /* ---- Checking a spec ---- */
@@ -41,16 +45,16 @@ static const char *fault_in_options(const struct space *space, const harrow_type
     if ((spec->flags & HARROW_TYPE_CONCURRENT_TRACE) && !spec->trace)
         return "trace is NULL, although flags has HARROW_TYPE_CONCURRENT_TRACE";
     if ((spec->flags & HARROW_TYPE_CONSERVATIVE) &&
-        (listed_count(spec) || spec->fixed_reference_count || spec->trace))
+        (listed_count(spec) || fixed_listed_count(spec) || spec->trace))
         return "flags: a conservative type takes no offsets and no trace callback";
-    if (decode_reference(&space->map, &(struct object *){object_at(spec->cleared_value)}))
+    if (decode_either_way(&space->map, &(struct object *){object_at(spec->cleared_value)}))
         return "cleared_value is a reference";
     return NULL;
 }
 
 static const char *fault_in_sizes(const harrow_type_spec *spec) {
-    if (!is_array(spec) && (spec->fixed_bytes || spec->fixed_reference_count))
-        return "fixed_bytes and fixed_reference_offsets are for arrays";
+    if (!is_array(spec) && (spec->fixed_bytes || fixed_listed_count(spec)))
+        return "fixed_bytes, fixed_reference_offsets and fixed_slots are for arrays";
     if (!is_array(spec))
         return spec->bytes < sizeof(harrow_object) || spec->bytes > MAX_STRUCT_BYTES
                    ? "its bytes must cover a harrow_object and be under 2 GiB"
@@ -65,51 +69,67 @@ static const char *fault_in_sizes(const harrow_type_spec *spec) {
     return NULL;
 }
 
-/* One of the spec's lists, and the bytes in which its slots must lie. */
-struct offset_list {
+/* One of the spec's lists, of offsets of one kind or else of slots, and the bytes in which those must lie. */
+struct slot_list {
     const char *name;
-    const size_t *offsets;
+    uintptr_t from, to;
     size_t count;
-    struct edge_run bounds;
+    const size_t *offsets;
+    harrow_slot_kind kind;
+    const harrow_slot *slots;
 };
 
-static size_t slot_bytes(enum edge_kind kind) {
-    return kind == EDGE_KEY ? 2 * WORD_BYTES : WORD_BYTES;
+static harrow_slot slot_in(const struct slot_list *list, size_t index) {
+    return list->slots ? list->slots[index] : (harrow_slot){list->offsets[index], list->kind};
 }
 
-static const char *fault_in_list(const struct offset_list *list) {
-    if (list->count && !list->offsets)
+static const char *fault_in_list(const struct slot_list *list) {
+    if (list->count && !list->offsets && !list->slots)
         return "is NULL";
-    if (list->count > list->bounds.to / WORD_BYTES)
+    if (list->count > list->to / WORD_BYTES)
         return "has more references than fit in its bytes";
     for (size_t i = 0; i < list->count; i++) {
-        if (list->offsets[i] % WORD_BYTES || list->offsets[i] > list->bounds.to ||
-            list->offsets[i] + slot_bytes(list->bounds.kind) > list->bounds.to)
+        harrow_slot slot = slot_in(list, i);
+        if (!native_is_slot_kind(slot.kind))
+            return "has a kind that this version does not know";
+        if (slot.offset % WORD_BYTES || slot.offset > list->to ||
+            native_run_of(slot.kind, slot.offset, 1).to > list->to)
             return "has an offset that is not 8-aligned, or is past the end";
-        if (list->offsets[i] < list->bounds.from)
-            return list->offsets[i] ? "has an offset inside the harrow_array"
-                                    : "has a reference at offset 0, where the harrow_object must be";
+        if (slot.offset < list->from)
+            return slot.offset ? "has an offset inside the harrow_array"
+                               : "has a reference at offset 0, where the harrow_object must be";
     }
     return NULL;
 }
 
 /* ---- Runs of slots ---- */
 
-/* Returns how many runs the lists make, in order, or SIZE_MAX if two slots coincide. */
-static size_t gather_runs(struct edge_run *runs, const struct offset_list *lists, size_t list_count) {
+/* Adds a run after the first `count`, or lengthens the last of them. Returns how many there then are. */
+static size_t append_run(struct edge_run *runs, size_t count, struct edge_run run) {
+    struct edge_run *last = count ? &runs[count - 1] : NULL;
+    if (last && last->to == run.from && last->kind == run.kind && last->values == run.values)
+        last->to = run.to;
+    else
+        runs[count++] = run;
+    return count;
+}
+
+/* Returns how many runs the lists make, in order, or SIZE_MAX if two slots coincide. Without tags a value is
+ * a pointer, and is scanned sooner as one. */
+static size_t gather_runs(struct edge_run *runs, const struct slot_list *lists, size_t list_count,
+                          bool has_tags) {
     size_t slot_count = 0, count = 0;
-    for (const struct offset_list *list = lists; list < lists + list_count; list++)
-        for (size_t i = 0; i < list->count; i++)
-            runs[slot_count++] = (struct edge_run){
-                list->offsets[i], list->offsets[i] + slot_bytes(list->bounds.kind), list->bounds.kind};
+    for (const struct slot_list *list = lists; list < lists + list_count; list++) {
+        for (size_t i = 0; i < list->count; i++, slot_count++) {
+            runs[slot_count] = native_run_of(slot_in(list, i).kind, slot_in(list, i).offset, 1);
+            runs[slot_count].values = has_tags ? runs[slot_count].values : 0;
+        }
+    }
     edge_runs_sort(runs, slot_count);
     for (size_t i = 0; i < slot_count; i++) {
         if (count && runs[i].from < runs[count - 1].to)
             return SIZE_MAX;
-        if (count && runs[i].from == runs[count - 1].to && runs[i].kind == runs[count - 1].kind)
-            runs[count - 1].to = runs[i].to;
-        else
-            runs[count++] = runs[i];
+        count = append_run(runs, count, runs[i]);
     }
     return count;
 }
@@ -144,21 +164,30 @@ static void set_finalizer(harrow_type *type, const harrow_type_spec *spec) {
     type->allocation_flags |= ALLOCATE_FINALIZABLE;
 }
 
-/* Whether the tail is all slots, and those of the fixed part lead straight up to it. */
-static bool is_one_run(const struct custom_layout *layout, const harrow_type_spec *spec) {
-    return is_array(spec) && spec->reference_count * WORD_BYTES == spec->bytes &&
-           (layout->fixed_count == 0 || (layout->fixed_count == 1 && layout->fixed->to == tail_offset(spec)));
+static bool are_strong(const struct edge_run *runs, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (runs[i].kind != EDGE_STRONG)
+            return false;
+    return true;
 }
 
-static void write_descriptor(harrow_type *type, const harrow_type_spec *spec, struct space *space) {
+/* `spare` has room for the runs of the fixed part, and one more. */
+static void write_tail(harrow_type *type, const harrow_type_spec *spec, struct edge_run *spare) {
     const struct custom_layout *layout = &type->custom;
-    bool is_ordinary =
-        listed_count(spec) == spec->reference_count && !layout->report && !layout->is_ambiguous;
-    if (is_ordinary && is_one_run(layout, spec)) {
-        descriptor_write_tail(&type->layout, layout->fixed_count ? layout->fixed->from : tail_offset(spec),
-                              space->map.header_bytes);
-    } else if (is_ordinary && !is_array(spec)) {
+    memcpy(spare, layout->fixed, layout->fixed_count * sizeof *spare);
+    struct edge_run empty_tail = {tail_offset(spec), tail_offset(spec), EDGE_STRONG, layout->element->values};
+    descriptor_write_tail(&type->layout, spare, append_run(spare, layout->fixed_count, empty_tail));
+}
+
+static void write_descriptor(harrow_type *type, const harrow_type_spec *spec, struct space *space,
+                             struct edge_run *spare) {
+    const struct custom_layout *layout = &type->custom;
+    bool is_ordinary = !layout->report && are_strong(layout->fixed, layout->fixed_count) &&
+                       are_strong(layout->element, layout->element_count);
+    if (is_ordinary && layout->element_count == 0) {
         descriptor_write_series(&type->layout, layout->fixed, layout->fixed_count);
+    } else if (is_ordinary && layout->element->to - layout->element->from == spec->bytes) {
+        write_tail(type, spec, spare);
     } else if (is_ordinary && tail_offset(spec) == ARRAY_ELEMENTS_OFFSET && space->map.header_bytes) {
         descriptor_write_steps(&type->layout, layout->element, layout->element_count);
     } else {
@@ -169,38 +198,42 @@ static void write_descriptor(harrow_type *type, const harrow_type_spec *spec, st
     type->allocation_flags |= ALLOCATE_HAS_REFERENCES | (layout->is_ambiguous ? ALLOCATE_PINNED : 0);
 }
 
-enum { REFERENCES, WEAK_SLOTS, EPHEMERONS, FIXED_REFERENCES, LIST_COUNT };
+enum { REFERENCES, WEAK_SLOTS, EPHEMERONS, SLOTS, FIXED_REFERENCES, FIXED_SLOTS, LIST_COUNT };
 
 /* Returns false if two slots coincide. */
 static bool lay_out_slots(struct custom_layout *layout, struct edge_run *runs, const harrow_type_spec *spec,
-                          const struct offset_list *lists) {
-    static const struct edge_run whole_object = {WORD_BYTES, WORD_BYTES, EDGE_AMBIGUOUS};
-    size_t count = gather_runs(runs, lists, FIXED_REFERENCES);
+                          const struct slot_list *lists) {
+    static const struct edge_run whole_object = {WORD_BYTES, WORD_BYTES, EDGE_AMBIGUOUS, 0};
+    bool has_tags = layout->space->map.tagging;
+    size_t count = gather_runs(runs, lists, FIXED_REFERENCES, has_tags);
     if (layout->is_ambiguous) {
         layout->fixed = &whole_object, layout->fixed_count = 1;
     } else if (is_array(spec)) {
         layout->element = runs, layout->element_count = count;
         layout->fixed = runs + listed_count(spec);
-        layout->fixed_count = gather_runs(runs + listed_count(spec), &lists[FIXED_REFERENCES], 1);
+        layout->fixed_count = gather_runs(runs + listed_count(spec), &lists[FIXED_REFERENCES],
+                                          LIST_COUNT - FIXED_REFERENCES, has_tags);
     } else {
         layout->fixed = runs, layout->fixed_count = count;
     }
     return layout->fixed_count != SIZE_MAX && layout->element_count != SIZE_MAX;
 }
 
-/* The block holds the descriptor, the type, its runs and its name. */
-static harrow_type *build(struct space *space, const harrow_type_spec *spec, const struct offset_list *lists,
+/* The block holds the descriptor, the type, its runs, some spare ones and its name. */
+static harrow_type *build(struct space *space, const harrow_type_spec *spec, const struct slot_list *lists,
                           harrow_error *fault) {
-    size_t run_count = listed_count(spec) + spec->fixed_reference_count, name_bytes = strlen(spec->name) + 1;
+    size_t run_count = listed_count(spec) + fixed_listed_count(spec),
+           spare_count = fixed_listed_count(spec) + 1;
+    size_t name_bytes = strlen(spec->name) + 1;
     size_t front_bytes = descriptor_bytes(run_count + 1);
-    char *block =
-        calloc(1, front_bytes + sizeof(harrow_type) + run_count * sizeof(struct edge_run) + name_bytes);
+    char *block = calloc(1, front_bytes + sizeof(harrow_type) +
+                                (run_count + spare_count) * sizeof(struct edge_run) + name_bytes);
     if (!block)
         return null_with(fault, "out of memory");
     harrow_type *type = (harrow_type *)(block + front_bytes);
     struct edge_run *runs = (struct edge_run *)(type + 1);
     *type = (harrow_type){.inline_layout.class_data = spec->class_data,
-                          .name = memcpy(runs + run_count, spec->name, name_bytes),
+                          .name = memcpy(runs + run_count + spare_count, spec->name, name_bytes),
                           .trace = spec->trace,
                           .block = block,
                           .custom = {.space = space,
@@ -216,29 +249,25 @@ static harrow_type *build(struct space *space, const harrow_type_spec *spec, con
     if (spec->finalizer)
         set_finalizer(type, spec);
     if (run_count || spec->trace || type->custom.is_ambiguous)
-        write_descriptor(type, spec, space);
+        write_descriptor(type, spec, space, runs + run_count);
     return type;
 }
 
 static harrow_type *check_and_build(struct space *space, const harrow_type_spec *spec, harrow_error *fault) {
-    size_t first = is_array(spec) ? 0 : sizeof(harrow_object);
-    const struct offset_list lists[LIST_COUNT] = {
-        [REFERENCES] = {"reference_offsets",
-                        spec->reference_offsets,
-                        spec->reference_count,
-                        {first, spec->bytes, EDGE_STRONG}},
-        [WEAK_SLOTS] = {"weak_offsets",
-                        spec->weak_offsets,
-                        spec->weak_count,
-                        {first, spec->bytes, EDGE_WEAK}},
-        [EPHEMERONS] = {"ephemeron_offsets",
-                        spec->ephemeron_offsets,
-                        spec->ephemeron_count,
-                        {first, spec->bytes, EDGE_KEY}},
-        [FIXED_REFERENCES] = {"fixed_reference_offsets",
-                              spec->fixed_reference_offsets,
-                              spec->fixed_reference_count,
-                              {sizeof(harrow_array), tail_offset(spec), EDGE_STRONG}}};
+    size_t first = is_array(spec) ? 0 : sizeof(harrow_object), end = spec->bytes;
+    const struct slot_list lists[LIST_COUNT] = {
+        [REFERENCES] = {"reference_offsets", first, end, spec->reference_count, spec->reference_offsets,
+                        .kind = HARROW_SLOT_POINTER},
+        [WEAK_SLOTS] = {"weak_offsets", first, end, spec->weak_count, spec->weak_offsets,
+                        .kind = HARROW_SLOT_WEAK_POINTER},
+        [EPHEMERONS] = {"ephemeron_offsets", first, end, spec->ephemeron_count, spec->ephemeron_offsets,
+                        .kind = HARROW_EPHEMERON_POINTER_TO_POINTER},
+        [SLOTS] = {"slots", first, end, spec->slot_count, .slots = spec->slots},
+        [FIXED_REFERENCES] = {"fixed_reference_offsets", sizeof(harrow_array), tail_offset(spec),
+                              spec->fixed_reference_count, spec->fixed_reference_offsets,
+                              .kind = HARROW_SLOT_POINTER},
+        [FIXED_SLOTS] = {"fixed_slots", sizeof(harrow_array), tail_offset(spec), spec->fixed_slot_count,
+                         .slots = spec->fixed_slots}};
     const char *cause = fault_in_options(space, spec);
     if (cause || (cause = fault_in_sizes(spec)))
         return null_with(fault, "%s", cause);

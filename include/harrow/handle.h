@@ -1,5 +1,5 @@
 /* Handles: references kept outside the heap, each with its own rule for keeping its object alive.
- * Any running thread of the heap may use a handle. They may hold whatever a reference slot may. */
+ * Any running thread of the heap may use a handle. It is a pointer slot or a value slot (object.h). */
 #ifndef HARROW_HANDLE_H
 #define HARROW_HANDLE_H
 
@@ -20,6 +20,11 @@ typedef enum harrow_handle_kind {
 
 /* Returns NULL if there is no memory. It is not a safepoint, nor is any other function here. */
 HARROW_API harrow_handle *harrow_handle_new(harrow_thread *thread, harrow_handle_kind kind, void *object);
+
+/* The same for a handle that holds a value, as does its dependent. The functions below take and return it
+ * cast to a pointer. A weak one is cleared to 0, and one that holds 0 keeps no dependent. */
+HARROW_API harrow_handle *harrow_handle_new_value(harrow_thread *thread, harrow_handle_kind kind,
+                                                  uint64_t value);
 
 /* Any thread may free a handle, attached or not. NULL is allowed. */
 HARROW_API void harrow_handle_free(harrow_handle *handle);

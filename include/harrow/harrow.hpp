@@ -52,6 +52,32 @@ template <class T> class root {
     harrow_frame frame_;
 };
 
+// The same for a value of the heap's format.
+class value_root {
+  public:
+    value_root(harrow_thread *thread, uint64_t value) : thread_(thread), value_(value) {
+        harrow_push_value_frame(thread, &frame_, &value_, 1);
+    }
+    ~value_root() {
+        harrow_pop_frame(thread_, &frame_);
+    }
+    value_root(const value_root &) = delete;
+    value_root &operator=(const value_root &) = delete;
+
+    value_root &operator=(uint64_t value) {
+        value_ = value;
+        return *this;
+    }
+    uint64_t get() const {
+        return value_;
+    }
+
+  private:
+    harrow_thread *thread_;
+    uint64_t value_;
+    harrow_frame frame_;
+};
+
 // Owns a handle, and can be moved. It is false if it is empty, as after a failure to make it.
 template <class T> class handle {
   public:

@@ -1,8 +1,9 @@
 /* Types, allocation and the write barrier.
  *
- * A reference is the address of an object's first byte. A reference slot may also hold NULL, a tagged value
- * (any of the low three bits set) or an address outside the heap; the collector leaves those alone.
- * For tagged references, see format.h. */
+ * A slot is a word that may refer to an object, and is of one of two kinds. A pointer slot does so by holding
+ * the address of the object's first byte. It may also hold NULL, a word with any of the low three bits set,
+ * or an address outside the heap; the collector leaves those alone. A value slot may hold any 64 bits, which
+ * are a reference only if the heap's format says so: see format.h. */
 #ifndef HARROW_OBJECT_H
 #define HARROW_OBJECT_H
 
@@ -38,6 +39,24 @@ enum harrow_type_flags {
     HARROW_TYPE_CONCURRENT_TRACE = 1 << 3,
 };
 
+typedef enum harrow_slot_kind {
+    HARROW_SLOT_POINTER,
+    HARROW_SLOT_VALUE,
+    /* These keep nothing alive. */
+    HARROW_SLOT_WEAK_POINTER,
+    HARROW_SLOT_WEAK_VALUE,
+    /* Two slots: a weak key, and after it one whose object lives as long as the key's. */
+    HARROW_EPHEMERON_POINTER_TO_POINTER,
+    HARROW_EPHEMERON_POINTER_TO_VALUE,
+    HARROW_EPHEMERON_VALUE_TO_POINTER,
+    HARROW_EPHEMERON_VALUE_TO_VALUE,
+} harrow_slot_kind;
+
+typedef struct harrow_slot {
+    size_t offset;
+    harrow_slot_kind kind;
+} harrow_slot;
+
 /* `thread` is running and its stack is scanned, so a finalizer may do whatever other code does. */
 typedef void harrow_finalizer(harrow_thread *thread, void *object, void *data);
 
@@ -52,7 +71,7 @@ typedef struct harrow_type_spec {
     size_t size;
     const char *name;                /* for messages; copied */
     size_t bytes;                    /* sizeof the struct (under 2 GiB), or of an element (under 64 KiB) */
-    const size_t *reference_offsets; /* offsetof each reference, in any order; copied */
+    const size_t *reference_offsets; /* offsetof each pointer slot, in any order; copied */
     size_t reference_count;
     unsigned flags;
     harrow_finalizer *finalizer; /* or NULL; see finalize.h */
@@ -63,16 +82,22 @@ typedef struct harrow_type_spec {
     const size_t *fixed_reference_offsets;
     size_t fixed_reference_count;
 
-    /* Both are given as reference_offsets are, and need the barrier. They are cleared when a long weak handle
-     * would be. */
+    /* Weak pointers, and ephemerons of two pointers. All weak slots need the barrier, and are cleared when a
+     * long weak handle would be. */
     const size_t *weak_offsets;
     size_t weak_count;
-    const size_t *ephemeron_offsets; /* of each key; the next slot is a value that lives as long as the key */
+    const size_t *ephemeron_offsets; /* of each key */
     size_t ephemeron_count;
-    uint64_t cleared_value; /* that they then hold; not a reference */
+    uint64_t cleared_value; /* that they then hold; no reference in either kind of slot */
 
     harrow_trace_callback *trace; /* or NULL */
     void *class_data;             /* yours: see harrow_class_of */
+
+    /* Slots of any kind, besides those listed above: of the struct or element, and of the fixed part. */
+    const harrow_slot *slots;
+    size_t slot_count;
+    const harrow_slot *fixed_slots;
+    size_t fixed_slot_count;
 } harrow_type_spec;
 
 /* The type lasts as long as the heap. Any thread may call this. Returns NULL for a bad spec. */
@@ -80,7 +105,7 @@ HARROW_API const harrow_type *harrow_define_type(harrow_heap *heap, const harrow
                                                  harrow_error *error);
 HARROW_API const char *harrow_type_name(const harrow_type *type);
 
-/* Ready-made array types: of references, and of bytes. */
+/* Ready-made array types: of pointer slots, and of bytes. */
 HARROW_API const harrow_type *harrow_reference_array_type(const harrow_heap *heap);
 HARROW_API const harrow_type *harrow_byte_array_type(const harrow_heap *heap);
 
@@ -165,21 +190,28 @@ HARROW_INLINE bool harrow_inline_is_news(const struct harrow_inline_state *state
     return !(cards >> (address >> HARROW_CARD_SHIFT & 7) & 1);
 }
 
-/* Writes `value` to a reference slot of an object in this heap. Every such write must come through here or
- * harrow_copy, with one exception: an object under 8,000 bytes that harrow_new or harrow_new_array has just
- * returned may be filled in by plain assignment until the thread's next safepoint. Reads need nothing.
+/* Follows a store to a slot that `place` stands for. It need not know the kind of slot: the mask leaves a
+ * pointer as it is, and to take a number for a reference here only has the collector look at the slot. */
+HARROW_INLINE void harrow_inline_barrier(harrow_thread *thread, const void *place, const void *value) {
+    const struct harrow_inline_state *state = harrow_inline_state_of(thread);
+    uintptr_t address = (uintptr_t)place;
+    uint8_t holder_age = harrow_inline_age(state, address);
+    if (__builtin_expect(holder_age == 0, 1))
+        return;
+    uintptr_t target = (uintptr_t)value & state->address_mask;
+    if (target - state->heap_base < state->heap_bytes &&
+        harrow_inline_is_news(state, address, holder_age, target))
+        harrow_store_slow(thread, (void *)address, value);
+}
+
+/* Writes `value` to a slot, of any kind, of an object in this heap. Every such write must come through here
+ * or harrow_copy, with one exception: an object under 8,000 bytes that harrow_new or harrow_new_array has
+ * just returned may be filled in by plain assignment until the thread's next safepoint. Reads need nothing.
  *
  * Compute `value` before taking the slot's address if computing it can allocate. */
 HARROW_INLINE void harrow_store(harrow_thread *thread, void *slot, const void *value) {
-    const struct harrow_inline_state *state = harrow_inline_state_of(thread);
-    uintptr_t address = (uintptr_t)slot, target = (uintptr_t)value;
     __atomic_store_n((harrow_any_slot *)slot, value, __ATOMIC_RELAXED);
-    uint8_t holder_age = harrow_inline_age(state, address);
-    if (__builtin_expect(holder_age == 0, 1) || target - state->heap_base >= state->heap_bytes ||
-        (target & 7))
-        return;
-    if (harrow_inline_is_news(state, address, holder_age, target))
-        harrow_store_slow(thread, slot, value);
+    harrow_inline_barrier(thread, slot, value);
 }
 
 /* Copies `count` elements between two arrays of one type, like memmove, with the barrier. Returns false,

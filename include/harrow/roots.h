@@ -1,6 +1,6 @@
 /* Exact roots: variables outside the heap that hold references. What they refer to stays alive and may move;
- * the collector then updates the variable. They may hold whatever a reference slot may, and need no barrier.
- */
+ * the collector then updates the variable. Each is a pointer slot or a value slot (object.h), and needs no
+ * barrier. */
 #ifndef HARROW_ROOTS_H
 #define HARROW_ROOTS_H
 
@@ -12,8 +12,10 @@ HARROW_BEGIN_DECLS
 typedef struct harrow_frame {
     struct harrow_frame *outer;
     void *slots;
-    size_t count;
+    size_t count; /* plus HARROW_FRAME_OF_VALUES, if it is one */
 } harrow_frame;
+
+#define HARROW_FRAME_OF_VALUES ((size_t)1 << 63)
 
 /* Makes `count` consecutive, initialised pointer variables roots until the frame is popped. A thread that
  * can be cancelled, or calls pthread_exit, must pop its frames before they are unwound. */
@@ -24,27 +26,36 @@ HARROW_INLINE void harrow_push_frame(harrow_thread *thread, harrow_frame *frame,
     harrow_inline_state_of(thread)->frames = frame;
 }
 
+/* The same for values. */
+HARROW_INLINE void harrow_push_value_frame(harrow_thread *thread, harrow_frame *frame, void *slots,
+                                           size_t count) {
+    harrow_push_frame(thread, frame, slots, count + HARROW_FRAME_OF_VALUES);
+}
+
 /* Pops `frame`, with any pushed after it that a longjmp left behind. */
 HARROW_INLINE void harrow_pop_frame(harrow_thread *thread, const harrow_frame *frame) {
     harrow_inline_state_of(thread)->frames = frame->outer;
 }
 
-/* Makes `count` consecutive pointer variables roots until they are removed. False if there is no memory. */
+/* Makes `count` consecutive pointers, or values, roots until they are removed. False if there is no memory.
+ */
 HARROW_API bool harrow_add_roots(harrow_thread *thread, void *slots, size_t count);
+HARROW_API bool harrow_add_value_roots(harrow_thread *thread, void *slots, size_t count);
 HARROW_API void harrow_remove_roots(harrow_thread *thread, void *slots);
 
 typedef struct harrow_root_visitor harrow_root_visitor;
 
 /* Runs with the program stopped, on any thread, several times in a collection. It must report the same roots
- * each time, and call nothing of Harrow's but the two functions below. */
+ * each time, and call nothing of Harrow's but the harrow_visit functions. */
 typedef void harrow_root_callback(harrow_root_visitor *visitor, void *data);
 
 HARROW_API bool harrow_add_root_callback(harrow_thread *thread, harrow_root_callback *callback, void *data);
 HARROW_API void harrow_remove_root_callback(harrow_thread *thread, harrow_root_callback *callback,
                                             void *data);
 
-/* Reports `count` consecutive pointer variables. */
+/* Reports `count` consecutive pointers, or values. */
 HARROW_API void harrow_visit_roots(harrow_root_visitor *visitor, void *slots, size_t count);
+HARROW_API void harrow_visit_value_roots(harrow_root_visitor *visitor, void *slots, size_t count);
 /* Reports memory to scan like a stack: whatever a word of it points into stays alive and in place. */
 HARROW_API void harrow_visit_conservatively(harrow_root_visitor *visitor, const void *start, size_t bytes);
 

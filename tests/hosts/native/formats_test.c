@@ -8,6 +8,7 @@
 
 #define SPEC(...) (&(harrow_type_spec){sizeof(harrow_type_spec), .name = "sample", __VA_ARGS__})
 #define OFFSETS(...) ((const size_t[]){__VA_ARGS__})
+#define SLOTS(...) ((const harrow_slot[]){__VA_ARGS__})
 
 struct pair {
     harrow_object object;
@@ -202,20 +203,22 @@ static void add_bytes(const void *object, size_t bytes, void *total) {
 
 static void tags_survive_moves_and_numbers_are_left_alone(void **state) {
     (void)state;
-    harrow_format format = {sizeof format, ~UINT64_C(7), .tag_bits = 3, .reference_tags = 1 << 3,
-                            .flags = HARROW_FORMAT_ONLY_TAGGED | HARROW_FORMAT_NO_HEADER};
+    harrow_format format = {
+        sizeof format, HARROW_FORMAT_NO_HEADER, {~UINT64_C(7), .tag_bits = 3, .reference_tags = 1 << 3}};
     harrow_heap *heap = harrow_create_with_format(NULL, &format, NULL);
     harrow_thread *thread = harrow_attach(heap, HARROW_ATTACH_EXACT);
     const harrow_type *pair_type = harrow_define_type(
-        heap, SPEC(.bytes = sizeof(struct pair), .reference_offsets = OFFSETS(8, 16), .reference_count = 2),
+        heap,
+        SPEC(.bytes = sizeof(struct pair), .slots = SLOTS({8, HARROW_SLOT_VALUE}, {16, HARROW_SLOT_VALUE}),
+             .slot_count = 2),
         NULL);
     char *box = harrow_new(thread, harrow_define_type(heap, SPEC(.bytes = 16), NULL));
     struct pair *pair = harrow_new(thread, pair_type);
     pair->first = box + 3, pair->second = box;
     char *roots[] = {(char *)pair + 3, box + 1};
-    harrow_handle *tagged = harrow_handle_new(thread, HARROW_HANDLE_SHORT_WEAK, box + 3),
-                  *number = harrow_handle_new(thread, HARROW_HANDLE_STRONG, box);
-    assert_true(harrow_add_roots(thread, (void *)roots, 2));
+    harrow_handle *tagged = harrow_handle_new_value(thread, HARROW_HANDLE_SHORT_WEAK, (uintptr_t)box + 3),
+                  *number = harrow_handle_new_value(thread, HARROW_HANDLE_STRONG, (uintptr_t)box);
+    assert_true(harrow_add_value_roots(thread, (void *)roots, 2));
     for (int generation = 0; generation <= 2; generation++)
         harrow_collect(thread, generation, HARROW_COLLECT_COMPACTING);
 
@@ -243,6 +246,14 @@ static void a_bad_spec_or_format_is_refused_with_its_field(void **state) {
               .fixed_reference_offsets = OFFSETS(8), .fixed_reference_count = 1),
          "fixed_reference_offsets"},
         {SPEC(.bytes = 16, .weak_count = 1), "weak_offsets"},
+        {SPEC(.bytes = 16, .slots = SLOTS({8, (harrow_slot_kind)8}), .slot_count = 1), "slots has a kind"},
+        {SPEC(.bytes = 16, .slots = SLOTS({8, HARROW_EPHEMERON_VALUE_TO_VALUE}), .slot_count = 1),
+         "past the end"},
+        {SPEC(.bytes = 16, .slots = SLOTS({8, HARROW_SLOT_VALUE}), .slot_count = 1,
+              .reference_offsets = OFFSETS(8), .reference_count = 1),
+         "twice"},
+        {SPEC(.bytes = 16, .fixed_slots = SLOTS({8, HARROW_SLOT_VALUE}), .fixed_slot_count = 1),
+         "fixed_slots"},
         {SPEC(.bytes = 16, .ephemeron_offsets = OFFSETS(8), .ephemeron_count = 1), "ephemeron_offsets"},
         {SPEC(.bytes = 24, .ephemeron_offsets = OFFSETS(8), .ephemeron_count = 1, .weak_offsets = OFFSETS(16),
               .weak_count = 1),
@@ -254,7 +265,7 @@ static void a_bad_spec_or_format_is_refused_with_its_field(void **state) {
         assert_says(error.message, specs[i].field);
     }
     const struct {
-        harrow_format format;
+        harrow_tagging values;
         const char *field;
     } formats[] = {{{.address_mask = UINT64_MAX}, "address_mask"},
                    {{.address_mask = 0xFFF8}, "too narrow"},
@@ -262,8 +273,7 @@ static void a_bad_spec_or_format_is_refused_with_its_field(void **state) {
                    {{.address_mask = ~UINT64_C(7), .tag_bits = 4}, "tag_bits"},
                    {{.address_mask = ~UINT64_C(7), .tag_bits = 1, .reference_tags = 4}, "reference_tags"}};
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
-        harrow_format format = formats[i].format;
-        format.size = sizeof format;
+        harrow_format format = {sizeof format, .values = formats[i].values};
         assert_null(harrow_create_with_format(NULL, &format, &error));
         assert_says(error.message, formats[i].field);
     }
