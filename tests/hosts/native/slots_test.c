@@ -236,13 +236,13 @@ static void write_site(const struct site *site, uint64_t word) {
 
 /* A strong site is all that keeps its node alive. Until it gets its number, any other holds an ordinary one.
  */
-static void write_references(void) {
+static void write_references(struct node *live) {
     for_each_site(site) {
         if (site->content != REFERENCE) {
             write_site(site, site->number = UINT64_C(0x3FF0) << 48);
             continue;
         }
-        struct node *node = site->is_weak ? world.f->roots[LIVE] : new_node(world.f, (uintptr_t)site);
+        struct node *node = site->is_weak ? live : new_node(world.f, (uintptr_t)site);
         write_site(site, (uintptr_t)node | (site->holds_value ? OBJECT_TAG : 0));
     }
 }
@@ -276,25 +276,29 @@ struct scene {
     bool has_old_holders, moves;
 };
 
+static struct node *node_of_value(struct node *list, uint64_t value) {
+    while (list->value != value)
+        list = list->left;
+    return list;
+}
+
 static void play(struct fixture *f, struct scene scene, unsigned format_flags) {
     create_world(f, format_flags);
     for (int i = 0; scene.has_old_holders && i < 2; i++)
         collect(f, 1, 0);
-    /* The live node is one of a list that is then thinned, so that it has reason to move. */
     size_t length = scene.flags & HARROW_COLLECT_NON_BLOCKING ? MEGABYTES(8) / NODE_BYTES / 10 * 10 : 1000;
     build_list(f, &f->roots[FILLER], length);
-    struct node *live = f->roots[FILLER];
-    while (live->value > length / 2)
-        live = live->left;
-    f->roots[LIVE] = live, f->roots[DEAD] = new_node(f, 0);
+    f->roots[DEAD] = new_node(f, 0);
     harrow_handle *watch = harrow_handle_new(f->thread, HARROW_HANDLE_SHORT_WEAK, f->roots[DEAD]);
-    write_references();
+    write_references(node_of_value(f->roots[FILLER], length / 2));
     for (int generation = 0; generation < scene.generation; generation++)
         collect(f, generation, 0);
+    /* The live node was no root so far, so it lies among the list's. Thinning those gives it reason to move.
+     */
+    const struct node *live = f->roots[LIVE] = node_of_value(f->roots[FILLER], length / 2);
     check_sites();
 
     thin_list(f, f->roots[FILLER], 10);
-    live = f->roots[LIVE];
     write_numbers();
     f->roots[DEAD] = NULL;
     collect(f, scene.generation, scene.flags);
@@ -302,7 +306,8 @@ static void play(struct fixture *f, struct scene scene, unsigned format_flags) {
     marker_run_to(f, CYCLE_IDLE);
     check_sites();
     assert_null(harrow_handle_get(watch));
-    assert_true(!scene.moves || f->roots[LIVE] != live);
+    if (scene.moves && f->roots[LIVE] == live)
+        fail_msg("the collection of gen%d with flags %u moved nothing", scene.generation, scene.flags);
 }
 
 static void doubles_keep_their_bits_and_references_follow(void **state) {
