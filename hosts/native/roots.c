@@ -4,6 +4,7 @@
 
 #include <search.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* ---- Registering ---- */
 
@@ -84,33 +85,66 @@ struct deferred_store {
     struct object **slot, *value;
 };
 
+enum { INLINE_STORES = 256 };
+
 /* A program may report a variable twice, and sliding it twice would be wrong. So new values are stored only
- * once all are known. */
+ * once all are known. With no memory for so many, the roots are visited in several rounds, each of which
+ * moves only the variables in the next range of addresses. */
 struct harrow_root_visitor {
     struct root_visitor *visitor;
     const struct address_map *map;
+    uintptr_t low, high; /* the range; this and the rest are for a slide */
     struct deferred_store *stores;
     size_t store_count, store_capacity;
 };
 
+static bool grow_stores(harrow_root_visitor *roots) {
+    bool is_inline = roots->store_capacity == INLINE_STORES;
+    struct deferred_store *stores =
+        realloc(is_inline ? NULL : roots->stores, 2 * roots->store_capacity * sizeof *stores);
+    if (!stores)
+        return false;
+    if (is_inline)
+        memcpy(stores, roots->stores, INLINE_STORES * sizeof *stores);
+    roots->stores = stores, roots->store_capacity *= 2;
+    return true;
+}
+
+static int compare_stores(const void *left, const void *right) {
+    const struct deferred_store *a = left, *b = right;
+    return (a->slot > b->slot) - (a->slot < b->slot);
+}
+
+/* Keeps one store for each variable, up to half as many as fit. The range then ends before the others. */
+static void narrow_range(harrow_root_visitor *roots) {
+    struct deferred_store *stores = roots->stores;
+    qsort(stores, roots->store_count, sizeof *stores, compare_stores);
+    size_t count = 1;
+    for (size_t i = 1; i < roots->store_count; i++)
+        if (stores[i].slot != stores[count - 1].slot)
+            stores[count++] = stores[i];
+    roots->store_count = smaller(count, roots->store_capacity / 2);
+    if (roots->store_count < count)
+        roots->high = address_of(stores[roots->store_count].slot);
+}
+
+static bool is_in_range(const harrow_root_visitor *roots, struct object **slot) {
+    return address_of(slot) >= roots->low && address_of(slot) < roots->high;
+}
+
 static void store_later(harrow_root_visitor *roots, struct object **slot, struct object *value) {
-    if (roots->store_count == roots->store_capacity) {
-        size_t capacity = 2 * roots->store_capacity + 64;
-        struct deferred_store *stores = realloc(roots->stores, capacity * sizeof *stores);
-        if (!stores) { /* still right for every root that is reported once */
-            *slot = value;
-            return;
-        }
-        roots->stores = stores, roots->store_capacity = capacity;
-    }
-    roots->stores[roots->store_count++] = (struct deferred_store){slot, value};
+    if (roots->store_count == roots->store_capacity && !grow_stores(roots))
+        narrow_range(roots);
+    if (is_in_range(roots, slot))
+        roots->stores[roots->store_count++] = (struct deferred_store){slot, value};
 }
 
 ALWAYS_INLINE void visit_slots(harrow_root_visitor *roots, void *slots, size_t count, bool holds_values) {
     struct root_visitor *visitor = roots->visitor;
     for (struct object **slot = slots; slot < (struct object **)slots + count; slot++) {
         struct object *value = load_relaxed(slot), *object = value;
-        if (!decode_slot(roots->map, holds_values, &object))
+        if (!decode_slot(roots->map, holds_values, &object) ||
+            (visitor->pass == ROOTS_SLIDE && !is_in_range(roots, slot)))
             continue;
         struct object *now = object;
         bool is_direct = visitor->pass != ROOTS_SLIDE && value == object;
@@ -153,23 +187,37 @@ static void visit_source(harrow_root_visitor *roots, const struct root_source *s
         visit_slots(roots, source->data, source->count, source->holds_values);
 }
 
-void native_visit_roots(void *self, struct root_visitor *visitor, unsigned share, unsigned share_count) {
-    harrow_heap *heap = self;
-    if (visitor->pass == ROOTS_SLIDE && share > 0)
-        return;
-    if (visitor->pass == ROOTS_SLIDE)
-        share_count = 1;
-    harrow_root_visitor roots = {.visitor = visitor, .map = &space_of(heap)->map};
+static void visit_share(harrow_root_visitor *roots, const harrow_heap *heap, unsigned share,
+                        unsigned share_count) {
     size_t turn = 0;
     for (const harrow_thread *thread = heap->threads; thread; thread = thread->next)
         if (turn++ % share_count == share)
-            visit_thread(&roots, thread);
+            visit_thread(roots, thread);
     for (const struct root_source *source = heap->root_sources; source; source = source->next)
         if (turn++ % share_count == share)
-            visit_source(&roots, source);
-    for (size_t i = 0; i < roots.store_count; i++)
-        *roots.stores[i].slot = roots.stores[i].value;
-    free(roots.stores);
+            visit_source(roots, source);
+}
+
+static void slide_all(harrow_root_visitor roots, const harrow_heap *heap) {
+    struct deferred_store inline_stores[INLINE_STORES];
+    roots.stores = inline_stores, roots.store_capacity = INLINE_STORES;
+    while (roots.high != UINTPTR_MAX) {
+        roots.low = roots.high, roots.high = UINTPTR_MAX, roots.store_count = 0;
+        visit_share(&roots, heap, 0, 1);
+        for (size_t i = 0; i < roots.store_count; i++)
+            *roots.stores[i].slot = roots.stores[i].value;
+    }
+    if (roots.stores != inline_stores)
+        free(roots.stores);
+}
+
+void native_visit_roots(void *self, struct root_visitor *visitor, unsigned share, unsigned share_count) {
+    harrow_heap *heap = self;
+    harrow_root_visitor roots = {.visitor = visitor, .map = &space_of(heap)->map};
+    if (visitor->pass != ROOTS_SLIDE)
+        visit_share(&roots, heap, share, share_count);
+    else if (share == 0)
+        slide_all(roots, heap);
 }
 
 void native_read_roots(harrow_heap *heap, struct root_visitor *visitor, enum native_roots kind) {

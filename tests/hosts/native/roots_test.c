@@ -1,5 +1,9 @@
 /* Each kind of root keeps its object alive while it is registered, and no longer. */
+#include "os/atomics.h"
 #include "tests/support/fixture.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
 
 enum { LENGTH = 10 };
 
@@ -68,6 +72,45 @@ static void a_root_reported_twice_moves_once(void **state) {
     assert_int_equal(live_nodes(f), LENGTH);
 }
 
+enum { MANY_ROOTS = 2000 };
+static bool refuses_realloc; /* atomic, as is the count */
+static unsigned refusal_count;
+
+/* It takes the place of the C library's, or a sanitizer's, which may call it before it is ready itself. */
+__attribute__((no_sanitize("address", "thread"))) void *realloc(void *memory, size_t bytes) {
+    if (load_relaxed(&refuses_realloc)) {
+        add_relaxed(&refusal_count, 1);
+        return NULL;
+    }
+    return ((void *(*)(void *, size_t))dlsym(RTLD_NEXT, "realloc"))(memory, bytes);
+}
+
+/* Each backwards, and the first many times over. */
+static void report_many(harrow_root_visitor *visitor, void *slots) {
+    for (size_t i = MANY_ROOTS; i-- > 0;) {
+        harrow_visit_roots(visitor, (void **)slots + i, 1);
+        harrow_visit_roots(visitor, slots, 1);
+    }
+}
+
+static void roots_reported_twice_move_once_with_no_memory(void **state) {
+    static struct node *nodes[MANY_ROOTS];
+    struct fixture *f = fixture_start(state, "Verify=true Gen0Size=8MB");
+    for (size_t i = 0; i < MANY_ROOTS; i++) {
+        new_node(f, 0); /* garbage, for the rest to slide over */
+        nodes[i] = new_node(f, i);
+    }
+    assert_true(harrow_add_roots(f->thread, (void *)nodes, MANY_ROOTS) &&
+                harrow_add_root_callback(f->thread, report_many, (void *)nodes));
+    store_relaxed(&refusal_count, 0);
+    store_relaxed(&refuses_realloc, true);
+    collect(f, 2, HARROW_COLLECT_COMPACTING);
+    store_relaxed(&refuses_realloc, false);
+    assert_true(load_relaxed(&refusal_count) > 0);
+    for (size_t i = 0; i < MANY_ROOTS; i++)
+        assert_int_equal(nodes[i]->value, i);
+}
+
 static void values_that_are_no_references_are_left_alone(void **state) {
     struct fixture *f = fixture_start(state, "Verify=true");
     void *tagged = (char *)new_node(f, 1) + 1;
@@ -133,6 +176,7 @@ int main(void) {
         ON_BOTH_BACKENDS(globals),
         ON_BOTH_BACKENDS(callbacks),
         ON_BOTH_BACKENDS(a_root_reported_twice_moves_once),
+        ON_BOTH_BACKENDS(roots_reported_twice_move_once_with_no_memory),
         ON_BOTH_BACKENDS(values_that_are_no_references_are_left_alone),
         ON_BOTH_BACKENDS(interior_pointers_pin_up_to_just_past_the_end),
         ON_BOTH_BACKENDS(locals_of_a_conservative_thread_stay_in_place),
