@@ -6,20 +6,21 @@
 
 #include <stdlib.h>
 
-enum { ROUNDS_BEFORE_INDEXING = 2 };
+enum { ROUNDS_BEFORE_INDEXING = 2, FIRST_CAPACITY = 256 };
 
+/* Waiters are linked by their numbers, from 1, since they move when the index grows. */
 struct waiter {
     const struct object *key;
     struct object *dependent;
-    struct waiter *next; /* in its bucket, then in the ready list */
+    size_t next; /* in its bucket, then in the ready list */
 };
 
 struct ephemeron_index {
     struct trace *trace;
-    struct waiter *waiters, *ready;
-    size_t count, capacity;
-    struct waiter **buckets;
-    unsigned bucket_shift;
+    struct waiter *waiters;
+    size_t *buckets;
+    size_t count, capacity; /* of both; a power of two */
+    size_t ready;
 };
 
 struct visit {
@@ -57,42 +58,54 @@ static void round_seed(struct tracer *tracer, void *unused) {
 
 /* ---- The index ---- */
 
-static struct waiter **bucket_of(const struct ephemeron_index *index, const struct object *key) {
-    return &index->buckets[hash_word(address_of(key)) >> index->bucket_shift];
+static size_t *bucket_of(const struct ephemeron_index *index, const struct object *key) {
+    return &index->buckets[hash_word(address_of(key)) >> (__builtin_clzll(index->capacity) + 1)];
 }
 
-/* Only counts, until there is room for the waiters. */
-static void add_waiter(struct object *key, struct object *dependent, void *context) {
-    struct ephemeron_index *index = context;
-    const struct trace *trace = index->trace;
-    if (trace_target_lives(trace, dependent))
-        return;
-    if (!index->waiters) {
-        index->capacity++;
-    } else if (index->count < index->capacity) {
-        struct waiter **list = trace_target_lives(trace, key) ? &index->ready : bucket_of(index, key);
-        index->waiters[index->count] = (struct waiter){key, dependent, *list};
-        *list = &index->waiters[index->count++];
+/* Takes a waiter out of the list at `from`, and puts it first in that at `to`. */
+static void relink(const struct ephemeron_index *index, size_t *from, size_t *to) {
+    size_t number = *from;
+    *from = index->waiters[number].next;
+    index->waiters[number].next = *to;
+    *to = number;
+}
+
+static bool grow(struct ephemeron_index *index) {
+    struct ephemeron_index old = *index;
+    size_t capacity = larger(2 * old.capacity, FIRST_CAPACITY), *buckets = calloc(capacity, sizeof *buckets);
+    struct waiter *waiters = buckets ? realloc(old.waiters, (capacity + 1) * sizeof *waiters) : NULL;
+    if (!waiters) {
+        free(buckets);
+        return false;
     }
+    index->waiters = waiters, index->buckets = buckets, index->capacity = capacity;
+    for (size_t i = 0; i < old.capacity; i++)
+        while (old.buckets[i])
+            relink(index, &old.buckets[i], bucket_of(index, waiters[old.buckets[i]].key));
+    free(old.buckets);
+    return true;
+}
+
+/* One for which there is no memory is left to the next round. */
+void ephemerons_note_met(struct ephemeron_index *index, struct object *key, struct object *dependent) {
+    if (trace_target_lives(index->trace, dependent) || (index->count == index->capacity && !grow(index)))
+        return;
+    size_t *list = trace_target_lives(index->trace, key) ? &index->ready : bucket_of(index, key);
+    index->waiters[++index->count] = (struct waiter){key, dependent, *list};
+    *list = index->count;
 }
 
 void ephemerons_note_reached(struct ephemeron_index *index, const struct object *object) {
-    for (struct waiter **link = bucket_of(index, object), *waiter; (waiter = *link);) {
-        if (waiter->key == object) {
-            *link = waiter->next;
-            waiter->next = index->ready;
-            index->ready = waiter;
-        } else {
-            link = &waiter->next;
-        }
+    for (size_t *link = bucket_of(index, object); *link;) {
+        if (index->waiters[*link].key == object)
+            relink(index, link, &index->ready);
+        else
+            link = &index->waiters[*link].next;
     }
 }
 
-static void add_all_waiters(struct ephemeron_index *index) {
-    struct handle_filter filter = {HANDLES_OF(HANDLE_DEPENDENT), index->trace->handle_sets};
-    handles_visit(index->trace->scope.handles, filter, WHOLE_TABLE, visit_handle,
-                  &(struct visit){index->trace, add_waiter, index});
-    weak_slots_visit_ephemerons(index->trace, add_waiter, index);
+static void add_waiter(struct object *key, struct object *dependent, void *index) {
+    ephemerons_note_met(index, key, dependent);
 }
 
 static void trace_ready_waiters(struct ephemeron_index *index) {
@@ -100,9 +113,10 @@ static void trace_ready_waiters(struct ephemeron_index *index) {
     struct tracer *leader = leading_tracer(trace);
     trace->waiting_keys = index;
     while (index->ready && !trace_is_out_of_time(trace)) {
-        for (struct waiter *waiter; (waiter = index->ready) && !trace_is_out_of_time(trace);) {
-            index->ready = waiter->next;
-            trace->method->keep(leader, waiter->dependent);
+        while (index->ready && !trace_is_out_of_time(trace)) {
+            struct waiter waiter = index->waiters[index->ready];
+            index->ready = waiter.next;
+            trace->method->keep(leader, waiter.dependent);
             trace->method->drain(leader);
         }
         trace_run_alone(trace);
@@ -110,17 +124,13 @@ static void trace_ready_waiters(struct ephemeron_index *index) {
     trace->waiting_keys = NULL;
 }
 
-/* Does nothing if there is no memory for the index. */
 static void trace_through_index(struct trace *trace) {
     struct ephemeron_index index = {.trace = trace};
-    add_all_waiters(&index);
-    index.bucket_shift = (unsigned)__builtin_clzll(index.capacity | 1);
-    index.buckets = calloc((size_t)1 << (64 - index.bucket_shift), sizeof(struct waiter *));
-    index.waiters = calloc(index.capacity + 1, sizeof *index.waiters);
-    if (index.buckets && index.waiters) {
-        add_all_waiters(&index);
-        trace_ready_waiters(&index);
-    }
+    struct handle_filter filter = {HANDLES_OF(HANDLE_DEPENDENT), trace->handle_sets};
+    handles_visit(trace->scope.handles, filter, WHOLE_TABLE, visit_handle,
+                  &(struct visit){trace, add_waiter, &index});
+    weak_slots_visit_ephemerons(trace, add_waiter, &index);
+    trace_ready_waiters(&index);
     free(index.buckets);
     free(index.waiters);
 }
@@ -131,12 +141,13 @@ bool ephemerons_trace(struct trace *trace) {
         return true;
     for (unsigned round = 1;; round++) {
         trace->made_progress = false;
+        trace->ephemeron_rounds++;
         weak_slots_visit_ephemerons(trace, keep_if_key_lives, leading_tracer(trace));
         if (!trace_run(trace, round_seed, NULL))
             return false;
         if (!trace->made_progress)
             return true;
-        /* What the index leads to may hold further ephemerons, so another round follows. */
+        /* Another round follows, which finds nothing unless the index was short of memory. */
         if (round >= ROUNDS_BEFORE_INDEXING)
             trace_through_index(trace);
         if (trace_is_out_of_time(trace))

@@ -63,8 +63,9 @@ struct trace {
     enum trace_kind kind;
     struct stack_set stacks;
     struct tracer *tracers;
-    bool has_overflowed;   /* some region has, and is yet to be rescanned; atomic */
-    size_t overflow_count; /* of regions that were ever rescanned for it */
+    bool has_overflowed;     /* some region has, and is yet to be rescanned; atomic */
+    size_t overflow_count;   /* of regions that were ever rescanned for it */
+    size_t ephemeron_rounds; /* ever; each visits them all */
 
     /* For one pause, from trace_open to trace_close. */
     bool is_open;
@@ -74,7 +75,7 @@ struct trace {
     size_t root_task_count;     /* see roots.h */
     uint64_t deadline_ns;       /* 0: none */
     uint64_t grace_ns;          /* the least that a stage after the marking gets, even past the deadline */
-    struct ephemeron_index *waiting_keys; /* set while each object that is reached must be reported */
+    struct ephemeron_index *waiting_keys; /* set while the trace must report to it */
     struct trace *cycle_marking;     /* set if a young trace must show survivors' references to a cycle */
     reference_logger *log_reference; /* set if it must log those that lead into tracked regions */
     bool fills_small_gaps;           /* of gen2, with survivors */

@@ -2,6 +2,7 @@
 #include "core/trace/weak_slots.h"
 
 #include "core/heap/cards.h"
+#include "core/trace/ephemerons.h"
 #include "core/trace/mark.h"
 
 #include <stdlib.h>
@@ -120,12 +121,15 @@ static void note_for_evacuation(struct tracer *tracer, const struct weak_slot *n
 }
 
 void weak_slots_note(struct tracer *tracer, struct edge edge) {
-    if (!edge_target(tracer->trace->scope.space, edge))
+    const struct trace *trace = tracer->trace;
+    if (!edge_target(trace->scope.space, edge))
         return;
     struct object **slot = edge.slot - (edge.kind == EDGE_DEPENDENT);
     struct weak_slot note = {slot, edge.place == edge.slot ? (const void *)slot : edge.place,
                              edge.cleared_value, edge.kind == EDGE_WEAK ? 1 : 2, edge.values};
-    (tracer->trace->method == &marking_method ? note_for_marking : note_for_evacuation)(tracer, &note);
+    (trace->method == &marking_method ? note_for_marking : note_for_evacuation)(tracer, &note);
+    if (unlikely(trace->waiting_keys) && note.count > 1)
+        ephemerons_note_met(trace->waiting_keys, target_of(trace, &note, 0), target_of(trace, &note, 1));
 }
 
 bool weak_slots_are_noted(const struct trace *trace) {
