@@ -61,6 +61,7 @@ static void enter_state(struct cycle *cycle, enum cycle_state state, unsigned ar
     CHECK(cycle->space->is_paused || cycle_is_marking(state) == space_is_being_marked(cycle->space));
     store_relaxed(&cycle->space->cycle_state, state);
     tasks_list(&cycle->tasks, areas);
+    space_begin_scan(cycle->space);
     cycle->sifting = (struct handle_sifting){0};
     cycle->pass_pages = cycle->pass_ns = 0;
     cycle->allocated_before_pass_bytes = space_allocated_bytes(cycle->space);

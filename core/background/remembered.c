@@ -174,7 +174,7 @@ void remembered_scan(struct tracer *tracer, uintptr_t from, uintptr_t to) {
     struct space *space = tracer->trace->scope.space;
     struct object_walk walk = {0};
     for (walk_range(&walk, space, space->map.starts, from, to); walk_next_prefetching(&walk);)
-        visit_edges(walk.object, walk.type, from, to, note_if_tracked, space);
+        visit_edges_in_scan(walk.object, walk.type, from, to, note_if_tracked, space);
 }
 
 size_t remembered_card_count(const struct region *region) {

@@ -273,7 +273,7 @@ static void update_range(const struct space *space, struct object_walk *walk, ui
             continue;
         struct object *now = slide_target(space, walk->object);
         struct holder holder = {space, address_of(now) - address_of(walk->object), age_at(&space->map, now)};
-        visit_edges(walk->object, walk->type, from, to, update_edge, &holder);
+        visit_edges_in_scan(walk->object, walk->type, from, to, update_edge, &holder);
     }
 }
 

@@ -72,6 +72,7 @@ void cards_recall_gen1(struct space *space) {
 
 size_t cards_take_bundles(struct space *space, struct region **granules) {
     require_paused(space);
+    space_begin_scan(space);
     size_t count = 0;
     for_each_bundled(granule, space, space->bundles) {
         *table_entry(space->bundles, granule, BUNDLE_SHIFT) = 0;
