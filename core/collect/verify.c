@@ -59,21 +59,26 @@ static void warn_if_tagged(const struct check *check, struct edge edge) {
         space->map.tagging ? "its type calls it a pointer slot" : "the heap's format has no tags");
 }
 
+static bool has_card(const struct space *space, const void *place, const struct object *target) {
+    return card_is_set(space, place) ||
+           (age_at(&space->map, target) == AGE_GEN1 && gen1_card_is_set(space, place));
+}
+
 static void check_edge(void *context, struct edge edge) {
     const struct check *check = context;
     const struct space *space = &check->collector->space;
     const struct object *object = check->holder;
-    const void *slot = edge.place;
+    const void *slot = in_space(&space->map, edge.slot) ? (const void *)edge.slot : edge.place;
     struct object *target = edge_target(space, edge);
     if (!target) {
         warn_if_tagged(check, edge);
         return;
     }
     const char *fault = fault_of(check, target);
-    if (!fault && age_at(&space->map, target) < age_at(&space->map, object) && !card_is_set(space, slot) &&
-        !(age_at(&space->map, target) == AGE_GEN1 && gen1_card_is_set(space, slot)))
+    if (!fault && age_at(&space->map, target) < age_at(&space->map, object) &&
+        !has_card(space, slot, target) && !has_card(space, edge.place, target))
         fault = "which is younger, but its card is not set: the store was made without the write barrier";
-    if (fault && edge.place != edge.slot)
+    if (fault && slot != edge.slot)
         FAIL(check, "the slot at %p, owned by the gen%d object %p, of type %s, refers to %p, %s",
              (void *)edge.slot, generation_at(&space->map, object), (const void *)object,
              type_name(check, object), (void *)target, fault);

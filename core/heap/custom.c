@@ -43,10 +43,36 @@ static void report_more(struct slot_report *report, const struct custom_layout *
     layout->report(report, object);
 }
 
+/* ---- Asking once in a scan ---- */
+
+/* Returns whether the caller is the first to meet the object in this scan. A claim is kept in the region
+ * where the object starts. Objects that end there too are met by one thread in ascending order, so it is
+ * enough to remember the latest. The one that reaches into later regions is met by any thread, and has a word
+ * of its own. A pass beside the program goes on after a pause has made a scan, so their claims must differ.
+ */
+static bool claim(const struct space *space, uintptr_t object, bool leaves_region) {
+    uint64_t stamp = (2 * space->scan_number + space->is_paused) * REGION_BYTES + object % REGION_BYTES;
+    uint64_t *latest = &region_at(space, object)->callback_claims[leaves_region];
+    return load_relaxed(latest) != stamp && exchange_ordered(latest, stamp) != stamp;
+}
+
+/* Beside the program, a page that is taken after the callback was asked may stand for a later store. A
+ * region's pages are taken together, so only one region may ask: the others pass the news on to a page of
+ * that one, for the next pass. That page begins inside the object, so scanning it passes nothing on for the
+ * object before. */
+static bool asks_in_scan(const struct space *space, uintptr_t object, uintptr_t end, uintptr_t low) {
+    bool leaves_region = object >> REGION_SHIFT != (end - 1) >> REGION_SHIFT;
+    uintptr_t own_page = round_up(object, WATCH_PAGE_BYTES);
+    if (space->is_paused || !leaves_region || low >> REGION_SHIFT == own_page >> REGION_SHIFT)
+        return claim(space, object, leaves_region);
+    watch_set(space, (void *)own_page);
+    return false;
+}
+
 /* ---- The cursor ---- */
 
 void custom_start(struct custom_cursor *cursor, const struct object *object, const struct type *type,
-                  uintptr_t low, uintptr_t high) {
+                  uintptr_t low, uintptr_t high, bool is_in_scan) {
     const struct custom_layout *layout = cursor->layout = custom_layout_of(type);
     DCHECK(layout);
     const struct space *space = layout->space;
@@ -58,11 +84,15 @@ void custom_start(struct custom_cursor *cursor, const struct object *object, con
     cursor->element_bytes = type_element_bytes(type);
     cursor->element = layout->element_count && low > tail ? low - (low - tail) % cursor->element_bytes : tail;
     cursor->pairs = (struct edge_run){0};
+    cursor->is_reported = false;
     report_init(&cursor->report);
-    if (layout->report && (space->is_paused || layout->reports_beside_program))
+    uintptr_t first = larger(low, address_of(object));
+    if (!layout->report || (is_in_scan ? first >= cursor->high : first != address_of(object)))
+        return;
+    if (!space->is_paused && !layout->reports_beside_program)
+        watch_defer(space, first, first + 1);
+    else if (!is_in_scan || asks_in_scan(space, address_of(object), cursor->object_end, low))
         report_more(&cursor->report, layout, cursor->object);
-    else if (layout->report)
-        watch_defer(space, larger(low, address_of(object)), cursor->high);
 }
 
 static struct edge_run shifted(struct edge_run run, uintptr_t origin) {
@@ -105,17 +135,8 @@ static bool next_unclipped(struct custom_cursor *cursor, struct edge_run *run) {
     if (cursor->reported_index == report->count)
         return false;
     *run = report->runs[cursor->reported_index++];
+    cursor->is_reported = true;
     return true;
-}
-
-/* Leaves only the slots whose places are in the range. */
-static struct edge_run clipped(struct custom_cursor *cursor, struct edge_run run) {
-    uintptr_t start = address_of(cursor->object);
-    cursor->is_outside = run.from < start || run.from >= cursor->object_end;
-    if (!cursor->is_outside)
-        return (struct edge_run){larger(run.from, cursor->low), smaller(run.to, cursor->high), run.kind,
-                                 run.values};
-    return start >= cursor->low ? run : (struct edge_run){0};
 }
 
 bool custom_next(struct custom_cursor *cursor) {
@@ -126,7 +147,9 @@ bool custom_next(struct custom_cursor *cursor) {
             report_release(&cursor->report);
             return false;
         }
-        cursor->run = clipped(cursor, run);
+        cursor->run = run;
+        if (!cursor->is_reported)
+            cursor->run.from = larger(run.from, cursor->low), cursor->run.to = smaller(run.to, cursor->high);
         if (run.kind == EDGE_KEY)
             *pairs = cursor->run, cursor->first_key = run.from;
         else if (cursor->run.from < cursor->run.to)

@@ -1,9 +1,13 @@
 /* The slots of objects that descriptors cannot describe: weak ones, those of a fixed part with a mixed tail,
  * those that the host reports by a callback, and words that only may be references.
  *
- * Every slot has a place in the heap, whose card and page stand for it. That is its own address or, for a
- * slot in memory that the object owns outside the heap, the object's. Any thread may enter, for an object
- * that it knows to be valid; but only the collector's may if the type has a callback. */
+ * Every slot has a place in the heap, whose card and page stand for it. That is its own address or, if a
+ * callback reports it, the object's: a callback can only be asked for all of its slots, so they are visited
+ * together. The barrier does not know who reports a slot, so any card or page of the object stands for those
+ * too.
+ *
+ * Any thread may enter, for an object that it knows to be valid; but only the collector's may if the type has
+ * a callback. */
 #ifndef CORE_HEAP_CUSTOM_H
 #define CORE_HEAP_CUSTOM_H
 
@@ -61,7 +65,7 @@ ALWAYS_INLINE const struct custom_layout *custom_layout_of(const struct type *ty
 struct custom_cursor {
     struct edge_run run; /* the one just found, by address */
     size_t stride;       /* in words, from one of its slots to the next */
-    bool is_outside;     /* the object */
+    bool is_reported;    /* by the callback */
 
     const struct custom_layout *layout;
     struct object *object;
@@ -73,8 +77,9 @@ struct custom_cursor {
     struct slot_report report;
 };
 
+/* For `is_in_scan`, see visit_edges_in_scan. */
 void custom_start(struct custom_cursor *cursor, const struct object *object, const struct type *type,
-                  uintptr_t low, uintptr_t high);
+                  uintptr_t low, uintptr_t high, bool is_in_scan);
 bool custom_next(struct custom_cursor *cursor);
 
 /* In a pause: what is wrong with what the object's callback reports, or NULL. */

@@ -115,21 +115,20 @@ ALWAYS_INLINE void visit_runs(struct run_cursor cursor, edge_visitor *visit, voi
 }
 
 ALWAYS_INLINE void visit_custom_edges(const struct object *object, const struct type *type, uintptr_t from,
-                                      uintptr_t to, edge_visitor *visit, void *context) {
+                                      uintptr_t to, bool is_in_scan, edge_visitor *visit, void *context) {
     struct custom_cursor cursor;
-    for (custom_start(&cursor, object, type, from, to); custom_next(&cursor);) {
+    for (custom_start(&cursor, object, type, from, to, is_in_scan); custom_next(&cursor);) {
         struct object **slot = (struct object **)cursor.run.from, **run_end = (struct object **)cursor.run.to;
         for (struct object **end = cursor.run.kind == EDGE_AMBIGUOUS ? slot + 1 : run_end; slot < end;
              slot += cursor.stride)
             visit(context, (struct edge){slot, cursor.stride == 1 ? run_end : slot,
-                                         cursor.is_outside ? (const void *)object : (const void *)slot,
+                                         cursor.is_reported ? (const void *)object : (const void *)slot,
                                          cursor.run.kind, cursor.run.values, cursor.layout->cleared_value});
     }
 }
 
-/* Visits the edges whose places lie in [from, to). */
-ALWAYS_INLINE void visit_edges(const struct object *object, const struct type *type, uintptr_t from,
-                               uintptr_t to, edge_visitor *visit, void *context) {
+ALWAYS_INLINE void visit_range(const struct object *object, const struct type *type, uintptr_t from,
+                               uintptr_t to, bool is_in_scan, edge_visitor *visit, void *context) {
     if (unlikely(type->flags & TYPE_IS_COLLECTIBLE) && address_of(object) >= from)
         visit(context, (struct edge){(struct object **)object, NULL, object, EDGE_TO_OWNER, 0, 0});
     if (!(type->flags & TYPE_HAS_REFERENCES))
@@ -139,7 +138,20 @@ ALWAYS_INLINE void visit_edges(const struct object *object, const struct type *t
     else if (descriptor_series_count(extended_descriptor(type)))
         visit_runs(runs_within(object, type, extended_descriptor(type), from, to), visit, context);
     else
-        visit_custom_edges(object, type, from, to, visit, context);
+        visit_custom_edges(object, type, from, to, is_in_scan, visit, context);
+}
+
+/* Visits the edges whose places lie in [from, to). */
+ALWAYS_INLINE void visit_edges(const struct object *object, const struct type *type, uintptr_t from,
+                               uintptr_t to, edge_visitor *visit, void *context) {
+    visit_range(object, type, from, to, false, visit, context);
+}
+
+/* The same for some cards or pages of one region, in a scan that space_begin_scan has begun. The slots that a
+ * callback reports are all visited with the first such range that overlaps the object, and with no other. */
+ALWAYS_INLINE void visit_edges_in_scan(const struct object *object, const struct type *type, uintptr_t from,
+                                       uintptr_t to, edge_visitor *visit, void *context) {
+    visit_range(object, type, from, to, true, visit, context);
 }
 
 ALWAYS_INLINE void visit_series(const struct object *object, const struct type *type,

@@ -104,8 +104,9 @@ struct region {
     struct object *covering;       /* the large object that began in an earlier region; atomic */
     struct card_log *incoming;     /* see remembered.h; under the lock */
     struct lock incoming_lock;
-    uint32_t gap_offset; /* where the search for a gap resumes */
-    uint32_t live_bytes; /* at its last collection, plus what was allocated since */
+    uint64_t callback_claims[2]; /* see custom.c; atomic */
+    uint32_t gap_offset;         /* where the search for a gap resumes */
+    uint32_t live_bytes;         /* at its last collection, plus what was allocated since */
     union {
         uint32_t traced_bytes; /* reached by the running trace, or born marked; atomic */
         uint32_t slid_bytes;   /* what it will hold after a slide, and is then put back with */
@@ -213,6 +214,7 @@ struct space {
     struct type_owners type_owners;
     struct tagging tagging;
     bool has_custom_types; /* see custom.h; atomic */
+    uint64_t scan_number;  /* see space_begin_scan */
     enum huge_pages huge_pages;
     bool poisons;                 /* free memory is filled or reported to the sanitizer */
     bool fills_free;              /* with FREE_FILL_BYTE */
@@ -244,6 +246,11 @@ void space_unpoison(const struct space *space, uintptr_t from, uintptr_t to);
 
 ALWAYS_INLINE enum cycle_state space_cycle_state(const struct space *space) {
     return load_relaxed(&space->cycle_state);
+}
+
+/* Before a scan of cards or a pass over pages, with the markers parked. Each visits a region at most once. */
+ALWAYS_INLINE void space_begin_scan(struct space *space) {
+    space->scan_number++;
 }
 
 /* While this holds, what enters gen2 is born marked. It changes only in a pause. */

@@ -217,7 +217,7 @@ void mark_revisit(struct tracer *tracer, uintptr_t from, uintptr_t to) {
     struct marking m = marking_for(tracer, in_background, edge_entries);
     struct object_walk walk = {0};
     for (walk_range(&walk, space, m.map.marks, from, to); walk_next_prefetching(&walk);)
-        visit_edges(walk.object, walk.type, from, to, follow, &m);
+        visit_edges_in_scan(walk.object, walk.type, from, to, follow, &m);
     flush_edges(&m);
 }
 
