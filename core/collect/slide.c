@@ -235,7 +235,7 @@ static struct object *forward(const struct trace *trace, struct object *object) 
 ALWAYS_INLINE void prefetch_plan(const struct space *space, struct edge edge) {
     enum { SLOTS_AHEAD = 16 };
     struct object *ahead = edge.run_end - edge.slot > SLOTS_AHEAD ? edge.slot[SLOTS_AHEAD] : NULL;
-    if (ahead && edge_decode(&space->map, edge, &ahead)) {
+    if (ahead && decode_slot(&space->map, edge.holds_value, &ahead)) {
         __builtin_prefetch(bitmap_word(moving_words_of(space), address_of(ahead)));
         __builtin_prefetch(destination_of(space, address_of(ahead)));
     }
@@ -255,7 +255,7 @@ ALWAYS_INLINE void update_edge(void *context, struct edge edge) {
     if (edge.kind != EDGE_TO_OWNER) {
         prefetch_plan(space, edge);
         struct object *value = edge_value(space, edge), *target = value;
-        if (!edge_decode(&space->map, edge, &target))
+        if (!decode_slot(&space->map, edge.holds_value, &target))
             return;
         struct object *now = slide_target(space, target);
         if (now != target)
