@@ -48,7 +48,7 @@ static void warn_if_tagged(const struct check *check, struct edge edge) {
     struct object *value = edge_value(space, edge),
                   *address = space->map.tagging ? strip_tag(&space->map, address_of(value))
                                                 : object_at(address_of(value) & usual_address_mask);
-    if ((edge.values && space->map.tagging) || collector->has_warned_of_tags ||
+    if ((edge.holds_value && space->map.tagging) || collector->has_warned_of_tags ||
         !in_space(&space->map, address) || !is_object(space, address))
         return;
     collector->has_warned_of_tags = true;

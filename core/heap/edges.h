@@ -13,12 +13,13 @@ struct edge {
     struct object **run_end; /* the slots from this one up to there are all edges, for prefetching */
     const void *place;       /* whose card stands for it */
     enum edge_kind kind;
-    unsigned values;         /* as in a run: of the whole ephemeron, if it is part of one */
+    bool holds_value;        /* and not a pointer */
+    uint8_t values;          /* if it is weak: as in its run */
     uintptr_t cleared_value; /* if it is weak */
 };
 
 ALWAYS_INLINE struct edge edge_at(struct object **slot) {
-    return (struct edge){slot, slot, slot, EDGE_STRONG, 0, 0};
+    return (struct edge){slot, slot, slot, EDGE_STRONG, false, 0, 0};
 }
 
 ALWAYS_INLINE bool edge_is_weak(struct edge edge) {
@@ -34,16 +35,10 @@ ALWAYS_INLINE struct object *edge_value(const struct space *space, struct edge e
     return edge.kind == EDGE_AMBIGUOUS ? NULL : load_acquire(edge.slot);
 }
 
-/* See decode_slot. */
-ALWAYS_INLINE bool edge_decode(const struct address_map *map, struct edge edge, struct object **word) {
-    return decode_slot(
-        map, edge.values & (edge.kind == EDGE_DEPENDENT ? SECOND_HOLDS_VALUE : FIRST_HOLDS_VALUE), word);
-}
-
 /* NULL unless the slot holds a reference. */
 ALWAYS_INLINE struct object *edge_target(const struct space *space, struct edge edge) {
     struct object *target = edge_value(space, edge);
-    return edge_decode(&space->map, edge, &target) ? target : NULL;
+    return decode_slot(&space->map, edge.holds_value, &target) ? target : NULL;
 }
 
 /* The host finds a type's owner through a handle, which is updated with the others. */
@@ -54,8 +49,7 @@ ALWAYS_INLINE void edge_update(struct edge edge, struct object *value) {
 
 ALWAYS_INLINE void visit_run(struct slot_run run, edge_visitor *visit, void *context) {
     for (struct object **slot = run.from; slot < run.to; slot++)
-        visit(context,
-              (struct edge){slot, run.to, slot, EDGE_STRONG, run.holds_values ? FIRST_HOLDS_VALUE : 0, 0});
+        visit(context, (struct edge){slot, run.to, slot, EDGE_STRONG, run.holds_values, 0, 0});
 }
 
 /* Steps through the runs of an object's slots that lie in [low, high). */
@@ -118,19 +112,24 @@ ALWAYS_INLINE void visit_custom_edges(const struct object *object, const struct 
                                       uintptr_t to, bool is_in_scan, edge_visitor *visit, void *context) {
     struct custom_cursor cursor;
     for (custom_start(&cursor, object, type, from, to, is_in_scan); custom_next(&cursor);) {
-        struct object **slot = (struct object **)cursor.run.from, **run_end = (struct object **)cursor.run.to;
-        for (struct object **end = cursor.run.kind == EDGE_AMBIGUOUS ? slot + 1 : run_end; slot < end;
-             slot += cursor.stride)
-            visit(context, (struct edge){slot, cursor.stride == 1 ? run_end : slot,
-                                         cursor.is_reported ? (const void *)object : (const void *)slot,
-                                         cursor.run.kind, cursor.run.values, cursor.layout->cleared_value});
+        const struct edge_run run = cursor.run;
+        const size_t stride = cursor.stride;
+        const bool is_reported = cursor.is_reported;
+        const bool holds_value =
+            run.values & (run.kind == EDGE_DEPENDENT ? SECOND_HOLDS_VALUE : FIRST_HOLDS_VALUE);
+        struct object **slot = (struct object **)run.from, **run_end = (struct object **)run.to;
+        for (struct object **end = run.kind == EDGE_AMBIGUOUS ? slot + 1 : run_end; slot < end;
+             slot += stride)
+            visit(context, (struct edge){slot, stride == 1 ? run_end : slot,
+                                         is_reported ? (const void *)object : (const void *)slot, run.kind,
+                                         holds_value, (uint8_t)run.values, cursor.layout->cleared_value});
     }
 }
 
 ALWAYS_INLINE void visit_range(const struct object *object, const struct type *type, uintptr_t from,
                                uintptr_t to, bool is_in_scan, edge_visitor *visit, void *context) {
     if (unlikely(type->flags & TYPE_IS_COLLECTIBLE) && address_of(object) >= from)
-        visit(context, (struct edge){(struct object **)object, NULL, object, EDGE_TO_OWNER, 0, 0});
+        visit(context, (struct edge){(struct object **)object, NULL, object, EDGE_TO_OWNER, false, 0, 0});
     if (!(type->flags & TYPE_HAS_REFERENCES))
         return;
     if (likely(descriptor_series_count(plain_descriptor(type))))
@@ -154,29 +153,29 @@ ALWAYS_INLINE void visit_edges_in_scan(const struct object *object, const struct
     visit_range(object, type, from, to, true, visit, context);
 }
 
-ALWAYS_INLINE void visit_series(const struct object *object, const struct type *type,
-                                struct slot_descriptor descriptor, edge_visitor *visit, void *context) {
-    size_t bytes = object_bytes_as(object, type);
+ALWAYS_INLINE void visit_series(const struct object *object, size_t bytes, struct slot_descriptor descriptor,
+                                edge_visitor *visit, void *context) {
     intptr_t index = 0;
     do
         visit_run(descriptor_series(descriptor, index, object, bytes), visit, context);
     while (unlikely(++index < descriptor_series_count(descriptor)));
 }
 
-/* Returns false, having visited nothing, unless the slots are in series, as those of most objects are. A loop
- * for the usual format, in which extended descriptors are rare, saves itself the code for those. */
-ALWAYS_INLINE bool visit_edges_if_simple(const struct object *object, const struct type *type, bool is_usual,
-                                         edge_visitor *visit, void *context) {
-    if (unlikely((type->flags & TYPE_NEEDS_SCAN) != TYPE_HAS_REFERENCES))
+/* Whether all of a type's edges are slots in series, as those of most are. A loop for the usual format, in
+ * which extended descriptors are rare, saves itself the code for those. */
+ALWAYS_INLINE bool type_is_simple(const struct type *type, bool is_usual) {
+    if ((type->flags & TYPE_NEEDS_SCAN) != TYPE_HAS_REFERENCES)
         return false;
     intptr_t count = descriptor_series_count(plain_descriptor(type));
-    if (is_usual ? likely(count > 0) : count > 0)
-        visit_series(object, type, plain_descriptor(type), visit, context);
-    else if (!is_usual && count == 0 && descriptor_series_count(extended_descriptor(type)) > 0)
-        visit_series(object, type, extended_descriptor(type), visit, context);
+    return count > 0 || (!is_usual && count == 0 && descriptor_series_count(extended_descriptor(type)) > 0);
+}
+
+ALWAYS_INLINE void visit_simple_edges(const struct object *object, const struct type *type, size_t bytes,
+                                      bool is_usual, edge_visitor *visit, void *context) {
+    if (is_usual || descriptor_series_count(plain_descriptor(type)) > 0)
+        visit_series(object, bytes, plain_descriptor(type), visit, context);
     else
-        return false;
-    return true;
+        visit_series(object, bytes, extended_descriptor(type), visit, context);
 }
 
 ALWAYS_INLINE void visit_all_edges(const struct object *object, const struct type *type, edge_visitor *visit,

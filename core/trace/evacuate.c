@@ -223,7 +223,7 @@ ALWAYS_INLINE void follow(void *context, struct edge edge) {
         return;
     }
     struct object *value = edge_value(space_of_tracer(e->tracer), edge), *target = value;
-    if (edge_decode(&e->map, edge, &target))
+    if (decode_slot(&e->map, edge.holds_value, &target))
         follow_reference(holder, edge, value, target);
 }
 
@@ -279,8 +279,12 @@ ALWAYS_INLINE void drain_as(struct tracer *tracer, bool shared, enum loop loop) 
             return;
         }
         struct object *object = object_at(item);
-        if (!visit_edges_if_simple(object, object->type, loop == LOOP_USUAL, follow,
-                                   &(struct holder){&e, age_at(&e.map, object)}))
+        const struct type *type = object->type;
+        struct holder holder = {&e, age_at(&e.map, object)};
+        if (likely(type_is_simple(type, loop == LOOP_USUAL)))
+            visit_simple_edges(object, type, object_bytes_as(object, type), loop == LOOP_USUAL, follow,
+                               &holder);
+        else
             OUTSIDE_LOOP(scan_any(tracer, object));
     }
 }
@@ -368,7 +372,7 @@ ALWAYS_INLINE void scan_card_edge(void *context, struct edge edge) {
         return;
     }
     struct object *target = edge_value(space_of_tracer(e->tracer), edge);
-    if (!edge_decode(&e->map, edge, &target))
+    if (!decode_slot(&e->map, edge.holds_value, &target))
         return;
     uint8_t age = age_at(&e->map, target), fate = *fate_at(&e->map, target);
     if (likely(!fate)) {

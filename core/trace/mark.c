@@ -79,7 +79,8 @@ ALWAYS_INLINE void follow(void *marking, struct edge edge) {
         return;
     }
     struct object *target = edge_value(m->tracer->trace->scope.space, edge);
-    if (!edge_decode(&m->map, edge, &target) || (m->mode.only_gen2 && age_at(&m->map, target) != AGE_GEN2))
+    if (!decode_slot(&m->map, edge.holds_value, &target) ||
+        (m->mode.only_gen2 && age_at(&m->map, target) != AGE_GEN2))
         return;
     if ((address_of(edge.slot) ^ address_of(target)) >> NEAR_SHIFT) {
         __builtin_prefetch(bitmap_word(m->map.marks, address_of(target)));
@@ -139,7 +140,9 @@ ALWAYS_INLINE size_t scan(struct marking *m, struct object *object, bool is_usua
         scan_piece(m->tracer, object, 0);
         return PIECE_BYTES / MIN_OBJECT_BYTES;
     }
-    if (!visit_edges_if_simple(object, type, is_usual, follow, m))
+    if (likely(type_is_simple(type, is_usual)))
+        visit_simple_edges(object, type, bytes, is_usual, follow, m);
+    else
         scan_range(m->tracer, object, 0, UINTPTR_MAX);
     return 1 + bytes / CACHE_LINE_BYTES;
 }
@@ -176,24 +179,24 @@ ALWAYS_INLINE void drain_as(struct tracer *tracer, struct mode mode, bool is_usu
     }
 }
 
-ALWAYS_INLINE void drain_in_mode(struct tracer *tracer, struct mode mode) {
-    if (has_usual_format(&tracer->trace->scope.space->map))
-        drain_as(tracer, mode, true);
-    else
-        drain_as(tracer, mode, false);
-}
+/* Each loop is a function of its own, so that the others take none of its registers. */
+#define DRAIN(name, mode)                                                                                    \
+    static NEVER_INLINE void name##_usual(struct tracer *tracer) {                                           \
+        drain_as(tracer, mode, true);                                                                        \
+    }                                                                                                        \
+    static NEVER_INLINE void name##_unusual(struct tracer *tracer) {                                         \
+        drain_as(tracer, mode, false);                                                                       \
+    }                                                                                                        \
+    static void name(struct tracer *tracer) {                                                                \
+        (has_usual_format(&tracer->trace->scope.space->map) ? name##_usual : name##_unusual)(tracer);        \
+    }
+DRAIN(drain_alone, alone)
+DRAIN(drain_in_team, in_team)
+DRAIN(drain_in_background, in_background)
 
-static NEVER_INLINE void drain_alone(struct tracer *tracer) {
-    drain_in_mode(tracer, alone);
-}
-
-static NEVER_INLINE void drain_in_team(struct tracer *tracer) {
-    drain_in_mode(tracer, in_team);
-}
-
-NEVER_INLINE void mark_step(struct tracer *tracer) {
+void mark_step(struct tracer *tracer) {
     DCHECK(tracer->trace->kind == TRACE_IN_BACKGROUND && space_is_being_marked(tracer->trace->scope.space));
-    drain_in_mode(tracer, in_background);
+    drain_in_background(tracer);
 }
 
 static void drain(struct tracer *tracer) {

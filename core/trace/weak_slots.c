@@ -25,18 +25,19 @@ static const void *place_of(const struct weak_slot *note, unsigned index) {
     return note->place == note->slot ? (const void *)(note->slot + index) : note->place;
 }
 
-static bool decode(const struct trace *trace, const struct weak_slot *note, unsigned index,
-                   struct object **word) {
+ALWAYS_INLINE bool decode(const struct trace *trace, const struct weak_slot *note, unsigned index,
+                          struct object **word) {
     return decode_slot(&trace->scope.space->map,
                        note->values & (index ? SECOND_HOLDS_VALUE : FIRST_HOLDS_VALUE), word);
 }
 
-static struct object *target_of(const struct trace *trace, const struct weak_slot *note, unsigned index) {
+ALWAYS_INLINE struct object *target_of(const struct trace *trace, const struct weak_slot *note,
+                                       unsigned index) {
     struct object *word = load_acquire(&note->slot[index]);
     return decode(trace, note, index, &word) ? word : NULL;
 }
 
-static bool key_lives(const struct trace *trace, const struct weak_slot *note) {
+ALWAYS_INLINE bool key_lives(const struct trace *trace, const struct weak_slot *note) {
     return trace_target_lives(trace, target_of(trace, note, 0));
 }
 
@@ -49,7 +50,7 @@ static void defer(const struct space *space, const struct weak_slot *note) {
         watch_defer(space, address_of(note->place), address_of(place_of(note, note->count - 1)) + WORD_BYTES);
 }
 
-static bool append(struct tracer *tracer, const struct weak_slot *note) {
+ALWAYS_INLINE bool append(struct tracer *tracer, const struct weak_slot *note) {
     if (tracer->weak_count == tracer->weak_capacity) {
         size_t capacity = larger(2 * tracer->weak_capacity, KEPT_CAPACITY);
         struct weak_slot *notes = realloc(tracer->weak_slots, capacity * sizeof *notes);
@@ -122,7 +123,8 @@ static void note_for_evacuation(struct tracer *tracer, const struct weak_slot *n
 
 void weak_slots_note(struct tracer *tracer, struct edge edge) {
     const struct trace *trace = tracer->trace;
-    if (!edge_target(trace->scope.space, edge))
+    struct object *word = load_acquire(edge.slot);
+    if (!decode_slot(&trace->scope.space->map, edge.holds_value, &word))
         return;
     struct object **slot = edge.slot - (edge.kind == EDGE_DEPENDENT);
     struct weak_slot note = {slot, edge.place == edge.slot ? (const void *)slot : edge.place,
