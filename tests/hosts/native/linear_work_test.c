@@ -199,11 +199,36 @@ static void a_cycle_asks_a_callback_once_in_each_pass(void **state) {
     }
 }
 
+/* The callback is not asked again for the array's last region, but a store there must not be missed,
+ * whichever step of a pass it follows. Only a weak handle leads to the node until then. */
+static void a_store_after_the_callback_was_asked_is_seen(void **state) {
+    const size_t count = MEGABYTES(2) / sizeof(struct variant);
+    struct fixture *f = start_with_array(state, count, HARROW_TYPE_CONCURRENT_TRACE);
+    for (size_t delay = 0;; delay++) {
+        harrow_handle *weak =
+            harrow_handle_new(f->thread, HARROW_HANDLE_SHORT_WEAK, f->roots[LIST] = new_node(f, 0));
+        collect(f, 1, 0), collect(f, 1, 0);
+        f->roots[LIST] = NULL;
+        marker_start(f);
+        while (marker_state(f) == CYCLE_MARKING)
+            marker_step(f);
+        harrow_note_written(f->thread, f->roots[ARRAY]);
+        for (size_t step = 0; step < delay && harrow_handle_get(weak); step++)
+            marker_step(f);
+        if (!harrow_handle_get(weak))
+            return;
+        store_variant(f, count - 1 - delay, harrow_handle_get(weak));
+        marker_run_to(f, CYCLE_IDLE);
+        assert_non_null(harrow_handle_get(weak));
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         ON_BOTH_BACKENDS(a_chain_takes_a_few_rounds),
         ON_BOTH_BACKENDS(a_pause_asks_a_callback_once_in_each_phase),
         ON_BOTH_BACKENDS(a_cycle_asks_a_callback_once_in_each_pass),
+        ON_BOTH_BACKENDS(a_store_after_the_callback_was_asked_is_seen),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -190,12 +190,16 @@ static void add_handle(harrow_handle_kind kind, bool holds_value, enum content c
         add_site(site);
 }
 
-static void create_world(struct fixture *f, unsigned format_flags) {
+static void start_heap(struct fixture *f, unsigned format_flags) {
     const harrow_format format = {
         sizeof format, format_flags, {ADDRESS_MASK, QUIET_NAN, QUIET_NAN, 48, 3, 0xFC}};
-    world = (struct world){
-        .f = fixture_start_with_format((void **)&f, "Verify=true Gen0Size=16MB ConserveMemory=9", &format)};
+    fixture_start_with_format((void **)&f, "Verify=true Gen0Size=16MB ConserveMemory=9", &format);
     marker_take_over(f);
+}
+
+static void create_world(struct fixture *f, unsigned format_flags) {
+    start_heap(f, format_flags);
+    world = (struct world){.f = f};
     add_holders();
     add_roots();
     for (harrow_handle_kind kind = 0; kind <= HARROW_HANDLE_DEPENDENT; kind++) {
@@ -323,7 +327,33 @@ static void doubles_keep_their_bits_and_references_follow(void **state) {
     }
 }
 
+/* Above, a neighbouring pointer may set the card. Here the store is the only one. */
+static void the_barrier_sees_a_tagged_reference(void **state) {
+    struct fixture *f = *state;
+    start_heap(f, 0);
+    harrow_type_spec spec = {sizeof spec, "box", 16, SLOTS(slot, {8, HARROW_SLOT_VALUE})};
+    uint64_t *slot = (uint64_t *)(f->roots[LIVE] = harrow_new_pinned(
+                                      f->thread, harrow_define_type(f->heap, &spec, NULL))) +
+                     1;
+    harrow_handle *young = harrow_handle_new(f->thread, HARROW_HANDLE_SHORT_WEAK, new_node(f, 1));
+    harrow_store(f->thread, slot, (void *)((uintptr_t)harrow_handle_get(young) | OBJECT_TAG));
+    collect(f, 0, 0);
+    assert_int_equal(*slot, (uintptr_t)harrow_handle_get(young) | OBJECT_TAG);
+
+    harrow_handle *old =
+        harrow_handle_new(f->thread, HARROW_HANDLE_SHORT_WEAK, harrow_new_pinned(f->thread, f->node_type));
+    marker_start(f);
+    while (marker_state(f) == CYCLE_MARKING)
+        marker_step(f);
+    harrow_store(f->thread, slot, (void *)((uintptr_t)harrow_handle_get(old) | OBJECT_TAG));
+    marker_run_to(f, CYCLE_IDLE);
+    assert_int_equal(*slot, (uintptr_t)harrow_handle_get(old) | OBJECT_TAG);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {ON_BOTH_BACKENDS(doubles_keep_their_bits_and_references_follow)};
+    const struct CMUnitTest tests[] = {
+        ON_BOTH_BACKENDS(doubles_keep_their_bits_and_references_follow),
+        ON_BOTH_BACKENDS(the_barrier_sees_a_tagged_reference),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
