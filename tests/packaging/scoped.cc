@@ -23,6 +23,11 @@ int main() {
         collect_elsewhere();
         if (!weak || weak.get() != bytes.get() || bytes->length != 7)
             return 1;
+        harrow::value_root value(thread, reinterpret_cast<uintptr_t>(bytes.get()));
+        bytes = nullptr;
+        collect_elsewhere();
+        if (value.get() != reinterpret_cast<uintptr_t>(weak.get()))
+            return 3;
     }
     collect_elsewhere();
     return weak.get() == nullptr ? 0 : 2;
