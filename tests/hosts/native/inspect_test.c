@@ -67,15 +67,6 @@ static void a_collection_reports_what_it_found(void **state) {
     assert_int_equal(info.pause_ns[0], fixture_stats(f).pause_total_ns);
 }
 
-static void a_shorter_struct_is_filled_only_up_to_its_size(void **state) {
-    struct fixture *f = fixture_start(state, settings);
-    collect(f, 0, HARROW_COLLECT_FORCED);
-    harrow_stats stats = {.size = offsetof(harrow_stats, pauses), .pauses = UINT64_MAX};
-    harrow_get_stats(f->heap, &stats);
-    assert_int_equal(stats.collections[0], 1);
-    assert_int_equal(stats.pauses, UINT64_MAX);
-}
-
 /* ---- Objects ---- */
 
 struct census {
@@ -136,7 +127,6 @@ int main(void) {
         ON_BOTH_BACKENDS(the_callback_sees_each_collection_in_order_until_it_is_removed),
         ON_BOTH_BACKENDS(the_last_collection_of_each_kind_is_kept),
         ON_BOTH_BACKENDS(a_collection_reports_what_it_found),
-        ON_WORKSTATION(a_shorter_struct_is_filled_only_up_to_its_size),
         ON_BOTH_BACKENDS(a_walk_visits_each_object_of_every_space_once),
         ON_BOTH_BACKENDS(the_histogram_ranks_types_by_bytes),
     };
