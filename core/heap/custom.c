@@ -74,7 +74,6 @@ static bool asks_in_scan(const struct space *space, uintptr_t object, uintptr_t 
 void custom_start(struct custom_cursor *cursor, const struct object *object, const struct type *type,
                   uintptr_t low, uintptr_t high, bool is_in_scan) {
     const struct custom_layout *layout = cursor->layout = custom_layout_of(type);
-    DCHECK(layout);
     const struct space *space = layout->space;
     uintptr_t start = address_of(object) - space->map.header_bytes, tail = start + type->base_bytes;
     cursor->object = (struct object *)object;
@@ -199,10 +198,9 @@ static const char *fault_in(const struct slot_report *first, const struct slot_r
 }
 
 const char *custom_report_fault(struct object *object) {
-    const struct custom_layout *layout = custom_layout_of(object->type);
-    if (!layout || !layout->report)
+    if (!type_is_custom(object->type) || !custom_layout_of(object->type)->report)
         return NULL;
-    require_paused(layout->space);
+    require_paused(custom_layout_of(object->type)->space);
     struct slot_report first, second;
     report_in_order(&first, object);
     report_in_order(&second, object);

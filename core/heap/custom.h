@@ -58,7 +58,8 @@ struct custom_layout {
 };
 
 ALWAYS_INLINE const struct custom_layout *custom_layout_of(const struct type *type) {
-    return type_is_custom(type) ? ((const struct custom_layout *const *)type)[-2] : NULL;
+    DCHECK(type_is_custom(type));
+    return ((const struct custom_layout *const *)type)[-2];
 }
 
 /* Steps through the runs whose places lie in [low, high). It must be taken to its end. */

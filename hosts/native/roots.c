@@ -99,6 +99,7 @@ struct harrow_root_visitor {
 };
 
 static bool grow_stores(harrow_root_visitor *roots) {
+    CHECK(roots->store_capacity >= INLINE_STORES);
     bool is_inline = roots->store_capacity == INLINE_STORES;
     struct deferred_store *stores =
         realloc(is_inline ? NULL : roots->stores, 2 * roots->store_capacity * sizeof *stores);

@@ -77,12 +77,12 @@ static bool refuses_realloc; /* atomic, as is the count */
 static unsigned refusal_count;
 
 /* It takes the place of the C library's, or a sanitizer's, which may call it before it is ready itself. */
-__attribute__((no_sanitize("address", "thread"))) void *realloc(void *memory, size_t bytes) {
+__attribute__((no_sanitize("address", "thread"))) void *realloc(void *ptr, size_t size) {
     if (load_relaxed(&refuses_realloc)) {
         add_relaxed(&refusal_count, 1);
         return NULL;
     }
-    return ((void *(*)(void *, size_t))dlsym(RTLD_NEXT, "realloc"))(memory, bytes);
+    return ((void *(*)(void *, size_t))dlsym(RTLD_NEXT, "realloc"))(ptr, size);
 }
 
 /* Each backwards, and the first many times over. */

@@ -212,6 +212,7 @@ static void create_world(struct fixture *f, unsigned format_flags) {
 /* ---- Filling and checking them ---- */
 
 static uint64_t *word_of(const struct site *site) {
+    CHECK(site->outside || site->holder);
     return (uint64_t *)((char *)(site->outside ? site->outside : *site->holder) + site->offset);
 }
 
