@@ -339,7 +339,8 @@ static void *work(void *argument) {
         return NULL;
     harrow_push_frame(worker->thread, &pointers, (void *)&worker->fresh, 1);
     harrow_push_value_frame(worker->thread, &values, &worker->roots, sizeof worker->roots / sizeof(uint64_t));
-    worker->roots.directory = new_cell(worker, STRONG, TOP_LEVEL, DIRECTORY_ENTRIES);
+    worker->roots.directory =
+        new_cell(worker, below(worker, 2) ? STRONG : REPORTED, TOP_LEVEL, DIRECTORY_ENTRIES);
     worker->roots.notes = new_cell(worker, EPHEMERONS, TOP_LEVEL, DIRECTORY_ENTRIES);
     while (worker->roots.directory && worker->roots.notes && !load_relaxed(&run->result->failures) &&
            (operations % 64 || now_ns() < run->deadline_ns)) {
