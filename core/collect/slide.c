@@ -235,7 +235,7 @@ static struct object *forward(const struct trace *trace, struct object *object) 
 ALWAYS_INLINE void prefetch_plan(const struct space *space, struct edge edge) {
     enum { SLOTS_AHEAD = 16 };
     struct object *ahead = edge.run_end - edge.slot > SLOTS_AHEAD ? edge.slot[SLOTS_AHEAD] : NULL;
-    if (ahead && decode_reference(&space->map, &ahead)) {
+    if (ahead && decode_slot(&space->map, edge.holds_value, &ahead)) {
         __builtin_prefetch(bitmap_word(moving_words_of(space), address_of(ahead)));
         __builtin_prefetch(destination_of(space, address_of(ahead)));
     }
@@ -255,7 +255,7 @@ ALWAYS_INLINE void update_edge(void *context, struct edge edge) {
     if (edge.kind != EDGE_TO_OWNER) {
         prefetch_plan(space, edge);
         struct object *value = edge_value(space, edge), *target = value;
-        if (!decode_reference(&space->map, &target))
+        if (!decode_slot(&space->map, edge.holds_value, &target))
             return;
         struct object *now = slide_target(space, target);
         if (now != target)
@@ -273,7 +273,7 @@ static void update_range(const struct space *space, struct object_walk *walk, ui
             continue;
         struct object *now = slide_target(space, walk->object);
         struct holder holder = {space, address_of(now) - address_of(walk->object), age_at(&space->map, now)};
-        visit_edges(walk->object, walk->type, from, to, update_edge, &holder);
+        visit_edges_in_scan(walk->object, walk->type, from, to, update_edge, &holder);
     }
 }
 

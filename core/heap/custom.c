@@ -43,12 +43,37 @@ static void report_more(struct slot_report *report, const struct custom_layout *
     layout->report(report, object);
 }
 
+/* ---- Asking once in a scan ---- */
+
+/* Returns whether the caller is the first to meet the object in this scan. A claim is kept in the region
+ * where the object starts. Objects that end there too are met by one thread in ascending order, so it is
+ * enough to remember the latest. The one that reaches into later regions is met by any thread, and has a word
+ * of its own. A pass beside the program goes on after a pause has made a scan, so their claims must differ.
+ */
+static bool claim(const struct space *space, uintptr_t object, bool leaves_region) {
+    uint64_t stamp = (2 * space->scan_number + space->is_paused) * REGION_BYTES + object % REGION_BYTES;
+    uint64_t *latest = &region_at(space, object)->callback_claims[leaves_region];
+    return load_relaxed(latest) != stamp && exchange_ordered(latest, stamp) != stamp;
+}
+
+/* Beside the program, a page that is taken after the callback was asked may stand for a later store. A
+ * region's pages are taken together, so only one region may ask: the others pass the news on to a page of
+ * that one, for the next pass. That page begins inside the object, so scanning it passes nothing on for the
+ * object before. */
+static bool asks_in_scan(const struct space *space, uintptr_t object, uintptr_t end, uintptr_t low) {
+    bool leaves_region = object >> REGION_SHIFT != (end - 1) >> REGION_SHIFT;
+    uintptr_t own_page = round_up(object, WATCH_PAGE_BYTES);
+    if (space->is_paused || !leaves_region || low >> REGION_SHIFT == own_page >> REGION_SHIFT)
+        return claim(space, object, leaves_region);
+    watch_set(space, (void *)own_page);
+    return false;
+}
+
 /* ---- The cursor ---- */
 
 void custom_start(struct custom_cursor *cursor, const struct object *object, const struct type *type,
-                  uintptr_t low, uintptr_t high) {
+                  uintptr_t low, uintptr_t high, bool is_in_scan) {
     const struct custom_layout *layout = cursor->layout = custom_layout_of(type);
-    DCHECK(layout);
     const struct space *space = layout->space;
     uintptr_t start = address_of(object) - space->map.header_bytes, tail = start + type->base_bytes;
     cursor->object = (struct object *)object;
@@ -58,15 +83,19 @@ void custom_start(struct custom_cursor *cursor, const struct object *object, con
     cursor->element_bytes = type_element_bytes(type);
     cursor->element = layout->element_count && low > tail ? low - (low - tail) % cursor->element_bytes : tail;
     cursor->pairs = (struct edge_run){0};
+    cursor->is_reported = false;
     report_init(&cursor->report);
-    if (layout->report && (space->is_paused || layout->reports_beside_program))
+    uintptr_t first = larger(low, address_of(object));
+    if (!layout->report || (is_in_scan ? first >= cursor->high : first != address_of(object)))
+        return;
+    if (!space->is_paused && !layout->reports_beside_program)
+        watch_defer(space, first, first + 1);
+    else if (!is_in_scan || asks_in_scan(space, address_of(object), cursor->object_end, low))
         report_more(&cursor->report, layout, cursor->object);
-    else if (layout->report)
-        watch_defer(space, larger(low, address_of(object)), cursor->high);
 }
 
 static struct edge_run shifted(struct edge_run run, uintptr_t origin) {
-    return (struct edge_run){origin + run.from, origin + run.to, run.kind};
+    return (struct edge_run){origin + run.from, origin + run.to, run.kind, run.values};
 }
 
 static struct edge_run next_in_tail(struct custom_cursor *cursor) {
@@ -105,16 +134,8 @@ static bool next_unclipped(struct custom_cursor *cursor, struct edge_run *run) {
     if (cursor->reported_index == report->count)
         return false;
     *run = report->runs[cursor->reported_index++];
+    cursor->is_reported = true;
     return true;
-}
-
-/* Leaves only the slots whose places are in the range. */
-static struct edge_run clipped(struct custom_cursor *cursor, struct edge_run run) {
-    uintptr_t start = address_of(cursor->object);
-    cursor->is_outside = run.from < start || run.from >= cursor->object_end;
-    if (!cursor->is_outside)
-        return (struct edge_run){larger(run.from, cursor->low), smaller(run.to, cursor->high), run.kind};
-    return start >= cursor->low ? run : (struct edge_run){0};
 }
 
 bool custom_next(struct custom_cursor *cursor) {
@@ -125,14 +146,17 @@ bool custom_next(struct custom_cursor *cursor) {
             report_release(&cursor->report);
             return false;
         }
-        cursor->run = clipped(cursor, run);
+        cursor->run = run;
+        if (!cursor->is_reported)
+            cursor->run.from = larger(run.from, cursor->low), cursor->run.to = smaller(run.to, cursor->high);
         if (run.kind == EDGE_KEY)
             *pairs = cursor->run, cursor->first_key = run.from;
         else if (cursor->run.from < cursor->run.to)
             return true;
     }
-    bool is_value = (pairs->from - cursor->first_key) / WORD_BYTES % 2;
-    cursor->run = (struct edge_run){pairs->from, pairs->from + WORD_BYTES, is_value ? EDGE_VALUE : EDGE_KEY};
+    bool is_second = (pairs->from - cursor->first_key) / WORD_BYTES % 2;
+    cursor->run = (struct edge_run){pairs->from, pairs->from + WORD_BYTES,
+                                    is_second ? EDGE_DEPENDENT : EDGE_KEY, pairs->values};
     pairs->from += WORD_BYTES;
     return true;
 }
@@ -162,7 +186,8 @@ static const char *fault_in(const struct slot_report *first, const struct slot_r
         return "different slots when it is asked twice";
     for (size_t i = 0; first->count == first->total_count && i < smaller(first->count, second->count); i++) {
         struct edge_run run = first->runs[i], again = second->runs[i];
-        if (run.from != again.from || run.to != again.to || run.kind != again.kind)
+        if (run.from != again.from || run.to != again.to || run.kind != again.kind ||
+            run.values != again.values)
             return "different slots when it is asked twice";
         if (i > 0 && run.from < first->runs[i - 1].to)
             return "a slot twice";
@@ -173,10 +198,9 @@ static const char *fault_in(const struct slot_report *first, const struct slot_r
 }
 
 const char *custom_report_fault(struct object *object) {
-    const struct custom_layout *layout = custom_layout_of(object->type);
-    if (!layout || !layout->report)
+    if (!type_is_custom(object->type) || !custom_layout_of(object->type)->report)
         return NULL;
-    require_paused(layout->space);
+    require_paused(custom_layout_of(object->type)->space);
     struct slot_report first, second;
     report_in_order(&first, object);
     report_in_order(&second, object);

@@ -1,27 +1,35 @@
-/* The slots of objects that .NET's descriptors cannot describe: weak ones, those of a fixed part with a tail,
+/* The slots of objects that descriptors cannot describe: weak ones, those of a fixed part with a mixed tail,
  * those that the host reports by a callback, and words that only may be references.
  *
- * Every slot has a place in the heap, whose card and page stand for it. That is its own address or, for a
- * slot in memory that the object owns outside the heap, the object's. Any thread may enter, for an object
- * that it knows to be valid; but only the collector's may if the type has a callback. */
+ * Every slot has a place in the heap, whose card and page stand for it. That is its own address or, if a
+ * callback reports it, the object's: a callback can only be asked for all of its slots, so they are visited
+ * together. The barrier does not know who reports a slot, so any card or page of the object stands for those
+ * too.
+ *
+ * Any thread may enter, for an object that it knows to be valid; but only the collector's may if the type has
+ * a callback. */
 #ifndef CORE_HEAP_CUSTOM_H
 #define CORE_HEAP_CUSTOM_H
 
-#include "core/heap/space.h"
+#include "core/heap/slots.h"
 
 enum edge_kind {
     EDGE_STRONG,
     EDGE_TO_OWNER,  /* from an instance of a collectible type; the object's own address stands for its slot */
     EDGE_AMBIGUOUS, /* stands for a whole run of words, whose targets must stay in place */
     EDGE_WEAK,      /* this and the rest keep nothing alive by themselves: see core/trace/weak_slots.h */
-    EDGE_KEY,       /* of an ephemeron, whose value is the next slot */
-    EDGE_VALUE,
+    EDGE_KEY,       /* of an ephemeron, whose dependent is the next slot */
+    EDGE_DEPENDENT,
 };
+
+/* Which slots hold values, and not pointers. The second is for an ephemeron's dependent. */
+enum { FIRST_HOLDS_VALUE = 1, SECOND_HOLDS_VALUE = 2 };
 
 /* Consecutive slots. In a layout `from` and `to` are offsets, and EDGE_KEY stands for whole ephemerons. */
 struct edge_run {
     uintptr_t from, to;
     enum edge_kind kind;
+    unsigned values;
 };
 
 void edge_runs_sort(struct edge_run *runs, size_t count);
@@ -50,14 +58,15 @@ struct custom_layout {
 };
 
 ALWAYS_INLINE const struct custom_layout *custom_layout_of(const struct type *type) {
-    return type_is_custom(type) ? ((const struct custom_layout *const *)type)[-2] : NULL;
+    DCHECK(type_is_custom(type));
+    return ((const struct custom_layout *const *)type)[-2];
 }
 
 /* Steps through the runs whose places lie in [low, high). It must be taken to its end. */
 struct custom_cursor {
     struct edge_run run; /* the one just found, by address */
     size_t stride;       /* in words, from one of its slots to the next */
-    bool is_outside;     /* the object */
+    bool is_reported;    /* by the callback */
 
     const struct custom_layout *layout;
     struct object *object;
@@ -69,8 +78,9 @@ struct custom_cursor {
     struct slot_report report;
 };
 
+/* For `is_in_scan`, see visit_edges_in_scan. */
 void custom_start(struct custom_cursor *cursor, const struct object *object, const struct type *type,
-                  uintptr_t low, uintptr_t high);
+                  uintptr_t low, uintptr_t high, bool is_in_scan);
 bool custom_next(struct custom_cursor *cursor);
 
 /* In a pause: what is wrong with what the object's callback reports, or NULL. */

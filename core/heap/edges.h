@@ -13,11 +13,13 @@ struct edge {
     struct object **run_end; /* the slots from this one up to there are all edges, for prefetching */
     const void *place;       /* whose card stands for it */
     enum edge_kind kind;
+    bool holds_value;        /* and not a pointer */
+    uint8_t values;          /* if it is weak: as in its run */
     uintptr_t cleared_value; /* if it is weak */
 };
 
 ALWAYS_INLINE struct edge edge_at(struct object **slot) {
-    return (struct edge){slot, slot, slot, EDGE_STRONG, 0};
+    return (struct edge){slot, slot, slot, EDGE_STRONG, false, 0, 0};
 }
 
 ALWAYS_INLINE bool edge_is_weak(struct edge edge) {
@@ -33,10 +35,10 @@ ALWAYS_INLINE struct object *edge_value(const struct space *space, struct edge e
     return edge.kind == EDGE_AMBIGUOUS ? NULL : load_acquire(edge.slot);
 }
 
-/* NULL unless that is a reference. */
+/* NULL unless the slot holds a reference. */
 ALWAYS_INLINE struct object *edge_target(const struct space *space, struct edge edge) {
     struct object *target = edge_value(space, edge);
-    return decode_reference(&space->map, &target) ? target : NULL;
+    return decode_slot(&space->map, edge.holds_value, &target) ? target : NULL;
 }
 
 /* The host finds a type's owner through a handle, which is updated with the others. */
@@ -47,13 +49,13 @@ ALWAYS_INLINE void edge_update(struct edge edge, struct object *value) {
 
 ALWAYS_INLINE void visit_run(struct slot_run run, edge_visitor *visit, void *context) {
     for (struct object **slot = run.from; slot < run.to; slot++)
-        visit(context, (struct edge){slot, run.to, slot, EDGE_STRONG, 0});
+        visit(context, (struct edge){slot, run.to, slot, EDGE_STRONG, run.holds_values, 0, 0});
 }
 
 /* Steps through the runs of an object's slots that lie in [low, high). */
 struct run_cursor {
     const struct object *object;
-    const struct type *type;
+    struct slot_descriptor descriptor;
     size_t bytes;
     uintptr_t low, high;
     intptr_t index, count;
@@ -61,14 +63,15 @@ struct run_cursor {
 };
 
 ALWAYS_INLINE struct run_cursor runs_within(const struct object *object, const struct type *type,
-                                            uintptr_t low, uintptr_t high) {
-    struct run_cursor cursor = {.object = object, .type = type, .low = low};
+                                            struct slot_descriptor descriptor, uintptr_t low,
+                                            uintptr_t high) {
+    struct run_cursor cursor = {.object = object, .descriptor = descriptor, .low = low};
     cursor.bytes = object_bytes_as(object, type);
     cursor.high = high;
-    cursor.count = descriptor_series_count(type);
+    cursor.count = descriptor_series_count(descriptor);
     if (cursor.count < 0) {
         cursor.high = smaller(high, address_of(object) + cursor.bytes - HEADER_BYTES);
-        cursor.step_start = address_of(object) + descriptor_first_offset(type);
+        cursor.step_start = address_of(object) + descriptor_first_offset(descriptor);
         if (low > cursor.step_start)
             cursor.step_start = low - (low - cursor.step_start) % type_element_bytes(type);
     }
@@ -78,66 +81,101 @@ ALWAYS_INLINE struct run_cursor runs_within(const struct object *object, const s
 /* The run may be empty or backwards. Returns false after the last. */
 ALWAYS_INLINE bool runs_next(struct run_cursor *cursor, struct slot_run *run) {
     uintptr_t from, to;
+    bool holds_values;
     if (cursor->count >= 0) {
         if (cursor->index == cursor->count)
             return false;
         struct slot_run series =
-            descriptor_series(cursor->type, cursor->index++, cursor->object, cursor->bytes);
-        from = address_of(series.from), to = address_of(series.to);
+            descriptor_series(cursor->descriptor, cursor->index++, cursor->object, cursor->bytes);
+        from = address_of(series.from), to = address_of(series.to), holds_values = series.holds_values;
     } else {
         if (cursor->step_start >= cursor->high)
             return false;
-        struct repeating_step step = descriptor_step(cursor->type, cursor->index);
+        struct repeating_step step = descriptor_step(cursor->descriptor, cursor->index);
         cursor->index = cursor->index + 1 == -cursor->count ? 0 : cursor->index + 1;
         from = cursor->step_start, to = from + (size_t)step.reference_count * WORD_BYTES;
-        cursor->step_start = to + step.skipped_bytes;
+        uintptr_t flags = step.skipped_bytes & cursor->descriptor.flag_mask;
+        holds_values = flags & RUN_HOLDS_VALUES;
+        cursor->step_start = to + step.skipped_bytes - flags;
     }
     *run = (struct slot_run){(struct object **)larger(from, cursor->low),
-                             (struct object **)smaller(to, cursor->high)};
+                             (struct object **)smaller(to, cursor->high), holds_values};
     return true;
 }
 
+ALWAYS_INLINE void visit_runs(struct run_cursor cursor, edge_visitor *visit, void *context) {
+    for (struct slot_run run; runs_next(&cursor, &run);)
+        visit_run(run, visit, context);
+}
+
 ALWAYS_INLINE void visit_custom_edges(const struct object *object, const struct type *type, uintptr_t from,
-                                      uintptr_t to, edge_visitor *visit, void *context) {
+                                      uintptr_t to, bool is_in_scan, edge_visitor *visit, void *context) {
     struct custom_cursor cursor;
-    for (custom_start(&cursor, object, type, from, to); custom_next(&cursor);) {
-        struct object **slot = (struct object **)cursor.run.from, **run_end = (struct object **)cursor.run.to;
-        for (struct object **end = cursor.run.kind == EDGE_AMBIGUOUS ? slot + 1 : run_end; slot < end;
-             slot += cursor.stride)
-            visit(context, (struct edge){slot, cursor.stride == 1 ? run_end : slot,
-                                         cursor.is_outside ? (const void *)object : (const void *)slot,
-                                         cursor.run.kind, cursor.layout->cleared_value});
+    for (custom_start(&cursor, object, type, from, to, is_in_scan); custom_next(&cursor);) {
+        const struct edge_run run = cursor.run;
+        const size_t stride = cursor.stride;
+        const bool is_reported = cursor.is_reported;
+        const bool holds_value =
+            run.values & (run.kind == EDGE_DEPENDENT ? SECOND_HOLDS_VALUE : FIRST_HOLDS_VALUE);
+        struct object **slot = (struct object **)run.from, **run_end = (struct object **)run.to;
+        for (struct object **end = run.kind == EDGE_AMBIGUOUS ? slot + 1 : run_end; slot < end;
+             slot += stride)
+            visit(context, (struct edge){slot, stride == 1 ? run_end : slot,
+                                         is_reported ? (const void *)object : (const void *)slot, run.kind,
+                                         holds_value, (uint8_t)run.values, cursor.layout->cleared_value});
     }
+}
+
+ALWAYS_INLINE void visit_range(const struct object *object, const struct type *type, uintptr_t from,
+                               uintptr_t to, bool is_in_scan, edge_visitor *visit, void *context) {
+    if (unlikely(type->flags & TYPE_IS_COLLECTIBLE) && address_of(object) >= from)
+        visit(context, (struct edge){(struct object **)object, NULL, object, EDGE_TO_OWNER, false, 0, 0});
+    if (!(type->flags & TYPE_HAS_REFERENCES))
+        return;
+    if (likely(descriptor_series_count(plain_descriptor(type))))
+        visit_runs(runs_within(object, type, plain_descriptor(type), from, to), visit, context);
+    else if (descriptor_series_count(extended_descriptor(type)))
+        visit_runs(runs_within(object, type, extended_descriptor(type), from, to), visit, context);
+    else
+        visit_custom_edges(object, type, from, to, is_in_scan, visit, context);
 }
 
 /* Visits the edges whose places lie in [from, to). */
 ALWAYS_INLINE void visit_edges(const struct object *object, const struct type *type, uintptr_t from,
                                uintptr_t to, edge_visitor *visit, void *context) {
-    if (unlikely(type->flags & TYPE_IS_COLLECTIBLE) && address_of(object) >= from)
-        visit(context, (struct edge){(struct object **)object, NULL, object, EDGE_TO_OWNER, 0});
-    if (!(type->flags & TYPE_HAS_REFERENCES))
-        return;
-    if (unlikely(type_is_custom(type))) {
-        visit_custom_edges(object, type, from, to, visit, context);
-        return;
-    }
-    struct run_cursor cursor = runs_within(object, type, from, to);
-    for (struct slot_run run; runs_next(&cursor, &run);)
-        visit_run(run, visit, context);
+    visit_range(object, type, from, to, false, visit, context);
 }
 
-/* Returns false, having visited nothing, unless the slots are in plain series, as those of most objects are.
- */
-ALWAYS_INLINE bool visit_edges_if_simple(const struct object *object, const struct type *type,
-                                         edge_visitor *visit, void *context) {
-    if (unlikely(!type_is_simple(type)))
-        return false;
-    size_t bytes = object_bytes_as(object, type);
+/* The same for some cards or pages of one region, in a scan that space_begin_scan has begun. The slots that a
+ * callback reports are all visited with the first such range that overlaps the object, and with no other. */
+ALWAYS_INLINE void visit_edges_in_scan(const struct object *object, const struct type *type, uintptr_t from,
+                                       uintptr_t to, edge_visitor *visit, void *context) {
+    visit_range(object, type, from, to, true, visit, context);
+}
+
+ALWAYS_INLINE void visit_series(const struct object *object, size_t bytes, struct slot_descriptor descriptor,
+                                edge_visitor *visit, void *context) {
     intptr_t index = 0;
     do
-        visit_run(descriptor_series(type, index, object, bytes), visit, context);
-    while (unlikely(++index < descriptor_series_count(type)));
-    return true;
+        visit_run(descriptor_series(descriptor, index, object, bytes), visit, context);
+    while (unlikely(++index < descriptor_series_count(descriptor)));
+}
+
+/* Whether all of a type's edges are slots in series, as those of most are. A loop for the usual format, in
+ * which extended descriptors are rare, saves itself the code for those. */
+ALWAYS_INLINE bool type_is_simple(const struct type *type, bool is_usual) {
+    if ((type->flags & TYPE_NEEDS_SCAN) != TYPE_HAS_REFERENCES)
+        return false;
+    intptr_t count = descriptor_series_count(plain_descriptor(type));
+    return count > 0 || (!is_usual && count == 0 && descriptor_series_count(extended_descriptor(type)) > 0);
+}
+
+ALWAYS_INLINE void visit_simple_edges(const struct object *object, const struct type *type, size_t bytes,
+                                      bool is_usual, edge_visitor *visit, void *context) {
+    if (is_usual || descriptor_series_count(plain_descriptor(type)) > 0)
+        visit_series(object, bytes, plain_descriptor(type), visit, context);
+    else
+        visit_series(object, bytes, extended_descriptor(type), visit, context);
 }
 
 ALWAYS_INLINE void visit_all_edges(const struct object *object, const struct type *type, edge_visitor *visit,

@@ -201,16 +201,10 @@ struct holder {
     uint8_t age;
 };
 
-ALWAYS_INLINE void follow(void *context, struct edge edge) {
-    const struct holder *holder = context;
+/* The edge is strong, and holds `value`, which refers to `target`. */
+ALWAYS_INLINE void follow_reference(const struct holder *holder, struct edge edge, struct object *value,
+                                    struct object *target) {
     const struct evacuation *e = holder->evacuation;
-    if (edge_is_weak(edge)) {
-        weak_slots_note(e->tracer, edge);
-        return;
-    }
-    struct object *value = edge_value(space_of_tracer(e->tracer), edge), *target = value;
-    if (!decode_reference(&e->map, &target))
-        return;
     uint8_t fate = *fate_at(&e->map, target);
     struct object *now = fate ? reach(e, target, fate) : target;
     uint8_t age = age_at(&e->map, now);
@@ -220,6 +214,18 @@ ALWAYS_INLINE void follow(void *context, struct edge edge) {
         observe_old_target(e->tracer, edge.place, now);
     if (now != target)
         edge_update(edge, redirect(value, target, now));
+}
+
+ALWAYS_INLINE void follow(void *context, struct edge edge) {
+    const struct holder *holder = context;
+    const struct evacuation *e = holder->evacuation;
+    if (edge_is_weak(edge)) {
+        weak_slots_note(e->tracer, edge);
+        return;
+    }
+    struct object *value = edge_value(space_of_tracer(e->tracer), edge), *target = value;
+    if (decode_slot(&e->map, edge.holds_value, &target))
+        follow_reference(holder, edge, value, target);
 }
 
 static NEVER_INLINE void scan_any(struct tracer *tracer, struct object *object) {
@@ -274,8 +280,12 @@ ALWAYS_INLINE void drain_as(struct tracer *tracer, bool shared, enum loop loop) 
             return;
         }
         struct object *object = object_at(item);
-        if (!visit_edges_if_simple(object, object->type, follow,
-                                   &(struct holder){&e, age_at(&e.map, object)}))
+        const struct type *type = object->type;
+        struct holder holder = {&e, age_at(&e.map, object)};
+        if (likely(type_is_simple(type, loop == LOOP_USUAL)))
+            visit_simple_edges(object, type, object_bytes_as(object, type), loop == LOOP_USUAL, follow,
+                               &holder);
+        else
             OUTSIDE_LOOP(scan_any(tracer, object));
     }
 }
@@ -341,11 +351,13 @@ void evacuate_later(struct tracer *tracer, struct object *object) {
 
 struct card_scan {
     struct holder holder;
-    struct ring waiting; /* slots whose targets are being prefetched */
+    struct ring waiting; /* slots that hold references, whose targets are being prefetched */
 };
 
 ALWAYS_INLINE void follow_waiting_slot(struct card_scan *scan) {
-    follow(&scan->holder, edge_at((struct object **)ring_take(&scan->waiting)));
+    struct object **slot = (struct object **)ring_take(&scan->waiting), *value = load_acquire(slot);
+    follow_reference(&scan->holder, edge_at(slot), value,
+                     strip_tag(&scan->holder.evacuation->map, address_of(value)));
 }
 
 /* Unlike a survivor, the holder of a card may be dead, so a cycle need not be told what it refers to. */
@@ -357,7 +369,7 @@ ALWAYS_INLINE void scan_card_edge(void *context, struct edge edge) {
         return;
     }
     struct object *target = edge_value(space_of_tracer(e->tracer), edge);
-    if (!decode_reference(&e->map, &target))
+    if (!decode_slot(&e->map, edge.holds_value, &target))
         return;
     uint8_t age = age_at(&e->map, target), fate = *fate_at(&e->map, target);
     if (likely(!fate)) {
@@ -394,7 +406,7 @@ ALWAYS_INLINE void scan_cards_as(struct tracer *tracer, struct region *region, b
     while (card_runs_next(&runs)) {
         prefetch_next_run(&ahead);
         for (walk_range(&walk, space, e.map.starts, runs.from, runs.to); walk_next(&walk);)
-            visit_edges(walk.object, walk.type, runs.from, runs.to, scan_card_edge, &scan);
+            visit_edges_in_scan(walk.object, walk.type, runs.from, runs.to, scan_card_edge, &scan);
     }
     while (!ring_is_empty(&scan.waiting))
         follow_waiting_slot(&scan);

@@ -9,9 +9,6 @@
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): some of the arguments are types and lists. */
 /* clang-format off */
-EXPORT(harrow_heap *, create, (const harrow_config *config, harrow_error *error), config, error)
-EXPORT(harrow_heap *, create_with_format, (const harrow_config *config, const harrow_format *format, harrow_error *error),
-       config, format, error)
 EXPORT(void *, new, (harrow_thread *thread, const harrow_type *type), thread, type)
 EXPORT(void *, new_array, (harrow_thread *thread, const harrow_type *type, size_t length), thread, type, length)
 EXPORT(size_t, length, (const void *array), array)
@@ -21,6 +18,7 @@ EXPORT(void, store, (harrow_thread *thread, void *slot, const void *value), thre
 EXPORT(void, store_value, (harrow_thread *thread, void *slot, uint64_t value), thread, slot, value)
 EXPORT(void, store_owned, (harrow_thread *thread, const void *owner, void *slot, uint64_t value), thread, owner, slot, value)
 EXPORT(void, push_frame, (harrow_thread *thread, harrow_frame *frame, void *slots, size_t count), thread, frame, slots, count)
+EXPORT(void, push_value_frame, (harrow_thread *thread, harrow_frame *frame, void *slots, size_t count), thread, frame, slots, count)
 EXPORT(void, pop_frame, (harrow_thread *thread, const harrow_frame *frame), thread, frame)
 EXPORT(void, safepoint, (harrow_thread *thread), thread)
 EXPORT(void, keep_alive, (const void *object), object)

@@ -80,6 +80,7 @@ struct root_source {
     harrow_root_callback *callback; /* NULL for variables */
     void *data;
     size_t count;
+    bool holds_values;
 };
 
 /* See finalizer.c. Atomic, but for the two fields under the lock. */
@@ -134,8 +135,8 @@ static inline struct space *space_of(harrow_heap *heap) {
     return heap->instance.space;
 }
 
-/* Fills a struct that begins with its size from `full`, ours, which may be shorter or longer. */
-void native_copy_out(void *sized, const void *full, size_t full_bytes);
+/* For a struct that begins with `size`. If that is wrong, the rest must be neither read nor written. */
+bool native_check_size(const char *name, size_t size, size_t right_size, harrow_error *error);
 
 /* The host's entries, by the file that has them. */
 
@@ -175,11 +176,13 @@ void native_free_orphaned_types(harrow_heap *heap);
 bool native_define_builtin_types(harrow_heap *heap);
 void native_free_types(harrow_heap *heap);
 
-/* type_layout.c: a type in memory of its own, or NULL. `fault` then names the field to blame. */
-harrow_type *native_build_type(struct space *space, const harrow_type_spec *spec, harrow_error *fault);
+/* type_layout.c: a type in memory of its own, or NULL. `error` then names the field to blame. */
+harrow_type *native_build_type(struct space *space, const harrow_type_spec *spec, harrow_error *error);
 
 /* format.c */
 bool native_read_format(const harrow_format *given, struct format *format, harrow_error *error);
+bool native_is_slot_kind(harrow_slot_kind kind);
+struct edge_run native_run_of(harrow_slot_kind kind, uintptr_t from, size_t count);
 void native_report_slots(struct slot_report *report, struct object *object);
 
 /* finalizer.c */

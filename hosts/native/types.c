@@ -6,7 +6,6 @@
 #include <malloc.h>
 #include <search.h>
 #include <stdlib.h>
-#include <string.h>
 
 static int compare_addresses(const void *a, const void *b) {
     return (address_of(a) > address_of(b)) - (address_of(a) < address_of(b));
@@ -43,17 +42,11 @@ void native_free_types(harrow_heap *heap) {
     tdestroy(heap->type_index, free_type);
 }
 
-static const harrow_type *define(harrow_heap *heap, const harrow_type_spec *given, struct handle *owner,
+static const harrow_type *define(harrow_heap *heap, const harrow_type_spec *spec, struct handle *owner,
                                  harrow_error *error) {
-    if (given->size < offsetof(harrow_type_spec, reference_offsets))
-        return null_with(error, "a harrow_type_spec's size field must be set to its sizeof");
-    harrow_type_spec spec = {0};
-    memcpy(&spec, given, smaller(given->size, sizeof spec));
-    spec.name = spec.name ? spec.name : "(unnamed)";
-    harrow_error fault;
-    harrow_type *type = native_build_type(space_of(heap), &spec, &fault);
+    harrow_type *type = native_build_type(space_of(heap), spec, error);
     if (!type)
-        return null_with(error, "type %s: %s", spec.name, fault.message);
+        return NULL;
     if ((type->owner = owner))
         type->layout.flags |= TYPE_IS_COLLECTIBLE;
     if (type->finalizer)
@@ -64,8 +57,9 @@ static const harrow_type *define(harrow_heap *heap, const harrow_type_spec *give
             return type;
         commit_refund(space_of(heap), charged_bytes);
     }
+    fail_with(error, "type %s: out of memory", type->name);
     free_type(type);
-    return null_with(error, "type %s: out of memory", spec.name);
+    return NULL;
 }
 
 const harrow_type *harrow_define_type(harrow_heap *heap, const harrow_type_spec *spec, harrow_error *error) {
@@ -77,8 +71,8 @@ const harrow_type *harrow_define_type(harrow_heap *heap, const harrow_type_spec 
 const harrow_type *harrow_define_owned_type(harrow_thread *thread, const harrow_type_spec *spec, void *owner,
                                             harrow_error *error) {
     harrow_heap *heap = thread->heap;
-    if (!handle_target(&space_of(heap)->map, HANDLE_LONG_WEAK, owner))
-        return null_with(error, "a type's owner must be a reference to an object of its heap");
+    if (!is_reference(&space_of(heap)->map, owner))
+        return null_with(error, "a type's owner must be the address, with no tag, of an object of its heap");
     struct handle *handle = instance_create_handle(&heap->instance, HANDLE_LONG_WEAK, owner);
     const harrow_type *type = handle ? define(heap, spec, handle, error) : null_with(error, "out of memory");
     if (handle && !type)
