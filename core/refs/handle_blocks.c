@@ -160,9 +160,10 @@ struct handle *handle_create(struct handle_table *table, unsigned shard_index, e
                              struct object *object) {
     struct handle_shard *shard = &table->shards[shard_index % table->shard_count];
     lock_acquire(&shard->lock);
-    struct handle_block *block = shard->with_room[kind]
-                                     ? shard->with_room[kind]
-                                     : add_block(table, shard, kind, object || kind >= HANDLE_FINALIZABLE);
+    struct handle_block *block =
+        shard->with_room[kind]
+            ? shard->with_room[kind]
+            : add_block(table, shard, kind, object || kind == HANDLE_FINALIZABLE || kind == HANDLE_AMBIGUOUS);
     struct handle *handle = block ? take_handle(shard, block) : NULL;
     lock_release(&shard->lock);
     if (handle && object)
