@@ -55,12 +55,11 @@ static struct nursery *nursery_with_budget(struct space *space, unsigned home) {
 
 static size_t span_bytes(const struct allocation *allocation) {
     const struct instance *instance = allocation->instance;
-    size_t bytes =
-        context_span_bytes(allocation->context, &instance->space->nurseries[0], allocation->need.bytes);
     size_t limit_bytes = load_relaxed(&instance->no_gc.is_active)
                              ? NO_GC_SPAN_BYTES
                              : collector_span_limit_bytes(instance->collector);
-    return larger(smaller(bytes, limit_bytes), allocation->need.bytes);
+    return context_span_bytes(allocation->context, &instance->space->nurseries[0], allocation->need.bytes,
+                              limit_bytes);
 }
 
 static struct object *allocate_in_span(const struct allocation *allocation) {

@@ -197,8 +197,8 @@ static size_t usual_span_bytes(const struct allocation_context *context, const s
 }
 
 size_t context_span_bytes(const struct allocation_context *context, const struct nursery *nursery,
-                          size_t bytes) {
-    size_t span_bytes = usual_span_bytes(context, nursery);
+                          size_t bytes, size_t limit_bytes) {
+    size_t span_bytes = smaller(usual_span_bytes(context, nursery), limit_bytes);
     /* The remainder would often be too short for another of these. */
     return bytes > span_bytes / 4 ? bytes : span_bytes;
 }

@@ -77,9 +77,10 @@ struct object *context_allocate(const struct space *space, struct allocation_con
 struct object *context_allocate_unzeroed(const struct space *space, struct allocation_context *context,
                                          size_t bytes);
 
-/* How long the context's next span should be, for an object of `bytes`. */
+/* How long the context's next span should be, for an object of `bytes`. Only that object can take it past
+ * `limit_bytes`. */
 size_t context_span_bytes(const struct allocation_context *context, const struct nursery *nursery,
-                          size_t bytes);
+                          size_t bytes, size_t limit_bytes);
 
 /* Gives the context a new span that fits `bytes`, of `span_bytes` if it can. Returns false if there is no
  * memory. */

@@ -7,7 +7,7 @@
 static bool resize(struct work_stack *stack, size_t count) {
     ptrdiff_t bottom = stack->bottom - stack->start, top = stack->top - stack->start;
     work_item *start = realloc(stack->start, count * sizeof *start);
-    if ((stack->was_refused = !start))
+    if (!start)
         return false;
     stack->start = start, stack->end = start + count;
     stack->bottom = start + bottom, stack->top = start + top;
@@ -30,9 +30,12 @@ static void refill(struct work_stack *stack, const work_item *items, size_t coun
 
 bool work_make_room(struct work_stack *stack) {
     size_t count = (size_t)(stack->end - stack->start);
-    if ((size_t)(stack->bottom - stack->start) < count / 4)
-        return count < stack->capacity && !stack->was_refused &&
-               resize(stack, smaller(2 * count, stack->capacity));
+    if ((size_t)(stack->bottom - stack->start) < count / 4) {
+        if (count >= stack->capacity || stack->was_refused)
+            return false;
+        stack->was_refused = !resize(stack, smaller(2 * count, stack->capacity));
+        return !stack->was_refused;
+    }
     refill(stack, stack->bottom, (size_t)(stack->top - stack->bottom));
     return true;
 }

@@ -213,7 +213,7 @@ void stack_scan(const harrow_thread *thread, struct root_visitor *visitor) {
         store_relaxed((bool *)&stack->needs_report, true);
     else if (stack->is_copied)
         scan_copy(thread, visitor, SIZE_MAX);
-    else
+    if (stack->to) /* even beside a copy, since other threads may store into its locals */
         scan_frames(thread, visitor, stack->from, stack->to);
     if (stack->is_copied && stack->copy.held_to)
         hold_objects(space_of(thread->heap), visitor, stack->copy.held_from, stack->copy.held_to);
@@ -250,7 +250,8 @@ void stack_require_known(harrow_thread *thread) {
     if (stack->needs_report && !load_relaxed(&stack->reported_to))
         report_fatal(
             "thread %d stopped at %p, on a stack that no root callback reports, so objects could be "
-            "lost; pass each fiber's whole stack to harrow_visit_conservatively, or attach the thread "
+            "lost; pass each fiber's whole stack to harrow_visit_conservatively until its blocking region "
+            "has ended, or attach the thread "
             "with HARROW_ATTACH_EXACT",
             thread->os_id, (void *)stack->from);
     stack->needs_report = false;

@@ -3,7 +3,8 @@
  * A thread that stops spills its registers into a frame, by the compiler's own means, since setjmp mangles
  * some. If that frame stays until the thread runs again, so do all outer ones, and they are scanned where
  * they are. If it returns, as harrow_blocking_begin's does, then any number of outer ones may return too, and
- * their references move between registers and frames while a collection looks. So the thread leaves a copy.
+ * their references move between registers and frames while a collection looks. So the thread leaves a copy,
+ * which is scanned as well.
  *
  * A thread may stop on a stack that is not its own. The kernel knows where a signal stack ends. Only the
  * program knows that of a fiber's, so a root callback must report it, or the process ends. Either way nobody

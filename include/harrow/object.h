@@ -177,7 +177,8 @@ HARROW_INLINE void *harrow_elements(void *array) {
 typedef const void *__attribute__((may_alias)) harrow_any_slot;
 
 HARROW_INLINE uint8_t harrow_inline_age(const struct harrow_inline_state *state, uintptr_t address) {
-    return *(const uint8_t *)(state->generations + (address >> HARROW_REGION_SHIFT));
+    return __atomic_load_n((const uint8_t *)(state->generations + (address >> HARROW_REGION_SHIFT)),
+                           __ATOMIC_RELAXED);
 }
 
 /* Whether the collector must be told that the slot at `address` now refers to `target`. */

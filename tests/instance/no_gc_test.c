@@ -1,5 +1,6 @@
 /* A no-GC region that was granted holds, however the program spends what it was promised. */
 #include "hosts/native/native.h"
+#include "instance/allocate.h"
 #include "tests/support/random.h"
 #include "tests/support/watch.h"
 
@@ -45,6 +46,15 @@ static void pinned_objects_can_overrun_it(void **state) {
     assert_int_equal(harrow_end_no_gc_region(f->thread), HARROW_NO_GC_OVERRUN);
 }
 
+/* Returns its size. */
+static size_t begin_largest_region(struct fixture *f) {
+    size_t bytes = fixture_stats(f).limit_bytes / 2;
+    while (harrow_begin_no_gc_region(f->thread, bytes) == HARROW_NO_GC_NO_MEMORY)
+        bytes -= MEGABYTES(1);
+    assert_true(bytes >= MEGABYTES(4));
+    return bytes;
+}
+
 /* Pins hold most of the limit's regions, and large objects most of its granules. The largest region that is
  * granted must still hold. */
 static void it_is_granted_only_room_that_is_really_there(void **state) {
@@ -59,13 +69,39 @@ static void it_is_granted_only_room_that_is_really_there(void **state) {
         if (i % 2)
             new_handle(f, HARROW_HANDLE_PINNED, array);
     }
-    size_t bytes = MEGABYTES(48);
-    while (harrow_begin_no_gc_region(f->thread, bytes) == HARROW_NO_GC_NO_MEMORY)
-        bytes -= MEGABYTES(1);
-    assert_in_range(bytes, MEGABYTES(4), MEGABYTES(48));
+    size_t bytes = begin_largest_region(f);
     spend(f, new_movable_array, bytes, KILOBYTES(171), KILOBYTES(175));
     spend(f, new_movable_array, bytes, KILOBYTES(600), KILOBYTES(700));
     assert_region_held(f);
+}
+
+static void it_has_room_for_a_handle_with_each_object(void **state) {
+    struct fixture *f = fixture_start(state, "HeapHardLimit=96MB");
+    harrow_type_spec spec = {
+        .size = sizeof spec, .bytes = 1, .flags = HARROW_TYPE_ARRAY | HARROW_TYPE_CONSERVATIVE};
+    const harrow_type *type = harrow_define_type(f->heap, &spec, NULL);
+    size_t bytes = begin_largest_region(f);
+    spend(f, new_movable_array, bytes, KILOBYTES(600), KILOBYTES(700));
+    for (size_t i = 0; i < bytes / MIN_OBJECT_BYTES; i++)
+        assert_non_null(harrow_new_array(f->thread, type, 0));
+    assert_region_held(f);
+}
+
+/* Two threads that take spans in turn can hand back none of what they leave unused. */
+static void it_holds_for_objects_of_half_a_span(void **state) {
+    enum { LENGTH = NO_GC_SPAN_BYTES / 2, OBJECT_BYTES = LENGTH + ARRAY_OVERHEAD_BYTES };
+    struct fixture *f = fixture_start(state, "HeapHardLimit=96MB");
+    size_t bytes = begin_largest_region(f);
+    spend(f, new_movable_array, bytes, KILOBYTES(600), KILOBYTES(700));
+    struct allocation_context other = {0};
+    for (size_t i = 0; i < bytes / OBJECT_BYTES / 2 && load_relaxed(&f->heap->instance.no_gc.is_active);
+         i++) {
+        struct object *array = instance_allocate(&f->heap->instance, &other, OBJECT_BYTES, 0, 0);
+        *array = (struct object){&harrow_byte_array_type(f->heap)->layout, LENGTH};
+        new_bytes(f, LENGTH);
+    }
+    assert_region_held(f);
+    instance_retire_context(&f->heap->instance, &other);
 }
 
 struct crowd {
@@ -124,6 +160,8 @@ int main(void) {
         ON_BOTH_BACKENDS(it_holds_for_objects_of_any_size_and_kind),
         ON_BOTH_BACKENDS(pinned_objects_can_overrun_it),
         ON_BOTH_BACKENDS(it_is_granted_only_room_that_is_really_there),
+        ON_WORKSTATION(it_has_room_for_a_handle_with_each_object),
+        ON_WORKSTATION(it_holds_for_objects_of_half_a_span),
         ON_BOTH_BACKENDS(it_holds_for_many_threads_that_were_busy),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -67,6 +67,34 @@ static void a_region_entered_through_wrappers_loses_no_root(void **state) {
     assert_true(survives_returning_wrappers(f, MOST_WRAPPED_OBJECTS, NULL));
 }
 
+struct job {
+    const struct fixture *f;
+    struct node *result;
+    harrow_handle *weak;
+};
+
+static void *produce_result(void *argument) {
+    struct job *job = argument;
+    harrow_thread *thread = harrow_attach(job->f->heap, HARROW_ATTACH_EXACT);
+    job->result = harrow_new(thread, job->f->node_type);
+    job->weak = harrow_handle_new(thread, HARROW_HANDLE_SHORT_WEAK, job->result);
+    harrow_collect(thread, 2, HARROW_COLLECT_FORCED);
+    harrow_detach(thread);
+    return NULL;
+}
+
+/* As in a join or a future: the reference is in no copy of the stack. */
+static void what_another_thread_stores_in_a_blocked_threads_local_is_kept(void **state) {
+    struct fixture *f = fixture_start(state, "Verify=true");
+    fixture_reattach(f, HARROW_ATTACH_CONSERVATIVE);
+    struct job job = {.f = f};
+    pthread_t id;
+    harrow_blocking_begin(f->thread);
+    CHECK(pthread_create(&id, NULL, produce_result, &job) == 0 && pthread_join(id, NULL) == 0);
+    harrow_blocking_end(f->thread);
+    assert_ptr_equal(harrow_handle_get(job.weak), job.result);
+}
+
 static void *hoard;
 
 /* An emulator keeps the limit to itself. */
@@ -228,6 +256,7 @@ int main(void) {
         ON_BOTH_BACKENDS(collections_go_on_during_a_blocking_region),
         ON_BOTH_BACKENDS(a_region_entered_through_wrappers_loses_no_root),
         ON_BOTH_BACKENDS(a_region_loses_no_root_with_no_memory_for_a_copy),
+        ON_BOTH_BACKENDS(what_another_thread_stores_in_a_blocked_threads_local_is_kept),
         ON_BOTH_BACKENDS(a_blocked_call_keeps_locals_and_its_argument_without_a_copy),
         ON_WORKSTATION(an_end_without_a_beginning_is_told_so),
         ON_BOTH_BACKENDS(a_safepoint_lets_a_collection_run),
