@@ -118,6 +118,7 @@ static struct region *next_destination(struct planner *planner, const struct reg
                       source);
     }
     struct region *member = *planner->next_member;
+    DCHECK(member);
     struct region *lower =
         frees_granules(planner->collector) ? pool_take_vacant_below(space, member, planner->area) : NULL;
     if (lower)
@@ -183,16 +184,17 @@ static void plan_chain(struct slide *slide, const struct chain *chain) {
     const struct space *space = &collector->space;
     struct planner planner = {collector, chain->first, chain->end, target_area(*chain->first), {0}};
     for (struct region **member = chain->first; member < chain->end; member++) {
+        struct region *region = *member;
         size_t staying_bytes = 0;
-        uintptr_t start = region_start(space, *member);
+        uintptr_t start = region_start(space, region);
         for (uintptr_t block = start; block < start + REGION_BYTES; block += BLOCK_BYTES) {
             uint64_t starts = *bitmap_word(space->map.starts, block);
             __builtin_prefetch((void *)(block + 4 * (size_t)BLOCK_BYTES));
             if (starts)
-                staying_bytes += plan_block(&planner, *member, block, starts);
+                staying_bytes += plan_block(&planner, region, block, starts);
         }
-        (*member)->slid_bytes = (uint32_t)staying_bytes;
-        demote_if_mostly_gaps(slide, *member);
+        region->slid_bytes = (uint32_t)staying_bytes;
+        demote_if_mostly_gaps(slide, region);
     }
     close_destination(&planner);
 }

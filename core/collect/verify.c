@@ -68,15 +68,14 @@ static void check_edge(void *context, struct edge edge) {
     const struct check *check = context;
     const struct space *space = &check->collector->space;
     const struct object *object = check->holder;
-    const void *slot = in_space(&space->map, edge.slot) ? (const void *)edge.slot : edge.place;
+    const void *slot = edge.place;
     struct object *target = edge_target(space, edge);
     if (!target) {
         warn_if_tagged(check, edge);
         return;
     }
     const char *fault = fault_of(check, target);
-    if (!fault && age_at(&space->map, target) < age_at(&space->map, object) &&
-        !has_card(space, slot, target) && !has_card(space, edge.place, target))
+    if (!fault && age_at(&space->map, target) < age_at(&space->map, object) && !has_card(space, slot, target))
         fault = "which is younger, but its card is not set: the store was made without the write barrier";
     if (fault && slot != edge.slot)
         FAIL(check, "the slot at %p, owned by the gen%d object %p, of type %s, refers to %p, %s",

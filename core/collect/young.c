@@ -136,6 +136,7 @@ static void take_cards(struct collector *collector, struct region *granule) {
         enum area area = region_area(region);
         if (counts.taken && area != AREA_FREE && area != AREA_GEN0 &&
             !*region_fate(&collector->space, region)) {
+            region->has_taken_cards = true;
             region_list_add_shared(&collector->pause.card_regions, region);
             add_relaxed(&collector->pause.young.cards, counts.taken);
             add_relaxed(&collector->pause.young.recurring_cards, counts.recurring);
@@ -249,6 +250,8 @@ void collect_young(struct collector *collector, enum generation oldest, const st
     driver_end_phase(collector, PHASE_ROOTS);
 
     trace_run(trace, trace_from_cards, &pause->card_regions);
+    for (size_t i = 0; i < pause->card_regions.count; i++)
+        pause->card_regions.regions[i]->has_taken_cards = false;
     timing->copy_ns = driver_end_phase(collector, PHASE_COPY);
 
     weak_settle(trace);

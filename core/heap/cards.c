@@ -110,6 +110,19 @@ struct card_counts cards_take(struct space *space, const struct region *region) 
     return counts;
 }
 
+uintptr_t cards_next_taken(const struct space *space, uintptr_t from, uintptr_t to) {
+    while (from < to) {
+        bool has_cards = region_at(space, from)->has_taken_cards;
+        uintptr_t word_start = round_down(from, CARD_WORD_REACH_BYTES);
+        uint64_t bits = has_cards ? *card_words(space->taken_cards, word_start) : 0;
+        bits &= UINT64_MAX << (from - word_start) / CARD_BYTES;
+        if (bits)
+            return smaller(larger(from, word_start + (size_t)__builtin_ctzll(bits) * CARD_BYTES), to);
+        from = round_up(from + 1, has_cards ? CARD_WORD_REACH_BYTES : REGION_BYTES);
+    }
+    return to;
+}
+
 void watch_defer(const struct space *space, uintptr_t from, uintptr_t to) {
     for (uintptr_t page = round_down(from, WATCH_PAGE_BYTES); page < to; page += WATCH_PAGE_BYTES)
         or_ordered(table_entry(space->watch, page, WATCH_SHIFT), DEFERRED);

@@ -93,6 +93,9 @@ struct card_counts {
 /* Moves a region's cards to `taken_cards`. */
 struct card_counts cards_take(struct space *space, const struct region *region);
 
+/* The first address in [from, to) that has a taken card in a region with `has_taken_cards`, or else `to`. */
+uintptr_t cards_next_taken(const struct space *space, uintptr_t from, uintptr_t to);
+
 /* Clears the cards of a granule, given its first region. */
 void cards_drop_granule(struct space *space, const struct region *granule);
 

@@ -72,7 +72,8 @@ static bool asks_in_scan(const struct space *space, uintptr_t object, uintptr_t 
 /* ---- The cursor ---- */
 
 void custom_start(struct custom_cursor *cursor, const struct object *object, const struct type *type,
-                  uintptr_t low, uintptr_t high, bool is_in_scan) {
+                  uintptr_t low, uintptr_t high, enum visit_range range) {
+    bool is_in_scan = range != RANGE_OF_OBJECT;
     const struct custom_layout *layout = cursor->layout = custom_layout_of(type);
     const struct space *space = layout->space;
     uintptr_t start = address_of(object) - space->map.header_bytes, tail = start + type->base_bytes;
@@ -82,8 +83,9 @@ void custom_start(struct custom_cursor *cursor, const struct object *object, con
     cursor->fixed_index = cursor->element_index = cursor->reported_index = 0;
     cursor->element_bytes = type_element_bytes(type);
     cursor->element = layout->element_count && low > tail ? low - (low - tail) % cursor->element_bytes : tail;
-    cursor->pairs = (struct edge_run){0};
-    cursor->is_reported = false;
+    cursor->pairs = cursor->reported = (struct edge_run){0};
+    cursor->range = range;
+    cursor->is_outside = false;
     report_init(&cursor->report);
     uintptr_t first = larger(low, address_of(object));
     if (!layout->report || (is_in_scan ? first >= cursor->high : first != address_of(object)))
@@ -114,43 +116,57 @@ static struct edge_run next_in_tail(struct custom_cursor *cursor) {
     return run;
 }
 
-static bool next_unclipped(struct custom_cursor *cursor, struct edge_run *run) {
+static bool next_listed(struct custom_cursor *cursor) {
     const struct custom_layout *layout = cursor->layout;
-    struct slot_report *report = &cursor->report;
+    struct edge_run run;
     if (cursor->fixed_index < layout->fixed_count) {
-        *run = shifted(layout->fixed[cursor->fixed_index++], address_of(cursor->object));
-        run->to = run->kind == EDGE_AMBIGUOUS ? cursor->object_end : run->to;
-        return true;
-    }
-    if (layout->element_count && cursor->element < cursor->high) {
-        *run = next_in_tail(cursor);
-        return true;
-    }
-    if (cursor->reported_index == report->count &&
-        report->skipped_count + report->count < report->total_count) {
-        report_more(report, layout, cursor->object);
-        cursor->reported_index = 0;
-    }
-    if (cursor->reported_index == report->count)
+        run = shifted(layout->fixed[cursor->fixed_index++], address_of(cursor->object));
+        run.to = run.kind == EDGE_AMBIGUOUS ? cursor->object_end : run.to;
+    } else if (layout->element_count && cursor->element < cursor->high) {
+        run = next_in_tail(cursor);
+    } else {
         return false;
-    *run = report->runs[cursor->reported_index++];
-    cursor->is_reported = true;
+    }
+    cursor->first_key = run.from;
+    cursor->run = run;
+    cursor->run.from = larger(run.from, cursor->low), cursor->run.to = smaller(run.to, cursor->high);
+    return true;
+}
+
+static bool next_reported(struct custom_cursor *cursor) {
+    struct slot_report *report = &cursor->report;
+    struct edge_run *rest = &cursor->reported;
+    if (rest->from >= rest->to) {
+        if (cursor->reported_index == report->count &&
+            report->skipped_count + report->count < report->total_count) {
+            report_more(report, cursor->layout, cursor->object);
+            cursor->reported_index = 0;
+        }
+        if (cursor->reported_index == report->count)
+            return false;
+        *rest = report->runs[cursor->reported_index++];
+        cursor->first_key = rest->from;
+        cursor->is_outside = rest->from < address_of(cursor->object) || rest->from >= cursor->object_end;
+    }
+    cursor->run = *rest;
+    if (cursor->range == RANGE_OF_CARDS && !cursor->is_outside) {
+        cursor->run.from = cards_next_taken(cursor->layout->space, rest->from, rest->to);
+        cursor->run.to = smaller(round_up(cursor->run.from + 1, CARD_BYTES), rest->to);
+    }
+    rest->from = cursor->run.to;
     return true;
 }
 
 bool custom_next(struct custom_cursor *cursor) {
     struct edge_run *pairs = &cursor->pairs;
-    for (struct edge_run run; pairs->from >= pairs->to;) {
+    while (pairs->from >= pairs->to) {
         cursor->stride = 1;
-        if (!next_unclipped(cursor, &run)) {
+        if (!next_listed(cursor) && !next_reported(cursor)) {
             report_release(&cursor->report);
             return false;
         }
-        cursor->run = run;
-        if (!cursor->is_reported)
-            cursor->run.from = larger(run.from, cursor->low), cursor->run.to = smaller(run.to, cursor->high);
-        if (run.kind == EDGE_KEY)
-            *pairs = cursor->run, cursor->first_key = run.from;
+        if (cursor->run.kind == EDGE_KEY)
+            *pairs = cursor->run;
         else if (cursor->run.from < cursor->run.to)
             return true;
     }

@@ -1,10 +1,11 @@
 /* The slots of objects that descriptors cannot describe: weak ones, those of a fixed part with a mixed tail,
  * those that the host reports by a callback, and words that only may be references.
  *
- * Every slot has a place in the heap, whose card and page stand for it. That is its own address or, if a
- * callback reports it, the object's: a callback can only be asked for all of its slots, so they are visited
- * together. The barrier does not know who reports a slot, so any card or page of the object stands for those
- * too.
+ * Every slot has a place in the heap, whose card and page stand for it. That is its own address or, for a
+ * slot in memory that the object owns outside the heap, the object's.
+ *
+ * A callback can only be asked for all of its slots. Asking for each card or page would take quadratic time,
+ * so it is asked once in a scan, by whoever first meets any of the object's.
  *
  * Any thread may enter, for an object that it knows to be valid; but only the collector's may if the type has
  * a callback. */
@@ -62,25 +63,33 @@ ALWAYS_INLINE const struct custom_layout *custom_layout_of(const struct type *ty
     return ((const struct custom_layout *const *)type)[-2];
 }
 
+/* What the range of a visit is, which matters only to callbacks. */
+enum visit_range {
+    RANGE_OF_OBJECT, /* all of it, or a piece: the reported slots go with the first piece */
+    RANGE_IN_SCAN,   /* some cards or pages: they go with the first range in the scan that meets the object */
+    RANGE_OF_CARDS,  /* the same, but those in the object are left out unless their own cards were taken */
+};
+
 /* Steps through the runs whose places lie in [low, high). It must be taken to its end. */
 struct custom_cursor {
     struct edge_run run; /* the one just found, by address */
     size_t stride;       /* in words, from one of its slots to the next */
-    bool is_reported;    /* by the callback */
+    bool is_outside;     /* the object */
 
     const struct custom_layout *layout;
     struct object *object;
     uintptr_t low, high, object_end;
     size_t fixed_index, element_index, element_bytes, reported_index;
     uintptr_t element;
-    struct edge_run pairs; /* what is left of a run of ephemerons */
+    enum visit_range range;
+    struct edge_run reported; /* what is left of the callback's latest run */
+    struct edge_run pairs;    /* what is left of a run of ephemerons */
     uintptr_t first_key;
     struct slot_report report;
 };
 
-/* For `is_in_scan`, see visit_edges_in_scan. */
 void custom_start(struct custom_cursor *cursor, const struct object *object, const struct type *type,
-                  uintptr_t low, uintptr_t high, bool is_in_scan);
+                  uintptr_t low, uintptr_t high, enum visit_range range);
 bool custom_next(struct custom_cursor *cursor);
 
 /* In a pause: what is wrong with what the object's callback reports, or NULL. */

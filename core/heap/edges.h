@@ -109,25 +109,26 @@ ALWAYS_INLINE void visit_runs(struct run_cursor cursor, edge_visitor *visit, voi
 }
 
 ALWAYS_INLINE void visit_custom_edges(const struct object *object, const struct type *type, uintptr_t from,
-                                      uintptr_t to, bool is_in_scan, edge_visitor *visit, void *context) {
+                                      uintptr_t to, enum visit_range range, edge_visitor *visit,
+                                      void *context) {
     struct custom_cursor cursor;
-    for (custom_start(&cursor, object, type, from, to, is_in_scan); custom_next(&cursor);) {
+    for (custom_start(&cursor, object, type, from, to, range); custom_next(&cursor);) {
         const struct edge_run run = cursor.run;
         const size_t stride = cursor.stride;
-        const bool is_reported = cursor.is_reported;
+        const bool is_outside = cursor.is_outside;
         const bool holds_value =
             run.values & (run.kind == EDGE_DEPENDENT ? SECOND_HOLDS_VALUE : FIRST_HOLDS_VALUE);
         struct object **slot = (struct object **)run.from, **run_end = (struct object **)run.to;
         for (struct object **end = run.kind == EDGE_AMBIGUOUS ? slot + 1 : run_end; slot < end;
              slot += stride)
             visit(context, (struct edge){slot, stride == 1 ? run_end : slot,
-                                         is_reported ? (const void *)object : (const void *)slot, run.kind,
+                                         is_outside ? (const void *)object : (const void *)slot, run.kind,
                                          holds_value, (uint8_t)run.values, cursor.layout->cleared_value});
     }
 }
 
-ALWAYS_INLINE void visit_range(const struct object *object, const struct type *type, uintptr_t from,
-                               uintptr_t to, bool is_in_scan, edge_visitor *visit, void *context) {
+ALWAYS_INLINE void visit_edges_as(const struct object *object, const struct type *type, uintptr_t from,
+                                  uintptr_t to, enum visit_range range, edge_visitor *visit, void *context) {
     if (unlikely(type->flags & TYPE_IS_COLLECTIBLE) && address_of(object) >= from)
         visit(context, (struct edge){(struct object **)object, NULL, object, EDGE_TO_OWNER, false, 0, 0});
     if (!(type->flags & TYPE_HAS_REFERENCES))
@@ -137,20 +138,19 @@ ALWAYS_INLINE void visit_range(const struct object *object, const struct type *t
     else if (descriptor_series_count(extended_descriptor(type)))
         visit_runs(runs_within(object, type, extended_descriptor(type), from, to), visit, context);
     else
-        visit_custom_edges(object, type, from, to, is_in_scan, visit, context);
+        visit_custom_edges(object, type, from, to, range, visit, context);
 }
 
 /* Visits the edges whose places lie in [from, to). */
 ALWAYS_INLINE void visit_edges(const struct object *object, const struct type *type, uintptr_t from,
                                uintptr_t to, edge_visitor *visit, void *context) {
-    visit_range(object, type, from, to, false, visit, context);
+    visit_edges_as(object, type, from, to, RANGE_OF_OBJECT, visit, context);
 }
 
-/* The same for some cards or pages of one region, in a scan that space_begin_scan has begun. The slots that a
- * callback reports are all visited with the first such range that overlaps the object, and with no other. */
+/* The same for some cards or pages of one region, in a scan that space_begin_scan has begun. */
 ALWAYS_INLINE void visit_edges_in_scan(const struct object *object, const struct type *type, uintptr_t from,
                                        uintptr_t to, edge_visitor *visit, void *context) {
-    visit_range(object, type, from, to, true, visit, context);
+    visit_edges_as(object, type, from, to, RANGE_IN_SCAN, visit, context);
 }
 
 ALWAYS_INLINE void visit_series(const struct object *object, size_t bytes, struct slot_descriptor descriptor,

@@ -123,7 +123,7 @@ struct region {
     uint16_t nursery;           /* that it came from, or that is nearest to the worker who filled it */
     uint8_t area_code;          /* 0 is free: see region_area */
     uint8_t pins_generation;    /* in a full collection: the one to demote it to, unless that is gen2 */
-    bool has_taken_cards;       /* in a full collection */
+    bool has_taken_cards;       /* to scan, in this pause */
     bool overflowed[TRACE_KIND_COUNT]; /* has survivors that are on no work stack and not scanned; atomic */
 };
 

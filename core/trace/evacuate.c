@@ -406,7 +406,7 @@ ALWAYS_INLINE void scan_cards_as(struct tracer *tracer, struct region *region, b
     while (card_runs_next(&runs)) {
         prefetch_next_run(&ahead);
         for (walk_range(&walk, space, e.map.starts, runs.from, runs.to); walk_next(&walk);)
-            visit_edges_in_scan(walk.object, walk.type, runs.from, runs.to, scan_card_edge, &scan);
+            visit_edges_as(walk.object, walk.type, runs.from, runs.to, RANGE_OF_CARDS, scan_card_edge, &scan);
     }
     while (!ring_is_empty(&scan.waiting))
         follow_waiting_slot(&scan);

@@ -20,6 +20,7 @@ struct reference_walk {
 
 static void show_edge(void *argument, struct edge edge) {
     struct reference_walk *walk = argument;
+    DCHECK(walk->visit_target || walk->visit_slot);
     struct object *target = walk->has_ended ? NULL : edge_value(the_space(), edge);
     if (target)
         walk->has_ended =

@@ -21,6 +21,8 @@ static harrow_handle *create(harrow_thread *thread, harrow_handle_kind kind, boo
 }
 
 harrow_handle *harrow_handle_new(harrow_thread *thread, harrow_handle_kind kind, void *object) {
+    if (unlikely(thread->heap->instance.fixed.verify))
+        native_warn_if_tagged(thread->heap, object, "handle");
     return create(thread, kind, false, object);
 }
 

@@ -116,6 +116,7 @@ struct harrow_heap {
     harrow_type *owned_types;
     const harrow_type *reference_array_type, *byte_array_type;
     unsigned type_count;
+    bool has_warned_of_tags; /* atomic */
 
     struct finalizer finalizer;
     struct observer observer;
@@ -152,6 +153,8 @@ void native_forget_threads(harrow_heap *heap, const harrow_thread *survivor);
 
 /* roots.c */
 void native_visit_roots(void *self, struct root_visitor *visitor, unsigned share, unsigned share_count);
+/* Under Verify, for a word that was given as a pointer and is none. `holder` is for the message. */
+void native_warn_if_tagged(harrow_heap *heap, const void *word, const char *holder);
 void native_free_roots(harrow_heap *heap);
 enum native_roots {
     ROOTS_IN_STACKS,

@@ -141,8 +141,20 @@ static void store_later(harrow_root_visitor *roots, struct object **slot, struct
         roots->stores[roots->store_count++] = (struct deferred_store){slot, value};
 }
 
+/* It may be a number, so this is no fault. */
+void native_warn_if_tagged(harrow_heap *heap, const void *word, const char *holder) {
+    const struct address_map *map = &space_of(heap)->map;
+    if (!is_reference(map, word) && decode_slot(map, true, &(struct object *){(struct object *)word}) &&
+        !exchange_ordered(&heap->has_warned_of_tags, true))
+        report_warning("a %s for pointers holds %p, which looks like a tagged reference; it keeps nothing "
+                       "alive and is not updated unless the %s is for values",
+                       holder, word, holder);
+}
+
 ALWAYS_INLINE void visit_slots(harrow_root_visitor *roots, void *slots, size_t count, bool holds_values) {
     struct root_visitor *visitor = roots->visitor;
+    for (size_t i = 0; unlikely(roots->heap->instance.fixed.verify) && !holds_values && i < count; i++)
+        native_warn_if_tagged(roots->heap, load_relaxed((void **)slots + i), "root");
     for (struct object **slot = slots; slot < (struct object **)slots + count; slot++) {
         struct object *value = load_relaxed(slot), *object = value;
         if (!decode_slot(roots->map, holds_values, &object) ||

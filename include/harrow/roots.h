@@ -46,7 +46,7 @@ HARROW_API void harrow_remove_roots(harrow_thread *thread, void *slots);
 typedef struct harrow_root_visitor harrow_root_visitor;
 
 /* Runs with the program stopped, on any thread, several times in a collection. It must report the same roots
- * each time, and call nothing of Harrow's but the harrow_visit functions. */
+ * each time, read no object that can move, and call nothing of Harrow's but the harrow_visit functions. */
 typedef void harrow_root_callback(harrow_root_visitor *visitor, void *data);
 
 HARROW_API bool harrow_add_root_callback(harrow_thread *thread, harrow_root_callback *callback, void *data);

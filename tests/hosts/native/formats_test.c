@@ -295,6 +295,23 @@ static void store_tagged_pointer(void **state) {
     store_with_offset(state, 1);
 }
 
+static void *new_tagged_node(void **state) {
+    harrow_format format = {sizeof format, .values = {~(uint64_t)7, .tag_bits = 3, .reference_tags = 0xAA}};
+    return (char *)new_node(fixture_start_with_format(state, "Verify=true", &format), 0) + 1;
+}
+
+static void keep_value_in_pointer_root(void **state) {
+    void *value = new_tagged_node(state);
+    struct fixture *f = *state;
+    f->roots[0] = value;
+    collect(f, 0, HARROW_COLLECT_FORCED);
+}
+
+static void keep_value_in_pointer_handle(void **state) {
+    void *value = new_tagged_node(state);
+    harrow_handle_new(((struct fixture *)*state)->thread, HARROW_HANDLE_STRONG, value);
+}
+
 static void report_by_turns(harrow_tracer *tracer, void *object) {
     static unsigned turn;
     harrow_trace_slots(tracer, &((struct pair *)object)->first + turn++ % 2, 1);
@@ -318,6 +335,8 @@ static void verify_names_mistakes(void **state) {
     struct child_outcome warned = run_in_child(store_tagged_pointer, state);
     assert_says(warned.errors, "looks like a tagged reference");
     assert_int_equal(warned.status, 0);
+    assert_says(run_in_child(keep_value_in_pointer_root, state).errors, "a root for pointers holds");
+    assert_says(run_in_child(keep_value_in_pointer_handle, state).errors, "a handle for pointers holds");
     bad_callback = report_by_turns;
     assert_says(run_in_child(use_bad_callback, state).errors,
                 "type sample reports different slots when it is asked twice");

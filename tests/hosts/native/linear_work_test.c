@@ -165,6 +165,35 @@ static void a_pause_asks_a_callback_once_in_each_phase(void **state) {
     }
 }
 
+static void report_one_run(harrow_tracer *tracer, void *array) {
+    harrow_trace_slots(tracer, harrow_elements(array), harrow_length(array));
+}
+
+/* A slot that is visited is updated. So one that was written with no barrier shows whether it was. */
+static void a_young_collection_visits_only_the_reported_slots_that_were_written(void **state) {
+    enum { LENGTH = 500000 };
+    struct fixture *f = fixture_start(state, "");
+    harrow_type_spec spec = {sizeof spec, "run", sizeof(void *), .flags = HARROW_TYPE_ARRAY,
+                             .trace = report_one_run};
+    f->roots[ARRAY] = harrow_new_array(f->thread, harrow_define_type(f->heap, &spec, NULL), LENGTH);
+    struct node **slots = harrow_elements(f->roots[ARRAY]);
+    harrow_note_written(f->thread, f->roots[ARRAY]);
+    collect(f, 1, 0);
+    for (size_t written = 0; written < LENGTH; written += LENGTH / 7) {
+        struct node *node = new_node(f, written);
+        size_t unwritten = (written + LENGTH / 2) % LENGTH;
+        harrow_store(f->thread, (void *)&slots[written], node);
+        slots[unwritten] = node;
+        collect(f, 0, HARROW_COLLECT_COMPACTING);
+        assert_ptr_not_equal(slots[written], node);
+        assert_ptr_equal(slots[unwritten], node);
+        slots[unwritten] = NULL;
+    }
+    collect(f, 1, HARROW_COLLECT_COMPACTING);
+    for (size_t written = 0; written < LENGTH; written += LENGTH / 7)
+        assert_true(slots[written]->value == written && harrow_generation_of(f->thread, slots[written]) == 2);
+}
+
 /* The program stores old nodes in each stage, and their regions are sparse, so the cycle marks, revisits,
  * logs and moves. A pass or a pause is a scan, or two. */
 static void run_cycle_with_stores(struct fixture *f) {
@@ -227,6 +256,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         ON_BOTH_BACKENDS(a_chain_takes_a_few_rounds),
         ON_BOTH_BACKENDS(a_pause_asks_a_callback_once_in_each_phase),
+        ON_BOTH_BACKENDS(a_young_collection_visits_only_the_reported_slots_that_were_written),
         ON_BOTH_BACKENDS(a_cycle_asks_a_callback_once_in_each_pass),
         ON_BOTH_BACKENDS(a_store_after_the_callback_was_asked_is_seen),
     };
