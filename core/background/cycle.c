@@ -300,10 +300,11 @@ static void log_written_pages(struct worker *worker, void *argument) {
         continue;
 }
 
-struct sparse_batch cycle_take_batch(struct cycle *cycle, size_t wanted_bytes, uint64_t deadline_ns) {
+struct sparse_batch cycle_take_batch(struct cycle *cycle, const struct tuning *tuning, size_t wanted_bytes,
+                                     uint64_t started_ns) {
     CHECK(space_cycle_state(cycle->space) == CYCLE_COMPACTING);
     begin_pass(cycle, CYCLE_COMPACTING, false);
-    cycle->marking.deadline_ns = deadline_if_allowed(cycle, deadline_ns);
+    cycle->marking.deadline_ns = deadline_if_allowed(cycle, started_ns + pacer_logging_ns(tuning));
     team_run(cycle->marking.scope.team, log_written_pages, cycle);
     cycle->marking.deadline_ns = 0;
     if (!steps_are_exhausted(cycle)) {
@@ -311,8 +312,16 @@ struct sparse_batch cycle_take_batch(struct cycle *cycle, size_t wanted_bytes, u
         begin_pass(cycle, CYCLE_LOGGING, false);
         return (struct sparse_batch){0};
     }
+    /* A slow machine only delays the compaction. But if the program's own writes made this step overrun,
+     * every later one would overrun too. The pause goal comes before memory, unless that is short, so the
+     * cycle then empties just one region. Survivors can still use the gaps of the others. */
+    bool is_last = !pacer_may_give_up_again(cycle->failed_pauses) && !cycle->strictness &&
+                   pacer_pages_outrun_logging(tuning, cycle->pass_pages);
     cycle->failed_pauses = 0;
-    return sparse_take_batch(&cycle->sparse, cycle->space, wanted_bytes);
+    struct sparse_batch batch = sparse_take_batch(&cycle->sparse, cycle->space, is_last ? 0 : wanted_bytes);
+    if (is_last)
+        sparse_give_up(&cycle->sparse, cycle->space);
+    return batch;
 }
 
 void cycle_end_batch(struct cycle *cycle) {

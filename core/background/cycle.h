@@ -94,10 +94,11 @@ bool cycle_settle_weak(struct cycle *cycle);
 /* Once weak references are settled. Nobody may be copying into gen2. */
 void cycle_begin_sweeping(struct cycle *cycle, unsigned strictness);
 
-/* Before a compaction step's young collection, and after it. If the written pages cannot be logged by the
- * deadline, the batch is empty and the cycle goes back to logging. After a few such steps the next has no
- * deadline, so that compaction always gets on. */
-struct sparse_batch cycle_take_batch(struct cycle *cycle, size_t wanted_bytes, uint64_t deadline_ns);
+/* Before a compaction step's young collection, and after it. If the written pages cannot be logged in time,
+ * the batch is empty and the cycle goes back to logging. After a few such steps the next has no deadline, so
+ * every compaction empties something. */
+struct sparse_batch cycle_take_batch(struct cycle *cycle, const struct tuning *tuning, size_t wanted_bytes,
+                                     uint64_t started_ns);
 void cycle_end_batch(struct cycle *cycle);
 
 /* For a full collection, or when the program is gone. The first leaves the cycle idle, from any state but

@@ -117,9 +117,8 @@ void compact_a_step(struct collector *collector) {
     const struct young_outcome *young = &collector->pause.young;
     promote_if_planned(collector);
     struct tuning tuning = collector_tuning(collector);
-    struct sparse_batch batch =
-        cycle_take_batch(&collector->cycle, collector->pause.plan->step_bytes,
-                         collector->pause.phase_started_ns + pacer_logging_ns(&tuning));
+    struct sparse_batch batch = cycle_take_batch(
+        &collector->cycle, &tuning, collector->pause.plan->step_bytes, collector->pause.phase_started_ns);
     driver_end_phase(collector, PHASE_ROOTS);
     collect_young(collector, GEN1, &batch);
     cycle_end_batch(&collector->cycle);

@@ -38,6 +38,7 @@ static const double least_step_share = 0.2;
 
 /* Each is about a quarter of a millisecond's work in the final pause. */
 enum { FEW_PAGES = 128, FRUITFUL_PASS_BYTES = 1 << 20 };
+enum { USUAL_PAGE_NS = 250 * NS_PER_US / FEW_PAGES };
 /* A program can dirty pages faster than they are scanned, so the passes and the attempts must end somehow. */
 enum { MAX_IDLE_PASSES = 3, MAX_FAILED_PAUSES = 3 };
 
@@ -148,6 +149,10 @@ uint64_t pacer_finish_deadline_ns(const struct tuning *tuning, uint64_t started_
 
 uint64_t pacer_logging_ns(const struct tuning *tuning) {
     return (uint64_t)((double)pacer_pause_goal_ns(tuning) * logging_pause_share);
+}
+
+bool pacer_pages_outrun_logging(const struct tuning *tuning, size_t page_count) {
+    return page_count > larger(pacer_logging_ns(tuning) / USUAL_PAGE_NS, FEW_PAGES);
 }
 
 size_t pacer_region_card_limit(const struct tuning *tuning, const struct budgets *budgets) {

@@ -46,6 +46,9 @@ size_t pacer_step_bytes(const struct tuning *tuning, const struct budgets *budge
 /* How long a step may spend on logging the written pages, before it moves anything. */
 uint64_t pacer_logging_ns(const struct tuning *tuning);
 
+/* Whether so many would take that long even on a machine that is neither slow nor busy. */
+bool pacer_pages_outrun_logging(const struct tuning *tuning, size_t page_count);
+
 /* The most cards that a step can afford to scan for one region. */
 size_t pacer_region_card_limit(const struct tuning *tuning, const struct budgets *budgets);
 

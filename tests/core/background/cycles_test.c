@@ -1,5 +1,6 @@
 /* Who does a cycle's work, and what is reported of it. */
 #include "core/collect/state.h"
+#include "core/heap/cards.h"
 #include "hosts/native/native.h"
 #include "tests/support/logged.h"
 #include "tests/support/process.h"
@@ -182,23 +183,39 @@ static void every_pause_of_a_cycle_is_logged_with_its_id(void **state) {
     assert_int_equal(fclose(log), 0);
 }
 
-/* With a goal of one nanosecond, each step is past its deadline when it begins. */
-static void steps_that_are_always_late_still_empty_the_sparse_regions(void **state) {
+/* With a goal of one nanosecond, each step is past its deadline when it begins. Before each, the program
+ * writes so much of a table. Returns how many pauses the compaction took. */
+static uint64_t compact_late(void **state, size_t written_bytes) {
     enum { LENGTH = 400000, KEPT_ONE_IN = 16 };
     struct fixture *f = fixture_start(state, "Gen0Size=32MB Gen2Size=1GB");
-    struct collector *collector = collector_of(f->heap);
-    const size_t *footprint_bytes = &space_of(f->heap)->totals.footprint_bytes[AREA_GEN2];
+    struct space *space = space_of(f->heap);
     housekeeping_stop(&f->heap->instance);
     marker_take_over(f);
+    f->roots[TABLE] = new_references(f, MEGABYTES(2) / sizeof(void *));
     build_list(f, &f->roots[LIST], LENGTH);
     make_old(f);
     thin_list(f, f->roots[LIST], KEPT_ONE_IN);
     marker_start(f);
     marker_run_to(f, CYCLE_COMPACTING);
-    collector->budgeting.tuning.pause_goal_ns = 1;
-    marker_run_to(f, CYCLE_IDLE);
-    assert_in_range(*footprint_bytes, 1, LENGTH * NODE_BYTES / 3);
+    collector_of(f->heap)->budgeting.tuning.pause_goal_ns = 1;
+    uint64_t pauses = fixture_stats(f).pauses;
+    for (; marker_state(f) != CYCLE_IDLE; marker_step(f))
+        watch_set_range(space, address_of(f->roots[TABLE]), address_of(f->roots[TABLE]) + written_bytes);
     assert_true(list_is_intact(f->roots[LIST], LENGTH / KEPT_ONE_IN));
+    return fixture_stats(f).pauses - pauses;
+}
+
+static void steps_that_are_always_late_still_empty_the_sparse_regions(void **state) {
+    compact_late(state, KILOBYTES(64));
+    assert_in_range(space_of(((struct fixture *)*state)->heap)->totals.footprint_bytes[AREA_GEN2], 1,
+                    MEGABYTES(4));
+}
+
+static void a_program_that_outruns_the_logging_has_one_long_step_that_moves_objects(void **state) {
+    assert_int_equal(compact_late(state, MEGABYTES(2)), 4);
+    harrow_collection_info last = {.size = sizeof last};
+    assert_true(harrow_get_last_collection(((struct fixture *)*state)->heap, HARROW_COLLECTION_ANY, &last));
+    assert_true(last.compacted);
 }
 
 static void a_thread_that_leads_every_pause_feels_the_longest(void **state) {
@@ -232,6 +249,7 @@ int main(void) {
         ON_FOUR_NODES(large_objects_are_swept_on_every_arena),
         ON_BOTH_BACKENDS(every_pause_of_a_cycle_is_logged_with_its_id),
         ON_BOTH_BACKENDS(steps_that_are_always_late_still_empty_the_sparse_regions),
+        ON_BOTH_BACKENDS(a_program_that_outruns_the_logging_has_one_long_step_that_moves_objects),
         ON_BOTH_BACKENDS(a_thread_that_leads_every_pause_feels_the_longest),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
