@@ -68,11 +68,10 @@ void no_gc_count_old(struct instance *instance, struct need need) {
 static bool has_room(struct instance *instance, const struct no_gc_region *wanted) {
     size_t small_bytes =
         wanted->small_bytes + (size_t)collector_thread_count(instance->collector) * NO_GC_SPAN_BYTES;
-    size_t handle_bytes = load_relaxed(&instance->has_objects_with_handles) ? BYTES_FOR_EACH_HANDLE : 0;
-    if (room_is_certain(instance->space, small_bytes, wanted->large_bytes, handle_bytes))
+    if (room_is_certain(instance->space, small_bytes, wanted->large_bytes))
         return true;
     collector_release_free_memory(instance->collector);
-    return room_is_certain(instance->space, small_bytes, wanted->large_bytes, handle_bytes);
+    return room_is_certain(instance->space, small_bytes, wanted->large_bytes);
 }
 
 static void collect_everything(struct instance *instance, enum compaction compaction) {

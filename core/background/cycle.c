@@ -269,7 +269,7 @@ void cycle_end_sweeping(struct cycle *cycle, const struct sparse_choice *choice)
         sparse_track(&cycle->sparse, cycle->space, choice);
     if (!cycle->space->is_paused && !sparse_is_empty(&cycle->sparse) && fence(cycle)) {
         cycle->is_scanning_all = true;
-        cycle->idle_passes = cycle->failed_pauses = 0;
+        cycle->idle_passes = cycle->failed_pauses = cycle->outrun_steps = 0;
         begin_pass(cycle, CYCLE_LOGGING, true);
     } else {
         sparse_give_up(&cycle->sparse, cycle->space);
@@ -314,9 +314,11 @@ struct sparse_batch cycle_take_batch(struct cycle *cycle, const struct tuning *t
     }
     /* A slow machine only delays the compaction. But if the program's own writes made this step overrun,
      * every later one would overrun too. The pause goal comes before memory, unless that is short, so the
-     * cycle then empties just one region. Survivors can still use the gaps of the others. */
-    bool is_last = !pacer_may_give_up_again(cycle->failed_pauses) && !cycle->strictness &&
-                   pacer_pages_outrun_logging(tuning, cycle->pass_pages);
+     * cycle then empties just one region. Survivors can still use the gaps of the others. The first overrun
+     * may instead be for the pages that passes left to a pause: see watch_defer. */
+    cycle->outrun_steps += !pacer_may_give_up_again(cycle->failed_pauses) &&
+                           pacer_pages_outrun_logging(tuning, cycle->pass_pages);
+    bool is_last = !cycle->strictness && cycle->outrun_steps > load_relaxed(&cycle->space->has_custom_types);
     cycle->failed_pauses = 0;
     struct sparse_batch batch = sparse_take_batch(&cycle->sparse, cycle->space, is_last ? 0 : wanted_bytes);
     if (is_last)

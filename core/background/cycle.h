@@ -44,10 +44,11 @@ struct cycle {
     struct handle_sifting sifting; /* the same */
     struct large_sweep *large_sweeps;
     struct sparse_queue sparse;
-    unsigned strictness; /* see choose_strictness */
+    unsigned strictness; /* see choose_strictness; the driver renews it for each compaction step */
 
     size_t marked_before_pass_bytes;
     unsigned idle_passes, failed_pauses; /* since the stage began, or a compaction step last got on */
+    unsigned outrun_steps; /* of this compaction: had no deadline, and found too many pages for it */
     size_t allocated_before_pass_bytes;
     uint64_t toll_ns_per_kib; /* see pacer_after_pass; atomic */
     bool is_scanning_all;     /* while logging: every page, and not just the written ones */

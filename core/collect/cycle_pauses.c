@@ -117,6 +117,7 @@ void compact_a_step(struct collector *collector) {
     const struct young_outcome *young = &collector->pause.young;
     promote_if_planned(collector);
     struct tuning tuning = collector_tuning(collector);
+    collector->cycle.strictness = budgeting_strictness(&collector->budgeting);
     struct sparse_batch batch = cycle_take_batch(
         &collector->cycle, &tuning, collector->pause.plan->step_bytes, collector->pause.phase_started_ns);
     driver_end_phase(collector, PHASE_ROOTS);

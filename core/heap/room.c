@@ -117,13 +117,12 @@ static bool open_large_addresses(struct space *space, size_t bytes, size_t small
     return is_open;
 }
 
-/* A region is left when the next object does not fit, and a span when it is three quarters used. Each nursery
- * may end in a region of gen0, and one of the pinned space, that it has barely begun. Free blocks of the
- * large space may all be too short, so they do not count. */
-bool room_is_certain(struct space *space, size_t small_bytes, size_t large_bytes, size_t outside_bytes_each) {
-    size_t filled_bytes = REGION_BYTES - larger(space->large_object_bytes, REGION_BYTES / 4);
-    filled_bytes = smaller(filled_bytes,
-                           (size_t)REGION_BYTES * MIN_OBJECT_BYTES / (MIN_OBJECT_BYTES + outside_bytes_each));
+/* A span or a region is left when the next object does not fit, so each object may waste nearly its own size.
+ * One that wastes little may need a handle instead, which is smaller than any object. Each nursery may end in
+ * a region of gen0, and one of the pinned space, that it has barely begun. Free blocks of the large space may
+ * all be too short, so they do not count. */
+bool room_is_certain(struct space *space, size_t small_bytes, size_t large_bytes) {
+    const size_t filled_bytes = REGION_BYTES / 2 - REGION_BYTES / 32;
     size_t regions = small_bytes / filled_bytes + 2 * (size_t)space->nursery_places.count;
     size_t block_bytes = large_bytes + large_bytes / space->large_object_bytes * BLOCK_BYTES;
     size_t granules = large_bytes ? block_bytes / GRANULE_BYTES + 2 : 0;

@@ -44,10 +44,10 @@ size_t room_for_copies(struct space *space, size_t wanted_regions);
 /* In a pause, straight after a collection: whether the program can have what it needs. */
 bool room_fits(struct space *space, struct need need);
 
-/* Whether the program is sure to get so much in small objects and so much in large ones, of any sizes, if
- * nothing is trimmed meanwhile, and if each small one may take `outside_bytes_each` more outside the heap.
- * Opens the addresses for them, since the system may refuse that later. */
-bool room_is_certain(struct space *space, size_t small_bytes, size_t large_bytes, size_t outside_bytes_each);
+/* Whether the program is sure to get so much in small objects and so much in large ones, of any sizes and
+ * kinds, if nothing is trimmed meanwhile. Opens the addresses for them, since the system may refuse that
+ * later. */
+bool room_is_certain(struct space *space, size_t small_bytes, size_t large_bytes);
 
 /* No object bigger than this can ever fit. */
 size_t room_for_largest_object(const struct space *space);

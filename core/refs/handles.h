@@ -94,10 +94,8 @@ static inline bool handles_were_created(const struct handle_table *table, unsign
 /* Of these kinds, roughly. For the holder of the collection lock. */
 size_t handles_count(const struct handle_table *table, unsigned kinds);
 
-enum {
-    BYTES_FOR_EACH_HANDLE = 17,        /* with its share of a block */
-    MOST_BYTES_FOR_A_HANDLE = 8 << 10, /* a new block, and the index of a new chunk */
-};
+/* A new block, and the index of a new chunk. */
+enum { MOST_BYTES_FOR_A_HANDLE = 8 << 10 };
 
 /* `shard` may be any number; threads that pass different ones seldom share a lock. NULL if there is no
  * memory. */

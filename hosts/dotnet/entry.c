@@ -112,7 +112,6 @@ static bool fall_back(struct stock_collector *stock, const harrow_error *obstacl
 }
 
 static void offer_harrow(void **heap, void **handles, struct debugger_block *debugger) {
-    plugin.instance.has_objects_with_handles = true;
     debugger_block_fill(debugger);
     heap_methods.initialize = initialize;
     fill_allocation_methods(&heap_methods);

@@ -49,8 +49,6 @@ static const harrow_type *define(harrow_heap *heap, const harrow_type_spec *spec
         return NULL;
     if ((type->owner = owner))
         type->layout.flags |= TYPE_IS_COLLECTIBLE;
-    if (type->finalizer || type->custom.is_ambiguous)
-        store_relaxed(&heap->instance.has_objects_with_handles, true);
     if (type->finalizer)
         native_start_finalizer(heap);
     size_t charged_bytes = owner ? type_bytes(type) : 0;

@@ -49,11 +49,13 @@ HARROW_INLINE void harrow_safepoint(harrow_thread *thread) {
 
 /* Calls `function`, which must return, in a blocking region. Put anything that may wait (a lock, a join, I/O)
  * in one, so that collections go on meanwhile. There the thread must not allocate, read or write references
- * or roots, or touch an object that can move. Regions nest. */
+ * or roots, or touch an object that can move. Of a conservative thread, only the frames that it had when the
+ * region began hold roots; other threads may store into those. Regions nest. */
 HARROW_API void harrow_call_blocked(harrow_thread *thread, void (*function)(void *argument), void *argument);
 
 /* The same region as a pair of calls, which may be made from different functions. For that, the first copies
- * the stack of a conservative thread, so it takes longer the deeper the stack is. */
+ * the stack of a conservative thread, so it takes longer the deeper the stack is. That stack must stay mapped
+ * until the second. */
 HARROW_API void harrow_blocking_begin(harrow_thread *thread);
 HARROW_API void harrow_blocking_end(harrow_thread *thread);
 

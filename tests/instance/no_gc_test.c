@@ -87,21 +87,27 @@ static void it_has_room_for_a_handle_with_each_object(void **state) {
     assert_region_held(f);
 }
 
+static void allocate_from(struct fixture *f, struct allocation_context *context, size_t bytes) {
+    struct object *array = instance_allocate(&f->heap->instance, context, bytes, 0, 0);
+    *array =
+        (struct object){&harrow_byte_array_type(f->heap)->layout, (uint32_t)(bytes - ARRAY_OVERHEAD_BYTES)};
+}
+
 /* Two threads that take spans in turn can hand back none of what they leave unused. */
-static void it_holds_for_objects_of_half_a_span(void **state) {
-    enum { LENGTH = NO_GC_SPAN_BYTES / 2, OBJECT_BYTES = LENGTH + ARRAY_OVERHEAD_BYTES };
-    struct fixture *f = fixture_start(state, "HeapHardLimit=96MB");
-    size_t bytes = begin_largest_region(f);
-    spend(f, new_movable_array, bytes, KILOBYTES(600), KILOBYTES(700));
-    struct allocation_context other = {0};
-    for (size_t i = 0; i < bytes / OBJECT_BYTES / 2 && load_relaxed(&f->heap->instance.no_gc.is_active);
-         i++) {
-        struct object *array = instance_allocate(&f->heap->instance, &other, OBJECT_BYTES, 0, 0);
-        *array = (struct object){&harrow_byte_array_type(f->heap)->layout, LENGTH};
-        new_bytes(f, LENGTH);
+static void it_holds_for_objects_that_waste_half_of_each_span(void **state) {
+    static const size_t cases[][2] = {{NO_GC_SPAN_BYTES / 2 + 8, NO_GC_SPAN_BYTES / 2 + 8},
+                                      {104, NO_GC_SPAN_BYTES - 40}};
+    for (size_t c = 0; c < COUNT_OF(cases); c++) {
+        struct fixture *f = fixture_start(state, "HeapHardLimit=96MB");
+        size_t bytes = begin_largest_region(f), turns = bytes / (cases[c][0] + cases[c][1]) * 2;
+        spend(f, new_movable_array, bytes, KILOBYTES(600), KILOBYTES(700));
+        struct allocation_context contexts[2] = {0};
+        for (size_t i = 0; i < turns && load_relaxed(&f->heap->instance.no_gc.is_active); i++)
+            allocate_from(f, &contexts[i % 2], cases[c][i / 2 % 2]);
+        assert_region_held(f);
+        instance_retire_context(&f->heap->instance, &contexts[0]);
+        instance_retire_context(&f->heap->instance, &contexts[1]);
     }
-    assert_region_held(f);
-    instance_retire_context(&f->heap->instance, &other);
 }
 
 struct crowd {
@@ -161,7 +167,7 @@ int main(void) {
         ON_BOTH_BACKENDS(pinned_objects_can_overrun_it),
         ON_BOTH_BACKENDS(it_is_granted_only_room_that_is_really_there),
         ON_WORKSTATION(it_has_room_for_a_handle_with_each_object),
-        ON_WORKSTATION(it_holds_for_objects_of_half_a_span),
+        ON_WORKSTATION(it_holds_for_objects_that_waste_half_of_each_span),
         ON_BOTH_BACKENDS(it_holds_for_many_threads_that_were_busy),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
