@@ -98,12 +98,14 @@ static uint64_t predicted_ns(const struct situation *situation, enum generation 
            1;
 }
 
-/* Young generations that grew to fit the goal without it are promoted once more in the old way. */
+/* Young generations that grew to fit the goal without it are promoted once more in the old way. Those of
+ * a fixed size never come to fit, so the goal yields once gen2 is mostly gaps, which pins can keep for good.
+ */
 static bool should_fill_gaps(const struct situation *situation) {
     uint64_t goal_ns = pause_goal_in_force_ns(&situation->tuning);
     return goal_wants_gaps_filled(situation->old_gap_bytes, situation->old_footprint_bytes,
                                   situation->room_bytes) &&
-           (!goal_ns ||
+           (!goal_ns || situation->old_gap_bytes > situation->old_footprint_bytes / 2 ||
             predicted_ns(situation, GEN1, true) <= goal_ns + predicted_ns(situation, GEN1, false) / 2);
 }
 

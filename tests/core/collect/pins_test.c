@@ -116,10 +116,10 @@ static void old_regions_with_few_pins_are_allocated_from_again(void **state) {
 }
 
 /* Each round would otherwise hold 15 MB for good. */
-static void a_heap_whose_old_objects_get_pinned_levels_off(void **state) {
+static void expect_old_pins_to_level_off(void **state, const char *settings) {
     enum { ROUNDS = 16 };
     for (size_t way = 0; way < COUNT_OF(collections_of_gen2); way++) {
-        struct fixture *f = fixture_start(state, "Gen0Size=2MB Gen1Size=2MB Gen2Size=20MB HeapCount=2");
+        struct fixture *f = fixture_start(state, settings);
         housekeeping_stop(&f->heap->instance);
         marker_take_over(f);
         for (size_t round = 0; round < ROUNDS; round++) {
@@ -129,6 +129,15 @@ static void a_heap_whose_old_objects_get_pinned_levels_off(void **state) {
         assert_in_range(fixture_stats(f).peak_committed_bytes, 0, MEGABYTES(110));
         assert_pins_are_intact((size_t)ROUNDS * PINS_PER_ROUND);
     }
+}
+
+static void a_heap_whose_old_objects_get_pinned_levels_off(void **state) {
+    expect_old_pins_to_level_off(state, "Gen0Size=2MB Gen1Size=2MB Gen2Size=20MB HeapCount=2");
+}
+
+/* The level is a multiple of the budgets, and those count for each heap. */
+static void it_levels_off_under_a_pause_goal_that_its_sizes_cannot_meet(void **state) {
+    expect_old_pins_to_level_off(state, "Gen0Size=2MB Gen1Size=2MB Gen2Size=8MB HeapCount=2 PauseGoal=100us");
 }
 
 /* As a conservative stack pins them. */
@@ -148,6 +157,7 @@ int main(void) {
         ON_BOTH_BACKENDS(long_pins_leave_room_under_a_limit),
         ON_BOTH_BACKENDS(old_regions_with_few_pins_are_allocated_from_again),
         ON_BOTH_BACKENDS(a_heap_whose_old_objects_get_pinned_levels_off),
+        ON_BOTH_BACKENDS(it_levels_off_under_a_pause_goal_that_its_sizes_cannot_meet),
         ON_BOTH_BACKENDS(a_few_pins_keep_their_generation),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
