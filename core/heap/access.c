@@ -48,7 +48,8 @@ static bool open_tables(const struct space *space, uintptr_t from, uintptr_t to)
     return true;
 }
 
-void access_omit_tables_from_dumps(const struct space *space, uintptr_t from, uintptr_t to) {
+/* For a range that is closed. Its entries can still be read. */
+static void omit_tables_from_dumps(const struct space *space, uintptr_t from, uintptr_t to) {
     struct table_parts parts = table_parts(space, from, to);
     for (size_t i = 0; i < TABLE_COUNT; i++)
         pages_omit_from_dumps(parts.of[i].start, parts.of[i].bytes);
@@ -128,7 +129,7 @@ void access_close_unused(const struct space *space, struct arena *arena) {
     close_range(small_open, smaller(arena->small_open, large_open));
     close_range(larger(arena->large_open, small_open), large_open);
     if (small_open < large_open && (small_open < arena->small_open || large_open > arena->large_open))
-        access_omit_tables_from_dumps(space, small_open, large_open);
+        omit_tables_from_dumps(space, small_open, large_open);
     arena->small_open = small_open;
     arena->large_open = large_open;
     if (arena->large_sample < large_open)

@@ -17,7 +17,4 @@ bool access_open_large(struct space *space, struct arena *arena, uintptr_t from,
 /* Not while a collection counts on room for its copies. */
 void access_close_unused(const struct space *space, struct arena *arena);
 
-/* For a range that is closed. Its entries can still be read. */
-void access_omit_tables_from_dumps(const struct space *space, uintptr_t from, uintptr_t to);
-
 #endif

@@ -1,7 +1,6 @@
 /* Lays out the reservation and its tables. See space.h. */
 #include "core/heap/space.h"
 
-#include "core/heap/access.h"
 #include "os/pages.h"
 #include "os/wait.h"
 
@@ -95,7 +94,6 @@ static bool reserve(struct space *space, size_t bytes, const struct machine *mac
         return false;
     }
     lay_out_tables(space, machine);
-    access_omit_tables_from_dumps(space, space->map.base, space->map.base + bytes);
     return true;
 }
 
