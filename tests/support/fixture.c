@@ -108,10 +108,15 @@ void fixture_reattach(struct fixture *f, unsigned attach_flags) {
     assert_non_null(f->thread);
 }
 
-void fixture_shrink_work_stacks(struct fixture *f) {
-    struct collector *collector = collector_of(f->heap);
+static void shrink_work_stacks(void *argument) {
+    struct collector *collector = argument;
     collector->work_capacity = MIN_WORK_CAPACITY;
     stack_set_reset(&collector->trace.stacks, MIN_WORK_CAPACITY);
+}
+
+/* The timer too resets them, when the program is idle. */
+void fixture_shrink_work_stacks(struct fixture *f) {
+    instance_exclusively(&f->heap->instance, shrink_work_stacks, collector_of(f->heap));
 }
 
 void fixture_join(struct fixture *f, pthread_t thread) {

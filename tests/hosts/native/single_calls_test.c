@@ -43,14 +43,17 @@ static struct node *new_finalizable(harrow_thread *thread, const harrow_type *ty
     return node;
 }
 
-/* Spare registrations too, which are empty. */
+/* Spare registrations too, which are empty. The lock keeps the timer from releasing a block meanwhile. */
 static size_t handles_in_use(struct fixture *f) {
     size_t count = 0;
-    for (struct handle_chunk *chunk = collector_handles(collector_of(f->heap))->chunks; chunk;
-         chunk = chunk->next)
+    for (struct handle_chunk *chunk = load_acquire(&collector_handles(collector_of(f->heap))->chunks); chunk;
+         chunk = chunk->next) {
+        lock_acquire(&chunk->shard->lock);
         for (struct handle_group *group = chunk->groups; group < chunk->groups + GROUPS_PER_CHUNK; group++)
             for (uint64_t blocks = group->with_members[SET_IN_USE]; blocks; blocks &= blocks - 1)
                 count += HANDLES_PER_BLOCK - lowest_block(group, blocks)->free_count;
+        lock_release(&chunk->shard->lock);
+    }
     return count;
 }
 
