@@ -64,10 +64,15 @@ void no_gc_count_old(struct instance *instance, struct need need) {
                     need.bytes);
 }
 
-/* Memory that is committed and free may be of the wrong kind, so it is given back before a refusal. */
+/* room_is_certain allows about 2.1 times the small bytes. The smallest object with two handles needs 2.4
+ * times its own 24. Memory that is committed and free may be of the wrong kind, so it is given back before a
+ * refusal.
+ */
 static bool has_room(struct instance *instance, const struct no_gc_region *wanted) {
     size_t small_bytes =
         wanted->small_bytes + (size_t)collector_thread_count(instance->collector) * NO_GC_SPAN_BYTES;
+    if (load_relaxed(&instance->no_gc.objects_may_take_two_handles))
+        small_bytes += wanted->small_bytes / 4;
     if (room_is_certain(instance->space, small_bytes, wanted->large_bytes))
         return true;
     collector_release_free_memory(instance->collector);

@@ -32,6 +32,8 @@ struct no_gc_region {
     size_t small_bytes, large_bytes; /* as promised */
     void *alarm_argument;
 
+    bool objects_may_take_two_handles; /* the host sets it, with no lock; atomic */
+
     /* For threads that allocate. Atomic. */
     bool is_active;
     no_gc_alarm *alarm;                           /* see no_gc_set_alarm */

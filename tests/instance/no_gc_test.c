@@ -75,16 +75,28 @@ static void it_is_granted_only_room_that_is_really_there(void **state) {
     assert_region_held(f);
 }
 
-static void it_has_room_for_a_handle_with_each_object(void **state) {
-    struct fixture *f = fixture_start(state, "HeapHardLimit=96MB");
-    harrow_type_spec spec = {
-        .size = sizeof spec, .bytes = 1, .flags = HARROW_TYPE_ARRAY | HARROW_TYPE_CONSERVATIVE};
-    const harrow_type *type = harrow_define_type(f->heap, &spec, NULL);
-    size_t bytes = begin_largest_region(f);
-    spend(f, new_movable_array, bytes, KILOBYTES(600), KILOBYTES(700));
-    for (size_t i = 0; i < bytes / MIN_OBJECT_BYTES; i++)
-        assert_non_null(harrow_new_array(f->thread, type, 0));
-    assert_region_held(f);
+static void do_nothing(harrow_thread *thread, void *object, void *data) {
+    (void)thread, (void)object, (void)data;
+}
+
+/* Being conservative takes a handle, and so does having a finalizer, which needs a header. */
+static void it_has_room_for_the_handles_of_the_smallest_objects(void **state) {
+    static const harrow_format headerless = {.size = sizeof headerless, .flags = HARROW_FORMAT_NO_HEADER};
+    for (int variant = 0; variant < 3; variant++) {
+        struct fixture *f =
+            fixture_start_with_format(state, "HeapHardLimit=96MB", variant == 1 ? &headerless : NULL);
+        harrow_type_spec spec = {.size = sizeof spec,
+                                 .bytes = 16,
+                                 .flags = HARROW_TYPE_CONSERVATIVE,
+                                 .finalizer = variant == 2 ? do_nothing : NULL};
+        const harrow_type *type = harrow_define_type(f->heap, &spec, NULL);
+        assert_non_null(type);
+        size_t bytes = begin_largest_region(f);
+        spend(f, new_movable_array, bytes, KILOBYTES(600), KILOBYTES(700));
+        for (size_t i = 0; i < bytes / type->layout.base_bytes; i++)
+            assert_non_null(harrow_new(f->thread, type));
+        assert_region_held(f);
+    }
 }
 
 static void allocate_from(struct fixture *f, struct allocation_context *context, size_t bytes) {
@@ -166,7 +178,7 @@ int main(void) {
         ON_BOTH_BACKENDS(it_holds_for_objects_of_any_size_and_kind),
         ON_BOTH_BACKENDS(pinned_objects_can_overrun_it),
         ON_BOTH_BACKENDS(it_is_granted_only_room_that_is_really_there),
-        ON_WORKSTATION(it_has_room_for_a_handle_with_each_object),
+        ON_WORKSTATION(it_has_room_for_the_handles_of_the_smallest_objects),
         ON_WORKSTATION(it_holds_for_objects_that_waste_half_of_each_span),
         ON_BOTH_BACKENDS(it_holds_for_many_threads_that_were_busy),
     };
