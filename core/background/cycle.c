@@ -316,9 +316,11 @@ struct sparse_batch cycle_take_batch(struct cycle *cycle, const struct tuning *t
      * every later one would overrun too. The pause goal comes before memory, unless that is short, so the
      * cycle then empties just one region. Survivors can still use the gaps of the others. The first overrun
      * may instead be for the pages that passes left to a pause: see watch_defer. */
-    cycle->outrun_steps += !pacer_may_give_up_again(cycle->failed_pauses) &&
-                           pacer_pages_outrun_logging(tuning, cycle->pass_pages);
-    bool is_last = !cycle->strictness && cycle->outrun_steps > load_relaxed(&cycle->space->has_custom_types);
+    bool is_outrun = !pacer_may_give_up_again(cycle->failed_pauses) &&
+                     pacer_pages_outrun_logging(tuning, cycle->pass_pages);
+    cycle->outrun_steps += is_outrun;
+    bool is_last = is_outrun && !cycle->strictness &&
+                   cycle->outrun_steps > load_relaxed(&cycle->space->has_custom_types);
     cycle->failed_pauses = 0;
     struct sparse_batch batch = sparse_take_batch(&cycle->sparse, cycle->space, is_last ? 0 : wanted_bytes);
     if (is_last)

@@ -27,15 +27,19 @@ static void promote_region(struct collector *collector, struct region *region) {
     struct space *space = &collector->space;
     enum cycle_state state = space_cycle_state(space);
     take_all_for_alive(space, region);
-    if (region->traced_bytes) {
+    bool has_objects = region->traced_bytes > 0;
+    if (has_objects) {
         add_relaxed(&collector->pause.young.survived_bytes[generation_of_area(region_area(region))],
                     region->traced_bytes);
         totals_enter(&space->totals, AREA_GEN2, region->traced_bytes);
         region_set_area(space, region, AREA_GEN2);
-        if (cycle_is_marking(state) || cycle_is_compacting(state))
-            watch_set_range(space, region_start(space, region), region_start(space, region) + REGION_BYTES);
     }
     generations_put_back(space, region);
+    /* A cycle has yet to see these objects. It judges by the count of written pages whether the program
+     * outruns it, so the empty ones at the end are left out. */
+    uintptr_t start = region_start(space, region);
+    if (has_objects && (cycle_is_marking(state) || cycle_is_compacting(state)))
+        watch_set_range(space, start, start + REGION_BYTES - region->tail_bytes);
 }
 
 static void promote_regions_and_drop_cards(struct worker *worker, void *context) {

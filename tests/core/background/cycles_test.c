@@ -218,6 +218,25 @@ static void a_program_that_outruns_the_logging_has_one_long_step_that_moves_obje
     assert_true(last.compacted);
 }
 
+static size_t written_pages_around(const struct space *space, const void *object) {
+    size_t count = 0;
+    uintptr_t start = round_down(address_of(object), REGION_BYTES);
+    for (uintptr_t page = start; page < start + REGION_BYTES; page += WATCH_PAGE_BYTES)
+        count += *table_entry(space->watch, page, WATCH_SHIFT) != 0;
+    return count;
+}
+
+/* Else a few objects would pass for a program that outruns the logging, and the compaction would be dropped.
+ */
+static void untraced_promotion_counts_no_empty_page_as_written(void **state) {
+    struct fixture *f = fixture_start(state, "Gen0Size=32MB Gen2Size=1GB");
+    marker_take_over(f);
+    marker_start(f);
+    f->roots[LIST] = new_references(f, 5 * WATCH_PAGE_BYTES / 2 / sizeof(void *));
+    promote_untraced(f->thread);
+    assert_int_equal(written_pages_around(space_of(f->heap), f->roots[LIST]), 3);
+}
+
 static void a_thread_that_leads_every_pause_feels_the_longest(void **state) {
     FILE *log;
     struct fixture *f = fixture_start_logged(
@@ -250,6 +269,7 @@ int main(void) {
         ON_BOTH_BACKENDS(every_pause_of_a_cycle_is_logged_with_its_id),
         ON_BOTH_BACKENDS(steps_that_are_always_late_still_empty_the_sparse_regions),
         ON_BOTH_BACKENDS(a_program_that_outruns_the_logging_has_one_long_step_that_moves_objects),
+        ON_BOTH_BACKENDS(untraced_promotion_counts_no_empty_page_as_written),
         ON_BOTH_BACKENDS(a_thread_that_leads_every_pause_feels_the_longest),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
