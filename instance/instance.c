@@ -208,6 +208,13 @@ enum outcome instance_collect_locked(struct instance *instance, struct request r
     return collector_run(instance->collector, &plan);
 }
 
+void instance_collect_overlooked(struct instance *instance, enum generation collected) {
+    if (collected < GEN2 && !instance->no_gc.is_active)
+        instance_collect_locked(instance,
+                                (struct request){collected, REASON_GEN0_BUDGET, .may_be_background = true,
+                                                 .only_if_overlooked = true});
+}
+
 struct collect_call {
     struct instance *instance;
     struct request request;
@@ -216,6 +223,7 @@ struct collect_call {
 static void collect(void *argument) {
     const struct collect_call *call = argument;
     instance_collect_locked(call->instance, call->request);
+    instance_collect_overlooked(call->instance, call->request.generation);
 }
 
 void instance_collect(struct instance *instance, struct request request) {

@@ -45,6 +45,7 @@ static struct situation measure(struct collector *collector) {
         .tuning = context.tuning,
         .budgets = collector_budgets(collector),
         .old_trigger_bytes = collector_old_trigger_bytes(collector),
+        .induced_bytes = collector->induced_bytes,
         .young_bytes = {sizes.object_bytes[AREA_GEN0], sizes.object_bytes[AREA_GEN1]},
         .young_footprint_bytes = space_young_footprint_bytes(space),
         .old_traceable_bytes = sizes.object_bytes[AREA_GEN2] + sizes.object_bytes[AREA_PINNED] +
@@ -269,6 +270,9 @@ enum outcome collector_run(struct collector *collector, const struct plan *plan)
         collector_release_handle_blocks(collector);
     if (plan->kind == PLAN_NOTHING || !begin_pause(collector, plan))
         return OUTCOME_SKIPPED;
+    collector->induced_bytes = plan->kind == PLAN_YOUNG && plan->reason == REASON_INDUCED
+                                   ? collector->induced_bytes + space_entered_bytes(&collector->space, GEN0)
+                                   : 0;
     bool has_cut_cycle_short = plan->kind == PLAN_FULL && cut_cycle_short(collector);
     bool is_whole = run_phases(collector, plan);
     /* Asked before the threads resume, since they could take the room and make it seem that there was none.

@@ -62,6 +62,7 @@ struct collector {
     struct old_timing old_timing;
     uint64_t resumed_ns; /* when the last pause ended */
     uint64_t collection_count;
+    size_t induced_bytes;        /* see struct situation */
     size_t work_capacity;        /* of each work stack */
     bool wants_large_compaction; /* atomic, as are the rest */
     uint64_t paused_ns, throttle_ns;

@@ -152,6 +152,17 @@ static bool gives_way_to_cycle(const struct request *request, const struct situa
            (situation->cycle == CYCLE_FINISHING || situation->cycle == CYCLE_COMPACTING);
 }
 
+/* The older budgets and a cycle's pauses get their turn when gen0's budget is spent. That never happens to a
+ * program that collects gen0 in every frame, say, so its survivors would pile up for ever. They also get one
+ * once such collections have cleared as much as gen0's budget, which is when the collector's own would have
+ * come. */
+static bool is_overlooked(const struct request *request, const struct situation *situation) {
+    struct plan plan;
+    choose_generation(&plan, situation);
+    return situation->induced_bytes >= situation->budgets.bytes[GEN0] &&
+           (plan.generation > request->generation || gives_way_to_cycle(request, situation));
+}
+
 static void plan_cycle_pause(struct plan *plan, const struct situation *situation) {
     plan->generation = GEN1;
     if (situation->cycle == CYCLE_FINISHING) {
@@ -184,6 +195,8 @@ static unsigned choose_worker_count(const struct plan *plan, const struct situat
 }
 
 struct plan choose_plan(const struct request *request, const struct situation *situation) {
+    if (request->only_if_overlooked && !is_overlooked(request, situation))
+        return (struct plan){PLAN_NOTHING};
     /* Steps clear the young generations too, so nothing else would notice that gen2's budget is spent. */
     static const struct request next_cycle = {GEN2, REASON_GEN2_BUDGET, .may_be_background = true};
     if (situation->cycle == CYCLE_COMPACTING &&

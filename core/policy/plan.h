@@ -47,6 +47,8 @@ struct request {
     bool is_by_budgets; /* as if for REASON_GEN0_BUDGET, but it keeps its own reason */
     bool may_be_background;
     bool only_if_productive; /* skip it unless the generation has used most of its budget */
+    bool only_if_overlooked; /* skip it unless induced collections hid a spent budget older than `generation`
+                              */
     bool may_give_up;        /* skip it rather than wait for a thread that is slow to stop */
     bool continues_cycle;    /* it is the next pause of the cycle under way */
     struct need need;
@@ -58,6 +60,7 @@ struct situation {
     struct budgets budgets;
     size_t entered_bytes[GENERATION_COUNT]; /* since the generation was last collected */
     size_t old_trigger_bytes; /* stands for gen2's budget, which may be brought forward or held off */
+    size_t induced_bytes;     /* of gen0, that induced young collections have cleared since any other pause */
     size_t young_bytes[GEN2];
     size_t young_footprint_bytes; /* of the regions that those are in */
     size_t old_traceable_bytes;   /* of gen2's objects that may hold references */

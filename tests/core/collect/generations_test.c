@@ -32,6 +32,22 @@ static void no_collection_advances_a_survivor_by_two(void **state) {
     }
 }
 
+/* As a game does. Gen0's budget is never spent, and each frame's objects live for four frames. The bound is
+ * each heap's budgets, gen0's once more for the time until they are looked at, and what is alive. */
+static void collecting_the_young_in_every_frame_leaves_no_garbage_to_pile_up(void **state) {
+    enum { FRAMES = 1000, FRAME_BYTES = 100 << 10 };
+    for (int generation = 0; generation <= 1; generation++) {
+        struct fixture *f = fixture_start(state, "Gen0Size=1MB Gen1Size=1MB Gen2Size=4MB Concurrent=false");
+        for (size_t frame = 0; frame < FRAMES; frame++) {
+            build_list(f, &f->roots[frame % 4], FRAME_BYTES / NODE_BYTES);
+            collect(f, generation, HARROW_COLLECT_FORCED);
+            assert_in_range(fixture_object_bytes(f), 1, fixture_stats(f).heaps * MEGABYTES(8));
+        }
+        for (size_t i = 0; i < 4; i++)
+            assert_true(list_is_intact(f->roots[i], FRAME_BYTES / NODE_BYTES));
+    }
+}
+
 static void pin_one_word(harrow_root_visitor *visitor, void *word) {
     harrow_visit_conservatively(visitor, word, sizeof(void *));
 }
@@ -172,6 +188,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         ON_BOTH_BACKENDS(a_survivor_advances_when_its_own_generation_is_collected),
         ON_BOTH_BACKENDS(no_collection_advances_a_survivor_by_two),
+        ON_BOTH_BACKENDS(collecting_the_young_in_every_frame_leaves_no_garbage_to_pile_up),
         ON_BOTH_BACKENDS(a_pinned_object_keeps_its_place_and_generation),
         ON_BOTH_BACKENDS(objects_are_born_old_from_exactly_the_threshold),
         ON_BOTH_BACKENDS(only_an_aggressive_collection_moves_a_large_object),

@@ -53,6 +53,34 @@ static void productivity_depends_on_the_generations_own_budget(void **state) {
     }
 }
 
+static void induced_collections_that_add_up_to_gen0s_budget_let_the_older_budgets_be_seen(void **state) {
+    (void)state;
+    static const struct {
+        size_t induced_bytes, gen1_bytes, gen2_bytes;
+        enum generation collected;
+        enum cycle_state cycle;
+        enum plan_kind kind;
+    } cases[] = {
+        {99, 200, 300, GEN0, CYCLE_IDLE, PLAN_NOTHING},
+        {100, 199, 299, GEN0, CYCLE_IDLE, PLAN_NOTHING},
+        {100, 200, 299, GEN0, CYCLE_IDLE, PLAN_YOUNG},
+        {100, 200, 299, GEN1, CYCLE_IDLE, PLAN_NOTHING},
+        {100, 0, 300, GEN1, CYCLE_IDLE, PLAN_START_CYCLE},
+        {100, 0, 0, GEN1, CYCLE_FINISHING, PLAN_FINISH_MARKING},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct situation situation = ordinary();
+        situation.induced_bytes = cases[i].induced_bytes;
+        situation.cycle = cases[i].cycle;
+        situation.entered_bytes[GEN1] = cases[i].gen1_bytes;
+        situation.entered_bytes[GEN2] = cases[i].gen2_bytes;
+        struct request request = for_gen0_budget;
+        request.generation = cases[i].collected;
+        request.only_if_overlooked = true;
+        assert_int_equal(choose_plan(&request, &situation).kind, cases[i].kind);
+    }
+}
+
 static enum plan_kind kind_for_gen2(struct situation situation, bool may_be_background) {
     return choose_plan(&(struct request){GEN2, REASON_INDUCED, .may_be_background = may_be_background},
                        &situation)
@@ -148,6 +176,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_oldest_generation_over_its_budget_is_chosen),
         cmocka_unit_test(productivity_depends_on_the_generations_own_budget),
+        cmocka_unit_test(induced_collections_that_add_up_to_gen0s_budget_let_the_older_budgets_be_seen),
         cmocka_unit_test(gen2_is_collected_in_the_background_only_if_everything_allows_it),
         cmocka_unit_test(a_cycles_next_pause_follows_from_its_state),
         cmocka_unit_test(a_young_collection_gives_way_to_the_pause_that_a_cycle_wants),
