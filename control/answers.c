@@ -107,7 +107,6 @@ static void collect(void *argument) {
         return;
     struct collection_record record = instance_latest_record(call->instance, RECORD_ANY);
     call->reply = status_of_collection(call->instance, call->request.may_be_background ? NULL : &record);
-    instance_collect_overlooked(call->instance, call->request.generation);
 }
 
 json_object *control_collect(struct instance *instance, struct request request, harrow_error *error) {

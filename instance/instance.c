@@ -202,17 +202,15 @@ void instance_resume_after_fork(void *argument) {
 
 enum outcome instance_collect_locked(struct instance *instance, struct request request) {
     instance_resume_after_fork(instance);
+    /* What is overdue comes first, so that the last collection is the one that was asked for. */
+    if (request.reason == REASON_INDUCED && request.generation < GEN2)
+        instance_collect_locked(
+            instance, (struct request){request.generation, REASON_GEN0_BUDGET, .may_be_background = true,
+                                       .only_if_overlooked = true, .may_give_up = request.may_give_up});
     struct plan plan = collector_plan(instance->collector, &request);
     if (plan.kind != PLAN_NOTHING)
         no_gc_interrupt(instance, plan.reason == REASON_INDUCED);
     return collector_run(instance->collector, &plan);
-}
-
-void instance_collect_overlooked(struct instance *instance, enum generation collected) {
-    if (collected < GEN2 && !instance->no_gc.is_active)
-        instance_collect_locked(instance,
-                                (struct request){collected, REASON_GEN0_BUDGET, .may_be_background = true,
-                                                 .only_if_overlooked = true});
 }
 
 struct collect_call {
@@ -223,7 +221,6 @@ struct collect_call {
 static void collect(void *argument) {
     const struct collect_call *call = argument;
     instance_collect_locked(call->instance, call->request);
-    instance_collect_overlooked(call->instance, call->request.generation);
 }
 
 void instance_collect(struct instance *instance, struct request request) {

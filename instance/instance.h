@@ -74,10 +74,6 @@ static inline void instance_exclusively(struct instance *instance, void (*body)(
 enum outcome instance_collect_locked(struct instance *instance, struct request request);
 void instance_collect(struct instance *instance, struct request request);
 
-/* For the holder of that lock, after an induced collection: also collects an older generation, if its budget
- * is spent and nothing else would notice. instance_collect does so itself. */
-void instance_collect_overlooked(struct instance *instance, enum generation collected);
-
 /* With the program stopped for a fork: as collector_each_minor_lock. */
 void instance_each_minor_lock(struct instance *instance, void (*operation)(struct lock *));
 /* In the child, under the collection lock. */

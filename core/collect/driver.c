@@ -205,6 +205,14 @@ static bool begin_pause(struct collector *collector, const struct plan *plan) {
     return true;
 }
 
+static void count_induced_bytes(struct collector *collector, const struct plan *plan) {
+    if (plan->kind != PLAN_YOUNG || plan->reason != REASON_INDUCED) {
+        collector->induced_bytes = 0;
+        return;
+    }
+    for_each_nursery(nursery, &collector->space) collector->induced_bytes += nursery_spent_bytes(nursery);
+}
+
 /* Returns whether the pause is a collection by itself, and not one of the two that a cycle's record holds. */
 static bool run_phases(struct collector *collector, const struct plan *plan) {
     switch (plan->kind) {
@@ -270,9 +278,7 @@ enum outcome collector_run(struct collector *collector, const struct plan *plan)
         collector_release_handle_blocks(collector);
     if (plan->kind == PLAN_NOTHING || !begin_pause(collector, plan))
         return OUTCOME_SKIPPED;
-    collector->induced_bytes = plan->kind == PLAN_YOUNG && plan->reason == REASON_INDUCED
-                                   ? collector->induced_bytes + space_entered_bytes(&collector->space, GEN0)
-                                   : 0;
+    count_induced_bytes(collector, plan);
     bool has_cut_cycle_short = plan->kind == PLAN_FULL && cut_cycle_short(collector);
     bool is_whole = run_phases(collector, plan);
     /* Asked before the threads resume, since they could take the room and make it seem that there was none.

@@ -45,9 +45,12 @@ struct nursery {
     struct gap_bins bins; /* the gaps between pins that were found, and are not in use */
 };
 
+ALWAYS_INLINE size_t nursery_spent_bytes(const struct nursery *nursery) {
+    return load_relaxed(&nursery->allocated_bytes) + load_relaxed(&nursery->charged_bytes);
+}
+
 ALWAYS_INLINE bool nursery_has_budget(const struct nursery *nursery) {
-    return load_relaxed(&nursery->allocated_bytes) + load_relaxed(&nursery->charged_bytes) <
-           load_relaxed(&nursery->budget_bytes);
+    return nursery_spent_bytes(nursery) < load_relaxed(&nursery->budget_bytes);
 }
 
 /* Between two collections only so many nurseries are in use. They are the first that threads ask for, so that

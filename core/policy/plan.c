@@ -217,14 +217,16 @@ struct plan choose_plan(const struct request *request, const struct situation *s
     if (request->is_by_budgets)
         plan.reason = request->reason;
 
-    /* Whoever asks for a collection by name wants the dead found. */
+    /* Whoever asks for a collection by name wants the dead found, so one that comes just before must not make
+     * them old. */
     bool is_for_budget = request->reason == REASON_GEN0_BUDGET || request->reason == REASON_LARGE_ALLOCATION;
     bool is_for_cycle = request->continues_cycle || gives_way_to_cycle(request, situation);
-    plan.promotes_untraced = (is_for_budget || is_for_cycle) &&
-                             ((!plan.fills_gaps && untraced_promotion_pays(situation)) ||
+    bool may_promote_early = (is_for_budget || is_for_cycle) && !request->only_if_overlooked;
+    plan.promotes_untraced =
+        may_promote_early && ((!plan.fills_gaps && untraced_promotion_pays(situation)) ||
                               only_promotion_fits_goal(situation, is_for_cycle ? GEN1 : plan.generation));
 
-    plan.skips_gen1 = (is_for_budget || is_for_cycle) && plan.fills_gaps &&
+    plan.skips_gen1 = may_promote_early && plan.fills_gaps &&
                       situation->tuning.budgets[GEN1].min_yields_to_goal &&
                       nearly_everything_survives(situation);
     if (is_for_cycle) {

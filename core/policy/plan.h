@@ -60,7 +60,8 @@ struct situation {
     struct budgets budgets;
     size_t entered_bytes[GENERATION_COUNT]; /* since the generation was last collected */
     size_t old_trigger_bytes; /* stands for gen2's budget, which may be brought forward or held off */
-    size_t induced_bytes;     /* of gen0, that induced young collections have cleared since any other pause */
+    size_t induced_bytes;     /* of gen0's budget, that induced young collections found spent since any other
+                                 pause */
     size_t young_bytes[GEN2];
     size_t young_footprint_bytes; /* of the regions that those are in */
     size_t old_traceable_bytes;   /* of gen2's objects that may hold references */

@@ -49,7 +49,8 @@ typedef enum harrow_no_gc_status {
 } harrow_no_gc_status;
 
 /* Collects everything, and then not again until all threads together have allocated more than `bytes` of
- * small objects or more than `bytes` of large ones, or the region is ended. */
+ * small objects or more than `bytes` of large ones, or the region is ended. Under a limit, define any type
+ * that is both conservative and finalizable beforehand, since its objects need more room. */
 HARROW_API harrow_no_gc_status harrow_begin_no_gc_region(harrow_thread *thread, size_t bytes);
 /* The same, but it first collects only what is due, which is usually gen0 alone, and everything only if there
  * would otherwise be too little room. So it can go round each frame of a program with a large heap. */

@@ -70,15 +70,30 @@ static void make_classes(struct fixture *f, size_t count) {
     }
 }
 
+static size_t owned_type_count(const struct fixture *f) {
+    size_t count = 0;
+    for (const harrow_type *type = f->heap->owned_types; type; type = type->next_owned)
+        count++;
+    return count;
+}
+
 static void types_whose_owners_die_young_do_not_pile_up(void **state) {
     enum { COUNT = 100000 };
     struct fixture *f = fixture_start(state, "Gen2Size=2MB Gen0MaxBudget=2MB Concurrent=false HeapCount=2");
     make_classes(f, COUNT);
-    size_t count = 0;
-    for (const harrow_type *type = f->heap->owned_types; type; type = type->next_owned)
-        count++;
-    assert_in_range(count, 1, COUNT / 2);
+    assert_in_range(owned_type_count(f), 1, COUNT / 2);
     make_classes(start_half_full(state), COUNT);
+}
+
+/* The objects alone come to less than gen0's budget. */
+static void nor_do_they_when_the_program_keeps_collecting_gen0(void **state) {
+    enum { FRAMES = 500, COUNT_PER_FRAME = 200 };
+    struct fixture *f = fixture_start(state, "Gen2Size=2MB Gen0Size=8MB Concurrent=false");
+    for (size_t i = 0; i < FRAMES; i++) {
+        make_classes(f, COUNT_PER_FRAME);
+        collect(f, 0, HARROW_COLLECT_FORCED);
+    }
+    assert_in_range(owned_type_count(f), 1, FRAMES * COUNT_PER_FRAME / 2);
 }
 
 /* Each collection finds all of gen2 dead, and revives it. */
@@ -156,6 +171,7 @@ int main(void) {
         ON_BOTH_BACKENDS(conservative_objects_are_listed_after_a_collection),
         ON_BOTH_BACKENDS(guards_of_dead_objects_never_use_up_the_limit),
         ON_BOTH_BACKENDS(types_whose_owners_die_young_do_not_pile_up),
+        ON_WORKSTATION(nor_do_they_when_the_program_keeps_collecting_gen0),
         ON_BOTH_BACKENDS(what_guards_revive_does_not_raise_the_budget),
         ON_WORKSTATION(a_pinned_object_that_cannot_fit_fails_after_one_last_resort),
     };

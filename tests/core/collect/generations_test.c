@@ -41,6 +41,10 @@ static void collecting_the_young_in_every_frame_leaves_no_garbage_to_pile_up(voi
         for (size_t frame = 0; frame < FRAMES; frame++) {
             build_list(f, &f->roots[frame % 4], FRAME_BYTES / NODE_BYTES);
             collect(f, generation, HARROW_COLLECT_FORCED);
+            harrow_collection_info last = {.size = sizeof last};
+            assert_true(harrow_get_last_collection(f->heap, HARROW_COLLECTION_ANY, &last));
+            assert_int_equal(last.generation, generation);
+            assert_true(generation == 1 || generation_of_root(f, frame % 4) == 1);
             assert_in_range(fixture_object_bytes(f), 1, fixture_stats(f).heaps * MEGABYTES(8));
         }
         for (size_t i = 0; i < 4; i++)

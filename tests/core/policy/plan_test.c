@@ -77,7 +77,11 @@ static void induced_collections_that_add_up_to_gen0s_budget_let_the_older_budget
         struct request request = for_gen0_budget;
         request.generation = cases[i].collected;
         request.only_if_overlooked = true;
-        assert_int_equal(choose_plan(&request, &situation).kind, cases[i].kind);
+        situation.budgets.survival[GEN0] = situation.budgets.survival[GEN1] = 1;
+        situation.cycle_takes_written_pages = true;
+        struct plan plan = choose_plan(&request, &situation);
+        assert_int_equal(plan.kind, cases[i].kind);
+        assert_false(plan.promotes_untraced);
     }
 }
 

@@ -111,6 +111,35 @@ static void an_idle_cycle_insists_once_the_program_allocates(void **state) {
     assert_int_equal(marker_state(f), CYCLE_SWEEPING);
 }
 
+static void *collect_gen0_as_a_control_request_does(void *argument) {
+    struct bystander *bystander = argument;
+    instance_collect(&bystander->heap->instance, (struct request){GEN0, REASON_INDUCED, .may_give_up = true});
+    bystander->must_stop = true;
+    return NULL;
+}
+
+static bool has_returned(const void *bystander) {
+    return ((const struct bystander *)bystander)->must_stop;
+}
+
+/* The test's thread reaches no safepoint meanwhile. */
+static void an_overdue_collection_is_no_more_patient_than_the_request(void **state) {
+    struct fixture *f = fixture_start(state, "Gen0Size=1MB Gen1Size=1MB");
+    for (size_t i = 0; i < 2; i++) {
+        build_list(f, &f->roots[i], KILOBYTES(600) / NODE_BYTES);
+        collect(f, 0, HARROW_COLLECT_FORCED);
+    }
+    struct bystander bystander = {.heap = f->heap};
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, collect_gen0_as_a_control_request_does, &bystander), 0);
+    bool has_given_up = eventually(has_returned, &bystander);
+    fixture_join(f, thread);
+    assert_true(has_given_up);
+    assert_int_equal(fixture_stats(f).collections[1], 0);
+    collect(f, 0, HARROW_COLLECT_FORCED);
+    assert_int_equal(fixture_stats(f).collections[1], 1);
+}
+
 /* ---- Stalls. Each bound is measured in the same run, so a slow machine moves both sides. ---- */
 
 static const uint64_t lateness_ns = 50 * (uint64_t)NS_PER_MS;
@@ -266,6 +295,7 @@ int main(void) {
 #endif
         ON_WORKSTATION(fork_stops_a_thread_that_reads_another_heap),
         ON_WORKSTATION(an_idle_cycle_insists_once_the_program_allocates),
+        ON_WORKSTATION(an_overdue_collection_is_no_more_patient_than_the_request),
         ON_WORKSTATION(waiting_for_a_running_thread_is_no_stall_of_its),
         ON_WORKSTATION(it_is_a_stall_of_a_thread_that_has_stopped),
         ON_WORKSTATION(a_pause_stalls_its_leader_but_no_blocked_thread),
