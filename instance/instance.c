@@ -202,12 +202,15 @@ void instance_resume_after_fork(void *argument) {
 
 enum outcome instance_collect_locked(struct instance *instance, struct request request) {
     instance_resume_after_fork(instance);
-    /* What is overdue comes first, so that the last collection is the one that was asked for. */
-    if (request.reason == REASON_INDUCED && request.generation < GEN2)
-        instance_collect_locked(
-            instance, (struct request){request.generation, REASON_GEN0_BUDGET, .may_be_background = true,
-                                       .only_if_overlooked = true, .may_give_up = request.may_give_up});
     struct plan plan = collector_plan(instance->collector, &request);
+    /* What is overdue comes first, so that the last collection is the one that was asked for. */
+    if (plan.finds_overdue) {
+        instance_collect_locked(
+            instance, (struct request){GEN0, REASON_GEN0_BUDGET, .may_be_background = true,
+                                       .precedes_induced = true, .may_give_up = request.may_give_up});
+        request.only_if_productive = false; /* it was, until gen0 was emptied just now */
+        plan = collector_plan(instance->collector, &request);
+    }
     if (plan.kind != PLAN_NOTHING)
         no_gc_interrupt(instance, plan.reason == REASON_INDUCED);
     return collector_run(instance->collector, &plan);

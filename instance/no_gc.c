@@ -64,10 +64,8 @@ void no_gc_count_old(struct instance *instance, struct need need) {
                     need.bytes);
 }
 
-/* room_is_certain allows about 2.1 times the small bytes. The smallest object with two handles needs 2.4
- * times its own 24. Memory that is committed and free may be of the wrong kind, so it is given back before a
- * refusal.
- */
+/* room_is_certain allows about 2.1 times the small bytes, and the smallest object with two handles needs 2.4.
+ * Memory that is committed and free may be of the wrong kind, so it is given back before a refusal. */
 static bool has_room(struct instance *instance, const struct no_gc_region *wanted) {
     size_t small_bytes =
         wanted->small_bytes + (size_t)collector_thread_count(instance->collector) * NO_GC_SPAN_BYTES;

@@ -145,22 +145,25 @@ static enum plan_kind choose_kind_for_gen2(const struct request *request, const 
                : PLAN_FULL;
 }
 
+static bool cycle_wants_pause(const struct situation *situation) {
+    return situation->cycle == CYCLE_FINISHING || situation->cycle == CYCLE_COMPACTING;
+}
+
 /* A cycle's pause clears the young generations too, so it takes the place of a collection that their budget
  * calls for. Otherwise a program that is paused most of the time would leave it no turn. */
 static bool gives_way_to_cycle(const struct request *request, const struct situation *situation) {
-    return request->reason == REASON_GEN0_BUDGET &&
-           (situation->cycle == CYCLE_FINISHING || situation->cycle == CYCLE_COMPACTING);
+    return request->reason == REASON_GEN0_BUDGET && cycle_wants_pause(situation);
 }
 
 /* The older budgets and a cycle's pauses get their turn when gen0's budget is spent. That never happens to a
  * program that collects gen0 in every frame, say, so its survivors would pile up for ever. They also get one
  * once such collections have cleared as much as gen0's budget, which is when the collector's own would have
  * come. */
-static bool is_overlooked(const struct request *request, const struct situation *situation) {
+static bool finds_overdue(const struct request *request, const struct situation *situation) {
     struct plan plan;
     choose_generation(&plan, situation);
-    return situation->induced_bytes >= situation->budgets.bytes[GEN0] &&
-           (plan.generation > request->generation || gives_way_to_cycle(request, situation));
+    return request->reason == REASON_INDUCED && situation->induced_bytes >= situation->budgets.bytes[GEN0] &&
+           (plan.generation > request->generation || cycle_wants_pause(situation));
 }
 
 static void plan_cycle_pause(struct plan *plan, const struct situation *situation) {
@@ -195,8 +198,6 @@ static unsigned choose_worker_count(const struct plan *plan, const struct situat
 }
 
 struct plan choose_plan(const struct request *request, const struct situation *situation) {
-    if (request->only_if_overlooked && !is_overlooked(request, situation))
-        return (struct plan){PLAN_NOTHING};
     /* Steps clear the young generations too, so nothing else would notice that gen2's budget is spent. */
     static const struct request next_cycle = {GEN2, REASON_GEN2_BUDGET, .may_be_background = true};
     if (situation->cycle == CYCLE_COMPACTING &&
@@ -221,7 +222,7 @@ struct plan choose_plan(const struct request *request, const struct situation *s
      * them old. */
     bool is_for_budget = request->reason == REASON_GEN0_BUDGET || request->reason == REASON_LARGE_ALLOCATION;
     bool is_for_cycle = request->continues_cycle || gives_way_to_cycle(request, situation);
-    bool may_promote_early = (is_for_budget || is_for_cycle) && !request->only_if_overlooked;
+    bool may_promote_early = (is_for_budget || is_for_cycle) && !request->precedes_induced;
     plan.promotes_untraced =
         may_promote_early && ((!plan.fills_gaps && untraced_promotion_pays(situation)) ||
                               only_promotion_fits_goal(situation, is_for_cycle ? GEN1 : plan.generation));
@@ -237,6 +238,7 @@ struct plan choose_plan(const struct request *request, const struct situation *s
         plan.kind = choose_kind_for_gen2(request, situation, plan.compacts_large);
     } else {
         plan.kind = PLAN_YOUNG;
+        plan.finds_overdue = finds_overdue(request, situation);
         plan.generation = plan.promotes_untraced || plan.skips_gen1 ? GEN1 : plan.generation;
     }
     plan.worker_count = choose_worker_count(&plan, situation);

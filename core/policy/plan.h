@@ -47,8 +47,7 @@ struct request {
     bool is_by_budgets; /* as if for REASON_GEN0_BUDGET, but it keeps its own reason */
     bool may_be_background;
     bool only_if_productive; /* skip it unless the generation has used most of its budget */
-    bool only_if_overlooked; /* skip it unless induced collections hid a spent budget older than `generation`
-                              */
+    bool precedes_induced;   /* see finds_overdue */
     bool may_give_up;        /* skip it rather than wait for a thread that is slow to stop */
     bool continues_cycle;    /* it is the next pause of the cycle under way */
     struct need need;
@@ -60,8 +59,7 @@ struct situation {
     struct budgets budgets;
     size_t entered_bytes[GENERATION_COUNT]; /* since the generation was last collected */
     size_t old_trigger_bytes; /* stands for gen2's budget, which may be brought forward or held off */
-    size_t induced_bytes;     /* of gen0's budget, that induced young collections found spent since any other
-                                 pause */
+    size_t induced_bytes;     /* of gen0's budget, summed over the latest run of induced young collections */
     size_t young_bytes[GEN2];
     size_t young_footprint_bytes; /* of the regions that those are in */
     size_t old_traceable_bytes;   /* of gen2's objects that may hold references */
@@ -95,6 +93,7 @@ struct plan {
     bool promotes_untraced; /* the young generations are taken to be all alive: see promote.h */
     bool skips_gen1;        /* gen0's survivors go straight to gen2 */
     bool fills_gaps;        /* survivors that enter gen2 are copied into gen2's gaps, even small ones */
+    bool finds_overdue;     /* it is induced, and a collection for gen0's budget should come before it */
     bool may_give_up;
     unsigned worker_count;
     uint64_t predicted_ns;  /* by the cost model, for a plan that only traces young generations; else 0 */

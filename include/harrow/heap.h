@@ -29,8 +29,8 @@ enum harrow_collect_flags {
 
 /* Collects `generation` and the younger ones; above 2 means 2. Returns false, having done nothing, for a
  * negative generation or flags that contradict each other. If such calls keep gen0's budget from ever being
- * spent, one now and then first collects an older generation that has spent its own. A new object can then
- * reach gen2 in one collection of gen1. */
+ * spent, one now and then first collects an older generation that has spent its own. A new object, even one
+ * that only awaits its finalizer, can then reach gen2 in one collection of gen1. */
 HARROW_API bool harrow_collect(harrow_thread *thread, int generation, unsigned flags);
 
 /* 0, 1 or 2; -1 for anything that is not in this heap. */

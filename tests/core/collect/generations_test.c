@@ -37,7 +37,8 @@ static void no_collection_advances_a_survivor_by_two(void **state) {
 static void collecting_the_young_in_every_frame_leaves_no_garbage_to_pile_up(void **state) {
     enum { FRAMES = 1000, FRAME_BYTES = 100 << 10 };
     for (int generation = 0; generation <= 1; generation++) {
-        struct fixture *f = fixture_start(state, "Gen0Size=1MB Gen1Size=1MB Gen2Size=4MB Concurrent=false");
+        struct fixture *f = fixture_start(
+            state, "Gen0Size=1MB Gen1Size=1MB Gen2Size=4MB Concurrent=false HighMemoryPercent=100%");
         for (size_t frame = 0; frame < FRAMES; frame++) {
             build_list(f, &f->roots[frame % 4], FRAME_BYTES / NODE_BYTES);
             collect(f, generation, HARROW_COLLECT_FORCED);

@@ -59,14 +59,12 @@ static void induced_collections_that_add_up_to_gen0s_budget_let_the_older_budget
         size_t induced_bytes, gen1_bytes, gen2_bytes;
         enum generation collected;
         enum cycle_state cycle;
-        enum plan_kind kind;
+        bool finds_overdue;
     } cases[] = {
-        {99, 200, 300, GEN0, CYCLE_IDLE, PLAN_NOTHING},
-        {100, 199, 299, GEN0, CYCLE_IDLE, PLAN_NOTHING},
-        {100, 200, 299, GEN0, CYCLE_IDLE, PLAN_YOUNG},
-        {100, 200, 299, GEN1, CYCLE_IDLE, PLAN_NOTHING},
-        {100, 0, 300, GEN1, CYCLE_IDLE, PLAN_START_CYCLE},
-        {100, 0, 0, GEN1, CYCLE_FINISHING, PLAN_FINISH_MARKING},
+        {99, 200, 300, GEN0, CYCLE_IDLE, false},   {100, 199, 299, GEN0, CYCLE_IDLE, false},
+        {100, 200, 299, GEN0, CYCLE_IDLE, true},   {100, 200, 299, GEN1, CYCLE_IDLE, false},
+        {100, 0, 300, GEN1, CYCLE_IDLE, true},     {100, 0, 0, GEN1, CYCLE_FINISHING, true},
+        {100, 0, 0, GEN2, CYCLE_FINISHING, false},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct situation situation = ordinary();
@@ -74,15 +72,23 @@ static void induced_collections_that_add_up_to_gen0s_budget_let_the_older_budget
         situation.cycle = cases[i].cycle;
         situation.entered_bytes[GEN1] = cases[i].gen1_bytes;
         situation.entered_bytes[GEN2] = cases[i].gen2_bytes;
-        struct request request = for_gen0_budget;
-        request.generation = cases[i].collected;
-        request.only_if_overlooked = true;
-        situation.budgets.survival[GEN0] = situation.budgets.survival[GEN1] = 1;
-        situation.cycle_takes_written_pages = true;
-        struct plan plan = choose_plan(&request, &situation);
-        assert_int_equal(plan.kind, cases[i].kind);
-        assert_false(plan.promotes_untraced);
+        struct request request = {cases[i].collected, .reason = REASON_INDUCED};
+        assert_int_equal(choose_plan(&request, &situation).finds_overdue, cases[i].finds_overdue);
+        situation.entered_bytes[GEN1] = 0;
+        request.only_if_productive = true; /* which it is not */
+        assert_false(choose_plan(&request, &situation).finds_overdue);
     }
+}
+
+static void what_precedes_an_induced_collection_leaves_it_the_dead_to_find(void **state) {
+    (void)state;
+    struct situation situation = ordinary();
+    situation.budgets.survival[GEN0] = situation.budgets.survival[GEN1] = 1;
+    situation.cycle_takes_written_pages = true;
+    struct request request = for_gen0_budget;
+    assert_true(choose_plan(&request, &situation).promotes_untraced);
+    request.precedes_induced = true;
+    assert_false(choose_plan(&request, &situation).promotes_untraced);
 }
 
 static enum plan_kind kind_for_gen2(struct situation situation, bool may_be_background) {
@@ -181,6 +187,7 @@ int main(void) {
         cmocka_unit_test(the_oldest_generation_over_its_budget_is_chosen),
         cmocka_unit_test(productivity_depends_on_the_generations_own_budget),
         cmocka_unit_test(induced_collections_that_add_up_to_gen0s_budget_let_the_older_budgets_be_seen),
+        cmocka_unit_test(what_precedes_an_induced_collection_leaves_it_the_dead_to_find),
         cmocka_unit_test(gen2_is_collected_in_the_background_only_if_everything_allows_it),
         cmocka_unit_test(a_cycles_next_pause_follows_from_its_state),
         cmocka_unit_test(a_young_collection_gives_way_to_the_pause_that_a_cycle_wants),

@@ -124,7 +124,7 @@ static bool has_returned(const void *bystander) {
 
 /* The test's thread reaches no safepoint meanwhile. */
 static void an_overdue_collection_is_no_more_patient_than_the_request(void **state) {
-    struct fixture *f = fixture_start(state, "Gen0Size=1MB Gen1Size=1MB");
+    struct fixture *f = fixture_start(state, "Gen0Size=1MB Gen1Size=1MB HighMemoryPercent=100%");
     for (size_t i = 0; i < 2; i++) {
         build_list(f, &f->roots[i], KILOBYTES(600) / NODE_BYTES);
         collect(f, 0, HARROW_COLLECT_FORCED);
