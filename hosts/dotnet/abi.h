@@ -13,7 +13,6 @@ enum { GC_INTERFACE_MAJOR = 5, GC_INTERFACE_MINOR = 5 };
 typedef int32_t hresult;
 #define HRESULT_OK 0
 #define HRESULT_FAIL ((hresult)0x80004005)
-#define HRESULT_TIMEOUT ((hresult)0x800705B4)
 
 struct version_info {
     uint32_t major, minor, build;

@@ -99,36 +99,30 @@ static bool background_is_enabled(void *self) {
     return plugin.instance.fixed.concurrent && latency_mode(self) != LATENCY_BATCH;
 }
 
-struct background_wait {
-    uint64_t deadline_ns, ended_count;
-};
-
 /* The next cycle may begin at once, and is not waited for. */
-static bool is_over(const struct background_wait *wait) {
-    return !background_is_in_progress(NULL) ||
-           instance_background_count(&plugin.instance) != wait->ended_count;
+static bool is_over(uint64_t ended_count) {
+    return !background_is_in_progress(NULL) || instance_background_count(&plugin.instance) != ended_count;
 }
 
 /* A no-GC region keeps a cycle from ending, and may itself be waiting for this thread. */
-static void poll_background(void *argument) {
-    const struct background_wait *wait = argument;
+static void poll_background(void *unused) {
+    uint64_t ended_count = instance_background_count(&plugin.instance);
     collector_lock(the_collector());
-    if (!is_over(wait))
+    if (!is_over(ended_count))
         no_gc_interrupt(&plugin.instance, true);
     collector_unlock(the_collector());
-    while (!is_over(wait) && now_ns() < wait->deadline_ns)
+    while (!is_over(ended_count))
         sleep_ns(NS_PER_MS);
 }
 
-static hresult wait_for_background_within(void *self, int timeout_ms) {
-    struct background_wait wait = {timeout_ms < 0 ? UINT64_MAX : now_ns() + (uint64_t)timeout_ms * NS_PER_MS,
-                                   instance_background_count(&plugin.instance)};
-    collector_host(the_collector())->while_blocked(NULL, poll_background, &wait);
-    return is_over(&wait) ? HRESULT_OK : HRESULT_TIMEOUT;
+static void wait_for_background(void *self) {
+    collector_host(the_collector())->while_blocked(NULL, poll_background, NULL);
 }
 
-static void wait_for_background(void *self) {
-    wait_for_background_within(self, -1);
+/* The runtime calls this only for a profiler that attaches, and refuses the profiler if the time runs out.
+ * Each pause of a cycle is a whole collection to a profiler, so it has nothing to wait for. */
+static hresult wait_for_background_within(void *self, int timeout_ms) {
+    return HRESULT_OK;
 }
 
 void fill_control_methods(struct heap_methods *methods) {

@@ -1,4 +1,5 @@
 // Checks what profiler.c believes of one object against the truth.
+using System.Runtime;
 using System.Runtime.CompilerServices;
 using System.Runtime.InteropServices;
 using Microsoft.Diagnostics.NETCore.Client;
@@ -16,6 +17,8 @@ static unsafe class Profiled
 
     static Followed* followed;
     static object target;
+
+    static bool IsOnHarrow => GC.GetConfigurationVariables().ContainsKey("HarrowVersion");
 
     static nint AddressOfTarget() => Unsafe.As<object, nint>(ref target);
 
@@ -47,7 +50,6 @@ static unsafe class Profiled
     public static void Follow(string profilerPath)
     {
         followed = (Followed*)NativeLibrary.GetExport(NativeLibrary.Load(profilerPath), "followed");
-        bool isOnHarrow = GC.GetConfigurationVariables().ContainsKey("HarrowVersion");
         foreach (int bytes in new[] { 100, 200_000 })
         {
             MakeTarget(bytes);
@@ -56,7 +58,7 @@ static unsafe class Profiled
             GC.Collect(1);
             Expect(followed->Address == AddressOfTarget());
             // .NET's own collector does not collect in the background while a profiler watches.
-            Expect(Program.CollectInBackground().Concurrent == isOnHarrow);
+            Expect(Program.CollectInBackground().Concurrent == IsOnHarrow);
             ExpectProfilerKnows();
             Program.Sink = null;
             GC.Collect(2, GCCollectionMode.Aggressive, blocking: true, compacting: true);
@@ -87,8 +89,16 @@ static unsafe class Profiled
     public static void AttachAndFollow(string profilerPath)
     {
         Churn();
+        Program.Sink = Planted.Chain(1_000_000);
+        GCSettings.LatencyMode = GCLatencyMode.SustainedLowLatency;
         GC.Collect(2, GCCollectionMode.Forced, blocking: false);
-        new DiagnosticsClient(Environment.ProcessId).AttachProfiler(TimeSpan.FromMinutes(1), Guid.NewGuid(), profilerPath);
+        // On Harrow the background collection cannot end inside a region.
+        bool isHeld = IsOnHarrow && GC.TryStartNoGCRegion(16 << 20, disallowFullBlockingGC: true);
+        // The client sends seconds, which the runtime takes for milliseconds. Harrow needs none of them.
+        var patience = IsOnHarrow ? TimeSpan.Zero : TimeSpan.FromDays(1);
+        new DiagnosticsClient(Environment.ProcessId).AttachProfiler(patience, Guid.NewGuid(), profilerPath);
+        if (isHeld)
+            GC.EndNoGCRegion();
         Follow(profilerPath);
     }
 }
