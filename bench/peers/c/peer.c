@@ -356,7 +356,7 @@ static struct big *build_subtree(struct builder *builder, struct big *parent, in
 
 static struct big *build_heap(int depth, bool is_graph) {
     /* From malloc, or a stale pointer to the index would have the collector mark from it. */
-    struct big **index = is_graph ? checked(calloc(nodes_in_tree(depth), sizeof *index)) : NULL;
+    struct big **index = is_graph ? checked(reallocarray(NULL, nodes_in_tree(depth), sizeof *index)) : NULL;
     struct builder builder = {.generator = 1, .index = index};
     struct big *root = build_subtree(&builder, NULL, depth);
     for (uint64_t i = 0; index && i < builder.indexed; i++)
