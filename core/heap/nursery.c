@@ -90,24 +90,32 @@ struct object *context_allocate_unzeroed(const struct space *space, struct alloc
 
 /* ---- Spans ---- */
 
+/* NULL if the context has no span. */
 static struct nursery *nursery_of_span(const struct space *space, const struct allocation_context *context) {
-    return &space->nurseries[region_at(space, context->span_end - 1)->nursery];
+    return context->span_end ? &space->nurseries[region_at(space, context->span_end - 1)->nursery] : NULL;
 }
 
-/* Returns the bytes that it leaves unused. */
-static size_t leave_span(const struct space *space, struct allocation_context *context) {
+/* Takes the context off its span, and counts the next one instead: `next_bytes` of `next`, which may be NULL.
+ * Both are usually of one nursery, and then one atomic operation does for all. */
+static void leave_span(const struct space *space, struct allocation_context *context, struct nursery *next,
+                       size_t next_bytes) {
+    struct nursery *former = nursery_of_span(space, context);
     size_t unused_bytes = context->span_end - context->next;
-    if (context->span_end) {
-        context->small_bytes -= (int64_t)(context->limit - context->next);
-        subtract_relaxed(&nursery_of_span(space, context)->allocated_bytes, unused_bytes);
-        subtract_relaxed(&nursery_of_span(space, context)->spans_in_hand, 1);
+    if (former && former != next) {
+        subtract_relaxed(&former->allocated_bytes, unused_bytes);
+        subtract_relaxed(&former->spans_in_hand, 1);
     }
+    if (next && next != former)
+        add_relaxed(&next->spans_in_hand, 1);
+    if (next)
+        add_relaxed(&next->allocated_bytes, next_bytes - (next == former ? unused_bytes : 0));
+    context->small_bytes -= (int64_t)(context->limit - context->next);
     context->next = context->limit = context->span_end = 0;
-    return unused_bytes;
 }
 
-/* If the nursery's last span is this one, its unused end is handed out again. The null type word stays. */
-static size_t hand_back_span(const struct space *space, struct allocation_context *context,
+/* If the nursery's last span is this one, its unused end is handed out again. The null type word stays.
+ * Returns the bytes that are lost. */
+static size_t hand_back_span(const struct space *space, const struct allocation_context *context,
                              struct nursery *nursery) {
     require_locked(&nursery->lock);
     uintptr_t from = round_up(context->next + WORD_BYTES, CACHE_LINE_BYTES), to = context->span_end;
@@ -117,20 +125,21 @@ static size_t hand_back_span(const struct space *space, struct allocation_contex
         gap->from = from;
         gap->region->live_bytes -= (uint32_t)(to - from);
     }
-    return leave_span(space, context) - (is_last ? to - from : 0);
+    return to - context->next - (is_last ? to - from : 0);
 }
 
 void context_retire(struct space *space, struct allocation_context *context) {
-    if (!context->span_end)
-        return;
     struct nursery *nursery = nursery_of_span(space, context);
+    if (!nursery)
+        return;
     lock_acquire(&nursery->lock);
     add_relaxed(&nursery->charged_bytes, hand_back_span(space, context, nursery));
+    leave_span(space, context, NULL, 0);
     lock_release(&nursery->lock);
 }
 
 void context_retire_in_pause(struct space *space, struct allocation_context *context) {
-    leave_span(space, context);
+    leave_span(space, context, NULL, 0);
     context->span_doublings -= context->span_doublings > 0;
 }
 
@@ -211,6 +220,7 @@ bool context_take_span(struct space *space, struct allocation_context *context, 
     hand_back_span(space, context, nursery);
     struct gap *gap = find_gen0_gap(space, nursery, least_span_bytes(bytes));
     if (!gap) {
+        leave_span(space, context, NULL, 0);
         lock_release(&nursery->lock);
         return false;
     }
@@ -223,8 +233,7 @@ bool context_take_span(struct space *space, struct allocation_context *context, 
         smaller(round_up(from + larger(span_bytes, least_span_bytes(bytes)), CACHE_LINE_BYTES), gap->to);
     gap->from = to;
     gap->region->live_bytes += (uint32_t)(to - from);
-    add_relaxed(&nursery->allocated_bytes, to - from - space->map.header_bytes);
-    add_relaxed(&nursery->spans_in_hand, 1);
+    leave_span(space, context, nursery, to - from - space->map.header_bytes);
     lock_release(&nursery->lock);
 
     context->span_doublings += has_grown_freely;
