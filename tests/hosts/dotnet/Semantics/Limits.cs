@@ -40,10 +40,12 @@ static class Promises
     {
         var kept = SurvivorsOfABurst();
         var clock = Stopwatch.StartNew();
-        while (Environment.WorkingSet >= 150 * MB && clock.Elapsed < Patience)
+        // Judged by one reading, since printing takes memory too.
+        long residentBytes;
+        while ((residentBytes = Environment.WorkingSet) >= 150 * MB && clock.Elapsed < Patience)
             Thread.Sleep(250);
-        Console.WriteLine($"{Environment.WorkingSet / MB} MB resident after {clock.Elapsed.TotalSeconds:F1} s idle");
-        Between(50 * MB, 150 * MB, Environment.WorkingSet);
+        Console.WriteLine($"{residentBytes / MB} MB resident after {clock.Elapsed.TotalSeconds:F1} s idle");
+        Between(50 * MB, 150 * MB, residentBytes);
         That(kept.All(block => block is byte[] { Length: KB - ArrayHeaderBytes }));
     }
 
