@@ -29,7 +29,15 @@ static const struct option_row {
     {OPTION_EQUAL_BUDGETS, "equal-budgets", "", "give both backends the same fixed budgets in total"},
     {OPTION_PEER, "peer", "NAME=COMMAND", "run a shell command in the same alternation; may be repeated"},
     {OPTION_STOCK, "stock", "", "with .NET's own collector"},
-    {OPTION_SEED, "seed", "N", "seed of the random choices (default: from the clock)"},
+    {OPTION_MACHINE, "processors", "P", "of the simulated machine, up to 128 (default: 2)"},
+    {OPTION_MACHINE, "nodes", "M", "its memory nodes (default: 1)"},
+    {OPTION_MACHINE, "switches", "STYLE", "steady, or to find races: often, narrow or late"},
+    {OPTION_MACHINE, "slowness", "X", "all work takes X times as long"},
+    {OPTION_MACHINE, "fault-slowness", "X", "page faults do"},
+    {OPTION_MACHINE, "descheduled", "TIME", "threads lose their processors for so long, a tenth of the time"},
+    {OPTION_MACHINE, "cost", "KIND=NS", "replace the cost of one kind of work; may be repeated"},
+    {OPTION_SEED, "seed", "N", "seed of the random choices (default: from the clock, or 1 if simulated)"},
+    {OPTION_OPERATIONS, "operations", "K", "end after so many, of all threads together, not after a time"},
     {OPTION_SECONDS, "seconds", "S", "how long to go on (default: 10 for stress, 120 for tune)"},
     {OPTION_GOAL, "goal", "GOAL", "throughput, pause or memory (default: throughput)"},
     {OPTION_MAX_PAUSE, "max-pause", "TIME", "ceiling on the longest pause, such as 20ms"},
@@ -49,10 +57,10 @@ static const struct option_row {
 /* getopt returns FIRST_ROW_CODE + the row's index, which no option letter can equal. */
 enum { ROW_COUNT = sizeof rows / sizeof rows[0], FIRST_ROW_CODE = 256, OPERAND_CODE = 1 };
 
-enum { MAX_SECONDS = 1000000, DEFAULT_TIMEOUT_S = 600 };
+enum { MAX_SECONDS = 1000000, MAX_OPERATIONS = 2000000000, DEFAULT_TIMEOUT_S = 600 };
 
-static bool parse_count(const char *option, const char *text, unsigned max, unsigned *count,
-                        harrow_error *error) {
+bool options_parse_count(const char *option, const char *text, unsigned max, unsigned *count,
+                         harrow_error *error) {
     char *end = NULL;
     unsigned long number = strtoul(text, &end, 10);
     if (!isdigit((unsigned char)text[0]) || *end || number < 1 || number > max)
@@ -66,7 +74,7 @@ static bool parse_list(const char *option, char *text, unsigned max, size_t max_
     list->length = 0;
     for (char *item; (item = strsep(&text, max_length > 1 ? "," : ""));) {
         unsigned value = 0;
-        if (!parse_count(option, item + strspn(item, " "), max, &value, error))
+        if (!options_parse_count(option, item + strspn(item, " "), max, &value, error))
             return false;
         size_t at = 0;
         while (at < list->length && list->values[at] < value)
@@ -108,8 +116,8 @@ static bool parse_shard(char *text, struct options *options, harrow_error *error
     const char *part = strsep(&text, "/");
     if (!text)
         return fail_with(error, "--shard takes I/N, such as 1/4, not '%s'", part);
-    return parse_count("shard", text, MAX_SHARDS, &options->shard_count, error) &&
-           parse_count("shard", part, options->shard_count, &options->shard, error);
+    return options_parse_count("shard", text, MAX_SHARDS, &options->shard_count, error) &&
+           options_parse_count("shard", part, options->shard_count, &options->shard, error);
 }
 
 static const struct setting_row memory_ceiling = {
@@ -120,6 +128,11 @@ static bool parse_quantity(const char *option, const char *text, const struct se
                            uint64_t *number, harrow_error *error) {
     return value_parse(like, text, number) ||
            fail_with(error, "--%s takes %s, not '%s'", option, value_describe_valid(like).text, text);
+}
+
+bool options_parse_duration(const char *option, const char *text, uint64_t *duration_ns,
+                            harrow_error *error) {
+    return parse_quantity(option, text, setting_row(SETTING_PAUSE_GOAL), duration_ns, error);
 }
 
 static bool add_assignment(struct options *options, char *text, harrow_error *error) {
@@ -160,12 +173,11 @@ static bool apply_option(struct options *options, const struct option_row *row, 
     case OPTION_SHARD:
         return parse_shard(text, options, error);
     case OPTION_MAX_PAUSE:
-        return parse_quantity(row->name, text, setting_row(SETTING_PAUSE_GOAL), &options->max_pause_ns,
-                              error);
+        return options_parse_duration(row->name, text, &options->max_pause_ns, error);
     case OPTION_MAX_MEMORY:
         return parse_quantity(row->name, text, &memory_ceiling, &options->max_memory_bytes, error);
     case OPTION_TIMEOUT:
-        return parse_count(row->name, text, MAX_SECONDS, &options->timeout_s, error);
+        return options_parse_count(row->name, text, MAX_SECONDS, &options->timeout_s, error);
     case OPTION_OUTPUT:
         options->output_path = text;
         break;
@@ -180,11 +192,16 @@ static bool apply_option(struct options *options, const struct option_row *row, 
     case OPTION_SCALE:
         return parse_list(row->name, text, MAX_SCALE, max_length, &options->scales, error);
     case OPTION_REPEAT:
-        return parse_count(row->name, text, MAX_REPEAT, &options->repeat, error);
+        return options_parse_count(row->name, text, MAX_REPEAT, &options->repeat, error);
     case OPTION_RUNS:
-        return parse_count(row->name, text, MAX_ROUNDS, &options->runs, error);
+        return options_parse_count(row->name, text, MAX_ROUNDS, &options->runs, error);
     case OPTION_SECONDS:
-        return parse_count(row->name, text, MAX_SECONDS, &options->seconds, error);
+        return options_parse_count(row->name, text, MAX_SECONDS, &options->seconds, error);
+    case OPTION_OPERATIONS:
+        return options_parse_count(row->name, text, MAX_OPERATIONS, &options->operations, error);
+    case OPTION_MACHINE:
+        options->machine[options->machine_count++] = (struct assignment){row->name, text};
+        break;
     case OPTION_SEED:
         options->has_seed = true;
         return parse_seed(text, &options->seed, error);
@@ -260,6 +277,7 @@ static int count_leading_options(const struct option *known, int argc, char **ar
 bool options_parse(struct options *options, unsigned accepted, int argc, char **argv, harrow_error *error) {
     *options = (struct options){
         .assignments = calloc((size_t)argc, sizeof *options->assignments),
+        .machine = calloc((size_t)argc, sizeof *options->machine),
         .operands = calloc((size_t)argc, sizeof *options->operands),
         .accepted = accepted,
         .scales = {{1}, 1},
@@ -268,7 +286,7 @@ bool options_parse(struct options *options, unsigned accepted, int argc, char **
         .shard = 1,
         .shard_count = 1,
     };
-    if (!options->assignments || !options->operands)
+    if (!options->assignments || !options->machine || !options->operands)
         return fail_with(error, "out of memory");
 
     struct option known[ROW_COUNT + 1] = {0};
@@ -294,11 +312,14 @@ bool options_parse(struct options *options, unsigned accepted, int argc, char **
     }
     while (optind < argc && !options->command)
         options->operands[options->operand_count++] = argv[optind++];
+    if (options->seconds && options->operations)
+        return fail_with(error, "give either --seconds or --operations, not both");
     return !(options->json && options->csv) || fail_with(error, "give either --json or --csv, not both");
 }
 
 void options_release(struct options *options) {
     free(options->assignments);
+    free(options->machine);
     free(options->operands);
 }
 

@@ -33,6 +33,8 @@ enum option_flag {
     OPTION_PID = 1 << 20,
     OPTION_PEER = 1 << 21,
     OPTION_STOCK = 1 << 22,
+    OPTION_OPERATIONS = 1 << 23,
+    OPTION_MACHINE = 1 << 24, /* all that describe the simulated machine */
     /* These are not options, but change how the command line is read. */
     OPTION_AXES = 1 << 27,    /* an operand may be Name=a,b,c */
     OPTION_LISTS = 1 << 28,   /* --threads and --scale take several values */
@@ -54,6 +56,8 @@ struct options {
     const char *config_path;        /* NULL without --config */
     struct assignment *assignments; /* each --set, in order */
     size_t assignment_count;
+    struct assignment *machine; /* each OPTION_MACHINE: its name and its text, which cli/sim reads */
+    size_t machine_count;
     bool json;
     bool csv;
     bool help;
@@ -64,7 +68,8 @@ struct options {
     unsigned seconds;                         /* 0 without --seconds */
     struct assignment peers[MAX_LIST_LENGTH]; /* each --peer: a name and a command */
     size_t peer_count;
-    char *pid; /* NULL without --pid */
+    char *pid;           /* NULL without --pid */
+    unsigned operations; /* 0 without --operations */
     unsigned repeat;
     unsigned timeout_s;
     unsigned shard, shard_count; /* the first is from 1 */
@@ -83,6 +88,11 @@ struct options {
  * Release them after a failure too. */
 bool options_parse(struct options *options, unsigned accepted, int argc, char **argv, harrow_error *error);
 void options_release(struct options *options);
+
+/* For the value of an option. The first takes a number from 1 to `max`. */
+bool options_parse_count(const char *option, const char *text, unsigned max, unsigned *count,
+                         harrow_error *error);
+bool options_parse_duration(const char *option, const char *text, uint64_t *duration_ns, harrow_error *error);
 
 void options_print_help(FILE *out, unsigned accepted);
 

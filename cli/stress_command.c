@@ -54,11 +54,13 @@ static enum exit_status stress_with(harrow_config *config, const struct options 
 
     struct stress_plan plan = {
         .seed = options->has_seed ? options->seed : (uint32_t)now_ns(),
-        .seconds = options->seconds ? options->seconds : DEFAULT_SECONDS,
+        .seconds = options->seconds || options->operations ? options->seconds : DEFAULT_SECONDS,
+        .operations = options->operations,
         .threads = options_threads(options),
     };
     /* Said first, because a broken heap may end the process. */
-    fprintf(stderr, "harrow: stressing for %u s with seed %" PRIu64 "\n", plan.seconds, plan.seed);
+    fprintf(stderr, "%s: stressing for %u %s with seed %" PRIu64 "\n", program.name,
+            plan.seconds + options->operations, plan.operations ? "operations" : "s", plan.seed);
     struct stress_result result;
     stress_run(heap, &plan, &result);
     /* The log is that of the first heap. */

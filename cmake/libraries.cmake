@@ -2,18 +2,20 @@
 pkg_check_modules(harrow_packages REQUIRED IMPORTED_TARGET hwloc numa json-c expat)
 set(library_dependencies PkgConfig::harrow_packages Threads::Threads m)
 
-harrow_glob(collector_sources os/*.c config/*.c numa/*.c core/*/*.c workstation-gc/*.c server-gc/*.c instance/*.c
-            control/*.c)
+harrow_glob(config_sources config/*.c)
+harrow_glob(collector_sources os/*.c numa/*.c core/*/*.c workstation-gc/*.c server-gc/*.c instance/*.c control/*.c)
 harrow_glob(native_host_sources hosts/native/*.c)
 
+add_library(harrow_config OBJECT ${config_sources})
 add_library(harrow_collector OBJECT ${collector_sources})
 add_library(harrow_native_host OBJECT ${native_host_sources})
-foreach(objects harrow_collector harrow_native_host)
+foreach(objects harrow_config harrow_collector harrow_native_host)
     set_target_properties(${objects} PROPERTIES POSITION_INDEPENDENT_CODE ON)
     target_compile_options(${objects} PRIVATE -fno-semantic-interposition)
     target_link_libraries(${objects} PRIVATE ${library_dependencies})
 endforeach()
-set(library_objects $<TARGET_OBJECTS:harrow_collector> $<TARGET_OBJECTS:harrow_native_host>)
+set(collector_objects $<TARGET_OBJECTS:harrow_config> $<TARGET_OBJECTS:harrow_collector>)
+set(library_objects ${collector_objects} $<TARGET_OBJECTS:harrow_native_host>)
 
 add_library(harrow_shared SHARED ${library_objects})
 # A sanitizer's runtime may be left for the executable to bring.
@@ -30,7 +32,7 @@ add_custom_command(
     OUTPUT harrow.o
     COMMAND ${CMAKE_LINKER} --relocatable -o harrow.o ${library_objects}
     COMMAND ${CMAKE_OBJCOPY} --localize-hidden harrow.o
-    DEPENDS harrow_collector harrow_native_host ${library_objects}
+    DEPENDS harrow_config harrow_collector harrow_native_host ${library_objects}
     COMMAND_EXPAND_LISTS VERBATIM)
 add_library(harrow_static STATIC ${PROJECT_BINARY_DIR}/harrow.o)
 set_target_properties(harrow_static PROPERTIES LINKER_LANGUAGE C
@@ -53,7 +55,7 @@ set_target_properties(harrow_static PROPERTIES EXPORT_NAME static)
 # The plug-in for the .NET runtime. Building it needs no .NET.
 if(PROJECT_IS_TOP_LEVEL)
     harrow_glob(dotnet_host_sources hosts/dotnet/*.c)
-    add_library(harrow_dotnet MODULE ${dotnet_host_sources} $<TARGET_OBJECTS:harrow_collector>)
+    add_library(harrow_dotnet MODULE ${dotnet_host_sources} ${collector_objects})
     set_target_properties(harrow_dotnet PROPERTIES OUTPUT_NAME harrow-dotnet)
     # ci/package puts what it needs in this folder. The older kind of search path also serves those libraries' needs.
     set_target_properties(harrow_dotnet PROPERTIES INSTALL_RPATH $ORIGIN/harrow-libs BUILD_WITH_INSTALL_RPATH ON)

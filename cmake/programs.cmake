@@ -10,8 +10,13 @@ if(NOT HARROW_SANITIZE)
                           -Wl,--push-state,--no-as-needed ${jemalloc_LINK_LIBRARIES} -Wl,--pop-state)
 endif()
 
-harrow_glob(tools_sources bench/*.c bench/workloads/*.c tools/*/*.c)
-harrow_add_archive(harrow_tools SOURCES ${tools_sources} USES harrow_internal)
+# The simulated machine has its own build of the first group, and shares the second.
+harrow_glob(heap_tool_sources bench/*.c bench/workloads/*.c tools/stress/*.c tools/run/measure.c)
+harrow_glob(plain_tool_sources tools/*/*.c)
+list(REMOVE_ITEM plain_tool_sources ${heap_tool_sources})
+add_library(harrow_plain_tools OBJECT ${plain_tool_sources})
+target_link_libraries(harrow_plain_tools PRIVATE ${library_dependencies})
+harrow_add_archive(harrow_tools SOURCES ${heap_tool_sources} $<TARGET_OBJECTS:harrow_plain_tools> USES harrow_internal)
 
 find_file(HARROW_CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED
           DOC "Chart.js 3, from Debian's libjs-chart.js")

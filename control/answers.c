@@ -9,7 +9,6 @@
 #include "os/text.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -24,7 +23,8 @@ static bool send_all(int connection, const char *text, size_t length, int patien
         ssize_t sent_bytes = send(connection, text, length, MSG_NOSIGNAL);
         if (sent_bytes > 0)
             text += sent_bytes, length -= (size_t)sent_bytes;
-        else if (errno != EAGAIN || poll(&(struct pollfd){connection, POLLOUT, 0}, 1, patience_ms) <= 0)
+        else if (errno != EAGAIN ||
+                 wait_for_files(&(struct pollfd){connection, POLLOUT, 0}, 1, patience_ms) <= 0)
             return false;
     }
     return true;
@@ -73,7 +73,7 @@ static void send_log(struct instance *instance, int connection, bool follows) {
     uint64_t next = follows ? recent_count(&instance->recent) : 0;
     bool is_open = send_reply(connection, json_object_new_object(), SEND_PATIENCE_MS);
     while (is_open && send_lines(instance, connection, &next))
-        is_open = follows && poll(&(struct pollfd){.fd = connection}, 1, LOG_PERIOD_MS) == 0;
+        is_open = follows && wait_for_files(&(struct pollfd){.fd = connection}, 1, LOG_PERIOD_MS) == 0;
 }
 
 /* ---- The requests. Each returns NULL with an error. ---- */

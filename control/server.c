@@ -8,7 +8,6 @@
 #include "os/wait.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -34,7 +33,7 @@ struct client {
     uint64_t connected_ns;
     char *text;
     size_t length;
-    pthread_t thread;
+    thread_id thread;
 };
 
 /* A program that turns into a daemon may close every descriptor, and then open its own under our numbers. */
@@ -50,7 +49,7 @@ struct control {
     struct descriptor listener, wakeup, waker; /* the last two are a pair */
     bool has_thread;
     uint32_t must_stop; /* atomic */
-    pthread_t thread;
+    thread_id thread;
     struct client clients[MAX_CLIENTS];
 };
 
@@ -102,7 +101,7 @@ static void wake(struct control *control) {
 
 static void drop(struct client *client) {
     if (load_acquire(&client->state) >= CLIENT_WORKING)
-        pthread_join(client->thread, NULL);
+        thread_join(client->thread);
     store_ordered(&client->state, CLIENT_NONE);
     shutdown(client->exchange.connection, SHUT_RDWR); /* a child may have a copy */
     close_descriptor(&client->exchange.connection);
@@ -239,7 +238,7 @@ static bool serve_once(struct control *control) {
             senders[count++] = client;
         }
     }
-    if (poll(watched, FIRST_CLIENT + count, POLL_MS) < 0)
+    if (wait_for_files(watched, FIRST_CLIENT + count, POLL_MS) < 0)
         return errno == EINTR;
     if (!is_ours(&control->listener) || !is_ours(&control->wakeup))
         return false;
@@ -318,7 +317,7 @@ void control_stop(struct control *control) {
     futex_wake_all(&control->must_stop);
     wake(control);
     if (control->has_thread)
-        pthread_join(control->thread, NULL);
+        thread_join(control->thread);
     if (load_ordered(&listening) == control)
         withdraw_at_exit();
     close_own_descriptors(control);

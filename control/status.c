@@ -39,7 +39,7 @@ static void add_process(json_object *status) {
     read_start("/proc/thread-self/statm", text, sizeof text);
     (void)strtoull(text, &resident_pages, 10);
     add_number(status, "resident_bytes", strtoull(resident_pages, NULL, 10) * (uint64_t)getpagesize());
-    add_time(status, "cpu_s", read_clock_ns(CLOCK_PROCESS_CPUTIME_ID), NS_PER_S);
+    add_time(status, "cpu_s", process_cpu_ns(), NS_PER_S);
 }
 
 static uint64_t bytes_of_all(const struct area_sizes *sizes) {

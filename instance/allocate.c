@@ -40,7 +40,7 @@ struct allocation {
 };
 
 /* Why this thread's last allocation failed, for the message. */
-static _Thread_local bool is_refused_for_overhead;
+static THREAD_LOCAL bool is_refused_for_overhead;
 
 /* ---- One attempt ---- */
 
@@ -315,7 +315,7 @@ static void try_until_done(struct allocation *allocation) {
     if (allocation->held_since_ns)
         collector_note_stall(instance->collector, excess(allocation->released_ns, allocation->held_since_ns));
     if (allocation->obstacle != NO_OBSTACLE)
-        is_refused_for_overhead = allocation->obstacle == TOO_MUCH_OVERHEAD;
+        own(is_refused_for_overhead) = allocation->obstacle == TOO_MUCH_OVERHEAD;
 }
 
 struct handle *instance_allocate_handle(struct instance *instance, enum handle_kind kind) {
@@ -331,7 +331,7 @@ static NEVER_INLINE struct object *allocate_or_collect(struct instance *instance
     enum need_kind kind = flags & ALLOCATE_PINNED ? NEED_PINNED : NEED_GEN0;
     if (bytes >= instance->space->large_object_bytes || (flags & ALLOCATE_LARGE)) {
         if (bytes > room_for_largest_object(instance->space)) {
-            is_refused_for_overhead = false;
+            own(is_refused_for_overhead) = false;
             return NULL;
         }
         kind = NEED_LARGE;
@@ -390,7 +390,7 @@ void instance_describe_no_memory(const struct instance *instance, size_t bytes, 
     const struct space *space = instance->space;
     size_t limit_bytes = load_relaxed(&space->account.limit_bytes);
     size_t committed_bytes = load_relaxed(&space->account.committed_bytes);
-    if (is_refused_for_overhead)
+    if (own(is_refused_for_overhead))
         (void)snprintf(message, capacity,
                        "out of memory: collections take more of the time than OverheadLimit allows, with %zu "
                        "bytes committed",

@@ -48,7 +48,7 @@ static bool is_hopeless(const struct wait *wait) {
     if (exchange_ordered(&wait->backlog->seen_count, finished_count) != finished_count)
         store_relaxed(&wait->backlog->waited_ns, 0);
     return load_relaxed(&wait->backlog->waited_ns) >= BLOCKED_AFTER_NS ||
-           load_relaxed(&wait->finalization->taker) == pthread_self();
+           load_relaxed(&wait->finalization->taker) == thread_self();
 }
 
 static void nap_until_over(void *argument) {

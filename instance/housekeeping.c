@@ -174,6 +174,6 @@ void housekeeping_stop(struct instance *instance) {
     store_ordered(&housekeeping->must_stop, true);
     store_ordered(&instance->space->wants_timer, true);
     futex_wake_all(&instance->space->wants_timer);
-    pthread_join(housekeeping->thread, NULL);
+    thread_join(housekeeping->thread);
     housekeeping->is_running = false;
 }

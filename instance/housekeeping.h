@@ -10,7 +10,7 @@
 struct instance;
 
 struct housekeeping {
-    pthread_t thread;
+    thread_id thread;
     bool is_running;              /* under the collection lock */
     bool must_stop;               /* atomic */
     struct memory_status memory;  /* the sizes are atomic */

@@ -2,6 +2,7 @@
 #include "instance/instance.h"
 
 #include "core/heap/trim.h"
+#include "core/observe/digest.h"
 #include "instance/stats.h"
 #include "server-gc/server.h"
 #include "workstation-gc/workstation.h"
@@ -99,18 +100,21 @@ static void add_observers(struct instance *instance, struct observer *hosts) {
     instance->counting = (struct observer){.notify = counters_observe, .self = &instance->counters};
     instance->logging = (struct observer){.notify = event_log_observe, .self = &instance->event_log};
     instance->remembering = (struct observer){.notify = recent_observe, .self = &instance->recent};
+    instance->digesting = (struct observer){.notify = digest_observe};
     instance->following = (struct observer){.notify = follow_collections, .self = instance};
     collector_add_observer(instance->collector, &instance->counting);
     collector_add_observer(instance->collector, &instance->logging);
     collector_add_observer(instance->collector, &instance->remembering);
     collector_add_observer(instance->collector, &instance->following);
     collector_add_observer(instance->collector, hosts);
+    if (IS_SIMULATED)
+        collector_add_observer(instance->collector, &instance->digesting);
 }
 
 bool instance_create(struct instance *instance, struct settings *settings, const struct host *host,
                      struct observer *observer, harrow_error *error) {
     memset(instance, 0, sizeof *instance);
-    instance->created_ns = read_clock_ns(CLOCK_REALTIME);
+    instance->created_ns = calendar_ns();
     instance->settings = *settings;
     *settings = (struct settings){0};
     if (!machine_discover(&instance->machine))

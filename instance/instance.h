@@ -44,7 +44,7 @@ struct instance {
     struct shared_counters counters;
     struct event_log event_log; /* under the collection lock */
     struct recent recent;       /* kept only with Control */
-    struct observer counting, logging, remembering, following;
+    struct observer counting, logging, remembering, following, digesting;
     uint64_t created_ns;           /* since 1970, which tells a process from an earlier one with its id */
     uint64_t most_allocated_bytes; /* that was ever read; atomic */
     bool is_forked;                /* and its timer and log not yet started again; atomic */

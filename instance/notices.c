@@ -6,7 +6,7 @@ enum { PENDING_NOTICES = NOTICE_APPROACH | NOTICE_COMPLETION, ONE_CANCELLATION =
 bool notices_register(struct notices *notices, unsigned percent_left) {
     if (percent_left < 1 || percent_left > 99)
         return false;
-    __atomic_fetch_and(&notices->state, ~(uint32_t)PENDING_NOTICES, __ATOMIC_SEQ_CST);
+    and_ordered(&notices->state, ~(uint32_t)PENDING_NOTICES);
     store_relaxed(&notices->has_approached, false);
     store_ordered(&notices->percent_left, percent_left);
     return true;
@@ -59,7 +59,7 @@ enum notice_result notices_wait(struct notices *notices, const struct host *host
 }
 
 static void give(struct notices *notices, enum notice notice) {
-    __atomic_fetch_or(&notices->state, notice, __ATOMIC_SEQ_CST);
+    or_ordered(&notices->state, notice);
     futex_wake_all(&notices->state);
 }
 

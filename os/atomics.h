@@ -9,28 +9,56 @@
 #ifndef OS_ATOMICS_H
 #define OS_ATOMICS_H
 
-#include "os/compiler.h"
+#include "os/work.h"
 
 #include <stdbool.h>
 #include <stdint.h>
 
-#define load_relaxed(address) __atomic_load_n(address, __ATOMIC_RELAXED)
-#define load_acquire(address) __atomic_load_n(address, __ATOMIC_ACQUIRE)
-#define load_ordered(address) __atomic_load_n(address, __ATOMIC_SEQ_CST)
-#define store_relaxed(address, value) __atomic_store_n(address, value, __ATOMIC_RELAXED)
-#define store_release(address, value) __atomic_store_n(address, value, __ATOMIC_RELEASE)
-#define store_ordered(address, value) __atomic_store_n(address, value, __ATOMIC_SEQ_CST)
-#define add_relaxed(address, value) __atomic_fetch_add(address, value, __ATOMIC_RELAXED)
-#define subtract_relaxed(address, value) __atomic_fetch_sub(address, value, __ATOMIC_RELAXED)
-#define add_ordered(address, value) __atomic_fetch_add(address, value, __ATOMIC_SEQ_CST)
-#define subtract_ordered(address, value) __atomic_fetch_sub(address, value, __ATOMIC_SEQ_CST)
-#define or_ordered(address, value) __atomic_fetch_or(address, value, __ATOMIC_SEQ_CST)
-#define and_ordered(address, value) __atomic_fetch_and(address, value, __ATOMIC_SEQ_CST)
-#define or_relaxed(address, value) __atomic_fetch_or(address, value, __ATOMIC_RELAXED)
-#define and_relaxed(address, value) __atomic_fetch_and(address, value, __ATOMIC_RELAXED)
-#define exchange_ordered(address, value) __atomic_exchange_n(address, value, __ATOMIC_SEQ_CST)
+/* Threads meet only in these, so these are where the simulated machine may switch from one to another. */
+#ifdef HARROW_SIMULATED
+#define ATOMIC_READ(access)                                                                                  \
+    ({                                                                                                       \
+        __auto_type value_read = (access);                                                                   \
+        may_switch();                                                                                        \
+        value_read;                                                                                          \
+    })
+#define ATOMIC_WRITE(access)                                                                                 \
+    ({                                                                                                       \
+        may_switch();                                                                                        \
+        (access);                                                                                            \
+        may_switch();                                                                                        \
+    })
+#define ATOMIC_CHANGE(access)                                                                                \
+    ({                                                                                                       \
+        count_work(WORK_ATOMIC, 1);                                                                          \
+        may_switch();                                                                                        \
+        ATOMIC_READ(access);                                                                                 \
+    })
+#else
+#define ATOMIC_READ(access) access
+#define ATOMIC_WRITE(access) access
+#define ATOMIC_CHANGE(access) access
+#endif
+
+#define load_relaxed(address) ATOMIC_READ(__atomic_load_n(address, __ATOMIC_RELAXED))
+#define load_acquire(address) ATOMIC_READ(__atomic_load_n(address, __ATOMIC_ACQUIRE))
+#define load_ordered(address) ATOMIC_READ(__atomic_load_n(address, __ATOMIC_SEQ_CST))
+#define store_relaxed(address, value) ATOMIC_WRITE(__atomic_store_n(address, value, __ATOMIC_RELAXED))
+#define store_release(address, value) ATOMIC_WRITE(__atomic_store_n(address, value, __ATOMIC_RELEASE))
+#define store_ordered(address, value) ATOMIC_WRITE(__atomic_store_n(address, value, __ATOMIC_SEQ_CST))
+#define add_relaxed(address, value) ATOMIC_CHANGE(__atomic_fetch_add(address, value, __ATOMIC_RELAXED))
+#define subtract_relaxed(address, value) ATOMIC_CHANGE(__atomic_fetch_sub(address, value, __ATOMIC_RELAXED))
+#define add_ordered(address, value) ATOMIC_CHANGE(__atomic_fetch_add(address, value, __ATOMIC_SEQ_CST))
+#define subtract_ordered(address, value) ATOMIC_CHANGE(__atomic_fetch_sub(address, value, __ATOMIC_SEQ_CST))
+#define or_ordered(address, value) ATOMIC_CHANGE(__atomic_fetch_or(address, value, __ATOMIC_SEQ_CST))
+#define and_ordered(address, value) ATOMIC_CHANGE(__atomic_fetch_and(address, value, __ATOMIC_SEQ_CST))
+#define or_release(address, value) ATOMIC_CHANGE(__atomic_fetch_or(address, value, __ATOMIC_RELEASE))
+#define or_relaxed(address, value) ATOMIC_CHANGE(__atomic_fetch_or(address, value, __ATOMIC_RELAXED))
+#define and_relaxed(address, value) ATOMIC_CHANGE(__atomic_fetch_and(address, value, __ATOMIC_RELAXED))
+#define exchange_ordered(address, value) ATOMIC_CHANGE(__atomic_exchange_n(address, value, __ATOMIC_SEQ_CST))
 #define compare_exchange(address, expected, value)                                                           \
-    __atomic_compare_exchange_n(address, expected, value, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)
+    ATOMIC_CHANGE(                                                                                           \
+        __atomic_compare_exchange_n(address, expected, value, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
 
 /* Makes `*maximum` at least `value`. */
 ALWAYS_INLINE void raise_to(uint64_t *maximum, uint64_t value) {

@@ -3,24 +3,21 @@
 #define OS_CLOCK_H
 
 #include <stdint.h>
-#include <time.h>
 
 enum { NS_PER_US = 1000, NS_PER_MS = 1000000, NS_PER_S = 1000000000 };
 
-static inline uint64_t read_clock_ns(clockid_t clock) {
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
-}
+uint64_t now_ns(void);
 
-static inline uint64_t now_ns(void) {
-    return read_clock_ns(CLOCK_MONOTONIC);
-}
+/* Since 1970, and only for showing: it can jump. */
+uint64_t calendar_ns(void);
+
+uint64_t thread_cpu_ns(void);
+uint64_t process_cpu_ns(void);
 
 /* The processor time of the process's threads, but for the caller's. */
 static inline uint64_t other_threads_cpu_ns(void) {
-    uint64_t own_ns = read_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    return read_clock_ns(CLOCK_PROCESS_CPUTIME_ID) - own_ns;
+    uint64_t own_ns = thread_cpu_ns();
+    return process_cpu_ns() - own_ns;
 }
 
 static inline double seconds_since(uint64_t start_ns) {

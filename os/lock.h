@@ -8,6 +8,7 @@
 
 #include "os/atomics.h"
 #include "os/check.h"
+#include "os/threads.h"
 
 /* From the innermost lock to the outermost. */
 enum lock_rank {
@@ -17,6 +18,7 @@ enum lock_rank {
     RANK_NURSERY,
     RANK_THREAD_LIST, /* the host's, held throughout a pause */
     RANK_COLLECTION,
+    RANK_UNORDERED, /* any lock may be taken under it, and it under any, with lock_acquire_unordered */
     RANK_COUNT,
 };
 
@@ -24,7 +26,7 @@ enum lock_rank {
 struct lock {
     uint32_t state;
     enum lock_rank rank;
-    const void *holder; /* kept only in debug builds; atomic */
+    thread_id holder; /* kept only in debug builds; atomic */
 };
 
 bool lock_try(struct lock *lock);

@@ -36,3 +36,9 @@ struct memory_status memory_status_read(const char *root) {
         .margin = physical.margin,
     };
 }
+
+size_t memory_peak_resident_bytes(void) {
+    uint64_t peak_kib = 0; /* getrusage would count what the parent had when it forked */
+    kernel_file_read_field("/proc/self", "status", "VmHWM:", &peak_kib);
+    return peak_kib * 1024;
+}

@@ -25,4 +25,7 @@ static inline unsigned memory_load_percent_of(const struct memory_status *memory
 /* Reads afresh from /proc and /sys under `root`, which is "" outside tests. */
 struct memory_status memory_status_read(const char *root);
 
+/* The most that this process has had resident, or 0 if that is unknown. */
+size_t memory_peak_resident_bytes(void);
+
 #endif

@@ -2,6 +2,7 @@
 #include "os/pages.h"
 
 #include "os/arithmetic.h"
+#include "os/work.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -19,9 +20,15 @@ __attribute__((weak)) void __asan_poison_memory_region(const volatile void *star
 __attribute__((weak)) void __asan_unpoison_memory_region(const volatile void *start, size_t bytes);
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
+static void note_change(void *start, size_t bytes, enum page_change change) {
+    if (IS_SIMULATED)
+        simulation_change_pages(start, bytes, change);
+}
+
 void *pages_reserve_closed(size_t bytes) {
+    void *place = IS_SIMULATED ? simulation_place_pages(bytes) : NULL;
     char *mapping =
-        mmap(NULL, bytes + HUGE_PAGE_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+        mmap(place, bytes + HUGE_PAGE_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (mapping == MAP_FAILED)
         return NULL;
     size_t lead_bytes = -(uintptr_t)mapping & (HUGE_PAGE_BYTES - 1);
@@ -69,27 +76,33 @@ void *pages_reserve(size_t bytes) {
 }
 
 void pages_release(void *start, size_t bytes) {
-    if (start)
-        munmap(start, bytes);
+    if (!start)
+        return;
+    munmap(start, bytes);
+    note_change(start, bytes, PAGES_RELEASED);
 }
 
 /* A huge page is what one page of table entries maps. Over pages of 16 or 64 KiB that is 32 or 512 MiB, and a
  * first touch would take far more than was counted against the limit. */
 void pages_prefer_huge(void *start, size_t bytes) {
+    note_change(start, bytes, PAGES_PREFER_HUGE);
     size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
     if (page_bytes / sizeof(uint64_t) * page_bytes == HUGE_PAGE_BYTES)
         madvise(start, bytes, MADV_HUGEPAGE);
 }
 
 void pages_prefer_small(void *start, size_t bytes) {
+    note_change(start, bytes, PAGES_PREFER_SMALL);
     madvise(start, bytes, MADV_NOHUGEPAGE);
 }
 
 void pages_populate(void *start, size_t bytes) {
     madvise(start, bytes, MADV_POPULATE_WRITE);
+    note_change(start, bytes, PAGES_POPULATED);
 }
 
 void pages_discard(void *start, size_t bytes) {
+    note_change(start, bytes, PAGES_DISCARDED);
     uintptr_t page_mask = (uintptr_t)sysconf(_SC_PAGESIZE) - 1;
     uintptr_t from = ((uintptr_t)start + page_mask) & ~page_mask,
               to = ((uintptr_t)start + bytes) & ~page_mask;
@@ -101,6 +114,8 @@ void pages_discard(void *start, size_t bytes) {
 }
 
 size_t pages_resident_bytes(void *start, size_t bytes) {
+    if (IS_SIMULATED)
+        return simulation_resident_bytes(start, bytes);
     unsigned char flags[4096];
     size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE), step_bytes = sizeof flags * page_bytes,
            resident_pages = 0;

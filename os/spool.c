@@ -25,7 +25,7 @@ struct spool {
     spool_ending *ending;
     uint64_t origin_ns;
     pid_t process;
-    pthread_t thread;
+    thread_id thread;
     struct spool *next_open;             /* atomic */
     uint32_t added_bytes, written_bytes; /* ever, wrapping; atomic, as is all that follows but the ring */
     uint32_t wake_count;
@@ -208,7 +208,7 @@ void spool_add(struct spool *spool, const char *line, size_t bytes) {
 void spool_close(struct spool *spool) {
     if (!spool)
         return;
-    pthread_t thread = spool->thread;
+    thread_id thread = spool->thread;
     bool is_written = finish(spool, now_ns());
     remove_from_open(spool);
     if (load_ordered(&is_exiting))
@@ -216,9 +216,9 @@ void spool_close(struct spool *spool) {
     store_ordered(&spool->must_stop, true);
     wake(spool);
     if (is_written)
-        pthread_join(thread, NULL);
+        thread_join(thread);
     else
-        pthread_detach(thread);
+        thread_detach(thread);
     leave(spool);
 }
 

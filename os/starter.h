@@ -10,20 +10,13 @@
 #ifndef OS_STARTER_H
 #define OS_STARTER_H
 
-#include "os/threads.h"
-
-#include <sched.h>
-#include <stdint.h>
-
-enum { MOST_OS_PROCESSORS = 8192 };
+#include "os/lock.h"
 
 struct starter {
-    cpu_set_t processors[MOST_OS_PROCESSORS / CPU_SETSIZE]; /* immutable, as are the next three */
-    int policy, nice;
-    struct sched_param priority;
+    struct scheduling scheduling; /* immutable */
 
-    pthread_mutex_t mutex; /* held for a whole call; outside the lock order, since callers hold any lock */
-    pthread_t thread;
+    struct lock lock; /* held for a whole call; outside the lock order, since callers hold any lock */
+    thread_id thread;
     bool is_running;
     void (*errand)(void *); /* NULL asks the thread to end */
     void *argument;
@@ -37,7 +30,7 @@ void starter_destroy(struct starter *starter);
 void starter_forget_thread(struct starter *starter);
 
 /* As helper_thread_start. */
-bool starter_start(struct starter *starter, pthread_t *thread, const char *name, void *(*body)(void *),
+bool starter_start(struct starter *starter, thread_id *thread, const char *name, void *(*body)(void *),
                    void *argument);
 
 /* Waits while the starter runs `errand`, which may call helper_thread_start, and must take no lock that

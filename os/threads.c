@@ -4,11 +4,80 @@
 #include "os/clock.h"
 #include "os/messages.h"
 
+#include <dirent.h>
 #include <linux/membarrier.h>
-#include <sched.h>
 #include <signal.h>
+#include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+int thread_start(thread_id *thread, thread_body *body, void *argument) {
+    return pthread_create(thread, NULL, body, argument);
+}
+
+bool helper_thread_start_with(size_t stack_bytes, thread_id *thread, const char *name, thread_body *body,
+                              void *argument) {
+    pthread_attr_t attributes;
+    if (pthread_attr_init(&attributes) != 0)
+        return false;
+    pthread_attr_setstacksize(&attributes, stack_bytes);
+    sigset_t all, previous;
+    sigfillset(&all);
+    /* Faults stay deliverable, so that a crash still reaches the program's handler. */
+    sigdelset(&all, SIGSEGV);
+    sigdelset(&all, SIGBUS);
+    pthread_sigmask(SIG_SETMASK, &all, &previous);
+    bool started = pthread_create(thread, stack_bytes ? &attributes : NULL, body, argument) == 0;
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    pthread_attr_destroy(&attributes);
+    if (started)
+        pthread_setname_np(*thread, name);
+    return started;
+}
+
+void thread_join(thread_id thread) {
+    pthread_join(thread, NULL);
+}
+
+void thread_detach(thread_id thread) {
+    pthread_detach(thread);
+}
+
+void thread_read_name(thread_id thread, char name[THREAD_NAME_BYTES]) {
+    name[0] = '\0';
+    pthread_getname_np(thread, name, THREAD_NAME_BYTES);
+}
+
+/* ---- The calling thread ---- */
+
+thread_id thread_self(void) {
+    return pthread_self();
+}
+
+int thread_system_number(void) {
+    return gettid();
+}
+
+unsigned thread_processor(void) {
+    return (unsigned)sched_getcpu();
+}
+
+bool thread_stack_bounds(uintptr_t *low, uintptr_t *high) {
+    pthread_attr_t attributes;
+    void *start;
+    size_t bytes;
+    if (pthread_getattr_np(pthread_self(), &attributes) != 0)
+        return false;
+    pthread_attr_getstack(&attributes, &start, &bytes);
+    pthread_attr_destroy(&attributes);
+    *low = (uintptr_t)start, *high = (uintptr_t)start + bytes;
+    return true;
+}
+
+void thread_yield(void) {
+    sched_yield();
+}
 
 /* With nobody to switch to, a yield takes a microsecond or two. */
 bool processor_is_spare(void) {
@@ -18,6 +87,60 @@ bool processor_is_spare(void) {
     return now_ns() - offered_ns < UNCONTENDED_NS;
 }
 
+int thread_defer_cancellation(void) {
+    int state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
+    return state;
+}
+
+void thread_restore_cancellation(int state) {
+    pthread_setcancelstate(state, &state);
+}
+
+bool thread_key_create(thread_key *key, void (*at_exit)(void *)) {
+    return pthread_key_create(key, at_exit) == 0;
+}
+
+void thread_key_destroy(thread_key key) {
+    pthread_key_delete(key);
+}
+
+void *thread_key_get(thread_key key) {
+    return pthread_getspecific(key);
+}
+
+bool thread_key_set(thread_key key, void *value) {
+    return pthread_setspecific(key, value) == 0;
+}
+
+/* ---- The process ---- */
+
+static void add_processors_of(struct scheduling *scheduling, pid_t thread_number) {
+    cpu_set_t allowed[MOST_OS_PROCESSORS / CPU_SETSIZE];
+    if (sched_getaffinity(thread_number, sizeof allowed, allowed) == 0)
+        CPU_OR_S(sizeof allowed, scheduling->processors, scheduling->processors, allowed);
+}
+
+/* Linux keeps all of these for each thread. The process's processors are those that any of its threads may
+ * use, as when they are counted for the heaps, and its scheduling is that of its first thread, as in ps. */
+void scheduling_read(struct scheduling *scheduling) {
+    add_processors_of(scheduling, 0);
+    DIR *threads = opendir("/proc/self/task");
+    for (const struct dirent *entry; threads && (entry = readdir(threads));)
+        add_processors_of(scheduling, (pid_t)strtol(entry->d_name, NULL, 10));
+    if (threads)
+        closedir(threads);
+    scheduling->policy = sched_getscheduler(getpid());
+    sched_getparam(getpid(), &scheduling->priority);
+    scheduling->nice = getpriority(PRIO_PROCESS, (id_t)getpid());
+}
+
+void scheduling_adopt(const struct scheduling *scheduling) {
+    sched_setaffinity(0, sizeof scheduling->processors, scheduling->processors);
+    setpriority(PRIO_PROCESS, (id_t)gettid(), scheduling->nice);
+    pthread_setschedparam(pthread_self(), scheduling->policy, &scheduling->priority);
+}
+
 bool process_fence_register(void) {
     return syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0) == 0;
 }
@@ -25,23 +148,4 @@ bool process_fence_register(void) {
 void process_fence(void) {
     if (syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0) != 0)
         report_fatal("membarrier was allowed at first and is now refused, so objects could be lost");
-}
-
-bool helper_thread_start(pthread_t *thread, const char *name, void *(*body)(void *), void *argument) {
-    return helper_thread_start_with(NULL, thread, name, body, argument);
-}
-
-bool helper_thread_start_with(const pthread_attr_t *attributes, pthread_t *thread, const char *name,
-                              void *(*body)(void *), void *argument) {
-    sigset_t all, previous;
-    sigfillset(&all);
-    /* Faults stay deliverable, so that a crash still reaches the program's handler. */
-    sigdelset(&all, SIGSEGV);
-    sigdelset(&all, SIGBUS);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
-    bool started = pthread_create(thread, attributes, body, argument) == 0;
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    if (started)
-        pthread_setname_np(*thread, name);
-    return started;
 }

@@ -5,13 +5,12 @@
 #include <linux/futex.h>
 #include <sched.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 /* Waking a sleeper takes 30 to 100 us, about as long as a short pause. So a waiter spins for some 5 us,
  * then yields for some 100 us, which also lets a thread that shares its processor run. */
-enum { SPIN_ROUNDS = 128, YIELD_ROUNDS = 256, NAP_NS = 50 * NS_PER_US };
-
-enum gate_state { OPEN, CLOSED, CLOSED_WITH_SLEEPERS };
+enum { SPIN_ROUNDS = 128, YIELD_ROUNDS = 256 };
 
 static struct timespec timespec_of(uint64_t duration_ns) {
     return (struct timespec){(time_t)(duration_ns / NS_PER_S), (long)(duration_ns % NS_PER_S)};
@@ -40,11 +39,6 @@ bool backoff_wait_awake(struct backoff *backoff) {
     return true;
 }
 
-void backoff_wait(struct backoff *backoff) {
-    if (!backoff_wait_awake(backoff))
-        sleep_ns(NAP_NS);
-}
-
 void futex_wait(uint32_t *word, uint32_t value, uint64_t timeout_ns) {
     struct timespec timeout = timespec_of(timeout_ns);
     syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, value, timeout_ns ? &timeout : NULL);
@@ -58,24 +52,6 @@ void futex_wake_all(uint32_t *word) {
     syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX);
 }
 
-void gate_close(struct gate *gate) {
-    uint32_t open = OPEN;
-    compare_exchange(&gate->state, &open, CLOSED);
-}
-
-void gate_open(struct gate *gate) {
-    if (exchange_ordered(&gate->state, OPEN) == CLOSED_WITH_SLEEPERS)
-        futex_wake_all(&gate->state);
-}
-
-bool gate_is_open(const struct gate *gate) {
-    return load_ordered(&gate->state) == OPEN;
-}
-
-void gate_pass(struct gate *gate) {
-    struct backoff backoff = {0};
-    for (uint32_t state; (state = load_acquire(&gate->state)) != OPEN;) {
-        if (!backoff_wait_awake(&backoff) && compare_exchange(&gate->state, &state, CLOSED_WITH_SLEEPERS))
-            futex_wait(&gate->state, CLOSED_WITH_SLEEPERS, 0);
-    }
+int wait_for_files(struct pollfd *files, size_t count, int timeout_ms) {
+    return poll(files, count, timeout_ms);
 }

@@ -5,8 +5,6 @@
 #include "os/check.h"
 #include "os/clock.h"
 
-#include <pthread.h>
-#include <sched.h>
 #include <stdlib.h>
 
 /* Without background collection, a user has asked for throughput alone. */
@@ -27,10 +25,10 @@ struct server {
 
 static unsigned home_place(void *self) {
     const struct server *server = self;
-    unsigned os_index = (unsigned)sched_getcpu();
+    unsigned os_index = thread_processor();
     if (os_index < server->os_index_count)
         return server->place_of_os_index[os_index];
-    return (unsigned)(hash_word(pthread_self()) >> 32) % server->spec.processor_count;
+    return (unsigned)(hash_word(thread_self()) >> 32) % server->spec.processor_count;
 }
 
 /* A processor without a place shares one on its node, or failing that any; the processors take turns. */

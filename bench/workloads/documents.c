@@ -94,6 +94,7 @@ static const harrow_type *define_type(struct worker *worker, const harrow_type_s
 }
 
 static void *counted_object(struct store *store, const harrow_type *type) {
+    count_work(WORK_NEW_OBJECT, 1);
     void *object = harrow_new(store->worker->thread, type);
     if (!object)
         worker_fail_allocation(store->worker);

@@ -3,15 +3,15 @@
 #include "bench/workloads/worker.h"
 
 #include "os/messages.h"
+#include "os/threads.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { DEAD_FRAME_BYTES = 16 * 1024 };
 
 struct forked_worker {
-    pthread_t handle;
+    thread_id handle;
     struct run *run;
     unsigned index;
     worker_body *body;
@@ -64,7 +64,7 @@ static void *forked_main(void *argument) {
 static unsigned start_workers(struct worker *leader, struct forked_worker *team, worker_body *body) {
     for (unsigned i = 0; i < leader->run->threads; i++) {
         team[i] = (struct forked_worker){.run = leader->run, .index = i, .body = body};
-        int failure = pthread_create(&team[i].handle, NULL, forked_main, &team[i]);
+        int failure = thread_start(&team[i].handle, forked_main, &team[i]);
         if (failure) {
             fail_with(&leader->error, "cannot start thread %u: %s", i + 1, strerror(failure));
             leader->failed = true;
@@ -75,7 +75,7 @@ static unsigned start_workers(struct worker *leader, struct forked_worker *team,
 }
 
 static void join_worker(struct worker *leader, const struct forked_worker *forked) {
-    pthread_join(forked->handle, NULL);
+    thread_join(forked->handle);
     leader->checksum += forked->worker.checksum;
     leader->allocations += forked->worker.allocations;
     if (forked->worker.failed)

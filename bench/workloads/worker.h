@@ -9,6 +9,7 @@
 
 #include "bench/measurement.h"
 #include "bench/workloads/arithmetic.h"
+#include "os/work.h"
 
 #include <harrow/harrow.h>
 #include <setjmp.h>
@@ -81,6 +82,7 @@ static inline uint64_t worker_seed(const struct worker *worker) {
 }
 
 static inline void *new_object(struct worker *worker) {
+    count_work(WORK_NEW_OBJECT, 1);
     void *object = harrow_new(worker->thread, worker->object_type);
     if (!object)
         worker_fail_allocation(worker);
@@ -88,6 +90,7 @@ static inline void *new_object(struct worker *worker) {
 }
 
 static inline harrow_array *new_array(struct worker *worker, const harrow_type *type, size_t length) {
+    count_work(WORK_NEW_OBJECT, 1);
     harrow_array *array = harrow_new_array(worker->thread, type, length);
     if (!array)
         worker_fail_allocation(worker);

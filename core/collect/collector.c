@@ -258,12 +258,12 @@ static void wait_for_lock(struct collector *collector) {
 
 static void call_under_lock(void *argument) {
     const struct exclusive_call *call = argument;
-    int cancel_state; /* a thread that was cancelled in here would leave the program stopped */
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    /* A thread that was cancelled in here would leave the program stopped. */
+    int cancellation = thread_defer_cancellation();
     wait_for_lock(call->collector);
     call->body(call->argument);
     collector_unlock(call->collector);
-    pthread_setcancelstate(cancel_state, &cancel_state);
+    thread_restore_cancellation(cancellation);
 }
 
 void collector_exclusively(struct collector *collector, void (*body)(void *), void *argument) {

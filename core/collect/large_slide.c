@@ -86,6 +86,8 @@ static void move_block(struct space *space, struct arena *arena, struct large_bl
     granules_add_user(space, arena, start, start + block->bytes);
     space_unpoison(space, start, start + block->bytes);
     memmove((void *)start, (void *)old_start, block->bytes);
+    count_work(WORK_COPIED_BYTE, block->bytes);
+    count_touched_range(start, start + block->bytes);
     granules_remove_user(space, arena, old_start, old_start + block->bytes);
     discard_if_unused(space, arena, old_start, old_start + block->bytes);
 }

@@ -313,8 +313,11 @@ struct pending_move {
 
 static void carry_out(const struct space *space, const struct pending_move *move) {
     size_t header_bytes = space->map.header_bytes;
-    if (move->from != move->to)
-        memmove((void *)(move->to - header_bytes), (void *)(move->from - header_bytes), move->bytes);
+    if (move->from == move->to)
+        return;
+    memmove((void *)(move->to - header_bytes), (void *)(move->from - header_bytes), move->bytes);
+    count_work(WORK_COPIED_BYTE, move->bytes);
+    count_touched_range(move->to - header_bytes, move->to - header_bytes + move->bytes);
 }
 
 static void move_region(const struct space *space, const struct region *region) {
@@ -332,6 +335,7 @@ static void move_region(const struct space *space, const struct region *region) 
                 move = (struct pending_move){address_of(object), address_of(target), 0};
             }
             move.bytes += bytes;
+            count_work(WORK_SLID_OBJECT, 1);
             bitmap_set(space->map.starts, target);
         }
     }

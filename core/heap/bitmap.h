@@ -42,8 +42,7 @@ ALWAYS_INLINE void bitmap_set(struct bitmap bitmap, const void *address) {
 }
 
 ALWAYS_INLINE void bitmap_set_shared(struct bitmap bitmap, const void *address) {
-    __atomic_fetch_or(bitmap_word(bitmap, address_of(address)), bitmap_bit(address_of(address)),
-                      __ATOMIC_RELEASE);
+    or_release(bitmap_word(bitmap, address_of(address)), bitmap_bit(address_of(address)));
 }
 
 ALWAYS_INLINE void bitmap_clear(struct bitmap bitmap, const void *address) {
@@ -101,10 +100,12 @@ ALWAYS_INLINE void bitmap_fill(struct bitmap bitmap, uintptr_t from, size_t byte
 }
 
 ALWAYS_INLINE void bitmap_clear_blocks(struct bitmap bitmap, uintptr_t from, size_t bytes) {
+    count_work(WORK_TABLE_BYTE, bytes / HEAP_BYTES_PER_BITMAP_BYTE);
     __builtin_memset(bitmap_word(bitmap, from), 0, bytes / HEAP_BYTES_PER_BITMAP_BYTE);
 }
 
 ALWAYS_INLINE void bitmap_copy_blocks(struct bitmap to, struct bitmap source, uintptr_t from, size_t bytes) {
+    count_work(WORK_TABLE_BYTE, bytes / HEAP_BYTES_PER_BITMAP_BYTE);
     __builtin_memcpy(bitmap_word(to, from), bitmap_word(source, from), bytes / HEAP_BYTES_PER_BITMAP_BYTE);
 }
 

@@ -99,6 +99,7 @@ struct card_counts cards_take(struct space *space, const struct region *region) 
     uintptr_t start = region_start(space, region);
     uint64_t *cards = card_words(space->cards, start), *taken = card_words(space->taken_cards, start);
     struct card_counts counts = {0};
+    count_work(WORK_TABLE_BYTE, 2 * (REGION_BYTES >> CARD_BYTE_SHIFT));
     for (size_t i = 0; i < REGION_BYTES / CARD_WORD_REACH_BYTES; i++) {
         if (cards[i]) {
             counts.taken += (size_t)__builtin_popcountll(cards[i]);

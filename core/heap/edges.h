@@ -30,6 +30,7 @@ typedef void edge_visitor(void *context, struct edge edge);
 
 /* Whatever the slot holds, which need not be a reference. */
 ALWAYS_INLINE struct object *edge_value(const struct space *space, struct edge edge) {
+    count_work(WORK_EDGE, 1);
     if (edge.kind == EDGE_TO_OWNER)
         return space->type_owners.find(space->type_owners.host, (struct object *)edge.slot);
     return edge.kind == EDGE_AMBIGUOUS ? NULL : load_acquire(edge.slot);

@@ -237,6 +237,8 @@ void large_zero(const struct space *space, const struct large_block *block) {
     space_unpoison(space, block->start, large_block_end(block));
     if (block->dirty_from < block->dirty_to)
         memset((void *)block->dirty_from, 0, block->dirty_to - block->dirty_from);
+    count_work(WORK_LARGE_BYTE, excess(block->dirty_to, block->dirty_from));
+    count_touched_range(block->start, large_block_end(block)); /* by the program, if not here */
 }
 
 static void set_covering(struct space *space, const struct large_block *block, struct object *object) {

@@ -73,6 +73,7 @@ static uintptr_t list_adjacent_objects(const struct space *space, struct bitmap 
         for (prefetched_to = larger(prefetched_to, at); prefetched_to < at + PREFETCHED_AHEAD_BYTES;
              prefetched_to += CACHE_LINE_BYTES)
             __builtin_prefetch((void *)prefetched_to);
+        count_work(WORK_WALKED_OBJECT, 1);
         *bitmap_word(bitmap, at) = bits |= bitmap_bit(at);
         bits = (at ^ (at + bytes)) >= BLOCK_BYTES ? 0 : bits;
         at += bytes;

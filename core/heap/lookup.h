@@ -57,6 +57,7 @@ ALWAYS_INLINE bool walk_next(struct object_walk *walk) {
          (at = bitmap_next(walk->bitmap, at, walk->to)) < walk->to; at += WORD_BYTES) {
         const struct type *type = load_acquire(&object_at(at)->type);
         if (type) {
+            count_work(WORK_WALKED_OBJECT, 1);
             walk->object = object_at(at), walk->type = type;
             walk->object_end = at + object_bytes_as(walk->object, type);
             return true;

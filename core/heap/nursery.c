@@ -47,6 +47,8 @@ static uintptr_t zeroed_end(const struct allocation_context *context) {
 static void zero(const struct space *space, uintptr_t from, uintptr_t to) {
     space_unpoison(space, from, to);
     memset((void *)from, 0, to - from);
+    count_work(WORK_NEW_BYTE, to - from);
+    count_touched_range(from, to);
 }
 
 struct object *context_allocate(const struct space *space, struct allocation_context *context, size_t bytes,

@@ -71,7 +71,7 @@ struct object *finalization_take(struct finalization *finalization) {
     store_relaxed(&finalization->finished_count, finalization->queued_count - finalization->ready_count);
     struct handle *registration = dequeue(&finalization->queue, &finalization->ready_count);
     if (registration)
-        store_relaxed(&finalization->taker, pthread_self());
+        store_relaxed(&finalization->taker, thread_self());
     lock_release(&finalization->lock);
     return unregister(registration);
 }

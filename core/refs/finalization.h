@@ -9,7 +9,6 @@
 #define CORE_REFS_FINALIZATION_H
 
 #include "core/refs/handles.h"
-#include <pthread.h>
 
 struct ready_queue {
     struct handle *first, *last; /* the last links to itself, so a queued handle's link is never null */
@@ -28,7 +27,7 @@ struct finalization {
     size_t ready_count;      /* read without the lock, as are the next two */
     uint64_t queued_count;   /* ever */
     uint64_t finished_count; /* of those: the taker has come back for the next */
-    pthread_t taker;         /* the host's finalizer thread, once it has taken one; atomic */
+    thread_id taker;         /* the host's finalizer thread, once it has taken one; atomic */
 };
 
 static inline uint64_t finalization_finished_count(const struct finalization *finalization) {

@@ -123,6 +123,7 @@ static void visit_block(struct handle_block *block, unsigned sets, handle_visito
     for (size_t word = 0; word < WORDS_PER_SET; word++) {
         for_each_bit(members, members_in(block, word, sets)) {
             struct handle *handle = lowest_handle(block, word, members);
+            count_work(WORK_HANDLE, 1);
             if (!is_empty(handle, kind))
                 visit(handle, kind, context);
         }
@@ -183,6 +184,7 @@ static void sort_block_by_age(const struct address_map *map, struct handle_block
         for_each_bit(members, chosen)
             sorted[youngest_in(map, lowest_handle(block, word, members), block->kind)][word] |=
             members & -members;
+        count_work(WORK_HANDLE, (size_t)__builtin_popcountll(chosen));
         counts->visited += (size_t)__builtin_popcountll(chosen);
         counts->left_in_gen1 += (size_t)__builtin_popcountll(sorted[GEN1][word]);
         sorted[GEN1][word] |= in_gen1 & ~chosen;
@@ -240,6 +242,7 @@ static void sift_block(struct handle_block *block, bool takes_all, handle_sieve 
         uint64_t *set = &block->members[SET_FOR_CYCLE][word], staying = 0, taken = exchange_ordered(set, 0);
         for_each_bit(members, taken | (takes_all ? members_in(block, word, SETS_OF(SET_IN_USE)) : 0)) {
             struct handle *handle = lowest_handle(block, word, members);
+            count_work(WORK_HANDLE, 1);
             if (!is_empty(handle, block->kind) && stays(handle, block->kind, context))
                 staying |= members & -members;
         }

@@ -131,6 +131,7 @@ ALWAYS_INLINE void copy_contents(struct object *copy, const struct object *objec
 
 ALWAYS_INLINE struct object *copy_object(const struct evacuation *e, struct object *object,
                                          enum copy_route route) {
+    count_touch(object);
     const struct type *type = load_acquire(&object->type);
     if (is_forwarding(type))
         return forwarding_target(type);
@@ -146,6 +147,9 @@ ALWAYS_INLINE struct object *copy_object(const struct evacuation *e, struct obje
     struct object *copy = object_at(place + e->map.header_bytes);
     copy_contents(copy, object, bytes, e->map.header_bytes);
     copy->type = type;
+    count_work(WORK_COPIED_OBJECT, 1);
+    count_work(WORK_COPIED_BYTE, bytes);
+    count_touched_range(place, place + bytes);
     if (unlikely(e->observed))
         set_birth_mark(e->tracer, copy, true);
     if (!e->shared) {
@@ -273,6 +277,8 @@ ALWAYS_INLINE void drain_as(struct tracer *tracer, bool shared, enum loop loop) 
             }
         } else if (!ring_is_empty(&in_place)) {
             item = ring_take(&in_place);
+            count_work(WORK_KEPT_OBJECT, 1);
+            count_touch(object_at(item));
             tracer->has_live_counts = true;
             live_count_add(tracer, &e.map, object_at(item), object_bytes(object_at(item)));
         } else {
@@ -405,6 +411,7 @@ ALWAYS_INLINE void scan_cards_as(struct tracer *tracer, struct region *region, b
         prefetch_next_run(&ahead);
     while (card_runs_next(&runs)) {
         prefetch_next_run(&ahead);
+        count_work(WORK_CARD, (runs.to - runs.from) / CARD_BYTES);
         for (walk_range(&walk, space, e.map.starts, runs.from, runs.to); walk_next(&walk);)
             visit_edges_as(walk.object, walk.type, runs.from, runs.to, RANGE_OF_CARDS, scan_card_edge, &scan);
     }

@@ -130,6 +130,8 @@ static NEVER_INLINE void scan_piece(struct tracer *tracer, struct object *object
 
 /* Returns the work done, in units of a small object. */
 ALWAYS_INLINE size_t scan(struct marking *m, struct object *object, bool is_usual) {
+    count_work(WORK_MARKED_OBJECT, 1);
+    count_touch(object);
     const struct type *type = object->type;
     size_t bytes = object_bytes_as(object, type);
     bool needs_scan = type->flags & TYPE_NEEDS_SCAN;

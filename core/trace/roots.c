@@ -29,6 +29,7 @@ static void gather_handle(struct handle *handle, enum handle_kind kind, void *co
 __attribute__((noinline, no_sanitize("address", "thread"))) void
 visit_ambiguous_words(struct root_visitor *visitor, const struct address_map *map, uintptr_t from,
                       uintptr_t to) {
+    count_work(WORK_STACK_WORD, (to - from) / WORD_BYTES);
     for (uintptr_t at = round_up(from, WORD_BYTES); at + WORD_BYTES <= to; at += WORD_BYTES) {
         struct object *value = strip_tag(map, *(const volatile uintptr_t *)at);
         if (in_space(map, value))

@@ -83,7 +83,7 @@ void gang_destroy(struct gang *gang) {
         give_order(&gang->members[i], ORDER_EXIT);
     for (unsigned i = 0; i < gang->count; i++)
         if (gang->members[i].is_running)
-            pthread_join(gang->members[i].thread, NULL);
+            thread_join(gang->members[i].thread);
     free(gang->members);
 }
 

@@ -16,7 +16,7 @@ struct gang_member {
     _Alignas(UNSHARED_BYTES) uint32_t order; /* see gang.c; the thread sleeps on it */
     struct gang *gang;
     unsigned index;
-    pthread_t thread;
+    thread_id thread;
     bool is_running;
 };
 

@@ -70,7 +70,7 @@ void markers_destroy(struct markers *markers) {
     store_ordered(&markers->must_stop, true);
     markers_wake_all(markers);
     for (unsigned i = 0; i < markers->running_count; i++)
-        pthread_join(markers->threads[i].thread, NULL);
+        thread_join(markers->threads[i].thread);
     free(markers->threads);
 }
 

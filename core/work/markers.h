@@ -8,8 +8,8 @@
 #define CORE_WORK_MARKERS_H
 
 #include "core/work/backend.h"
+#include "os/gate.h"
 #include "os/threads.h"
-#include "os/wait.h"
 
 struct step_gate {
     _Alignas(UNSHARED_BYTES) struct gate gate;
@@ -35,7 +35,7 @@ typedef uint64_t marker_turn(void *context, unsigned index);
 struct marker {
     struct markers *markers;
     unsigned index;
-    pthread_t thread;
+    thread_id thread;
 };
 
 struct markers {

@@ -24,7 +24,7 @@ void team_destroy(struct team *team) {
 
 void team_form(struct team *team, unsigned size) {
     CHECK(team->size == 0 && size >= 1 && size <= team->places.count);
-    team->leader = pthread_self();
+    team->leader = thread_self();
     team->shared_ns = 0;
     unsigned home = backend_home_place(team->gang.backend) % team->places.count;
     for_each_nearest(index, &team->places, home) {

@@ -22,7 +22,7 @@ struct team {
     struct worker *workers;
     struct worker **members; /* the leader first, then the nearest */
     unsigned size;           /* 0 between pauses */
-    pthread_t leader;
+    thread_id leader;
     bool is_in_phase;
     phase_body *phase;
     void *context;
@@ -40,7 +40,7 @@ void team_form(struct team *team, unsigned size);
 void team_dismiss(struct team *team);
 
 /* For what only one thread may do, between phases. */
-#define require_leader(team) CHECK((team)->size && !(team)->is_in_phase && (team)->leader == pthread_self())
+#define require_leader(team) CHECK((team)->size && !(team)->is_in_phase && (team)->leader == thread_self())
 
 ALWAYS_INLINE bool team_is_parallel(const struct team *team) {
     return team->size > 1;

@@ -81,8 +81,9 @@ static struct object *allocate(void *self, struct allocation_context *context, s
     bool is_unpublished = !(flags & (ALLOCATE_LARGE | ALLOCATE_PINNED));
     if (is_unpublished && bytes >= the_space()->large_object_bytes)
         flags &= ~(uint32_t)ALLOCATE_HAS_REFERENCES;
-    static pthread_once_t first = PTHREAD_ONCE_INIT;
-    pthread_once(&first, start_control);
+    static bool has_allocated;
+    if (!load_relaxed(&has_allocated) && !exchange_ordered(&has_allocated, true))
+        start_control();
     int64_t large_bytes_before = context->large_bytes;
     struct object *allocated = instance_allocate(&plugin.instance, context, bytes, flags & KNOWN_FLAGS, 0);
     int32_t small_bytes = count_progress(context);

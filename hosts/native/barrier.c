@@ -13,6 +13,8 @@ _Static_assert((int)HARROW_REGION_SHIFT == REGION_SHIFT && (int)HARROW_CARD_BYTE
  * old one that the marker has, unless references into its region are being logged. */
 static void note_store(harrow_thread *thread, const void *slot, const void *value) {
     const struct space *space = space_of(thread->heap);
+    count_work(WORK_STORE, 1);
+    count_touch(slot);
     uint8_t holder_age = age_at(&space->map, slot);
     if (age_at(&space->map, value) < holder_age)
         card_set(space, slot, true);

@@ -120,7 +120,7 @@ void native_stop_finalizer(harrow_heap *heap) {
     store_ordered(&heap->finalizer.must_stop, true);
     wake_thread(heap);
     if (heap->finalizer.is_started)
-        pthread_join(heap->finalizer.thread, NULL);
+        thread_join(heap->finalizer.thread);
 }
 
 const harrow_type *native_running_finalizer(const harrow_heap *heap, uint64_t *since_ns) {
@@ -155,7 +155,7 @@ bool harrow_reregister_finalizer(harrow_thread *thread, void *object) {
         return true;
     if (!finalization_unsuppress(object) && !instance_create_handle(instance, HANDLE_FINALIZABLE, object))
         return fail_with(&thread->error, "out of memory for another finalizer registration");
-    __atomic_fetch_and(object_header_bits(object), ~HEADER_FINALIZED, __ATOMIC_RELAXED);
+    and_relaxed(object_header_bits(object), ~HEADER_FINALIZED);
     return true;
 }
 

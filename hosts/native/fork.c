@@ -25,7 +25,7 @@ static void forget_other_threads(harrow_heap *heap, const harrow_thread *survivo
 
 void native_around_fork(void *self, enum fork_step step) {
     harrow_heap *heap = self;
-    harrow_thread *thread = pthread_getspecific(heap->current_thread);
+    harrow_thread *thread = thread_key_get(heap->current_thread);
     switch (step) {
     case FORK_STEP_ASIDE:
         native_refuse_inside_callback(heap);

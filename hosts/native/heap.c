@@ -58,7 +58,7 @@ static bool build_heap(harrow_heap *heap, const harrow_config *config, const har
     struct host host = host_for(heap);
     heap->observer = (struct observer){.notify = observe, .self = heap};
     heap->thread_lock.rank = RANK_THREAD_LIST;
-    heap->has_thread_key = pthread_key_create(&heap->current_thread, native_detach_at_exit) == 0;
+    heap->has_thread_key = thread_key_create(&heap->current_thread, native_detach_at_exit);
     if (!heap->has_thread_key)
         return fail_with(error, "the process has no thread-specific key left for another heap");
     return native_read_format(format, &host.format, error) &&
@@ -93,7 +93,7 @@ harrow_heap *harrow_create_with_format(const harrow_config *config, const harrow
 void harrow_destroy(harrow_heap *heap) {
     if (!heap)
         return;
-    harrow_thread *forgotten = heap->has_thread_key ? pthread_getspecific(heap->current_thread) : NULL;
+    harrow_thread *forgotten = heap->has_thread_key ? thread_key_get(heap->current_thread) : NULL;
     if (forgotten)
         harrow_detach(forgotten);
     fork_hook_remove(&heap->fork_hook);
@@ -101,7 +101,7 @@ void harrow_destroy(harrow_heap *heap) {
     native_stop_finalizer(heap);
     instance_destroy(&heap->instance);
     if (heap->has_thread_key)
-        pthread_key_delete(heap->current_thread);
+        thread_key_destroy(heap->current_thread);
     native_free_roots(heap);
     native_free_types(heap);
     free(heap);

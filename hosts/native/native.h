@@ -7,6 +7,7 @@
 #include "core/heap/pinned_block.h"
 #include "instance/stats.h"
 #include "os/fork_hooks.h"
+#include "os/gate.h"
 
 #include <harrow/harrow.h>
 
@@ -61,7 +62,7 @@ struct harrow_thread {
     harrow_heap *heap;
     struct pinned_block pinned;     /* its own while it runs */
     harrow_thread *next, *previous; /* under the heap's thread_lock */
-    pthread_t id;
+    thread_id id;
     pid_t os_id;
     bool is_running;         /* it writes, the collector reads; see threads.c */
     unsigned blocking_depth; /* its own */
@@ -86,7 +87,7 @@ struct root_source {
 /* See finalizer.c. Atomic, but for the two fields under the lock. */
 struct finalizer {
     struct lock start_lock;
-    pthread_t thread;
+    thread_id thread;
     bool is_started;
     bool must_stop;
     uint32_t wake_count;
@@ -103,7 +104,7 @@ struct harrow_heap {
     struct lock thread_lock; /* held throughout a pause */
     harrow_thread *threads;
     struct gate resumed;
-    pthread_key_t current_thread;
+    thread_key current_thread;
     bool has_thread_key;
     bool watching_writes; /* changes in a pause */
 
@@ -125,7 +126,7 @@ struct harrow_heap {
     struct control *control;       /* or NULL */
     harrow_collection_callback *collection_callback; /* under the collection lock */
     void *collection_callback_data;
-    pthread_t calling_back; /* the thread that is inside that callback, or 0; atomic */
+    thread_id calling_back; /* the thread that is inside that callback, or 0; atomic */
 };
 
 static inline struct collector *collector_of(harrow_heap *heap) {

@@ -54,15 +54,9 @@ static bool reserve_words(struct stack_copy *copy, size_t count) {
 }
 
 bool stack_prepare(harrow_thread *thread) {
-    pthread_attr_t attributes;
-    void *low;
-    size_t bytes;
-    if (pthread_getattr_np(pthread_self(), &attributes) != 0)
+    if (!thread_stack_bounds(&thread->stack.own_low, &thread->stack.own_high))
         return false;
-    pthread_attr_getstack(&attributes, &low, &bytes);
-    pthread_attr_destroy(&attributes);
-    thread->stack.own_low = address_of(low);
-    thread->stack.own_high = thread->stack.own_deepest = address_of(low) + bytes;
+    thread->stack.own_deepest = thread->stack.own_high;
     return reserve_words(&thread->stack.copy, FIRST_COPY_WORDS);
 }
 

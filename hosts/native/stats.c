@@ -63,14 +63,14 @@ bool harrow_get_last_collection(harrow_heap *heap, harrow_collection_kind kind, 
 void native_call_back(harrow_heap *heap, const struct collection_record *record) {
     if (heap->collection_callback) {
         harrow_collection_info info = describe(record);
-        store_relaxed(&heap->calling_back, pthread_self());
+        store_relaxed(&heap->calling_back, thread_self());
         heap->collection_callback(&info, heap->collection_callback_data);
         store_relaxed(&heap->calling_back, 0);
     }
 }
 
 void native_refuse_inside_callback(const harrow_heap *heap) {
-    if (load_relaxed(&heap->calling_back) == pthread_self())
+    if (load_relaxed(&heap->calling_back) == thread_self())
         report_fatal("the collection callback made a call that waits for collections, and so for itself");
 }
 

@@ -8,7 +8,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 static const uint64_t give_up_after_ns = 20 * (uint64_t)NS_PER_MS;
 static const uint64_t warning_wait_ns = 5 * (uint64_t)NS_PER_S;
@@ -74,7 +73,7 @@ void harrow_safepoint_slow(harrow_thread *thread) {
 
 void native_while_blocked(void *self, void (*body)(void *), void *argument) {
     native_refuse_inside_callback(self);
-    harrow_thread *thread = pthread_getspecific(((harrow_heap *)self)->current_thread);
+    harrow_thread *thread = thread_key_get(((harrow_heap *)self)->current_thread);
     if (thread)
         harrow_call_blocked(thread, body, argument);
     else
@@ -82,7 +81,7 @@ void native_while_blocked(void *self, void (*body)(void *), void *argument) {
 }
 
 bool native_is_program_thread(void *self) {
-    return pthread_getspecific(((harrow_heap *)self)->current_thread) != NULL;
+    return thread_key_get(((harrow_heap *)self)->current_thread) != NULL;
 }
 
 /* A pause holds the lock, and with it a thread that comes or goes. */
@@ -115,7 +114,7 @@ static void free_thread(harrow_thread *thread) {
 }
 
 harrow_thread *harrow_attach(harrow_heap *heap, unsigned flags) {
-    if (pthread_getspecific(heap->current_thread))
+    if (thread_key_get(heap->current_thread))
         return NULL;
     harrow_thread *thread = allocate_thread();
     if (!thread)
@@ -127,12 +126,12 @@ harrow_thread *harrow_attach(harrow_heap *heap, unsigned flags) {
     thread->state.heap_bytes = space->map.bytes;
     thread->state.address_mask = address_of(strip_tag(&space->map, UINTPTR_MAX));
     thread->heap = heap;
-    thread->id = pthread_self();
-    thread->os_id = gettid();
-    thread->hash_state = now_ns() ^ address_of(thread);
+    thread->id = thread_self();
+    thread->os_id = thread_system_number();
+    thread->hash_state = now_ns() ^ hash_word((uint64_t)thread->os_id);
     thread->is_running = true;
     thread->is_scanned = !(flags & HARROW_ATTACH_EXACT);
-    if (!stack_prepare(thread) || pthread_setspecific(heap->current_thread, thread) != 0) {
+    if (!stack_prepare(thread) || !thread_key_set(heap->current_thread, thread)) {
         free_thread(thread);
         return NULL;
     }
@@ -161,7 +160,7 @@ void harrow_detach(harrow_thread *thread) {
     lock_thread_list(heap);
     unlist(heap, thread);
     lock_release(&heap->thread_lock);
-    pthread_setspecific(heap->current_thread, NULL);
+    thread_key_set(heap->current_thread, NULL);
     free_thread(thread);
 }
 
@@ -179,8 +178,8 @@ void native_detach_at_exit(void *attachment) {
 /* ---- The collector's side ---- */
 
 static void warn_about(const harrow_thread *thread) {
-    char name[16] = "";
-    pthread_getname_np(thread->id, name, sizeof name);
+    char name[THREAD_NAME_BYTES];
+    thread_read_name(thread->id, name);
     report_warning("a collection has waited %d s for thread %d (%s) to reach a safepoint; "
                    "put harrow_blocking_begin and _end around waits, and harrow_safepoint in long loops",
                    (int)(warning_wait_ns / NS_PER_S), thread->os_id, name);
@@ -244,7 +243,7 @@ void native_forget_threads(harrow_heap *heap, const harrow_thread *survivor) {
     for (harrow_thread *thread = heap->threads, *next; thread; thread = next) {
         next = thread->next;
         if (thread == survivor) {
-            thread->os_id = gettid();
+            thread->os_id = thread_system_number();
         } else {
             unlist(heap, thread);
             free_thread(thread);

@@ -6,7 +6,7 @@
 #include "hosts/native/instance.h"
 #include "instance/stats.h"
 #include "os/clock.h"
-#include "os/kernel_file.h"
+#include "os/memory_status.h"
 #include "os/messages.h"
 #include "tools/run/statistics.h"
 
@@ -58,9 +58,7 @@ static uint64_t work_ns(harrow_heap *heap) {
 }
 
 static void record_memory(double *metrics, const harrow_stats *before, const harrow_stats *after) {
-    uint64_t peak_kib = 0; /* getrusage would count what the parent had when it forked */
-    kernel_file_read_field("/proc/self", "status", "VmHWM:", &peak_kib);
-    metrics[METRIC_MAX_RSS_MIB] = (double)peak_kib / 1024;
+    metrics[METRIC_MAX_RSS_MIB] = to_mib(memory_peak_resident_bytes());
     metrics[METRIC_PEAK_COMMITTED_MIB] = to_mib(after->peak_committed_bytes);
     metrics[METRIC_ALLOCATED_MIB] = to_mib(after->allocated_bytes - before->allocated_bytes);
     metrics[METRIC_ALLOCATION_MIB_PER_S] = metrics[METRIC_ALLOCATED_MIB] / metrics[METRIC_WALL_S];
@@ -88,10 +86,9 @@ static bool run_and_record(const struct workload *workload, struct run *run, str
                            harrow_error *error) {
     struct worker leader;
     harrow_stats before = read_stats(run->heap);
-    uint64_t earlier_work_ns = work_ns(run->heap), start_ns = now_ns();
-    clock_t start_clock = clock();
+    uint64_t earlier_work_ns = work_ns(run->heap), start_ns = now_ns(), earlier_cpu_ns = process_cpu_ns();
     worker_run_here(&leader, run, 0, workload->run);
-    double wall_s = seconds_since(start_ns), cpu_s = (double)(clock() - start_clock) / CLOCKS_PER_SEC;
+    double wall_s = seconds_since(start_ns), cpu_s = (double)(process_cpu_ns() - earlier_cpu_ns) / NS_PER_S;
     harrow_stats after = read_stats(run->heap);
     if (leader.failed)
         return fail_with(error, "%s", leader.error.message);

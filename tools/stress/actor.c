@@ -5,13 +5,12 @@
 #include "tools/stress/graph.h"
 #include "tools/stress/operations.h"
 
-#include <sched.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
 void stress_fail(struct stress *stress, const char *format, ...) {
-    if (atomic_fetch_add(&stress->failures, 1) > 0)
+    if (add_ordered(&stress->failures, 1) > 0)
         return;
     va_list arguments;
     va_start(arguments, format);
@@ -55,7 +54,7 @@ void actor_block(struct actor *actor) {
     harrow_blocking_begin(actor->thread);
     harrow_blocking_begin(actor->thread);
     harrow_blocking_end(actor->thread);
-    sched_yield();
+    thread_yield();
     harrow_blocking_end(actor->thread);
 }
 
@@ -81,7 +80,7 @@ void actor_reattach(struct actor *actor) {
         return;
     actor_make_garbage(actor); /* with those roots reported twice */
     detach(actor);
-    sched_yield();
+    thread_yield();
     if (attach(actor))
         harrow_remove_roots(actor->thread, frame_roots);
 }

@@ -7,14 +7,12 @@
 #define TOOLS_STRESS_ACTOR_H
 
 #include "bench/workloads/arithmetic.h"
+#include "os/lock.h"
 #include "tools/stress/hoard.h"
 #include "tools/stress/mortals.h"
 #include "tools/stress/pockets.h"
 #include "tools/stress/shadow.h"
 #include "tools/stress/stress.h"
-
-#include <pthread.h>
-#include <stdatomic.h>
 
 /* How often an operation may run. The paced ones of a kind run one at a time in the whole process. */
 enum pace { PACE_FREE, PACE_BRIEF_PAUSE, PACE_FULL_COLLECTION, PACE_BESIDE_PROGRAM, PACE_COUNT };
@@ -33,16 +31,18 @@ struct stress {
     /* Constant while the actors run. */
     harrow_heap *heap;
     struct stress_plan plan;
-    uint64_t deadline_ns;
+    uint64_t started_ns;
     uint64_t limit_bytes, live_target_bytes;
     const harrow_type *shape_types[SHAPE_COUNT], *mortal_type, *critical_type;
 
-    pthread_mutex_t market_lock;
+    struct lock market_lock;
     struct value market; /* a pinned array through which actors trade subtrees; a root */
 
-    _Atomic uint64_t live_bytes;         /* of all objects that have a shadow */
-    _Atomic uint64_t due_ns[PACE_COUNT]; /* UINT64_MAX while an operation of that pace runs */
-    _Atomic uint64_t finalizations, collections_announced, failures;
+    /* Atomic. The relaxed ones order nothing, which would hide the collector's races from ThreadSanitizer. */
+    uint64_t live_bytes; /* of all objects that have a shadow */
+    uint64_t begun_operations, failures;
+    uint64_t due_ns[PACE_COUNT]; /* UINT64_MAX while an operation of that pace runs */
+    _Atomic uint64_t finalizations, collections_announced;
     _Atomic unsigned hoard_round;
     uint64_t last_announced_index; /* the collection callback's */
     harrow_error first_failure;    /* written by whoever raises `failures` from 0 */
@@ -50,7 +50,7 @@ struct stress {
 
 struct actor {
     struct stress *stress;
-    pthread_t id;
+    thread_id id;
     harrow_thread *thread;
     bool is_exact;
     uint64_t random_state, operations, refusals;
@@ -77,7 +77,7 @@ static inline bool expected(bool condition) {
 }
 
 static inline bool stress_has_failed(const struct stress *stress) {
-    return atomic_load_explicit(&stress->failures, memory_order_relaxed) > 0;
+    return load_relaxed(&stress->failures) > 0;
 }
 
 harrow_stats stress_stats(const struct stress *stress);

@@ -9,10 +9,10 @@
 #include "os/atomics.h"
 #include "os/clock.h"
 #include "os/messages.h"
+#include "os/threads.h"
 
 #include <harrow/harrow.h>
 #include <inttypes.h>
-#include <pthread.h>
 #include <stdlib.h>
 
 #define ADDRESS_MASK UINT64_C(0x0000FFFFFFFFFFF8)
@@ -21,7 +21,7 @@ enum {
     DIRECTORY_ENTRIES = 3000,
     TOP_LEVEL = 3,
     MAX_ENTRIES = 3,
-    SHARES_OF_TIME = 32,
+    SHARES_OF_RUN = 32,
     OPERATIONS_PER_CYCLE = 20000
 };
 
@@ -73,14 +73,14 @@ struct run {
     harrow_heap *heap;
     const harrow_format *format;
     const harrow_type *types[KIND_COUNT][MIX_COUNT];
-    uint64_t deadline_ns;
-    int64_t outside_count;        /* atomic */
-    struct stress_result *result; /* its counts are atomic */
+    uint64_t deadline_ns, operations_each; /* the second, unless it is 0, bounds the run */
+    int64_t outside_count;                 /* atomic */
+    struct stress_result *result;          /* its counts are atomic */
 };
 
 struct worker {
     struct run *run;
-    pthread_t id;
+    thread_id id;
     harrow_thread *thread;
     uint64_t random_state, next_id;
     struct {
@@ -329,6 +329,13 @@ static void operate(struct worker *worker) {
     free_the_dead(worker->run, worker->thread);
 }
 
+static bool is_over(const struct run *run, uint64_t operations) {
+    if (load_relaxed(&run->result->failures))
+        return true;
+    return run->operations_each ? operations >= run->operations_each
+                                : operations % 64 == 0 && now_ns() >= run->deadline_ns;
+}
+
 static void *work(void *argument) {
     struct worker *worker = argument;
     struct run *run = worker->run;
@@ -342,10 +349,10 @@ static void *work(void *argument) {
     worker->roots.directory =
         new_cell(worker, below(worker, 2) ? STRONG : REPORTED, TOP_LEVEL, DIRECTORY_ENTRIES);
     worker->roots.notes = new_cell(worker, EPHEMERONS, TOP_LEVEL, DIRECTORY_ENTRIES);
-    while (worker->roots.directory && worker->roots.notes && !load_relaxed(&run->result->failures) &&
-           (operations % 64 || now_ns() < run->deadline_ns)) {
+    while (worker->roots.directory && worker->roots.notes && !is_over(run, operations)) {
         operate(worker);
-        if (++operations % OPERATIONS_PER_CYCLE == 0)
+        /* A short run has a cycle too. */
+        if (++operations % OPERATIONS_PER_CYCLE == run->operations_each / 4 % OPERATIONS_PER_CYCLE)
             harrow_collect(worker->thread, HARROW_MAX_GENERATION,
                            below(worker, 16) ? HARROW_COLLECT_NON_BLOCKING : HARROW_COLLECT_COMPACTING);
     }
@@ -379,12 +386,12 @@ static void run_workers(struct run *run, const struct stress_plan *plan) {
     for (; workers && started < plan->threads; started++) {
         workers[started] = (struct worker){run, .random_state = next_random(&random_state),
                                            .next_id = (uint64_t)started << 48};
-        if (pthread_create(&workers[started].id, NULL, work, &workers[started]) != 0)
+        if (thread_start(&workers[started].id, work, &workers[started]) != 0)
             break;
     }
     expect(run, started == plan->threads, "a thread could not start; its number", started);
     while (started > 0)
-        pthread_join(workers[--started].id, NULL);
+        thread_join(workers[--started].id);
     free(workers);
 }
 
@@ -401,7 +408,8 @@ void formats_stress(const harrow_config *config, const struct stress_plan *plan,
             *defined = harrow_define_type(run.heap, &spec, &result->first_failure);
             is_ready = *defined != NULL;
         }
-        run.deadline_ns = now_ns() + (uint64_t)plan->seconds * NS_PER_S / SHARES_OF_TIME;
+        run.deadline_ns = now_ns() + (uint64_t)plan->seconds * NS_PER_S / SHARES_OF_RUN;
+        run.operations_each = plan->operations ? plan->operations / SHARES_OF_RUN / plan->threads + 1 : 0;
         result->failures += !is_ready;
         if (is_ready) {
             run_workers(&run, plan);

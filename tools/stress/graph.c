@@ -125,8 +125,7 @@ void graph_renew(struct actor *actor) {
     find_place(actor, random_level(actor, BRANCH_RENEWAL_ODDS), &place); /* an empty one higher up will do */
     if (stress_has_failed(actor->stress))
         return;
-    if (atomic_load_explicit(&actor->stress->live_bytes, memory_order_relaxed) >
-        actor->stress->live_target_bytes) {
+    if (load_relaxed(&actor->stress->live_bytes) > actor->stress->live_target_bytes) {
         replace_at(actor, &place, (struct value){0});
         return;
     }
@@ -198,12 +197,12 @@ void graph_tag(struct actor *actor) {
 void graph_trade(struct actor *actor) {
     struct stress *stress = actor->stress;
     harrow_blocking_begin(actor->thread);
-    pthread_mutex_lock(&stress->market_lock);
+    lock_acquire_unordered(&stress->market_lock);
     harrow_blocking_end(actor->thread);
     struct place own, offered = random_place_in(actor, stress->market, LEVEL_TWIG);
     if (check_at(actor, &offered) && find_place(actor, LEVEL_TWIG, &own))
         exchange(actor, &own, &offered);
-    pthread_mutex_unlock(&stress->market_lock);
+    lock_release(&stress->market_lock);
 }
 
 struct value graph_take_twig(struct actor *actor) {

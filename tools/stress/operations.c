@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-/* An operation is drawn in proportion to its weight, and skipped if its pace says that it is too soon. */
+/* An operation is drawn in proportion to its weight, and drawn again if its pace says that it is too soon. */
 static const struct operation {
     void (*run)(struct actor *actor);
     unsigned weight;
@@ -43,6 +43,9 @@ static const struct operation {
 
 enum { OPERATION_COUNT = sizeof operations / sizeof operations[0] };
 
+/* On the simulated machine, an operation takes as long as a workload does for so many objects. */
+enum { OBJECTS_PER_OPERATION = 100 };
+
 /* The rest after a paced operation is this, plus twice the time that it took. Now and then it is much longer,
  * so that background collections finish even in a slow build. */
 enum { LONG_REST_ODDS = 8, LONG_REST_FACTOR = 12 };
@@ -57,32 +60,49 @@ static const struct operation *draw(struct actor *actor, unsigned total_weight) 
 }
 
 static void perform(struct actor *actor, const struct operation *operation) {
+    count_work(WORK_NEW_OBJECT, OBJECTS_PER_OPERATION);
     operation->run(actor);
     memset(actor->held, 0, sizeof actor->held);
     actor->operations++;
 }
 
-static void perform_if_due(struct actor *actor, const struct operation *operation) {
-    _Atomic uint64_t *due_ns = &actor->stress->due_ns[operation->pace];
-    uint64_t start_ns = now_ns(), seen_ns = *due_ns;
-    if (start_ns < seen_ns || !atomic_compare_exchange_strong(due_ns, &seen_ns, UINT64_MAX))
-        return;
+/* How long the run has gone on. If it is bounded by operations, each stands for the same time. */
+static uint64_t progress_ns(const struct stress *stress) {
+    enum { NS_PER_OPERATION = 20 * NS_PER_US };
+    return stress->plan.operations ? load_relaxed(&stress->begun_operations) * NS_PER_OPERATION
+                                   : now_ns() - stress->started_ns;
+}
+
+static bool may_begin_another(struct stress *stress) {
+    if (stress_has_failed(stress))
+        return false;
+    return stress->plan.operations ? add_relaxed(&stress->begun_operations, 1) < stress->plan.operations
+                                   : progress_ns(stress) < (uint64_t)stress->plan.seconds * NS_PER_S;
+}
+
+/* Returns whether it was due. */
+static bool perform_if_due(struct actor *actor, const struct operation *operation) {
+    uint64_t *due_ns = &actor->stress->due_ns[operation->pace];
+    uint64_t start_ns = progress_ns(actor->stress), seen_ns = load_ordered(due_ns);
+    if (start_ns < seen_ns || !compare_exchange(due_ns, &seen_ns, UINT64_MAX))
+        return false;
     perform(actor, operation);
-    uint64_t end_ns = now_ns();
+    uint64_t end_ns = progress_ns(actor->stress);
     unsigned factor = actor_one_in(actor, LONG_REST_ODDS) ? LONG_REST_FACTOR : 1;
-    *due_ns = end_ns + factor * rest_ns[operation->pace] + 2 * (end_ns - start_ns);
+    store_ordered(due_ns, end_ns + factor * rest_ns[operation->pace] + 2 * (end_ns - start_ns));
+    return true;
 }
 
 void operations_run(struct actor *actor) {
     unsigned total_weight = 0;
     for (size_t i = 0; i < OPERATION_COUNT; i++)
         total_weight += operations[i].weight;
-    while (!stress_has_failed(actor->stress) && now_ns() < actor->stress->deadline_ns) {
+    while (may_begin_another(actor->stress)) {
         harrow_safepoint(actor->thread);
         const struct operation *operation = draw(actor, total_weight);
+        while (operation->pace != PACE_FREE && !perform_if_due(actor, operation))
+            operation = draw(actor, total_weight);
         if (operation->pace == PACE_FREE)
             perform(actor, operation);
-        else
-            perform_if_due(actor, operation);
     }
 }

@@ -137,7 +137,7 @@ struct value shadow_new(struct actor *actor, enum shape shape, unsigned length, 
         shadow->weak = harrow_handle_new(
             actor->thread, actor_one_in(actor, 2) ? HARROW_HANDLE_SHORT_WEAK : HARROW_HANDLE_LONG_WEAK,
             value.object);
-    atomic_fetch_add_explicit(&actor->stress->live_bytes, shadow->bytes, memory_order_relaxed);
+    add_relaxed(&actor->stress->live_bytes, shadow->bytes);
     return value;
 }
 
@@ -146,7 +146,7 @@ void shadow_release(struct stress *stress, struct shadow *shadow) {
         return;
     for (unsigned i = 0; i < shadow->slot_count; i++)
         shadow_release(stress, shadow->slots[i]);
-    atomic_fetch_sub_explicit(&stress->live_bytes, shadow->bytes, memory_order_relaxed);
+    subtract_relaxed(&stress->live_bytes, shadow->bytes);
     harrow_handle_free(shadow->weak);
     free(shadow);
 }

@@ -41,19 +41,19 @@ static bool prepare(struct actor *director) {
 
 static void run_actors(struct actor *director, struct actor *actors) {
     struct stress *stress = director->stress;
-    stress->deadline_ns = now_ns() + stress->plan.seconds * UINT64_C(1000000000);
+    stress->started_ns = now_ns();
     harrow_blocking_begin(director->thread);
     unsigned started = 0;
     for (; started < stress->plan.threads; started++) {
         struct actor *actor = &actors[started];
         actor->stress = stress;
         actor->random_state = next_random(&director->random_state);
-        if (!stress_expect(stress, pthread_create(&actor->id, NULL, actor_main, actor) == 0,
+        if (!stress_expect(stress, thread_start(&actor->id, actor_main, actor) == 0,
                            "thread %u could not be started", started + 1))
             break;
     }
     while (started > 0)
-        pthread_join(actors[--started].id, NULL);
+        thread_join(actors[--started].id);
     harrow_blocking_end(director->thread);
 }
 
@@ -99,7 +99,7 @@ static void direct(struct stress *stress, struct actor *actors) {
 }
 
 void stress_run(harrow_heap *heap, const struct stress_plan *plan, struct stress_result *result) {
-    struct stress stress = {.heap = heap, .plan = *plan, .market_lock = PTHREAD_MUTEX_INITIALIZER};
+    struct stress stress = {.heap = heap, .plan = *plan, .market_lock.rank = RANK_UNORDERED};
     struct actor *actors = calloc(plan->threads, sizeof *actors);
     if (stress_expect(&stress, actors, "no memory for %u threads", plan->threads))
         direct(&stress, actors);

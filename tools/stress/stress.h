@@ -7,7 +7,8 @@
 
 struct stress_plan {
     uint64_t seed;
-    unsigned seconds;
+    unsigned seconds;    /* for which it goes on, unless the next says */
+    uint64_t operations; /* of all threads together; then nothing in the test depends on the time */
     unsigned threads;
 };
 
@@ -24,7 +25,8 @@ struct stress_result {
  * override. */
 bool stress_set_defaults(harrow_config *config, harrow_error *error);
 
-/* Runs until the time is up or a check fails. Destroys the heap, whose finalizers refer to the run. */
+/* Runs until its time or its operations are used up, or a check fails. Destroys the heap, whose finalizers
+ * refer to the run. */
 void stress_run(harrow_heap *heap, const struct stress_plan *plan, struct stress_result *result);
 
 #endif

@@ -1,0 +1,195 @@
+/* Caches and page faults, for the memory of os/pages.h.
+ *
+ * That memory lies at the same addresses in every run. Otherwise a stale word on a stack could pin an object
+ * in one run and not in the next.
+ *
+ * The caches hold whole pages, each in the one entry that its number selects. That is crude, but tells work
+ * that stays near what it has just used from work that jumps about, which is what decides a trace's speed. */
+#include "os/sim/state.h"
+
+#include "os/pages.h"
+
+#include <sys/mman.h>
+
+enum { PAGE_SHIFT = 12, PAGE_BYTES = 1 << PAGE_SHIFT, PAGES_PER_HUGE_PAGE = HUGE_PAGE_BYTES / PAGE_BYTES };
+
+/* Each processor has 1 MiB to itself, and 16 MiB for every two is shared. */
+enum { NEAR_CACHE_PAGES = 256, SHARED_CACHE_PAGES = 4096, PROCESSORS_PER_SHARED_CACHE = 2 };
+
+enum { MOST_MAPPINGS = 4096 };
+
+/* ThreadSanitizer leaves a program only a few ranges of addresses. */
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+__attribute__((weak)) void __tsan_init(void);
+#define WINDOW_START (__tsan_init ? (uintptr_t)1 << 36 : (uintptr_t)1 << 45)
+#define WINDOW_BYTES (__tsan_init ? (size_t)7 << 36 : (size_t)1 << 44)
+
+struct huge_page {
+    bool is_preferred;
+    uint16_t resident_count;
+};
+
+static struct huge_page *huge_pages;
+static uint64_t *resident_bits;
+static size_t resident_pages, peak_pages;
+
+/* They hold the numbers of pages in the window, plus one. */
+static uint32_t near_caches[MOST_SIMULATED_PROCESSORS][NEAR_CACHE_PAGES];
+static uint32_t shared_caches[MOST_SIMULATED_PROCESSORS / PROCESSORS_PER_SHARED_CACHE][SHARED_CACHE_PAGES];
+
+static struct mapping { uintptr_t start, end; } mappings[MOST_MAPPINGS]; /* in no order */
+static size_t mapping_count;
+
+static void *new_table(size_t bytes) {
+    void *table =
+        mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (table == MAP_FAILED)
+        report_fatal("the simulated machine needs more address space than `ulimit -v` allows");
+    return table;
+}
+
+void memory_start(void) {
+    if (!huge_pages) {
+        huge_pages = new_table(WINDOW_BYTES / HUGE_PAGE_BYTES * sizeof *huge_pages);
+        resident_bits = new_table(WINDOW_BYTES / PAGE_BYTES / CHAR_BIT);
+    }
+    for (unsigned i = 0; i < simulation.spec.processor_count; i++)
+        for (size_t entry = 0; entry < SHARED_CACHE_PAGES; entry++)
+            near_caches[i][entry % NEAR_CACHE_PAGES] = shared_caches[i / PROCESSORS_PER_SHARED_CACHE][entry] =
+                0;
+    peak_pages = resident_pages;
+}
+
+static size_t page_of(uintptr_t address) {
+    CHECK(address - WINDOW_START <= WINDOW_BYTES);
+    return (address - WINDOW_START) >> PAGE_SHIFT;
+}
+
+/* ---- Residence ---- */
+
+static bool is_resident(size_t page) {
+    return resident_bits[page / 64] >> page % 64 & 1;
+}
+
+static void set_resident(size_t page, bool is_now) {
+    int change = is_now - is_resident(page);
+    resident_bits[page / 64] ^= (uint64_t)(change != 0) << page % 64;
+    huge_pages[page / PAGES_PER_HUGE_PAGE].resident_count += change;
+    resident_pages += (size_t)change;
+    peak_pages = larger(peak_pages, resident_pages);
+}
+
+static void fault_in(size_t page) {
+    const struct huge_page *huge = &huge_pages[page / PAGES_PER_HUGE_PAGE];
+    size_t count = huge->is_preferred && !huge->resident_count ? PAGES_PER_HUGE_PAGE : 1;
+    for (size_t i = 0; i < count; i++)
+        set_resident(round_down(page, count) + i, true);
+    simulation_count(count == 1 ? WORK_PAGE_FAULT : WORK_HUGE_FAULT, 1);
+}
+
+/* Most of a reservation is never touched, so empty huge pages are skipped. */
+static size_t next_resident(size_t page, size_t end) {
+    while (page < end && (!huge_pages[page / PAGES_PER_HUGE_PAGE].resident_count || !is_resident(page)))
+        page = huge_pages[page / PAGES_PER_HUGE_PAGE].resident_count
+                   ? page + 1
+                   : round_up(page + 1, PAGES_PER_HUGE_PAGE);
+    return page;
+}
+
+size_t simulation_resident_bytes(void *start, size_t bytes) {
+    size_t count = 0, end = page_of(address_of(start) + bytes);
+    for (size_t page = page_of(address_of(start)); (page = next_resident(page, end)) < end; page++)
+        count++;
+    return count * PAGE_BYTES;
+}
+
+size_t memory_resident_bytes(bool at_peak) {
+    return (at_peak ? peak_pages : resident_pages) * PAGE_BYTES;
+}
+
+/* ---- Mappings ---- */
+
+/* The lowest place with room for a huge page more, which pages.c maps for a moment. */
+void *simulation_place_pages(size_t bytes) {
+    uintptr_t start = WINDOW_START;
+    for (size_t i = 0; i < mapping_count; i++) {
+        if (start < mappings[i].end && start + bytes + HUGE_PAGE_BYTES > mappings[i].start)
+            start = mappings[i].end, i = SIZE_MAX;
+    }
+    if (mapping_count == MOST_MAPPINGS || start + bytes > WINDOW_START + WINDOW_BYTES)
+        report_fatal("the simulated machine has run out of address space");
+    mappings[mapping_count++] = (struct mapping){start, start + bytes};
+    return (void *)start;
+}
+
+static void forget_mapping(uintptr_t start) {
+    for (size_t i = 0; i < mapping_count; i++)
+        if (mappings[i].start == start)
+            mappings[i] = mappings[--mapping_count];
+}
+
+static void prefer(size_t first, size_t end, bool huge) {
+    for (size_t i = round_up(first, PAGES_PER_HUGE_PAGE) / PAGES_PER_HUGE_PAGE; i < end / PAGES_PER_HUGE_PAGE;
+         i++)
+        if (huge_pages[i].is_preferred != huge) /* so that the table stays untouched where it can */
+            huge_pages[i].is_preferred = huge;
+}
+
+void simulation_change_pages(void *start, size_t bytes, enum page_change change) {
+    size_t first = page_of(round_up(address_of(start), PAGE_BYTES)), end = page_of(address_of(start) + bytes);
+    size_t dropped_count = 0;
+    switch (change) {
+    case PAGES_PREFER_HUGE:
+    case PAGES_PREFER_SMALL:
+        prefer(first, end, change == PAGES_PREFER_HUGE);
+        break;
+    case PAGES_POPULATED:
+        for (size_t page = first; page < end; page++)
+            if (!is_resident(page))
+                fault_in(page);
+        break;
+    case PAGES_RELEASED:
+    case PAGES_DISCARDED:
+        for (size_t page = first; (page = next_resident(page, end)) < end; dropped_count++)
+            set_resident(page, false);
+        if (change == PAGES_RELEASED)
+            forget_mapping(address_of(start));
+        break;
+    }
+    simulation_count(WORK_DROPPED_PAGE, dropped_count);
+    simulation_count(WORK_SYSTEM_CALL, 1);
+}
+
+/* ---- Touches ---- */
+
+enum distance { IN_NEAR_CACHE, IN_SHARED_CACHE, IN_NO_CACHE };
+
+static bool was_cached(uint32_t *entry, size_t page) {
+    bool was_there = *entry == (uint32_t)page + 1;
+    *entry = (uint32_t)page + 1;
+    return was_there;
+}
+
+static enum distance touch_page(size_t page) {
+    if (unlikely(!is_resident(page)))
+        fault_in(page);
+    unsigned processor = simulation.current->processor;
+    if (was_cached(&near_caches[processor][page % NEAR_CACHE_PAGES], page))
+        return IN_NEAR_CACHE;
+    return was_cached(&shared_caches[processor / PROCESSORS_PER_SHARED_CACHE][page % SHARED_CACHE_PAGES],
+                      page)
+               ? IN_SHARED_CACHE
+               : IN_NO_CACHE;
+}
+
+void simulation_touch(const void *address) {
+    enum distance distance = touch_page(page_of(address_of(address)));
+    if (distance != IN_NEAR_CACHE)
+        simulation_count(distance == IN_SHARED_CACHE ? WORK_NEAR_MISS : WORK_FAR_MISS, 1);
+}
+
+void simulation_touch_range(uintptr_t from, uintptr_t to) {
+    for (size_t page = page_of(from), end = page_of(round_up(to, PAGE_BYTES)); page < end; page++)
+        if (touch_page(page) == IN_NO_CACHE)
+            simulation_count(WORK_COLD_PAGE, 1);
+}
