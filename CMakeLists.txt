@@ -12,6 +12,7 @@ endif()
 set(HARROW_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
 option(HARROW_DAEMON "Build harrowd, which needs libmicrohttpd" ON)
 option(HARROW_FUZZERS "Build the libFuzzer targets, which need clang" OFF)
+option(HARROW_LONG_TESTS "Add the long tests, and run the others in full" OFF)
 option(HARROW_MICROBENCHMARKS "Build harrow-micro, which needs C++ and Google Benchmark" ON)
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

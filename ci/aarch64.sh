@@ -10,10 +10,10 @@ set -euo pipefail
 # after a fork, on which QEMU 7.2 aborts.
 readonly TESTS=(
     core/heap/{bitmap,cards,gaps,large,object}_test
-    core/collect/{generations,overflow,random_graph}_test
+    core/collect/{generations,overflow_sim,random_graph}_test
     hosts/native/{control,fibers,finalization,handles,inspect,own_bugs,placement,roots,threads}_test
     server-gc/{real_machine,workers}_test
-    workstation-gc/latency_modes_test
+    workstation-gc/latency_modes_sim_test
 )
 
 SOURCE_DIR=$(realpath "$(dirname "$0")/..")
@@ -37,7 +37,7 @@ ctest --test-dir "$build" --parallel "$(nproc)" --output-on-failure --no-tests=e
 source "$SOURCE_DIR/tests/cli/helpers.sh" "$build/emulated"
 expect_checksums small
 for server in false true; do
-    expect_json '.failures == 0 and .operations > 0 and .gen_collections[2] > 0' \
-        "$("$harrow" stress --json --seed 1 --seconds 3 --threads 4 --set "Server=$server" --set Verify=true)"
+    expect_json '.failures == 0 and .operations >= 100000 and .gen_collections[2] > 0' \
+        "$("$harrow" stress --json --seed 1 --operations 100000 --threads 4 --set "Server=$server" --set Verify=true)"
 done
 echo "The small checksums and the stress test hold on both backends."

@@ -80,11 +80,12 @@ use_dotnet() {
     export DOTNET_ROOT=$root PATH=$root:$PATH
 }
 
-# Puts the older runtimes and the diagnostic tools, from conda-forge, in the folder that DOTNET_EXTRAS then names.
+# Puts the diagnostic tools, and the runtimes of the versions that it is given, from conda-forge in the folder that
+# DOTNET_EXTRAS then names.
 use_dotnet_extras() {
     local version create=(micromamba create --yes --quiet --channel conda-forge --prefix)
     export DOTNET_EXTRAS=${XDG_CACHE_HOME:-$HOME/.cache}/harrow
-    for version in 8 9; do
+    for version in "$@"; do
         [[ -x $DOTNET_EXTRAS/dotnet$version/lib/dotnet/dotnet ]] ||
             "${create[@]}" "$DOTNET_EXTRAS/dotnet$version" "dotnet-runtime=$version" >&2 || return
     done

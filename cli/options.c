@@ -35,7 +35,7 @@ static const struct option_row {
     {OPTION_MACHINE, "slowness", "X", "all work takes X times as long"},
     {OPTION_MACHINE, "fault-slowness", "X", "page faults do"},
     {OPTION_MACHINE, "descheduled", "TIME", "threads lose their processors for so long, a tenth of the time"},
-    {OPTION_MACHINE, "cost", "KIND=NS", "replace the cost of one kind of work; may be repeated"},
+    {OPTION_MACHINE, "cost", "KIND=NS", "replace a cost, or all with 'nominal'; may be repeated"},
     {OPTION_SEED, "seed", "N", "seed of the random choices (default: from the clock, or 1 if simulated)"},
     {OPTION_OPERATIONS, "operations", "K", "end after so many, of all threads together, not after a time"},
     {OPTION_SECONDS, "seconds", "S", "how long to go on (default: 10 for stress, 120 for tune)"},

@@ -22,6 +22,8 @@ add_compile_options(-Wall -Wextra)
 if(HARROW_SANITIZE)
     add_compile_options(-fsanitize=${HARROW_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -O1)
     add_link_options(-fsanitize=${HARROW_SANITIZE})
-    # Verify only reads the heap, in a pause, and sanitizing that would be half of the tests' time.
-    set_source_files_properties(core/collect/verify.c PROPERTIES COMPILE_OPTIONS "-fno-sanitize=all;-O2")
+    # Verify only reads the heap, in a pause, and sanitizing that is half of the tests' time.
+    if(NOT HARROW_LONG_TESTS)
+        set_source_files_properties(core/collect/verify.c PROPERTIES COMPILE_OPTIONS "-fno-sanitize=all;-O2")
+    endif()
 endif()

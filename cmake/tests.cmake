@@ -1,29 +1,41 @@
-# Every tests/FOLDER/NAME_test.c is a cmocka program, and every NAME_test.sh a script that is given the build
-# directory, with SOURCE_DIR and SANITIZERS in its environment. ctest knows either as FOLDER/NAME_test.
-# Names ending in _slow_test carry the label `slow`, the tests in tests/packaging the label `packaging`, and
-# the scripts in tests/hosts/dotnet the label `dotnet`. A NAME_test.py is run like a script; those in
-# tests/browser carry the label `browser`.
+# Every tests/FOLDER/NAME_test.c is a cmocka program, and every NAME_test.sh or NAME_test.py a script that is given the
+# build directory, with SOURCE_DIR, SANITIZERS and LONG_TESTS in its environment. ctest knows each as FOLDER/NAME_test.
+# A program with _sim_ in its name runs on the simulated machine. Names that end in _slow_test carry the label `slow`,
+# and those in _long_test exist only with HARROW_LONG_TESTS. The tests in tests/packaging and tests/browser, and the
+# scripts in tests/hosts/dotnet, carry the labels `packaging`, `browser` and `dotnet`.
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 
 set(HARROW_PYTHON /usr/bin/python3 CACHE FILEPATH "The Python that has Selenium")
 
 # These catch a hang, and say nothing of speed.
-set(test_timeout_s 300)
+set(test_timeout_s 120)
 set(slow_test_timeout_s 600)
+if(HARROW_LONG_TESTS)
+    set(test_timeout_s 900)
+    set(slow_test_timeout_s 1800)
+endif()
 
 harrow_glob(support_sources tests/support/*.c)
 add_library(harrow_test_environment INTERFACE)
 target_compile_definitions(harrow_test_environment INTERFACE HARROW_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                            HARROW_BINARY_DIR="${PROJECT_BINARY_DIR}")
-target_link_libraries(harrow_test_environment INTERFACE harrow_tools PkgConfig::cmocka)
-harrow_add_archive(harrow_test_support SOURCES ${support_sources} USES harrow_test_environment)
+target_link_libraries(harrow_test_environment INTERFACE PkgConfig::cmocka)
+harrow_add_archive(harrow_test_support SOURCES ${support_sources} USES harrow_test_environment harrow_tools)
+harrow_glob(simulated_support_sources tests/support/*.c tests/support/sim/*.c)
+list(FILTER simulated_support_sources EXCLUDE REGEX "/support/machine\\.c$")
+harrow_add_archive(harrow_simulated_test_support SOURCES ${simulated_support_sources}
+                   USES harrow_test_environment harrow_simulated)
 
 # Sets `program` to the target's name.
 function(harrow_add_test_program file)
     string(REGEX REPLACE "\\.c$" "" name ${file})
     string(REPLACE "/" "_" program ${name})
     add_executable(${program} ${ARGN} tests/${file})
-    target_link_libraries(${program} PRIVATE harrow_test_support)
+    if(name MATCHES "_sim_")
+        target_link_libraries(${program} PRIVATE harrow_simulated_test_support)
+    else()
+        target_link_libraries(${program} PRIVATE harrow_test_support)
+    endif()
     set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
     set(program ${program} PARENT_SCOPE)
 endfunction()
@@ -42,10 +54,10 @@ function(harrow_add_test file)
     endif()
 
     set_tests_properties(${name} PROPERTIES TIMEOUT ${test_timeout_s} ENVIRONMENT
-                         "SOURCE_DIR=${PROJECT_SOURCE_DIR};SANITIZERS=${HARROW_SANITIZE};PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/daemon")
+                         "SOURCE_DIR=${PROJECT_SOURCE_DIR};SANITIZERS=${HARROW_SANITIZE};LONG_TESTS=$<$<BOOL:${HARROW_LONG_TESTS}>:true>;PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/daemon")
     if(file MATCHES "^hosts/dotnet/.*\\.sh$")
         set_tests_properties(${name} PROPERTIES TIMEOUT ${slow_test_timeout_s} LABELS dotnet)
-    elseif(name MATCHES "_slow_test$")
+    elseif(name MATCHES "_(slow|long)_test$")
         set_tests_properties(${name} PROPERTIES TIMEOUT ${slow_test_timeout_s} LABELS slow)
     elseif(name MATCHES "^browser/")
         set_tests_properties(${name} PROPERTIES TIMEOUT ${slow_test_timeout_s} LABELS browser)
@@ -53,7 +65,7 @@ function(harrow_add_test file)
         set_tests_properties(${name} PROPERTIES TIMEOUT ${slow_test_timeout_s} LABELS packaging)
     endif()
     # The longest start first, so that none is left to run alone at the end.
-    if(name MATCHES "(_slow|/compiler|/events|/interleavings|/stress|/verified_checksums|/versions)_test$")
+    if(name MATCHES "(_slow|_long|/compiler|/events|/interleavings_sim|/search|/stress|/verified_checksums)_test$")
         set_tests_properties(${name} PROPERTIES COST 1)
     endif()
 endfunction()
@@ -61,6 +73,9 @@ endfunction()
 file(GLOB_RECURSE test_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/tests
      ${PROJECT_SOURCE_DIR}/tests/*_test.c ${PROJECT_SOURCE_DIR}/tests/*_test.sh
      ${PROJECT_SOURCE_DIR}/tests/*_test.py)
+if(NOT HARROW_LONG_TESTS)
+    list(FILTER test_files EXCLUDE REGEX "_long_test")
+endif()
 # A sanitized library is not for installing or for .NET: only programs built the same way can load it.
 # A sanitized harrowd has no jemalloc, whose metrics promtool is to check too.
 if(HARROW_SANITIZE)
@@ -68,11 +83,11 @@ if(HARROW_SANITIZE)
 endif()
 # Long runs over big heaps take minutes under a sanitizer, and reach no code that the short ones miss.
 if(HARROW_SANITIZE)
-    list(FILTER test_files EXCLUDE REGEX "^(bench|core|examples)/.*_slow_test|verified_checksums")
+    list(FILTER test_files EXCLUDE REGEX "^(bench|core|examples|sim)/.*_(slow|long)_test|verified_checksums")
 endif()
 # ThreadSanitizer makes everything 30 times as slow, so it is kept for the tests in which threads meet.
 if(HARROW_SANITIZE MATCHES thread)
-    list(FILTER test_files EXCLUDE REGEX "^(config|examples|core/(heap|observe|policy))/|cliffs|generations|interleavings")
+    list(FILTER test_files EXCLUDE REGEX "^(config|examples|core/(heap|observe|policy))/|interleavings")
     list(FILTER test_files EXCLUDE REGEX "^bench/(budgets|many_threads|scale|synthetic)|^cli/(bench|compare|curves|exit|findings|report|sweep|tune)")
 endif()
 # The tests in tests/guest need the machine that ci/guest.sh boots, so ctest does not know them.

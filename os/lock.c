@@ -35,10 +35,6 @@ bool lock_is_taken(const struct lock *lock) {
     return load_relaxed(&lock->state) != FREE;
 }
 
-bool lock_has_sleepers(const struct lock *lock) {
-    return load_relaxed(&lock->state) == HELD_WITH_SLEEPERS;
-}
-
 bool lock_try(struct lock *lock) {
     uint32_t free = FREE;
     await_turn();

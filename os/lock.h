@@ -43,7 +43,6 @@ void lock_order_suspend(bool is_suspended);
 
 bool lock_is_mine(const struct lock *lock);  /* in debug builds */
 bool lock_is_taken(const struct lock *lock); /* by anybody, at this moment */
-bool lock_has_sleepers(const struct lock *lock);
 
 /* Every build checks that somebody holds the lock, and a debug build that it is this thread. */
 #define require_locked(lock)                                                                                 \

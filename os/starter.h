@@ -13,7 +13,7 @@
 #include "os/lock.h"
 
 struct starter {
-    struct scheduling scheduling; /* immutable */
+    struct process_scheduling scheduling; /* immutable */
 
     struct lock lock; /* held for a whole call; outside the lock order, since callers hold any lock */
     thread_id thread;

@@ -115,7 +115,7 @@ bool thread_key_set(thread_key key, void *value) {
 
 /* ---- The process ---- */
 
-static void add_processors_of(struct scheduling *scheduling, pid_t thread_number) {
+static void add_processors_of(struct process_scheduling *scheduling, pid_t thread_number) {
     cpu_set_t allowed[MOST_OS_PROCESSORS / CPU_SETSIZE];
     if (sched_getaffinity(thread_number, sizeof allowed, allowed) == 0)
         CPU_OR_S(sizeof allowed, scheduling->processors, scheduling->processors, allowed);
@@ -123,7 +123,7 @@ static void add_processors_of(struct scheduling *scheduling, pid_t thread_number
 
 /* Linux keeps all of these for each thread. The process's processors are those that any of its threads may
  * use, as when they are counted for the heaps, and its scheduling is that of its first thread, as in ps. */
-void scheduling_read(struct scheduling *scheduling) {
+void scheduling_read(struct process_scheduling *scheduling) {
     add_processors_of(scheduling, 0);
     DIR *threads = opendir("/proc/self/task");
     for (const struct dirent *entry; threads && (entry = readdir(threads));)
@@ -135,7 +135,7 @@ void scheduling_read(struct scheduling *scheduling) {
     scheduling->nice = getpriority(PRIO_PROCESS, (id_t)getpid());
 }
 
-void scheduling_adopt(const struct scheduling *scheduling) {
+void scheduling_adopt(const struct process_scheduling *scheduling) {
     sched_setaffinity(0, sizeof scheduling->processors, scheduling->processors);
     setpriority(PRIO_PROCESS, (id_t)gettid(), scheduling->nice);
     pthread_setschedparam(pthread_self(), scheduling->policy, &scheduling->priority);

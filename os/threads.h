@@ -58,7 +58,7 @@ bool thread_key_set(thread_key key, void *value);
 
 enum { MOST_OS_PROCESSORS = 8192 };
 
-struct scheduling {
+struct process_scheduling {
     cpu_set_t processors[MOST_OS_PROCESSORS / CPU_SETSIZE];
     int policy, nice;
     struct sched_param priority;
@@ -66,8 +66,8 @@ struct scheduling {
 
 /* The first reads the process's, into a zeroed one. The second gives it to the calling thread, as far as the
  * system allows. */
-void scheduling_read(struct scheduling *scheduling);
-void scheduling_adopt(const struct scheduling *scheduling);
+void scheduling_read(struct process_scheduling *scheduling);
+void scheduling_adopt(const struct process_scheduling *scheduling);
 
 /* Makes every thread of the process pass a full memory barrier. Usable only if the first call succeeded. */
 bool process_fence_register(void);

@@ -17,35 +17,40 @@
 #define IS_SIMULATED 0
 #endif
 
-/* Each has a cost in os/sim/costs.inc. */
+/* With a nominal cost in nanoseconds, which tests use and a fit starts from. The fitted ones, which
+ * harrow-sim uses, are in os/sim/costs.inc. */
 #define WORK_KINDS(X)                                                                                        \
-    X(WORK_NEW_OBJECT, "new_object")       /* all that a workload does for an object that it allocates */    \
-    X(WORK_NEW_BYTE, "new_byte")           /* zeroed for small objects, and filled by the program */         \
-    X(WORK_LARGE_BYTE, "large_byte")       /* zeroed for a large one */                                      \
-    X(WORK_STORE, "store")                 /* the barrier's slow path */                                     \
-    X(WORK_COPIED_OBJECT, "copied_object") /* by a young collection */                                       \
-    X(WORK_COPIED_BYTE, "copied_byte")     /* by that or by a slide */                                       \
-    X(WORK_KEPT_OBJECT, "kept_object")     /* that survives a young collection in place */                   \
-    X(WORK_MARKED_OBJECT, "marked_object")                                                                   \
-    X(WORK_WALKED_OBJECT, "walked_object") /* found by its address, not by a reference */                    \
-    X(WORK_SLID_OBJECT, "slid_object")                                                                       \
-    X(WORK_EDGE, "edge") /* a slot that is looked at */                                                      \
-    X(WORK_CARD, "card")                                                                                     \
-    X(WORK_HANDLE, "handle")                                                                                 \
-    X(WORK_STACK_WORD, "stack_word")                                                                         \
-    X(WORK_TABLE_BYTE, "table_byte")     /* of bitmaps and cards, cleared or copied */                       \
-    X(WORK_COLD_PAGE, "cold_page")       /* written in sequence, and in no cache */                          \
-    X(WORK_NEAR_MISS, "near_miss")       /* an object that only the shared cache has */                      \
-    X(WORK_FAR_MISS, "far_miss")         /* one that no cache has */                                         \
-    X(WORK_PAGE_FAULT, "page_fault")     /* the first touch of 4 KiB */                                      \
-    X(WORK_HUGE_FAULT, "huge_fault")     /* and of a huge page */                                            \
-    X(WORK_DROPPED_PAGE, "dropped_page") /* 4 KiB given back to the system */                                \
-    X(WORK_ATOMIC, "atomic")             /* a read and write as one step */                                  \
-    X(WORK_CLOCK, "clock")                                                                                   \
-    X(WORK_SYSTEM_CALL, "system_call")                                                                       \
-    X(WORK_WAKE, "wake") /* of a sleeping thread, or a fence on a running one */
+    X(WORK_NEW_OBJECT, "new_object", 2)       /* all that a workload does for an object that it allocates */ \
+    X(WORK_NEW_BYTE, "new_byte", 0.03)        /* zeroed for small objects, and filled by the program */      \
+    X(WORK_LARGE_BYTE, "large_byte", 0.05)    /* zeroed for a large one */                                   \
+    X(WORK_STORE, "store", 20)                /* the barrier's slow path */                                  \
+    X(WORK_COPIED_OBJECT, "copied_object", 5) /* by a young collection */                                    \
+    X(WORK_RACED_OBJECT, "raced_object", 10)  /* on top of that, if other workers may want it too */         \
+    X(WORK_OBSERVED_OBJECT, "observed_object", 5) /* and if a cycle must be told of it */                    \
+    X(WORK_COPIED_BYTE, "copied_byte", 0.1)       /* by that or by a slide */                                \
+    X(WORK_KEPT_OBJECT, "kept_object", 5)         /* that survives a young collection in place */            \
+    X(WORK_MARKED_OBJECT, "marked_object", 5)                                                                \
+    X(WORK_WALKED_OBJECT, "walked_object", 3) /* found by its address, not by a reference */                 \
+    X(WORK_SLID_OBJECT, "slid_object", 8)                                                                    \
+    X(WORK_EDGE, "edge", 1.5) /* a slot that is looked at */                                                 \
+    X(WORK_CARD, "card", 20)                                                                                 \
+    X(WORK_HANDLE, "handle", 8)                                                                              \
+    X(WORK_GAP, "gap", 20) /* that is looked for among old objects */                                        \
+    X(WORK_STACK_WORD, "stack_word", 0.5)                                                                    \
+    X(WORK_TABLE_BYTE, "table_byte", 0.1)          /* of bitmaps and cards, cleared, copied or searched */   \
+    X(WORK_STREAMED_BLOCK, "streamed_block", 10)   /* 256 bytes from memory, next to some just used */       \
+    X(WORK_NEAR_MISS, "near_miss", 15)             /* others, which only the shared cache has */             \
+    X(WORK_FAR_MISS, "far_miss", 80)               /* or no cache */                                         \
+    X(WORK_PREFETCHED_MISS, "prefetched_miss", 20) /* the same, if they were asked for early */              \
+    X(WORK_PAGE_FAULT, "page_fault", 1500)         /* the first touch of 4 KiB */                            \
+    X(WORK_HUGE_FAULT, "huge_fault", 150000)       /* and of a huge page */                                  \
+    X(WORK_DROPPED_PAGE, "dropped_page", 30)       /* 4 KiB given back to the system */                      \
+    X(WORK_ATOMIC, "atomic", 4)                    /* a read and write as one step */                        \
+    X(WORK_CLOCK, "clock", 25)                                                                               \
+    X(WORK_SYSTEM_CALL, "system_call", 300)                                                                  \
+    X(WORK_WAKE, "wake", 3000) /* of a sleeping thread, or a fence on a running one */
 
-#define ENUMERATOR(name, text) name,
+#define ENUMERATOR(name, text, cost) name,
 enum work_kind { WORK_KINDS(ENUMERATOR) WORK_KIND_COUNT };
 #undef ENUMERATOR
 
@@ -61,7 +66,7 @@ enum page_change { PAGES_PREFER_HUGE, PAGES_PREFER_SMALL, PAGES_POPULATED, PAGES
 extern bool simulation_has_switches;
 void simulation_reach(struct switch_point *point);
 void simulation_count(enum work_kind kind, size_t count);
-void simulation_touch(const void *address);
+void simulation_touch(const void *address, bool is_prefetched);
 void simulation_touch_range(uintptr_t from, uintptr_t to);
 void simulation_await_turn(void);
 void simulation_note_lock_wait(uint64_t since_ns);
@@ -77,11 +82,16 @@ ALWAYS_INLINE void count_work(enum work_kind kind, size_t count) {
         simulation_count(kind, count);
 }
 
-/* For an object of the heap that is reached by a reference, and for a range that is written in sequence.
- * These count the cache misses and the page faults. */
+/* For memory of os/pages.h: a place that is used at once, one that was prefetched, and a range that is
+ * written in sequence. These count the cache misses and the page faults. */
 ALWAYS_INLINE void count_touch(const void *address) {
     if (IS_SIMULATED)
-        simulation_touch(address);
+        simulation_touch(address, false);
+}
+
+ALWAYS_INLINE void count_prefetched_touch(const void *address) {
+    if (IS_SIMULATED)
+        simulation_touch(address, true);
 }
 
 ALWAYS_INLINE void count_touched_range(uintptr_t from, uintptr_t to) {

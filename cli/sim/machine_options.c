@@ -36,7 +36,8 @@ static bool read_cost(const char *text, double *costs_ns, harrow_error *error) {
     for (enum work_kind kind = 0; text[length] && kind < WORK_KIND_COUNT; kind++)
         if (strlen(work_kind_name(kind)) == length && strncasecmp(text, work_kind_name(kind), length) == 0)
             return read_number("cost", text + length + 1, 0, most_cost_ns, &costs_ns[kind], error);
-    return fail_with(error, "--cost takes KIND=NS, with a kind from \"costs_ns\" in --json, not '%s'", text);
+    return fail_with(
+        error, "--cost takes nominal or KIND=NS, with a kind from \"costs_ns\" in --json, not '%s'", text);
 }
 
 struct factors {
@@ -58,7 +59,10 @@ static bool read_one(struct assignment option, struct simulation_spec *spec, str
         return read_number(name, text, least_factor, most_factor, &factors->faults, error);
     if (strcmp(name, "descheduled") == 0)
         return options_parse_duration(name, text, &spec->descheduled_ns, error);
-    return read_cost(text, spec->costs_ns, error);
+    if (strcasecmp(text, "nominal") != 0)
+        return read_cost(text, spec->costs_ns, error);
+    simulation_use_nominal_costs(spec);
+    return true;
 }
 
 bool machine_options_read(const struct options *options, struct simulation_spec *spec, harrow_error *error) {

@@ -74,7 +74,7 @@ static bool take_step(struct collector *collector, bool must_wait) {
 
 static bool takes_assists(const struct collector *collector) {
     return space_cycle_state(&collector->space) != CYCLE_IDLE &&
-           !load_relaxed(&collector->is_stepped_by_hand) && !load_relaxed(&collector->budgeting.is_suspended);
+           !load_relaxed(&collector->budgeting.is_suspended);
 }
 
 /* Returns when it began. */

@@ -52,7 +52,7 @@ uint64_t background_rest_ns(const struct collector *collector) {
     bool wants_pause = state == CYCLE_FINISHING || state == CYCLE_COMPACTING;
     if (load_relaxed(&collector->budgeting.is_suspended) && (wants_pause || state == CYCLE_SWEEPING))
         return LOOK_AGAIN_NS;
-    if (collector->is_stepped_by_hand || !wants_pause)
+    if (!wants_pause)
         return 0;
     return excess(load_relaxed(&collector->cycle_account.rests_until_ns), now_ns());
 }
@@ -93,7 +93,7 @@ uint64_t background_end_stage(struct collector *collector) {
 void collector_advance_cycle(struct collector *collector) {
     require_locked(&collector->lock);
     CHECK(!collector->budgeting.is_suspended);
-    if (space_cycle_state(&collector->space) != CYCLE_IDLE && !collector->is_stepped_by_hand)
+    if (space_cycle_state(&collector->space) != CYCLE_IDLE)
         end_stage(collector);
 }
 

@@ -67,18 +67,14 @@ static struct situation measure(struct collector *collector) {
     return situation;
 }
 
-static bool has_running_markers(struct collector *collector) {
-    return collector->is_stepped_by_hand || markers_start(&collector->markers);
-}
-
 struct plan collector_plan(struct collector *collector, const struct request *request) {
     require_locked(&collector->lock);
     /* After a fork. Until they run again, or if they cannot, assists carry the cycle on. */
     if (space_cycle_state(&collector->space) != CYCLE_IDLE)
-        has_running_markers(collector);
+        markers_start(&collector->markers);
     struct situation situation = measure(collector);
     struct plan plan = choose_plan(request, &situation);
-    if (plan.kind != PLAN_START_CYCLE || has_running_markers(collector))
+    if (plan.kind != PLAN_START_CYCLE || markers_start(&collector->markers))
         return plan;
     situation.has_markers = false;
     return choose_plan(request, &situation);

@@ -57,7 +57,6 @@ struct collector {
     struct cycle_account cycle_account;
     struct markers markers;
     bool has_warned_of_tags;
-    bool is_stepped_by_hand; /* for tests: no marker is started, and no thread assists */
 
     struct old_timing old_timing;
     uint64_t resumed_ns; /* when the last pause ended */

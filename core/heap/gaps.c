@@ -13,6 +13,7 @@ bool gap_advance_to(const struct space *space, struct gap *gap, size_t wanted_by
 
     uintptr_t start = region_start(space, region), end = start + REGION_BYTES;
     uintptr_t from = start + region->gap_offset;
+    count_work(WORK_GAP, 1);
     uintptr_t object = region->live_bytes ? bitmap_next(space->map.starts, from, end) : end;
     while (object < end && object - space->map.header_bytes - from < wanted_bytes) {
         uintptr_t following = bitmap_next(space->map.starts, object + WORD_BYTES, end);
@@ -20,6 +21,9 @@ bool gap_advance_to(const struct space *space, struct gap *gap, size_t wanted_by
         size_t skipped_bytes =
             following - object < wanted_bytes ? following - object : object_bytes(object_at(object));
         from = object - space->map.header_bytes + skipped_bytes;
+        count_work(WORK_WALKED_OBJECT, 1);
+        if (following - object >= wanted_bytes)
+            count_touch(object_at(object));
         object = following;
     }
     uintptr_t to = object < end ? object - space->map.header_bytes : end;

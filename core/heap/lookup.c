@@ -74,6 +74,7 @@ static uintptr_t list_adjacent_objects(const struct space *space, struct bitmap 
              prefetched_to += CACHE_LINE_BYTES)
             __builtin_prefetch((void *)prefetched_to);
         count_work(WORK_WALKED_OBJECT, 1);
+        count_prefetched_touch(object_at(at));
         *bitmap_word(bitmap, at) = bits |= bitmap_bit(at);
         bits = (at ^ (at + bytes)) >= BLOCK_BYTES ? 0 : bits;
         at += bytes;
@@ -96,9 +97,11 @@ size_t region_list_gen0(const struct space *space, const struct region *region, 
 }
 
 void walk_seek(struct object_walk *walk, const struct space *space, uintptr_t from) {
+    count_touch(bitmap_word(walk->bitmap, from));
     struct object *object = candidate_for(space, walk->bitmap, from);
     const struct type *type = object ? load_acquire(&object->type) : NULL;
     if (type) {
+        count_touch(object);
         walk->object = object, walk->type = type;
         walk->object_end = address_of(object) + object_bytes_as(object, type);
     }

@@ -58,6 +58,7 @@ ALWAYS_INLINE bool walk_next(struct object_walk *walk) {
         const struct type *type = load_acquire(&object_at(at)->type);
         if (type) {
             count_work(WORK_WALKED_OBJECT, 1);
+            count_prefetched_touch(object_at(at));
             walk->object = object_at(at), walk->type = type;
             walk->object_end = at + object_bytes_as(walk->object, type);
             return true;

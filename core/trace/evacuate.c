@@ -101,6 +101,7 @@ static NEVER_INLINE void observe_old_target(const struct tracer *tracer, const v
                                             struct object *target) {
     const struct trace *trace = tracer->trace;
     struct space *space = trace->scope.space;
+    count_touch(bitmap_word(space->map.marks, address_of(target)));
     if (trace->cycle_marking && !bitmap_test(space->map.marks, target))
         mark_shade(&trace->cycle_marking->tracers[tracer->index], target);
     if (trace->log_reference && is_tracked(space, target) && age_at(&space->map, slot) == AGE_GEN2)
@@ -150,6 +151,8 @@ ALWAYS_INLINE struct object *copy_object(const struct evacuation *e, struct obje
     count_work(WORK_COPIED_OBJECT, 1);
     count_work(WORK_COPIED_BYTE, bytes);
     count_touched_range(place, place + bytes);
+    count_work(WORK_RACED_OBJECT, e->shared);
+    count_work(WORK_OBSERVED_OBJECT, e->observed);
     if (unlikely(e->observed))
         set_birth_mark(e->tracer, copy, true);
     if (!e->shared) {
@@ -278,7 +281,7 @@ ALWAYS_INLINE void drain_as(struct tracer *tracer, bool shared, enum loop loop) 
         } else if (!ring_is_empty(&in_place)) {
             item = ring_take(&in_place);
             count_work(WORK_KEPT_OBJECT, 1);
-            count_touch(object_at(item));
+            count_prefetched_touch(object_at(item));
             tracer->has_live_counts = true;
             live_count_add(tracer, &e.map, object_at(item), object_bytes(object_at(item)));
         } else {
@@ -412,6 +415,7 @@ ALWAYS_INLINE void scan_cards_as(struct tracer *tracer, struct region *region, b
     while (card_runs_next(&runs)) {
         prefetch_next_run(&ahead);
         count_work(WORK_CARD, (runs.to - runs.from) / CARD_BYTES);
+        count_prefetched_touch((void *)runs.from);
         for (walk_range(&walk, space, e.map.starts, runs.from, runs.to); walk_next(&walk);)
             visit_edges_as(walk.object, walk.type, runs.from, runs.to, RANGE_OF_CARDS, scan_card_edge, &scan);
     }

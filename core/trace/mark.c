@@ -53,6 +53,7 @@ static NEVER_INLINE void overflow(struct tracer *tracer, struct object *object) 
 }
 
 ALWAYS_INLINE void reach(const struct marking *m, struct object *object) {
+    count_prefetched_touch(bitmap_word(m->map.marks, address_of(object)));
     if (!bitmap_claim(m->map.marks, object, m->mode.is_shared))
         return;
     if (unlikely(m->waiting_keys))
@@ -131,7 +132,7 @@ static NEVER_INLINE void scan_piece(struct tracer *tracer, struct object *object
 /* Returns the work done, in units of a small object. */
 ALWAYS_INLINE size_t scan(struct marking *m, struct object *object, bool is_usual) {
     count_work(WORK_MARKED_OBJECT, 1);
-    count_touch(object);
+    count_prefetched_touch(object);
     const struct type *type = object->type;
     size_t bytes = object_bytes_as(object, type);
     bool needs_scan = type->flags & TYPE_NEEDS_SCAN;

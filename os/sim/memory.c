@@ -3,8 +3,9 @@
  * That memory lies at the same addresses in every run. Otherwise a stale word on a stack could pin an object
  * in one run and not in the next.
  *
- * The caches hold whole pages, each in the one entry that its number selects. That is crude, but tells work
- * that stays near what it has just used from work that jumps about, which is what decides a trace's speed. */
+ * The caches hold blocks of four lines, each in the one entry that its number selects. A block next to one
+ * that is at hand is taken to have been fetched ahead. That is crude, but tells work that stays near what it
+ * has just used from work that jumps about, which is what decides a trace's speed. */
 #include "os/sim/state.h"
 
 #include "os/pages.h"
@@ -14,7 +15,12 @@
 enum { PAGE_SHIFT = 12, PAGE_BYTES = 1 << PAGE_SHIFT, PAGES_PER_HUGE_PAGE = HUGE_PAGE_BYTES / PAGE_BYTES };
 
 /* Each processor has 1 MiB to itself, and 16 MiB for every two is shared. */
-enum { NEAR_CACHE_PAGES = 256, SHARED_CACHE_PAGES = 4096, PROCESSORS_PER_SHARED_CACHE = 2 };
+enum {
+    BLOCK_SHIFT = 8,
+    NEAR_CACHE_BLOCKS = 4096,
+    SHARED_CACHE_BLOCKS = 65536,
+    PROCESSORS_PER_SHARED_CACHE = 2
+};
 
 enum { MOST_MAPPINGS = 4096 };
 
@@ -33,9 +39,11 @@ static struct huge_page *huge_pages;
 static uint64_t *resident_bits;
 static size_t resident_pages, peak_pages;
 
-/* They hold the numbers of pages in the window, plus one. */
-static uint32_t near_caches[MOST_SIMULATED_PROCESSORS][NEAR_CACHE_PAGES];
-static uint32_t shared_caches[MOST_SIMULATED_PROCESSORS / PROCESSORS_PER_SHARED_CACHE][SHARED_CACHE_PAGES];
+/* They hold the low bits of blocks' numbers. */
+static struct caches {
+    uint32_t near[MOST_SIMULATED_PROCESSORS][NEAR_CACHE_BLOCKS];
+    uint32_t shared[MOST_SIMULATED_PROCESSORS / PROCESSORS_PER_SHARED_CACHE][SHARED_CACHE_BLOCKS];
+} * caches;
 
 static struct mapping { uintptr_t start, end; } mappings[MOST_MAPPINGS]; /* in no order */
 static size_t mapping_count;
@@ -52,11 +60,9 @@ void memory_start(void) {
     if (!huge_pages) {
         huge_pages = new_table(WINDOW_BYTES / HUGE_PAGE_BYTES * sizeof *huge_pages);
         resident_bits = new_table(WINDOW_BYTES / PAGE_BYTES / CHAR_BIT);
+        caches = new_table(sizeof *caches);
     }
-    for (unsigned i = 0; i < simulation.spec.processor_count; i++)
-        for (size_t entry = 0; entry < SHARED_CACHE_PAGES; entry++)
-            near_caches[i][entry % NEAR_CACHE_PAGES] = shared_caches[i / PROCESSORS_PER_SHARED_CACHE][entry] =
-                0;
+    madvise(caches, sizeof *caches, MADV_DONTNEED);
     peak_pages = resident_pages;
 }
 
@@ -162,34 +168,32 @@ void simulation_change_pages(void *start, size_t bytes, enum page_change change)
 
 /* ---- Touches ---- */
 
-enum distance { IN_NEAR_CACHE, IN_SHARED_CACHE, IN_NO_CACHE };
-
-static bool was_cached(uint32_t *entry, size_t page) {
-    bool was_there = *entry == (uint32_t)page + 1;
-    *entry = (uint32_t)page + 1;
+static bool was_cached(uint32_t *entry, uint32_t block) {
+    bool was_there = *entry == block;
+    *entry = block;
     return was_there;
 }
 
-static enum distance touch_page(size_t page) {
+void simulation_touch(const void *address, bool is_prefetched) {
+    unsigned processor = simulation.current->processor;
+    uint32_t block = (uint32_t)(address_of(address) >> BLOCK_SHIFT), *near = caches->near[processor];
+    size_t page = page_of(address_of(address));
     if (unlikely(!is_resident(page)))
         fault_in(page);
-    unsigned processor = simulation.current->processor;
-    if (was_cached(&near_caches[processor][page % NEAR_CACHE_PAGES], page))
-        return IN_NEAR_CACHE;
-    return was_cached(&shared_caches[processor / PROCESSORS_PER_SHARED_CACHE][page % SHARED_CACHE_PAGES],
-                      page)
-               ? IN_SHARED_CACHE
-               : IN_NO_CACHE;
-}
-
-void simulation_touch(const void *address) {
-    enum distance distance = touch_page(page_of(address_of(address)));
-    if (distance != IN_NEAR_CACHE)
-        simulation_count(distance == IN_SHARED_CACHE ? WORK_NEAR_MISS : WORK_FAR_MISS, 1);
+    if (was_cached(&near[block % NEAR_CACHE_BLOCKS], block))
+        return;
+    bool is_shared = was_cached(
+        &caches->shared[processor / PROCESSORS_PER_SHARED_CACHE][block % SHARED_CACHE_BLOCKS], block);
+    if (near[(block - 1) % NEAR_CACHE_BLOCKS] == block - 1 ||
+        near[(block + 1) % NEAR_CACHE_BLOCKS] == block + 1)
+        simulation_count(WORK_STREAMED_BLOCK, !is_shared);
+    else if (is_prefetched)
+        simulation_count(WORK_PREFETCHED_MISS, !is_shared);
+    else
+        simulation_count(is_shared ? WORK_NEAR_MISS : WORK_FAR_MISS, 1);
 }
 
 void simulation_touch_range(uintptr_t from, uintptr_t to) {
-    for (size_t page = page_of(from), end = page_of(round_up(to, PAGE_BYTES)); page < end; page++)
-        if (touch_page(page) == IN_NO_CACHE)
-            simulation_count(WORK_COLD_PAGE, 1);
+    for (; from < to; from = round_up(from + 1, (size_t)1 << BLOCK_SHIFT))
+        simulation_touch((void *)from, false);
 }

@@ -47,6 +47,8 @@ struct simulation_figures {
 
 /* One node, steady switches and the fitted costs. */
 struct simulation_spec simulation_usual_spec(unsigned processor_count, uint64_t seed);
+/* These stay as they are when the costs are fitted again. */
+void simulation_use_nominal_costs(struct simulation_spec *spec);
 /* Multiplies all costs, or those of page faults alone. */
 void simulation_slow_down(struct simulation_spec *spec, double factor);
 void simulation_slow_faults_down(struct simulation_spec *spec, double factor);

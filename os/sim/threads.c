@@ -184,11 +184,11 @@ bool thread_key_set(thread_key key, void *value) {
 /* ---- The process ---- */
 
 /* Every thread starts with all processors, and all have one priority. */
-void scheduling_read(struct scheduling *scheduling) {
+void scheduling_read(struct process_scheduling *scheduling) {
     (void)scheduling;
 }
 
-void scheduling_adopt(const struct scheduling *scheduling) {
+void scheduling_adopt(const struct process_scheduling *scheduling) {
     (void)scheduling;
 }
 

@@ -1,7 +1,7 @@
 /* Turns counted work into time. See simulation.h. */
 #include "os/sim/state.h"
 
-#define NAME(kind, text) text,
+#define NAME(kind, text, cost) text,
 static const char *const names[WORK_KIND_COUNT] = {WORK_KINDS(NAME)};
 
 static uint64_t costs_ps[WORK_KIND_COUNT];
@@ -15,6 +15,11 @@ struct simulation_spec simulation_usual_spec(unsigned processor_count, uint64_t 
                                     .costs_ns = {
 #include "os/sim/costs.inc"
                                     }};
+}
+
+void simulation_use_nominal_costs(struct simulation_spec *spec) {
+#define SET_COST(kind, text, cost) spec->costs_ns[kind] = (cost);
+    WORK_KINDS(SET_COST)
 }
 
 void simulation_slow_down(struct simulation_spec *spec, double factor) {

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Three workloads with big heaps give their checksums at the std size. WORKLOADS='.*' runs them all.
+# Workloads give their checksums at the std size: all in the long tests, and otherwise four with big heaps.
 # shellcheck source=tests/cli/helpers.sh
 source "$SOURCE_DIR/tests/cli/helpers.sh"
 
-WORKLOADS=${WORKLOADS:-cache|large|fullgc} expect_checksums std
+WORKLOADS=$(if_long '.*' 'cache|large|fullgc|splay') expect_checksums std

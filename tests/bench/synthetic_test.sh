@@ -4,10 +4,10 @@
 source "$SOURCE_DIR/tests/cli/helpers.sh"
 
 # expect_events FILTER PARAMETERS [OPTION...]: the filter gets the whole log as an array.
-# A cycle would be logged whenever it ended, perhaps last, so there is none.
+# On a real machine a cycle is logged whenever it ends, which could be last.
 expect_events() {
-    "$harrow" bench "synthetic:total=16MB,$2" --size small --threads 1 --set Gen0Size=1MB --set Gen1Size=4KB \
-        --set Concurrent=false --set "EventLog=$scratch/log" "${@:3}" >/dev/null
+    "$harrow_sim" bench "synthetic:total=16MB,$2" --size small --threads 1 --set Gen0Size=1MB --set Gen1Size=4KB \
+        --cost nominal --set "EventLog=$scratch/log" "${@:3}" >/dev/null
     expect_json "$1" "$(jq --slurp 'map({generation, condemned_bytes, survived_bytes, after_bytes, dirty_cards, pinned_objects, finalizers_pending})' "$scratch/log")"
 }
 

@@ -49,3 +49,19 @@ expect_violation instance/b.c '#include "core/collect/state.h"' "is private to c
 expect_violation daemon/b.c '#include "hosts/native/native.h"' "is private to hosts/native/"
 expect_violation cli/b.c '#include "tests/a.h"' "tests/a.h is in no layer"
 expect_violation core/new/b.c '' "add its folder"
+
+expect_violation core/heap/b.c 'clock_gettime(CLOCK_MONOTONIC, &now);' ':1: clock_gettime: only os/ may deal with time'
+expect_violation bench/b.c 'seed = time (NULL);' 'with time'
+expect_violation hosts/native/b.c 'pthread_create(&id, NULL, body, NULL);' 'with threads'
+expect_violation instance/b.c 'static _Thread_local int depth;' 'with threads'
+expect_violation core/work/b.h '__atomic_load_n(&word, __ATOMIC_RELAXED)' 'with threads'
+expect_violation tools/b.c 'usleep(1);' 'with waiting'
+expect_violation control/b.c 'if (poll(files, 1, -1))' 'with waiting'
+expect_violation numa/b.c '__builtin_ia32_pause();' 'with spinning'
+expect_violation core/work/b.c $'while (!load_acquire(&gang->is_done))\n    continue;' 'a loop spins'
+expect_violation core/work/b.c 'for (; load_relaxed(&word);) {}' 'a loop spins'
+plant os/b.c 'nanosleep(&duration, NULL);'
+plant core/heap/b.c '/* usleep(1) */ puts("time(x)"); record->pause(1); sleep_ns(1);' \
+    'while (load_relaxed(&word) && !compare_exchange(&word, &seen, 0)) continue;' \
+    'while (load_relaxed(&word)) backoff_wait(&backoff);'
+"$SOURCE_DIR/ci/layers" . || fail "what goes through os/ is refused"

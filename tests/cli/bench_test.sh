@@ -5,7 +5,7 @@ source "$SOURCE_DIR/tests/cli/helpers.sh"
 
 result=$("$harrow" bench cache --size small --threads 2 --set Gen0Size=1MB --json)
 expect_json '.workload == "cache" and .threads == 2 and .backend == "workstation" and .heaps == 1' "$result"
-expect_json '(.version | type == "string") and .background_collections >= 0' "$result"
+expect_json '(.version | type == "string") and .background_collections <= .gen_collections[2] and (.background_collections | type == "number")' "$result"
 expect_json '[.wall_s, .max_rss_mib, .alloc_mib_per_s, .pause_total_ms, .pause_p50_ms] | all(. > 0)' "$result"
 expect_json '.gen_collections | length == 3 and .[0] > 0 and .[0] >= .[1] and .[1] >= .[2]' "$result"
 expect_json '[.pause_p50_ms, .pause_p99_ms, .pause_max_ms, .pause_total_ms] | . == sort' "$result"

@@ -14,7 +14,7 @@ expect_json '.results[2] | .configuration == "blocking" and .backend == "worksta
     .settings.Concurrent == "false" and .background_collections == 0' "$result"
 expect_json "[.results[:2][] | .backend, .heaps] ==
     [\"workstation\", 1, if $heaps > 1 then \"server\" else \"workstation\" end, $heaps]" "$result"
-expect_json '.results | all(.runs == 3 and .pause_max_ms >= 0 and .max_rss_mib > 0 and .wall_ratio > 0)' "$result"
+expect_json '.results | all(.runs == 3 and (.pause_max_ms > 0) == (.gen_collections[0] > 0) and .max_rss_mib > 0 and .wall_ratio > 0)' "$result"
 expect_json '.results | all(0 < .min.wall_s and .min.wall_s <= .wall_s and .wall_s <= .max.wall_s)' "$result"
 
 result=$("$harrow" compare churn --size small --runs 1 --equal-budgets --set Gen0Size=1MB --json)

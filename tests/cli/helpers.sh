@@ -3,6 +3,8 @@
 set -euo pipefail
 
 harrow=$1/bin/harrow
+# shellcheck disable=SC2034
+harrow_sim=$1/bin/harrow-sim
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
@@ -10,6 +12,19 @@ fail() {
     echo "FAIL: $*" >&2
     exit 1
 }
+
+# if_long FULL USUAL: prints the first under `ci/test all`, and otherwise the second.
+if_long() {
+    if [[ ${LONG_TESTS:-} ]]; then echo "$1"; else echo "$2"; fi
+}
+
+# For a run of `harrow stress` on real threads: a second or two.
+# shellcheck disable=SC2034
+case $SANITIZERS in
+'') stress_operations=$(if_long 600000 200000) ;;
+*thread*) stress_operations=$(if_long 20000 12000) ;;
+*) stress_operations=$(if_long 100000 50000) ;;
+esac
 
 # expect_json FILTER JSON: the jq filter must give true.
 expect_json() {
@@ -29,8 +44,8 @@ expect_exit() {
     grep -qiE -- "$pattern" "$scratch/$stream" || fail "harrow $*: no '$pattern' in: $(<"$scratch/$stream")"
 }
 
-# expect_checksums SIZE OPTION...: the rows of checksums.tsv for that size. To save minutes a row has one backend, unless
-# BACKENDS lists values of Server. WORKLOADS, a regular expression, chooses among the rows.
+# expect_checksums SIZE OPTION...: the rows of checksums.tsv for that size. A row has one backend, unless BACKENDS lists
+# values of Server or the tests are long. WORKLOADS, a regular expression, chooses among the rows.
 expect_checksums() {
     local wanted_size=$1 size workload threads checksum allocs server is_server rows=0
     shift
@@ -41,7 +56,7 @@ expect_checksums() {
         rows=$((rows + 1))
         is_server=false
         [[ $threads == 1 && $workload != fullgc* ]] || is_server=true
-        for server in ${BACKENDS:-$is_server}; do
+        for server in ${BACKENDS:-$(if_long "false true" $is_server)}; do
             expect_json ".checksum == \"$checksum\" and .checksum_verified and .allocs == $allocs" \
                 "$("$harrow" bench "$workload" --size "$size" --threads "$threads" --json "$@" --set "Server=$server")"
         done

@@ -123,11 +123,8 @@ class Socket(subjects.TestCase):
         subject = self.subject()
         tell(subject, "stick")
         collection = self.request(subject.pid, "collect")
-        # Two connections are served in no set order, so a change gets through until the collection has begun.
-        changes = (self.run_harrow("set", subject.pid, "Gen0Size=1MB", "--timeout=1") for _ in range(100))
-        refusal = next(change for change in changes if change.returncode)
-        self.assertEqual(refusal.returncode, 1)
-        self.assertIn("does not answer", refusal.stderr)
+        tell(subject, "notice")
+        self.assertIn("does not answer", self.harrow("set", subject.pid, "Gen0Size=1MB", "--timeout=1", status=1))
         self.assertIn("backend", self.statuses()[subject.pid])
         self.assertIn("Gen0Size", self.ask("config", "--pid", subject.pid))
         tell(subject, "")

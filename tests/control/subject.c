@@ -52,11 +52,14 @@ static void replace_entry(size_t index) {
     harrow_store(thread, (void **)harrow_elements(roots.table) + index, entry);
 }
 
-/* Returns whether to go on. Only "stick" waits outside a blocking region. */
+/* Returns whether to go on. Only after "stick" and "notice" does it wait outside a blocking region. It
+ * answers the second once a collection is waiting for it. */
 static bool obey(char *line, int capacity) {
+    bool must_notice = strcmp(line, "notice\n") == 0, is_stuck = must_notice || strcmp(line, "stick\n") == 0;
+    while (must_notice && !__atomic_load_n(&harrow_inline_state_of(thread)->stop_requested, __ATOMIC_RELAXED))
+        usleep(1000);
     printf("%d\n", getpid());
     fflush(stdout);
-    bool is_stuck = strcmp(line, "stick\n") == 0;
     if (!is_stuck)
         harrow_blocking_begin(thread);
     bool has_line = fgets(line, capacity, stdin);

@@ -13,9 +13,9 @@ while read -r size workload threads checksum _; do
 done <"$scratch/rows"
 
 expect_json '.failures == 0 and .operations > 0 and .gen_collections[2] > 0' \
-    "$("$harrow" stress --json --seed 1 --seconds 4 --threads 8 --set Server=true --set Verify=true)"
+    "$("$harrow" stress --json --seed 1 --operations 30000 --threads 8 --set Server=true --set Verify=true)"
 
 # Cycles back to back, with a marker for each heap.
 expect_json '.failures == 0 and .operations > 0' \
-    "$("$harrow" stress --json --seed 2 --seconds 4 --threads 8 --set Server=true --set PauseGoal=1ms \
+    "$("$harrow" stress --json --seed 2 --operations 30000 --threads 8 --set Server=true --set PauseGoal=1ms \
         --set LatencyMode=SustainedLowLatency --set Gen0Size=128KB --set Gen1Size=128KB --set Gen2Size=256KB)"

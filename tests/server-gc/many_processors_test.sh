@@ -19,7 +19,7 @@ expect_checksum() {
 # expect_clean_stress THREADS
 expect_clean_stress() {
     expect_json '.failures == 0 and .operations > 0 and .gen_collections[0] > 0' \
-        "$("$harrow" stress --json --seed "$1" --seconds 1 --threads "$1" --set Server=true --set Verify=true)"
+        "$("$harrow" stress --json --seed "$1" --operations $((stress_operations / 5)) --threads "$1" --set Server=true --set Verify=true)"
 }
 
 # Each is a workload and its threads.

@@ -1,35 +1,22 @@
 #!/usr/bin/env bash
-# `harrow stress` on background cycles in server mode. The event log shows that it reaches each of their paths.
+# Stress on background cycles in server mode. On the simulated machine the event log shows that it reaches each of
+# their paths. On real threads that depends on their speed, so there it need only be clean.
 # shellcheck source=tests/cli/helpers.sh
 source "$SOURCE_DIR/tests/cli/helpers.sh"
 
-readonly MOST_RUNS=12
-export HWLOC_SYNTHETIC
-
-# stress_until FILTER OPTION...: every run must be clean. A slow machine needs more of them until the events of all
-# together meet the filter; under a sanitizer there is just one.
-stress_until() {
-    local seed
-    : >"$scratch/events"
-    for ((seed = 1; seed <= MOST_RUNS; seed++)); do
-        expect_json '.failures == 0 and .operations > 0' \
-            "$("$harrow" stress --json --seed "$seed" --seconds 2 --set Server=true --set "EventLog=$scratch/log" \
-                --set LatencyMode=SustainedLowLatency "${@:2}")"
-        cat "$scratch/log" >>"$scratch/events"
-        if [[ -n $SANITIZERS ]] || jq --slurp --exit-status "$1" "$scratch/events" >/dev/null; then
-            return
-        fi
-    done
-    fail "no stress with ${*:2} came to: $1"
+# stress_reaches FILTER PROCESSORS NODES OPTION...
+stress_reaches() {
+    local run=(stress --json --seed 1 --set Server=true --set LatencyMode=SustainedLowLatency "${@:4}")
+    expect_json '.failures == 0' "$("$harrow_sim" "${run[@]}" --cost nominal --operations 60000 --processors "$2" --nodes "$3" \
+        --set "EventLog=$scratch/log")"
+    jq --slurp --exit-status "$1" "$scratch/log" >/dev/null || fail "stress with ${*:4} did not come to: $1"
+    expect_json '.failures == 0 and .gen_collections[2] > 0' \
+        "$(HWLOC_SYNTHETIC="package:$3 numa:1 core:$(($2 / $3)) pu:1" "$harrow" "${run[@]}" --operations "$stress_operations")"
 }
 
 readonly BACK_TO_BACK='(map(select(.background)) | length >= 5) and any(.throttle_ms > 0) and any(.reason == "repair")'
-
-stress_until "$BACK_TO_BACK" --threads 4 --set PauseGoal=1ms --set Gen2Size=1MB
-
-HWLOC_SYNTHETIC='package:2 numa:2 core:8 pu:2'
-stress_until "$BACK_TO_BACK" --threads 8 --set PauseGoal=1ms --set Gen0Size=32KB --set Gen1Size=32KB --set Gen2Size=32KB
+stress_reaches "$BACK_TO_BACK" 2 1 --threads 4 --set PauseGoal=1ms --set Gen2Size=1MB
+stress_reaches "$BACK_TO_BACK" 64 4 --threads 8 --set PauseGoal=1ms --set Gen0Size=32KB --set Gen1Size=32KB --set Gen2Size=32KB
 
 # Untraced promotion needs full regions, and a budget for gen2 that is several times the young ones.
-HWLOC_SYNTHETIC='core:2 pu:1'
-stress_until 'any(.tenured) and any(.background)' --threads 2 --set Gen1Size=1MB --set Gen2Size=16MB
+stress_reaches 'any(.tenured) and any(.background)' 2 1 --threads 2 --set Gen1Size=1MB --set Gen2Size=16MB

@@ -3,6 +3,7 @@
 
 #include "core/collect/state.h"
 #include "hosts/native/native.h"
+#include "tests/support/machine.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,15 +18,15 @@ static int prepare(void **state, bool server, const char *topology) {
 }
 
 int fixture_on_workstation(void **state) {
-    return prepare(state, false, "core:4 pu:1");
+    return prepare(state, false, machine_prepare(1, 4));
 }
 
 int fixture_on_server(void **state) {
-    return prepare(state, true, "core:4 pu:1");
+    return prepare(state, true, machine_prepare(1, 4));
 }
 
 int fixture_on_four_nodes(void **state) {
-    return prepare(state, true, "package:4 numa:1 core:2 pu:1");
+    return prepare(state, true, machine_prepare(4, 2));
 }
 
 int fixture_on_this_machine(void **state) {
@@ -119,11 +120,10 @@ void fixture_shrink_work_stacks(struct fixture *f) {
     instance_exclusively(&f->heap->instance, shrink_work_stacks, collector_of(f->heap));
 }
 
-void fixture_join(struct fixture *f, pthread_t thread) {
+void fixture_join(struct fixture *f, thread_id thread) {
     harrow_blocking_begin(f->thread);
-    int error = pthread_join(thread, NULL);
+    thread_join(thread);
     harrow_blocking_end(f->thread);
-    assert_int_equal(error, 0);
 }
 
 harrow_stats fixture_stats(const struct fixture *f) {

@@ -11,10 +11,10 @@
 #ifndef TESTS_SUPPORT_FIXTURE_H
 #define TESTS_SUPPORT_FIXTURE_H
 
+#include "os/threads.h"
 #include "tests/support/testing.h"
 
 #include <harrow/harrow.h>
-#include <pthread.h>
 
 struct node {
     harrow_object object;
@@ -33,7 +33,7 @@ struct fixture {
     harrow_heap *heap;
     harrow_thread *thread;
     const harrow_type *node_type;
-    unsigned step_count;             /* see stepping.h */
+    unsigned step_count;             /* see sim/stepping.h */
     void *roots[FIXTURE_ROOT_COUNT]; /* global roots, for the test to use */
 };
 
@@ -64,7 +64,7 @@ void fixture_reattach(struct fixture *f, unsigned attach_flags);
 void fixture_shrink_work_stacks(struct fixture *f);
 
 /* Waits for a thread, and lets collections go on meanwhile. */
-void fixture_join(struct fixture *f, pthread_t thread);
+void fixture_join(struct fixture *f, thread_id thread);
 
 harrow_stats fixture_stats(const struct fixture *f);
 

@@ -2,12 +2,13 @@
 #include "tests/support/process.h"
 
 #include "os/kernel_file.h"
+#include "os/wait.h"
 #include "tests/support/testing.h"
 
 #include <glob.h>
 #include <unistd.h>
 
-enum { POLL_US = 10000, MAX_POLLS = 6000 };
+enum { POLL_NS = 10 * NS_PER_MS, MAX_POLLS = 6000 };
 
 static size_t statm_bytes(unsigned column) {
     uint64_t pages = 0;
@@ -53,7 +54,7 @@ bool eventually(bool (*condition)(const void *argument), const void *argument) {
     for (int poll = 0; poll < MAX_POLLS; poll++) {
         if (condition(argument))
             return true;
-        usleep(POLL_US);
+        sleep_ns(POLL_NS);
     }
     return false;
 }

@@ -5,8 +5,6 @@
 
 #include "tools/stress/shadow.h"
 
-#include <stdatomic.h>
-
 enum { MORTAL_COUNT = 64 };
 
 enum fate {

@@ -62,10 +62,12 @@ for mode in workstation server; do
     server=false
     [[ $mode == workstation ]] || server=true
 
-    "$harrow" dotnet --set "Server=$server" --set EventLog=log --set Gen0Size=1MB "${compile[@]}"
-    cmp stock.dll out.dll || fail "another output in $mode mode"
-    expect_json ".backend == \"$mode\"" "$(tail -n 1 log)"
-    rm out.dll log
+    for budget in $(if_long Gen0Size= '') Gen0Size=1MB; do
+        "$harrow" dotnet --set "Server=$server" --set EventLog=log --set "$budget" "${compile[@]}"
+        cmp stock.dll out.dll || fail "another output in $mode mode with $budget"
+        expect_json ".backend == \"$mode\"" "$(tail -n 1 log)"
+        rm out.dll log
+    done
 
     "$harrow" dotnet --set "Server=$server" --set "EventLog=$scratch/$mode-%p.log" --set Gen0Size=1MB \
         build app --verbosity quiet --disable-build-servers --artifacts-path "$mode" --output "$mode/out"

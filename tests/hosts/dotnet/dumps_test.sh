@@ -26,7 +26,7 @@ for type in 1 2 4; do
         bytes=$(crash "$collector")
         echo "type $type, $collector: $bytes bytes, against $stock_bytes"
         # The fixed part is for our side tables and the stacks of our threads.
-        ((bytes <= stock_bytes * 5 / 4 + (type == 1 ? 0 : 56 << 20))) || fail "the dump is too large"
+        ((bytes <= stock_bytes * 5 / 4 + (type == 1 ? 0 : 48 << 20))) || fail "the dump is too large"
         [[ $(analyze pstacks) == *CrashHere* ]] || fail "no managed stack in: $(analyze pstacks)"
     done
 done

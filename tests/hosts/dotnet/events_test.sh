@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Events, counters and heap dumps, through the tools that people use.
-# COLLECTORS=stock runs the same checks on .NET's own collector, which passes them too.
+# The long tests run the same checks on .NET's own collector, which must pass too.
 # shellcheck source=tests/hosts/dotnet/helpers.sh
 source "$SOURCE_DIR/tests/hosts/dotnet/helpers.sh"
 
@@ -36,7 +36,7 @@ expect_heap_dump() {
     grep -qE '^ *[0-9]+ +12,?345 +Planted ' "$scratch/report" || fail "not 12345 of Planted in: $(grep Planted "$scratch/report")"
 }
 
-for collector in ${COLLECTORS:-workstation server}; do
+for collector in $(if_long stock '') workstation server; do
     echo "$collector"
     choose_collector "$collector"
     expect_events

@@ -3,9 +3,9 @@
  * copies. What is counted is work, not time. */
 #include "core/refs/handle_blocks.h"
 #include "hosts/native/native.h"
+#include "tests/support/fixture.h"
 #include "tests/support/process.h"
 #include "tests/support/random.h"
-#include "tests/support/stepping.h"
 #include "tests/support/watch.h"
 
 #include <sched.h>
@@ -206,16 +206,6 @@ static void a_quick_no_gc_region_collects_everything_for_want_of_room(void **sta
     assert_int_equal(fixture_stats(f).large_bytes, 0);
 }
 
-static void an_overrun_ends_a_region_that_holds_up_a_cycle(void **state) {
-    struct fixture *f = fixture_start(state, "Gen0Size=256KB Gen2Size=1GB");
-    marker_take_over(f);
-    marker_start(f);
-    assert_int_equal(harrow_begin_no_gc_region_quickly(f->thread, MEGABYTES(1)), HARROW_NO_GC_OK);
-    for (int i = 0; i < 4; i++)
-        new_bytes(f, KILOBYTES(600));
-    assert_int_equal(harrow_end_no_gc_region(f->thread), HARROW_NO_GC_OVERRUN);
-}
-
 /* ---- Roots ---- */
 
 /* Each variable is added up to three times, and is a root until it has been removed as often. */
@@ -406,7 +396,6 @@ int main(void) {
         ON_BOTH_BACKENDS(waiting_for_finalizers_leaves_out_later_arrivals),
         ON_BOTH_BACKENDS(a_quick_no_gc_region_collects_only_the_young_while_there_is_room),
         ON_BOTH_BACKENDS(a_quick_no_gc_region_collects_everything_for_want_of_room),
-        ON_BOTH_BACKENDS(an_overrun_ends_a_region_that_holds_up_a_cycle),
         ON_BOTH_BACKENDS(many_roots_can_be_removed_in_any_order),
         ON_BOTH_BACKENDS(removal_tells_apart_sources_at_one_address),
         ON_BOTH_BACKENDS(a_copy_with_safepoints_moves_bytes_as_memmove_does),

@@ -2,7 +2,7 @@
  *
  * The marker goes down a long old list, so it scans the head first and the tail last. The tail holds the only
  * strong reference to the treasure, a short list that must come through whole. */
-#include "tests/support/stepping.h"
+#include "tests/support/sim/stepping.h"
 
 #include <string.h>
 #include <sys/wait.h>

@@ -1,6 +1,6 @@
 /* A NaN-boxed heap with plain pointers too. A double may have the very bits of an address, and must keep
  * them, and keep nothing alive, while the references beside it follow their objects. */
-#include "tests/support/stepping.h"
+#include "tests/support/sim/stepping.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 /* What each latency mode does to collections of gen2, and what a background collection reports. */
 #include "tests/support/logged.h"
-#include "tests/support/stepping.h"
+#include "tests/support/sim/stepping.h"
 
 #include <string.h>
 
@@ -83,7 +83,7 @@ static void a_background_collection_gives_notices_and_logs_both_pauses(void **st
 
 static void time_that_a_thread_spends_on_assists_is_counted(void **state) {
     struct fixture *f = fixture_start(state, "Gen2Size=8MB");
-    marker_leave_to_assists(f);
+    marker_take_over(f);
     f->roots[0] = new_references(f, MEGABYTES(1) / sizeof(void *));
     marker_start(f);
     make_large_garbage(f, 1);

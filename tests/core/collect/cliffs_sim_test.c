@@ -3,10 +3,9 @@
 #include "core/collect/state.h"
 #include "core/heap/cards.h"
 #include "hosts/native/native.h"
-#include "tests/support/stepping.h"
+#include "tests/support/semaphore.h"
+#include "tests/support/sim/stepping.h"
 #include "tests/support/watch.h"
-
-#include <semaphore.h>
 
 /* Only the test collects, and no pause runs out of time. */
 #define UNHURRIED "Gen0Size=64MB Gen1Size=64MB Gen2Size=1GB PauseGoal=10s"
@@ -181,7 +180,7 @@ static void a_passing_pin_stays_young(void **state) {
 
 struct pollers {
     struct fixture *f;
-    sem_t has_allocated, may_end;
+    struct semaphore has_allocated, may_end;
 };
 
 static void *allocate_and_sleep(void *argument) {
@@ -189,8 +188,8 @@ static void *allocate_and_sleep(void *argument) {
     harrow_thread *thread = harrow_attach(pollers->f->heap, HARROW_ATTACH_EXACT);
     CHECK(thread && harrow_new_array(thread, harrow_byte_array_type(pollers->f->heap), 100));
     harrow_blocking_begin(thread);
-    sem_post(&pollers->has_allocated);
-    sem_wait(&pollers->may_end);
+    semaphore_post(&pollers->has_allocated);
+    semaphore_wait(&pollers->may_end);
     harrow_blocking_end(thread);
     harrow_detach(thread);
     return NULL;
@@ -200,17 +199,15 @@ static void many_threads_that_allocate_little_cause_no_collection(void **state) 
     enum { COUNT = 160 };
     struct fixture *f = start(state, "Gen0Size=512KB");
     struct pollers pollers = {.f = f};
-    sem_init(&pollers.has_allocated, 0, 0);
-    sem_init(&pollers.may_end, 0, 0);
-    pthread_t threads[COUNT];
+    thread_id threads[COUNT];
     harrow_blocking_begin(f->thread);
     for (size_t i = 0; i < COUNT; i++) {
-        CHECK(pthread_create(&threads[i], NULL, allocate_and_sleep, &pollers) == 0);
-        sem_wait(&pollers.has_allocated);
+        CHECK(thread_start(&threads[i], allocate_and_sleep, &pollers) == 0);
+        semaphore_wait(&pollers.has_allocated);
     }
     harrow_stats stats = fixture_stats(f);
     for (size_t i = 0; i < COUNT; i++)
-        sem_post(&pollers.may_end);
+        semaphore_post(&pollers.may_end);
     harrow_blocking_end(f->thread);
     for (size_t i = 0; i < COUNT; i++)
         fixture_join(f, threads[i]);
@@ -313,6 +310,14 @@ static const harrow_type *define_resource_type(struct fixture *f) {
     return harrow_define_type(f->heap, &spec, NULL);
 }
 
+/* Until the handle is cleared. A pause must give up on the way, or the test would show nothing. */
+static void step_until_cleared(struct fixture *f, const harrow_handle *handle) {
+    uint64_t pauses = fixture_stats(f).pauses;
+    while (harrow_handle_get(handle))
+        marker_step(f);
+    assert_true(fixture_stats(f).pauses > pauses + 1 || marker_state(f) == CYCLE_MARKING);
+}
+
 /* What waits for its finalizer takes far longer to trace than the goal allows. */
 static void a_final_pause_that_gives_up_leaves_no_way_to_the_dead(void **state) {
     struct fixture *f = start(state, "Gen0Size=64MB Gen1Size=64MB Gen2Size=1GB PauseGoal=1ms");
@@ -351,8 +356,7 @@ static void a_final_pause_that_gives_up_leaves_no_way_to_a_dropped_finalizer(voi
     make_old(f);
     f->roots[0] = f->roots[1] = NULL;
     marker_start(f);
-    while (harrow_handle_get(short_weak))
-        marker_step(f);
+    step_until_cleared(f, short_weak);
     assert_null(harrow_handle_get(long_weak));
 }
 

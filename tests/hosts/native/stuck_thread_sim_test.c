@@ -2,14 +2,14 @@
 #include "tests/support/child.h"
 #include "tests/support/fixture.h"
 #include "tests/support/process.h"
+#include "tests/support/semaphore.h"
 
-#include <semaphore.h>
 #include <stdio.h>
 #include <unistd.h>
 
 struct laggard {
     harrow_heap *heap;
-    sem_t attached;
+    struct semaphore attached;
     pid_t os_id;
 };
 
@@ -21,10 +21,9 @@ static bool has_been_warned(const void *unused) {
 
 static void *wait_outside_a_blocking_region(void *argument) {
     struct laggard *laggard = argument;
-    pthread_setname_np(pthread_self(), "laggard");
-    laggard->os_id = gettid();
+    laggard->os_id = thread_system_number();
     harrow_thread *thread = harrow_attach(laggard->heap, HARROW_ATTACH_EXACT);
-    sem_post(&laggard->attached);
+    semaphore_post(&laggard->attached);
     eventually(has_been_warned, NULL);
     harrow_detach(thread);
     return NULL;
@@ -33,10 +32,9 @@ static void *wait_outside_a_blocking_region(void *argument) {
 static void collect_beside_a_laggard(void **state) {
     struct fixture *f = fixture_start(state, "");
     struct laggard laggard = {.heap = f->heap};
-    pthread_t thread;
-    sem_init(&laggard.attached, 0, 0);
-    assert_int_equal(pthread_create(&thread, NULL, wait_outside_a_blocking_region, &laggard), 0);
-    sem_wait(&laggard.attached);
+    thread_id thread;
+    assert_true(helper_thread_start(&thread, "laggard", wait_outside_a_blocking_region, &laggard));
+    semaphore_wait(&laggard.attached);
     collect(f, 0, HARROW_COLLECT_FORCED);
     fixture_join(f, thread);
 

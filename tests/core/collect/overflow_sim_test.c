@@ -1,7 +1,7 @@
 /* What does not fit on a work stack is still traced. */
 #include "core/collect/state.h"
 #include "hosts/native/native.h"
-#include "tests/support/stepping.h"
+#include "tests/support/sim/stepping.h"
 
 /* Each fan is many times a shrunk stack, and rescanning one finds the next, which overflows again. */
 enum { FAN_COUNT = 4, SMALL_FAN = 4000, LARGE_FAN = 20000, TAIL_LENGTH = 2 };

@@ -2,7 +2,7 @@
 #include "core/collect/state.h"
 #include "core/heap/lookup.h"
 #include "hosts/native/native.h"
-#include "tests/support/stepping.h"
+#include "tests/support/sim/stepping.h"
 
 /* ---- Chains of ephemerons ---- */
 

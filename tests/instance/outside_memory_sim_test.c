@@ -4,7 +4,7 @@
 #include "os/kernel_file.h"
 #include "tests/support/child.h"
 #include "tests/support/process.h"
-#include "tests/support/stepping.h"
+#include "tests/support/sim/stepping.h"
 #include "tests/support/watch.h"
 
 #include <sys/resource.h>

@@ -5,7 +5,7 @@
 #include "tests/support/child.h"
 #include "tests/support/logged.h"
 #include "tests/support/process.h"
-#include "tests/support/stepping.h"
+#include "tests/support/sim/stepping.h"
 
 #include <signal.h>
 #include <stdatomic.h>
@@ -58,8 +58,8 @@ static void fork_stops_a_thread_that_reads_another_heap(void **state) {
     struct fixture *f = fixture_start(state, "");
     harrow_blocking_begin(f->thread);
     struct bystander bystander = {.heap = f->heap, .other_heap = harrow_create(NULL, NULL)};
-    pthread_t thread;
-    assert_int_equal(pthread_create(&thread, NULL, read_the_other_heap, &bystander), 0);
+    thread_id thread;
+    assert_int_equal(thread_start(&thread, read_the_other_heap, &bystander), 0);
     while (!bystander.is_attached)
         sleep_ns(NS_PER_MS);
     for (int i = 0; i < 10; i++) {
@@ -99,8 +99,8 @@ static void an_idle_cycle_insists_once_the_program_allocates(void **state) {
     instance_exclusively(&f->heap->instance, start_as_the_timer_does, &f->heap->instance);
     marker_run_to(f, CYCLE_FINISHING);
     struct bystander bystander = {.heap = f->heap};
-    pthread_t thread;
-    assert_int_equal(pthread_create(&thread, NULL, dawdle, &bystander), 0);
+    thread_id thread;
+    assert_int_equal(thread_start(&thread, dawdle, &bystander), 0);
     while (!bystander.is_attached)
         sleep_ns(NS_PER_MS);
     for (int i = 0; i < 9; i++)
@@ -109,6 +109,16 @@ static void an_idle_cycle_insists_once_the_program_allocates(void **state) {
     bystander.must_stop = true;
     fixture_join(f, thread);
     assert_int_equal(marker_state(f), CYCLE_SWEEPING);
+}
+
+static void an_overrun_ends_a_region_that_holds_up_a_cycle(void **state) {
+    struct fixture *f = fixture_start(state, "Gen0Size=256KB Gen2Size=1GB");
+    marker_take_over(f);
+    marker_start(f);
+    assert_int_equal(harrow_begin_no_gc_region_quickly(f->thread, MEGABYTES(1)), HARROW_NO_GC_OK);
+    for (int i = 0; i < 4; i++)
+        new_bytes(f, KILOBYTES(600));
+    assert_int_equal(harrow_end_no_gc_region(f->thread), HARROW_NO_GC_OVERRUN);
 }
 
 static void *collect_gen0_as_a_control_request_does(void *argument) {
@@ -130,8 +140,8 @@ static void an_overdue_collection_is_no_more_patient_than_the_request(void **sta
         collect(f, 0, HARROW_COLLECT_FORCED);
     }
     struct bystander bystander = {.heap = f->heap};
-    pthread_t thread;
-    assert_int_equal(pthread_create(&thread, NULL, collect_gen0_as_a_control_request_does, &bystander), 0);
+    thread_id thread;
+    assert_int_equal(thread_start(&thread, collect_gen0_as_a_control_request_does, &bystander), 0);
     bool has_given_up = eventually(has_returned, &bystander);
     fixture_join(f, thread);
     assert_true(has_given_up);
@@ -140,7 +150,7 @@ static void an_overdue_collection_is_no_more_patient_than_the_request(void **sta
     assert_int_equal(fixture_stats(f).collections[1], 1);
 }
 
-/* ---- Stalls. Each bound is measured in the same run, so a slow machine moves both sides. ---- */
+/* ---- Stalls ---- */
 
 static const uint64_t lateness_ns = 50 * (uint64_t)NS_PER_MS;
 
@@ -160,8 +170,8 @@ static bool holds_a_thread(const void *collector) {
 
 /* Returns for how long this thread was in its safepoint. */
 static uint64_t stop_late(struct fixture *f, bool awaits_another) {
-    pthread_t leader;
-    assert_int_equal(pthread_create(&leader, NULL, collect_from_outside, f->heap), 0);
+    thread_id leader;
+    assert_int_equal(thread_start(&leader, collect_from_outside, f->heap), 0);
     assert_true(eventually(is_asked_to_stop, f->thread));
     assert_true(!awaits_another || eventually(holds_a_thread, collector_of(f->heap)));
     sleep_ns(lateness_ns);
@@ -210,8 +220,8 @@ static void it_is_a_stall_of_a_thread_that_has_stopped(void **state) {
     FILE *log;
     struct fixture *f = fixture_start_logged(state, "", &log);
     struct bystander bystander = {.heap = f->heap};
-    pthread_t thread;
-    assert_int_equal(pthread_create(&thread, NULL, poll_until_stopped, &bystander), 0);
+    thread_id thread;
+    assert_int_equal(thread_start(&thread, poll_until_stopped, &bystander), 0);
     while (!bystander.is_attached)
         sleep_ns(NS_PER_MS);
     stop_late(f, true);
@@ -224,9 +234,9 @@ static void it_is_a_stall_of_a_thread_that_has_stopped(void **state) {
 
 static void a_pause_stalls_its_leader_but_no_blocked_thread(void **state) {
     struct fixture *f = fixture_start(state, "");
-    pthread_t leader;
+    thread_id leader;
     harrow_blocking_begin(f->thread);
-    assert_int_equal(pthread_create(&leader, NULL, collect_from_outside, f->heap), 0);
+    assert_int_equal(thread_start(&leader, collect_from_outside, f->heap), 0);
     fixture_join(f, leader);
     harrow_blocking_end(f->thread);
     harrow_stats before = fixture_stats(f);
@@ -249,17 +259,16 @@ static void *spend_the_budget(void *argument) {
 
 struct latecomer {
     struct fixture *f;
-    pthread_t thread;
+    thread_id thread;
 };
 
 /* Runs between the region's own collection and the raising of its budgets. */
 static void let_a_thread_run_out_of_budget(const harrow_collection_info *info, void *data) {
     struct latecomer *latecomer = data;
     if (strcmp(info->reason, "no_gc_region") != 0 ||
-        pthread_create(&latecomer->thread, NULL, spend_the_budget, latecomer->f))
+        thread_start(&latecomer->thread, spend_the_budget, latecomer->f))
         return;
-    while (!lock_has_sleepers(&collector_of(latecomer->f->heap)->lock))
-        sleep_ns(NS_PER_MS);
+    assert_true(eventually(holds_a_thread, collector_of(latecomer->f->heap)));
 }
 
 static void a_budget_spent_just_before_a_no_gc_region_does_not_end_it(void **state) {
@@ -295,6 +304,7 @@ int main(void) {
 #endif
         ON_WORKSTATION(fork_stops_a_thread_that_reads_another_heap),
         ON_WORKSTATION(an_idle_cycle_insists_once_the_program_allocates),
+        ON_BOTH_BACKENDS(an_overrun_ends_a_region_that_holds_up_a_cycle),
         ON_WORKSTATION(an_overdue_collection_is_no_more_patient_than_the_request),
         ON_WORKSTATION(waiting_for_a_running_thread_is_no_stall_of_its),
         ON_WORKSTATION(it_is_a_stall_of_a_thread_that_has_stopped),

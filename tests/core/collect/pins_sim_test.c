@@ -1,7 +1,7 @@
 /* A pinned object keeps its place, but the room around it is used again. Each test counts bytes. */
 #include "core/collect/state.h"
 #include "hosts/native/native.h"
-#include "tests/support/stepping.h"
+#include "tests/support/sim/stepping.h"
 #include "tests/support/watch.h"
 
 enum { MOST_PINS = 4000 };

@@ -1,80 +1,15 @@
 /* Ordinary programs that could waste memory, and the settings that bound it. Each test counts bytes. */
 #include "hosts/native/native.h"
-#include "os/kernel_file.h"
-#include "os/pages.h"
 #include "os/wait.h"
 #include "tests/support/child.h"
 #include "tests/support/process.h"
 #include "tests/support/random.h"
-#include "tests/support/stepping.h"
+#include "tests/support/semaphore.h"
+#include "tests/support/sim/stepping.h"
 #include "tests/support/watch.h"
-
-#include <sched.h>
-#include <semaphore.h>
 
 static size_t committed_bytes(const struct fixture *f) {
     return fixture_stats(f).committed_bytes;
-}
-
-static size_t resident_bytes_between(const void *low, const void *high) {
-    uintptr_t from = round_down(address_of(low), GRANULE_BYTES);
-    return pages_resident_bytes((void *)from, round_up(address_of(high), GRANULE_BYTES) - from);
-}
-
-/* ---- Pages and addresses ---- */
-
-static void large_arrays_that_are_barely_written_take_little_memory(void **state) {
-    enum { COUNT = 60 };
-    struct fixture *f = fixture_start(state, "Gen2Size=1GB");
-    void **arrays = harrow_elements(
-        f->roots[0] = harrow_new_pinned_array(f->thread, harrow_reference_array_type(f->heap), COUNT));
-    for (size_t i = 0; i < COUNT; i++)
-        harrow_store(f->thread, &arrays[i], new_bytes(f, KILOBYTES(900)));
-    assert_in_range(resident_bytes_between(arrays[COUNT - 1], arrays[0]), 0, COUNT * KILOBYTES(128));
-}
-
-static void long_gaps_between_pinned_objects_are_given_back(void **state) {
-    enum { COUNT = 4000, KEPT_ONE_IN = 100 };
-    struct fixture *f = fixture_start(state, "Gen2Size=1GB HugePages=false");
-    void **kept = harrow_elements(f->roots[0] = new_references(f, 20000));
-    for (size_t i = 0; i < COUNT; i++) {
-        void *array = harrow_new_pinned_array(f->thread, harrow_byte_array_type(f->heap), 4096);
-        memset(harrow_elements(array), 7, 4096);
-        if (i % KEPT_ONE_IN == 0)
-            harrow_store(f->thread, &kept[i / KEPT_ONE_IN], array);
-    }
-    collect(f, 2, HARROW_COLLECT_FORCED);
-    harrow_blocking_begin(f->thread);
-    collector_lock(collector_of(f->heap));
-    collector_discard_free_pages(collector_of(f->heap));
-    collector_unlock(collector_of(f->heap));
-    harrow_blocking_end(f->thread);
-    assert_in_range(resident_bytes_between(kept[0], kept[COUNT / KEPT_ONE_IN - 1]), 0, COUNT * 4096 / 2);
-    for (size_t i = 0; i < COUNT / KEPT_ONE_IN; i++)
-        assert_int_equal(
-            ((uint8_t *)harrow_elements(kept[i]))[0] + ((uint8_t *)harrow_elements(kept[i]))[4095], 14);
-}
-
-static size_t writable_bytes(void) {
-    uint64_t kib = 0;
-    assert_true(kernel_file_read_field("/proc/self", "status", "VmData:", &kib));
-    return kib * 1024;
-}
-
-static void only_what_is_in_use_is_writable(void **state) {
-    size_t before_bytes = writable_bytes();
-    struct fixture *f = fixture_start(state, "");
-    size_t started_bytes = writable_bytes(), mapping_count = process_mapping_count();
-    for (size_t i = 0; i < FIXTURE_ROOT_COUNT; i++)
-        f->roots[i] = new_bytes(f, MEGABYTES(100));
-    assert_true(writable_bytes() > started_bytes + MEGABYTES(700));
-    if (UNDER_SANITIZER)
-        return;
-    assert_in_range(excess(started_bytes, before_bytes), 0, MEGABYTES(100)); /* threads' stacks, mostly */
-    assert_in_range(excess(process_mapping_count(), mapping_count), 0, 80);
-    memset(f->roots, 0, sizeof f->roots);
-    collect(f, 2, HARROW_COLLECT_AGGRESSIVE);
-    assert_in_range(writable_bytes(), 0, started_bytes + MEGABYTES(150));
 }
 
 /* ---- Gen2 ---- */
@@ -153,7 +88,7 @@ static void thrash_until_refused(void **state) {
     struct random random = {1};
     for (void *entry; (entry = harrow_new_array(f->thread, type, ENTRY_BYTES));)
         harrow_store(f->thread, (void **)harrow_elements(f->roots[0]) + count++, entry);
-    /* Not sooner: a slow machine would be refused before the heap is full, and then have room. */
+    /* Not sooner: it could be refused before the heap is full, and then have room. */
     assert_true(fixture_reconfigure(f, "HeapHardLimit=64MB OverheadLimit=10%", NULL));
     /* Several regions, so that a compaction always frees one; and well under a tenth of the limit. */
     for (size_t freed = 0; freed < 2000; freed++)
@@ -198,14 +133,14 @@ static void empty_blocks_of_handles_are_given_back(void **state) {
 static void finalize_slowly(harrow_thread *thread, void *object, void *gate) {
     harrow_blocking_begin(thread);
     if (gate)
-        sem_wait(gate), sem_post(gate);
+        semaphore_wait(gate), semaphore_post(gate);
     sleep_ns(NS_PER_US);
     harrow_blocking_end(thread);
     harrow_keep_alive(object);
 }
 
 /* Returns how many of 20 KB each it could make. */
-static size_t drop_finalizables(struct fixture *f, size_t count, sem_t *gate) {
+static size_t drop_finalizables(struct fixture *f, size_t count, struct semaphore *gate) {
     harrow_type_spec spec = {
         .size = sizeof spec, .bytes = 20000, .finalizer = finalize_slowly, .finalizer_data = gate};
     const harrow_type *type = harrow_define_type(f->heap, &spec, NULL);
@@ -225,11 +160,10 @@ static void a_thread_does_not_outrun_the_finalizers(void **state) {
 }
 
 static void a_blocked_finalizer_brings_out_of_memory_and_no_deadlock(void **state) {
-    static sem_t gate;
-    sem_init(&gate, 0, 0);
+    static struct semaphore gate;
     struct fixture *f = fixture_start(state, "HeapHardLimit=32MB");
     size_t made = drop_finalizables(f, 5000, &gate);
-    sem_post(&gate);
+    semaphore_post(&gate);
     assert_in_range(made, 1000, 1700);
     harrow_wait_for_finalizers(f->thread);
     assert_int_equal(drop_finalizables(f, 2000, NULL), 2000);
@@ -247,7 +181,7 @@ static void *allocate_until_stopped(void *argument) {
     harrow_thread *thread = harrow_attach(crowd->heap, HARROW_ATTACH_EXACT);
     while (!load_relaxed(&crowd->must_stop)) {
         CHECK(harrow_new_array(thread, harrow_byte_array_type(crowd->heap), 30000));
-        sched_yield();
+        thread_yield();
     }
     harrow_detach(thread);
     return NULL;
@@ -267,14 +201,14 @@ static void the_heaps_in_use_follow_the_threads(void **state) {
     assert_int_equal(fixture_stats(f).heaps, 4);
 
     struct crowd crowd = {.heap = f->heap};
-    pthread_t threads[THREADS];
+    thread_id threads[THREADS];
     harrow_blocking_begin(f->thread);
     for (size_t i = 0; i < THREADS; i++)
-        CHECK(pthread_create(&threads[i], NULL, allocate_until_stopped, &crowd) == 0);
+        CHECK(thread_start(&threads[i], allocate_until_stopped, &crowd) == 0);
     bool has_grown = eventually(uses_three_heaps, f);
     store_relaxed(&crowd.must_stop, true);
     for (size_t i = 0; i < THREADS; i++)
-        pthread_join(threads[i], NULL);
+        thread_join(threads[i]);
     harrow_blocking_end(f->thread);
     assert_true(has_grown);
     for (int i = 0; i < 1200; i++)
@@ -306,9 +240,6 @@ static void every_nurserys_gaps_are_used_after_a_last_resort(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        ON_WORKSTATION(large_arrays_that_are_barely_written_take_little_memory),
-        ON_WORKSTATION(long_gaps_between_pinned_objects_are_given_back),
-        ON_BOTH_BACKENDS(only_what_is_in_use_is_writable),
         ON_BOTH_BACKENDS(buffers_that_come_and_go_during_a_cycle_are_freed_by_it),
         ON_BOTH_BACKENDS(survivors_fill_small_gaps),
         ON_WORKSTATION(a_soft_limit_is_aimed_under_and_never_fails),

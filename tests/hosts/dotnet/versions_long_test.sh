@@ -21,18 +21,17 @@ compile_for() {
 }
 
 ulimit -c 0 # one case aborts a process
-# Each program runs in both modes, and so does each version.
-for run_as in '8 workstation server' '9 server workstation'; do
-    read -r version semantics_mode torture_mode <<<"$run_as"
+for version in 8 9; do
     semantics=$(compile_for "$version" Semantics)
     torture=$(compile_for "$version" Torture)
-    (
-        export DOTNET_ROOT=$DOTNET_EXTRAS/dotnet$version/lib/dotnet
-        PATH=$DOTNET_ROOT:$PATH
-        echo ".NET $version"
-        choose_collector "$semantics_mode"
-        "${run[@]}" "$semantics" harrow "$semantics_mode" Semantics
-        choose_collector "$torture_mode"
-        expect_torture_passes "$torture"
-    )
+    for mode in workstation server; do
+        (
+            export DOTNET_ROOT=$DOTNET_EXTRAS/dotnet$version/lib/dotnet
+            PATH=$DOTNET_ROOT:$PATH
+            echo ".NET $version"
+            choose_collector "$mode"
+            "${run[@]}" "$semantics" harrow "$mode" Semantics
+            expect_torture_passes "$torture"
+        )
+    done
 done

@@ -3,7 +3,7 @@
 #include "hosts/native/native.h"
 #include "tests/support/fixture.h"
 #include "tests/support/process.h"
-#include "tests/support/stepping.h"
+#include "tests/support/sim/stepping.h"
 
 struct reading {
     struct instance *instance;

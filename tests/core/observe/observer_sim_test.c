@@ -1,6 +1,6 @@
 /* Every kind of pause tells the observers the same story, in the same order. */
 #include "hosts/native/native.h"
-#include "tests/support/stepping.h"
+#include "tests/support/sim/stepping.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* Compaction in steps keeps up with a program that leaves a few survivors in every region that it fills. */
 #include "core/collect/state.h"
 #include "hosts/native/native.h"
-#include "tests/support/stepping.h"
+#include "tests/support/sim/stepping.h"
 
 enum { ROUNDS = 48, KEPT_ROUNDS = 16, LENGTH = 1 << 17, KEPT_ONE_IN = 16 };
 

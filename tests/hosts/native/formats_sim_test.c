@@ -2,7 +2,7 @@
  * promises that it cannot check, and the mistakes that must be named. */
 #include "hosts/native/native.h"
 #include "tests/support/child.h"
-#include "tests/support/stepping.h"
+#include "tests/support/sim/stepping.h"
 
 #include <stdlib.h>
 

@@ -4,7 +4,7 @@
 #include "hosts/native/native.h"
 #include "tests/support/logged.h"
 #include "tests/support/process.h"
-#include "tests/support/stepping.h"
+#include "tests/support/sim/stepping.h"
 
 #include <math.h>
 
@@ -31,7 +31,7 @@ static void allocate_small(struct fixture *f) {
 static void finish_by_assists(void **state, void (*allocate)(struct fixture *)) {
     enum { MOST_ROUNDS = 4096 };
     struct fixture *f = fixture_start(state, "Gen0Size=64KB Gen1Size=64KB Gen2Size=2MB");
-    marker_leave_to_assists(f);
+    marker_take_over(f);
     build_list(f, &f->roots[LIST], LIST_LENGTH);
     make_old(f);
     harrow_stats before = fixture_stats(f);
@@ -241,7 +241,7 @@ static void a_thread_that_leads_every_pause_feels_the_longest(void **state) {
     FILE *log;
     struct fixture *f = fixture_start_logged(
         state, "LatencyMode=SustainedLowLatency Gen0Size=64KB Gen1Size=64KB Gen2Size=1MB", &log);
-    marker_leave_to_assists(f);
+    marker_take_over(f);
     assert_int_equal(fixture_stats(f).stall_max_ns, 0);
     while (fixture_stats(f).background_collections < 2)
         allocate_small(f);

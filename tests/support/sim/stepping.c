@@ -1,19 +1,10 @@
 /* See stepping.h. */
-#include "tests/support/stepping.h"
+#include "tests/support/sim/stepping.h"
 
 #include "core/collect/cycle_turns.h"
 #include "hosts/native/native.h"
 
-static void take_over(void *collector) {
-    ((struct collector *)collector)->is_stepped_by_hand = true;
-}
-
 void marker_take_over(struct fixture *f) {
-    assert_true(harrow_set_latency_mode(f->heap, HARROW_LATENCY_SUSTAINED_LOW));
-    instance_exclusively(&f->heap->instance, take_over, collector_of(f->heap));
-}
-
-void marker_leave_to_assists(struct fixture *f) {
     assert_true(harrow_set_latency_mode(f->heap, HARROW_LATENCY_SUSTAINED_LOW));
     store_ordered(&collector_of(f->heap)->markers.must_stop, true); /* each ends as soon as it starts */
 }
@@ -30,6 +21,7 @@ enum cycle_state marker_state(struct fixture *f) {
 /* Each step starts from another tracer, as if the markers took turns. */
 void marker_step(struct fixture *f) {
     harrow_blocking_begin(f->thread);
+    sleep_ns(background_rest_ns(collector_of(f->heap)));
     background_take_turn(collector_of(f->heap), f->step_count++);
     harrow_blocking_end(f->thread);
 }

@@ -1,0 +1,40 @@
+#!/usr/bin/env bash
+# The search can fail: it finds each race that is planted in a copy of the source, and the command that it prints
+# replays the failure. Seeds bound it, not time; it prints how long each took.
+# shellcheck source=tests/cli/helpers.sh
+source "$SOURCE_DIR/tests/cli/helpers.sh"
+
+readonly MOST_SEEDS=200
+cd "$scratch"
+tar -C "$SOURCE_DIR" --exclude './build*' --exclude ./.git -cf - . | tar -xf -
+cmake --preset release -DCMAKE_COMPILE_WARNING_AS_ERROR=OFF --log-level=WARNING >/dev/null
+
+# plant NAME FILE OLD NEW: OLD is a part of one line.
+plant() {
+    local text found replay
+    [[ $(grep -cF -- "$3" "$2") == 1 ]] || fail "$1: $2 does not have this just once: $3"
+    text=$(<"$2")
+    printf '%s\n' "${text/"$3"/"$4"}" >"$2"
+    cmake --build build --target harrow-sim >build.log || fail "$(<build.log)"
+    found=$(ci/search --seeds "$MOST_SEEDS") && fail "$1 was not found"
+    printf '=== %s\n%s\n' "$1" "$found"
+
+    replay=$(sed -n 's/^Replay it with: //p' <<<"$found")
+    bash -c "$replay" &>replayed && fail "$1 does not replay"
+    grep -q '^harrow-sim: replay it with: ' replayed || fail "the replay does not say how to repeat it"
+    [[ $found == *"$(grep '^harrow' replayed | grep -v 'replay it with' | tail -n 1)"* ]] ||
+        fail "$1 fails otherwise when it is replayed: $(<replayed)"
+    printf '%s\n' "$text" >"$2"
+}
+
+ulimit -c 0
+plant 'a missing shade' core/trace/evacuate.c \
+    'mark_shade(&trace->cycle_marking->tracers[tracer->index], target);' '(void)0;'
+plant 'a gate left open' core/collect/driver.c \
+    'step_gate_wait_until_empty(&collector->cycle.gate);' ''
+plant 'a lost write watch' hosts/native/threads.c \
+    'thread->state.watching_writes = heap->watching_writes;' ''
+plant 'a thread that runs on into a pause' hosts/native/threads.c \
+    'if (!load_ordered(&thread->state.stop_requested))' 'if (true)'
+plant 'a mark that is claimed without an atomic' core/heap/bitmap.h \
+    '    if (shared)' '    if (false)'
