@@ -3,7 +3,7 @@
  * That memory lies at the same addresses in every run. Otherwise a stale word on a stack could pin an object
  * in one run and not in the next.
  *
- * The caches hold blocks of four lines, each in the one entry that its number selects. A block next to one
+ * The caches hold blocks of four lines, each in the one entry that its number selects. A block near one
  * that is at hand is taken to have been fetched ahead. That is crude, but tells work that stays near what it
  * has just used from work that jumps about, which is what decides a trace's speed. */
 #include "os/sim/state.h"
@@ -22,7 +22,7 @@ enum {
     PROCESSORS_PER_SHARED_CACHE = 2
 };
 
-enum { MOST_MAPPINGS = 4096 };
+enum { FETCHED_AHEAD_BLOCKS = 2, MOST_MAPPINGS = 4096 };
 
 /* ThreadSanitizer leaves a program only a few ranges of addresses. */
 /* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
@@ -174,6 +174,14 @@ static bool was_cached(uint32_t *entry, uint32_t block) {
     return was_there;
 }
 
+static bool has_neighbour(const uint32_t *near, uint32_t block) {
+    for (uint32_t distance = 1; distance <= FETCHED_AHEAD_BLOCKS; distance++)
+        if (near[(block - distance) % NEAR_CACHE_BLOCKS] == block - distance ||
+            near[(block + distance) % NEAR_CACHE_BLOCKS] == block + distance)
+            return true;
+    return false;
+}
+
 void simulation_touch(const void *address, bool is_prefetched) {
     unsigned processor = simulation.current->processor;
     uint32_t block = (uint32_t)(address_of(address) >> BLOCK_SHIFT), *near = caches->near[processor];
@@ -184,8 +192,7 @@ void simulation_touch(const void *address, bool is_prefetched) {
         return;
     bool is_shared = was_cached(
         &caches->shared[processor / PROCESSORS_PER_SHARED_CACHE][block % SHARED_CACHE_BLOCKS], block);
-    if (near[(block - 1) % NEAR_CACHE_BLOCKS] == block - 1 ||
-        near[(block + 1) % NEAR_CACHE_BLOCKS] == block + 1)
+    if (has_neighbour(near, block))
         simulation_count(WORK_STREAMED_BLOCK, !is_shared);
     else if (is_prefetched)
         simulation_count(WORK_PREFETCHED_MISS, !is_shared);

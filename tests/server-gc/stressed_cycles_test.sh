@@ -7,7 +7,7 @@ source "$SOURCE_DIR/tests/cli/helpers.sh"
 # stress_reaches FILTER PROCESSORS NODES OPTION...
 stress_reaches() {
     local run=(stress --json --seed 1 --set Server=true --set LatencyMode=SustainedLowLatency "${@:4}")
-    expect_json '.failures == 0' "$("$harrow_sim" "${run[@]}" --cost nominal --operations 60000 --processors "$2" --nodes "$3" \
+    expect_json '.failures == 0' "$("$harrow_sim" "${run[@]}" --cost nominal --operations 100000 --processors "$2" --nodes "$3" \
         --set "EventLog=$scratch/log")"
     jq --slurp --exit-status "$1" "$scratch/log" >/dev/null || fail "stress with ${*:4} did not come to: $1"
     expect_json '.failures == 0 and .gen_collections[2] > 0' \
@@ -15,7 +15,7 @@ stress_reaches() {
 }
 
 readonly BACK_TO_BACK='(map(select(.background)) | length >= 5) and any(.throttle_ms > 0) and any(.reason == "repair")'
-stress_reaches "$BACK_TO_BACK" 2 1 --threads 4 --set PauseGoal=1ms --set Gen2Size=1MB
+stress_reaches "$BACK_TO_BACK" 2 1 --threads 4 --set PauseGoal=1ms --set Gen0Size=256KB --set Gen1Size=256KB --set Gen2Size=1MB
 stress_reaches "$BACK_TO_BACK" 64 4 --threads 8 --set PauseGoal=1ms --set Gen0Size=32KB --set Gen1Size=32KB --set Gen2Size=32KB
 
 # Untraced promotion needs full regions, and a budget for gen2 that is several times the young ones.

@@ -310,54 +310,58 @@ static const harrow_type *define_resource_type(struct fixture *f) {
     return harrow_define_type(f->heap, &spec, NULL);
 }
 
-/* Until the handle is cleared. A pause must give up on the way, or the test would show nothing. */
-static void step_until_cleared(struct fixture *f, const harrow_handle *handle) {
-    uint64_t pauses = fixture_stats(f).pauses;
-    while (harrow_handle_get(handle))
-        marker_step(f);
-    assert_true(fixture_stats(f).pauses > pauses + 1 || marker_state(f) == CYCLE_MARKING);
+/* What the final pause does below takes far longer than the goal allows. So it gives up, unless a long weak
+ * handle would then show the program what it has found dead. Each test takes both ways. */
+#define HURRIED "Gen0Size=64MB Gen1Size=64MB Gen2Size=1GB PauseGoal=1ms"
+
+static void expect_to_give_up_unless(struct fixture *f, const harrow_handle *long_weak) {
+    assert_int_equal(marker_state(f), long_weak ? CYCLE_SWEEPING : CYCLE_MARKING);
+    assert_true(!long_weak || !harrow_handle_get(long_weak));
 }
 
-/* What waits for its finalizer takes far longer to trace than the goal allows. */
 static void a_final_pause_that_gives_up_leaves_no_way_to_the_dead(void **state) {
-    struct fixture *f = start(state, "Gen0Size=64MB Gen1Size=64MB Gen2Size=1GB PauseGoal=1ms");
-    marker_take_over(f);
-    build_list(f, &f->roots[0], 500000);
-    struct node *resource = harrow_new(f->thread, define_resource_type(f));
-    resource->left = f->roots[0];
-    struct node *owner = new_node(f, 0);
-    owner->left = resource;
-    harrow_handle *handle = new_handle(f, HARROW_HANDLE_LONG_WEAK, f->roots[0] = owner);
-    make_old(f);
-    f->roots[0] = NULL;
-    marker_start(f);
-    while (!tally.collector->finalization.queued_count)
-        marker_step(f);
-    assert_null(harrow_handle_get(handle));
+    for (int has_way = 0; has_way <= 1; has_way++) {
+        struct fixture *f = start(state, HURRIED);
+        marker_take_over(f);
+        build_list(f, &f->roots[0], 500000);
+        struct node *resource = harrow_new(f->thread, define_resource_type(f));
+        resource->left = f->roots[0];
+        struct node *owner = f->roots[0] = new_node(f, 0);
+        owner->left = resource;
+        harrow_handle *long_weak = has_way ? new_handle(f, HARROW_HANDLE_LONG_WEAK, owner) : NULL;
+        make_old(f);
+        f->roots[0] = NULL;
+        marker_start(f);
+        while (!tally.collector->finalization.queued_count)
+            marker_step(f);
+        expect_to_give_up_unless(f, long_weak);
+    }
 }
 
-/* Dropping the suppressed registrations takes far longer than the goal allows. So would the tally, and the
- * pause would not get that far. */
+/* With no tally, which would use up the time before the pause got that far. */
 static void a_final_pause_that_gives_up_leaves_no_way_to_a_dropped_finalizer(void **state) {
-    enum { SUPPRESSED_COUNT = 500000 };
-    struct fixture *f = fixture_start(state, "Gen0Size=64MB Gen1Size=64MB Gen2Size=1GB PauseGoal=1ms");
-    marker_take_over(f);
-    const harrow_type *resource_type = define_resource_type(f);
-    f->roots[0] = new_references(f, SUPPRESSED_COUNT);
-    struct node *owner = f->roots[1] = new_node(f, 0);
-    for (size_t i = 0; i < SUPPRESSED_COUNT; i++) {
-        struct node *resource = harrow_new(f->thread, resource_type);
-        harrow_suppress_finalizer(f->thread, resource);
-        harrow_store(f->thread, (struct node **)harrow_elements(f->roots[0]) + i, resource);
-        harrow_store(f->thread, &owner->left, resource);
+    enum { SUPPRESSED_COUNT = 200000 };
+    for (int has_way = 0; has_way <= 1; has_way++) {
+        struct fixture *f = fixture_start(state, HURRIED);
+        marker_take_over(f);
+        const harrow_type *resource_type = define_resource_type(f);
+        f->roots[0] = new_references(f, SUPPRESSED_COUNT);
+        struct node *owner = f->roots[1] = new_node(f, 0);
+        for (size_t i = 0; i < SUPPRESSED_COUNT; i++) {
+            struct node *resource = harrow_new(f->thread, resource_type);
+            harrow_suppress_finalizer(f->thread, resource);
+            harrow_store(f->thread, (struct node **)harrow_elements(f->roots[0]) + i, resource);
+            harrow_store(f->thread, &owner->left, resource);
+        }
+        harrow_handle *short_weak = new_handle(f, HARROW_HANDLE_SHORT_WEAK, owner);
+        harrow_handle *long_weak = has_way ? new_handle(f, HARROW_HANDLE_LONG_WEAK, owner) : NULL;
+        make_old(f);
+        f->roots[0] = f->roots[1] = NULL;
+        marker_start(f);
+        while (harrow_handle_get(short_weak))
+            marker_step(f);
+        expect_to_give_up_unless(f, long_weak);
     }
-    harrow_handle *short_weak = new_handle(f, HARROW_HANDLE_SHORT_WEAK, owner);
-    harrow_handle *long_weak = new_handle(f, HARROW_HANDLE_LONG_WEAK, owner);
-    make_old(f);
-    f->roots[0] = f->roots[1] = NULL;
-    marker_start(f);
-    step_until_cleared(f, short_weak);
-    assert_null(harrow_handle_get(long_weak));
 }
 
 int main(void) {

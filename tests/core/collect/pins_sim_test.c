@@ -77,6 +77,7 @@ static void collect_blocking(struct fixture *f) {
 
 static void collect_in_a_cycle(struct fixture *f) {
     marker_take_over(f);
+    marker_run_to(f, CYCLE_IDLE); /* a spent budget may have begun one */
     marker_start(f);
     marker_run_to(f, CYCLE_IDLE);
 }
