@@ -1,4 +1,7 @@
 /* See verify.h. Gen0 has no bitmap of its objects, so the check builds one, and clears it again. */
+/* Checking is no work of the collector's, so the simulated machine neither counts it nor switches in it. */
+#undef HARROW_SIMULATED
+
 #include "core/collect/verify.h"
 
 #include "core/heap/cards.h"

@@ -33,7 +33,7 @@ expect_json '.processors == 2 and .checksum_verified and .work_in_pauses.copied_
 expect_against '.[1].pause_total_ms / .[0].pause_total_ms | . > 3.4 and . < 4.4' "$usual" "${cache[@]}" --slowness 4
 expect_against '.[1].wall_s > 2 * .[0].wall_s' "$usual" "${cache[@]}" --fault-slowness 100
 expect_against '.[1].pause_total_ms > 2 * .[0].pause_total_ms and .[1].costs_ns.table_byte == 100' "$usual" "${cache[@]}" --cost table_byte=100
-expect_against '.[0].stall_max_ms < 5 and .[1].stall_max_ms >= 5' "$usual" "${cache[@]}" --descheduled 5ms --slowness 8
+expect_against '.[1].wall_s / .[0].wall_s | . > 1.03 and . < 1.3' "$usual" "${cache[@]}" --descheduled 100us
 
 # Threads share one processor, and have one each of eight. Each waits while another holds the one nursery's lock.
 churn=(churn --size small --threads 8 --set Gen0Size=64MB --set HugePages=false)

@@ -2,6 +2,7 @@
  * called stress_run enters; it acts through an actor of its own, which draws no operations. */
 #include "tools/stress/stress.h"
 
+#include "os/arithmetic.h"
 #include "os/clock.h"
 #include "tools/stress/steering.h"
 
@@ -9,6 +10,9 @@
 #include <stdlib.h>
 
 enum { MAX_LIVE_BYTES = 40 << 20, LIMIT_TO_LIVE_RATIO = 4, MARKET_SLOTS = 256, SETUP_TRIES = 4 };
+
+/* A short run gets a small heap, or building and checking that would take most of its time. */
+enum { MIN_LIVE_BYTES = 2 << 20, LIVE_BYTES_PER_OPERATION = 256 };
 
 bool stress_set_defaults(harrow_config *config, harrow_error *error) {
     return harrow_config_default(config, "Gen0Size", "1MB", error) &&
@@ -30,8 +34,12 @@ static bool open_market(struct actor *director) {
 static bool prepare(struct actor *director) {
     struct stress *stress = director->stress;
     stress->limit_bytes = stress_stats(stress).limit_bytes;
-    uint64_t share_bytes = stress->limit_bytes / LIMIT_TO_LIVE_RATIO;
-    stress->live_target_bytes = share_bytes && share_bytes < MAX_LIVE_BYTES ? share_bytes : MAX_LIVE_BYTES;
+    stress->live_target_bytes = MAX_LIVE_BYTES;
+    if (stress->limit_bytes)
+        stress->live_target_bytes = smaller(MAX_LIVE_BYTES, stress->limit_bytes / LIMIT_TO_LIVE_RATIO);
+    if (stress->plan.operations)
+        stress->live_target_bytes = smaller(
+            stress->live_target_bytes, MIN_LIVE_BYTES + stress->plan.operations * LIVE_BYTES_PER_OPERATION);
     harrow_on_collection(stress->heap, steering_note_collection, stress);
     harrow_error error;
     return stress_expect(stress, shadow_define_types(stress, &error) && mortals_define_types(stress, &error),
