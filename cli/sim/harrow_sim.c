@@ -11,8 +11,8 @@
 
 enum { DEFAULT_PROCESSORS = 2, DEFAULT_SEED = 1, DEFAULT_OPERATIONS = 50000 };
 
-/* Longer than any workload goes without allocating. */
-static const uint64_t patience_ns = 60 * (uint64_t)NS_PER_S;
+/* Longer than any workload goes without allocating, at nominal costs. */
+static const uint64_t patience_ns = 10 * (uint64_t)NS_PER_S;
 
 /* ---- Replay ---- */
 
@@ -53,6 +53,16 @@ static void print_replay(void) {
 static void print_replay_and_die(int signal_number) {
     print_replay();
     raise(signal_number);
+}
+
+/* On a stack of its own, since the thread's may be what has overflowed. */
+static void print_replay_at_death(void) {
+    static char stack[64 << 10];
+    static const int deaths[] = {SIGABRT, SIGSEGV, SIGBUS};
+    sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
+    struct sigaction action = {.sa_handler = print_replay_and_die, .sa_flags = SA_RESETHAND | SA_ONSTACK};
+    for (size_t i = 0; i < sizeof deaths / sizeof *deaths; i++)
+        sigaction(deaths[i], &action, NULL);
 }
 
 /* ---- Results ---- */
@@ -106,10 +116,7 @@ static enum exit_status simulate(enum exit_status (*command)(const struct option
     if (!machine_options_read(&options, &spec, &error))
         return command_fail(STATUS_BAD_USAGE, "%s", error.message);
 
-    const int deaths[] = {SIGABRT, SIGSEGV, SIGBUS};
-    for (size_t i = 0; i < sizeof deaths / sizeof *deaths; i++)
-        sigaction(deaths[i],
-                  &(struct sigaction){.sa_handler = print_replay_and_die, .sa_flags = SA_RESETHAND}, NULL);
+    print_replay_at_death();
     simulation_start(&spec);
     enum exit_status status = command(&options);
     if (status == STATUS_DONE && !options.json)

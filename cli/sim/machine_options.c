@@ -3,12 +3,15 @@
 
 #include "os/messages.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-/* With more, the clocks could wrap. */
-static const double least_factor = 0.01, most_factor = 1000, most_cost_ns = 1e8;
+static const double least_factor = 0.01, most_factor = 1000, most_cost_ns = 1e9;
+
+/* Of any cost over its nominal one, with the factors. Past that, one count could wrap a clock. */
+static const double most_dearness = 1e5;
 
 const char *switch_style_name(enum switch_style style) {
 #define NAME(style, text) text,
@@ -65,6 +68,15 @@ static bool read_one(struct assignment option, struct simulation_spec *spec, str
     return true;
 }
 
+static double greatest_dearness(const struct simulation_spec *spec) {
+    struct simulation_spec nominal;
+    simulation_use_nominal_costs(&nominal);
+    double greatest = 1;
+    for (enum work_kind kind = 0; kind < WORK_KIND_COUNT; kind++)
+        greatest = fmax(greatest, spec->costs_ns[kind] / nominal.costs_ns[kind]);
+    return greatest;
+}
+
 bool machine_options_read(const struct options *options, struct simulation_spec *spec, harrow_error *error) {
     struct factors factors = {1, 1};
     for (size_t i = 0; i < options->machine_count; i++)
@@ -72,8 +84,12 @@ bool machine_options_read(const struct options *options, struct simulation_spec 
             return false;
     simulation_slow_down(spec, factors.all);
     simulation_slow_faults_down(spec, factors.faults);
-    spec->patience_ns = (uint64_t)((double)spec->patience_ns * (factors.all + factors.faults) / 2) +
-                        100 * spec->descheduled_ns;
+    double dearness = greatest_dearness(spec);
+    if (dearness > most_dearness)
+        return fail_with(error,
+                         "these options make some work %.0f times as dear as is nominal; the most is %.0f",
+                         dearness, most_dearness);
+    spec->patience_ns = (uint64_t)((double)spec->patience_ns * dearness) + 100 * spec->descheduled_ns;
     return spec->node_count <= spec->processor_count ||
            fail_with(error, "--nodes may not be more than the %u processors", spec->processor_count);
 }

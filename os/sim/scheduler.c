@@ -166,7 +166,9 @@ static __attribute__((__noreturn__)) void report_stuck(const char *why) {
 static void set_horizon(void) {
     const struct thread *current = simulation.current;
     uint64_t others_ps = agenda_count ? next_time_ps() + (uint64_t)LEAD_NS * PS_PER_NS : NEVER_PS;
-    simulation.horizon_ps = smaller(others_ps, current->slice_end_ps);
+    uint64_t left_ps = smaller(excess(current->next_descheduling_cpu_ps, current->cpu_ps),
+                               excess(current->slice_end_ps, current->time_ps));
+    simulation.horizon_ps = smaller(others_ps, current->time_ps + left_ps);
 }
 
 static struct thread *take_earliest(void) {
@@ -221,6 +223,8 @@ static void plan_descheduling(struct thread *thread) {
 
 void scheduler_catch_up(void) {
     struct thread *current = simulation.current;
+    if (current->time_ps > NEVER_PS / 2)
+        report_fatal("the simulated run has lasted 100 days, which is as far as its clocks go");
     simulation_await_turn();
     if (current->cpu_ps >= current->next_descheduling_cpu_ps) {
         plan_descheduling(current);

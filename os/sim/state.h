@@ -12,7 +12,7 @@
 
 #include <limits.h>
 
-/* Clocks count picoseconds, since a byte costs a fraction of a nanosecond. They would wrap after 200 days. */
+/* Clocks count picoseconds, since a byte costs a fraction of a nanosecond. */
 enum { PS_PER_NS = 1000 };
 #define NEVER_PS UINT64_MAX
 

@@ -4,14 +4,19 @@
 # shellcheck source=tests/cli/helpers.sh
 source "$SOURCE_DIR/tests/cli/helpers.sh"
 
-readonly MOST_SEEDS=200
+readonly MOST_SEEDS=300
 cd "$scratch"
 tar -C "$SOURCE_DIR" --exclude './build*' --exclude ./.git -cf - . | tar -xf -
 cmake --preset release -DCMAKE_COMPILE_WARNING_AS_ERROR=OFF --log-level=WARNING >/dev/null
 
+# The heap's addresses are the same in every run, but not those of malloc or of stacks.
+last_words() {
+    grep '^harrow' | grep -v 'replay it with' | sed -E 's/0x[57][0-9a-f]{11}//g' | tail -n 1
+}
+
 # plant NAME FILE OLD NEW: OLD is a part of one line.
 plant() {
-    local text found replay
+    local text found replay status=0 ending
     [[ $(grep -cF -- "$3" "$2") == 1 ]] || fail "$1: $2 does not have this just once: $3"
     text=$(<"$2")
     printf '%s\n' "${text/"$3"/"$4"}" >"$2"
@@ -20,10 +25,12 @@ plant() {
     printf '=== %s\n%s\n' "$1" "$found"
 
     replay=$(sed -n 's/^Replay it with: //p' <<<"$found")
-    bash -c "$replay" &>replayed && fail "$1 does not replay"
-    grep -q '^harrow-sim: replay it with: ' replayed || fail "the replay does not say how to repeat it"
-    [[ $found == *"$(grep '^harrow' replayed | grep -v 'replay it with' | tail -n 1)"* ]] ||
-        fail "$1 fails otherwise when it is replayed: $(<replayed)"
+    { bash -c "$replay" || status=$?; } &>replayed
+    ending="exit status $status"
+    ((status < 128)) || ending=SIG$(kill -l "$status")
+    grep -qx "$ending" <<<"$found" || fail "$1 ends otherwise when replayed: $ending"
+    grep -q '^harrow-sim: replay it with: ' replayed || fail "$1: $(<replayed)"
+    [[ $(last_words <<<"$found") == "$(last_words <replayed)" ]] || fail "$1 fails otherwise when replayed: $(<replayed)"
     printf '%s\n' "$text" >"$2"
 }
 
@@ -38,3 +45,7 @@ plant 'a thread that runs on into a pause' hosts/native/threads.c \
     'if (!load_ordered(&thread->state.stop_requested))' 'if (true)'
 plant 'a mark that is claimed without an atomic' core/heap/bitmap.h \
     '    if (shared)' '    if (false)'
+plant 'no second look at the gate' core/work/markers.c \
+    '    if (gate_is_open(&gate->gate))' '    if (true)'
+plant 'a card that is set without an atomic' hosts/native/barrier.c \
+    'card_set(space, slot, true);' 'card_set(space, slot, false);'

@@ -33,7 +33,7 @@ expect_json '.processors == 2 and .checksum_verified and .work_in_pauses.copied_
 expect_against '.[1].pause_total_ms / .[0].pause_total_ms | . > 3.4 and . < 4.4' "$usual" "${cache[@]}" --slowness 4
 expect_against '.[1].wall_s > 2 * .[0].wall_s' "$usual" "${cache[@]}" --fault-slowness 100
 expect_against '.[1].pause_total_ms > 2 * .[0].pause_total_ms and .[1].costs_ns.table_byte == 100' "$usual" "${cache[@]}" --cost table_byte=100
-expect_against '.[1].wall_s / .[0].wall_s | . > 1.03 and . < 1.3' "$usual" "${cache[@]}" --descheduled 100us
+expect_against '.[1].wall_s / .[0].wall_s | . > 1.08 and . < 1.3' "$usual" "${cache[@]}" --descheduled 100us
 
 # Threads share one processor, and have one each of eight. Each waits while another holds the one nursery's lock.
 churn=(churn --size small --threads 8 --set Gen0Size=64MB --set HugePages=false)
@@ -50,4 +50,5 @@ expect_exit 2 'from 1 to 128' bench trees --processors 129
 expect_exit 2 'more than the 2 processors' bench trees --nodes 3
 expect_exit 2 'steady, often' stress --switches never
 expect_exit 2 'KIND=NS' stress --cost cards=1
+expect_exit 2 'times as dear' stress --slowness 1000 --fault-slowness 1000
 expect_exit 2 'from 0.01 to 1000' stress --slowness nan

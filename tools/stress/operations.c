@@ -1,6 +1,7 @@
 /* See operations.h. */
 #include "tools/stress/operations.h"
 
+#include "os/arithmetic.h"
 #include "os/clock.h"
 #include "tools/stress/graph.h"
 #include "tools/stress/steering.h"
@@ -66,11 +67,14 @@ static void perform(struct actor *actor, const struct operation *operation) {
     actor->operations++;
 }
 
-/* How long the run has gone on. If it is bounded by operations, each stands for the same time. */
+/* How long the run has gone on. If it is bounded by operations, each stands for the same time, and even a
+ * short run lasts for several rests of each pace. */
 static uint64_t progress_ns(const struct stress *stress) {
-    enum { NS_PER_OPERATION = 20 * NS_PER_US };
-    return stress->plan.operations ? load_relaxed(&stress->begun_operations) * NS_PER_OPERATION
-                                   : now_ns() - stress->started_ns;
+    enum { LEAST_OPERATION_NS = 20 * NS_PER_US, LEAST_RUN_NS = NS_PER_S };
+    if (!stress->plan.operations)
+        return now_ns() - stress->started_ns;
+    return load_relaxed(&stress->begun_operations) *
+           larger(LEAST_OPERATION_NS, LEAST_RUN_NS / stress->plan.operations);
 }
 
 static bool may_begin_another(struct stress *stress) {

@@ -123,9 +123,9 @@ static size_t gen0_budget_bytes(void) {
 /* The goal is also used: pauses far under it would be more frequent than they need be. Cards are
  * predicted less well, since only a collection of gen1 meets those that lead to it. */
 static void steady_loads_are_predicted_and_meet_the_goal_on_any_machine(void **state) {
-    slow_down(0.5);
-    for (int machine = 0; machine < 3; machine++) {
-        slow_down(2);
+    static const double changes[] = {0.5, 2, 4}; /* of slowness, from one machine to the next */
+    for (size_t machine = 0; machine < COUNT_OF(changes); machine++) {
+        slow_down(changes[machine]);
         for (size_t i = 0; i < COUNT_OF(heavy_loads); i++) {
             start(state);
             run(&heavy_loads[i], LEARNING_PAUSES);
@@ -149,12 +149,14 @@ static void a_step_from_one_load_to_another_overruns_only_briefly(void **state) 
 
 static void bursts_meet_the_goal_and_gen0_shrinks_between_them(void **state) {
     start(state);
-    size_t calm_bytes = gen0_budget_bytes();
+    size_t calm_bytes = gen0_budget_bytes(), most_bytes = 0;
     for (size_t burst = 0; burst < COUNT_OF(heavy_loads); burst++) {
-        assert_in_range(run(&heavy_loads[burst % COUNT_OF(heavy_loads)], 5).overruns, 0, 1);
+        assert_int_equal(run(&heavy_loads[burst], 5).overruns, 0);
+        most_bytes = larger(most_bytes, gen0_budget_bytes());
         assert_int_equal(run(&light, LEARNING_PAUSES).overruns, 0);
-        assert_in_range(gen0_budget_bytes(), 1, calm_bytes);
+        assert_int_equal(gen0_budget_bytes(), calm_bytes);
     }
+    assert_true(most_bytes > calm_bytes);
 }
 
 /* Even where they alone pass the goal, since a smaller gen0 would not shorten them. */
