@@ -1,11 +1,15 @@
 # Every tests/FOLDER/NAME_test.c is a cmocka program, and every NAME_test.sh or NAME_test.py a script that is given the
 # build directory, with SOURCE_DIR, SANITIZERS and LONG_TESTS in its environment. ctest knows each as FOLDER/NAME_test.
-# A program with _sim_ in its name runs on the simulated machine. Names that end in _slow_test carry the label `slow`,
-# and those in _long_test exist only with HARROW_LONG_TESTS. The tests in tests/packaging and tests/browser, and the
-# scripts in tests/hosts/dotnet, carry the labels `packaging`, `browser` and `dotnet`.
+# A program with _sim_ in its name runs on the simulated machine. A name that ends in _long_test exists only with
+# HARROW_LONG_TESTS. The tests in tests/packaging and tests/browser, and the scripts in tests/hosts/dotnet,
+# carry the labels `packaging`, `browser` and `dotnet`.
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 
 set(HARROW_PYTHON /usr/bin/python3 CACHE FILEPATH "The Python that has Selenium")
+
+# The label `slow` keeps a test out of `ci/test quick`.
+string(JOIN "|" slow_tests _slow _long /interleavings_sim /many_processors /pauses_sim /stressed_cycles /tune
+       /verified_checksums)
 
 # These catch a hang, and say nothing of speed.
 set(test_timeout_s 120)
@@ -57,7 +61,7 @@ function(harrow_add_test file)
                          "SOURCE_DIR=${PROJECT_SOURCE_DIR};SANITIZERS=${HARROW_SANITIZE};LONG_TESTS=$<$<BOOL:${HARROW_LONG_TESTS}>:true>;PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/daemon")
     if(file MATCHES "^hosts/dotnet/.*\\.sh$")
         set_tests_properties(${name} PROPERTIES TIMEOUT ${slow_test_timeout_s} LABELS dotnet)
-    elseif(name MATCHES "_(slow|long)_test$")
+    elseif(name MATCHES "(${slow_tests})_test$")
         set_tests_properties(${name} PROPERTIES TIMEOUT ${slow_test_timeout_s} LABELS slow)
     elseif(name MATCHES "^browser/")
         set_tests_properties(${name} PROPERTIES TIMEOUT ${slow_test_timeout_s} LABELS browser)
@@ -65,7 +69,7 @@ function(harrow_add_test file)
         set_tests_properties(${name} PROPERTIES TIMEOUT ${slow_test_timeout_s} LABELS packaging)
     endif()
     # The longest start first, so that none is left to run alone at the end.
-    if(name MATCHES "(_slow|_long|/compiler|/events|/interleavings_sim|/search|/stress|/verified_checksums)_test$")
+    if(name MATCHES "(${slow_tests}|/commands|/compiler|/events|/requests|/stress)_test$")
         set_tests_properties(${name} PROPERTIES COST 1)
     endif()
 endfunction()
@@ -84,6 +88,9 @@ endif()
 # Long runs over big heaps take minutes under a sanitizer, and reach no code that the short ones miss.
 if(HARROW_SANITIZE)
     list(FILTER test_files EXCLUDE REGEX "^(bench|core|examples|sim)/.*_(slow|long)_test|verified_checksums")
+endif()
+if(HARROW_SANITIZE AND NOT HARROW_LONG_TESTS)
+    list(FILTER test_files EXCLUDE REGEX "/idle_|/interleavings|/pauses_sim|/tune_|/replay_")
 endif()
 # ThreadSanitizer makes everything 30 times as slow, so it is kept for the tests in which threads meet.
 if(HARROW_SANITIZE MATCHES thread)

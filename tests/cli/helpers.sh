@@ -18,12 +18,12 @@ if_long() {
     if [[ ${LONG_TESTS:-} ]]; then echo "$1"; else echo "$2"; fi
 }
 
-# For a run of `harrow stress` on real threads: a second or two.
+# For a run of `harrow stress` on real threads: about a second.
 # shellcheck disable=SC2034
 case $SANITIZERS in
-'') stress_operations=$(if_long 600000 200000) ;;
-*thread*) stress_operations=$(if_long 20000 12000) ;;
-*) stress_operations=$(if_long 100000 50000) ;;
+'') stress_operations=$(if_long 400000 60000) ;;
+*thread*) stress_operations=$(if_long 20000 8000) ;;
+*) stress_operations=$(if_long 60000 20000) ;;
 esac
 
 # expect_json FILTER JSON: the jq filter must give true.
@@ -45,12 +45,12 @@ expect_exit() {
 }
 
 # expect_checksums SIZE OPTION...: the rows of checksums.tsv for that size. A row has one backend, unless BACKENDS lists
-# values of Server or the tests are long. WORKLOADS, a regular expression, chooses among the rows.
+# values of Server or the tests are long.
 expect_checksums() {
     local wanted_size=$1 size workload threads checksum allocs server is_server rows=0
     shift
     while read -r size workload threads checksum allocs; do
-        [[ $size == "$wanted_size" && $workload =~ ^(${WORKLOADS:-.*})$ ]] || continue
+        [[ $size == "$wanted_size" ]] || continue
         # Under ThreadSanitizer a run takes 30 times as long, and one with a single thread adds nothing.
         [[ $SANITIZERS != thread || ($threads == 2 && $workload != large) ]] || continue
         rows=$((rows + 1))

@@ -44,9 +44,6 @@ static const struct operation {
 
 enum { OPERATION_COUNT = sizeof operations / sizeof operations[0] };
 
-/* On the simulated machine, an operation takes as long as a workload does for so many objects. */
-enum { OBJECTS_PER_OPERATION = 100 };
-
 /* The rest after a paced operation is this, plus twice the time that it took. Now and then it is much longer,
  * so that background collections finish even in a slow build. */
 enum { LONG_REST_ODDS = 8, LONG_REST_FACTOR = 12 };
@@ -60,8 +57,14 @@ static const struct operation *draw(struct actor *actor, unsigned total_weight) 
     return operation;
 }
 
+/* On the simulated machine an operation takes as long as a workload does for so many objects. Quick ones put
+ * many beside each step of a cycle, and slow ones let more cycles finish. */
+static size_t objects_per_operation(const struct stress *stress) {
+    return (size_t)256 << stress->plan.seed % 5;
+}
+
 static void perform(struct actor *actor, const struct operation *operation) {
-    count_work(WORK_NEW_OBJECT, OBJECTS_PER_OPERATION);
+    count_work(WORK_NEW_OBJECT, objects_per_operation(actor->stress));
     operation->run(actor);
     memset(actor->held, 0, sizeof actor->held);
     actor->operations++;

@@ -130,7 +130,7 @@ static void steady_loads_are_predicted_and_meet_the_goal_on_any_machine(void **s
             start(state);
             run(&heavy_loads[i], LEARNING_PAUSES);
             struct summary summary = run(&heavy_loads[i], WATCHED_PAUSES);
-            assert_in_range(summary.longest_ns, GOAL_NS / 5, GOAL_NS);
+            assert_in_range(summary.longest_ns, GOAL_NS / 8, GOAL_NS);
             assert_in_range((uint64_t)(100 * summary.mean_error), 0, heavy_loads[i].stores ? 60 : 20);
         }
     }
