@@ -8,8 +8,8 @@ pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 set(HARROW_PYTHON /usr/bin/python3 CACHE FILEPATH "The Python that has Selenium")
 
 # The label `slow` keeps a test out of `ci/test quick`.
-string(JOIN "|" slow_tests _slow _long /interleavings_sim /many_processors /pauses_sim /stressed_cycles /tune
-       /verified_checksums)
+string(JOIN "|" slow_tests _slow _long /commands /compare /curves /files /interleavings_sim /many_processors /pauses_sim
+       /requests /scale /stressed_cycles /tune /verified_checksums /vm)
 
 # These catch a hang, and say nothing of speed.
 set(test_timeout_s 120)
@@ -69,7 +69,7 @@ function(harrow_add_test file)
         set_tests_properties(${name} PROPERTIES TIMEOUT ${slow_test_timeout_s} LABELS packaging)
     endif()
     # The longest start first, so that none is left to run alone at the end.
-    if(name MATCHES "(${slow_tests}|/commands|/compiler|/events|/requests|/stress)_test$")
+    if(name MATCHES "(${slow_tests}|/events|/package|/random_graph|/stress)_test$")
         set_tests_properties(${name} PROPERTIES COST 1)
     endif()
 endfunction()
@@ -89,13 +89,17 @@ endif()
 if(HARROW_SANITIZE)
     list(FILTER test_files EXCLUDE REGEX "^(bench|core|examples|sim)/.*_(slow|long)_test|verified_checksums")
 endif()
-if(HARROW_SANITIZE AND NOT HARROW_LONG_TESTS)
-    list(FILTER test_files EXCLUDE REGEX "/idle_|/interleavings|/pauses_sim|/tune_|/replay_")
-endif()
 # ThreadSanitizer makes everything 30 times as slow, so it is kept for the tests in which threads meet.
 if(HARROW_SANITIZE MATCHES thread)
     list(FILTER test_files EXCLUDE REGEX "^(config|examples|core/(heap|observe|policy))/|interleavings")
     list(FILTER test_files EXCLUDE REGEX "^bench/(budgets|many_threads|scale|synthetic)|^cli/(bench|compare|curves|exit|findings|report|sweep|tune)")
+endif()
+# These are long only under a sanitizer, so there they wait for the long tests.
+if(HARROW_SANITIZE AND NOT HARROW_LONG_TESTS)
+    list(FILTER test_files EXCLUDE REGEX "/(curves|idle|interleavings|pauses|replay|scale|tune|vm)_")
+endif()
+if(HARROW_SANITIZE MATCHES thread AND NOT HARROW_LONG_TESTS)
+    list(FILTER test_files EXCLUDE REGEX "/(cliffs|fragmentation|generations|memory|no_gc|outside_memory|pins)_")
 endif()
 # The tests in tests/guest need the machine that ci/guest.sh boots, so ctest does not know them.
 add_custom_target(guest_tests)

@@ -9,8 +9,8 @@
 static unsigned started_count;
 static void (*key_destructors[PTHREAD_KEYS_MAX])(void *); /* NULL for a key that is free */
 
-static struct thread *thread_of(thread_id id) {
-    return (struct thread *)id;
+static struct thread *thread_of(thread_id thread) {
+    return (struct thread *)thread;
 }
 
 /* ---- Starting and ending ---- */
@@ -40,40 +40,40 @@ static struct thread *new_thread(const char *name, thread_body *body, void *argu
     return thread;
 }
 
-bool helper_thread_start_with(size_t stack_bytes, thread_id *id, const char *name, thread_body *body,
+bool helper_thread_start_with(size_t stack_bytes, thread_id *thread, const char *name, thread_body *body,
                               void *argument) {
     (void)stack_bytes;
-    struct thread *thread = new_thread(name, body, argument);
-    if (!thread)
+    struct thread *started = new_thread(name, body, argument);
+    if (!started)
         return false;
-    *id = (thread_id)thread;
-    scheduler_add(thread);
+    *thread = (thread_id)started;
+    scheduler_add(started);
     simulation_count(WORK_WAKE, 1);
     return true;
 }
 
-int thread_start(thread_id *id, thread_body *body, void *argument) {
-    return helper_thread_start(id, "program", body, argument) ? 0 : EAGAIN;
+int thread_start(thread_id *thread, thread_body *body, void *argument) {
+    return helper_thread_start(thread, "program", body, argument) ? 0 : EAGAIN;
 }
 
-void thread_join(thread_id id) {
-    struct thread *thread = thread_of(id);
-    for (simulation_await_turn(); thread->state != THREAD_ENDED;)
-        scheduler_sleep(thread, NEVER_PS);
-    scheduler_remove(thread);
-    fiber_destroy(&thread->fiber);
-    free(thread);
+void thread_join(thread_id thread) {
+    struct thread *joined = thread_of(thread);
+    for (simulation_await_turn(); joined->state != THREAD_ENDED;)
+        scheduler_sleep(joined, NEVER_PS);
+    scheduler_remove(joined);
+    fiber_destroy(&joined->fiber);
+    free(joined);
 }
 
 /* Only a log's thread is detached, and only if its pipe has stalled, so its stack is not worth getting back.
  */
-void thread_detach(thread_id id) {
-    (void)id;
+void thread_detach(thread_id thread) {
+    (void)thread;
 }
 
-void thread_read_name(thread_id id, char name[THREAD_NAME_BYTES]) {
+void thread_read_name(thread_id thread, char name[THREAD_NAME_BYTES]) {
     for (size_t i = 0; i < THREAD_NAME_BYTES; i++)
-        name[i] = thread_of(id)->name[i];
+        name[i] = thread_of(thread)->name[i];
 }
 
 void threads_start(void) {

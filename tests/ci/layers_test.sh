@@ -5,6 +5,12 @@ source "$SOURCE_DIR/tests/cli/helpers.sh"
 
 cd "$scratch"
 
+# A wrapper around Python, such as pyenv's, would take most of the time.
+python=$(python3 -c 'import sys; print(sys.executable)')
+layers() {
+    "$python" "$SOURCE_DIR/ci/layers" .
+}
+
 plant() {
     mkdir -p "$(dirname "$1")"
     printf '%s\n' "${@:2}" >"$1"
@@ -14,7 +20,7 @@ plant() {
 expect_violation() {
     local status=0
     plant "$1" "$2"
-    "$SOURCE_DIR/ci/layers" . 2>message || status=$?
+    layers 2>message || status=$?
     [[ $status == 1 && $(<message) == "$1"*"$3"* ]] || fail "$2 in $1: exit status $status: $(<message)"
     rm "$1"
 }
@@ -33,7 +39,7 @@ for header in core/collect/state.h hosts/native/native.h; do
         plant "$folder/uses_${header##*/}" "#include \"$header\""
     done
 done
-"$SOURCE_DIR/ci/layers" . || fail "a sound tree is refused"
+layers || fail "a sound tree is refused"
 
 for ((i = 1; i < ${#chain[@]}; i++)); do
     expect_violation "${chain[i]}/b.c" "#include \"${chain[i - 1]}/a.h\"" "is above ${chain[i]}/"
@@ -64,4 +70,4 @@ plant os/b.c 'nanosleep(&duration, NULL);'
 plant core/heap/b.c '/* usleep(1) */ puts("time(x)"); record->pause(1); sleep_ns(1);' \
     'while (load_relaxed(&word) && !compare_exchange(&word, &seen, 0)) continue;' \
     'while (load_relaxed(&word)) backoff_wait(&backoff);'
-"$SOURCE_DIR/ci/layers" . || fail "what goes through os/ is refused"
+layers || fail "what goes through os/ is refused"

@@ -1,15 +1,18 @@
 #!/usr/bin/env bash
 # Stress on background cycles in server mode. On the simulated machine the event log shows that it reaches each of
-# their paths. On real threads that depends on their speed, so there it need only be clean.
+# their paths. On real threads that depends on their speed, so there it need only be clean; that is the half which
+# the sanitizers run.
 # shellcheck source=tests/cli/helpers.sh
 source "$SOURCE_DIR/tests/cli/helpers.sh"
 
 # stress_reaches FILTER PROCESSORS NODES OPTION...
 stress_reaches() {
     local run=(stress --json --seed 1 --set Server=true --set LatencyMode=SustainedLowLatency "${@:4}")
-    expect_json '.failures == 0' "$("$harrow_sim" "${run[@]}" --cost nominal --operations 100000 --processors "$2" --nodes "$3" \
-        --set "EventLog=$scratch/log")"
-    jq --slurp --exit-status "$1" "$scratch/log" >/dev/null || fail "stress with ${*:4} did not come to: $1"
+    if [[ -z $SANITIZERS ]]; then
+        expect_json '.failures == 0' "$("$harrow_sim" "${run[@]}" --cost nominal --operations 100000 \
+            --processors "$2" --nodes "$3" --set "EventLog=$scratch/log")"
+        jq --slurp --exit-status "$1" "$scratch/log" >/dev/null || fail "stress with ${*:4} did not come to: $1"
+    fi
     expect_json '.failures == 0 and .gen_collections[2] > 0' \
         "$(HWLOC_SYNTHETIC="package:$3 numa:1 core:$(($2 / $3)) pu:1" "$harrow" "${run[@]}" --operations "$stress_operations")"
 }

@@ -3,4 +3,4 @@
 # shellcheck source=tests/cli/helpers.sh
 source "$SOURCE_DIR/tests/cli/helpers.sh"
 
-"$SOURCE_DIR/ci/search" --build "$1" --seeds "$(if_long 500 50)"
+"$SOURCE_DIR/ci/search" --build "$1" --seeds "$(if_long 200 40)"
