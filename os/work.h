@@ -42,10 +42,11 @@
     X(WORK_NEAR_MISS, "near_miss", 15)             /* others, which only the shared cache has */             \
     X(WORK_FAR_MISS, "far_miss", 80)               /* or no cache */                                         \
     X(WORK_PREFETCHED_MISS, "prefetched_miss", 20) /* the same, if they were asked for early */              \
+    X(WORK_FOREIGN_BLOCK, "foreign_block", 20)     /* on top, if another processor used it last */           \
     X(WORK_PAGE_FAULT, "page_fault", 1500)         /* the first touch of 4 KiB */                            \
     X(WORK_HUGE_FAULT, "huge_fault", 150000)       /* and of a huge page */                                  \
     X(WORK_DROPPED_PAGE, "dropped_page", 30)       /* 4 KiB given back to the system */                      \
-    X(WORK_ATOMIC, "atomic", 4)                    /* a read and write as one step */                        \
+    X(WORK_ATOMIC, "atomic", 2)                    /* a read and write as one step */                        \
     X(WORK_CLOCK, "clock", 25)                                                                               \
     X(WORK_SYSTEM_CALL, "system_call", 300)                                                                  \
     X(WORK_WAKE, "wake", 3000) /* of a sleeping thread, or a fence on a running one */

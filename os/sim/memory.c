@@ -22,6 +22,8 @@ enum {
     PROCESSORS_PER_SHARED_CACHE = 2
 };
 
+enum { SHARED_CACHE_COUNT = MOST_SIMULATED_PROCESSORS / PROCESSORS_PER_SHARED_CACHE };
+
 enum { FETCHED_AHEAD_BLOCKS = 2, MOST_MAPPINGS = 4096 };
 
 /* ThreadSanitizer leaves a program only a few ranges of addresses. */
@@ -42,7 +44,8 @@ static size_t resident_pages, peak_pages;
 /* They hold the low bits of blocks' numbers. */
 static struct caches {
     uint32_t near[MOST_SIMULATED_PROCESSORS][NEAR_CACHE_BLOCKS];
-    uint32_t shared[MOST_SIMULATED_PROCESSORS / PROCESSORS_PER_SHARED_CACHE][SHARED_CACHE_BLOCKS];
+    uint32_t shared[SHARED_CACHE_COUNT][SHARED_CACHE_BLOCKS];
+    uint8_t last_users[SHARED_CACHE_COUNT][SHARED_CACHE_BLOCKS];
 } * caches;
 
 static struct mapping { uintptr_t start, end; } mappings[MOST_MAPPINGS]; /* in no order */
@@ -190,14 +193,18 @@ void simulation_touch(const void *address, bool is_prefetched) {
         fault_in(page);
     if (was_cached(&near[block % NEAR_CACHE_BLOCKS], block))
         return;
-    bool is_shared = was_cached(
-        &caches->shared[processor / PROCESSORS_PER_SHARED_CACHE][block % SHARED_CACHE_BLOCKS], block);
+    unsigned cache = processor / PROCESSORS_PER_SHARED_CACHE, entry = block % SHARED_CACHE_BLOCKS;
+    bool is_shared = was_cached(&caches->shared[cache][entry], block),
+         is_foreign = is_shared && caches->last_users[cache][entry] != processor;
+    caches->last_users[cache][entry] = (uint8_t)processor;
     if (has_neighbour(near, block))
         simulation_count(WORK_STREAMED_BLOCK, !is_shared);
     else if (is_prefetched)
         simulation_count(WORK_PREFETCHED_MISS, !is_shared);
     else
         simulation_count(is_shared ? WORK_NEAR_MISS : WORK_FAR_MISS, 1);
+    if (is_foreign)
+        simulation_count(WORK_FOREIGN_BLOCK, 1);
 }
 
 void simulation_touch_range(uintptr_t from, uintptr_t to) {

@@ -62,7 +62,7 @@ for mode in workstation server; do
     server=false
     [[ $mode == workstation ]] || server=true
 
-    for budget in Gen0Size= Gen0Size=1MB; do
+    for budget in Gen0Size=auto Gen0Size=1MB; do
         "$harrow" dotnet --set "Server=$server" --set EventLog=log --set "$budget" "${compile[@]}"
         cmp stock.dll out.dll || fail "another output in $mode mode with $budget"
         expect_json ".backend == \"$mode\"" "$(tail -n 1 log)"
