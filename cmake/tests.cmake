@@ -94,12 +94,14 @@ if(HARROW_SANITIZE MATCHES thread)
     list(FILTER test_files EXCLUDE REGEX "^(config|examples|core/(heap|observe|policy))/|interleavings")
     list(FILTER test_files EXCLUDE REGEX "^bench/(budgets|many_threads|scale|synthetic)|^cli/(bench|compare|curves|exit|findings|report|sweep|tune)")
 endif()
-# These are long only under a sanitizer, so there they wait for the long tests.
+# These are long only under a sanitizer, so there they wait for the long tests. For those on the simulated machine,
+# which have the debug checks in every build, that also saves compiling the collector a second time.
 if(HARROW_SANITIZE AND NOT HARROW_LONG_TESTS)
-    list(FILTER test_files EXCLUDE REGEX "/(curves|idle|interleavings|pauses|replay|scale|tune|vm)_")
+    list(FILTER test_files EXCLUDE REGEX "_sim_|^sim/|/(curves|scale|synthetic|tune|vm)_")
+    set_target_properties(harrow-sim harrow_simulated harrow_simulated_test_support PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()
 if(HARROW_SANITIZE MATCHES thread AND NOT HARROW_LONG_TESTS)
-    list(FILTER test_files EXCLUDE REGEX "/(cliffs|fragmentation|generations|memory|no_gc|outside_memory|pins)_")
+    list(FILTER test_files EXCLUDE REGEX "/(generations|no_gc)_")
 endif()
 # The tests in tests/guest need the machine that ci/guest.sh boots, so ctest does not know them.
 add_custom_target(guest_tests)

@@ -37,7 +37,7 @@
     X(WORK_HANDLE, "handle", 8)                                                                              \
     X(WORK_GAP, "gap", 20) /* that is looked for among old objects */                                        \
     X(WORK_STACK_WORD, "stack_word", 0.5)                                                                    \
-    X(WORK_TABLE_BYTE, "table_byte", 0.1)          /* of bitmaps and cards, cleared, copied or searched */   \
+    X(WORK_TABLE_BYTE, "table_byte", 0.1)          /* of bitmaps and cards, cleared or copied */             \
     X(WORK_STREAMED_BLOCK, "streamed_block", 10)   /* 256 bytes from memory, next to some just used */       \
     X(WORK_NEAR_MISS, "near_miss", 15)             /* others, which only the shared cache has */             \
     X(WORK_FAR_MISS, "far_miss", 80)               /* or no cache */                                         \

@@ -27,13 +27,16 @@ expect_against() {
     expect_json "$1" "[$2, $(bench "${@:3}")]"
 }
 
-cache=(cache "${small[@]}" --set Concurrent=false --set PauseGoal=none --set Gen1Size=1MB)
-usual=$(bench "${cache[@]}")
-expect_json '.processors == 2 and .checksum_verified and .work_in_pauses.copied_byte > 0 and .work_in_pauses.card > 0' "$usual"
-expect_against '.[1].pause_total_ms / .[0].pause_total_ms | . > 3.4 and . < 4.4' "$usual" "${cache[@]}" --slowness 4
-expect_against '.[1].wall_s > 2 * .[0].wall_s' "$usual" "${cache[@]}" --fault-slowness 100
-expect_against '.[1].pause_total_ms > 2 * .[0].pause_total_ms and .[1].costs_ns.table_byte == 100' "$usual" "${cache[@]}" --cost table_byte=100
-expect_against '.[1].wall_s / .[0].wall_s | . > 1.08 and . < 1.3' "$usual" "${cache[@]}" --descheduled 100us
+expect_json '.processors == 2 and .checksum_verified and .work_in_pauses.copied_byte > 0 and .work_in_pauses.card > 0' \
+    "$(bench cache "${small[@]}")"
+
+# So little survives that the collector does the same on any machine.
+steady=(churn --size small --threads 1 --set Gen0Size=1MB)
+usual=$(bench "${steady[@]}")
+expect_against '.[1].pause_total_ms / .[0].pause_total_ms | . > 3.8 and . < 4.2' "$usual" "${steady[@]}" --slowness 4
+expect_against '.[1].wall_s > 2 * .[0].wall_s' "$usual" "${steady[@]}" --fault-slowness 100
+expect_against '.[1].pause_total_ms > 2 * .[0].pause_total_ms and .[1].costs_ns.table_byte == 100' "$usual" "${steady[@]}" --cost table_byte=100
+expect_against '.[1].wall_s / .[0].wall_s | . > 1.08 and . < 1.2' "$usual" "${steady[@]}" --descheduled 100us
 
 # Threads share one processor, and have one each of eight. Each waits while another holds the one nursery's lock.
 churn=(churn --size small --threads 8 --set Gen0Size=64MB --set HugePages=false)
