@@ -3,13 +3,17 @@
 
 #include "os/pages.h"
 
+static size_t full_list_bytes(const struct space *space) {
+    return space->map.bytes / REGION_BYTES * sizeof(struct region *);
+}
+
 static size_t mapped_bytes(const struct space *space) {
-    return round_up(space->map.bytes / REGION_BYTES * sizeof(struct region *), HUGE_PAGE_BYTES);
+    return round_up(full_list_bytes(space), HUGE_PAGE_BYTES);
 }
 
 bool region_list_create(struct region_list *list, const struct space *space) {
-    *list = (struct region_list){.regions = pages_reserve(mapped_bytes(space))};
-    return list->regions != NULL;
+    *list = (struct region_list){.regions = pages_reserve_closed(mapped_bytes(space))};
+    return list->regions && pages_open(list->regions, full_list_bytes(space));
 }
 
 void region_list_destroy(struct region_list *list, const struct space *space) {
