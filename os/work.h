@@ -23,6 +23,7 @@
     X(WORK_NEW_OBJECT, "new_object", 2)       /* all that a workload does for an object that it allocates */ \
     X(WORK_NEW_BYTE, "new_byte", 0.03)        /* zeroed for small objects, and filled by the program */      \
     X(WORK_LARGE_BYTE, "large_byte", 0.05)    /* zeroed for a large one */                                   \
+    X(WORK_TEXT_BYTE, "text_byte", 10)        /* that a workload writes, parses and looks up */              \
     X(WORK_STORE, "store", 20)                /* the barrier's slow path */                                  \
     X(WORK_COPIED_OBJECT, "copied_object", 5) /* by a young collection */                                    \
     X(WORK_RACED_OBJECT, "raced_object", 10)  /* on top of that, if other workers may want it too */         \

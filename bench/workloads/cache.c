@@ -47,7 +47,7 @@ static inline struct entry *new_entry(struct worker *worker, const harrow_type *
 }
 
 static inline uint64_t read_entry(const struct entry *entry) {
-    const uint8_t *bytes = harrow_elements(entry->payload);
+    const uint8_t *bytes = harrow_elements(picked(entry->payload));
     return entry->key + entry->length + bytes[0] + bytes[entry->length / 2] + bytes[entry->length - 1];
 }
 
@@ -72,7 +72,7 @@ static void fill_and_replace(struct worker *worker) {
         for (int i = 0; i < OPERATIONS_PER_BATCH; i++) {
             uint64_t key = next_random(&generator);
             uint64_t slot = high_half_below(key, slots);
-            checksum = mix(checksum, read_entry(table[slot]));
+            checksum = mix(checksum, read_entry(picked(table[slot])));
             struct entry *entry = new_entry(worker, byte_array, key);
             harrow_store(worker->thread, &table[slot], entry);
         }

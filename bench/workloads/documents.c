@@ -122,6 +122,7 @@ static uint64_t scramble(uint64_t number) {
 
 static uint64_t hash_bytes(const char *bytes, size_t count) {
     uint64_t hash = 0;
+    count_work(WORK_TEXT_BYTE, count);
     for (size_t i = 0; i < count; i++)
         hash = mix(hash, (uint8_t)bytes[i]);
     return scramble(hash);

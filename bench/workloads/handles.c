@@ -44,7 +44,7 @@ static void replace_buffer(struct worker *worker, const struct table *table, siz
     void *buffer = new_bytes(worker, table->shape->buffer_bytes);
     *label_of(buffer) = label;
     harrow_store(worker->thread, &table->buffers[slot], buffer);
-    harrow_handle_free(table->handles[slot]);
+    harrow_handle_free(*(harrow_handle **)picked(&table->handles[slot]));
     if (!(table->handles[slot] = harrow_handle_new(worker->thread, table->shape->kind, buffer)))
         worker_fail_allocation(worker);
 }
@@ -62,7 +62,8 @@ static void serve_requests(struct worker *worker, const struct table_shape *shap
 
     for (uint64_t i = 0; i < requests; i++) {
         uint64_t random = next_random(&generator), *request = label_of(new_bytes(worker, REQUEST_BYTES));
-        *request += *label_of(harrow_handle_get(table.handles[high_half_below(random, slots)]));
+        harrow_handle **handle = picked(&table.handles[high_half_below(random, slots)]);
+        *request += *label_of(picked(harrow_handle_get(picked(*handle))));
         worker->checksum = mix(worker->checksum, *request);
         if (i % shape->requests_per_replacement == 0)
             replace_buffer(worker, &table, low_half_below(random, slots), random);

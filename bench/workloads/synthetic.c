@@ -161,7 +161,7 @@ static void run_stream(struct imitation *imitation, harrow_array **table, size_t
         harrow_array *object = new_stamped(imitation);
         size_t slot = high_half_below(*stamp_of(object), length);
         if (happens(imitation, SURVIVAL)) {
-            worker->checksum = mix(worker->checksum, *stamp_of(table[slot]));
+            worker->checksum = mix(worker->checksum, *stamp_of(picked(table[slot])));
             harrow_store(worker->thread, &table[slot], object);
         }
         if (happens(imitation, STORES)) {

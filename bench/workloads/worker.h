@@ -81,6 +81,12 @@ static inline uint64_t worker_seed(const struct worker *worker) {
     return (uint64_t)worker->index + 1;
 }
 
+/* Returns `pointer`: a place that was picked at random, so the simulated machine may count a cache miss. */
+static inline void *picked(void *pointer) {
+    count_touch(pointer);
+    return pointer;
+}
+
 static inline void *new_object(struct worker *worker) {
     count_work(WORK_NEW_OBJECT, 1);
     void *object = harrow_new(worker->thread, worker->object_type);
