@@ -30,6 +30,7 @@
     X(WORK_OBSERVED_OBJECT, "observed_object", 5) /* and if a cycle must be told of it */                    \
     X(WORK_COPIED_BYTE, "copied_byte", 0.1)       /* by that or by a slide */                                \
     X(WORK_KEPT_OBJECT, "kept_object", 5)         /* that survives a young collection in place */            \
+    X(WORK_PIN, "pin", 50)                        /* on top, if it is pinned */                              \
     X(WORK_MARKED_OBJECT, "marked_object", 5)                                                                \
     X(WORK_WALKED_OBJECT, "walked_object", 3) /* found by its address, not by a reference */                 \
     X(WORK_SLID_OBJECT, "slid_object", 8)                                                                    \

@@ -350,6 +350,7 @@ void evacuate_pin(struct tracer *tracer, struct object *object) {
         return;
     region_add_pin(region_at(space, address_of(object)), object);
     add_relaxed(&tracer->trace->pinned_objects, 1);
+    count_work(WORK_PIN, 1);
     push_or_overflow(tracer, object);
 }
 
