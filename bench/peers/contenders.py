@@ -68,7 +68,7 @@ def build_c(product: Path, title: str, library: str, package: str, *flags: str) 
         raise NotInstalled(f"pkg-config does not know {library}; install {package}")
     if is_stale(product, "c"):
         output_of(compiler, "-std=gnu11", "-O2", "-Wall", "-Wextra", "-pthread", f"-I{ROOT}", *flags, "-o", product,
-                  SOURCES / "c/peer.c", SOURCES.parents[1] / "os/clock.c",
+                  SOURCES / "c/peer.c", ROOT / "os/clock.c",
                   *output_of(pkg_config, "--cflags", "--libs", library).split())
     version = output_of(pkg_config, "--modversion", library).split("_")[0]
     return Program([str(product), *JOB_ARGUMENTS], [f"{title} {version}"])
