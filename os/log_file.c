@@ -1,4 +1,4 @@
-/* See log_file.h. A file is known by its inode, since one file may have many names. */
+/* See log_file.h. */
 #include "os/log_file.h"
 
 #include "os/arithmetic.h"
@@ -13,12 +13,18 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
+
+/* One file may have many names, so it is known by its inode. A new file often gets the inode of a deleted
+ * one, and the time of birth tells them apart. That is 0 on a file system that keeps none. */
+struct file_identity {
+    uint64_t device, inode, birth_ns;
+};
 
 /* What the heaps of this process have in common about a file. It outlives them, and is never freed. */
 struct file_use {
-    dev_t device;
-    ino_t inode;
+    struct file_identity identity;
     pid_t process; /* whose threads the turns belong to */
     unsigned heap_count;
     uint32_t next_turn, turn;  /* atomic */
@@ -29,20 +35,23 @@ struct file_use {
 /* The list, and the fields that are not atomic, are used only while forks are held off. */
 static struct file_use *uses;
 
-static struct file_use *use_of(const struct stat *status) {
+static struct file_use *use_of(const struct statx *status) {
+    struct file_identity identity = {makedev(status->stx_dev_major, status->stx_dev_minor), status->stx_ino,
+                                     (uint64_t)status->stx_btime.tv_sec * NS_PER_S +
+                                         status->stx_btime.tv_nsec};
     struct file_use *use = uses;
-    while (use && (use->device != status->st_dev || use->inode != status->st_ino))
+    while (use && memcmp(&use->identity, &identity, sizeof identity) != 0)
         use = use->next;
     if (!use && (use = malloc(sizeof *use))) {
-        *use = (struct file_use){status->st_dev, status->st_ino, .next = uses};
+        *use = (struct file_use){identity, .next = uses};
         uses = use;
     }
     if (use && use->process != getpid()) /* a forked child has none of its parent's writers */
-        *use = (struct file_use){use->device, use->inode, getpid(), use->heap_count, .next = use->next};
+        *use = (struct file_use){identity, getpid(), use->heap_count, .next = use->next};
     return use;
 }
 
-/* A live heap holds the lock. An empty file has nothing to lose, and may be a new one on an old inode. */
+/* A live heap holds the lock. An empty file has nothing to lose. */
 static bool is_taken(const struct log_file *file) {
     struct stat status; /* read after the lock, when the last holder has written all */
     if (!file->is_regular)
@@ -53,10 +62,11 @@ static bool is_taken(const struct log_file *file) {
 
 /* Gives the heap its number, and empties the file if that is 1. */
 static bool claim(struct log_file *file) {
-    struct stat status;
-    if (fstat(file->descriptor, &status) != 0 || !(file->use = use_of(&status)))
+    struct statx status;
+    if (statx(file->descriptor, "", AT_EMPTY_PATH, STATX_TYPE | STATX_INO | STATX_BTIME, &status) != 0 ||
+        !(file->use = use_of(&status)))
         return false;
-    file->is_regular = S_ISREG(status.st_mode);
+    file->is_regular = S_ISREG(status.stx_mode);
     file->heap_number = is_taken(file) ? (unsigned)larger(file->use->heap_count, 1) + 1 : 1;
     file->use->heap_count = file->heap_number;
     return !file->is_regular || file->heap_number > 1 || ftruncate(file->descriptor, 0) == 0;

@@ -197,6 +197,20 @@ static void each_heap_has_a_file_of_its_own(void **state) {
     expect_and_remove("gc.heap3.jsonl", 3, 1);
 }
 
+/* On ext4 and XFS the new file gets the inode of the one just deleted. */
+static void a_new_file_is_not_taken_for_a_deleted_log(void **state) {
+    (void)state;
+    enum { LONGEST_KERNEL_TICK_NS = 10 * NS_PER_MS };
+    for (int round = 0; round < 3; round++) {
+        sleep_ns(2 * LONGEST_KERNEL_TICK_NS); /* files that are born in one tick may have one time of birth */
+        write_stale_log("again");
+        harrow_heap *heap = heap_logging_to("again");
+        collect_times(heap, 1);
+        harrow_destroy(heap);
+        expect_and_remove("again", 1, 1);
+    }
+}
+
 static void heaps_share_a_file_that_is_named_like_standard_output(void **state) {
     (void)state;
     char path[64];
@@ -309,6 +323,7 @@ int main(void) {
         ON_WORKSTATION(a_closed_pipe_ends_the_log_and_not_the_program),
         ON_WORKSTATION(a_stalled_pipe_drops_lines_and_the_program_goes_on),
         cmocka_unit_test(each_heap_has_a_file_of_its_own),
+        cmocka_unit_test(a_new_file_is_not_taken_for_a_deleted_log),
         cmocka_unit_test(heaps_share_a_file_that_is_named_like_standard_output),
         cmocka_unit_test(a_log_that_another_process_writes_is_left_alone),
         cmocka_unit_test(every_log_is_finished_at_exit),
