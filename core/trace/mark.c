@@ -272,6 +272,7 @@ static void visit_root(struct root_visitor *visitor, struct object **slot, unsig
         bitmap_claim(pins_of(space), object, true)) {
         region_add_pin(region_at(space, address_of(object)), object);
         add_relaxed(&trace->pinned_objects, 1);
+        count_work(WORK_PIN, 1);
     }
     mark_shade(tracer, object);
 }
