@@ -1,4 +1,4 @@
-/* See log_file.h. */
+/* See log_file.h. A file is known by its inode, since one file may have many names. */
 #include "os/log_file.h"
 
 #include "os/arithmetic.h"
@@ -8,23 +8,28 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/fs.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-/* One file may have many names, so it is known by its inode. A new file often gets the inode of a deleted
- * one, and the time of birth tells them apart. That is 0 on a file system that keeps none. */
-struct file_identity {
-    uint64_t device, inode, birth_ns;
+/* A new file often gets the inode of a deleted one. These tell them apart; each is 0 where the file system
+ * does not give it. Overlay file systems hide the generation, and one clock tick can see several births. */
+struct incarnation {
+    uint64_t birth_ns;
+    long generation;
 };
 
 /* What the heaps of this process have in common about a file. It outlives them, and is never freed. */
 struct file_use {
-    struct file_identity identity;
+    dev_t device;
+    ino_t inode;
+    struct incarnation incarnation;
     pid_t process; /* whose threads the turns belong to */
     unsigned heap_count;
     uint32_t next_turn, turn;  /* atomic */
@@ -35,19 +40,33 @@ struct file_use {
 /* The list, and the fields that are not atomic, are used only while forks are held off. */
 static struct file_use *uses;
 
-static struct file_use *use_of(const struct statx *status) {
-    struct file_identity identity = {makedev(status->stx_dev_major, status->stx_dev_minor), status->stx_ino,
-                                     (uint64_t)status->stx_btime.tv_sec * NS_PER_S +
-                                         status->stx_btime.tv_nsec};
+static struct incarnation incarnation_of(int descriptor, const struct statx *status) {
+    struct incarnation incarnation = {
+        (uint64_t)status->stx_btime.tv_sec * NS_PER_S + status->stx_btime.tv_nsec, 0};
+    if (S_ISREG(status->stx_mode))
+        ioctl(descriptor, FS_IOC_GETVERSION, &incarnation.generation);
+    return incarnation;
+}
+
+static struct file_use *use_of(int descriptor, const struct statx *status) {
+    dev_t device = makedev(status->stx_dev_major, status->stx_dev_minor);
+    struct incarnation incarnation = incarnation_of(descriptor, status);
     struct file_use *use = uses;
-    while (use && memcmp(&use->identity, &identity, sizeof identity) != 0)
+    while (use && (use->device != device || use->inode != status->stx_ino))
         use = use->next;
-    if (!use && (use = malloc(sizeof *use))) {
-        *use = (struct file_use){identity, .next = uses};
+    if (!use) {
+        if (!(use = malloc(sizeof *use)))
+            return NULL;
+        *use = (struct file_use){device, status->stx_ino, .next = uses};
         uses = use;
     }
-    if (use && use->process != getpid()) /* a forked child has none of its parent's writers */
-        *use = (struct file_use){identity, getpid(), use->heap_count, .next = use->next};
+    /* An open file keeps its inode, so no heap still writes to the earlier one. */
+    if (use->incarnation.birth_ns != incarnation.birth_ns ||
+        use->incarnation.generation != incarnation.generation)
+        use->incarnation = incarnation, use->heap_count = 0;
+    if (use->process != getpid()) /* a forked child has none of its parent's writers */
+        *use =
+            (struct file_use){device, use->inode, incarnation, getpid(), use->heap_count, .next = use->next};
     return use;
 }
 
@@ -64,7 +83,7 @@ static bool is_taken(const struct log_file *file) {
 static bool claim(struct log_file *file) {
     struct statx status;
     if (statx(file->descriptor, "", AT_EMPTY_PATH, STATX_TYPE | STATX_INO | STATX_BTIME, &status) != 0 ||
-        !(file->use = use_of(&status)))
+        !(file->use = use_of(file->descriptor, &status)))
         return false;
     file->is_regular = S_ISREG(status.stx_mode);
     file->heap_number = is_taken(file) ? (unsigned)larger(file->use->heap_count, 1) + 1 : 1;

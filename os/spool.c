@@ -133,7 +133,7 @@ static bool wait_unless_stalled(struct spool *spool, uint32_t end_bytes, uint64_
 
 void spool_wait(struct spool *spool, uint64_t patience_ns) {
     if (load_relaxed(&spool->last_write_ns) < patience_ns)
-        wait_for_writes(spool, spool->added_bytes, patience_ns, 0);
+        wait_for_writes(spool, load_relaxed(&spool->added_bytes), patience_ns, 0);
 }
 
 /* Returns whether all is written. */

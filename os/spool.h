@@ -28,7 +28,8 @@ unsigned spool_heap_number(const struct spool *spool);
 
 void spool_add(struct spool *spool, const char *line, size_t bytes);
 
-/* Waits until the backlog is written, unless one write takes longer than `patience_ns`, or the last did. */
+/* Waits until the backlog is written, unless one write takes longer than `patience_ns`, or the last did.
+ * Any thread may call this. */
 void spool_wait(struct spool *spool, uint64_t patience_ns);
 
 void spool_close(struct spool *spool);

@@ -209,7 +209,7 @@ static uint64_t collect_and_survey(struct scene *scene, int generation) {
     collect(f, generation, HARROW_COLLECT_COMPACTING);
     for (unsigned i = 0; i < PROCESSOR_COUNT; i++)
         assert_int_not_equal(sum_of_addresses(element(f->roots[FOREST], i)), sums[i]);
-    uint64_t steals = steals_since_last_call(scene->log);
+    uint64_t steals = steals_since_last_call(log_caught_up(scene->f, scene->log));
     printf("  after collecting gen%d, with %llu steals\n", generation, (unsigned long long)steals);
     survey(scene);
     return steals;
@@ -218,7 +218,7 @@ static uint64_t collect_and_survey(struct scene *scene, int generation) {
 /* Takes a new forest through every generation. */
 static void play_round(struct scene *scene) {
     grow_forest(scene);
-    steals_since_last_call(scene->log);
+    steals_since_last_call(log_caught_up(scene->f, scene->log));
     printf("  %-10s", "node");
     for (unsigned i = 0; i < PROCESSOR_COUNT; i++)
         printf(" %6d", scene->nodes[i]);

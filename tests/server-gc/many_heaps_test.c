@@ -34,12 +34,20 @@ static size_t find_collector_threads(pid_t ids[HEAP_COUNT]) {
     return count;
 }
 
+/* The kernel lists a thread for a moment after it has been joined. */
+static bool collector_threads_are_gone(const void *unused) {
+    (void)unused;
+    pid_t ids[HEAP_COUNT];
+    return find_collector_threads(ids) == 0;
+}
+
 /* The workers of a forced collection, the leader first. Release them with json_object_put. */
 static json_object *workers_of_collection(struct fixture *f, FILE *log, int generation) {
-    for (json_object *earlier; (earlier = log_next_event(log));)
+    for (json_object *earlier; (earlier = log_next_event(log_caught_up(f, log)));)
         json_object_put(earlier);
     collect(f, generation, HARROW_COLLECT_FORCED);
-    json_object *event = log_next_event(log), *workers = json_object_get(event_field(event, "workers"));
+    json_object *event = log_next_event(log_caught_up(f, log)),
+                *workers = json_object_get(event_field(event, "workers"));
     json_object_put(event);
     return workers;
 }
@@ -117,6 +125,7 @@ static void assert_collection_does_without(size_t absent_count, struct fixture *
 /* Stalls one more each time, until the leader is alone. Verify calls on all four for any collection. */
 static void the_others_take_a_stalled_threads_share(void **state) {
     FILE *log;
+    assert_true(eventually(collector_threads_are_gone, NULL));
     struct fixture *f = fixture_start_logged(state, "Verify=true", &log);
     pid_t ids[HEAP_COUNT];
     size_t thread_count = find_collector_threads(ids);

@@ -40,14 +40,14 @@ static json_object *collect_together(void **state, int generation) {
         roots[i] = (struct waiting_root){&lists[i], &arrivals};
         assert_true(harrow_add_root_callback(f->thread, report_after_meeting, &roots[i]));
     }
-    for (json_object *earlier; (earlier = log_next_event(log));)
+    for (json_object *earlier; (earlier = log_next_event(log_caught_up(f, log)));)
         json_object_put(earlier);
     collect(f, generation, HARROW_COLLECT_FORCED);
     for (size_t i = 0; i < LIST_COUNT; i++) {
         assert_true(list_is_intact(lists[i], LIST_LENGTH));
         harrow_remove_root_callback(f->thread, report_after_meeting, &roots[i]);
     }
-    json_object *event = log_next_event(log);
+    json_object *event = log_next_event(log_caught_up(f, log));
     fclose(log);
     return event;
 }

@@ -1,6 +1,9 @@
 /* See logged.h. */
 #include "tests/support/logged.h"
 
+#include "hosts/native/native.h"
+#include "os/spool.h"
+
 #include <stdlib.h>
 
 struct fixture *fixture_start_logged(void **state, const char *settings, FILE **log) {
@@ -10,6 +13,11 @@ struct fixture *fixture_start_logged(void **state, const char *settings, FILE **
     char all_settings[512];
     snprintf(all_settings, sizeof all_settings, "%s EventLog=/proc/self/fd/%d", settings, fileno(*log));
     return fixture_start(state, all_settings);
+}
+
+FILE *log_caught_up(const struct fixture *f, FILE *log) {
+    spool_wait(f->heap->instance.event_log.spool, UINT64_MAX);
+    return log;
 }
 
 json_object *log_next_event(FILE *log) {

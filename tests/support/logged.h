@@ -10,6 +10,9 @@
 /* Like fixture_start. `*log` is a temporary file, for the caller to close. */
 struct fixture *fixture_start_logged(void **state, const char *settings, FILE **log);
 
+/* A collection waits only briefly for its line, so call this before reading. Returns `log`. */
+FILE *log_caught_up(const struct fixture *f, FILE *log);
+
 /* The next line, which must be strict JSON, or NULL at the end. Release it with json_object_put. */
 json_object *log_next_event(FILE *log);
 

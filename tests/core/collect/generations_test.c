@@ -163,16 +163,14 @@ static void gen1_is_tenured_only_while_the_program_builds(void **state) {
     FILE *log;
     struct fixture *f = fixture_start_logged(state, "Gen0Size=512KB Gen1Size=2MB Gen2Size=1GB", &log);
     build_list(f, &f->roots[0], LENGTH);
-    assert_true(count_tenurings(log) > 0);
+    assert_true(count_tenurings(log_caught_up(f, log)) > 0);
     make_garbage(f, MEGABYTES(16));
-    clearerr(log);
-    count_tenurings(log);
+    count_tenurings(log_caught_up(f, log));
     for (int i = 0; i < 400; i++) {
         build_list(f, &f->roots[1], 5000);
         make_garbage(f, KILOBYTES(100));
     }
-    clearerr(log);
-    assert_int_equal(count_tenurings(log), 0);
+    assert_int_equal(count_tenurings(log_caught_up(f, log)), 0);
     f->roots[1] = NULL;
     collect(f, 2, HARROW_COLLECT_FORCED);
     assert_true(list_is_intact(f->roots[0], LENGTH));

@@ -6,8 +6,10 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/fs.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
@@ -22,7 +24,7 @@ static void the_lines_add_up_to_the_counters(void **state) {
 
     uint64_t collections[3] = {0};
     double pause_total_ms = 0;
-    for (json_object *event; (event = log_next_event(log)); json_object_put(event)) {
+    for (json_object *event; (event = log_next_event(log_caught_up(f, log))); json_object_put(event)) {
         uint64_t generation = event_number(event, "generation");
         for (uint64_t counted = 0; counted < 3; counted++)
             collections[counted] += counted <= generation;
@@ -50,7 +52,7 @@ static void a_line_says_what_survived(void **state) {
     make_garbage(f, KILOBYTES(100));
     collect(f, 0, HARROW_COLLECT_FORCED);
 
-    json_object *event = log_next_event(log);
+    json_object *event = log_next_event(log_caught_up(f, log));
     assert_string_equal(event_text(event, "reason"), "induced");
     assert_non_null(event_field(json_object_array_get_idx(event_field(event, "pauses"), 0), "predicted_ms"));
     assert_true(event_number(event_field(event, "before_bytes"), "gen0") > KILOBYTES(100));
@@ -197,12 +199,24 @@ static void each_heap_has_a_file_of_its_own(void **state) {
     expect_and_remove("gc.heap3.jsonl", 3, 1);
 }
 
-/* On ext4 and XFS the new file gets the inode of the one just deleted. */
+static bool inodes_have_generations(void) {
+    long generation;
+    int descriptor = open(".", O_RDONLY | O_CLOEXEC),
+        result = ioctl(descriptor, FS_IOC_GETVERSION, &generation);
+    close(descriptor);
+    return result == 0;
+}
+
+/* On ext4 and XFS the new file gets the inode of the one just deleted, often within one tick of the clock. */
 static void a_new_file_is_not_taken_for_a_deleted_log(void **state) {
     (void)state;
-    enum { LONGEST_KERNEL_TICK_NS = 10 * NS_PER_MS };
-    for (int round = 0; round < 3; round++) {
-        sleep_ns(2 * LONGEST_KERNEL_TICK_NS); /* files that are born in one tick may have one time of birth */
+    enum { LONGEST_TICK_NS = 10 * NS_PER_MS };
+    bool has_generations = inodes_have_generations();
+    for (int round = 0; round < 40; round++) {
+        harrow_destroy(heap_logging_to("again"));
+        assert_int_equal(unlink("again"), 0);
+        if (!has_generations)
+            sleep_ns(2 * LONGEST_TICK_NS); /* only the times of birth tell the files apart */
         write_stale_log("again");
         harrow_heap *heap = heap_logging_to("again");
         collect_times(heap, 1);
