@@ -17,7 +17,7 @@ build_program() {
     name=$(basename "$1")
     mkdir -p "$programs"
     flock "$programs/$name.lock" dotnet build "$1" --configuration Release --verbosity quiet --disable-build-servers \
-        --artifacts-path "$programs/artifacts" --output "$programs/$name" >&2
+        --artifacts-path "$programs/artifacts" --output "$programs/$name" >&2 || fail "$name does not build"
     echo "$programs/$name/$name.dll"
 }
 

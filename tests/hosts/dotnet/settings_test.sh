@@ -3,7 +3,8 @@
 # shellcheck source=tests/hosts/dotnet/helpers.sh
 source "$SOURCE_DIR/tests/hosts/dotnet/helpers.sh"
 
-cp -r "$(dirname "$(build_program "$SOURCE_DIR/tests/hosts/dotnet/Settings")")" "$scratch/app"
+built=$(build_program "$SOURCE_DIR/tests/hosts/dotnet/Settings")
+cp -r "$(dirname "$built")" "$scratch/app"
 export HWLOC_SYNTHETIC='core:4 pu:1'
 
 # properties TEXT: the members of configProperties from now on, in a file as Windows would save it.

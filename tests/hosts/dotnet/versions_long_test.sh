@@ -8,7 +8,7 @@ compiler=$(dotnet --list-sdks | sed -n 's|^\(10\.[^ ]*\) \[\(.*\)\]|\2/\1/Roslyn
 # compile_for VERSION NAME: prints the path of the assembly.
 compile_for() {
     local folder=$SOURCE_DIR/tests/hosts/dotnet/$2 output=$scratch/$1/$2 built file references=()
-    built=$(build_program "$folder")
+    built=$(build_program "$folder") || return
     mkdir -p "$scratch/$1"
     for file in "$DOTNET_EXTRAS/dotnet$1"/lib/dotnet/shared/Microsoft.NETCore.App/*/System.*.dll; do
         references+=("-reference:$file")
