@@ -1,9 +1,11 @@
-/* Keeps a collectible assembly loaded while a cycle cannot yet free the storage of its thread statics.
+/* Keeps a collectible assembly loaded while a collection cannot yet free the storage of its thread statics.
  *
  * The assembly's loader allocator holds that storage, an array, in an array of its own. The thread finds it
  * through a long weak handle. The runtime gives that handle to another type once the assembly is unloaded,
- * and trusts it to be empty by then. But a cycle takes for alive all that is young when it starts, so it
- * could unload the assembly and leave the storage, and the next type would get the statics of the last.
+ * and trusts it to be empty by then. But only a blocking collection of gen2 judges every object. A cycle
+ * takes for alive all that is young when it starts; a young collection or a compaction step, all that is
+ * outside its regions. So each could unload the assembly and leave the storage, and the next type would get
+ * the statics of the last.
  *
  * The interface does not say which objects are loader allocators. One is known by its shape: it has a long
  * weak handle, a field with a finalizer, and an array that holds storage. Another object of that shape would
@@ -25,10 +27,9 @@ static bool is_reached(struct object *object) {
     return collector_has_reached(the_collector(), object);
 }
 
-static void visit_long_weak(enum handle_set set, handle_visitor *visit, void *context) {
+static void visit_long_weak(unsigned sets, handle_visitor *visit, void *context) {
     handles_visit(collector_handles(the_collector()),
-                  (struct handle_filter){HANDLES_OF(HANDLE_LONG_WEAK), SETS_OF(set)}, WHOLE_TABLE, visit,
-                  context);
+                  (struct handle_filter){HANDLES_OF(HANDLE_LONG_WEAK), sets}, WHOLE_TABLE, visit, context);
 }
 
 void thread_statics_note_long_weak_store(const struct object *value) {
@@ -62,7 +63,7 @@ static bool list_storage_once(struct storage_list *list) {
     list->capacity = handles_count(collector_handles(the_collector()), HANDLES_OF(HANDLE_LONG_WEAK));
     if (!(list->addresses = calloc(list->capacity + 1, sizeof *list->addresses)))
         return false;
-    visit_long_weak(SET_IN_USE, add_if_storage, list);
+    visit_long_weak(SETS_OF(SET_IN_USE), add_if_storage, list);
     qsort(list->addresses, list->count, sizeof *list->addresses, compare_addresses);
     return true;
 }
@@ -77,7 +78,8 @@ static bool is_storage(const struct storage_list *list, const struct object *obj
 struct owner_search {
     struct root_visitor *visitor;
     struct storage_list storage;
-    bool has_finalizable_field, array_is_reached, must_stay; /* of the object at hand */
+    bool is_for_cycle;
+    bool has_finalizable_field, all_elements_may_live, must_stay; /* of the object at hand */
 };
 
 static void look_for_finalizable(void *context, struct edge edge) {
@@ -86,12 +88,11 @@ static void look_for_finalizable(void *context, struct edge edge) {
         field && (field->type->flags & TYPE_HAS_FINALIZER);
 }
 
-/* Old storage outlives its owner too if the array is young, as it is when it has just been enlarged. */
 static void look_at_element(void *context, struct edge edge) {
     struct owner_search *search = context;
     struct object *element = edge_target(the_space(), edge);
-    search->must_stay |=
-        is_storage(&search->storage, element) && (search->array_is_reached || is_reached(element));
+    if (!search->must_stay && is_array(element) && (search->all_elements_may_live || is_reached(element)))
+        search->must_stay = !list_storage_once(&search->storage) || is_storage(&search->storage, element);
 }
 
 static void look_in_array(void *context, struct edge edge) {
@@ -99,11 +100,10 @@ static void look_in_array(void *context, struct edge edge) {
     struct object *field = edge_target(the_space(), edge);
     if (search->must_stay || !is_array(field) || !(field->type->flags & TYPE_HAS_REFERENCES))
         return;
-    search->array_is_reached = is_reached(field);
-    if (!list_storage_once(&search->storage))
-        search->must_stay = true;
-    else if (search->storage.count)
-        visit_all_edges(field, field->type, look_at_element, search);
+    /* Enlarging leaves two arrays that hold the storage. A cycle takes the new one for alive while it is
+     * young. Any other trace can come upon the dead one through a card. */
+    search->all_elements_may_live = !search->is_for_cycle || is_reached(field);
+    visit_all_edges(field, field->type, look_at_element, search);
 }
 
 static void keep_if_storage_lives(struct handle *handle, enum handle_kind kind, void *context) {
@@ -119,13 +119,22 @@ static void keep_if_storage_lives(struct handle *handle, enum handle_kind kind, 
         search->visitor->visit(search->visitor, &object, 0);
 }
 
-/* Nothing is allocated or promoted between this and the end of the marking. */
+/* The sets whose handles the open trace is about to clear, if it leaves some objects unjudged; or else 0. */
+static unsigned sets_at_risk(enum generation generation) {
+    enum cycle_state state = space_cycle_state(the_space());
+    if (generation == GEN0)
+        return SETS_OF(SET_TO_GEN0);
+    if (generation == GEN1 || state == CYCLE_COMPACTING)
+        return YOUNG_SETS;
+    return state == CYCLE_FINISHING ? SETS_OF(SET_FOR_CYCLE) : 0;
+}
+
+/* Nothing has moved yet, and nothing is allocated between this and the end of the trace. */
 void thread_statics_visit_owners(struct root_visitor *visitor) {
-    bool is_final_pause = space_cycle_state(the_space()) == CYCLE_FINISHING && visitor->generation == GEN2 &&
-                          visitor->pass == ROOTS_GATHER;
-    if (!is_final_pause || !load_relaxed(&may_have_storage))
+    unsigned sets = sets_at_risk(visitor->generation);
+    if (!sets || visitor->pass != ROOTS_GATHER || !load_relaxed(&may_have_storage))
         return;
-    struct owner_search search = {.visitor = visitor};
-    visit_long_weak(SET_FOR_CYCLE, keep_if_storage_lives, &search);
+    struct owner_search search = {.visitor = visitor, .is_for_cycle = sets == SETS_OF(SET_FOR_CYCLE)};
+    visit_long_weak(sets, keep_if_storage_lives, &search);
     free(search.storage.addresses);
 }
