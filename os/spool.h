@@ -4,7 +4,7 @@
  * Lines are written whole and in order. When the backlog is full, at closing and at exit, a regular file is
  * waited for however long it takes, and any other as long as it takes some bytes each second. Only past that
  * are lines dropped. The thread blocks SIGPIPE, so a closed pipe is an error like any other: it is reported
- * once, and ends the file. One thread at a time may enter a spool. */
+ * once, and ends the file. One thread at a time may enter a spool, but any may call spool_wait. */
 #ifndef OS_SPOOL_H
 #define OS_SPOOL_H
 
@@ -28,8 +28,7 @@ unsigned spool_heap_number(const struct spool *spool);
 
 void spool_add(struct spool *spool, const char *line, size_t bytes);
 
-/* Waits until the backlog is written, unless one write takes longer than `patience_ns`, or the last did.
- * Any thread may call this. */
+/* Waits until the backlog is written, unless one write takes longer than `patience_ns`, or the last did. */
 void spool_wait(struct spool *spool, uint64_t patience_ns);
 
 void spool_close(struct spool *spool);
