@@ -222,8 +222,10 @@ void mark_revisit(struct tracer *tracer, uintptr_t from, uintptr_t to) {
     uintptr_t edge_entries[RING_CAPACITY];
     struct marking m = marking_for(tracer, in_background, edge_entries);
     struct object_walk walk = {0};
-    for (walk_range(&walk, space, m.map.marks, from, to); walk_next_prefetching(&walk);)
-        visit_edges_in_scan(walk.object, walk.type, from, to, follow, &m);
+    /* A mark need not be an object's: all of the room that a thread is filling in gen2 is marked. */
+    for (walk_range(&walk, space, m.map.starts, from, to); walk_next_prefetching(&walk);)
+        if (bitmap_test(m.map.marks, walk.object))
+            visit_edges_in_scan(walk.object, walk.type, from, to, follow, &m);
     flush_edges(&m);
 }
 
