@@ -57,6 +57,7 @@ enum setting_id {
     SETTING_VERIFY,
     SETTING_STRESS,
     SETTING_STRESS_MEMORY_FAILURES,
+    SETTING_STRESS_DIRECT_ALLOCATION,
     SETTING_COUNT,
     /* The ids from SETTING_COUNT up are .NET's settings that have no effect here. */
     SETTING_ID_LIMIT = 128

@@ -200,6 +200,9 @@ static const struct setting_row rows[] = {
                                         .max = UINT32_MAX,
                                         .zero_word = "off",
                                         .meaning = "Fail one in this many requests for memory"},
+    [SETTING_STRESS_DIRECT_ALLOCATION] = {.name = "StressDirectAllocation",
+                                          .kind = VALUE_BOOL,
+                                          .meaning = "Turn allocation in gen2 on and off every few pauses"},
 
     /* .NET's settings with no effect here: a file written for .NET must still load. */
     {.name = "AllowVeryLargeObjects"},

@@ -1,8 +1,8 @@
 /* See budget.h. */
 #include "daemon/budget.h"
 
-#include "core/policy/shares.h"
 #include "daemon/log.h"
+#include "daemon/shares.h"
 #include "os/atomics.h"
 #include "os/clock.h"
 #include "os/messages.h"

@@ -1,6 +1,7 @@
 /* See allocate.h. */
 #include "instance/allocate.h"
 
+#include "core/heap/direct.h"
 #include "core/heap/large.h"
 #include "core/heap/pool.h"
 #include <stdio.h>
@@ -17,7 +18,12 @@ enum { MAX_FINALIZER_WAITS = 4 };
 
 enum obstacle { NO_OBSTACLE, GEN0_BUDGET, GEN2_BUDGET, OVERDRAFT, NO_MEMORY, TOO_MUCH_OVERHEAD };
 
+/* What is tried when there is no memory, in this order. The last may be repeated. */
 enum remedy { COLLECT_YOUNG, COLLECT_EVERYTHING, COMPACT_EVERYTHING };
+static const struct request remedies[] = {
+    [COLLECT_YOUNG] = {GEN1, .reason = REASON_NO_MEMORY},
+    [COLLECT_EVERYTHING] = {GEN2, .reason = REASON_NO_MEMORY},
+    [COMPACT_EVERYTHING] = {GEN2, REASON_NO_MEMORY, .compaction = COMPACT_ALL}};
 
 struct allocation {
     struct instance *instance;
@@ -44,59 +50,60 @@ static THREAD_LOCAL bool is_refused_for_overhead;
 
 /* ---- One attempt ---- */
 
-/* A thread whose own nursery is spent goes on with the budget of the nearest that is not. */
-static struct nursery *nursery_with_budget(struct space *space, unsigned home) {
-    for_each_nearest(index, &space->nursery_places, home) {
-        if (nursery_has_budget(&space->nurseries[index]) && nursery_open(space, &space->nurseries[index]))
-            return &space->nurseries[index];
-    }
-    return NULL;
-}
-
 static size_t span_bytes(const struct allocation *allocation) {
     const struct instance *instance = allocation->instance;
     size_t limit_bytes = load_relaxed(&instance->no_gc.is_active)
                              ? NO_GC_SPAN_BYTES
                              : collector_span_limit_bytes(instance->collector);
-    return context_span_bytes(allocation->context, &instance->space->nurseries[0], allocation->need.bytes,
-                              limit_bytes);
+    return context_span_bytes(instance->space, allocation->context, allocation->need.bytes, limit_bytes);
 }
 
 static struct object *allocate_in_span(const struct allocation *allocation) {
     const struct instance *instance = allocation->instance;
+    if (instance->space->is_direct)
+        return direct_allocate(instance->space, allocation->context, allocation->need.bytes,
+                               instance->zeroed_ahead_bytes);
     if (allocation->flags & ALLOCATE_ZEROING_OPTIONAL)
         return context_allocate_unzeroed(instance->space, allocation->context, allocation->need.bytes);
     return context_allocate(instance->space, allocation->context, allocation->need.bytes,
                             instance->zeroed_ahead_bytes);
 }
 
-/* With no region left to take, another nursery may still have a spare one, or gaps. A young collection comes
- * first, since what is borrowed spends no budget of the borrower's. But not straight after a last resort: it
- * would close the gaps that this opened, and only another would open them again. Nor in a no-GC region. */
-static bool take_span_from_any(struct space *space, const struct allocation *allocation, unsigned first) {
-    bool may_borrow = allocation->remedy > COLLECT_YOUNG ||
-                      load_relaxed(&allocation->instance->no_gc.is_active) ||
-                      allocation->epoch == load_relaxed(&allocation->instance->last_resort_epoch);
-    for_each_nearest(index, &space->nursery_places, first) {
-        if (context_take_span(space, allocation->context, &space->nurseries[index], allocation->need.bytes,
-                              span_bytes(allocation)))
-            return true;
-        if (!may_borrow)
-            break;
+/* The nearest nursery that is in use comes first. With no region left to take, any other may still have a
+ * spare one, or gaps. */
+static enum obstacle try_small(struct allocation *allocation) {
+    struct space *space = allocation->instance->space;
+    if (!allocation->ignores_gen0_budget &&
+        gen0_spent_bytes(space) >= load_relaxed(&space->gen0.budget_bytes))
+        return GEN0_BUDGET;
+    for (unsigned is_borrowing = 0; is_borrowing < 2; is_borrowing++) {
+        for_each_nearest(index, &space->nursery_places, instance_home_nursery(allocation->instance)) {
+            struct nursery *nursery = &space->nurseries[index];
+            if ((is_borrowing || nursery_open(space, nursery)) &&
+                context_take_span(space, allocation->context, nursery, allocation->need.bytes,
+                                  span_bytes(allocation))) {
+                allocation->object = allocate_in_span(allocation);
+                return NO_OBSTACLE;
+            }
+        }
     }
-    return false;
+    return NO_MEMORY;
 }
 
-static enum obstacle try_small(struct allocation *allocation) {
+/* The pause that it asks for is planned by the budgets, as if gen0's were spent. */
+static enum obstacle try_direct(struct allocation *allocation) {
     struct instance *instance = allocation->instance;
-    const struct nursery *nursery = nursery_with_budget(instance->space, instance_home_nursery(instance));
-    if (!nursery && allocation->ignores_gen0_budget)
-        nursery = &instance->space->nurseries[instance_home_nursery(instance)];
-    if (!nursery)
+    struct space *space = instance->space;
+    if (!allocation->ignores_gen0_budget &&
+        space_entered_bytes(space, GEN2) >= collector_direct_limit_bytes(instance->collector))
         return GEN0_BUDGET;
-    if (!take_span_from_any(instance->space, allocation, nursery->index))
-        return NO_MEMORY;
+    if (!direct_find_room(space, allocation->context, &space->nurseries[instance_home_nursery(instance)],
+                          allocation->need.bytes, span_bytes(allocation)))
+        return allocation->ignores_gen2_budget || collector_old_trigger_bytes(instance->collector) == SIZE_MAX
+                   ? NO_MEMORY
+                   : GEN2_BUDGET;
     allocation->object = allocate_in_span(allocation);
+    notices_check(&instance->notices, instance->collector);
     return NO_OBSTACLE;
 }
 
@@ -159,8 +166,11 @@ static void assist(struct allocation *allocation, bool is_old) {
         return;
     if (unlikely(load_relaxed(&instance->is_forked)) && space_cycle_state(instance->space) != CYCLE_IDLE)
         instance_exclusively(instance, instance_resume_after_fork, instance);
-    size_t bytes = is_old ? allocation->need.bytes : span_bytes(allocation);
-    note_held(allocation, collector_assist(instance->collector, bytes, is_old));
+    bool is_direct = instance->space->is_direct;
+    size_t bytes =
+        is_old ? allocation->need.bytes
+               : (is_direct ? direct_take_charged_bytes(allocation->context) : span_bytes(allocation));
+    note_held(allocation, collector_assist(instance->collector, bytes, is_old || is_direct));
 }
 
 static void touch_granule(void *argument) {
@@ -202,7 +212,7 @@ static enum obstacle try_for_object(struct allocation *allocation) {
     allocation->epoch = collector_epoch(instance->collector);
     if (no_gc_is_spent(instance, allocation->need))
         return allocation->need.kind == NEED_LARGE ? GEN2_BUDGET : GEN0_BUDGET;
-    return is_old ? try_old(allocation) : try_small(allocation);
+    return (is_old ? try_old : (instance->space->is_direct ? try_direct : try_small))(allocation);
 }
 
 static enum obstacle try_once(struct allocation *allocation) {
@@ -216,20 +226,19 @@ static enum obstacle try_once(struct allocation *allocation) {
 
 /* ---- Removing an obstacle, under the collection lock ---- */
 
+static bool needs_room_in_gen2(const struct allocation *allocation) {
+    return is_born_old(allocation) || allocation->instance->space->is_direct;
+}
+
 static void collect_for_memory(struct allocation *allocation) {
-    if (allocation->remedy == COLLECT_YOUNG && is_born_old(allocation))
+    if (allocation->remedy == COLLECT_YOUNG && needs_room_in_gen2(allocation))
         allocation->remedy++;
     unsigned remedy = allocation->remedy++;
-    struct request request = {.generation = remedy == COLLECT_YOUNG ? GEN1 : GEN2,
-                              .reason = REASON_NO_MEMORY,
-                              .compaction = remedy >= COMPACT_EVERYTHING ? COMPACT_ALL : COMPACT_IF_IT_PAYS,
-                              .need = allocation->need};
+    struct request request = remedies[smaller(remedy, COMPACT_EVERYTHING)];
+    request.need = allocation->need;
     const struct finalization *finalization = collector_finalization(allocation->instance->collector);
     uint64_t finished_count = finalization_finished_count(finalization);
     enum outcome outcome = instance_collect_locked(allocation->instance, request);
-    if (remedy >= COMPACT_EVERYTHING)
-        store_relaxed(&allocation->instance->last_resort_epoch,
-                      collector_epoch(allocation->instance->collector));
     allocation->has_left_finalizers = finalization->queued_count != finished_count;
     allocation->is_hopeless = remedy >= COMPACT_EVERYTHING &&
                               (outcome == OUTCOME_NO_ROOM || remedy >= COMPACT_EVERYTHING + MAX_LAST_RESORTS);
@@ -253,7 +262,7 @@ static void collect_for_overdraft(struct allocation *allocation) {
     allocation->ignores_overdraft = true;
     if (instance->no_gc.is_active || !load_relaxed(&account->is_overdrawn))
         return;
-    instance_collect_locked(instance, (struct request){GEN2, REASON_NO_MEMORY, .compaction = COMPACT_ALL});
+    instance_collect_locked(instance, remedies[COMPACT_EVERYTHING]);
     store_relaxed(&account->drawn_bytes, 0);
     store_relaxed(&account->is_overdrawn, false);
 }
@@ -275,7 +284,7 @@ static void remove_obstacle(void *argument) {
 
 /* A cycle comes before a blocking collection of gen2, and after one of the young generations. */
 static bool is_left_to_cycle(struct allocation *allocation) {
-    return allocation->remedy == (is_born_old(allocation) ? COLLECT_YOUNG : COLLECT_EVERYTHING) &&
+    return allocation->remedy == (needs_room_in_gen2(allocation) ? COLLECT_YOUNG : COLLECT_EVERYTHING) &&
            collector_hasten_cycle(allocation->instance->collector, &allocation->cycle_id);
 }
 
@@ -353,15 +362,12 @@ static NEVER_INLINE struct object *allocate_or_collect(struct instance *instance
     return allocation.object;
 }
 
-/* For the object that the context will allocate next. */
-static bool register_next_object(struct instance *instance, struct allocation_context *context) {
-    struct handle *spares = (struct handle *)(uintptr_t)context->spare_registrations;
-    if (!spares && !(spares = handle_create_spares(collector_handles(instance->collector),
-                                                   backend_home_place(collector_backend(instance->collector)),
-                                                   HANDLE_FINALIZABLE)))
-        return false;
-    context->spare_registrations = address_of(handle_use_spare(spares, object_at(context->next)));
-    return true;
+static bool has_spare_registration(struct instance *instance, struct allocation_context *context) {
+    if (!context->spare_registrations)
+        context->spare_registrations = address_of(handle_create_spares(
+            collector_handles(instance->collector),
+            backend_home_place(collector_backend(instance->collector)), HANDLE_FINALIZABLE));
+    return context->spare_registrations;
 }
 
 void instance_retire_context(struct instance *instance, struct allocation_context *context) {
@@ -378,11 +384,20 @@ struct object *instance_allocate(struct instance *instance, struct allocation_co
                     bytes < instance->space->large_object_bytes && !held_since_ns &&
                     !instance->fixed.stress_allocations &&
                     !load_relaxed(&instance->space->account.is_overdrawn);
-    if (is_plain && context_span_fits(context, round_up(bytes, WORD_BYTES)) &&
-        (!(flags & ALLOCATE_FINALIZABLE) || register_next_object(instance, context)))
-        return context_allocate(instance->space, context, round_up(bytes, WORD_BYTES),
-                                instance->zeroed_ahead_bytes);
-    return allocate_or_collect(instance, context, bytes, flags, held_since_ns);
+    bool is_finalizable = flags & ALLOCATE_FINALIZABLE;
+    struct object *object = NULL;
+    if (is_plain && (!is_finalizable || has_spare_registration(instance, context)))
+        object = instance->space->is_direct
+                     ? direct_allocate(instance->space, context, round_up(bytes, WORD_BYTES),
+                                       instance->zeroed_ahead_bytes)
+                     : context_allocate(instance->space, context, round_up(bytes, WORD_BYTES),
+                                        instance->zeroed_ahead_bytes);
+    if (!object)
+        return allocate_or_collect(instance, context, bytes, flags, held_since_ns);
+    if (is_finalizable)
+        context->spare_registrations =
+            address_of(handle_use_spare((struct handle *)(uintptr_t)context->spare_registrations, object));
+    return object;
 }
 
 void instance_describe_no_memory(const struct instance *instance, size_t bytes, char *message,

@@ -274,6 +274,7 @@ static void resolve_pacing(struct blueprint *blueprint, struct settings *setting
                                               : defaults_of(blueprint)->blocking_pause_goal_ns);
     tuning->is_goal_asked_for = settings_is_set(settings, SETTING_PAUSE_GOAL);
     tuning->high_memory_percent = settings_number(settings, SETTING_HIGH_MEMORY_PERCENT);
+    tuning->alternates_direct = settings_number(settings, SETTING_STRESS_DIRECT_ALLOCATION);
     tuning->conserve_memory = settings_number(settings, SETTING_CONSERVE_MEMORY);
     tuning->soft_limit_bytes = settings_number(settings, SETTING_HEAP_SOFT_LIMIT);
     tuning->overhead_limit_percent = settings_number(settings, SETTING_OVERHEAD_LIMIT);

@@ -29,11 +29,8 @@ static void collect(struct instance *instance, enum reason reason, const struct 
     struct request request = {GEN2, reason, .may_be_background = true, .may_give_up = true};
     if (instance_collect_locked(instance, request) == OUTCOME_SKIPPED) {
         history->allocated_at_collection_bytes = before->allocated_at_collection_bytes;
-        history->floating_bytes = before->floating_bytes;
         history->settled_bytes = before->settled_bytes;
         history->is_settling = false;
-    } else if (!cycle_is_collecting(space_cycle_state(instance->space))) {
-        history->floating_bytes = 0;
     }
     trim_all(instance);
 }
@@ -74,13 +71,11 @@ void housekeeping_tick(struct instance *instance, const struct memory_status *me
     housekeeping_follow_neighbours(instance, memory);
     retune_follow_lease(instance);
     collector_keep_to_soft_limit(collector);
-    struct area_sizes sizes = space_sizes(instance->space);
     struct old_timing old = collector_old_timing(collector);
     struct tuning tuning = collector_tuning(collector);
     struct tick_sample sample = {.now_ns = now_ns(),
                                  .allocated_bytes = space_allocated_bytes(instance->space),
                                  .committed_bytes = load_relaxed(&instance->space->account.committed_bytes),
-                                 .young_bytes = sizes.object_bytes[AREA_GEN0] + sizes.object_bytes[AREA_GEN1],
                                  .old_collected_ns = old.ended_ns,
                                  .old_duration_ns = old.duration_ns,
                                  .memory_load_percent = memory_load_percent_of(memory),

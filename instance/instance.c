@@ -160,7 +160,7 @@ bool instance_charge(struct instance *instance, size_t bytes) {
     struct space *space = instance->space;
     if (!outside_charge(space, bytes, true))
         return false;
-    add_relaxed(&space->nurseries[instance_home_nursery(instance)].charged_bytes, bytes);
+    add_relaxed(&space->gen0.charged_bytes, bytes);
     totals_charge(&space->totals, GEN2, bytes);
     return true;
 }

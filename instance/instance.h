@@ -48,7 +48,6 @@ struct instance {
     uint64_t created_ns;           /* since 1970, which tells a process from an earlier one with its id */
     uint64_t most_allocated_bytes; /* that was ever read; atomic */
     bool is_forked;                /* and its timer and log not yet started again; atomic */
-    uint64_t last_resort_epoch;    /* the collector's, after the latest one; atomic */
     uint64_t stress_count;         /* allocations under Stress; atomic */
 };
 

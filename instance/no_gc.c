@@ -37,12 +37,9 @@ static void allow_all(struct instance *instance) {
  * late, and takes them for used. */
 static size_t small_taken_bytes(const struct instance *instance) {
     const struct no_gc_region *region = &instance->no_gc;
-    size_t unused_bytes_each = load_relaxed(&region->alarm) ? 0 : NO_GC_SPAN_BYTES + CACHE_LINE_BYTES,
-           bytes = 0;
-    for_each_nursery(nursery, instance->space) {
-        bytes += excess(load_relaxed(&nursery->allocated_bytes),
-                        load_relaxed(&nursery->spans_in_hand) * unused_bytes_each);
-    }
+    size_t unused_bytes_each = load_relaxed(&region->alarm) ? 0 : NO_GC_SPAN_BYTES + CACHE_LINE_BYTES;
+    size_t bytes = excess(space_entered_bytes(instance->space, GEN0),
+                          load_relaxed(&instance->space->gen0.spans_in_hand) * unused_bytes_each);
     return excess(bytes, load_relaxed(&region->gen0_before_bytes));
 }
 

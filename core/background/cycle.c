@@ -102,6 +102,7 @@ void cycle_begin_marking(struct cycle *cycle, size_t work_capacity) {
     store_relaxed(&cycle->marked_bytes, 0);
     store_relaxed(&cycle->logged_regions, 0);
     store_relaxed(&cycle->work_ns, 0);
+    store_relaxed(&cycle->tracing_ns, 0);
     enter_state(cycle, CYCLE_MARKING, 0);
     handles_begin_sifting(cycle->marking.scope.handles, &cycle->sifting, true);
 }

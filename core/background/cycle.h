@@ -56,7 +56,7 @@ struct cycle {
     size_t pass_pages;
     uint64_t pass_ns; /* spent on those */
     size_t logged_regions;
-    uint64_t work_ns;
+    uint64_t work_ns, tracing_ns; /* the second leaves out what only a cycle has to do */
 };
 
 /* `places` are the tracers'. After a failure too, it must be destroyed. */

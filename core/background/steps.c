@@ -51,7 +51,9 @@ static bool mark(struct cycle *cycle, struct tracer *tracer) {
     if (work_is_empty(tracer->stack) && !steal_once(&cycle->marking.stacks, tracer->index) &&
         !sift_for_marking(&cycle->sifting, tracer) && !revisit(cycle, tracer))
         return false;
+    uint64_t started_ns = now_ns();
     mark_step(tracer);
+    add_relaxed(&cycle->tracing_ns, smaller(now_ns() - started_ns, LONGEST_STEP_NS));
     work_share(tracer->stack);
     live_counts_flush(tracer);
     add_relaxed(&cycle->marked_bytes, tracer->traced_bytes);
@@ -73,7 +75,7 @@ static bool sweep_large(struct cycle *cycle, unsigned arena_index) {
 static void sweep_small(struct cycle *cycle, struct region *region) {
     if (!sweep_region(cycle->space, region))
         return;
-    if (region_area(region) == AREA_GEN2 &&
+    if (region_area(region) == AREA_GEN2 && !cycle->space->is_direct &&
         region_is_worth_a_step(region_fullness(region), cycle->strictness))
         region_list_add_shared(&cycle->sparse.list, region);
     else

@@ -89,10 +89,12 @@ static uint64_t work_for(struct collector *collector, uint64_t duration_ns, bool
 
 /* Gen2's gaps are closed from the end of marking until they are swept or compacted, and what is promoted
  * meanwhile takes new regions. Near a soft limit that would add up from cycle to cycle, so that work comes
- * first. */
+ * first; and so it does for threads that allocate in those gaps. */
 static bool gaps_are_awaited(struct collector *collector) {
     if (space_cycle_state(&collector->space) < CYCLE_SWEEPING)
         return false;
+    if (collector->space.is_direct)
+        return true;
     size_t committed_bytes = load_relaxed(&collector->space.account.committed_bytes);
     return goal_is_near_soft_limit(committed_bytes, budgeting_soft_limit_bytes(&collector->budgeting));
 }

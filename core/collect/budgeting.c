@@ -9,9 +9,11 @@
 static size_t old_trigger_bytes(const struct budgeting *budgeting) {
     enum cycle_state state = space_cycle_state(budgeting->space);
     if (budgeting->is_suspended || cycle_is_collecting(state) ||
+        (cycle_is_compacting(state) && !load_relaxed(&budgeting->has_compacted)) ||
         budgeting->tuning.latency_mode == LATENCY_LOW)
         return SIZE_MAX;
-    /* Compaction that has not ended when the whole budget is spent gives way to the next cycle. */
+    /* Compaction that has not ended when the whole budget is spent gives way to the next cycle, but only once
+     * it has emptied something. */
     if (cycle_is_compacting(state))
         return budgeting->budgets.bytes[GEN2];
     return pacer_trigger_bytes(budgeting->budgets.bytes[GEN2], budgeting->budgets.head_start_bytes);
@@ -22,10 +24,13 @@ static void publish_and_unlock(struct budgeting *budgeting) {
     bool is_suspended = budgeting->is_suspended;
     unsigned count =
         is_suspended ? budgeting->space->nursery_places.count : budgeting->budgets.nurseries.in_use;
-    size_t nursery_bytes = is_suspended ? SIZE_MAX : larger(budgeting->budgets.bytes[GEN0] / count, 1);
-    for_each_nursery(nursery, budgeting->space) store_relaxed(&nursery->budget_bytes, nursery_bytes);
+    store_relaxed(&budgeting->space->gen0.budget_bytes,
+                  is_suspended ? SIZE_MAX : larger(budgeting->budgets.bytes[GEN0], 1));
     store_relaxed(&budgeting->space->nurseries_in_use, count);
     store_relaxed(&budgeting->old_trigger_bytes, old_trigger_bytes(budgeting));
+    store_relaxed(&budgeting->direct_limit_bytes, space_cycle_state(budgeting->space) == CYCLE_IDLE
+                                                      ? budgeting->budgets.direct_limit_bytes
+                                                      : SIZE_MAX);
     store_release(&budgeting->epoch, budgeting->epoch + 1);
     lock_release(&budgeting->lock);
 }
@@ -69,6 +74,7 @@ static struct budget_context context_under(const struct space *space, const stru
                                    .old_footprint_bytes = space_old_footprint_bytes(space),
                                    .old_gap_bytes = room_in_old_gaps_bytes(space),
                                    .borrowed_bytes = borrowed_bytes,
+                                   .is_direct = space->is_direct,
                                    .old_entered_bytes = space_entered_bytes(space, GEN2)};
 }
 

@@ -1,4 +1,4 @@
-/* The tuning and the budgets in force, and what the allocators see of them: each nursery's budget, and gen2's
+/* The tuning and the budgets in force, and what the allocators see of them: gen0's budget, and gen2's
  * trigger.
  *
  * Any thread may enter, and none waits for a collection. Only the holder of the collection lock changes
@@ -15,7 +15,9 @@ struct budgeting {
     struct tuning tuning;
     struct budgets budgets;
     size_t old_trigger_bytes; /* also read without the lock, as are the rest */
-    bool is_suspended;        /* see collector_suspend_budgets */
+    size_t direct_limit_bytes;
+    bool is_suspended;  /* see collector_suspend_budgets */
+    bool has_compacted; /* a step has emptied regions since the last sweep; atomic */
     uint64_t epoch;
 };
 

@@ -195,6 +195,11 @@ size_t collector_old_trigger_bytes(const struct collector *collector) {
     return load_relaxed(&collector->budgeting.old_trigger_bytes);
 }
 
+size_t collector_direct_limit_bytes(const struct collector *collector) {
+    return smaller(collector_old_trigger_bytes(collector),
+                   load_relaxed(&collector->budgeting.direct_limit_bytes));
+}
+
 uint64_t collector_epoch(const struct collector *collector) {
     return load_acquire(&collector->budgeting.epoch);
 }

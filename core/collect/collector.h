@@ -49,6 +49,9 @@ struct budgets collector_budgets(struct collector *collector);
 /* What may enter gen2 before it is collected. */
 size_t collector_old_trigger_bytes(const struct collector *collector);
 
+/* The same before direct allocation needs a pause, for that or to measure survival. */
+size_t collector_direct_limit_bytes(const struct collector *collector);
+
 /* Moves on whenever an obstacle to allocation may have gone. */
 uint64_t collector_epoch(const struct collector *collector);
 

@@ -2,6 +2,7 @@
 #include "core/collect/cycle_pauses.h"
 
 #include "core/collect/driver.h"
+#include "core/collect/generations.h"
 #include "core/collect/promote.h"
 #include "core/collect/verify.h"
 #include "core/collect/young.h"
@@ -45,14 +46,13 @@ static void open_account(struct collector *collector) {
                old_bytes(&sizes), budgets.background_ns_per_byte);
 }
 
-/* Young survivors that are traced show the cycle what they refer to. Those that are promoted untraced become
- * part of what it has to mark, so they go first. */
+/* The young survivors enter gen2 before the marking begins, so that the cycle takes nothing for alive that a
+ * dead object refers to. */
 void start_cycle(struct collector *collector) {
     cycle_abandon(&collector->cycle);
-    bool is_promoted = promote_if_planned(collector);
-    cycle_begin_marking(&collector->cycle, collector->work_capacity);
-    if (!is_promoted)
+    if (!promote_if_planned(collector))
         collect_young(collector, GEN1, NULL);
+    cycle_begin_marking(&collector->cycle, collector->work_capacity);
     cycle_take_roots(&collector->cycle);
     trace_close(&collector->cycle.marking, false);
     driver_end_phase(collector, PHASE_ROOTS);
@@ -66,6 +66,7 @@ static void end_marking(struct collector *collector) {
     struct area_sizes sizes = space_sizes(&collector->space);
     size_t entered_bytes = totals_restart(&collector->space.totals, GEN2);
     uint64_t now = now_ns();
+    generations_judge_direct(collector);
     copy_buffers_drop(&collector->trace, AREA_GEN2);
     cycle_begin_sweeping(&collector->cycle, budgeting_strictness(&collector->budgeting));
     account->outcome =
@@ -74,6 +75,8 @@ static void end_marking(struct collector *collector) {
                              .entered_bytes = entered_bytes,
                              .interval_ns = now - collector->old_timing.ended_ns,
                              .collect_ns = now - account->started_ns,
+                             .traced_bytes = collector->pause.plan->traceable_bytes,
+                             .blocking_ns = load_relaxed(&collector->cycle.tracing_ns) / collector->team.size,
                              .background = true,
                              .work_ns = load_relaxed(&collector->cycle.work_ns),
                              .born_marked_bytes = entered_bytes - account->entered_at_start_bytes};
@@ -123,6 +126,7 @@ void compact_a_step(struct collector *collector) {
     driver_end_phase(collector, PHASE_ROOTS);
     collect_young(collector, GEN1, &batch);
     cycle_end_batch(&collector->cycle);
+    store_relaxed(&collector->budgeting.has_compacted, collector->budgeting.has_compacted || batch.count);
     budgeting_set(&collector->budgeting,
                   budgets_after_step(collector_budgets(collector), batch.cost_bytes,
                                      young->survived_bytes[GEN0] + young->survived_bytes[GEN1],
@@ -174,6 +178,7 @@ void complete_cycle(struct collector *collector) {
                                    compaction_needed_bytes(context.room_bytes, sizes.free_bytes[AREA_GEN2]),
                                    pacer_region_card_limit(&context.tuning, &budgets),
                                    wanted.bytes[GEN0] + wanted.bytes[GEN1]};
+    store_relaxed(&collector->budgeting.has_compacted, false);
     cycle_end_sweeping(&collector->cycle, &choice);
     context = budgeting_context(&collector->budgeting);
     budgeting_set(&collector->budgeting, budgets_after_old(budgets, &context, &account->outcome));

@@ -25,6 +25,7 @@
 #include "core/collect/verify.h"
 #include "core/collect/young.h"
 #include "core/heap/cards.h"
+#include "core/heap/direct.h"
 #include "core/heap/invariants.h"
 #include "core/policy/pacer.h"
 
@@ -55,6 +56,9 @@ static struct situation measure(struct collector *collector) {
         .room_bytes = context.room_bytes,
         .old_footprint_bytes = context.old_footprint_bytes,
         .old_gap_bytes = context.old_gap_bytes,
+        .is_direct = space->is_direct,
+        .old_bytes = old_bytes(&sizes),
+        .pause_number = space->pause_number,
         .cycle = space_cycle_state(space),
         .cycle_reason = collector->cycle_account.record.reason,
         .cycle_takes_written_pages = cycle_takes_written_pages(&collector->cycle),
@@ -149,6 +153,7 @@ void driver_complete(struct collector *collector, struct collection_record *reco
     record->index = ++collector->collection_count;
     record->after = space_sizes(&collector->space);
     memcpy(record->budget_bytes, budgets.bytes, sizeof record->budget_bytes);
+    record->is_direct = collector->space.is_direct;
     record->nurseries_in_use = budgets.nurseries.in_use;
     record->allocated_bytes = space_allocated_bytes(&collector->space);
     record->committed_bytes = load_relaxed(&collector->space.account.committed_bytes);
@@ -206,7 +211,7 @@ static void count_induced_bytes(struct collector *collector, const struct plan *
         collector->induced_bytes = 0;
         return;
     }
-    for_each_nursery(nursery, &collector->space) collector->induced_bytes += nursery_spent_bytes(nursery);
+    collector->induced_bytes += gen0_spent_bytes(&collector->space);
 }
 
 /* Returns whether the pause is a collection by itself, and not one of the two that a cycle's record holds. */
@@ -275,6 +280,7 @@ enum outcome collector_run(struct collector *collector, const struct plan *plan)
     if (plan->kind == PLAN_NOTHING || !begin_pause(collector, plan))
         return OUTCOME_SKIPPED;
     count_induced_bytes(collector, plan);
+    direct_set(&collector->space, plan->is_direct);
     bool has_cut_cycle_short = plan->kind == PLAN_FULL && cut_cycle_short(collector);
     bool is_whole = run_phases(collector, plan);
     /* Asked before the threads resume, since they could take the room and make it seem that there was none.

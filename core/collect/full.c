@@ -4,12 +4,16 @@
 #include "core/collect/driver.h"
 #include "core/collect/generations.h"
 #include "core/collect/slide.h"
+#include "core/heap/direct.h"
 #include "core/heap/large.h"
 #include "core/heap/sweep.h"
 #include "core/policy/compaction.h"
 #include "core/trace/copy_buffers.h"
 #include "core/trace/mark.h"
 #include "core/trace/weak.h"
+
+/* A collection takes about so many times as long if it compacts gen2. */
+enum { COMPACTING_PER_MARKING = 4 };
 
 static bool is_young(const struct region *region) {
     return generation_of_area(region_area(region)) != GEN2;
@@ -20,6 +24,7 @@ static void condemn_everything(struct collector *collector) {
     copy_buffers_drop(&collector->trace, AREA_GEN2);
     sweep_close_regions(&collector->space);
     for_each_region(region, &collector->space) {
+        direct_clear_scratch(&collector->space, region);
         if (!is_young(region))
             region_list_add(&collector->pause.condemned, region);
     }
@@ -87,7 +92,8 @@ static bool gen2_compaction_pays(const struct collector *collector, unsigned str
         if (region_has_pins(list->regions[i]) == around_pins &&
             is_worth_emptying(list->regions[i], strictness))
             reclaimable_bytes += REGION_BYTES - list->regions[i]->live_bytes;
-    return compaction_pays(reclaimable_bytes, collector->space.totals.footprint_bytes[AREA_GEN2], strictness);
+    return !collector->space.is_direct &&
+           compaction_pays(reclaimable_bytes, collector->space.totals.footprint_bytes[AREA_GEN2], strictness);
 }
 
 /* A sparse young region with pins grows no older, so its other objects must leave. */
@@ -106,10 +112,15 @@ static struct slide_scope set_fates(struct collector *collector) {
          is_last_resort = plan->compaction == COMPACT_ALL && plan->need.bytes;
     unsigned strictness = is_last_resort ? MAX_STRICTNESS : budgeting_strictness(&collector->budgeting);
     struct budgets budgets = collector_budgets(collector);
-    bool compacts_gen2 = gen2_compaction_pays(collector, strictness, false);
-    struct pin_room wanted = gen2_compaction_pays(collector, strictness, true)
-                                 ? budgets_wanted_pin_room(&budgets)
-                                 : (struct pin_room){0};
+    bool compacts_gen2 = gen2_compaction_pays(collector, strictness, false),
+         demotes = gen2_compaction_pays(collector, strictness, true);
+    /* The next collection of gen2 learns what it would have cost, and is a cycle if that does not fit. */
+    collector->pause.is_compaction_put_off =
+        (compacts_gen2 || demotes) && plan->goal_ns &&
+        (now_ns() - collector->pause.started_ns) * COMPACTING_PER_MARKING > plan->goal_ns;
+    if (collector->pause.is_compaction_put_off)
+        compacts_gen2 = demotes = false;
+    struct pin_room wanted = demotes ? budgets_wanted_pin_room(&budgets) : (struct pin_room){0};
     struct slide_scope scope = {.large_slides = plan->compacts_large || plan->compaction == COMPACT_ALL,
                                 .strictness = strictness};
     for (size_t i = 0; i < list->count; i++) {
@@ -172,6 +183,10 @@ static void conclude(struct collector *collector, uint64_t started_ns) {
                                   .entered_bytes = totals_restart(&collector->space.totals, GEN2),
                                   .interval_ns = started_ns - collector->old_timing.ended_ns,
                                   .collect_ns = now - started_ns,
+                                  .replaces_cycle = collector->pause.plan->goal_ns != 0,
+                                  .blocking_ns =
+                                      (now - started_ns) *
+                                      (collector->pause.is_compaction_put_off ? COMPACTING_PER_MARKING : 1),
                                   .traced_bytes = collector->pause.plan->traceable_bytes};
     record->condemned_bytes[GEN2] = outcome.condemned_bytes;
     collector->old_timing = (struct old_timing){now, outcome.collect_ns};
@@ -200,6 +215,7 @@ void collect_full(struct collector *collector) {
     weak_settle(trace);
     driver_end_phase(collector, PHASE_WEAK);
 
+    generations_judge_direct(collector);
     space_adopt_marks(&collector->space);
     team_run(&collector->team, sweep, collector);
     struct area_sizes swept = space_sizes(&collector->space);

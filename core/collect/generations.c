@@ -2,8 +2,10 @@
 #include "core/collect/generations.h"
 
 #include "core/heap/cards.h"
+#include "core/heap/direct.h"
 #include "core/heap/pool.h"
 #include "core/heap/sweep.h"
+#include "core/policy/direct.h"
 #include "core/trace/copy_buffers.h"
 
 static void condemn_list(struct collector *collector, struct region *first) {
@@ -23,9 +25,11 @@ void generations_condemn(struct collector *collector, enum generation oldest) {
         (struct young_outcome){.generation = oldest, .condemned_bytes[GEN0] = sizes.object_bytes[AREA_GEN0]};
     add_relaxed(&space->totals.allocated_bytes, space_entered_bytes(space, GEN0));
     totals_remove(&space->totals, AREA_GEN0, load_relaxed(&space->totals.object_bytes[AREA_GEN0]));
+    store_relaxed(&space->gen0.allocated_bytes, 0);
+    store_relaxed(&space->gen0.charged_bytes, 0);
     for_each_nursery(nursery, space) condemn_list(collector, nursery_surrender_gen0(space, nursery));
     for (unsigned i = 0; i < space->arena_count; i++)
-        for (struct region *region; (region = arena_take_with_gaps(space, i, AREA_GEN0));)
+        for (struct region *region; (region = arena_take_with_gaps(space, i, AREA_GEN0, false));)
             region_list_add(&pause->condemned, region);
     if (oldest == GEN0)
         return;
@@ -80,6 +84,7 @@ void generations_settle_pins(struct collector *collector, struct region *region,
 void generations_conclude(struct collector *collector) {
     struct pause *pause = &collector->pause;
     require_leader(&collector->team);
+    pause->young.is_forced = pause->plan->is_forced_young;
     pause->young.busy_threads = pause->busy_threads;
     pause->young.interval_ns = pause->started_ns - collector->resumed_ns;
     for (enum generation young = GEN0; young < GEN2; young++) {
@@ -92,4 +97,14 @@ void generations_conclude(struct collector *collector) {
     struct budget_context context = budgeting_context(&collector->budgeting);
     budgeting_set(&collector->budgeting,
                   budgets_after_young(collector_budgets(collector), &context, &pause->young));
+}
+
+void generations_judge_direct(struct collector *collector) {
+    struct space *space = &collector->space;
+    double survival = direct_take_survival(space);
+    if (!space->is_direct || direct_is_justified(survival, true) ||
+        collector_tuning(collector).alternates_direct)
+        return;
+    space->is_direct = false;
+    budgeting_set(&collector->budgeting, budgets_after_misjudgement(collector_budgets(collector), survival));
 }

@@ -13,6 +13,7 @@ struct pause {
     struct collection_record record; /* of this pause alone */
     uint64_t started_ns, phase_started_ns;
     unsigned thread_count, busy_threads;
+    bool is_compaction_put_off; /* by a full collection, to keep to the goal */
     struct young_outcome young; /* workers add to its survivors atomically */
     struct region_list condemned;
     struct region_list card_granules; /* the first regions of the granules whose bundle was set */

@@ -1,8 +1,8 @@
 /* Gaps that were found and not yet filled, sorted by size, so that each object gets a close fit.
  *
  * The lists run through the gaps' last words, since in gen0 the first ones end the walk of the objects
- * before. They start zeroed, and belong to whoever owns the gaps' regions: a tracer, or the holder of a
- * nursery's lock. */
+ * before. They start zeroed, and belong to whoever owns the gaps: a tracer, a thread that allocates directly,
+ * or the holder of a nursery's lock. */
 #ifndef CORE_HEAP_GAP_BINS_H
 #define CORE_HEAP_GAP_BINS_H
 
@@ -29,14 +29,7 @@ static inline size_t gap_bin_of(size_t bytes) {
     return EVEN_GAP_BINS + 2 * (doubling - BLOCK_SHIFT) + (bytes >> (doubling - 1) & 1);
 }
 
-static inline void gap_bins_forget(struct gap_bins *bins) {
-    bins->occupied = bins->bytes = 0;
-}
-
-/* Drops a gap that is too small for anything. */
 static inline void gap_bins_put(const struct space *space, struct gap_bins *bins, struct gap gap) {
-    if (gap.to - gap.from < MIN_SMALL_GAP_BYTES)
-        return;
     size_t bin = gap_bin_of(gap_usable_bytes(gap));
     struct binned_gap *entry = (struct binned_gap *)gap.to - 1;
     space_unpoison(space, address_of(entry), gap.to);
@@ -65,6 +58,30 @@ static inline bool gap_bins_take(const struct space *space, struct gap_bins *bin
     if (!(bins->lists[bin] = bins->lists[bin]->next))
         bins->occupied &= ~((uint64_t)1 << bin);
     return true;
+}
+
+/* The one way to find room among objects. Starts zeroed. */
+struct gap_finder {
+    struct gap_search search;
+    struct gap_bins bins; /* what the search has passed over, and what was left of the gaps that were used */
+};
+
+static inline void gap_finder_forget(struct gap_finder *finder) {
+    finder->search = (struct gap_search){0};
+    finder->bins.occupied = finder->bins.bytes = 0;
+}
+
+/* Exchanges `*gap` for one that fits an object of `bytes`. Those under `least_bytes` are not worth finding.
+ * Returns false, and leaves the gap empty, if the search has come to its end. */
+static inline bool gap_finder_take(const struct space *space, struct gap_finder *finder, size_t bytes,
+                                   size_t least_bytes, struct gap *gap) {
+    if (gap->to - gap->from >= least_bytes)
+        gap_bins_put(space, &finder->bins, *gap);
+    if (gap_bins_take(space, &finder->bins, bytes, gap))
+        return true;
+    while (gap_next(space, &finder->search, least_bytes, gap) && gap_usable_bytes(*gap) < bytes)
+        gap_bins_put(space, &finder->bins, *gap);
+    return gap->region;
 }
 
 #endif

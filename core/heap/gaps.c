@@ -1,41 +1,65 @@
 /* See gaps.h. */
 #include "core/heap/gaps.h"
 
-bool gap_advance(const struct space *space, struct gap *gap, size_t bytes) {
-    return gap_advance_to(space, gap, larger(bytes + WORD_BYTES, MIN_GAP_BYTES));
+/* Of the starts in the word of `block`, those after which no other comes within `words` words, at most 63. */
+ALWAYS_INLINE uint64_t with_room_after(struct bitmap starts, uintptr_t block, uintptr_t to, size_t words) {
+    uint64_t bits = load_relaxed(bitmap_word(starts, block));
+    uint64_t later = block + BLOCK_BYTES < to ? load_relaxed(bitmap_word(starts, block + BLOCK_BYTES)) : 0;
+    /* Each start is spread over the words before it. Of the later word, only the first start matters. */
+    uint64_t followed = bits >> 1;
+    for (size_t spread = 1; spread < words; spread *= 2)
+        followed |= followed >> smaller(spread, words - spread);
+    size_t first_later = later ? (size_t)__builtin_ctzll(later) : 64;
+    count_work(WORK_TABLE_BYTE, sizeof bits);
+    return bits & ~followed & (first_later < words ? UINT64_MAX >> (words - first_later) : UINT64_MAX);
 }
 
-bool gap_advance_to(const struct space *space, struct gap *gap, size_t wanted_bytes) {
-    struct region *region = gap->region;
-    *gap = (struct gap){0};
-    if (!region)
-        return false;
+/* The first such object of the search from `from` on, or else its end. Those that follow are prefetched. */
+ALWAYS_INLINE uintptr_t next_with_room_after(struct bitmap starts, struct gap_search *search, uintptr_t from,
+                                             size_t words) {
+    enum { AHEAD_BYTES = 8 << 10 };
+    uintptr_t block = round_down(from, BLOCK_BYTES), end = search->end;
+    uint64_t bits = with_room_after(starts, block, end, words) & -bitmap_bit(from);
+    while (!bits && (block += BLOCK_BYTES) < end)
+        bits = with_room_after(starts, block, end, words);
+    uintptr_t ahead = larger(search->prefetched_to, block);
+    for (; ahead < smaller(block + AHEAD_BYTES, end); ahead += BLOCK_BYTES)
+        for (uint64_t due = with_room_after(starts, ahead, end, words); due; due &= due - 1) {
+            __builtin_prefetch(object_at(bitmap_lowest(ahead, due)));
+            __builtin_prefetch(&object_at(bitmap_lowest(ahead, due))->length);
+        }
+    search->prefetched_to = ahead;
+    return bits ? smaller(bitmap_lowest(block, bits), end) : end;
+}
 
-    uintptr_t start = region_start(space, region), end = start + REGION_BYTES;
-    uintptr_t from = start + region->gap_offset;
+/* An object's size costs a cache miss, so only those are read that are far enough from the next for a gap.
+ * Where many in a row turn out to fill that distance, small gaps are too rare to be worth it. */
+bool gap_next(const struct space *space, struct gap_search *search, size_t least_bytes, struct gap *gap) {
+    enum { READS_PER_DOUBLING = 16 };
+    const struct bitmap starts = space->map.starts;
+    const size_t header_bytes = space->map.header_bytes;
+    size_t words = (least_bytes + header_bytes) / WORD_BYTES + 1, reads = 0;
     count_work(WORK_GAP, 1);
-    uintptr_t object = region->live_bytes ? bitmap_next(space->map.starts, from, end) : end;
-    while (object < end && object - space->map.header_bytes - from < wanted_bytes) {
-        uintptr_t following = bitmap_next(space->map.starts, object + WORD_BYTES, end);
-        /* An object's size costs a cache miss, so read it only if a gap might follow. */
-        size_t skipped_bytes =
-            following - object < wanted_bytes ? following - object : object_bytes(object_at(object));
-        from = object - space->map.header_bytes + skipped_bytes;
+    for (uintptr_t from = search->at, end = search->end; from + least_bytes <= end;) {
+        uintptr_t object = bitmap_next(starts, from, end), to = object < end ? object - header_bytes : end;
+        if (to - from >= least_bytes) {
+            *gap = (struct gap){from, search->at = to, region_at(space, from)};
+            return true;
+        }
+        words = smaller(++reads % READS_PER_DOUBLING ? words : 2 * words, 63);
+        if (object == end || (object = next_with_room_after(starts, search, object, words)) == end)
+            break;
         count_work(WORK_WALKED_OBJECT, 1);
-        if (following - object >= wanted_bytes)
-            count_touch(object_at(object));
-        object = following;
+        count_prefetched_touch(object_at(object));
+        from = object - header_bytes + object_bytes(object_at(object));
     }
-    uintptr_t to = object < end ? object - space->map.header_bytes : end;
-    region->gap_offset = (uint32_t)(to - start);
-    if (to - from < wanted_bytes)
-        return false;
-    *gap = (struct gap){from, to, region};
-    return true;
+    search->at = search->end;
+    *gap = (struct gap){0};
+    return false;
 }
 
 void gaps_reset(const struct space *space, struct region *region) {
-    region->gap_offset = 0;
+    region->resume_offset = 0;
     bool is_walked = region_area(region) == AREA_GEN0;
     if (!is_walked && !space->poisons)
         return;

@@ -1,14 +1,14 @@
 /* Finds the free stretches of a region from its bitmap of starts. This is the lazy half of sweeping: a swept
  * region costs nothing more until somebody wants to allocate in it.
  *
- * A region's search only moves forward, and belongs to the one thread that allocates from the region. */
+ * A search only moves forward, and belongs to the one thread that allocates from what it covers. */
 #ifndef CORE_HEAP_GAPS_H
 #define CORE_HEAP_GAPS_H
 
 #include "core/heap/space.h"
 
 /* Gaps under the first size are worth the search only when memory is wanted. */
-enum { MIN_GAP_BYTES = 512, MIN_SMALL_GAP_BYTES = 48 };
+enum { MIN_GAP_BYTES = 512, MIN_SMALL_GAP_BYTES = 32 };
 
 /* Free bytes [from, to) of `region`. An object placed there starts there with its header, and must leave a
  * word spare. */
@@ -33,13 +33,20 @@ ALWAYS_INLINE void gap_note_filled(struct space *space, const struct gap *gap) {
         region_set_tail(space, gap->region, gap->to - gap->from);
 }
 
-/* Moves `gap` on to the next one in its region that fits an object of `bytes`. Returns false, and leaves
- * the gap empty with no region, if there is none. */
-bool gap_advance(const struct space *space, struct gap *gap, size_t bytes);
-/* The same for a gap of at least `wanted_bytes`, however few. */
-bool gap_advance_to(const struct space *space, struct gap *gap, size_t wanted_bytes);
+/* The part of a region that is yet to be searched. Neither end is inside an object. */
+struct gap_search {
+    uintptr_t at, end, prefetched_to;
+};
 
-/* Prepares a region whose starts were just set to its survivors: restarts the search, poisons the gaps, and
+ALWAYS_INLINE struct gap_search gap_search_of(const struct space *space, const struct region *region) {
+    uintptr_t start = region_start(space, region);
+    return (struct gap_search){start, start + REGION_BYTES, 0};
+}
+
+/* The next gap of at least `least_bytes`. Returns false, and leaves the gap empty, if there is none. */
+bool gap_next(const struct space *space, struct gap_search *search, size_t least_bytes, struct gap *gap);
+
+/* Prepares a region whose starts were just set to its survivors: poisons the gaps, and
  * in gen0 ends the walk after each survivor and notes the longest gap. */
 void gaps_reset(const struct space *space, struct region *region);
 

@@ -8,8 +8,8 @@ void region_check(const struct space *space, const struct region *region) {
     uintptr_t start = region_start(space, region);
     CHECK(age_at(&space->map, (void *)start) == age_of_area(area));
     CHECK(*region_fate(space, region) == FATE_NONE && !region_has_pins(region) && !region->has_taken_cards);
-    CHECK(!region->overflowed[TRACE_IN_PAUSE]);
-    CHECK(region->live_bytes <= REGION_BYTES && region->gap_offset <= REGION_BYTES);
+    CHECK(!region->overflowed[TRACE_IN_PAUSE] && (!space->is_direct || generation_of_area(area) == GEN2));
+    CHECK(region->live_bytes <= REGION_BYTES && region->resume_offset <= REGION_BYTES);
     CHECK(area == AREA_LARGE || (granule_is_committed(space, start) && !*vacancy_at(space, start)));
     /* Only a cycle's counts and logs outlast a pause. */
     enum cycle_state state = space_cycle_state(space);
@@ -19,15 +19,12 @@ void region_check(const struct space *space, const struct region *region) {
 }
 
 void nursery_check(const struct space *space, const struct nursery *nursery) {
-    size_t handed_out_bytes = 0, spare_count = 0;
-    for (const struct region *region = nursery->gen0; region; region = region->next) {
+    size_t spare_count = 0;
+    for (const struct region *region = nursery->gen0; region; region = region->next)
         CHECK(region_area(region) == AREA_GEN0 && region->nursery == nursery->index);
-        handed_out_bytes += region->live_bytes;
-    }
     for (const struct region *region = nursery->spare; region; region = region->next, spare_count++)
         CHECK(region_area(region) == AREA_GEN0 && region->live_bytes == 0);
     CHECK(spare_count == nursery->spare_count);
-    CHECK(nursery->allocated_bytes <= handed_out_bytes);
     CHECK(nursery->arena_index < space->arena_count);
     CHECK(!nursery->between_pins.region || region_area(nursery->between_pins.region) == AREA_GEN0);
     CHECK(!nursery->open_gap.region || region_area(nursery->open_gap.region) == AREA_GEN0);
@@ -128,7 +125,7 @@ static void check_totals(const struct space *space) {
     const struct totals *kept = &space->totals, counted = recount(space);
     size_t generation_bytes[GENERATION_COUNT] = {kept->object_bytes[AREA_GEN0]};
     /* The regions of gen0 count whole spans, used or not. */
-    CHECK(kept->object_bytes[AREA_GEN0] <= counted.object_bytes[AREA_GEN0]);
+    CHECK(kept->object_bytes[AREA_GEN0] + space->gen0.allocated_bytes <= counted.object_bytes[AREA_GEN0]);
     for (enum area area = AREA_GEN1; area < AREA_COUNT; area++) {
         CHECK(kept->object_bytes[area] == counted.object_bytes[area]);
         CHECK(kept->footprint_bytes[area] == counted.footprint_bytes[area]);

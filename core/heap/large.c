@@ -151,8 +151,14 @@ static uintptr_t clean_end(const struct space *space, uintptr_t address) {
            (granule_is_committed(space, address) ? granule_at(space, address)->clean_bytes : GRANULE_BYTES);
 }
 
+/* A collection would read an array of references before the program has written all of it. The kernel then
+ * puts it on small pages, and each faults again. So it is written now, unless it may be meant to stay sparse.
+ */
 static void note_dirty_part(const struct space *space, struct large_block *block) {
-    uintptr_t from = block->start, to = large_block_end(block);
+    enum { MAX_TOUCHED_BYTES = 64 << 20 };
+    uintptr_t from = block->dirty_from = block->start, to = block->dirty_to = large_block_end(block);
+    if (block->has_references && block->bytes <= MAX_TOUCHED_BYTES)
+        return;
     while (from < to && from < clean_end(space, from))
         from = clean_end(space, from);
     while (from < to && to <= clean_end(space, to - 1))

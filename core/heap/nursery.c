@@ -1,6 +1,7 @@
 /* See nursery.h. */
 #include "core/heap/nursery.h"
 
+#include "core/heap/direct.h"
 #include "core/heap/pool.h"
 #include "core/heap/region_lists.h"
 #include "os/pages.h"
@@ -12,9 +13,6 @@ enum { MAX_SPAN_BYTES = 128 << 10, MIN_SPAN_BYTES = 1 << 10, SPANS_PER_BUDGET = 
 
 /* Gaps this small fill a region only when it has enough pins to grow older. */
 enum { NEGLIGIBLE_GAP_BYTES = 1 << 10 };
-
-/* More would take more prefetches than a processor keeps in flight. */
-enum { PREFETCHED_BYTES = 2 << 10 };
 
 /* Resolving an interior pointer walks about this far at most. */
 enum { START_SPACING_BYTES = 8 << 10 };
@@ -44,13 +42,6 @@ static uintptr_t zeroed_end(const struct allocation_context *context) {
     return context->limit + WORD_BYTES;
 }
 
-static void zero(const struct space *space, uintptr_t from, uintptr_t to) {
-    space_unpoison(space, from, to);
-    memset((void *)from, 0, to - from);
-    count_work(WORK_NEW_BYTE, to - from);
-    count_touched_range(from, to);
-}
-
 struct object *context_allocate(const struct space *space, struct allocation_context *context, size_t bytes,
                                 size_t ahead_bytes) {
     struct object *object = object_at(context->next);
@@ -63,10 +54,8 @@ struct object *context_allocate(const struct space *space, struct allocation_con
             to = smaller(round_up(larger(to, from + ahead_bytes), CACHE_LINE_BYTES), context->span_end);
         if ((from ^ to) >= START_SPACING_BYTES)
             bitmap_set_shared(space->map.starts, object);
-        zero(space, from, to);
-        /* The next stretch arrives while the program fills this one. */
-        for (size_t offset = 0; offset < smaller(ahead_bytes, PREFETCHED_BYTES); offset += CACHE_LINE_BYTES)
-            __builtin_prefetch((void *)(to + offset), 0, 2);
+        space_zero(space, from, to);
+        space_prefetch(to, ahead_bytes);
         context->small_bytes += (int64_t)(to - from);
         context->limit = to - WORD_BYTES;
     }
@@ -84,7 +73,7 @@ struct object *context_allocate_unzeroed(const struct space *space, struct alloc
     context_allocate(space, context, CACHE_LINE_BYTES, 0);
     bitmap_set_shared(space->map.starts, object_at(object));
     space_unpoison(space, object, next);
-    zero(space, next - HEADER_BYTES, next + WORD_BYTES);
+    space_zero(space, next - HEADER_BYTES, next + WORD_BYTES);
     context->small_bytes += (int64_t)(next - context->limit);
     context->next = context->limit = next;
     return object_at(object);
@@ -92,25 +81,12 @@ struct object *context_allocate_unzeroed(const struct space *space, struct alloc
 
 /* ---- Spans ---- */
 
-/* NULL if the context has no span. */
-static struct nursery *nursery_of_span(const struct space *space, const struct allocation_context *context) {
-    return context->span_end ? &space->nurseries[region_at(space, context->span_end - 1)->nursery] : NULL;
-}
-
-/* Takes the context off its span, and counts the next one instead: `next_bytes` of `next`, which may be NULL.
- * Both are usually of one nursery, and then one atomic operation does for all. */
-static void leave_span(const struct space *space, struct allocation_context *context, struct nursery *next,
-                       size_t next_bytes) {
-    struct nursery *former = nursery_of_span(space, context);
-    size_t unused_bytes = context->span_end - context->next;
-    if (former && former != next) {
-        subtract_relaxed(&former->allocated_bytes, unused_bytes);
-        subtract_relaxed(&former->spans_in_hand, 1);
-    }
-    if (next && next != former)
-        add_relaxed(&next->spans_in_hand, 1);
-    if (next)
-        add_relaxed(&next->allocated_bytes, next_bytes - (next == former ? unused_bytes : 0));
+/* Takes the context off its span, and counts the next one instead, if `next_bytes` is not 0. */
+static void leave_span(struct space *space, struct allocation_context *context, size_t next_bytes) {
+    if (next_bytes || context->span_end)
+        add_relaxed(&space->gen0.allocated_bytes, next_bytes - (context->span_end - context->next));
+    if (!next_bytes != !context->span_end)
+        add_relaxed(&space->gen0.spans_in_hand, next_bytes ? 1 : SIZE_MAX);
     context->small_bytes -= (int64_t)(context->limit - context->next);
     context->next = context->limit = context->span_end = 0;
 }
@@ -131,17 +107,21 @@ static size_t hand_back_span(const struct space *space, const struct allocation_
 }
 
 void context_retire(struct space *space, struct allocation_context *context) {
-    struct nursery *nursery = nursery_of_span(space, context);
-    if (!nursery)
+    if (space->is_direct)
+        direct_retire(space, context);
+    if (!context->span_end)
         return;
+    struct nursery *nursery = &space->nurseries[region_at(space, context->span_end - 1)->nursery];
     lock_acquire(&nursery->lock);
-    add_relaxed(&nursery->charged_bytes, hand_back_span(space, context, nursery));
-    leave_span(space, context, NULL, 0);
+    add_relaxed(&space->gen0.charged_bytes, hand_back_span(space, context, nursery));
+    leave_span(space, context, 0);
     lock_release(&nursery->lock);
 }
 
 void context_retire_in_pause(struct space *space, struct allocation_context *context) {
-    leave_span(space, context, NULL, 0);
+    if (space->is_direct)
+        direct_retire(space, context);
+    leave_span(space, context, 0);
     context->span_doublings -= context->span_doublings > 0;
 }
 
@@ -166,31 +146,31 @@ static struct region *take_fresh_region(struct space *space, struct nursery *nur
 
 static struct gap *find_fresh_gap(struct space *space, struct nursery *nursery, size_t span_bytes) {
     struct gap *gap = &nursery->open_gap;
-    while (gap->to - gap->from < span_bytes && !gap_advance_to(space, gap, span_bytes))
-        if (!(gap->region = enter_in_gen0(nursery, take_fresh_region(space, nursery))))
+    if (gap->to - gap->from < span_bytes) {
+        struct region *region = enter_in_gen0(nursery, take_fresh_region(space, nursery));
+        if (!region)
             return NULL;
+        uintptr_t start = region_start(space, region);
+        *gap = (struct gap){start + region->resume_offset, start + REGION_BYTES, region};
+        region->resume_offset = REGION_BYTES;
+    }
     return gap;
 }
 
-/* What it passes over is kept for smaller objects. */
 static struct gap *find_gap_between_pins(struct space *space, struct nursery *nursery, unsigned arena_index,
                                          size_t span_bytes) {
-    struct gap *gap = &nursery->between_pins;
-    gap_bins_put(space, &nursery->bins, *gap);
-    if (gap_bins_take(space, &nursery->bins, span_bytes, gap))
-        return gap;
-    do {
-        for (gap->region = nursery->searched; gap_advance_to(space, gap, MIN_GAP_BYTES);
-             gap_bins_put(space, &nursery->bins, *gap))
-            if (gap->to - gap->from >= span_bytes)
-                return gap;
-    } while ((nursery->searched = enter_in_gen0(
-                  nursery, arena_take_gen0_with_gap(space, arena_index, larger(span_bytes, MIN_GAP_BYTES)))));
-    return NULL;
+    while (!gap_finder_take(space, &nursery->finder, span_bytes, MIN_GAP_BYTES, &nursery->between_pins)) {
+        const struct region *region = enter_in_gen0(
+            nursery, arena_take_gen0_with_gap(space, arena_index, larger(span_bytes, MIN_GAP_BYTES)));
+        if (!region)
+            return NULL;
+        nursery->finder.search = gap_search_of(space, region);
+    }
+    return &nursery->between_pins;
 }
 
 static bool has_unused_gaps(const struct space *space, const struct nursery *nursery) {
-    return nursery->bins.bytes >= REGION_BYTES ||
+    return nursery->finder.bins.bytes >= REGION_BYTES ||
            load_relaxed(&space->arenas[nursery->arena_index].gen0_gap_bound_bytes) > MIN_GAP_BYTES;
 }
 
@@ -202,27 +182,34 @@ static struct gap *find_gen0_gap(struct space *space, struct nursery *nursery, s
     return gap;
 }
 
-static size_t usual_span_bytes(const struct allocation_context *context, const struct nursery *nursery) {
-    size_t most_bytes = smaller(load_relaxed(&nursery->budget_bytes) / SPANS_PER_BUDGET, MAX_SPAN_BYTES);
+static size_t nursery_share_bytes(const struct space *space) {
+    return load_relaxed(&space->gen0.budget_bytes) / load_relaxed(&space->nurseries_in_use);
+}
+
+static size_t usual_span_bytes(const struct space *space, const struct allocation_context *context) {
+    size_t most_bytes = smaller(nursery_share_bytes(space) / SPANS_PER_BUDGET, MAX_SPAN_BYTES);
     return larger(smaller((size_t)MIN_SPAN_BYTES << context->span_doublings, most_bytes), MIN_SPAN_BYTES);
 }
 
-size_t context_span_bytes(const struct allocation_context *context, const struct nursery *nursery,
-                          size_t bytes, size_t limit_bytes) {
-    size_t span_bytes = smaller(usual_span_bytes(context, nursery), limit_bytes);
+size_t context_span_bytes(const struct space *space, const struct allocation_context *context, size_t bytes,
+                          size_t limit_bytes) {
+    size_t span_bytes = smaller(usual_span_bytes(space, context), limit_bytes);
     /* The remainder would often be too short for another of these. */
     return bytes > span_bytes / 4 ? bytes : span_bytes;
 }
 
+void context_lengthen_spans(const struct space *space, struct allocation_context *context) {
+    context->span_doublings += usual_span_bytes(space, context) == (size_t)MIN_SPAN_BYTES
+                                                                       << context->span_doublings;
+}
+
 bool context_take_span(struct space *space, struct allocation_context *context, struct nursery *nursery,
                        size_t bytes, size_t span_bytes) {
-    bool has_grown_freely = usual_span_bytes(context, nursery) == (size_t)MIN_SPAN_BYTES
-                                                                      << context->span_doublings;
     lock_acquire(&nursery->lock);
     hand_back_span(space, context, nursery);
     struct gap *gap = find_gen0_gap(space, nursery, least_span_bytes(bytes));
     if (!gap) {
-        leave_span(space, context, NULL, 0);
+        leave_span(space, context, 0);
         lock_release(&nursery->lock);
         return false;
     }
@@ -235,29 +222,28 @@ bool context_take_span(struct space *space, struct allocation_context *context, 
         smaller(round_up(from + larger(span_bytes, least_span_bytes(bytes)), CACHE_LINE_BYTES), gap->to);
     gap->from = to;
     gap->region->live_bytes += (uint32_t)(to - from);
-    leave_span(space, context, nursery, to - from - space->map.header_bytes);
+    leave_span(space, context, to - from - space->map.header_bytes);
     lock_release(&nursery->lock);
 
-    context->span_doublings += has_grown_freely;
+    context_lengthen_spans(space, context);
     context->span_end = to;
     context->next = context->limit = from + space->map.header_bytes;
     bitmap_set_shared(space->map.starts, object_at(context->next));
-    zero(space, from, zeroed_end(context));
+    space_zero(space, from, zeroed_end(context));
     return true;
 }
 
 static bool find_pinned_gap(struct space *space, struct nursery *nursery, size_t bytes) {
-    if (gap_fits(&nursery->pinned, bytes))
-        return true;
-    while (!gap_advance(space, &nursery->pinned, bytes)) {
-        struct region *region = arena_take_with_gaps(space, nursery->arena_index, AREA_PINNED);
+    while (!gap_fits(&nursery->pinned, bytes) &&
+           !gap_next(space, &nursery->pinned_search, least_pinned_gap_bytes(bytes), &nursery->pinned)) {
+        struct region *region = arena_take_with_gaps(space, nursery->arena_index, AREA_PINNED, false);
         region = region ? region : pool_take(space, nursery->arena_index, AREA_PINNED, FOR_PROGRAM);
         for (unsigned i = 0; !region && i < space->arena_count; i++)
-            region = arena_take_with_gaps(space, i, AREA_PINNED);
+            region = arena_take_with_gaps(space, i, AREA_PINNED, false);
         if (!region)
             return false;
         region->nursery = (uint16_t)nursery->index;
-        nursery->pinned.region = region;
+        nursery->pinned_search = gap_search_of(space, region);
     }
     return true;
 }
@@ -267,7 +253,7 @@ struct object *nursery_allocate_pinned(struct space *space, struct nursery *nurs
     lock_acquire(&nursery->lock);
     if (find_pinned_gap(space, nursery, bytes)) {
         object = object_at(nursery->pinned.from + space->map.header_bytes);
-        zero(space, nursery->pinned.from, nursery->pinned.from + bytes);
+        space_zero(space, nursery->pinned.from, nursery->pinned.from + bytes);
         nursery->pinned.from += bytes;
         nursery->pinned.region->live_bytes += (uint32_t)bytes;
         gap_note_filled(space, &nursery->pinned);
@@ -295,18 +281,16 @@ void nursery_release_spares(struct space *space, struct nursery *nursery) {
 struct region *nursery_surrender_gen0(struct space *space, struct nursery *nursery) {
     if (exchange_ordered(&nursery->is_open, false))
         subtract_relaxed(&space->nurseries_open, 1);
-    else if (space->nurseries_in_use < space->nursery_places.count)
+    if (!nursery->gen0 || space->is_direct)
         nursery_release_spares(space, nursery);
     lock_acquire(&nursery->lock);
     struct region *regions = nursery->gen0;
     if (nursery->open_gap.region)
-        nursery->open_gap.region->gap_offset =
+        nursery->open_gap.region->resume_offset =
             (uint32_t)(nursery->open_gap.from - round_down(nursery->open_gap.to - 1, REGION_BYTES));
-    nursery->gen0 = nursery->searched = NULL;
+    nursery->gen0 = NULL;
     nursery->open_gap = nursery->between_pins = (struct gap){0};
-    gap_bins_forget(&nursery->bins);
-    store_relaxed(&nursery->allocated_bytes, 0);
-    store_relaxed(&nursery->charged_bytes, 0);
+    gap_finder_forget(&nursery->finder);
     lock_release(&nursery->lock);
     return regions;
 }
@@ -315,10 +299,10 @@ struct region *nursery_surrender_gen0(struct space *space, struct nursery *nurse
  * memory instead of at the next object allocated. */
 static void reset_empty_region(const struct space *space, struct region *region) {
     uintptr_t start = region_start(space, region);
-    space_poison(space, start + region->gap_offset - smaller(region->gap_offset, region->live_bytes),
-                 start + region->gap_offset);
-    if (!space->fills_free || region->gap_offset > REGION_BYTES / 2)
-        region->gap_offset = 0;
+    space_poison(space, start + region->resume_offset - smaller(region->resume_offset, region->live_bytes),
+                 start + region->resume_offset);
+    if (!space->fills_free || region->resume_offset > REGION_BYTES / 2)
+        region->resume_offset = 0;
     region->live_bytes = 0;
 }
 
@@ -335,7 +319,7 @@ void gen0_keep_region(struct space *space, struct region *region) {
     struct nursery *nursery = &space->nurseries[region->nursery];
     reset_empty_region(space, region);
     lock_acquire(&nursery->lock);
-    if (nursery->spare_count * REGION_BYTES <= load_relaxed(&nursery->budget_bytes)) {
+    if (!space->is_direct && nursery->spare_count * REGION_BYTES <= nursery_share_bytes(space)) {
         region->next = nursery->spare, nursery->spare = region;
         nursery->spare_count++;
     } else {

@@ -20,7 +20,10 @@ struct allocation_context {
     uintptr_t limit;     /* which `next` may not pass */
     int64_t small_bytes; /* allocated by this thread, counting up to `limit` */
     int64_t large_bytes;
-    uintptr_t span_end;
+    union {
+        uintptr_t span_end;
+        struct filler *filler; /* while allocation is direct: see direct.h */
+    };
     /* .NET leaves one word for both. */
     uintptr_t span_doublings : 4;       /* of the least length, for its next span */
     uintptr_t spare_registrations : 60; /* the address of the first, or 0: see instance/allocate.c */
@@ -29,28 +32,24 @@ struct allocation_context {
 struct nursery {
     _Alignas(UNSHARED_BYTES) struct lock lock; /* guards the rest */
     unsigned index, arena_index;
-    bool is_open; /* see nursery_open; atomic */
-    size_t budget_bytes;
-    size_t allocated_bytes; /* in gen0 since the last collection; read without the lock */
-    size_t
-        charged_bytes; /* to its budget besides, such as the unused spans of threads that ended; the same */
-    size_t spans_in_hand;    /* that threads have not left yet; the same */
+    bool is_open;            /* see nursery_open; atomic */
     struct gap open_gap;     /* where the next span of a fresh region comes from */
     struct gap between_pins; /* the same for a region with pins */
-    struct gap pinned;       /* where the next pinned object goes */
-    struct region *gen0;     /* in use */
-    struct region *searched; /* for gaps between pins */
-    struct region *spare;    /* emptied by a collection, and still in this processor's cache */
+    struct gap_search pinned_search;
+    struct gap pinned;    /* where the next pinned object goes */
+    struct region *gen0;  /* in use */
+    struct region *spare; /* emptied by a collection, and still in this processor's cache */
     size_t spare_count;
-    struct gap_bins bins; /* the gaps between pins that were found, and are not in use */
+    struct gap_finder finder; /* of gaps between pins */
+    struct old_source {       /* for direct allocation: a region with gaps, and a fresh one */
+        struct gap_search rest;
+        double free_share;
+    } old_sources[2];
 };
 
-ALWAYS_INLINE size_t nursery_spent_bytes(const struct nursery *nursery) {
-    return load_relaxed(&nursery->allocated_bytes) + load_relaxed(&nursery->charged_bytes);
-}
-
-ALWAYS_INLINE bool nursery_has_budget(const struct nursery *nursery) {
-    return nursery_spent_bytes(nursery) < load_relaxed(&nursery->budget_bytes);
+/* All threads draw on the one budget. */
+ALWAYS_INLINE size_t gen0_spent_bytes(const struct space *space) {
+    return load_relaxed(&space->gen0.allocated_bytes) + load_relaxed(&space->gen0.charged_bytes);
 }
 
 /* Between two collections only so many nurseries are in use. They are the first that threads ask for, so that
@@ -82,8 +81,11 @@ struct object *context_allocate_unzeroed(const struct space *space, struct alloc
 
 /* How long the context's next span should be, for an object of `bytes`. Only that object can take it past
  * `limit_bytes`. */
-size_t context_span_bytes(const struct allocation_context *context, const struct nursery *nursery,
-                          size_t bytes, size_t limit_bytes);
+size_t context_span_bytes(const struct space *space, const struct allocation_context *context, size_t bytes,
+                          size_t limit_bytes);
+
+/* After it has taken one of that length: the next may be longer. */
+void context_lengthen_spans(const struct space *space, struct allocation_context *context);
 
 /* Gives the context a new span that fits `bytes`, of `span_bytes` if it can. Returns false if there is no
  * memory. */
@@ -93,6 +95,10 @@ bool context_take_span(struct space *space, struct allocation_context *context, 
 /* Both leave the context empty. The first is for a thread that ends, and must not overlap a pause. */
 void context_retire(struct space *space, struct allocation_context *context);
 void context_retire_in_pause(struct space *space, struct allocation_context *context);
+
+ALWAYS_INLINE size_t least_pinned_gap_bytes(size_t object_bytes) {
+    return larger(object_bytes + WORD_BYTES, MIN_GAP_BYTES);
+}
 
 /* A zeroed gen2 object that never moves. NULL if there is no memory. */
 struct object *nursery_allocate_pinned(struct space *space, struct nursery *nursery, size_t bytes);

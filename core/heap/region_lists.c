@@ -36,8 +36,12 @@ void arena_offer_gaps(struct space *space, struct region *region, bool are_small
     lock_release(&arena->lock);
 }
 
-static struct region *take_first(struct arena *arena, struct region **first) {
+struct region *arena_take_with_gaps(struct space *space, unsigned arena_index, enum area area,
+                                    bool may_be_small) {
+    struct arena *arena = &space->arenas[arena_index];
     lock_acquire(&arena->lock);
+    struct region **first =
+        may_be_small && !arena->with_gaps[area] ? &arena->with_small_gaps : &arena->with_gaps[area];
     struct region *region = *first;
     if (region) {
         *first = region->next_with_gaps;
@@ -45,16 +49,6 @@ static struct region *take_first(struct arena *arena, struct region **first) {
     }
     lock_release(&arena->lock);
     return region;
-}
-
-struct region *arena_take_with_gaps(struct space *space, unsigned arena_index, enum area area) {
-    return take_first(&space->arenas[arena_index], &space->arenas[arena_index].with_gaps[area]);
-}
-
-struct region *arena_take_with_any_old_gaps(struct space *space, unsigned arena_index) {
-    struct region *region = arena_take_with_gaps(space, arena_index, AREA_GEN2);
-    return region ? region
-                  : take_first(&space->arenas[arena_index], &space->arenas[arena_index].with_small_gaps);
 }
 
 /* It is asked for every span, and the bound spares nearly all of them the lock. */

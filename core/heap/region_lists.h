@@ -24,8 +24,9 @@ ALWAYS_INLINE void region_list_add_shared(struct region_list *list, struct regio
 
 /* The regions whose gaps can be allocated from. Any thread may enter, holding no arena's lock. */
 void arena_offer_gaps(struct space *space, struct region *region, bool are_small);
-struct region *arena_take_with_gaps(struct space *space, unsigned arena_index, enum area area);
-struct region *arena_take_with_any_old_gaps(struct space *space, unsigned arena_index);
+struct region *arena_take_with_gaps(struct space *space, unsigned arena_index, enum area area,
+                                    bool may_be_small);
+
 /* Of those that are sure to have a gap of `bytes`, the one whose longest is shortest. */
 struct region *arena_take_gen0_with_gap(struct space *space, unsigned arena_index, size_t bytes);
 void arena_forget_gaps(struct space *space, enum area area);

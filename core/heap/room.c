@@ -7,11 +7,8 @@
 #include "core/heap/trim.h"
 
 size_t space_entered_bytes(const struct space *space, enum generation generation) {
-    if (generation != GEN0)
-        return load_relaxed(&space->totals.entered_bytes[generation]);
-    size_t bytes = 0;
-    for_each_nursery(nursery, space) bytes += load_relaxed(&nursery->allocated_bytes);
-    return bytes;
+    return load_relaxed(generation == GEN0 ? &space->gen0.allocated_bytes
+                                           : &space->totals.entered_bytes[generation]);
 }
 
 size_t space_allocated_bytes(const struct space *space) {
@@ -34,10 +31,9 @@ struct area_sizes space_sizes(const struct space *space) {
 }
 
 size_t space_young_footprint_bytes(const struct space *space) {
-    size_t bytes = load_relaxed(&space->totals.footprint_bytes[AREA_GEN1]) +
-                   load_relaxed(&space->totals.object_bytes[AREA_GEN0]);
-    for_each_nursery(nursery, space) bytes += round_up(load_relaxed(&nursery->allocated_bytes), REGION_BYTES);
-    return bytes;
+    return load_relaxed(&space->totals.footprint_bytes[AREA_GEN1]) +
+           load_relaxed(&space->totals.object_bytes[AREA_GEN0]) +
+           round_up(space_entered_bytes(space, GEN0), REGION_BYTES);
 }
 
 size_t space_old_footprint_bytes(const struct space *space) {
@@ -83,10 +79,9 @@ size_t room_for_copies(struct space *space, size_t wanted_regions) {
 static bool has_gap(const struct space *space, enum area area, size_t bytes) {
     for_each_arena(arena, space) {
         for (struct region *region = arena->with_gaps[area]; region; region = region->next_with_gaps) {
-            bool fits = area == AREA_GEN0 ? region->longest_gap_bytes >= larger(bytes, MIN_GAP_BYTES)
-                                          : gap_advance(space, &(struct gap){.region = region}, bytes);
-            region->gap_offset = 0;
-            if (fits)
+            struct gap_search search = gap_search_of(space, region);
+            if (area == AREA_GEN0 ? region->longest_gap_bytes >= larger(bytes, MIN_GAP_BYTES)
+                                  : gap_next(space, &search, least_pinned_gap_bytes(bytes), &(struct gap){0}))
                 return true;
         }
     }

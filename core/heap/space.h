@@ -24,7 +24,8 @@
  * What must stay true:
  *  - `starts` has a bit for exactly the objects that no collection has found dead. Gen0 is the exception:
  *    there a bit marks a place from which objects can be walked, up to a null type.
- *  - `marks`, `scratch` and `fates` are clear between collections, but for a cycle's marks in gen2.
+ *  - `marks`, `scratch` and `fates` are clear between collections, but for a cycle's marks in gen2, and
+ *    the starts that direct allocation keeps in `scratch` (direct.h).
  *  - Every slot that refers to a younger generation has its card set, or its gen1 card if it refers to gen1;
  *    and every set card has its bundle.
  *
@@ -110,7 +111,8 @@ struct region {
     struct card_log *incoming;     /* see remembered.h; under the lock */
     struct lock incoming_lock;
     uint64_t callback_claims[2]; /* see custom.c; atomic */
-    uint32_t gap_offset;         /* where the search for a gap resumes */
+    uint64_t scratch_pause;      /* after which direct allocation put its starts there, or 0; atomic */
+    uint32_t resume_offset;      /* in gen0: how far it was used, and is to be used from next */
     uint32_t live_bytes;         /* at its last collection, plus what was allocated since */
     union {
         uint32_t traced_bytes; /* reached by the running trace, or born marked; atomic */
@@ -123,6 +125,7 @@ struct region {
     uint16_t nursery;           /* that it came from, or that is nearest to the worker who filled it */
     uint8_t area_code;          /* 0 is free: see region_area */
     uint8_t pins_generation;    /* in a full collection: the one to demote it to, unless that is gen2 */
+    bool has_starts_in_scratch; /* which an empty region needs no copy for */
     bool has_taken_cards;       /* to scan, in this pause */
     bool overflowed[TRACE_KIND_COUNT]; /* has survivors that are on no work stack and not scanned; atomic */
 };
@@ -197,11 +200,21 @@ struct commit_account {
     uint64_t failure_period, requests; /* for testing: every so many requests fail */
 };
 
+/* Gen0's budget, and what has been drawn on it since the last collection. Atomic throughout. */
+struct gen0_account {
+    size_t budget_bytes;
+    size_t allocated_bytes;
+    size_t charged_bytes; /* besides, such as the unused spans of threads that ended */
+    size_t spans_in_hand; /* that threads have not left yet */
+};
+
 /* How to find the object that an instance of a collectible type keeps alive. Markers ask too. */
 struct type_owners {
     struct object *(*find)(void *host, struct object *instance);
     void *host;
 };
+
+enum { SAMPLE_COUNT = 128 };
 
 struct space {
     struct address_map map;
@@ -230,11 +243,15 @@ struct space {
     bool fills_free;              /* with FREE_FILL_BYTE */
     bool is_paused;               /* the program and the markers are stopped; under the collection lock */
     enum cycle_state cycle_state; /* changes only while the markers are parked; atomic */
+    bool is_direct;               /* see direct.h */
+    uint64_t pause_number;        /* of those that collect */
     void *tables;
     size_t table_bytes;
     _Alignas(UNSHARED_BYTES) struct commit_account account;
     uint32_t wants_timer; /* the timer thread sleeps on it; atomic */
     struct totals totals;
+    _Alignas(UNSHARED_BYTES) struct gen0_account gen0;
+    uintptr_t samples[SAMPLE_COUNT]; /* recent direct allocations, or 0; atomic */
 };
 
 enum { FREE_FILL_BYTE = 0xDB };
@@ -251,6 +268,21 @@ void space_set_format(struct space *space, const struct format *format);
 /* Memory that holds no object, and memory about to hold some. */
 void space_poison(const struct space *space, uintptr_t from, uintptr_t to);
 void space_unpoison(const struct space *space, uintptr_t from, uintptr_t to);
+
+ALWAYS_INLINE void space_zero(const struct space *space, uintptr_t from, uintptr_t to) {
+    if (unlikely(space->poisons))
+        space_unpoison(space, from, to);
+    __builtin_memset((void *)from, 0, to - from);
+    count_work(WORK_NEW_BYTE, to - from);
+    count_touched_range(from, to);
+}
+
+/* So that the next stretch to zero arrives while the program fills this one. More than 2 KiB would take more
+ * prefetches than a processor keeps in flight. */
+ALWAYS_INLINE void space_prefetch(uintptr_t from, size_t bytes) {
+    for (size_t offset = 0; offset < smaller(bytes, 2 << 10); offset += CACHE_LINE_BYTES)
+        __builtin_prefetch((void *)(from + offset), 0, 2);
+}
 
 #define require_paused(space) CHECK((space)->is_paused)
 

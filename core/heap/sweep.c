@@ -1,6 +1,7 @@
 /* See sweep.h. */
 #include "core/heap/sweep.h"
 
+#include "core/heap/direct.h"
 #include "core/heap/nursery.h"
 #include "core/heap/pool.h"
 #include "core/heap/region_lists.h"
@@ -10,12 +11,16 @@ void sweep_close_regions(struct space *space) {
     require_paused(space);
     arena_forget_gaps(space, AREA_GEN2);
     arena_forget_gaps(space, AREA_PINNED);
-    for_each_nursery(nursery, space) nursery->pinned = (struct gap){0};
+    for_each_nursery(nursery, space) {
+        nursery->pinned = (struct gap){0}, nursery->pinned_search = (struct gap_search){0};
+        nursery->old_sources[0] = nursery->old_sources[1] = (struct old_source){0};
+    }
 }
 
 bool sweep_region(struct space *space, struct region *region) {
     CHECK(region->traced_bytes <= region->live_bytes);
     bitmap_clear_blocks(stale_starts_of(space), region_start(space, region), REGION_BYTES);
+    direct_clear_scratch(space, region);
     totals_remove(&space->totals, region_area(region), region->live_bytes - region->traced_bytes);
     region->live_bytes = region->traced_bytes;
     region->traced_bytes = 0;

@@ -25,7 +25,7 @@ ALWAYS_INLINE enum area area_after(enum area area) {
     return area == AREA_GEN0 ? AREA_GEN1 : AREA_GEN2;
 }
 
-/* What threads have allocated in gen0 since the last collection is counted in the nurseries, not here. */
+/* What threads have allocated in gen0 since the last collection is counted in its account, not here. */
 struct totals {
     size_t object_bytes[AREA_COUNT];
     size_t footprint_bytes[AREA_COUNT]; /* of regions or large blocks; not kept for gen0 */

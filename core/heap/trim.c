@@ -74,10 +74,9 @@ bool outside_charge(struct space *space, size_t bytes, bool may_trim) {
 static void discard_gaps(const struct space *space, struct region *first) {
     enum { LEAST_DISCARDED_GAP_BYTES = 16 << 10 };
     for (struct region *region = first; region; region = region->next_with_gaps) {
-        uint32_t offset = region->gap_offset;
-        for (struct gap gap = {.region = region}; gap_advance(space, &gap, LEAST_DISCARDED_GAP_BYTES);)
+        struct gap_search search = gap_search_of(space, region);
+        for (struct gap gap; gap_next(space, &search, LEAST_DISCARDED_GAP_BYTES, &gap);)
             pages_discard((void *)gap.from, gap.to - gap.from);
-        region->gap_offset = offset;
     }
 }
 

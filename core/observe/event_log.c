@@ -120,7 +120,8 @@ void event_log_print(FILE *file, const struct event_log *log, const struct colle
     fprintf(file, ",\"backend\":\"%s\",\"heaps\":%u,\"compacted\":%s,\"tenured\":%s", log->backend,
             log->nursery_count, record->compacted ? "true" : "false",
             record->promoted_untraced ? "true" : "false");
-    fprintf(file, ",\"active_heaps\":%u", record->nurseries_in_use);
+    fprintf(file, ",\"direct\":%s,\"active_heaps\":%u", record->is_direct ? "true" : "false",
+            record->nurseries_in_use);
     if (load_relaxed(&log->heap_number) > 1)
         fprintf(file, ",\"heap_number\":%u", load_relaxed(&log->heap_number));
     if (record->cycle)

@@ -1,6 +1,7 @@
 /* See budgets.h. */
 #include "core/policy/budgets.h"
 
+#include "core/policy/direct.h"
 #include "core/policy/memory_goal.h"
 #include "core/policy/pacer.h"
 #include "os/arithmetic.h"
@@ -31,6 +32,8 @@ static const double work_per_fixed_cost = 0.5;
 /* Survival can jump from one collection to the next, so the pause goal plans for at least this much. */
 static const double least_planned_survival = 0.125;
 
+static const double blocking_margin = 1.25;
+
 /* Until measured. */
 static const double initial_ns_per_byte = 1.0;
 /* Below this, a pause's fixed costs hide the cost per byte. */
@@ -58,8 +61,6 @@ static double pause_goal_bytes(const struct budgets *budgets, const struct budge
     struct pause_work of_one_byte = generation == GEN0
                                         ? budgets_gen0_work(budgets, 1, budgets->cards_per_byte)
                                         : (struct pause_work){.survivor_bytes = budgets->survival[GEN1]};
-    of_one_byte.fills_gaps =
-        goal_wants_gaps_filled(context->old_gap_bytes, context->old_footprint_bytes, context->room_bytes);
     double ns_per_byte = fmax(costs_of_work_ns(&budgets->costs, of_one_byte),
                               least_planned_survival * budgets->costs.ns_per_byte);
     return fmax(allowed_ns / ns_per_byte, MIN_SQUEEZED_BUDGET_BYTES);
@@ -125,13 +126,14 @@ struct budgets budgets_after_idling(struct budgets budgets, const struct budget_
     return budgets_retuned(budgets, context);
 }
 
-/* A generation fills its own budget, and by promoting regions in place it may lose as much as gen2's before
- * that is collected and gives some back. Room beyond that would lie unused, and is better left to gen2. */
+/* A generation fills its own budget, and by promoting regions in place the two may lose as much as gen2's
+ * before that is collected and gives some back. Room beyond that would lie unused, and is better left to
+ * gen2. */
 struct pin_room budgets_wanted_pin_room(const struct budgets *budgets) {
     struct pin_room wanted;
     for (enum generation generation = GEN0; generation < GEN2; generation++)
-        wanted.bytes[generation] =
-            excess(budgets->bytes[generation] + budgets->bytes[GEN2], budgets->pin_room.bytes[generation]);
+        wanted.bytes[generation] = excess(budgets->bytes[generation] + budgets->bytes[GEN2] / 2,
+                                          budgets->pin_room.bytes[generation]);
     return wanted;
 }
 
@@ -156,6 +158,10 @@ static double adapted_bytes(const struct budgets *budgets, const struct budget_c
     enum young_worth worth = recent_ns ? goal_young_worth(bytes, context->old_footprint_bytes,
                                                           budgets->recent_pause_ns / recent_ns)
                                        : WORTH_MORE_MEMORY;
+    /* Larger budgets would only make it dearer to find out that direct allocation is still right. */
+    if (direct_is_allowed(&context->tuning, budgets) &&
+        direct_is_justified(survival * budgets->survival[GEN1 - generation], false))
+        return bytes;
     if (worth == WORTH_LESS_MEMORY)
         return bytes * shrink_factor;
     if (survival > grow_above_survival[generation] * reluctance ||
@@ -207,21 +213,21 @@ static struct budgets with_outcome_learnt(struct budgets budgets, const struct b
                                           const struct young_outcome *outcome) {
     size_t survived_bytes = outcome->survived_bytes[GEN0] + outcome->survived_bytes[GEN1];
     count_referrers(&budgets, outcome);
+    budgets.was_young_forced |= outcome->is_forced;
     for (enum generation generation = GEN0; generation <= outcome->generation; generation++)
         budgets.pin_room.bytes[generation] = outcome->pin_room.bytes[generation];
-    if (!outcome->is_untraced && is_telling(&budgets, outcome, GEN1))
-        budgets.untraced_bytes = budgets.untraced_promotions = 0;
-    if (outcome->is_untraced || outcome->skips_gen1) {
-        budgets.untraced_bytes += survived_bytes;
-        budgets.untraced_promotions++;
-    }
+    if (context->is_direct && survived_bytes) /* it begins */
+        budgets.direct_limit_bytes =
+            context->old_entered_bytes + direct_allowance_bytes(budgets.bytes[GEN2], context->old_gap_bytes);
+    budgets.is_survival_recent =
+        !context->is_direct && (budgets.is_survival_recent || is_telling(&budgets, outcome, GEN0));
     if (outcome->is_untraced)
         return budgets;
     if (outcome->is_timed) {
-        budgets.costs = costs_after(budgets.costs,
-                                    (struct pause_work){(double)outcome->cards, (double)outcome->handles,
-                                                        (double)survived_bytes, outcome->fills_gaps},
-                                    &outcome->timing);
+        budgets.costs = costs_after(
+            budgets.costs,
+            (struct pause_work){(double)outcome->cards, (double)outcome->handles, (double)survived_bytes},
+            &outcome->timing);
         budgets.recent_pause_ns =
             budgets.recent_pause_ns * fading_factor + (double)pause_timing_ns(&outcome->timing);
         budgets.recent_interval_ns =
@@ -249,6 +255,13 @@ struct budgets budgets_after_young(struct budgets budgets, const struct budget_c
     return budgets_retuned(budgets, context);
 }
 
+/* Young generations that are larger see more die, so the mistake is not repeated for ever. */
+struct budgets budgets_after_misjudgement(struct budgets budgets, double survival) {
+    budgets.survival[GEN1] = survival;
+    budgets.bytes[GEN0] *= 2, budgets.bytes[GEN1] *= 2;
+    return budgets;
+}
+
 /* A young collection cannot time the two parts of a step apart, so the young part is taken at its usual cost.
  * If that leaves almost nothing, the usual cost was too high, and the step is still charged a quarter. */
 struct budgets budgets_after_step(struct budgets budgets, size_t moved_bytes, size_t young_bytes,
@@ -262,17 +275,30 @@ struct budgets budgets_after_step(struct budgets budgets, size_t moved_bytes, si
 
 struct budgets budgets_after_old(struct budgets budgets, const struct budget_context *context,
                                  const struct old_outcome *outcome) {
-    if (outcome->traced_bytes >= MIN_TIMED_BYTES)
-        budgets.mark_ns_per_byte = smoothed_cost(budgets.mark_ns_per_byte,
-                                                 (double)outcome->collect_ns / (double)outcome->traced_bytes);
     if (outcome->background && outcome->condemned_bytes >= MIN_TIMED_BYTES)
         budgets.background_ns_per_byte = smoothed_cost(
             budgets.background_ns_per_byte, (double)outcome->work_ns / (double)outcome->condemned_bytes);
+    /* A cycle tells what blocking would have cost, or a heap that once outgrew that would never block again.
+     * Nothing makes marking seem faster than it is, so a low figure is believed at once. */
+    double traced_bytes = (double)outcome->traced_bytes *
+                          fmin((double)excess(outcome->live_bytes, outcome->born_marked_bytes) /
+                                   (double)(outcome->condemned_bytes - outcome->born_marked_bytes + 1),
+                               1);
+    if (traced_bytes >= MIN_TIMED_BYTES) {
+        double ns_per_byte = (double)outcome->blocking_ns / traced_bytes;
+        budgets.mark_ns_per_byte =
+            fmin(smoothed_cost(budgets.mark_ns_per_byte, ns_per_byte), ns_per_byte * blocking_margin);
+    }
     if (outcome->background)
         budgets.head_start_bytes =
             pacer_head_start_bytes(budgets.head_start_bytes, outcome->born_marked_bytes);
-
+    else if (!background_is_worthwhile(&context->tuning, &budgets, outcome->traced_bytes))
+        budgets.head_start_bytes = 0;
     budgets.old_headroom_bytes = (size_t)goal_headroom_bytes(outcome, context->tuning.conserve_memory);
     budgets.bytes[GEN2] = bounded((double)budgets.old_headroom_bytes, &budgets, context, GEN2);
+    budgets.old_live_bytes = outcome->live_bytes;
+    budgets.direct_limit_bytes = direct_allowance_bytes(
+        budgets.bytes[GEN2],
+        context->old_gap_bytes + 2 * excess(outcome->condemned_bytes, outcome->live_bytes));
     return budgets;
 }

@@ -30,8 +30,10 @@ struct budgets {
     size_t old_headroom_bytes;                  /* what gen2's budget would be with room enough */
     size_t head_start_bytes;                    /* how far ahead of gen2's budget a cycle starts */
     struct pin_room pin_room;                   /* as the generation's last collection left it */
-    size_t untraced_bytes;                      /* promoted since the survival of gen1 was measured */
-    unsigned untraced_promotions;               /* in which they were */
+    size_t old_live_bytes;                      /* as gen2's last collection found them */
+    size_t direct_limit_bytes;                  /* of what enters gen2: see direct_allowance_bytes */
+    bool was_young_forced;                      /* ever: the program has asked for a young collection */
+    bool is_survival_recent;                    /* gen0's was measured since allocation was last direct */
 };
 
 struct budget_context {
@@ -43,6 +45,7 @@ struct budget_context {
     size_t borrowed_bytes; /* of the room and of what is committed: beyond a soft limit */
     size_t old_footprint_bytes;
     size_t old_entered_bytes; /* of gen2's budget that are spent */
+    bool is_direct;
 };
 
 struct young_outcome {
@@ -56,8 +59,8 @@ struct young_outcome {
     size_t cards, recurring_cards, handles; /* that were visited */
     struct gen1_referrers left;             /* that were added */
     bool is_untraced;                       /* all of it was taken to have survived */
-    bool skips_gen1;                        /* so that gen1's survival was not measured for it */
-    bool fills_gaps;
+    bool is_forced;                         /* the program asked for a young collection */
+    bool skips_gen1, fills_gaps;
     bool is_timed; /* nothing but the young generations took the time */
     struct pause_timing timing;
     uint64_t interval_ns; /* for which the program ran before */
@@ -69,8 +72,9 @@ struct old_outcome {
     size_t entered_bytes;
     uint64_t interval_ns; /* in which they entered */
     uint64_t collect_ns;
-    size_t traced_bytes; /* 0 if the time says nothing about a blocking collection */
-    bool background;
+    size_t traced_bytes;  /* that may hold references, alive or not */
+    uint64_t blocking_ns; /* what a blocking collection took, or would have taken */
+    bool background, replaces_cycle;
     uint64_t work_ns;         /* of a cycle's steps, until the end of marking */
     size_t born_marked_bytes; /* among the live bytes, although nobody traced them */
 };
@@ -80,6 +84,9 @@ struct budgets budgets_after_young(struct budgets budgets, const struct budget_c
                                    const struct young_outcome *outcome);
 struct budgets budgets_after_old(struct budgets budgets, const struct budget_context *context,
                                  const struct old_outcome *outcome);
+
+/* Direct allocation ends, since only `survival` of the latest objects were alive. */
+struct budgets budgets_after_misjudgement(struct budgets budgets, double survival);
 
 /* A compaction step moved `moved_bytes` of gen2 and `young_bytes` of young survivors in `copy_ns`. */
 struct budgets budgets_after_step(struct budgets budgets, size_t moved_bytes, size_t young_bytes,

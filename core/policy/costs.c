@@ -7,10 +7,8 @@
 enum { MIN_TIMED_BYTES = 256 << 10, MIN_TIMED_HANDLES = 4096 };
 
 struct pause_costs costs_initial(void) {
-    return (struct pause_costs){.ns_per_card = BYTES_PER_CARD,
-                                .ns_per_handle = BYTES_PER_HANDLE,
-                                .ns_per_byte = 1,
-                                .ns_per_gap_byte = 1};
+    return (struct pause_costs){
+        .ns_per_card = BYTES_PER_CARD, .ns_per_handle = BYTES_PER_HANDLE, .ns_per_byte = 1};
 }
 
 double smoothed_cost(double estimate, double sample) {
@@ -20,17 +18,16 @@ double smoothed_cost(double estimate, double sample) {
 
 double costs_of_work_ns(const struct pause_costs *costs, struct pause_work work) {
     return work.cards * costs->ns_per_card + work.handles * costs->ns_per_handle +
-           work.survivor_bytes * (work.fills_gaps ? costs->ns_per_gap_byte : costs->ns_per_byte);
+           work.survivor_bytes * costs->ns_per_byte;
 }
 
 /* Each rate takes the blame for the error in proportion to its part of the prediction. So the larger term is
  * learnt quickly, and both are when the mixture varies. */
 static void learn_copy_rates(struct pause_costs *costs, struct pause_work work, double copy_ns) {
-    double *ns_per_byte = work.fills_gaps ? &costs->ns_per_gap_byte : &costs->ns_per_byte;
-    double card_ns = work.cards * costs->ns_per_card, byte_ns = work.survivor_bytes * *ns_per_byte;
+    double card_ns = work.cards * costs->ns_per_card, byte_ns = work.survivor_bytes * costs->ns_per_byte;
     double predicted_ns = card_ns + byte_ns, correction = smoothed_cost(predicted_ns, copy_ns) / predicted_ns;
     costs->ns_per_card *= pow(correction, card_ns / predicted_ns);
-    *ns_per_byte *= pow(correction, byte_ns / predicted_ns);
+    costs->ns_per_byte *= pow(correction, byte_ns / predicted_ns);
 }
 
 struct pause_costs costs_after(struct pause_costs costs, struct pause_work work,

@@ -13,7 +13,6 @@ enum { BYTES_PER_CARD = 96, BYTES_PER_HANDLE = 32 };
 
 struct pause_work {
     double cards, handles, survivor_bytes;
-    bool fills_gaps; /* which can cost several times as much for each byte, so it has its own rate */
 };
 
 struct pause_timing {
@@ -28,7 +27,7 @@ static inline uint64_t pause_timing_ns(const struct pause_timing *timing) {
 }
 
 struct pause_costs {
-    double fixed_ns, ns_per_card, ns_per_handle, ns_per_byte, ns_per_gap_byte;
+    double fixed_ns, ns_per_card, ns_per_handle, ns_per_byte;
     double root_work_ns;
     struct pause_timing last;
 };

@@ -27,6 +27,9 @@ static const double growing_pause_share = 0.4, shrinking_pause_share = 0.2, prog
  */
 static const double room_shares[GENERATION_COUNT] = {0.3, 0.2, 0.7};
 
+/* While nothing is young, gen2 needs to leave less. */
+static const double direct_room_share = 0.97;
+
 /* Assists let the program overrun a cycle's headroom by two fifths, and the young generations need room too.
  */
 static const double race_share = 0.5;
@@ -49,11 +52,17 @@ static double lasting_bytes(const struct old_outcome *outcome) {
     return (double)excess(outcome->live_bytes, outcome->revived_bytes);
 }
 
+static double most_cycle_headroom_bytes(double live_bytes) {
+    return fmin(live_bytes, cheap_headroom_bytes + most_cycle_headroom * live_bytes);
+}
+
 static double blocking_headroom_bytes(const struct old_outcome *outcome) {
     double inflow_bytes = inflow_bytes_in(outcome, outcome->collect_ns), live_bytes = lasting_bytes(outcome);
     double bytes = fmax(sqrt(memory_worth_bytes * inflow_bytes),
                         fmin(headroom_per_collection_inflow * inflow_bytes, live_bytes));
-    return fmin(bytes, max_headroom_per_live_byte * live_bytes);
+    /* The heap must not swing as its collections go from one kind to the other. */
+    return fmin(bytes, outcome->replaces_cycle ? most_cycle_headroom_bytes(live_bytes)
+                                               : max_headroom_per_live_byte * live_bytes);
 }
 
 /* A cycle counts as alive whatever entered while it marked, which would feed each budget with the garbage of
@@ -63,7 +72,7 @@ static double cycle_headroom_bytes(const struct old_outcome *outcome) {
         fmax(lasting_bytes(outcome) - (double)outcome->born_marked_bytes, lasting_bytes(outcome) / 2);
     double bytes = fmax(sqrt(live_bytes * inflow_bytes_in(outcome, outcome->collect_ns)),
                         least_cycle_headroom * live_bytes);
-    return fmin(bytes, fmin(live_bytes, cheap_headroom_bytes + most_cycle_headroom * live_bytes));
+    return fmin(bytes, most_cycle_headroom_bytes(live_bytes));
 }
 
 double goal_headroom_bytes(const struct old_outcome *outcome, unsigned conserve_memory) {
@@ -93,7 +102,8 @@ static size_t gap_room_bytes(const struct budget_context *context) {
 size_t goal_share_bytes(const struct budget_context *context, enum generation generation) {
     size_t bytes =
         context->room_bytes + (generation == GEN2 ? gap_room_bytes(context) + context->old_entered_bytes : 0);
-    return larger((size_t)((double)bytes * room_shares[generation]), MIN_SQUEEZED_BUDGET_BYTES);
+    double share = generation == GEN2 && context->is_direct ? direct_room_share : room_shares[generation];
+    return larger((size_t)((double)bytes * share), MIN_SQUEEZED_BUDGET_BYTES);
 }
 
 bool goal_is_near_soft_limit(size_t committed_bytes, size_t soft_limit_bytes) {

@@ -5,6 +5,9 @@
 
 #include <math.h>
 
+/* Gen2 is collected in one pause if that would take this much of the goal with all of it alive. */
+static const double blocking_pause_share = 0.75;
+
 static const double head_start_margin = 1.25;
 
 /* The program may be this part of the headroom ahead of the markers for free. Once it is a further part
@@ -84,7 +87,8 @@ bool background_is_worthwhile(const struct tuning *tuning, const struct budgets 
                               size_t traceable_bytes) {
     if (tuning->latency_mode != LATENCY_INTERACTIVE)
         return tuning->latency_mode != LATENCY_BATCH;
-    return (double)traceable_bytes * budgets->mark_ns_per_byte > (double)pacer_pause_goal_ns(tuning) / 2;
+    return (double)traceable_bytes * budgets->mark_ns_per_byte >
+           (double)pacer_pause_goal_ns(tuning) * blocking_pause_share;
 }
 
 /* It rises at once and falls slowly, so that a bursty program stays provided for. */

@@ -1,6 +1,7 @@
 /* See plan.h. */
 #include "core/policy/plan.h"
 
+#include "core/policy/direct.h"
 #include "core/policy/memory_goal.h"
 #include "core/policy/pacer.h"
 
@@ -8,14 +9,6 @@
 
 /* An optional collection is made once this much of the budget is used, as in .NET. */
 static const double productive_share_of_budget = 0.7;
-
-/* Promoting the young generations untraced is a bet that the program is still building something. It saves
- * two traces if it is won, and leaves garbage in gen2 if it is lost. It is made only on high survival in
- * both, and only for regions that are too full to be compacted anyway. Survival is measured again after some
- * bets in a row, and at the latest once they amount to a share of gen2's budget, which bounds the loss. */
-static const double untraced_survival[GEN2] = {0.75, 0.85};
-static const double untraced_fullness = 0.65, untraced_share_of_budget = 0.25;
-enum { MAX_UNTRACED_IN_A_ROW = 32 };
 
 /* Gen1 is collected early when its cards and handles would take this much of the pause goal. */
 static const double referrers_share_of_goal = 0.2;
@@ -61,24 +54,6 @@ static bool is_productive(const struct situation *situation, enum generation gen
            productive_share_of_budget * (double)situation->budgets.bytes[generation];
 }
 
-static size_t young_bytes(const struct situation *situation) {
-    return situation->young_bytes[GEN0] + situation->young_bytes[GEN1];
-}
-
-static bool nearly_everything_survives(const struct situation *situation) {
-    const struct budgets *budgets = &situation->budgets;
-    return budgets->survival[GEN0] >= untraced_survival[GEN0] &&
-           budgets->survival[GEN1] >= untraced_survival[GEN1] &&
-           budgets->untraced_promotions < MAX_UNTRACED_IN_A_ROW &&
-           (double)(young_bytes(situation) + budgets->untraced_bytes) <=
-               untraced_share_of_budget * (double)budgets->bytes[GEN2];
-}
-
-static bool untraced_promotion_pays(const struct situation *situation) {
-    return situation->cycle_takes_written_pages && nearly_everything_survives(situation) &&
-           (double)young_bytes(situation) >= untraced_fullness * (double)situation->young_footprint_bytes;
-}
-
 static struct pause_work expected_work(const struct situation *situation, enum generation oldest) {
     const struct budgets *budgets = &situation->budgets;
     struct pause_work work =
@@ -89,24 +64,6 @@ static struct pause_work expected_work(const struct situation *situation, enum g
     return (struct pause_work){work.cards - (double)situation->dirty_cards_in_gen1 + more.cards,
                                work.handles + more.handles,
                                .survivor_bytes = work.survivor_bytes + more.survivor_bytes};
-}
-
-static uint64_t predicted_ns(const struct situation *situation, enum generation oldest, bool fills_gaps) {
-    struct pause_work work = expected_work(situation, oldest);
-    work.fills_gaps = fills_gaps && oldest == GEN1;
-    return (uint64_t)(situation->budgets.costs.fixed_ns + costs_of_work_ns(&situation->budgets.costs, work)) +
-           1;
-}
-
-/* Young generations that grew to fit the goal without it are promoted once more in the old way. Those of
- * a fixed size never come to fit, so the goal yields once gen2 is mostly gaps, which pins can keep for good.
- */
-static bool should_fill_gaps(const struct situation *situation) {
-    uint64_t goal_ns = pause_goal_in_force_ns(&situation->tuning);
-    return goal_wants_gaps_filled(situation->old_gap_bytes, situation->old_footprint_bytes,
-                                  situation->room_bytes) &&
-           (!goal_ns || situation->old_gap_bytes > situation->old_footprint_bytes / 2 ||
-            predicted_ns(situation, GEN1, true) <= goal_ns + predicted_ns(situation, GEN1, false) / 2);
 }
 
 /* The budgets keep survivors within the goal, but a program can dirty any number of cards while it allocates
@@ -200,6 +157,7 @@ static unsigned choose_worker_count(const struct plan *plan, const struct situat
 struct plan choose_plan(const struct request *request, const struct situation *situation) {
     /* Steps clear the young generations too, so nothing else would notice that gen2's budget is spent. */
     static const struct request next_cycle = {GEN2, REASON_GEN2_BUDGET, .may_be_background = true};
+    bool is_forced_young = request->reason == REASON_INDUCED && request->generation < GEN2;
     if (situation->cycle == CYCLE_COMPACTING &&
         (request->continues_cycle || gives_way_to_cycle(request, situation)) &&
         situation->entered_bytes[GEN2] >= situation->old_trigger_bytes && !request->may_give_up)
@@ -208,7 +166,9 @@ struct plan choose_plan(const struct request *request, const struct situation *s
                         .reason = request->reason,
                         .compaction = request->compaction,
                         .may_give_up = request->may_give_up,
-                        .fills_gaps = should_fill_gaps(situation),
+                        .is_forced_young = is_forced_young,
+                        .fills_gaps = goal_wants_gaps_filled(
+                            situation->old_gap_bytes, situation->old_footprint_bytes, situation->room_bytes),
                         .traceable_bytes = traceable_bytes(situation),
                         .need = request->need};
     if (request->only_if_productive && !is_productive(situation, request->generation))
@@ -218,31 +178,40 @@ struct plan choose_plan(const struct request *request, const struct situation *s
     if (request->is_by_budgets)
         plan.reason = request->reason;
 
+    /* The objects that the program takes to be young are among gen2's. */
+    if (is_forced_young && situation->is_direct)
+        plan.generation = GEN2;
+
     /* Whoever asks for a collection by name wants the dead found, so one that comes just before must not make
      * them old. */
     bool is_for_budget = request->reason == REASON_GEN0_BUDGET || request->reason == REASON_LARGE_ALLOCATION;
     bool is_for_cycle = request->continues_cycle || gives_way_to_cycle(request, situation);
     bool may_promote_early = (is_for_budget || is_for_cycle) && !request->precedes_induced;
+    bool may_be_direct = situation->is_direct ? may_promote_early : is_for_budget && may_promote_early;
+    plan.is_direct = may_be_direct && direct_is_wanted(situation);
     plan.promotes_untraced =
-        may_promote_early && ((!plan.fills_gaps && untraced_promotion_pays(situation)) ||
-                              only_promotion_fits_goal(situation, is_for_cycle ? GEN1 : plan.generation));
-
-    plan.skips_gen1 = may_promote_early && plan.fills_gaps &&
-                      situation->tuning.budgets[GEN1].min_yields_to_goal &&
-                      nearly_everything_survives(situation);
+        plan.is_direct ||
+        (may_promote_early && only_promotion_fits_goal(situation, is_for_cycle ? GEN1 : plan.generation));
     if (is_for_cycle) {
         plan_cycle_pause(&plan, situation);
     } else if (plan.generation == GEN2) {
         /* A collection that may be skipped must not use up the program's one request. */
         plan.compacts_large = situation->wants_large_compaction && !request->may_give_up;
         plan.kind = choose_kind_for_gen2(request, situation, plan.compacts_large);
+        if (plan.kind == PLAN_FULL && request->may_be_background && situation->has_markers &&
+            situation->tuning.latency_mode == LATENCY_INTERACTIVE)
+            plan.goal_ns = pacer_pause_goal_ns(&situation->tuning);
+        plan.skips_gen1 = plan.kind == PLAN_START_CYCLE;
+        plan.is_direct &= plan.kind != PLAN_FULL || situation->is_direct; /* that leaves objects in gen1 */
     } else {
         plan.kind = PLAN_YOUNG;
         plan.finds_overdue = finds_overdue(request, situation);
-        plan.generation = plan.promotes_untraced || plan.skips_gen1 ? GEN1 : plan.generation;
+        plan.generation = plan.promotes_untraced ? GEN1 : plan.generation;
     }
     plan.worker_count = choose_worker_count(&plan, situation);
     if (plan.kind == PLAN_YOUNG && !plan.promotes_untraced)
-        plan.predicted_ns = predicted_ns(situation, plan.generation, plan.fills_gaps);
+        plan.predicted_ns = 1 + (uint64_t)(situation->budgets.costs.fixed_ns +
+                                           costs_of_work_ns(&situation->budgets.costs,
+                                                            expected_work(situation, plan.generation)));
     return plan;
 }

@@ -66,7 +66,9 @@ struct situation {
     size_t dirty_cards;           /* roughly, and without those that wait for a collection of gen1 */
     size_t dirty_cards_in_gen1;   /* of those: only a collection of gen0 scans them */
     size_t room_bytes;
-    size_t old_footprint_bytes, old_gap_bytes;
+    size_t old_bytes, old_footprint_bytes, old_gap_bytes;
+    uint64_t pause_number;
+    bool is_direct;
     enum cycle_state cycle;
     enum reason cycle_reason;
     bool has_markers;
@@ -91,13 +93,16 @@ struct plan {
     enum compaction compaction;
     bool compacts_large;
     bool promotes_untraced; /* the young generations are taken to be all alive: see promote.h */
-    bool skips_gen1;        /* gen0's survivors go straight to gen2 */
+    bool is_direct;         /* afterwards: see direct.h */
+    bool is_forced_young;   /* the program has asked for that, whatever the plan is */
+    bool skips_gen1;        /* gen0's survivors go straight to gen2, as a cycle begins */
     bool fills_gaps;        /* survivors that enter gen2 are copied into gen2's gaps, even small ones */
     bool finds_overdue;     /* it is induced, and a collection for gen0's budget should come before it */
     bool may_give_up;
     unsigned worker_count;
     uint64_t predicted_ns;  /* by the cost model, for a plan that only traces young generations; else 0 */
     size_t traceable_bytes; /* the most that a full collection would have to scan */
+    uint64_t goal_ns;       /* for a full collection that takes the place of a cycle; else 0 */
     size_t step_bytes;      /* the most that a compaction step should move */
     struct need need;       /* as requested */
 };

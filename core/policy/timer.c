@@ -36,7 +36,7 @@ static enum timer_task choose_collection(const struct timer_history *history,
         tuning->retain_vm || tuning->latency_mode == LATENCY_LOW)
         return TIMER_NONE;
     bool is_overdue = rested_ns >= idle_repeat_ns && rested_ns >= IDLE_REST_FACTOR * sample->old_duration_ns;
-    bool has_churned = new_bytes + history->floating_bytes >= sample->committed_bytes / IDLE_CHURN_DIVISOR;
+    bool has_churned = new_bytes >= sample->committed_bytes / IDLE_CHURN_DIVISOR;
     bool has_had_burst =
         !history->is_settling &&
         sample->committed_bytes >= history->settled_bytes + history->settled_bytes / HEAP_PER_BURST;
@@ -64,9 +64,6 @@ enum timer_task choose_timer_task(struct timer_history *history, const struct ti
     note_sample(history, sample);
 
     enum timer_task collection = choose_collection(history, sample, tuning);
-    if (collection != TIMER_NONE) /* only what is new, or pinned objects would count for ever */
-        history->floating_bytes =
-            smaller(sample->young_bytes, sample->allocated_bytes - history->allocated_at_collection_bytes);
     if (collection != TIMER_NONE || sample->allocated_bytes < history->allocated_at_collection_bytes)
         history->allocated_at_collection_bytes = sample->allocated_bytes;
     if (collection == TIMER_COLLECT_IDLE)

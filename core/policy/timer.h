@@ -18,7 +18,6 @@ struct tick_sample {
     uint64_t now_ns;
     size_t allocated_bytes; /* ever */
     size_t committed_bytes;
-    size_t young_bytes;                         /* in gen0 and gen1 */
     uint64_t old_collected_ns, old_duration_ns; /* the end and length of the last gen2 collection */
     unsigned memory_load_percent;
     bool has_cycle;
@@ -31,9 +30,6 @@ struct timer_history {
     size_t settled_bytes; /* the least that was committed since the last idle collection ended */
     bool is_settling;     /* that collection has not yet been followed by a trim */
     size_t allocated_at_collection_bytes; /* at the last one that a tick asked for */
-    /* What was young and new then. A background cycle keeps it if even a dead old object refers to it, so it
-     * counts as not yet looked at. The caller zeroes this after a blocking collection. */
-    size_t floating_bytes;
 };
 
 enum timer_task choose_timer_task(struct timer_history *history, const struct tick_sample *sample,

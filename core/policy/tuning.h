@@ -32,6 +32,7 @@ struct tuning {
     size_t soft_limit_bytes;         /* 0: none */
     unsigned overhead_limit_percent; /* 0: none */
     unsigned adaptive_nursery_limit; /* the most in use, if that follows the load; else 0 */
+    bool alternates_direct;          /* for testing: direct allocation comes and goes, whatever survives */
     bool retain_vm;                  /* keep free memory committed */
 };
 

@@ -6,7 +6,7 @@
 #include "os/pages.h"
 
 /* For one object. Without a bound, a big one could have all of gen2 searched in one pause. */
-enum { MAX_GAPS_PASSED = 256 };
+enum { MAX_REGIONS_PASSED = 4 };
 
 static size_t buffer_count(const struct trace *trace) {
     return (size_t)trace->scope.space->arena_count * ROUTE_COUNT;
@@ -37,31 +37,23 @@ static void count(struct tracer *tracer, struct copy_buffer *buffer) {
     tracer->traced_bytes += bytes;
 }
 
-/* Keeps what it passes over for later objects. */
 static bool find_gap(struct space *space, struct copy_buffer *buffer, size_t bytes, bool fills_small_gaps) {
     size_t least_bytes = fills_small_gaps ? MIN_SMALL_GAP_BYTES : MIN_GAP_BYTES;
-    if (buffer->gap.to - buffer->gap.from >= least_bytes)
-        gap_bins_put(space, &buffer->bins, buffer->gap);
-    if (gap_bins_take(space, &buffer->bins, bytes, &buffer->gap))
-        return true;
-    for (unsigned passed = 0; passed < MAX_GAPS_PASSED; passed++) {
-        buffer->gap.region = buffer->searched;
-        if (!gap_advance_to(space, &buffer->gap, least_bytes)) {
-            buffer->searched = fills_small_gaps ? arena_take_with_any_old_gaps(space, buffer->arena_index)
-                                                : arena_take_with_gaps(space, buffer->arena_index,
-                                                                       route_target(buffer->route));
-            if (!buffer->searched)
-                return false;
-        } else if (gap_usable_bytes(buffer->gap) >= bytes) {
-            return true;
-        } else {
-            gap_bins_put(space, &buffer->bins, buffer->gap);
-        }
+    for (unsigned passed = 0; !gap_finder_take(space, &buffer->finder, bytes, least_bytes, &buffer->gap);
+         passed++) {
+        const struct region *region =
+            passed == MAX_REGIONS_PASSED
+                ? NULL
+                : arena_take_with_gaps(space, buffer->arena_index, route_target(buffer->route),
+                                       fills_small_gaps);
+        if (!region)
+            return false;
+        buffer->finder.search = gap_search_of(space, region);
     }
-    return false;
+    return true;
 }
 
-static void open_fresh_region(struct tracer *tracer, struct copy_buffer *buffer, size_t bytes) {
+static void open_fresh_region(struct tracer *tracer, struct copy_buffer *buffer) {
     struct space *space = tracer->trace->scope.space;
     enum area area = route_target(buffer->route);
     struct region *region = pool_take(space, buffer->arena_index, area, FOR_RESERVED_ROOM);
@@ -70,8 +62,8 @@ static void open_fresh_region(struct tracer *tracer, struct copy_buffer *buffer,
     region->nursery = (uint16_t)(tracer->index % space->nursery_places.count);
     if (area == AREA_GEN1)
         arena_list_gen1(space, region);
-    buffer->gap.region = region;
-    gap_advance(space, &buffer->gap, bytes);
+    buffer->gap =
+        (struct gap){region_start(space, region), region_start(space, region) + REGION_BYTES, region};
 }
 
 void copy_buffer_refill(struct tracer *tracer, struct copy_buffer *buffer, size_t bytes) {
@@ -79,7 +71,7 @@ void copy_buffer_refill(struct tracer *tracer, struct copy_buffer *buffer, size_
     count(tracer, buffer);
     bool fills_gaps = tracer->trace->fills_small_gaps && route_target(buffer->route) == AREA_GEN2;
     if (!find_gap(space, buffer, bytes, fills_gaps))
-        open_fresh_region(tracer, buffer, bytes);
+        open_fresh_region(tracer, buffer);
     DCHECK(gap_usable_bytes(buffer->gap) >= bytes && !*region_fate(space, buffer->gap.region));
     DCHECK(!is_tracked(space, (void *)buffer->gap.from));
     buffer->counted_to = buffer->gap.from;
@@ -100,8 +92,7 @@ void copy_buffers_drop(struct trace *trace, enum area area) {
             if (route_target(buffer->route) != area)
                 continue;
             buffer->gap = (struct gap){0}, buffer->counted_to = 0;
-            buffer->searched = NULL;
-            gap_bins_forget(&buffer->bins);
+            gap_finder_forget(&buffer->finder);
         }
     }
 }

@@ -12,8 +12,7 @@ struct copy_buffer {
     uintptr_t counted_to; /* what lies between here and gap.from is not yet in any total */
     enum copy_route route;
     unsigned arena_index;
-    struct region *searched; /* for gaps; it and those in the bins are this tracer's too */
-    struct gap_bins bins;
+    struct gap_finder finder;
 };
 
 ALWAYS_INLINE size_t copy_buffer_index(size_t arena_index, enum copy_route route) {

@@ -2,6 +2,7 @@
  *
  * Frozen segments are the runtime's memory, outside the heap, so the core already leaves their objects alone.
  * They are listed only to answer questions. Any thread may enter. */
+#include "core/heap/direct.h"
 #include "core/heap/lookup.h"
 #include "hosts/dotnet/plugin.h"
 
@@ -57,8 +58,7 @@ static enum area area_of(const void *address) {
 }
 
 static uint32_t generation_of(void *self, struct object *object) {
-    const struct address_map *map = &the_space()->map;
-    return in_space(map, object) ? generation_at(map, object) : INT32_MAX;
+    return in_space(&the_space()->map, object) ? apparent_generation(the_space(), object) : INT32_MAX;
 }
 
 static uint32_t generation_with_range(void *self, struct object *object, uintptr_t *start,

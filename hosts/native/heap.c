@@ -1,4 +1,5 @@
 /* Creates and destroys a heap. */
+#include "core/heap/direct.h"
 #include "hosts/native/config.h"
 #include "hosts/native/instance.h"
 #include "hosts/native/native.h"
@@ -116,6 +117,6 @@ const char *harrow_config_note(const harrow_heap *heap, size_t index) {
 }
 
 int harrow_generation_of(harrow_thread *thread, const void *object) {
-    const struct address_map *map = &space_of(thread->heap)->map;
-    return is_reference(map, object) ? (int)generation_at(map, object) : -1;
+    const struct space *space = space_of(thread->heap);
+    return is_reference(&space->map, object) ? (int)apparent_generation(space, object) : -1;
 }

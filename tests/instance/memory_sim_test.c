@@ -228,14 +228,13 @@ static void every_nurserys_gaps_are_used_after_a_last_resort(void **state) {
         context_retire(space, &context);
     }
 
-    size_t least_used_bytes = 0;
+    bool are_all_used = false;
     for (uint64_t count = fixture_stats(f).collections[0]; fixture_stats(f).collections[0] == count;
          new_bytes(f, KILOBYTES(1))) {
-        least_used_bytes = SIZE_MAX;
-        for_each_nursery(nursery, space) least_used_bytes =
-            smaller(least_used_bytes, load_relaxed(&nursery->allocated_bytes));
+        are_all_used = true;
+        for_each_nursery(nursery, space) are_all_used &= nursery->gen0->live_bytes >= REGION_BYTES / 2;
     }
-    assert_in_range(least_used_bytes, REGION_BYTES / 2, SIZE_MAX);
+    assert_true(are_all_used);
 }
 
 int main(void) {

@@ -28,7 +28,7 @@ expect_against() {
 }
 
 expect_json '.processors == 2 and .checksum_verified and .work_in_pauses.copied_byte > 0 and .work_in_pauses.card > 0' \
-    "$(bench cache "${small[@]}")"
+    "$(bench splay "${small[@]}")"
 
 # So little survives that the collector does the same on any machine.
 steady=(churn --size small --threads 1 --set Gen0Size=1MB)

@@ -160,6 +160,17 @@ void promote_untraced(harrow_thread *thread) {
     instance_exclusively(&thread->heap->instance, promote, collector_of(thread->heap));
 }
 
+static void begin_direct(void *collector) {
+    struct plan plan =
+        collector_plan(collector, &(struct request){.generation = GEN1, .reason = REASON_GEN1_BUDGET});
+    plan.promotes_untraced = plan.is_direct = true;
+    collector_run(collector, &plan);
+}
+
+void begin_direct_allocation(harrow_thread *thread) {
+    instance_exclusively(&thread->heap->instance, begin_direct, collector_of(thread->heap));
+}
+
 struct node *new_node(struct fixture *f, uint64_t value) {
     struct node *node = allocated(f, harrow_new(f->thread, f->node_type));
     node->value = value;

@@ -76,6 +76,9 @@ void collect(struct fixture *f, int generation, unsigned flags);
 /* Collects gen0 and gen1 as if they were sure to be all alive. */
 void promote_untraced(harrow_thread *thread);
 
+/* The same, and new objects go to gen2 until the next pause at least. */
+void begin_direct_allocation(harrow_thread *thread);
+
 struct node *new_node(struct fixture *f, uint64_t value);
 void *new_references(struct fixture *f, size_t length);
 void *new_bytes(struct fixture *f, size_t length);

@@ -19,6 +19,7 @@ bool stress_set_defaults(harrow_config *config, harrow_error *error) {
            harrow_config_default(config, "Gen1Size", "2MB", error) &&
            harrow_config_default(config, "Gen2Size", "8MB", error) &&
            harrow_config_default(config, "PauseGoal", "5ms", error) &&
+           harrow_config_default(config, "StressDirectAllocation", "true", error) &&
            harrow_config_default(config, "StressMemoryFailures", "97", error);
 }
 

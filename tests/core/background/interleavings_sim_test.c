@@ -140,6 +140,26 @@ INTERLEAVING(move_to_a_young_root_which_is_then_promoted_untraced) {
     promote_untraced(scene->f->thread);
 }
 
+/* Nothing but the listing of the new object can tell the marker, which may see it before it is filled in. */
+static struct node *new_direct_holder(struct scene *scene) {
+    if (marker_state(scene->f) < CYCLE_SWEEPING)
+        begin_direct_allocation(scene->f->thread);
+    struct node *holder = new_node(scene->f, 0);
+    harrow_store(scene->f->thread, &head_of(scene)->right, holder);
+    return holder;
+}
+
+INTERLEAVING(move_to_a_direct_object_by_plain_assignment) {
+    struct node *holder = new_direct_holder(scene);
+    holder->right = take_treasure(scene);
+}
+
+INTERLEAVING(move_to_a_direct_object_once_it_is_listed) {
+    new_direct_holder(scene);
+    make_garbage(scene->f, KILOBYTES(8));
+    harrow_store(scene->f->thread, &head_of(scene)->right->right, take_treasure(scene));
+}
+
 INTERLEAVING(drop_and_read_back_from_a_weak_handle) {
     take_treasure(scene);
     harrow_store(scene->f->thread, &head_of(scene)->right, harrow_handle_get(scene->treasure));
@@ -342,6 +362,8 @@ int main(void) {
         ON_BOTH_BACKENDS(move_to_the_dependent_of_a_young_key_at_every_step),
         ON_EVERY_MACHINE(move_to_a_young_object_at_every_step),
         ON_EVERY_MACHINE(move_to_an_object_that_is_then_promoted_at_every_step),
+        ON_EVERY_MACHINE(move_to_a_direct_object_by_plain_assignment_at_every_step),
+        ON_EVERY_MACHINE(move_to_a_direct_object_once_it_is_listed_at_every_step),
         ON_EVERY_MACHINE(move_to_gen1_which_is_then_promoted_untraced_at_every_step),
         ON_EVERY_MACHINE(move_to_gen0_which_is_then_promoted_untraced_at_every_step),
         ON_EVERY_MACHINE(move_to_a_young_root_which_is_then_promoted_untraced_at_every_step),

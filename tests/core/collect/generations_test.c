@@ -151,33 +151,6 @@ static void untraced_promotion_takes_along_what_handles_refer_to(void **state) {
     assert_null(harrow_handle_get(weak));
 }
 
-static size_t count_tenurings(FILE *log) {
-    size_t count = 0;
-    for (json_object *event; (event = log_next_event(log)); json_object_put(event))
-        count += json_object_get_boolean(event_field(event, "tenured"));
-    return count;
-}
-
-static void gen1_is_tenured_only_while_the_program_builds(void **state) {
-    enum { LENGTH = 1000000 };
-    FILE *log;
-    struct fixture *f = fixture_start_logged(state, "Gen0Size=512KB Gen1Size=2MB Gen2Size=1GB", &log);
-    build_list(f, &f->roots[0], LENGTH);
-    assert_true(count_tenurings(log_caught_up(f, log)) > 0);
-    make_garbage(f, MEGABYTES(16));
-    count_tenurings(log_caught_up(f, log));
-    for (int i = 0; i < 400; i++) {
-        build_list(f, &f->roots[1], 5000);
-        make_garbage(f, KILOBYTES(100));
-    }
-    assert_int_equal(count_tenurings(log_caught_up(f, log)), 0);
-    f->roots[1] = NULL;
-    collect(f, 2, HARROW_COLLECT_FORCED);
-    assert_true(list_is_intact(f->roots[0], LENGTH));
-    assert_int_equal(fixture_object_bytes(f), LENGTH * NODE_BYTES);
-    fclose(log);
-}
-
 static void stress_collects_after_every_so_many_allocations(void **state) {
     struct fixture *f = fixture_start(state, "Stress=5 Verify=true");
     build_list(f, &f->roots[0], 200);
@@ -198,7 +171,6 @@ int main(void) {
         ON_BOTH_BACKENDS(the_dead_are_freed_by_a_collection_of_their_generation),
         ON_BOTH_BACKENDS(reused_memory_is_zeroed),
         ON_BOTH_BACKENDS(untraced_promotion_takes_along_what_handles_refer_to),
-        ON_BOTH_BACKENDS(gen1_is_tenured_only_while_the_program_builds),
         ON_BOTH_BACKENDS(stress_collects_after_every_so_many_allocations),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

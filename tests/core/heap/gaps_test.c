@@ -40,14 +40,16 @@ static void gaps_are_found_in_order(void **state) {
     struct random random = {1};
     for (size_t bytes = MIN_OBJECT_BYTES; bytes < 2500; bytes += 80) {
         struct region *region = pool_take(space, 0, AREA_GEN2, FOR_PROGRAM);
-        struct gap expected[MAX_GAPS], gap = {.region = region};
-        size_t count = scatter(space, region, &random, larger(bytes + WORD_BYTES, MIN_GAP_BYTES), expected);
+        struct gap expected[MAX_GAPS], gap;
+        struct gap_search search = gap_search_of(space, region);
+        size_t least_bytes = bytes + WORD_BYTES;
+        size_t count = scatter(space, region, &random, least_bytes, expected);
         gaps_reset(space, region);
         for (size_t i = 0; i < count; i++) {
-            assert_true(gap_advance(space, &gap, bytes) && gap_fits(&gap, bytes));
+            assert_true(gap_next(space, &search, least_bytes, &gap) && gap_fits(&gap, bytes));
             assert_memory_equal(&gap, &expected[i], sizeof gap);
         }
-        assert_false(gap_advance(space, &gap, bytes));
+        assert_false(gap_next(space, &search, least_bytes, &gap));
         assert_null(gap.region);
     }
 }

@@ -142,30 +142,51 @@ static void a_young_collection_gives_way_to_the_pause_that_a_cycle_wants(void **
     assert_int_equal(choose_plan(&(struct request){.continues_cycle = true}, &situation).generation, GEN2);
 }
 
-static bool promotes_untraced(struct situation situation, size_t gen1_bytes, size_t footprint_bytes) {
-    situation.young_bytes[GEN1] = gen1_bytes;
-    situation.young_footprint_bytes = footprint_bytes;
-    return choose_plan(&for_gen0_budget, &situation).promotes_untraced;
+static struct situation building(void) {
+    struct situation situation = ordinary();
+    situation.tuning.budgets[GEN0].min_yields_to_goal = situation.tuning.budgets[GEN1].min_yields_to_goal =
+        true;
+    situation.budgets.survival[GEN0] = situation.budgets.survival[GEN1] = 0.8;
+    situation.budgets.is_survival_recent = situation.cycle_takes_written_pages = true;
+    return situation;
 }
 
-static void untraced_promotion_needs_high_survival_and_is_bounded(void **state) {
+static bool is_direct_after(struct situation situation) {
+    struct plan plan = choose_plan(&for_gen0_budget, &situation);
+    assert_true(!plan.is_direct || plan.promotes_untraced);
+    return plan.is_direct;
+}
+
+#define assert_not_direct_if(start, change)                                                                  \
+    do {                                                                                                     \
+        struct situation situation = start;                                                                  \
+        situation.change;                                                                                    \
+        assert_false(is_direct_after(situation));                                                            \
+    } while (0)
+
+static void direct_allocation_begins_on_recent_high_survival_and_if_nobody_objects(void **state) {
     (void)state;
-    struct situation building = ordinary();
-    building.budgets = (struct budgets){.bytes[GEN2] = 4000, .survival = {1, 1}};
-    assert_false(promotes_untraced(building, 1000, 1000));
-    building.cycle_takes_written_pages = true;
-    assert_true(promotes_untraced(building, 1000, 1000));
-    assert_false(choose_plan(&(struct request){.generation = GEN1, .reason = REASON_INDUCED}, &building)
-                     .promotes_untraced);
-    assert_false(promotes_untraced(building, 1001, 1001));
-    assert_false(promotes_untraced(building, 500, 1000));
-    for (enum generation generation = GEN0; generation < GEN2; generation++) {
-        struct situation dying = building;
-        dying.budgets.survival[generation] = 0.5;
-        assert_false(promotes_untraced(dying, 10, 10));
-    }
-    building.budgets.untraced_promotions = 50;
-    assert_false(promotes_untraced(building, 10, 10));
+    assert_true(is_direct_after(building()));
+    assert_not_direct_if(building(), budgets.survival[GEN0] = 0.6);
+    assert_not_direct_if(building(), budgets.survival[GEN1] = 0.6);
+    assert_not_direct_if(building(), budgets.is_survival_recent = false);
+    assert_not_direct_if(building(), budgets.was_young_forced = true);
+    assert_not_direct_if(building(), tuning.budgets[GEN0].min_yields_to_goal = false);
+    assert_not_direct_if(building(), tuning.budgets[GEN1].min_yields_to_goal = false);
+    assert_not_direct_if(building(), tuning.latency_mode = LATENCY_LOW);
+    assert_not_direct_if(building(), cycle = CYCLE_SWEEPING);
+    assert_not_direct_if(building(), cycle = CYCLE_LOGGING);
+}
+
+static void direct_allocation_ends_for_a_measurement_or_a_compaction(void **state) {
+    (void)state;
+    struct situation direct = building();
+    direct.is_direct = true;
+    direct.old_bytes = direct.entered_bytes[GEN2] = direct.old_trigger_bytes;
+    assert_true(is_direct_after(direct));
+    assert_not_direct_if(direct, entered_bytes[GEN2]--);
+    assert_not_direct_if(direct, old_bytes /= 3);
+    assert_not_direct_if(direct, old_gap_bytes = 3 * direct.budgets.bytes[GEN2]);
 }
 
 static void workers_grow_with_the_work_from_one_to_all(void **state) {
@@ -191,7 +212,8 @@ int main(void) {
         cmocka_unit_test(gen2_is_collected_in_the_background_only_if_everything_allows_it),
         cmocka_unit_test(a_cycles_next_pause_follows_from_its_state),
         cmocka_unit_test(a_young_collection_gives_way_to_the_pause_that_a_cycle_wants),
-        cmocka_unit_test(untraced_promotion_needs_high_survival_and_is_bounded),
+        cmocka_unit_test(direct_allocation_begins_on_recent_high_survival_and_if_nobody_objects),
+        cmocka_unit_test(direct_allocation_ends_for_a_measurement_or_a_compaction),
         cmocka_unit_test(workers_grow_with_the_work_from_one_to_all),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -75,17 +75,6 @@ static void an_idle_heap_is_collected_again_rarely(void **state) {
     assert_int_equal(ticks_until(TIMER_COLLECT_IDLE, &program, 0), 3 * TICKS_PER_S);
 }
 
-static void floating_garbage_brings_one_more_collection(void **state) {
-    (void)state;
-    struct program program = after_burst(MEGABYTES(1000));
-    program.sample.young_bytes = MEGABYTES(100); /* and stays so, as if it were pinned */
-    ticks_until(TIMER_COLLECT_IDLE, &program, 0);
-    assert_int_equal(tick(&program, 0), TIMER_TRIM_ALL);
-    program.sample.committed_bytes = MEGABYTES(200);
-    assert_int_equal(tick(&program, 0), TIMER_COLLECT_IDLE);
-    assert_int_equal(ticks_until(TIMER_COLLECT_IDLE, &program, 0), 120 * TICKS_PER_S);
-}
-
 static void small_heaps_and_low_latency_are_trimmed_but_not_collected(void **state) {
     (void)state;
     struct program programs[] = {after_burst(MEGABYTES(31)), after_burst(MEGABYTES(100))};
@@ -139,7 +128,6 @@ int main(void) {
         cmocka_unit_test(three_quiet_seconds_in_a_row_bring_a_collection),
         cmocka_unit_test(a_burst_is_collected_once_even_if_a_trickle_follows),
         cmocka_unit_test(an_idle_heap_is_collected_again_rarely),
-        cmocka_unit_test(floating_garbage_brings_one_more_collection),
         cmocka_unit_test(small_heaps_and_low_latency_are_trimmed_but_not_collected),
         cmocka_unit_test(retain_vm_yields_only_to_high_load),
         cmocka_unit_test(collections_for_load_wait_for_new_garbage_and_a_rest),

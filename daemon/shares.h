@@ -1,6 +1,6 @@
 /* Divides one amount of memory among several heaps. Pure; any thread. */
-#ifndef CORE_POLICY_SHARES_H
-#define CORE_POLICY_SHARES_H
+#ifndef DAEMON_SHARES_H
+#define DAEMON_SHARES_H
 
 #include <stddef.h>
 

@@ -1,6 +1,6 @@
 /* See shares.h. A heap spends time in proportion to live bytes x allocation / room. The sum of that over all
  * heaps is least if each one's room is in proportion to the square root of the product. */
-#include "core/policy/shares.h"
+#include "daemon/shares.h"
 
 #include <math.h>
 
