@@ -64,7 +64,8 @@ bool promote_if_planned(struct collector *collector) {
     driver_show_survivors(collector, (struct survivors){.are_in_starts = true});
     cycle_note_written_regions(&collector->cycle, pause->condemned.count);
     handles_forget_young(&collector->handles);
-    pause->record.promoted_untraced = pause->young.is_untraced = true;
+    pause->record.promoted_untraced = pause->condemned.count > 0;
+    pause->young.is_untraced = true;
     generations_conclude(collector);
     driver_end_phase(collector, PHASE_SWEEP);
     return true;

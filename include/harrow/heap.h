@@ -30,7 +30,8 @@ enum harrow_collect_flags {
 /* Collects `generation` and the younger ones; above 2 means 2. Returns false, having done nothing, for a
  * negative generation or flags that contradict each other. If such calls keep gen0's budget from ever being
  * spent, one now and then first collects an older generation that has spent its own. A new object, even one
- * that only awaits its finalizer, can then reach gen2 in one collection of gen1. */
+ * that only awaits its finalizer, can then reach gen2 in one collection of gen1. While most objects live long
+ * they are allocated in gen2, so the first call for a young collection may collect everything. */
 HARROW_API bool harrow_collect(harrow_thread *thread, int generation, unsigned flags);
 
 /* 0, 1 or 2; -1 for anything that is not in this heap. */

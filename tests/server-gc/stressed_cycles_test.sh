@@ -21,5 +21,6 @@ readonly BACK_TO_BACK='(map(select(.background)) | length >= 5) and any(.throttl
 stress_reaches "$BACK_TO_BACK" 2 1 --threads 4 --set PauseGoal=1ms --set Gen0Size=256KB --set Gen1Size=256KB --set Gen2Size=1MB
 stress_reaches "$BACK_TO_BACK" 64 4 --threads 8 --set PauseGoal=1ms --set Gen0Size=32KB --set Gen1Size=32KB --set Gen2Size=32KB
 
-# Untraced promotion needs full regions, and a budget for gen2 that is several times the young ones.
-stress_reaches 'any(.tenured) and any(.background)' 2 1 --threads 2 --set Gen1Size=1MB --set Gen2Size=16MB
+# Direct allocation begins with an untraced promotion, goes on through both kinds of gen2 collection, and ends.
+stress_reaches 'any(.tenured) and any(.direct and .background) and any(.direct | not)' 2 1 --threads 2 \
+    --set Gen0Size=256KB --set Gen2Size=1MB
