@@ -8,12 +8,10 @@
 #include "core/heap/large.h"
 #include "core/heap/sweep.h"
 #include "core/policy/compaction.h"
+#include "core/policy/pacer.h"
 #include "core/trace/copy_buffers.h"
 #include "core/trace/mark.h"
 #include "core/trace/weak.h"
-
-/* A collection takes about so many times as long if it compacts gen2. */
-enum { COMPACTING_PER_MARKING = 4 };
 
 static bool is_young(const struct region *region) {
     return generation_of_area(region_area(region)) != GEN2;

@@ -5,6 +5,9 @@
 
 #include "core/policy/budgets.h"
 
+/* A full collection takes about so many times as long if it compacts gen2. */
+enum { COMPACTING_PER_MARKING = 4 };
+
 /* False where a blocking collection would be short, or the latency mode asks for one. */
 bool background_is_worthwhile(const struct tuning *tuning, const struct budgets *budgets,
                               size_t traceable_bytes);

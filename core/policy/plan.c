@@ -91,15 +91,21 @@ static size_t traceable_bytes(const struct situation *situation) {
            situation->old_traceable_bytes;
 }
 
+static bool is_for_budget(const struct request *request) {
+    return request->reason == REASON_GEN0_BUDGET || request->reason == REASON_GEN2_BUDGET ||
+           request->reason == REASON_LARGE_ALLOCATION;
+}
+
 static enum plan_kind choose_kind_for_gen2(const struct request *request, const struct situation *situation,
                                            bool compacts_large) {
     if (!request->may_be_background || !situation->has_markers || compacts_large)
         return PLAN_FULL;
     if (cycle_is_collecting(situation->cycle))
         return PLAN_NOTHING;
-    return background_is_worthwhile(&situation->tuning, &situation->budgets, traceable_bytes(situation))
-               ? PLAN_START_CYCLE
-               : PLAN_FULL;
+    /* Only the budgets are sure to call for another collection, to which a compaction could be left. */
+    size_t bytes = traceable_bytes(situation) * (is_for_budget(request) ? 1 : COMPACTING_PER_MARKING);
+    return background_is_worthwhile(&situation->tuning, &situation->budgets, bytes) ? PLAN_START_CYCLE
+                                                                                    : PLAN_FULL;
 }
 
 static bool cycle_wants_pause(const struct situation *situation) {
@@ -184,10 +190,9 @@ struct plan choose_plan(const struct request *request, const struct situation *s
 
     /* Whoever asks for a collection by name wants the dead found, so one that comes just before must not make
      * them old. */
-    bool is_for_budget = request->reason == REASON_GEN0_BUDGET || request->reason == REASON_LARGE_ALLOCATION;
     bool is_for_cycle = request->continues_cycle || gives_way_to_cycle(request, situation);
-    bool may_promote_early = (is_for_budget || is_for_cycle) && !request->precedes_induced;
-    bool may_be_direct = situation->is_direct ? may_promote_early : is_for_budget && may_promote_early;
+    bool may_promote_early = (is_for_budget(request) || is_for_cycle) && !request->precedes_induced;
+    bool may_be_direct = may_promote_early && (situation->is_direct || !request->continues_cycle);
     plan.is_direct = may_be_direct && direct_is_wanted(situation);
     plan.promotes_untraced =
         plan.is_direct ||
@@ -198,7 +203,7 @@ struct plan choose_plan(const struct request *request, const struct situation *s
         /* A collection that may be skipped must not use up the program's one request. */
         plan.compacts_large = situation->wants_large_compaction && !request->may_give_up;
         plan.kind = choose_kind_for_gen2(request, situation, plan.compacts_large);
-        if (plan.kind == PLAN_FULL && request->may_be_background && situation->has_markers &&
+        if (plan.kind == PLAN_FULL && is_for_budget(request) && situation->has_markers &&
             situation->tuning.latency_mode == LATENCY_INTERACTIVE)
             plan.goal_ns = pacer_pause_goal_ns(&situation->tuning);
         plan.skips_gen1 = plan.kind == PLAN_START_CYCLE;

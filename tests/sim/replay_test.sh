@@ -43,7 +43,7 @@ churn=(churn --size small --threads 8 --set Gen0Size=64MB --set HugePages=false)
 alone=$(bench "${churn[@]}" --processors 1)
 expect_against '.[0].wall_s / .[1].wall_s | . > 5 and . < 8.5' "$alone" "${churn[@]}" --processors 8
 expect_against '.[1].lock_wait_ms > 10 * .[0].lock_wait_ms and .[0].lock_wait_ms > 0' \
-    "$(bench "${churn[@]}" --processors 8)" "${churn[@]}" --processors 8 --cost atomic=2000
+    "$(bench "${churn[@]}" --processors 8 --cost atomic=200)" "${churn[@]}" --processors 8 --cost atomic=2000
 expect_json '.heaps == 128 and .threads == 128 and .nodes == 4 and .gen_collections[0] > 0' \
     "$(bench trees --size small --processors 128 --nodes 4 --set Server=true --set Gen0Size=32KB)"
 

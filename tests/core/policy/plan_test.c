@@ -19,6 +19,15 @@ static struct situation ordinary(void) {
         .most_workers = 64};
 }
 
+static struct situation building(void) {
+    struct situation situation = ordinary();
+    situation.tuning.budgets[GEN0].min_yields_to_goal = situation.tuning.budgets[GEN1].min_yields_to_goal =
+        true;
+    situation.budgets.survival[GEN0] = situation.budgets.survival[GEN1] = 0.8;
+    situation.budgets.is_survival_recent = situation.cycle_takes_written_pages = true;
+    return situation;
+}
+
 static void the_oldest_generation_over_its_budget_is_chosen(void **state) {
     (void)state;
     static const struct {
@@ -82,9 +91,7 @@ static void induced_collections_that_add_up_to_gen0s_budget_let_the_older_budget
 
 static void what_precedes_an_induced_collection_leaves_it_the_dead_to_find(void **state) {
     (void)state;
-    struct situation situation = ordinary();
-    situation.budgets.survival[GEN0] = situation.budgets.survival[GEN1] = 1;
-    situation.cycle_takes_written_pages = true;
+    struct situation situation = building();
     struct request request = for_gen0_budget;
     assert_true(choose_plan(&request, &situation).promotes_untraced);
     request.precedes_induced = true;
@@ -140,15 +147,6 @@ static void a_young_collection_gives_way_to_the_pause_that_a_cycle_wants(void **
     situation.entered_bytes[GEN2] = situation.old_trigger_bytes; /* compaction has not kept up */
     assert_int_equal(choose_plan(&for_gen0_budget, &situation).generation, GEN2);
     assert_int_equal(choose_plan(&(struct request){.continues_cycle = true}, &situation).generation, GEN2);
-}
-
-static struct situation building(void) {
-    struct situation situation = ordinary();
-    situation.tuning.budgets[GEN0].min_yields_to_goal = situation.tuning.budgets[GEN1].min_yields_to_goal =
-        true;
-    situation.budgets.survival[GEN0] = situation.budgets.survival[GEN1] = 0.8;
-    situation.budgets.is_survival_recent = situation.cycle_takes_written_pages = true;
-    return situation;
 }
 
 static bool is_direct_after(struct situation situation) {
