@@ -47,13 +47,14 @@ static __attribute__((noinline)) value *run_other(struct vm *vm, enum opcode opc
         top[-2] = intern(vm, text, (size_t)(spell(spell(text, top[-2]), top[-1]) - text));
         return top - 1;
     case OP_TABLE:
-        *top = from_object(memory_new(vm, TABLE, 0), TABLE);
+        *top = from_object(memory_new(vm, TABLE, 1), TABLE);
         return top + 1;
     case OP_GET:
         top[-2] = table_get(object(top[-2], TABLE), top[-1]);
         return top - 1;
     case OP_PUT:
-        table_put(vm, object(top[-3], TABLE), top[-2], top[-1]);
+        object(top[-3], TABLE);
+        table_put(vm, top - 3);
         return top - 2;
     case OP_PRINT:
         printf("%.*s\n", (int)(spell(text, top[-1]) - text), text);
@@ -164,7 +165,7 @@ void run(struct vm *vm, const struct function *function) {
             top--, top[-1] = *item(top[-1], *top);
             break;
         case OP_SET_AT:
-            top -= 2, memory_store(vm, to_object(top[-1]), item(top[-1], top[0]), top[1]);
+            top -= 2, memory_store(vm, item(top[-1], top[0]), top[1]);
             break;
         default:
             top = run_other(vm, instruction.opcode, top);

@@ -15,7 +15,7 @@ static inline void *memory_new(struct vm *vm, enum kind kind, size_t length) {
     static const size_t fixed_bytes[KIND_COUNT] = {[STRING] = offsetof(struct string, text),
                                                    [TUPLE] = sizeof(struct tuple),
                                                    [CLOSURE] = sizeof(struct closure),
-                                                   [TABLE] = sizeof(struct table),
+                                                   [TABLE] = offsetof(struct table, entries),
                                                    [ATOMS] = sizeof(struct atoms)};
     size_t bytes = fixed_bytes[kind] +
                    length * (kind == STRING ? 1 : (kind == ATOMS ? sizeof(struct atom) : sizeof(value)));
@@ -29,8 +29,8 @@ static inline void *memory_new(struct vm *vm, enum kind kind, size_t length) {
     return object;
 }
 
-static inline void memory_store(struct vm *vm, const void *object, value *slot, value contents) {
-    (void)vm, (void)object;
+static inline void memory_store(struct vm *vm, value *slot, value contents) {
+    (void)vm;
     *slot = contents;
 }
 
@@ -38,17 +38,6 @@ static inline void memory_store_weak(struct vm *vm, value *slot, value contents)
     (void)vm;
     *slot = contents;
     GC_general_register_disappearing_link((void **)slot, to_object(contents));
-}
-
-static inline void memory_new_entries(struct vm *vm, struct table *table, uint32_t capacity) {
-    (void)vm;
-    if (!(table->entries = GC_MALLOC(capacity * sizeof(struct entry))))
-        fail("out of memory");
-    table->capacity = capacity;
-}
-
-static inline void memory_free_entries(struct entry *entries) {
-    (void)entries;
 }
 
 static inline void memory_close(struct vm *vm) {

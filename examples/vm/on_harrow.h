@@ -1,11 +1,4 @@
 /* All that the machine knows of Harrow. Part of vm.h. */
-#include <stdlib.h>
-
-/* A table's entries are from malloc, so only a callback can say where they are. */
-static inline void trace_table(harrow_tracer *tracer, void *object) {
-    struct table *table = object;
-    harrow_trace_as(tracer, table->entries, 2 * (size_t)table->capacity, HARROW_SLOT_VALUE);
-}
 
 static inline void report_roots(harrow_root_visitor *visitor, void *data) {
     struct vm *vm = data;
@@ -30,7 +23,11 @@ static inline void memory_open(struct vm *vm) {
                      .slots = &strong,
                      .slot_count = 1,
                      .fixed_bytes = sizeof(struct closure)},
-        [TABLE] = {.name = "table", .bytes = 1, .fixed_bytes = sizeof(struct table), .trace = trace_table},
+        [TABLE] = {.name = "table",
+                   .bytes = sizeof(value),
+                   .slots = &strong,
+                   .slot_count = 1,
+                   .fixed_bytes = offsetof(struct table, entries)},
         [ATOMS] = {.name = "atoms", .bytes = sizeof(struct atom), .slots = &weak, .slot_count = 1}};
     struct memory *memory = &vm->memory;
     harrow_error error = {"out of memory"};
@@ -46,16 +43,7 @@ static inline void memory_open(struct vm *vm) {
     }
 }
 
-/* A dead table may still be traced, so it is left empty. */
-static inline void empty_dead_tables(struct vm *vm) {
-    for (struct table *dead; (dead = harrow_take_dead(vm->memory.thread)); dead->capacity = 0)
-        free(dead->entries);
-}
-
-/* What a dead table holds dies only once the table has been taken. */
 static inline void memory_collect(struct vm *vm) {
-    harrow_collect(vm->memory.thread, HARROW_MAX_GENERATION, HARROW_COLLECT_FORCED);
-    empty_dead_tables(vm);
     harrow_collect(vm->memory.thread, HARROW_MAX_GENERATION, HARROW_COLLECT_FORCED);
 }
 
@@ -67,29 +55,14 @@ static inline void *memory_new(struct vm *vm, enum kind kind, size_t length) {
     return object;
 }
 
-static inline void memory_store(struct vm *vm, const void *object, value *slot, value contents) {
-    harrow_store_owned(vm->memory.thread, object, slot, contents);
+static inline void memory_store(struct vm *vm, value *slot, value contents) {
+    harrow_store_value(vm->memory.thread, slot, contents);
 }
 
 static inline void memory_store_weak(struct vm *vm, value *slot, value contents) {
     harrow_store_value(vm->memory.thread, slot, contents);
 }
 
-/* Gives the table zeroed entries. Its old ones are the caller's, for memory_free_entries. */
-static inline void memory_new_entries(struct vm *vm, struct table *table, uint32_t capacity) {
-    empty_dead_tables(vm);
-    if ((!table->capacity && !harrow_guard(vm->memory.thread, table)) ||
-        !(table->entries = calloc(capacity, sizeof(struct entry))))
-        fail("out of memory");
-    table->capacity = capacity;
-}
-
-static inline void memory_free_entries(struct entry *entries) {
-    free(entries);
-}
-
 static inline void memory_close(struct vm *vm) {
-    vm->top = vm->stack, vm->slot_count = 0;
-    memory_collect(vm);
     harrow_destroy(vm->memory.heap);
 }

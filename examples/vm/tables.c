@@ -69,13 +69,17 @@ value intern(struct vm *vm, const char *text, size_t length) {
 
 /* ---- Tables ---- */
 
+static struct entry *entries_of(const struct table *table) {
+    return (struct entry *)((struct tuple *)to_object(table->entries))->items;
+}
+
 static struct entry *find_entry(const struct table *table, value key) {
     if (!is_number(key) && !is_a(key, STRING))
         fail("a key must be a number or a string");
     size_t index = is_number(key) ? (key ^ key >> 32) * 0x9E3779B97F4A7C15 >> 32
                                   : ((struct string *)to_object(key))->hash;
     for (;; index++) {
-        struct entry *entry = &table->entries[index & (table->capacity - 1)];
+        struct entry *entry = &entries_of(table)[index & (table->capacity - 1)];
         if (entry->key == key || entry->key == NIL)
             return entry;
     }
@@ -85,21 +89,30 @@ value table_get(const struct table *table, value key) {
     return table->capacity ? find_entry(table, key)->contents : NIL;
 }
 
-/* Values that only change places within one owner need no barrier. */
-static void grow(struct vm *vm, struct table *table) {
-    struct table old = *table;
-    memory_new_entries(vm, table, old.capacity ? 2 * old.capacity : MIN_CAPACITY);
-    for (size_t i = 0; i < old.capacity; i++)
-        if (old.entries[i].key)
-            *find_entry(table, old.entries[i].key) = old.entries[i];
-    memory_free_entries(old.entries);
-}
-
-void table_put(struct vm *vm, struct table *table, value key, value contents) {
-    if (table->count >= table->capacity / 2)
-        grow(vm, table);
+static void set_entry(struct vm *vm, struct table *table, value key, value contents) {
     struct entry *entry = find_entry(table, key);
     table->count += entry->key == NIL;
-    memory_store(vm, table, &entry->key, key);
-    memory_store(vm, table, &entry->contents, contents);
+    memory_store(vm, &entry->key, key);
+    memory_store(vm, &entry->contents, contents);
+}
+
+/* The allocation may move the table, so it is read from its root again afterwards. */
+static void grow(struct vm *vm, const value *root) {
+    struct table *table = to_object(*root);
+    uint32_t capacity = table->capacity ? 2 * table->capacity : MIN_CAPACITY;
+    value fresh = from_object(memory_new(vm, TUPLE, 2 * (size_t)capacity), TUPLE);
+    table = to_object(*root);
+    const struct table old = *table;
+    memory_store(vm, &table->entries, fresh);
+    table->capacity = capacity, table->count = 0;
+    for (size_t i = 0; i < old.capacity; i++)
+        if (entries_of(&old)[i].key)
+            set_entry(vm, table, entries_of(&old)[i].key, entries_of(&old)[i].contents);
+}
+
+void table_put(struct vm *vm, const value operands[3]) {
+    const struct table *table = to_object(operands[0]);
+    if (table->count >= table->capacity / 2)
+        grow(vm, &operands[0]);
+    set_entry(vm, to_object(operands[0]), operands[1], operands[2]);
 }

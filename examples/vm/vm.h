@@ -49,10 +49,11 @@ struct entry {
     value key, contents;
 };
 
+/* An array of one value. */
 struct table {
     array_header header;
-    struct entry *entries; /* a power of two of them, at most half taken */
     uint32_t capacity, count;
+    value entries; /* a tuple that holds a power of two of them, at most half taken */
 };
 
 /* The interned strings. An atom stays taken when its string dies, until they are next rebuilt. */
@@ -127,7 +128,8 @@ void run(struct vm *vm, const struct function *function);
 value intern(struct vm *vm, const char *text, size_t length);
 size_t count_interned(const struct vm *vm);
 value table_get(const struct table *table, value key);
-void table_put(struct vm *vm, struct table *table, value key, value contents);
+/* It may allocate, so it takes the table, the key and the contents where they lie on the stack. */
+void table_put(struct vm *vm, const value operands[3]);
 
 /* Both have the same functions. */
 #ifdef ON_BOEHM
