@@ -109,6 +109,7 @@ struct region {
     struct region *next_with_gaps; /* in a list of regions to allocate from */
     struct object *covering;       /* the large object that began in an earlier region; atomic */
     struct card_log *incoming;     /* see remembered.h; under the lock */
+    uint64_t *revived;             /* a second bitmap of marks, or NULL: see revival.h; atomic */
     struct lock incoming_lock;
     uint64_t callback_claims[2]; /* see custom.c; atomic */
     uint64_t scratch_pause;      /* after which direct allocation put its starts there, or 0; atomic */

@@ -63,6 +63,10 @@ ALWAYS_INLINE bool work_is_empty(const struct work_stack *stack) {
     return stack->top == stack->bottom;
 }
 
+ALWAYS_INLINE size_t work_count(const struct work_stack *stack) {
+    return (size_t)(stack->top - stack->bottom);
+}
+
 ALWAYS_INLINE work_item work_pop(struct work_stack *stack) {
     return *--stack->top;
 }
