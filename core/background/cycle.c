@@ -10,20 +10,20 @@
 #include "core/heap/room.h"
 #include "core/heap/sweep.h"
 #include "core/policy/pacer.h"
+#include "core/trace/ephemerons.h"
 #include "core/trace/mark.h"
-#include "core/trace/weak.h"
+#include "core/trace/revival.h"
 #include "core/trace/weak_slots.h"
 
 #include <stdlib.h>
-
-enum { LEAST_PROGRESS_BYTES = 16 << 10 };
 
 bool cycle_create(struct cycle *cycle, struct trace_scope scope, struct places places, size_t work_capacity) {
     *cycle = (struct cycle){.space = scope.space,
                             .can_fence = process_fence_register(),
                             .large_sweeps = calloc(scope.space->arena_count, sizeof(struct large_sweep))};
     if (!cycle->large_sweeps ||
-        !trace_create(&cycle->marking, scope, TRACE_IN_BACKGROUND, places, work_capacity))
+        !trace_create(&cycle->marking, scope, TRACE_IN_BACKGROUND, places, work_capacity) ||
+        !trace_create(&cycle->revival, scope, TRACE_IN_BACKGROUND, places, MIN_WORK_CAPACITY))
         return false;
     cycle->marking.method = &marking_method; /* a young collection may use it before it is first opened */
     return tasks_create(&cycle->tasks, scope.space) && region_list_create(&cycle->sparse.list, scope.space);
@@ -34,6 +34,7 @@ void cycle_destroy(struct cycle *cycle) {
         region_list_destroy(&cycle->sparse.list, cycle->space);
     tasks_destroy(&cycle->tasks);
     trace_destroy(&cycle->marking);
+    trace_destroy(&cycle->revival);
     free(cycle->large_sweeps);
 }
 
@@ -43,8 +44,8 @@ void cycle_check(const struct cycle *cycle) {
     enum cycle_state state = space_cycle_state(cycle->space);
     require_parked(cycle);
     CHECK(!cycle->marking.is_open);
-    CHECK(cycle_is_marking(state) ||
-          (stack_set_is_empty(&cycle->marking.stacks) && !cycle->marking.has_overflowed));
+    CHECK(cycle_is_marking(state) || (stack_set_is_empty(&cycle->marking.stacks) &&
+                                      !cycle->marking.has_overflowed && !cycle->marking.revival));
     CHECK(state >= CYCLE_SWEEPING || sparse_is_empty(&cycle->sparse));
     CHECK(!cycle_is_compacting(state) || !sparse_is_empty(&cycle->sparse));
     CHECK((state != CYCLE_IDLE && state != CYCLE_MARKING && state != CYCLE_FINISHING) ||
@@ -89,7 +90,7 @@ void cycle_note_written_regions(struct cycle *cycle, size_t count) {
 
 void cycle_end_pause(struct cycle *cycle) {
     require_paused(cycle->space);
-    weak_slots_defer(&cycle->marking);
+    weak_slots_forget(&cycle->marking, true);
 }
 
 /* ---- Marking ---- */
@@ -144,6 +145,7 @@ static void turn_overflow_into_written_pages(struct cycle *cycle) {
 static size_t small_bytes_ever_marked(const struct cycle *cycle) {
     size_t bytes = 0;
     for_each_tracer(tracer, &cycle->marking) bytes += tracer->small_bytes_ever;
+    for_each_tracer(tracer, &cycle->revival) bytes += tracer->small_bytes_ever;
     return bytes;
 }
 
@@ -175,11 +177,6 @@ static void end_pass(struct cycle *cycle, const struct tuning *tuning) {
         enter_state(cycle, CYCLE_FINISHING, 0);
 }
 
-/* With no fence, the pages that an attempt leaves could not be scanned before the next. */
-static uint64_t deadline_if_allowed(const struct cycle *cycle, uint64_t deadline_ns) {
-    return cycle->can_fence && pacer_may_give_up_again(cycle->failed_pauses) ? deadline_ns : 0;
-}
-
 static void mark_written_pages(struct tracer *tracer, void *argument) {
     struct cycle *cycle = argument;
     while (!trace_is_out_of_time(tracer->trace) &&
@@ -187,32 +184,32 @@ static void mark_written_pages(struct tracer *tracer, void *argument) {
         marking_method.drain(tracer);
 }
 
-/* The program gets some passes' time to itself before it is slowed again. */
-static bool give_up_pause(struct cycle *cycle, bool has_got_on) {
-    cycle->failed_pauses = has_got_on ? 0 : cycle->failed_pauses + 1;
-    cycle->idle_passes = 1;
-    enter_state(cycle, CYCLE_MARKING, 0);
-    return false;
-}
-
-bool cycle_finish_trace(struct cycle *cycle, uint64_t deadline_ns, uint64_t grace_ns) {
+/* Attempts must end. Those that mark much do, since what enters gen2 is born marked and the rest is finite.
+ * But a program can write pages for ever, so only a few attempts may give up with less. After those, the
+ * deadline is put off until the attempt has either finished or marked much. With no fence there is no
+ * deadline, since the pages that an attempt leaves could not be scanned before the next. */
+bool cycle_finish_trace(struct cycle *cycle, uint64_t deadline_ns) {
+    struct trace *marking = &cycle->marking;
     CHECK(space_cycle_state(cycle->space) == CYCLE_FINISHING);
     enter_state(cycle, CYCLE_FINISHING, GEN2_AREAS);
-    cycle->marking.deadline_ns = deadline_if_allowed(cycle, deadline_ns);
-    cycle->marking.grace_ns = grace_ns;
-    size_t marked_before_bytes = small_bytes_ever_marked(cycle);
-    if (trace_run(&cycle->marking, mark_written_pages, cycle) && tasks_are_claimed(&cycle->tasks))
-        return true;
-    /* What only a pause may scan is marked in as many pauses as it takes. */
-    return give_up_pause(cycle,
-                         load_relaxed(&cycle->space->has_custom_types) &&
-                             small_bytes_ever_marked(cycle) - marked_before_bytes > LEAST_PROGRESS_BYTES);
-}
-
-bool cycle_settle_weak(struct cycle *cycle) {
-    CHECK(space_cycle_state(cycle->space) == CYCLE_FINISHING);
-    enum weak_outcome outcome = weak_settle(&cycle->marking);
-    return outcome == WEAK_SETTLED || give_up_pause(cycle, outcome == WEAK_PARTLY_SETTLED);
+    size_t before_bytes = small_bytes_ever_marked(cycle);
+    uint64_t started_ns = now_ns();
+    for (bool is_marked = false;; deadline_ns = now_ns() + (now_ns() - started_ns) / 4) {
+        marking->deadline_ns = cycle->can_fence ? deadline_ns : 0;
+        is_marked = is_marked || (trace_run(marking, mark_written_pages, cycle) &&
+                                  tasks_are_claimed(&cycle->tasks) && ephemerons_trace(marking));
+        bool is_done = is_marked && revival_trace(marking, &cycle->revival);
+        marking->deadline_ns = 0;
+        if (is_done)
+            return true;
+        bool was_fruitful = pacer_pass_was_fruitful(small_bytes_ever_marked(cycle) - before_bytes);
+        if (was_fruitful || pacer_may_give_up_again(cycle->failed_pauses)) {
+            cycle->failed_pauses += !was_fruitful;
+            cycle->idle_passes = 1; /* the program gets some passes to itself before it is slowed again */
+            enter_state(cycle, CYCLE_MARKING, 0);
+            return false;
+        }
+    }
 }
 
 /* ---- Sweeping ---- */
@@ -305,7 +302,8 @@ struct sparse_batch cycle_take_batch(struct cycle *cycle, const struct tuning *t
                                      uint64_t started_ns) {
     CHECK(space_cycle_state(cycle->space) == CYCLE_COMPACTING);
     begin_pass(cycle, CYCLE_COMPACTING, false);
-    cycle->marking.deadline_ns = deadline_if_allowed(cycle, started_ns + pacer_logging_ns(tuning));
+    bool may_give_up = cycle->can_fence && pacer_may_give_up_again(cycle->failed_pauses);
+    cycle->marking.deadline_ns = may_give_up ? started_ns + pacer_logging_ns(tuning) : 0;
     team_run(cycle->marking.scope.team, log_written_pages, cycle);
     cycle->marking.deadline_ns = 0;
     if (!steps_are_exhausted(cycle)) {
@@ -363,6 +361,7 @@ bool cycle_advance(struct cycle *cycle, const struct tuning *tuning) {
 
 static void drop_marks(struct cycle *cycle) {
     struct space *space = cycle->space;
+    revival_merge(&cycle->marking);
     for_each_tracer(tracer, &cycle->marking) {
         live_counts_flush(tracer);
         tracer->traced_bytes = 0;

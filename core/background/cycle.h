@@ -1,15 +1,14 @@
 /* A cycle: a collection of gen2 that runs beside the program, in short steps that any thread can take.
  *
  *  1. A pause collects gen1 and takes the roots. From now on what enters gen2 is born marked, a young
- * survivor shades what it refers to in gen2, and the write watch is on.
+ *     survivor shades what it refers to in gen2, and the write watch is on.
  *  2. MARKING: steps sift the handles and trace gen2. Young collections happen between steps.
  *  3. REVISITING: steps scan the written pages and sift the changed handles, pass after pass, until few
  *     pages are left. A program that writes them too fast for that is slowed.
- *  4. FINISHING: a pause collects gen1, takes the roots and the written pages again, and finishes the trace.
- * If that takes too long it gives up, and the cycle goes back to 2. Otherwise it settles weak handles and
- *     finalization, and the marks become the starts.
- *  5. SWEEPING: steps free and reopen regions, and set the sparse ones aside. The collection is then
- * complete.
+ *  4. FINISHING: a pause collects gen1, takes the roots and the written pages again, finishes the trace, and
+ *     traces what finalizers will need (revival.h). If that takes too long it gives up, and the cycle goes
+ *     back to 2. Otherwise it settles weak handles and finalization, and the marks become the starts.
+ *  5. SWEEPING: steps free and reopen regions, and set the sparse ones aside. That completes the collection.
  *  6. LOGGING: if emptying the sparse regions pays, steps scan gen2 for the references into them, and then
  * the written pages as in 3.
  *  7. COMPACTING: pauses empty those regions, a few at a time. Each first logs the pages written since.
@@ -36,7 +35,7 @@ struct large_sweep {
 /* Its state is space->cycle_state. Steps read the fields, and write only those that say so. */
 struct cycle {
     struct space *space;
-    struct trace marking;
+    struct trace marking, revival;
     struct step_gate gate;
     bool can_fence; /* without that, written pages are scanned only in pauses */
 
@@ -87,10 +86,9 @@ void cycle_take_roots(struct cycle *cycle);
 /* Before every young collection's trace: has it keep the cycle informed. */
 void cycle_listen_to(struct cycle *cycle, struct trace *young);
 
-/* After the final pause's young collection, with the marking trace open: first the trace, then the weak
- * references. Each returns false, and goes back to marking, if it has not finished by the deadline. */
-bool cycle_finish_trace(struct cycle *cycle, uint64_t deadline_ns, uint64_t grace_ns);
-bool cycle_settle_weak(struct cycle *cycle);
+/* After the final pause's young collection, with the marking trace open: traces all that weak_settle needs.
+ * Returns false, and goes back to marking, if that takes too long. */
+bool cycle_finish_trace(struct cycle *cycle, uint64_t deadline_ns);
 
 /* Once weak references are settled. Nobody may be copying into gen2. */
 void cycle_begin_sweeping(struct cycle *cycle, unsigned strictness);

@@ -3,6 +3,7 @@
 
 #include "core/background/remembered.h"
 #include "core/trace/mark.h"
+#include "core/trace/revival.h"
 
 static bool is_undecided(struct handle *handle, enum handle_kind kind, void *context) {
     struct tracer *tracer = context;
@@ -14,11 +15,13 @@ static bool is_undecided(struct handle *handle, enum handle_kind kind, void *con
         marking_method.keep(tracer, object);
         return false;
     }
-    if (is_empty || (object && !marking_method.survivor(tracer->trace, object)))
+    if (object && !marking_method.survivor(tracer->trace, object)) {
+        revival_sift(tracer, handle, kind, object);
         return true;
-    if (kind == HANDLE_DEPENDENT)
+    }
+    if (!is_empty && kind == HANDLE_DEPENDENT)
         marking_method.keep(tracer, handle_target(map, handle, load_acquire(&handle->dependent)));
-    return false;
+    return is_empty;
 }
 
 bool sift_for_marking(struct handle_sifting *sifting, struct tracer *tracer) {

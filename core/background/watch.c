@@ -2,6 +2,7 @@
 #include "core/background/watch.h"
 
 #include "core/heap/cards.h"
+#include "core/trace/revival.h"
 
 enum { PAGES_PER_STEP = 64, REGIONS_PER_STEP = 1024, PAGES_PER_REGION = REGION_BYTES / WATCH_PAGE_BYTES };
 
@@ -37,6 +38,7 @@ static void scan_runs(struct tracer *tracer, page_scanner *scan, const uintptr_t
             if (pages[last + 1] != pages[last] + WATCH_PAGE_BYTES || pages[last + 1] % REGION_BYTES == 0)
                 break;
         scan(tracer, pages[first], pages[last] + WATCH_PAGE_BYTES);
+        revival_revisit(tracer, pages[first], pages[last] + WATCH_PAGE_BYTES);
     }
 }
 

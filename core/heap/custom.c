@@ -83,7 +83,7 @@ void custom_start(struct custom_cursor *cursor, const struct object *object, con
     cursor->fixed_index = cursor->element_index = cursor->reported_index = 0;
     cursor->element_bytes = type_element_bytes(type);
     cursor->element = layout->element_count && low > tail ? low - (low - tail) % cursor->element_bytes : tail;
-    cursor->pairs = cursor->reported = (struct edge_run){0};
+    cursor->reported = (struct edge_run){0};
     cursor->range = range;
     cursor->is_outside = false;
     report_init(&cursor->report);
@@ -158,22 +158,14 @@ static bool next_reported(struct custom_cursor *cursor) {
 }
 
 bool custom_next(struct custom_cursor *cursor) {
-    struct edge_run *pairs = &cursor->pairs;
-    while (pairs->from >= pairs->to) {
+    cursor->is_run_taken = false;
+    do {
         cursor->stride = 1;
         if (!next_listed(cursor) && !next_reported(cursor)) {
             report_release(&cursor->report);
             return false;
         }
-        if (cursor->run.kind == EDGE_KEY)
-            *pairs = cursor->run;
-        else if (cursor->run.from < cursor->run.to)
-            return true;
-    }
-    bool is_second = (pairs->from - cursor->first_key) / WORD_BYTES % 2;
-    cursor->run = (struct edge_run){pairs->from, pairs->from + WORD_BYTES,
-                                    is_second ? EDGE_DEPENDENT : EDGE_KEY, pairs->values};
-    pairs->from += WORD_BYTES;
+    } while (cursor->run.from >= cursor->run.to);
     return true;
 }
 

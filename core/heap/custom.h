@@ -26,7 +26,7 @@ enum edge_kind {
 /* Which slots hold values, and not pointers. The second is for an ephemeron's dependent. */
 enum { FIRST_HOLDS_VALUE = 1, SECOND_HOLDS_VALUE = 2 };
 
-/* Consecutive slots. In a layout `from` and `to` are offsets, and EDGE_KEY stands for whole ephemerons. */
+/* Consecutive slots. EDGE_KEY stands for ephemerons. In a layout `from` and `to` are offsets. */
 struct edge_run {
     uintptr_t from, to;
     enum edge_kind kind;
@@ -75,6 +75,8 @@ struct custom_cursor {
     struct edge_run run; /* the one just found, by address */
     size_t stride;       /* in words, from one of its slots to the next */
     bool is_outside;     /* the object */
+    bool is_run_taken;   /* set by a visitor of a weak edge that has dealt with the rest of the run too */
+    uintptr_t first_key; /* the range may cut a run of ephemerons, even between a key and its dependent */
 
     const struct custom_layout *layout;
     struct object *object;
@@ -83,8 +85,6 @@ struct custom_cursor {
     uintptr_t element;
     enum visit_range range;
     struct edge_run reported; /* what is left of the callback's latest run */
-    struct edge_run pairs;    /* what is left of a run of ephemerons */
-    uintptr_t first_key;
     struct slot_report report;
 };
 

@@ -13,13 +13,12 @@ struct edge {
     struct object **run_end; /* the slots from this one up to there are all edges, for prefetching */
     const void *place;       /* whose card stands for it */
     enum edge_kind kind;
-    bool holds_value;        /* and not a pointer */
-    uint8_t values;          /* if it is weak: as in its run */
-    uintptr_t cleared_value; /* if it is weak */
+    bool holds_value;             /* and not a pointer */
+    struct custom_cursor *cursor; /* if it is weak: the one that found its run */
 };
 
 ALWAYS_INLINE struct edge edge_at(struct object **slot) {
-    return (struct edge){slot, slot, slot, EDGE_STRONG, false, 0, 0};
+    return (struct edge){slot, slot, slot, EDGE_STRONG, false, NULL};
 }
 
 ALWAYS_INLINE bool edge_is_weak(struct edge edge) {
@@ -50,7 +49,7 @@ ALWAYS_INLINE void edge_update(struct edge edge, struct object *value) {
 
 ALWAYS_INLINE void visit_run(struct slot_run run, edge_visitor *visit, void *context) {
     for (struct object **slot = run.from; slot < run.to; slot++)
-        visit(context, (struct edge){slot, run.to, slot, EDGE_STRONG, run.holds_values, 0, 0});
+        visit(context, (struct edge){slot, run.to, slot, EDGE_STRONG, run.holds_values, NULL});
 }
 
 /* Steps through the runs of an object's slots that lie in [low, high). */
@@ -117,21 +116,22 @@ ALWAYS_INLINE void visit_custom_edges(const struct object *object, const struct 
         const struct edge_run run = cursor.run;
         const size_t stride = cursor.stride;
         const bool is_outside = cursor.is_outside;
-        const bool holds_value =
-            run.values & (run.kind == EDGE_DEPENDENT ? SECOND_HOLDS_VALUE : FIRST_HOLDS_VALUE);
         struct object **slot = (struct object **)run.from, **run_end = (struct object **)run.to;
-        for (struct object **end = run.kind == EDGE_AMBIGUOUS ? slot + 1 : run_end; slot < end;
-             slot += stride)
+        for (struct object **end = run.kind == EDGE_AMBIGUOUS ? slot + 1 : run_end;
+             slot < end && !(run.kind >= EDGE_WEAK && cursor.is_run_taken); slot += stride) {
+            bool is_second = run.kind == EDGE_KEY && ((address_of(slot) - cursor.first_key) & WORD_BYTES);
             visit(context, (struct edge){slot, stride == 1 ? run_end : slot,
-                                         is_outside ? (const void *)object : (const void *)slot, run.kind,
-                                         holds_value, (uint8_t)run.values, cursor.layout->cleared_value});
+                                         is_outside ? (const void *)object : (const void *)slot,
+                                         is_second ? EDGE_DEPENDENT : run.kind,
+                                         run.values & FIRST_HOLDS_VALUE << is_second, &cursor});
+        }
     }
 }
 
 ALWAYS_INLINE void visit_edges_as(const struct object *object, const struct type *type, uintptr_t from,
                                   uintptr_t to, enum visit_range range, edge_visitor *visit, void *context) {
     if (unlikely(type->flags & TYPE_IS_COLLECTIBLE) && address_of(object) >= from)
-        visit(context, (struct edge){(struct object **)object, NULL, object, EDGE_TO_OWNER, false, 0, 0});
+        visit(context, (struct edge){(struct object **)object, NULL, object, EDGE_TO_OWNER, false, NULL});
     if (!(type->flags & TYPE_HAS_REFERENCES))
         return;
     if (likely(descriptor_series_count(plain_descriptor(type))))

@@ -20,6 +20,8 @@ struct ready_batch {
     size_t count, guarded_count; /* the first is of the two kinds of finalizer */
 };
 
+enum { EAGER_TYPE_COUNT = 32 };
+
 struct finalization {
     struct lock lock;
     struct ready_queue queue, guarded;
@@ -28,7 +30,13 @@ struct finalization {
     uint64_t queued_count;   /* ever */
     uint64_t finished_count; /* of those: the taker has come back for the next */
     thread_id taker;         /* the host's finalizer thread, once it has taken one; atomic */
+    const struct type *eager_types[EAGER_TYPE_COUNT]; /* some that the host has finalized eagerly; atomic */
 };
+
+ALWAYS_INLINE const struct type **eager_type_entry(struct finalization *finalization,
+                                                   const struct type *type) {
+    return &finalization->eager_types[(hash_word(address_of(type)) >> 32) % EAGER_TYPE_COUNT];
+}
 
 static inline uint64_t finalization_finished_count(const struct finalization *finalization) {
     return load_relaxed(&finalization->finished_count);

@@ -229,6 +229,11 @@ void handle_destroy(struct handle *handle) {
     free_handles(block_of(handle), index / 64, bit_at(index));
 }
 
+void handle_prefetch(const void *maybe_handle) {
+    __builtin_prefetch(maybe_handle, 1);
+    __builtin_prefetch((char *)block_of(maybe_handle) + offsetof(struct handle_block, free_count), 1);
+}
+
 void handle_batch_finish(struct handle_batch *batch) {
     if (!batch->bits)
         return;

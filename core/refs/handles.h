@@ -102,6 +102,7 @@ enum { MOST_BYTES_FOR_A_HANDLE = 8 << 10 };
 struct handle *handle_create(struct handle_table *table, unsigned shard, enum handle_kind kind,
                              struct object *object);
 void handle_destroy(struct handle *handle);
+void handle_prefetch(const void *maybe_handle); /* what destroying it will touch */
 
 /* Spares are empty handles, linked through `next_spare`, that one thread can put to use without a lock. This
  * makes a few, for objects of gen0. NULL if there is no memory. */
@@ -181,14 +182,5 @@ struct handle_counts handles_sort_by_age(struct handle_table *table, unsigned se
 
 /* The same when no object is young any more. */
 void handles_forget_young(struct handle_table *table);
-
-/* Replaces what `*slot` was seen to hold, unless the handle has been destroyed since. Clearing needs no such
- * care, since it is then null already. */
-static inline void handle_update(struct object **slot, struct object *seen, struct object *value) {
-    if (value != seen && value)
-        compare_exchange(slot, &seen, value);
-    else if (value != seen)
-        store_relaxed(slot, NULL);
-}
 
 #endif

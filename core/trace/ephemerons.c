@@ -1,7 +1,6 @@
 /* See ephemerons.h. */
 #include "core/trace/ephemerons.h"
 
-#include "core/trace/roots.h"
 #include "core/trace/weak_slots.h"
 
 #include <stdlib.h>
@@ -23,23 +22,6 @@ struct ephemeron_index {
     size_t ready;
 };
 
-struct visit {
-    const struct trace *trace;
-    ephemeron_visitor *visit;
-    void *context;
-};
-
-/* An empty handle keeps no dependent. */
-static void visit_handle(struct handle *handle, enum handle_kind kind, void *context) {
-    (void)kind;
-    const struct visit *visit = context;
-    const struct address_map *map = &visit->trace->scope.space->map;
-    struct object *key = load_relaxed(&handle->object);
-    if (key)
-        visit->visit(handle_target(map, handle, key),
-                     handle_target(map, handle, load_relaxed(&handle->dependent)), visit->context);
-}
-
 static void keep_if_key_lives(struct object *key, struct object *dependent, void *context) {
     struct tracer *tracer = context;
     struct trace *trace = tracer->trace;
@@ -50,10 +32,17 @@ static void keep_if_key_lives(struct object *key, struct object *dependent, void
     }
 }
 
-static void round_seed(struct tracer *tracer, void *unused) {
-    (void)unused;
-    handles_visit_claimed(tracer->trace, HANDLES_OF(HANDLE_DEPENDENT), visit_handle,
-                          &(struct visit){tracer->trace, keep_if_key_lives, tracer});
+static void keep_dependents(struct worker *worker, void *trace) {
+    for_each_claimed(share, worker->team, worker->team->size)
+        weak_visit_ephemerons(trace, (struct handle_share){(unsigned)share, worker->team->size},
+                              keep_if_key_lives, tracer_of(trace, worker));
+}
+
+/* Visiting them all cannot be cut short, and a trace that gave up straight afterwards would have to repeat
+ * it for nothing. So it may go on for as long again. */
+static void allow_as_long_again(struct trace *trace, uint64_t since_ns) {
+    if (trace->deadline_ns)
+        trace->deadline_ns = larger(trace->deadline_ns, 2 * now_ns() - since_ns);
 }
 
 /* ---- The index ---- */
@@ -124,15 +113,15 @@ static void trace_ready_waiters(struct ephemeron_index *index) {
     trace->waiting_keys = NULL;
 }
 
-static void trace_through_index(struct trace *trace) {
+static bool trace_through_index(struct trace *trace) {
+    uint64_t since_ns = now_ns();
     struct ephemeron_index index = {.trace = trace};
-    struct handle_filter filter = {HANDLES_OF(HANDLE_DEPENDENT), trace->handle_sets};
-    handles_visit(trace->scope.handles, filter, WHOLE_TABLE, visit_handle,
-                  &(struct visit){trace, add_waiter, &index});
-    weak_slots_visit_ephemerons(trace, add_waiter, &index);
+    weak_visit_ephemerons(trace, WHOLE_TABLE, add_waiter, &index);
+    allow_as_long_again(trace, since_ns);
     trace_ready_waiters(&index);
     free(index.buckets);
     free(index.waiters);
+    return !trace_is_out_of_time(trace);
 }
 
 bool ephemerons_trace(struct trace *trace) {
@@ -140,17 +129,17 @@ bool ephemerons_trace(struct trace *trace) {
         !weak_slots_are_noted(trace))
         return true;
     for (unsigned round = 1;; round++) {
+        uint64_t started_ns = now_ns();
         trace->made_progress = false;
         trace->ephemeron_rounds++;
-        weak_slots_visit_ephemerons(trace, keep_if_key_lives, leading_tracer(trace));
-        if (!trace_run(trace, round_seed, NULL))
-            return false;
+        team_run(trace->scope.team, keep_dependents, trace);
         if (!trace->made_progress)
             return true;
+        allow_as_long_again(trace, started_ns);
+        if (!trace_run(trace, NULL, NULL))
+            return false;
         /* Another round follows, which finds nothing unless the index was short of memory. */
-        if (round >= ROUNDS_BEFORE_INDEXING)
-            trace_through_index(trace);
-        if (trace_is_out_of_time(trace))
+        if (round >= ROUNDS_BEFORE_INDEXING && !trace_through_index(trace))
             return false;
     }
 }

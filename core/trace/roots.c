@@ -1,15 +1,53 @@
 /* See roots.h. */
 #include "core/trace/roots.h"
 
+#include "core/trace/prefetch_ring.h"
+#include "core/trace/weak_slots.h"
+
 void handles_visit_share(const struct trace *trace, size_t share, unsigned kinds, handle_visitor *visit,
                          void *context) {
     handles_visit(trace->scope.handles, (struct handle_filter){kinds, trace->handle_sets},
                   (struct handle_share){(unsigned)share, trace->scope.team->size}, visit, context);
 }
 
-void handles_visit_claimed(const struct trace *trace, unsigned kinds, handle_visitor *visit, void *context) {
+/* The visitor reads each object, so its registration waits while that is prefetched. */
+struct dead_search {
+    const struct trace *trace;
+    handle_visitor *visit;
+    void *context;
+    struct ring waiting;
+};
+
+static void visit_waiting(struct dead_search *search) {
+    struct handle *registration = (struct handle *)ring_take(&search->waiting);
+    count_prefetched_touch(registration->object);
+    search->visit(registration, handle_kind_of(registration), search->context);
+}
+
+static void wait_if_dead(struct handle *registration, enum handle_kind kind, void *context) {
+    (void)kind;
+    struct dead_search *search = context;
+    if (registration_is_ready(registration) ||
+        search->trace->method->survivor(search->trace, registration->object))
+        return;
+    __builtin_prefetch(registration->object);
+    if (ring_is_full(&search->waiting))
+        visit_waiting(search);
+    ring_put(&search->waiting, address_of(registration));
+    /* An object that the host finalizes eagerly has a handle in its first field, which the host destroys. */
+    size_t halfway = search->waiting.taken + RING_CAPACITY / 2;
+    if (search->trace->scope.host->finalize_eagerly && halfway < search->waiting.put)
+        handle_prefetch(
+            ((void **)((struct handle *)search->waiting.entries[halfway % RING_CAPACITY])->object)[1]);
+}
+
+void registrations_visit_dead(const struct trace *trace, handle_visitor *visit, void *context) {
+    uintptr_t entries[RING_CAPACITY];
+    struct dead_search search = {trace, visit, context, {entries, 0, 0}};
     for_each_claimed(share, trace->scope.team, trace->scope.team->size)
-        handles_visit_share(trace, share, kinds, visit, context);
+        handles_visit_share(trace, share, REGISTRATIONS, wait_if_dead, &search);
+    while (!ring_is_empty(&search.waiting))
+        visit_waiting(&search);
 }
 
 /* ---- Gathering ---- */
@@ -74,11 +112,6 @@ void roots_gather(struct tracer *tracer, void (*visit)(struct root_visitor *, st
 
 /* ---- Updating ---- */
 
-struct update {
-    const struct trace *trace;
-    forwarder *forward;
-};
-
 static void update_root(struct root_visitor *visitor, struct object **slot, unsigned flags) {
     const struct update *update = visitor->context;
     const struct space *space = update->trace->scope.space;
@@ -92,36 +125,6 @@ static void update_root(struct root_visitor *visitor, struct object **slot, unsi
     struct object *now = object ? update->forward(update->trace, object) : NULL;
     if (now && now != object)
         store_relaxed(slot, object_at(address_of(now) + (address_of(value) - address_of(object))));
-}
-
-static struct object *forward_value(const struct update *update, const struct handle *handle,
-                                    struct object *value) {
-    struct object *object = handle_target(&update->trace->scope.space->map, handle, value);
-    if (!object)
-        return value;
-    struct object *now = update->forward(update->trace, object);
-    return now ? redirect(value, object, now) : NULL;
-}
-
-static void update_handle(struct handle *handle, enum handle_kind kind, void *context) {
-    const struct update *update = context;
-    struct object *object = load_relaxed(&handle->object);
-    struct object *now = forward_value(update, handle, object);
-    handle_update(&handle->object, object, now);
-    if (kind == HANDLE_AMBIGUOUS && !now) {
-        handle_destroy(handle);
-    } else if (kind == HANDLE_DEPENDENT) {
-        struct object *dependent = load_relaxed(&handle->dependent);
-        handle_update(&handle->dependent, dependent, now ? forward_value(update, handle, dependent) : NULL);
-    } else if (kind == HANDLE_WEAK_INTERIOR && now && now != object) {
-        uintptr_t *interior = load_relaxed(&handle->interior);
-        if (interior)
-            *interior += address_of(now) - address_of(object);
-    }
-}
-
-void handles_update(const struct trace *trace, size_t share, unsigned kinds, forwarder *forward) {
-    handles_visit_share(trace, share, kinds, update_handle, &(struct update){trace, forward});
 }
 
 void roots_update(const struct trace *trace, enum root_pass pass, unsigned kinds, forwarder *forward,

@@ -20,18 +20,21 @@ void visit_ambiguous_words(struct root_visitor *visitor, const struct address_ma
 void handles_visit_share(const struct trace *trace, size_t share, unsigned kinds, handle_visitor *visit,
                          void *context);
 
-/* The same as a whole phase, for the shares that this worker claims. */
-void handles_visit_claimed(const struct trace *trace, unsigned kinds, handle_visitor *visit, void *context);
+/* As a whole phase: visits the registrations that are not queued, and whose objects the trace has not
+ * reached. */
+void registrations_visit_dead(const struct trace *trace, handle_visitor *visit, void *context);
 
 /* Returns where an object is now, or will be. */
 typedef struct object *forwarder(const struct trace *trace, struct object *object);
 
+struct update {
+    const struct trace *trace;
+    forwarder *forward;
+};
+
 /* Updates the host's roots, or the handles of `kinds`. A handle is cleared if the forwarder returns NULL. */
 void roots_update(const struct trace *trace, enum root_pass pass, unsigned kinds, forwarder *forward,
                   size_t task);
-
-/* Updates the handles of `kinds` in one share. */
-void handles_update(const struct trace *trace, size_t share, unsigned kinds, forwarder *forward);
 
 /* Updates or clears the entries of the host's weak table. */
 void weak_table_update(const struct trace *trace, forwarder *forward);

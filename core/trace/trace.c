@@ -16,6 +16,7 @@ bool trace_create(struct trace *trace, struct trace_scope scope, enum trace_kind
         trace->tracers[i].trace = trace;
         trace->tracers[i].stack = &trace->stacks.stacks[i];
         trace->tracers[i].index = i;
+        trace->tracers[i].notes = &trace->tracers[i].own_notes;
     }
     return true;
 }
@@ -23,7 +24,7 @@ bool trace_create(struct trace *trace, struct trace_scope scope, enum trace_kind
 void trace_destroy(struct trace *trace) {
     for (unsigned i = 0; trace->tracers && i < trace->stacks.places.count; i++) {
         free(trace->tracers[i].buffers);
-        free(trace->tracers[i].weak_slots);
+        free(trace->tracers[i].own_notes.runs);
     }
     free(trace->tracers);
     stack_set_destroy(&trace->stacks);
@@ -140,12 +141,14 @@ static bool rescan_overflowed(struct trace *trace) {
 
 bool trace_run(struct trace *trace, trace_seed *seed, void *context) {
     CHECK(trace->is_open);
+    uint64_t started_ns = now_ns();
     team_run(trace->scope.team, trace_phase, &(struct run){trace, seed, context});
     while (!trace_is_out_of_time(trace) && adopt_stranded_work(trace))
         team_run(trace->scope.team, trace_phase, &(struct run){.trace = trace});
     bool is_done = rescan_overflowed(trace) && stack_set_is_empty(&trace->stacks);
     /* Shading can leave counts with a worker that then misses every phase. */
     for_each_tracer(tracer, trace) live_counts_flush(tracer);
+    trace->run_ns += now_ns() - started_ns;
     CHECK(is_done || trace->deadline_ns);
     return is_done;
 }

@@ -27,6 +27,12 @@ struct live_count {
     uint32_t region_index, bytes;
 };
 
+/* The weak slots that a tracer has met in this pause: see weak_slots.h. */
+struct weak_notes {
+    struct weak_run *runs;
+    size_t count, capacity;
+};
+
 struct tracer {
     _Alignas(UNSHARED_BYTES) struct trace *trace;
     struct work_stack *stack;
@@ -35,10 +41,9 @@ struct tracer {
     size_t traced_bytes;         /* since somebody last took the figure */
     size_t small_bytes_ever;     /* of the objects outside the large space that it has counted in place */
     struct copy_buffer *buffers; /* see copy_buffers.h; they last between collections */
-    size_t copied_bytes[ROUTE_COUNT]; /* in the collection under way */
-    size_t gen1_cards;                /* that it has set, in the same */
-    struct weak_slot *weak_slots;     /* that it has met in this pause: see weak_slots.h */
-    size_t weak_count, weak_capacity;
+    size_t copied_bytes[ROUTE_COUNT];    /* in the collection under way */
+    size_t gen1_cards;                   /* that it has set, in the same */
+    struct weak_notes own_notes, *notes; /* the second are the first, but a revival uses its marking's */
     bool has_live_counts;
     struct live_count live_counts[LIVE_COUNT_ENTRIES];
 };
@@ -66,15 +71,16 @@ struct trace {
     bool has_overflowed;     /* some region has, and is yet to be rescanned; atomic */
     size_t overflow_count;   /* of regions that were ever rescanned for it */
     size_t ephemeron_rounds; /* ever; each visits them all */
+    struct trace *revival;   /* of a cycle's trace, once it has begun: see revival.h */
+    bool is_dropped;         /* if this is that revival; atomic */
 
     /* For one pause, from trace_open to trace_close. */
     bool is_open;
     const struct trace_method *method;
-    enum generation generation; /* the oldest in which objects may die or move */
-    unsigned handle_sets;       /* in which the handles that concern it are */
-    size_t root_task_count;     /* see roots.h */
-    uint64_t deadline_ns;       /* 0: none */
-    uint64_t grace_ns;          /* the least that a stage after the marking gets, even past the deadline */
+    enum generation generation;           /* the oldest in which objects may die or move */
+    unsigned handle_sets;                 /* in which the handles that concern it are */
+    size_t root_task_count;               /* see roots.h */
+    uint64_t deadline_ns;                 /* 0: none */
     struct ephemeron_index *waiting_keys; /* set while the trace must report to it */
     struct trace *cycle_marking;     /* set if a young trace must show survivors' references to a cycle */
     reference_logger *log_reference; /* set if it must log those that lead into tracked regions */
@@ -83,6 +89,7 @@ struct trace {
     bool host_roots_may_move;
     size_t pinned_objects, disposed_registrations;
     size_t revived_bytes; /* that only finalizers and guards keep; the leader's */
+    uint64_t run_ns;      /* spent in trace_run since weak_settle began; the same */
 };
 
 /* After a failure too, it must be destroyed. Any thread that has the trace to itself. */
@@ -96,6 +103,10 @@ void trace_destroy(struct trace *trace);
 
 ALWAYS_INLINE struct tracer *tracer_of(const struct trace *trace, const struct worker *worker) {
     return &trace->tracers[worker->index];
+}
+
+ALWAYS_INLINE struct tracer *reviver_of(const struct tracer *marker) {
+    return marker->trace->revival ? &marker->trace->revival->tracers[marker->index] : NULL;
 }
 
 ALWAYS_INLINE struct tracer *leading_tracer(const struct trace *trace) {

@@ -3,173 +3,255 @@
 
 #include "core/heap/cards.h"
 #include "core/trace/ephemerons.h"
-#include "core/trace/mark.h"
+#include "core/trace/evacuate.h"
 
 #include <stdlib.h>
 
-enum { KEPT_CAPACITY = 1024 };
+enum { KEPT_CAPACITY = 1024, NEIGHBOURS_IN_SHARE = 8 };
 
-struct weak_slot {
-    struct object **slot; /* the first of `count` */
-    const void *place;
+struct weak_run {
+    struct object **from, **to; /* the keys lie in between */
+    const void *owner;          /* their place, if they are outside the heap */
     uintptr_t cleared_value;
-    unsigned count;  /* 2 for an ephemeron */
-    unsigned values; /* as in a run */
+    uint32_t stride; /* in words */
+    uint8_t width;   /* 2 for ephemerons, else 1 */
+    uint8_t values;  /* as in struct edge_run */
 };
 
-#define for_each_note(note, tracer)                                                                          \
-    for (const struct weak_slot *(note) = (tracer)->weak_slots;                                              \
-         (note) != (tracer)->weak_slots + (tracer)->weak_count; (note)++)
+#define for_each_key(key, run)                                                                               \
+    for (struct object * *(key) = (run)->from; (key) < (run)->to; (key) += (run)->stride)
 
-static const void *place_of(const struct weak_slot *note, unsigned index) {
-    return note->place == note->slot ? (const void *)(note->slot + index) : note->place;
+ALWAYS_INLINE const void *place_of(const struct weak_run *run, struct object **slot) {
+    return run->owner ? run->owner : (const void *)slot;
 }
 
-ALWAYS_INLINE bool decode(const struct trace *trace, const struct weak_slot *note, unsigned index,
-                          struct object **word) {
-    return decode_slot(&trace->scope.space->map,
-                       note->values & (index ? SECOND_HOLDS_VALUE : FIRST_HOLDS_VALUE), word);
+/* `index` is 0 for the key's word and 1 for the dependent's. NULL if it holds no reference. */
+ALWAYS_INLINE struct object *target_in(const struct trace *trace, const struct weak_run *run, unsigned index,
+                                       struct object *word) {
+    return decode_slot(&trace->scope.space->map, run->values & FIRST_HOLDS_VALUE << index, &word) ? word
+                                                                                                  : NULL;
 }
 
-ALWAYS_INLINE struct object *target_of(const struct trace *trace, const struct weak_slot *note,
-                                       unsigned index) {
-    struct object *word = load_acquire(&note->slot[index]);
-    return decode(trace, note, index, &word) ? word : NULL;
+ALWAYS_INLINE struct object *target_of(const struct trace *trace, const struct weak_run *run,
+                                       struct object **key, unsigned index) {
+    return target_in(trace, run, index, load_acquire(&key[index]));
 }
 
-ALWAYS_INLINE bool key_lives(const struct trace *trace, const struct weak_slot *note) {
-    return trace_target_lives(trace, target_of(trace, note, 0));
-}
-
-static void keep_slot(struct tracer *tracer, const struct weak_slot *note, unsigned index) {
-    trace_keep_target(tracer, target_of(tracer->trace, note, index));
-}
-
-static void defer(const struct space *space, const struct weak_slot *note) {
-    if (age_at(&space->map, note->place) == AGE_GEN2)
-        watch_defer(space, address_of(note->place), address_of(place_of(note, note->count - 1)) + WORD_BYTES);
-}
-
-ALWAYS_INLINE bool append(struct tracer *tracer, const struct weak_slot *note) {
-    if (tracer->weak_count == tracer->weak_capacity) {
-        size_t capacity = larger(2 * tracer->weak_capacity, KEPT_CAPACITY);
-        struct weak_slot *notes = realloc(tracer->weak_slots, capacity * sizeof *notes);
-        if (!notes)
-            return false;
-        tracer->weak_slots = notes, tracer->weak_capacity = capacity;
+/* Somebody else may clear the entry meanwhile: a worker that has a second note of it, or a thread that
+ * destroys its handle. The swap then fails, and the entry stays clear. */
+ALWAYS_INLINE void update_entry(const struct trace *trace, forwarder *forward, const struct weak_run *run,
+                                struct object **key) {
+    bool is_dead = false;
+    for (unsigned i = 0; i < run->width; i++) {
+        struct object *word = load_acquire(&key[i]),
+                      *target = is_dead ? NULL : target_in(trace, run, i, word);
+        struct object *now = target ? forward(trace, target) : NULL;
+        if ((is_dead |= target && !now))
+            store_relaxed(&key[i], object_at(run->cleared_value));
+        else if (now != target)
+            compare_exchange(&key[i], &word, redirect(word, target, now));
     }
-    tracer->weak_slots[tracer->weak_count++] = *note;
+}
+
+/* ---- Handles ---- */
+
+ALWAYS_INLINE struct weak_run run_of_handle(const struct trace *trace, struct handle *handle, uint8_t width) {
+    bool holds_values = unlikely(trace->scope.space->map.tagging) && handle_holds_values(handle);
+    return (struct weak_run){&handle->object, &handle->object + 1, .stride = 1, .width = width,
+                             .values = holds_values ? FIRST_HOLDS_VALUE | SECOND_HOLDS_VALUE : 0};
+}
+
+static void update_handle(struct handle *handle, enum handle_kind kind, void *context) {
+    const struct update *update = context;
+    struct weak_run run = run_of_handle(update->trace, handle, 1);
+    struct object *before = load_relaxed(&handle->object);
+    if (kind != HANDLE_DEPENDENT)
+        update_entry(update->trace, update->forward, &run, run.from);
+    else if (before)
+        run.width = 2, update_entry(update->trace, update->forward, &run, run.from);
+    else /* an empty handle keeps no dependent */
+        store_relaxed(&handle->dependent, NULL);
+    struct object *now = load_relaxed(&handle->object);
+    uintptr_t *interior = kind == HANDLE_WEAK_INTERIOR ? load_relaxed(&handle->interior) : NULL;
+    if (kind == HANDLE_AMBIGUOUS && !now)
+        handle_destroy(handle);
+    else if (interior && now && now != before)
+        *interior += address_of(now) - address_of(before);
+}
+
+void handles_update(const struct trace *trace, size_t share, unsigned kinds, forwarder *forward) {
+    handles_visit_share(trace, share, kinds, update_handle, &(struct update){trace, forward});
+}
+
+/* ---- Noting ---- */
+
+static bool append(struct tracer *tracer, const struct weak_run *run) {
+    struct weak_notes *notes = tracer->notes;
+    if (notes->count == notes->capacity) {
+        size_t capacity = larger(2 * notes->capacity, KEPT_CAPACITY);
+        struct weak_run *runs = realloc(notes->runs, capacity * sizeof *runs);
+        if (!runs)
+            return false;
+        notes->runs = runs, notes->capacity = capacity;
+    }
+    notes->runs[notes->count++] = *run;
     return true;
 }
 
-static void forget_notes(struct tracer *tracer) {
-    tracer->weak_count = 0;
-    if (tracer->weak_capacity > KEPT_CAPACITY) {
-        free(tracer->weak_slots);
-        tracer->weak_slots = NULL, tracer->weak_capacity = 0;
-    }
+static void defer(const struct space *space, const struct weak_run *run) {
+    const void *place = place_of(run, run->from);
+    if (age_at(&space->map, place) == AGE_GEN2)
+        watch_defer(space, address_of(place), address_of(place) + 1);
 }
 
-static void keep_both(struct tracer *tracer, const struct weak_slot *note) {
-    for (unsigned i = 0; i < note->count; i++)
-        keep_slot(tracer, note, i);
-}
+static void settle(struct tracer *tracer, const struct weak_run *noted);
 
-/* Marking moves nothing, so it has no more to do for a key that is alive. */
-static void note_for_marking(struct tracer *tracer, const struct weak_slot *note) {
-    const struct space *space = tracer->trace->scope.space;
-    if (key_lives(tracer->trace, note)) {
-        if (note->count > 1)
-            keep_slot(tracer, note, 1);
-    } else if (!space->is_paused) {
-        defer(space, note);
-    } else if (!append(tracer, note)) {
-        keep_both(tracer, note);
-    }
-}
-
-/* What evacuation does for a strong slot, but for shading. */
-static void update_slot(const struct trace *trace, const struct weak_slot *note, unsigned index) {
-    struct space *space = trace->scope.space;
-    const void *place = place_of(note, index);
-    struct object *value = load_acquire(&note->slot[index]), *target = value;
-    if (!decode(trace, note, index, &target))
-        return;
-    struct object *now = trace->method->survivor(trace, target);
-    store_release(&note->slot[index], redirect(value, target, now));
-    uint8_t age = age_at(&space->map, now), holder_age = age_at(&space->map, place);
-    if (age < holder_age)
-        (age == AGE_GEN1 ? gen1_card_set : card_set)(space, place, true);
-    else if (trace->log_reference && holder_age == AGE_GEN2 && is_tracked(space, now))
-        trace->log_reference(space, place, now);
-}
-
-static void update_evacuated(const struct tracer *tracer, const struct weak_slot *note) {
+static void leave_for_later(struct tracer *tracer, const struct weak_run *run) {
     const struct trace *trace = tracer->trace;
-    for (unsigned i = 0; i < note->count; i++)
-        update_slot(trace, note, i);
-    if (trace->cycle_marking)
-        note_for_marking(&trace->cycle_marking->tracers[tracer->index], note);
+    if (!trace->scope.space->is_paused) {
+        defer(trace->scope.space, run);
+    } else if (!append(tracer, run)) {
+        for_each_key(key, run) {
+            for (unsigned i = 0; i < run->width; i++)
+                trace_keep_target(tracer, target_of(trace, run, key, i));
+        }
+        settle(tracer, run);
+    }
 }
 
-static void note_for_evacuation(struct tracer *tracer, const struct weak_slot *note) {
-    if (!append(tracer, note)) {
-        keep_both(tracer, note);
-        update_evacuated(tracer, note);
-    } else if (note->count > 1 && key_lives(tracer->trace, note)) {
-        keep_slot(tracer, note, 1);
+/* An entry is left for later if its key may yet die or move, and the rest of its page goes with it unread.
+ * Only ephemerons are all read now, so that dependents are traced as early as can be. */
+static void note_run(struct tracer *tracer, struct weak_run run) {
+    const struct trace *trace = tracer->trace;
+    bool moves = trace->method == &evacuating_method;
+    struct weak_run later = run;
+    later.to = run.from;
+    for_each_key(key, &run) {
+        if (run.width == 1 && key < later.to)
+            continue;
+        count_work(WORK_EDGE, run.width);
+        struct object *target = target_of(trace, &run, key, 0);
+        bool lives = trace_target_lives(trace, target);
+        if (run.width == 2 && lives)
+            trace_keep_target(tracer, target_of(trace, &run, key, 1));
+        else if (run.width == 2 && unlikely(trace->waiting_keys))
+            ephemerons_note_met(trace->waiting_keys, target, target_of(trace, &run, key, 1));
+        if ((moves || !lives) && key >= later.to) {
+            later.from = key;
+            later.to = (struct object **)smaller(round_up(address_of(key) + 1, WATCH_PAGE_BYTES),
+                                                 address_of(run.to));
+            leave_for_later(tracer, &later);
+        }
     }
 }
 
 void weak_slots_note(struct tracer *tracer, struct edge edge) {
-    const struct trace *trace = tracer->trace;
-    struct object *word = load_acquire(edge.slot);
-    if (!decode_slot(&trace->scope.space->map, edge.holds_value, &word))
-        return;
-    struct object **slot = edge.slot - (edge.kind == EDGE_DEPENDENT);
-    struct weak_slot note = {slot, edge.place == edge.slot ? (const void *)slot : edge.place,
-                             edge.cleared_value, edge.kind == EDGE_WEAK ? 1 : 2, edge.values};
-    (trace->method == &marking_method ? note_for_marking : note_for_evacuation)(tracer, &note);
-    if (unlikely(trace->waiting_keys) && note.count > 1)
-        ephemerons_note_met(trace->waiting_keys, target_of(trace, &note, 0), target_of(trace, &note, 1));
+    struct custom_cursor *cursor = edge.cursor;
+    bool is_pair = edge.kind != EDGE_WEAK;
+    cursor->is_run_taken = true;
+    note_run(tracer,
+             (struct weak_run){edge.slot - (edge.kind == EDGE_DEPENDENT), (struct object **)cursor->run.to,
+                               cursor->is_outside ? edge.place : NULL, cursor->layout->cleared_value,
+                               is_pair ? 2 : (uint32_t)cursor->stride, is_pair ? 2 : 1,
+                               (uint8_t)cursor->run.values});
 }
 
 bool weak_slots_are_noted(const struct trace *trace) {
     for_each_tracer(tracer, trace) {
-        if (tracer->weak_count)
+        if (tracer->notes->count)
             return true;
     }
     return false;
 }
 
-void weak_slots_visit_ephemerons(const struct trace *trace, ephemeron_visitor *visit, void *context) {
+void weak_slots_forget(struct trace *trace, bool goes_on) {
     for_each_tracer(tracer, trace) {
-        for_each_note(note, tracer) {
-            if (note->count > 1)
-                visit(target_of(trace, note, 0), target_of(trace, note, 1), context);
+        struct weak_notes *notes = tracer->notes;
+        while (goes_on && notes->count)
+            defer(trace->scope.space, &notes->runs[--notes->count]);
+        notes->count = 0;
+        if (notes->capacity > KEPT_CAPACITY) {
+            free(notes->runs);
+            *notes = (struct weak_notes){0};
         }
     }
 }
 
-static void settle(const struct tracer *leader, const struct weak_slot *note) {
-    if (!key_lives(leader->trace, note)) {
-        for (unsigned i = 0; i < note->count; i++)
-            store_relaxed(&note->slot[i], object_at(note->cleared_value));
-    } else if (leader->trace->method != &marking_method) {
-        update_evacuated(leader, note);
+/* ---- Visiting and settling ---- */
+
+#define for_each_note(note, trace, share)                                                                    \
+    for_each_tracer(                                                                                         \
+        each,                                                                                                \
+        trace) for (size_t first = (size_t)(share).index * NEIGHBOURS_IN_SHARE; first < each->notes->count;  \
+                    first +=                                                                                 \
+                    (size_t)(share).count *                                                                  \
+                    NEIGHBOURS_IN_SHARE) for (const struct weak_run *(note) = each->notes->runs + first;     \
+                                              (note) <                                                       \
+                                              each->notes->runs +                                            \
+                                                  smaller(first + NEIGHBOURS_IN_SHARE, each->notes->count);  \
+                                              (note)++)
+
+struct visit {
+    const struct trace *trace;
+    ephemeron_visitor *visit;
+    void *context;
+};
+
+ALWAYS_INLINE void visit_ephemerons(const struct visit *visit, const struct weak_run *run) {
+    for_each_key(key, run) {
+        count_work(WORK_EDGE, 2);
+        visit->visit(target_of(visit->trace, run, key, 0), target_of(visit->trace, run, key, 1),
+                     visit->context);
     }
 }
 
-void weak_slots_settle(struct trace *trace) {
-    for_each_tracer(tracer, trace) {
-        for_each_note(note, tracer) settle(leading_tracer(trace), note);
-        forget_notes(tracer);
+static void visit_handle(struct handle *handle, enum handle_kind kind, void *context) {
+    (void)kind;
+    struct weak_run run = run_of_handle(((const struct visit *)context)->trace, handle, 2);
+    if (load_relaxed(&handle->object))
+        visit_ephemerons(context, &run);
+}
+
+void weak_visit_ephemerons(const struct trace *trace, struct handle_share share, ephemeron_visitor *visitor,
+                           void *context) {
+    struct visit visit = {trace, visitor, context};
+    handles_visit(trace->scope.handles,
+                  (struct handle_filter){HANDLES_OF(HANDLE_DEPENDENT), trace->handle_sets}, share,
+                  visit_handle, &visit);
+    for_each_note(note, trace, share) {
+        if (note->width == 2)
+            visit_ephemerons(&visit, note);
     }
 }
 
-void weak_slots_defer(struct trace *trace) {
-    for_each_tracer(tracer, trace) {
-        for_each_note(note, tracer) defer(trace->scope.space, note);
-        forget_notes(tracer);
+/* What evacuation does for a strong slot once it is updated, but for shading. */
+ALWAYS_INLINE void remember(const struct trace *trace, const void *place, const struct object *target) {
+    struct space *space = trace->scope.space;
+    uint8_t holder_age = age_at(&space->map, place), age = age_at(&space->map, target);
+    if (age < holder_age)
+        (age == AGE_GEN1 ? gen1_card_set : card_set)(space, place, true);
+    else if (trace->log_reference && holder_age == AGE_GEN2 && is_tracked(space, target))
+        trace->log_reference(space, place, target);
+}
+
+static void settle(struct tracer *tracer, const struct weak_run *noted) {
+    const struct trace *trace = tracer->trace;
+    const struct weak_run run = *noted;
+    bool moves = trace->method == &evacuating_method;
+    for_each_key(key, &run) {
+        count_work(WORK_EDGE, run.width);
+        update_entry(trace, trace->method->survivor, &run, key);
+        for (unsigned i = 0; moves && i < run.width; i++) {
+            const struct object *target = target_of(trace, &run, key, i);
+            if (target)
+                remember(trace, place_of(&run, key + i), target);
+        }
     }
+    if (trace->cycle_marking)
+        note_run(&trace->cycle_marking->tracers[tracer->index], run);
+}
+
+void weak_slots_settle(struct tracer *tracer, size_t share) {
+    struct handle_share part = {(unsigned)share, tracer->trace->scope.team->size};
+    for_each_note(note, tracer->trace, part) settle(tracer, note);
 }

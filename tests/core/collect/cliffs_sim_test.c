@@ -300,70 +300,6 @@ static void a_cycle_pauses_for_few_of_many_finalizable_objects(void **state) {
     assert_int_equal(tally.collector->finalization.queued_count, 1);
 }
 
-/* A finalizable node whose one reference is `left`. */
-static const harrow_type *define_resource_type(struct fixture *f) {
-    harrow_type_spec spec = {.size = sizeof spec,
-                             .bytes = sizeof(struct node),
-                             .reference_offsets = &(size_t){offsetof(struct node, left)},
-                             .reference_count = 1,
-                             .finalizer = do_nothing};
-    return harrow_define_type(f->heap, &spec, NULL);
-}
-
-/* What the final pause does below takes far longer than the goal allows. So it gives up, unless a long weak
- * handle would then show the program what it has found dead. Each test takes both ways. */
-#define HURRIED "Gen0Size=64MB Gen1Size=64MB Gen2Size=1GB PauseGoal=1ms"
-
-static void expect_to_give_up_unless(struct fixture *f, const harrow_handle *long_weak) {
-    assert_int_equal(marker_state(f), long_weak ? CYCLE_SWEEPING : CYCLE_MARKING);
-    assert_true(!long_weak || !harrow_handle_get(long_weak));
-}
-
-static void a_final_pause_that_gives_up_leaves_no_way_to_the_dead(void **state) {
-    for (int has_way = 0; has_way <= 1; has_way++) {
-        struct fixture *f = start(state, HURRIED);
-        marker_take_over(f);
-        build_list(f, &f->roots[0], 500000);
-        struct node *resource = harrow_new(f->thread, define_resource_type(f));
-        resource->left = f->roots[0];
-        struct node *owner = f->roots[0] = new_node(f, 0);
-        owner->left = resource;
-        harrow_handle *long_weak = has_way ? new_handle(f, HARROW_HANDLE_LONG_WEAK, owner) : NULL;
-        make_old(f);
-        f->roots[0] = NULL;
-        marker_start(f);
-        while (!tally.collector->finalization.queued_count)
-            marker_step(f);
-        expect_to_give_up_unless(f, long_weak);
-    }
-}
-
-/* With no tally, which would use up the time before the pause got that far. */
-static void a_final_pause_that_gives_up_leaves_no_way_to_a_dropped_finalizer(void **state) {
-    enum { SUPPRESSED_COUNT = 200000 };
-    for (int has_way = 0; has_way <= 1; has_way++) {
-        struct fixture *f = fixture_start(state, HURRIED);
-        marker_take_over(f);
-        const harrow_type *resource_type = define_resource_type(f);
-        f->roots[0] = new_references(f, SUPPRESSED_COUNT);
-        struct node *owner = f->roots[1] = new_node(f, 0);
-        for (size_t i = 0; i < SUPPRESSED_COUNT; i++) {
-            struct node *resource = harrow_new(f->thread, resource_type);
-            harrow_suppress_finalizer(f->thread, resource);
-            harrow_store(f->thread, (struct node **)harrow_elements(f->roots[0]) + i, resource);
-            harrow_store(f->thread, &owner->left, resource);
-        }
-        harrow_handle *short_weak = new_handle(f, HARROW_HANDLE_SHORT_WEAK, owner);
-        harrow_handle *long_weak = has_way ? new_handle(f, HARROW_HANDLE_LONG_WEAK, owner) : NULL;
-        make_old(f);
-        f->roots[0] = f->roots[1] = NULL;
-        marker_start(f);
-        while (harrow_handle_get(short_weak))
-            marker_step(f);
-        expect_to_give_up_unless(f, long_weak);
-    }
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         ON_BOTH_BACKENDS(an_owner_in_a_local_grows_old),
@@ -379,8 +315,6 @@ int main(void) {
         ON_BOTH_BACKENDS(a_cycle_pauses_for_few_of_many_dependent_handles),
         ON_BOTH_BACKENDS(a_cycle_pauses_for_few_of_many_strong_handles),
         ON_BOTH_BACKENDS(a_cycle_pauses_for_few_of_many_finalizable_objects),
-        ON_BOTH_BACKENDS(a_final_pause_that_gives_up_leaves_no_way_to_the_dead),
-        ON_BOTH_BACKENDS(a_final_pause_that_gives_up_leaves_no_way_to_a_dropped_finalizer),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
