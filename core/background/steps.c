@@ -8,6 +8,7 @@
 #include "core/heap/sweep.h"
 #include "core/policy/compaction.h"
 #include "core/trace/mark.h"
+#include "core/trace/revival.h"
 
 enum { REGIONS_PER_SWEEP_STEP = 32, LARGE_BLOCKS_PER_STEP = 128 };
 
@@ -34,7 +35,9 @@ static struct tracer *claim_tracer(struct trace *trace, unsigned home) {
 }
 
 static void release_tracer(struct tracer *tracer) {
-    store_release(&tracer->claim, work_is_empty(tracer->stack) ? FREE_AND_EMPTY : FREE_WITH_WORK);
+    bool is_empty =
+        work_is_empty(tracer->stack) && (!reviver_of(tracer) || work_is_empty(reviver_of(tracer)->stack));
+    store_release(&tracer->claim, is_empty ? FREE_AND_EMPTY : FREE_WITH_WORK);
 }
 
 /* ---- The kinds of step ---- */
@@ -49,7 +52,7 @@ static bool revisit(struct cycle *cycle, struct tracer *tracer) {
 /* Handles come before pages, so that the pages are as fresh as can be when a pass ends. */
 static bool mark(struct cycle *cycle, struct tracer *tracer) {
     if (work_is_empty(tracer->stack) && !steal_once(&cycle->marking.stacks, tracer->index) &&
-        !sift_for_marking(&cycle->sifting, tracer) && !revisit(cycle, tracer))
+        !revival_step(tracer) && !sift_for_marking(&cycle->sifting, tracer) && !revisit(cycle, tracer))
         return false;
     uint64_t started_ns = now_ns();
     mark_step(tracer);
@@ -157,8 +160,8 @@ bool steps_are_exhausted(const struct cycle *cycle) {
     for (unsigned i = 0; i < cycle->space->arena_count; i++)
         if (cycle->large_sweeps[i].is_pending)
             return false;
-    return stack_set_is_empty(&cycle->marking.stacks) && tasks_are_claimed(&cycle->tasks) &&
-           !cycle->sifting.next;
+    return stack_set_is_empty(&cycle->marking.stacks) && stack_set_is_empty(&cycle->revival.stacks) &&
+           tasks_are_claimed(&cycle->tasks) && !cycle->sifting.next;
 }
 
 /* A pause may have put work on any tracer, or taken it off. */

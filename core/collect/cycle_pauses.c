@@ -10,6 +10,7 @@
 #include "core/policy/memory_goal.h"
 #include "core/policy/pacer.h"
 #include "core/trace/copy_buffers.h"
+#include "core/trace/weak.h"
 
 /* ---- The first pause ---- */
 
@@ -97,10 +98,10 @@ bool finish_marking(struct collector *collector) {
     driver_end_phase(collector, PHASE_ROOTS);
     const struct pause *pause = &collector->pause;
     bool is_finished = cycle_finish_trace(
-        &collector->cycle, pacer_finish_deadline_ns(&tuning, pause->started_ns, pause->phase_started_ns),
-        pacer_grace_ns(&tuning));
+        &collector->cycle, pacer_finish_deadline_ns(&tuning, pause->started_ns, pause->phase_started_ns));
     driver_end_phase(collector, PHASE_MARK);
-    is_finished = is_finished && cycle_settle_weak(&collector->cycle);
+    if (is_finished)
+        weak_settle(marking);
     driver_end_phase(collector, PHASE_WEAK);
     trace_close(marking, false);
     if (!is_finished)

@@ -71,10 +71,6 @@ size_t pacer_span_limit_bytes(uint64_t toll_ns_per_kib) {
     return toll_ns_per_kib ? larger(TOLL_PER_SPAN_NS / toll_ns_per_kib, 1) * 1024 : SIZE_MAX;
 }
 
-uint64_t pacer_grace_ns(const struct tuning *tuning) {
-    return (uint64_t)((double)pacer_pause_goal_ns(tuning) * least_finish_share);
-}
-
 bool pacer_may_give_up_again(unsigned failed_pauses) {
     return failed_pauses < MAX_FAILED_PAUSES;
 }
@@ -148,7 +144,8 @@ uint64_t pacer_finalizer_wait_ns(const struct tuning *tuning, double lag) {
 
 uint64_t pacer_finish_deadline_ns(const struct tuning *tuning, uint64_t started_ns, uint64_t now_ns) {
     double goal_ns = (double)pacer_pause_goal_ns(tuning);
-    return larger(started_ns + (uint64_t)(goal_ns * finish_pause_share), now_ns + pacer_grace_ns(tuning));
+    return larger(started_ns + (uint64_t)(goal_ns * finish_pause_share),
+                  now_ns + (uint64_t)(goal_ns * least_finish_share));
 }
 
 uint64_t pacer_logging_ns(const struct tuning *tuning) {

@@ -81,8 +81,6 @@ size_t pacer_span_limit_bytes(uint64_t toll_ns_per_kib);
 
 /* When a final pause that began at `started_ns`, and has come to the marking at `now_ns`, should give up. */
 uint64_t pacer_finish_deadline_ns(const struct tuning *tuning, uint64_t started_ns, uint64_t now_ns);
-/* The least that the pause gives to each of its later stages that can be cut short. */
-uint64_t pacer_grace_ns(const struct tuning *tuning);
 bool pacer_may_give_up_again(unsigned failed_pauses);
 
 /* What background work is cut to, even where the budgets have no goal to meet. */
