@@ -256,7 +256,8 @@ void collect_young(struct collector *collector, enum generation oldest, const st
 
     weak_settle(trace);
     pause->young.revived_bytes = trace->revived_bytes;
-    timing->handle_ns += driver_end_phase(collector, PHASE_WEAK);
+    timing->copy_ns += trace->run_ns; /* what ephemerons and finalizers keep is copied like the rest */
+    timing->handle_ns += excess(driver_end_phase(collector, PHASE_WEAK), trace->run_ns);
     driver_show_survivors(collector, (struct survivors){.place_of = evacuating_method.survivor});
     if (trace->host_roots_may_move)
         team_run(&collector->team, update_roots, trace);
