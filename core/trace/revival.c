@@ -195,7 +195,7 @@ bool revival_trace(struct trace *marking, struct trace *revival) {
             tracer->stack->was_refused = false;
         }
         revival->method = &reviving_method, revival->handle_sets = marking->handle_sets;
-        revival->is_open = true, revival->is_dropped = false;
+        revival->generation = GEN2, revival->is_open = true, revival->is_dropped = false;
         marking->revival = revival;
     }
     revival->deadline_ns = marking->deadline_ns;

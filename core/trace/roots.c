@@ -25,11 +25,14 @@ static void visit_waiting(struct dead_search *search) {
 }
 
 static void wait_if_dead(struct handle *registration, enum handle_kind kind, void *context) {
-    (void)kind;
     struct dead_search *search = context;
     if (registration_is_ready(registration) ||
         search->trace->method->survivor(search->trace, registration->object))
         return;
+    if (search->trace->generation != GEN2) { /* a young trace has just read the object */
+        search->visit(registration, kind, search->context);
+        return;
+    }
     __builtin_prefetch(registration->object);
     if (ring_is_full(&search->waiting))
         visit_waiting(search);
