@@ -74,6 +74,8 @@ static void enter_state(struct cycle *cycle, enum cycle_state state, unsigned ar
 static void begin_pass(struct cycle *cycle, enum cycle_state state, bool takes_all) {
     enter_state(cycle, state, GEN2_AREAS);
     handles_begin_sifting(cycle->marking.scope.handles, &cycle->sifting, takes_all);
+    if (!takes_all)
+        watch_take_all(&cycle->tasks);
 }
 
 bool cycle_takes_written_pages(const struct cycle *cycle) {

@@ -19,42 +19,54 @@ static __attribute__((no_sanitize("thread"))) bool looks_clean(const struct spac
     return any == 0;
 }
 
-/* Returns how many pages it added. The region may have left gen2 since it was listed. */
-static size_t take_dirty_pages(const struct space *space, const struct region *region, uintptr_t *pages) {
+/* The region may have left gen2 since it was listed. */
+static void take_pages(const struct space *space, struct region *region, uint8_t least_state) {
     uintptr_t start = region_start(space, region);
-    size_t count = 0;
     if (age_at(&space->map, (void *)start) != AGE_GEN2 || looks_clean(space, start))
-        return 0;
-    for (uintptr_t page = start; page < start + REGION_BYTES; page += WATCH_PAGE_BYTES)
-        if (load_relaxed(watch_byte(space, page)) >= (space->is_paused ? DEFERRED : DIRTY) &&
-            exchange_ordered(watch_byte(space, page), 0))
-            pages[count++] = page;
-    return count;
+        return;
+    for (size_t i = 0; i < PAGES_PER_REGION; i++) {
+        uint8_t *state = watch_byte(space, start + i * WATCH_PAGE_BYTES);
+        if (load_relaxed(state) >= least_state && exchange_ordered(state, 0))
+            region->taken_pages[i / 64] |= (uint64_t)1 << i % 64;
+    }
 }
 
-static void scan_runs(struct tracer *tracer, page_scanner *scan, const uintptr_t *pages, size_t count) {
-    for (size_t first = 0, last; first < count; first = last + 1) {
-        for (last = first; last + 1 < count; last++)
-            if (pages[last + 1] != pages[last] + WATCH_PAGE_BYTES || pages[last + 1] % REGION_BYTES == 0)
-                break;
-        scan(tracer, pages[first], pages[last] + WATCH_PAGE_BYTES);
-        revival_revisit(tracer, pages[first], pages[last] + WATCH_PAGE_BYTES);
+void watch_take_all(const struct region_tasks *tasks) {
+    for (size_t i = 0; i < tasks->list.count; i++)
+        take_pages(tasks->space, tasks->list.regions[i], DIRTY);
+    if (!tasks->space->is_paused)
+        process_fence();
+}
+
+/* Returns how many there were. */
+static size_t scan_taken_pages(struct tracer *tracer, page_scanner *scan, struct region *region) {
+    const struct space *space = tracer->trace->scope.space;
+    uintptr_t start = region_start(space, region);
+    size_t count = 0;
+    for (size_t first = 0, end; first < PAGES_PER_REGION && (region->taken_pages[0] | region->taken_pages[1]);
+         first = end + 1) {
+        for (end = first; end < PAGES_PER_REGION && region->taken_pages[end / 64] >> end % 64 & 1; end++)
+            region->taken_pages[end / 64] -= (uint64_t)1 << end % 64;
+        if (end == first || age_at(&space->map, (void *)start) != AGE_GEN2)
+            continue;
+        scan(tracer, start + first * WATCH_PAGE_BYTES, start + end * WATCH_PAGE_BYTES);
+        revival_revisit(tracer, start + first * WATCH_PAGE_BYTES, start + end * WATCH_PAGE_BYTES);
+        count += end - first;
     }
+    return count;
 }
 
 bool watch_scan_some(struct region_tasks *tasks, struct tracer *tracer, page_scanner *scan,
                      size_t *page_count) {
-    const struct space *space = tasks->space;
     unsigned home_arena = place_arena(&tracer->trace->stacks.places, tracer->index);
-    uintptr_t pages[PAGES_PER_STEP + PAGES_PER_REGION];
     size_t count = 0, regions = 0;
-    for (const struct region *region;
+    for (struct region *region;
          regions < REGIONS_PER_STEP && count < PAGES_PER_STEP && (region = tasks_claim(tasks, home_arena));
-         regions++)
-        count += take_dirty_pages(space, region, pages + count);
-    if (count && !space->is_paused)
-        process_fence();
-    scan_runs(tracer, scan, pages, count);
+         regions++) {
+        if (tasks->space->is_paused)
+            take_pages(tasks->space, region, DEFERRED);
+        count += scan_taken_pages(tracer, scan, region);
+    }
     add_relaxed(page_count, count);
     return regions > 0;
 }

@@ -15,8 +15,13 @@
 
 typedef void page_scanner(struct tracer *tracer, uintptr_t from, uintptr_t to);
 
-/* Claims regions until it has a step's worth of dirty pages, scans those, and adds their number to the atomic
- * `*page_count`. Returns false if there was no region left to claim. */
+/* As a pass begins, with the markers parked: takes all written pages, so that one fence does for them. Each
+ * fence interrupts every processor. */
+void watch_take_all(const struct region_tasks *tasks);
+
+/* Claims regions until it has scanned a step's worth of taken pages, and adds their number to the atomic
+ * `*page_count`. In a pause it also takes those written since, and the deferred ones. Returns false if there
+ * was no region left to claim. */
 bool watch_scan_some(struct region_tasks *tasks, struct tracer *tracer, page_scanner *scan,
                      size_t *page_count);
 

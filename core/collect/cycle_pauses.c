@@ -67,7 +67,6 @@ static void end_marking(struct collector *collector) {
     struct area_sizes sizes = space_sizes(&collector->space);
     size_t entered_bytes = totals_restart(&collector->space.totals, GEN2);
     uint64_t now = now_ns();
-    generations_judge_direct(collector);
     copy_buffers_drop(&collector->trace, AREA_GEN2);
     cycle_begin_sweeping(&collector->cycle, budgeting_strictness(&collector->budgeting));
     account->outcome =
@@ -100,8 +99,10 @@ bool finish_marking(struct collector *collector) {
     bool is_finished = cycle_finish_trace(
         &collector->cycle, pacer_finish_deadline_ns(&tuning, pause->started_ns, pause->phase_started_ns));
     driver_end_phase(collector, PHASE_MARK);
-    if (is_finished)
+    if (is_finished) {
+        generations_judge_direct(collector);
         weak_settle(marking);
+    }
     driver_end_phase(collector, PHASE_WEAK);
     trace_close(marking, false);
     if (!is_finished)

@@ -210,10 +210,10 @@ void collect_full(struct collector *collector) {
 
     trace_run(trace, mark_roots, NULL);
     driver_end_phase(collector, PHASE_MARK);
+    generations_judge_direct(collector);
     weak_settle(trace);
     driver_end_phase(collector, PHASE_WEAK);
 
-    generations_judge_direct(collector);
     space_adopt_marks(&collector->space);
     team_run(&collector->team, sweep, collector);
     struct area_sizes swept = space_sizes(&collector->space);

@@ -18,7 +18,8 @@ void generations_settle_pins(struct collector *collector, struct region *region,
 /* Adds the outcome to the record, and sets the young budgets by it. */
 void generations_conclude(struct collector *collector);
 
-/* Once gen2 is marked: ends direct allocation if the young generations would have done well. */
+/* Once gen2 is marked, but for what finalizers keep: ends direct allocation if the young generations would
+ * have done well. */
 void generations_judge_direct(struct collector *collector);
 
 #endif

@@ -111,10 +111,11 @@ struct region {
     struct card_log *incoming;     /* see remembered.h; under the lock */
     uint64_t *revived;             /* a second bitmap of marks, or NULL: see revival.h; atomic */
     struct lock incoming_lock;
-    uint64_t callback_claims[2]; /* see custom.c; atomic */
-    uint64_t scratch_pause;      /* after which direct allocation put its starts there, or 0; atomic */
-    uint32_t resume_offset;      /* in gen0: how far it was used, and is to be used from next */
-    uint32_t live_bytes;         /* at its last collection, plus what was allocated since */
+    uint64_t taken_pages[REGION_BYTES / WATCH_PAGE_BYTES / 64]; /* see core/background/watch.h */
+    uint64_t callback_claims[2];                                /* see custom.c; atomic */
+    uint64_t scratch_pause; /* after which direct allocation put its starts there, or 0; atomic */
+    uint32_t resume_offset; /* in gen0: how far it was used, and is to be used from next */
+    uint32_t live_bytes;    /* at its last collection, plus what was allocated since */
     union {
         uint32_t traced_bytes; /* reached by the running trace, or born marked; atomic */
         uint32_t slid_bytes;   /* what it will hold after a slide, and is then put back with */

@@ -219,8 +219,9 @@ static struct budgets with_outcome_learnt(struct budgets budgets, const struct b
     if (context->is_direct && survived_bytes) /* it begins */
         budgets.direct_limit_bytes =
             context->old_entered_bytes + direct_allowance_bytes(budgets.bytes[GEN2], context->old_gap_bytes);
-    budgets.is_survival_recent =
-        !context->is_direct && (budgets.is_survival_recent || is_telling(&budgets, outcome, GEN0));
+    /* What survives only for its finalizer is better found dead while it is young. */
+    if (context->is_direct || is_telling(&budgets, outcome, GEN0))
+        budgets.is_survival_recent = !context->is_direct && outcome->revived_bytes < survived_bytes / 4;
     if (outcome->is_untraced)
         return budgets;
     if (outcome->is_timed) {
