@@ -269,8 +269,8 @@ ALWAYS_INLINE void drain_as(struct tracer *tracer, bool shared, enum loop loop) 
             if (shared && popped % OBJECTS_BETWEEN_SHARING == 0)
                 OUTSIDE_LOOP(work_share(stack));
             item = *--top;
-            if (unlikely(item & WORK_ROOT)) {
-                OUTSIDE_LOOP(keep(tracer, object_at(item - WORK_ROOT)));
+            if (unlikely(item & WORK_UNVISITED)) {
+                OUTSIDE_LOOP(keep(tracer, object_at(item - WORK_UNVISITED)));
                 continue;
             }
             if (*fate_at(&e.map, object_at(item))) {
@@ -355,7 +355,7 @@ void evacuate_pin(struct tracer *tracer, struct object *object) {
 }
 
 void evacuate_later(struct tracer *tracer, struct object *object) {
-    if (!work_try_push(tracer->stack, address_of(object) + WORK_ROOT))
+    if (!work_try_push(tracer->stack, address_of(object) + WORK_UNVISITED))
         evacuate_pin(tracer, object);
 }
 

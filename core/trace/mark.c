@@ -1,7 +1,9 @@
 /* See mark.h.
  *
  * Two cache misses stand between an edge and the next edges: its mark bit and its object. Each waits in a
- * ring of its own. The loop is compiled once for each combination of `struct mode` that occurs. */
+ * ring of its own. But objects that refer to each other were often allocated or copied together, and the
+ * rings would shuffle them. So from an object that lies near the one that led to it, the marker floods the
+ * span around: depth first, in the order of memory, and with one atomic for each word of marks. */
 #include "core/trace/mark.h"
 
 #include "core/heap/edges.h"
@@ -15,35 +17,32 @@ enum { OBJECTS_BETWEEN_SHARING = 64, OBJECTS_PER_STEP = 4096 };
 /* The mark bits of a target this close to its slot were used a moment ago. */
 enum { NEAR_SHIFT = 14 };
 
-struct mode {
-    bool is_shared; /* other threads may set marks, and want work */
-    bool only_gen2;
-};
-
-static const struct mode alone = {false, false}, in_team = {true, false};
-/* Even one marker shares mark words, with threads that allocate pinned objects. */
-static const struct mode in_background = {true, true};
-
 /* Constant through a loop, but for the ring. */
 struct marking {
     struct address_map map;
-    struct mode mode;
+    bool is_shared; /* other threads may set marks, and want work */
+    bool only_gen2;
     struct tracer *tracer;
     struct work_stack *stack;
     struct ephemeron_index *waiting_keys;
     struct ring edges;
 };
 
-ALWAYS_INLINE struct mode mode_of(const struct trace *trace) {
-    if (trace->kind == TRACE_IN_BACKGROUND)
-        return in_background;
-    return team_is_parallel(trace->scope.team) ? in_team : alone;
+/* Even one marker shares mark words, with threads that allocate in gen2. */
+ALWAYS_INLINE struct marking marking_for(struct tracer *tracer, uintptr_t *edge_entries) {
+    const struct trace *trace = tracer->trace;
+    bool is_cycle = trace->kind == TRACE_IN_BACKGROUND;
+    return (struct marking){trace->scope.space->map,
+                            .is_shared = is_cycle || team_is_parallel(trace->scope.team),
+                            is_cycle,
+                            tracer,
+                            tracer->stack,
+                            trace->waiting_keys,
+                            .edges.entries = edge_entries};
 }
 
-ALWAYS_INLINE struct marking marking_for(struct tracer *tracer, struct mode mode, uintptr_t *edge_entries) {
-    const struct trace *trace = tracer->trace;
-    return (struct marking){trace->scope.space->map, mode, tracer, tracer->stack, trace->waiting_keys,
-                            {edge_entries, 0, 0}};
+ALWAYS_INLINE bool concerns(const struct marking *m, const struct object *object) {
+    return !m->only_gen2 || age_at(&m->map, object) == AGE_GEN2;
 }
 
 static NEVER_INLINE void overflow(struct tracer *tracer, struct object *object) {
@@ -52,14 +51,24 @@ static NEVER_INLINE void overflow(struct tracer *tracer, struct object *object) 
     trace_overflow(tracer->trace, object);
 }
 
-ALWAYS_INLINE void reach(const struct marking *m, struct object *object) {
+ALWAYS_INLINE bool claim(const struct marking *m, const struct object *object) {
     count_prefetched_touch(bitmap_word(m->map.marks, address_of(object)));
-    if (!bitmap_claim(m->map.marks, object, m->mode.is_shared))
-        return;
+    if (!bitmap_claim(m->map.marks, object, m->is_shared))
+        return false;
     if (unlikely(m->waiting_keys))
         ephemerons_note_reached(m->waiting_keys, object);
-    if (unlikely(!work_try_push(m->stack, address_of(object))))
+    return true;
+}
+
+ALWAYS_INLINE void reach(const struct marking *m, struct object *object, uintptr_t tag) {
+    if (claim(m, object) && unlikely(!work_try_push(m->stack, address_of(object) + tag)))
         overflow(m->tracer, object);
+}
+
+void mark_shade(struct tracer *tracer, struct object *object) {
+    struct marking m = marking_for(tracer, NULL);
+    if (concerns(&m, object))
+        reach(&m, object, 0);
 }
 
 static void visit_root(struct root_visitor *visitor, struct object **slot, unsigned flags);
@@ -80,122 +89,252 @@ ALWAYS_INLINE void follow(void *marking, struct edge edge) {
         return;
     }
     struct object *target = edge_value(m->tracer->trace->scope.space, edge);
-    if (!decode_slot(&m->map, edge.holds_value, &target) ||
-        (m->mode.only_gen2 && age_at(&m->map, target) != AGE_GEN2))
+    if (!decode_slot(&m->map, edge.holds_value, &target) || !concerns(m, target))
         return;
-    if ((address_of(edge.slot) ^ address_of(target)) >> NEAR_SHIFT) {
-        __builtin_prefetch(bitmap_word(m->map.marks, address_of(target)));
-        bool is_full = ring_is_full(&m->edges);
-        struct object *due = is_full ? object_at(ring_take(&m->edges)) : NULL;
-        ring_put(&m->edges, address_of(target));
-        if (!is_full)
-            return;
-        target = due;
+    if ((address_of(edge.slot) ^ address_of(target)) >> NEAR_SHIFT == 0) {
+        reach(m, target, WORK_NEAR);
+        return;
     }
-    reach(m, target);
+    __builtin_prefetch(bitmap_word(m->map.marks, address_of(target)));
+    if (ring_is_full(&m->edges))
+        reach(m, object_at(ring_take(&m->edges)), 0);
+    ring_put(&m->edges, address_of(target));
 }
 
 ALWAYS_INLINE void flush_edges(struct marking *m) {
     while (!ring_is_empty(&m->edges))
-        reach(m, object_at(ring_take(&m->edges)));
-}
-
-ALWAYS_INLINE void scan_range_as(struct tracer *tracer, struct mode mode, struct object *object,
-                                 uintptr_t from, uintptr_t to) {
-    uintptr_t edge_entries[RING_CAPACITY];
-    struct marking m = marking_for(tracer, mode, edge_entries);
-    visit_edges(object, object->type, from, to, follow, &m);
-    flush_edges(&m);
-}
-
-static NEVER_INLINE void scan_range(struct tracer *tracer, struct object *object, uintptr_t from,
-                                    uintptr_t to) {
-    if (tracer->trace->kind == TRACE_IN_BACKGROUND)
-        scan_range_as(tracer, in_background, object, from, to);
-    else
-        scan_range_as(tracer, mode_of(tracer->trace), object, from, to);
+        reach(m, object_at(ring_take(&m->edges)), 0);
 }
 
 /* A big object is scanned a piece at a time. The item for the rest of it is pushed before this piece's
  * targets, so it lies below them on the stack. Sharing takes from the bottom, and so gives another thread the
  * rest of the object, which is the most work. If the item does not fit, the whole rest is scanned now. */
 static NEVER_INLINE void scan_piece(struct tracer *tracer, struct object *object, size_t index) {
+    uintptr_t edge_entries[RING_CAPACITY];
     uintptr_t from = address_of(object) + index * PIECE_BYTES, to = from + PIECE_BYTES;
-    if ((object->type->flags & TYPE_HAS_REFERENCES) && to < address_of(object) + object_bytes(object) &&
-        !work_try_push(tracer->stack, piece_item(&tracer->trace->scope.space->map, object, index + 1)))
+    struct marking m = marking_for(tracer, edge_entries);
+    if (!(object->type->flags & TYPE_HAS_REFERENCES) || to >= address_of(object) + object_bytes(object) ||
+        !work_try_push(m.stack, piece_item(&m.map, object, index + 1)))
         to = UINTPTR_MAX;
-    scan_range(tracer, object, from, to);
-    if (mode_of(tracer->trace).is_shared)
-        work_share(tracer->stack);
+    visit_edges(object, object->type, from, to, follow, &m);
+    flush_edges(&m);
 }
 
-/* Returns the work done, in units of a small object. */
-ALWAYS_INLINE size_t scan(struct marking *m, struct object *object, bool is_usual) {
-    count_work(WORK_MARKED_OBJECT, 1);
-    count_prefetched_touch(object);
+/* ---- Floods ---- */
+
+enum { SPAN_BYTES = 128 << 10, SPAN_WORDS = SPAN_BYTES / BLOCK_BYTES, WORDS_PER_TOUCH = SPAN_WORDS / 64 };
+enum { FLOOD_CAPACITY = 256, MOST_FLOODED_SLOTS = 32, OBJECTS_BEFORE_PREFETCHING = 3, AHEAD_BYTES = 2048 };
+
+struct flood {
+    struct address_map map;
+    uintptr_t span;
+    bool marks_first;         /* see flood */
+    uint64_t *fresh, touched; /* the span's marks that are not yet in the bitmap, and where those are */
+    uintptr_t *near, *far;    /* the tops of two stacks that grow toward each other: in the span, and not */
+};
+
+ALWAYS_INLINE void follow_in_flood(void *flood, struct edge edge) {
+    struct flood *f = flood;
+    count_work(WORK_EDGE, 1);
+    struct object *target = load_acquire(edge.slot);
+    if (!decode_slot(&f->map, edge.holds_value, &target))
+        return;
+    uintptr_t offset = address_of(target) - f->span, word = offset / BLOCK_BYTES;
+    const uint64_t *marks = bitmap_word(f->map.marks, address_of(target));
+    if (offset >= SPAN_BYTES) {
+        __builtin_prefetch(marks);
+        *--f->far = address_of(target);
+    } else if (f->marks_first) {
+        *f->near = address_of(target);
+        f->near += bitmap_claim(f->map.marks, target, true);
+    } else if (!bitmap_word_has(f->fresh[word] | load_relaxed(marks), offset)) {
+        f->fresh[word] |= bitmap_bit(offset);
+        f->touched |= (uint64_t)1 << word / WORDS_PER_TOUCH;
+        *f->near++ = address_of(target);
+    }
+}
+
+/* A far target is marked only when it is popped: another flood may reach it first, and would have to stop at
+ * a mark. Whether it is marked already is hard to predict, so no branch depends on that. */
+static NEVER_INLINE void push_unmarked(struct tracer *tracer, const uintptr_t *targets,
+                                       const uintptr_t *end) {
+    const struct marking m = marking_for(tracer, NULL);
+    while (targets < end && unlikely(m.stack->end - m.stack->top < end - targets))
+        if (!work_make_room(m.stack))
+            mark_shade(tracer, object_at(*targets++));
+    work_item *top = m.stack->top;
+    for (; targets < end; targets++) {
+        count_prefetched_touch(bitmap_word(m.map.marks, *targets));
+        *top = *targets + WORK_UNVISITED;
+        top += concerns(&m, object_at(*targets)) && !bitmap_test(m.map.marks, object_at(*targets));
+    }
+    m.stack->top = top;
+}
+
+/* Another thread may have marked some of the same objects meanwhile. Both have then scanned them, which does
+ * no harm, but only the first may count them: returns their bytes. */
+ALWAYS_INLINE size_t publish_marks(struct flood *f) {
+    size_t bytes = 0;
+    for (; f->touched; f->touched &= f->touched - 1) {
+        size_t first = (size_t)__builtin_ctzll(f->touched) * WORDS_PER_TOUCH;
+        for (size_t word = first; word < first + WORDS_PER_TOUCH; f->fresh[word++] = 0) {
+            uintptr_t block = f->span + word * BLOCK_BYTES;
+            uint64_t bits = f->fresh[word];
+            for (bits &= bits ? or_relaxed(bitmap_word(f->map.marks, block), bits) : 0; bits;
+                 bits &= bits - 1)
+                bytes += object_bytes(object_at(bitmap_lowest(block, bits)));
+        }
+    }
+    return bytes;
+}
+
+ALWAYS_INLINE bool can_flood(const struct type *type, size_t bytes, bool is_usual) {
+    return bytes <= MOST_FLOODED_SLOTS * WORD_BYTES && type_is_simple(type, is_usual);
+}
+
+/* From an object that is marked and can be flooded. Returns how many it scanned. Each waits for the slots of
+ * the one before, so where those lie in a repeated type is remembered, and not loaded again. */
+ALWAYS_INLINE size_t flood_as(struct tracer *tracer, uint64_t *fresh, uintptr_t start, bool marks_first,
+                              bool is_usual) {
+    uintptr_t stacks[FLOOD_CAPACITY], *const end = stacks + FLOOD_CAPACITY, repeated_from = 0,
+                                             repeated_to = 0;
+    const struct address_map map = map_for_loop(&tracer->trace->scope.space->map, is_usual);
+    struct flood f = {map, round_down(start, SPAN_BYTES), marks_first, fresh, 0, stacks, end};
+    const struct type *repeated_type = NULL;
+    size_t count = 0, live_bytes = 0;
+    for (*f.near++ = start; f.near != stacks;) {
+        uintptr_t at = *--f.near, *first = f.near;
+        const struct type *type = object_at(at)->type;
+        size_t bytes = object_bytes_as(object_at(at), type);
+        if (unlikely(f.far < f.near + MOST_FLOODED_SLOTS))
+            push_unmarked(tracer, f.far, end), f.far = end, repeated_type = NULL;
+        if (likely(type == repeated_type)) {
+            visit_run((struct slot_run){(void *)(at + repeated_from), (void *)(at + repeated_to), false},
+                      follow_in_flood, &f);
+        } else if (type->flags & TYPE_NEEDS_SCAN) {
+            if (unlikely(!can_flood(type, bytes, is_usual) || f.far < f.near + MOST_FLOODED_SLOTS)) {
+                fresh[at % SPAN_BYTES / BLOCK_BYTES] &= ~bitmap_bit(at);
+                if (!marks_first)
+                    *--f.far = at;
+                else if (!work_try_push(tracer->stack, at))
+                    overflow(tracer, object_at(at));
+                continue;
+            }
+            visit_simple_edges(object_at(at), type, bytes, is_usual, follow_in_flood, &f);
+            if (!(type->flags & TYPE_IS_ARRAY) && descriptor_series_count(plain_descriptor(type)) == 1) {
+                struct slot_run run = descriptor_series(plain_descriptor(type), 0, NULL, bytes);
+                repeated_type = type, repeated_from = address_of(run.from), repeated_to = address_of(run.to);
+            }
+        }
+        /* The last target is taken next. That is the order of memory, unless the first follows the object. */
+        if (f.near > first + 1 && *first == at + bytes && f.near[-1] - *first > 2 * CACHE_LINE_BYTES)
+            *first = f.near[-1], f.near[-1] = at + bytes;
+        count_work(WORK_MARKED_OBJECT, 1);
+        count_prefetched_touch(object_at(at));
+        live_bytes += bytes;
+        if (++count > OBJECTS_BEFORE_PREFETCHING)
+            __builtin_prefetch((void *)(at < start ? at - AHEAD_BYTES : at + AHEAD_BYTES));
+        else if (count == OBJECTS_BEFORE_PREFETCHING)
+            for (size_t ahead = CACHE_LINE_BYTES; ahead <= AHEAD_BYTES; ahead += CACHE_LINE_BYTES)
+                __builtin_prefetch((void *)(at < start ? at - ahead : at + ahead));
+    }
+    live_count_add(tracer, &f.map, object_at(start), live_bytes - publish_marks(&f));
+    if (f.far != end)
+        push_unmarked(tracer, f.far, end);
+    return count;
+}
+
+/* A pass over written pages skips unmarked objects. So while one runs beside the program, an object must be
+ * marked before it is scanned, or a store between the two could be missed. No step is under way when a pass
+ * begins. */
+static NEVER_INLINE size_t flood(struct tracer *tracer, uint64_t *fresh, uintptr_t start, bool is_usual) {
+    const struct space *space = tracer->trace->scope.space;
+    if (!space->is_paused && space_cycle_state(space) == CYCLE_REVISITING)
+        return flood_as(tracer, fresh, start, true, false);
+    return is_usual ? flood_as(tracer, fresh, start, false, true)
+                    : flood_as(tracer, fresh, start, false, false);
+}
+
+/* ---- Draining ---- */
+
+/* Takes an object from the ring, and returns the work done, in units of a small object. One to flood from
+ * first goes round again, while its neighbours are fetched. There are no floods if `fresh` is NULL. */
+ALWAYS_INLINE size_t scan_next(struct marking *m, struct ring *objects, uint64_t *fresh, bool is_usual) {
+    enum { HAS_GONE_ROUND = 1 };
+    work_item item = ring_take(objects);
+    struct object *object = object_at(round_down(item, WORD_BYTES));
     const struct type *type = object->type;
     size_t bytes = object_bytes_as(object, type);
     bool needs_scan = type->flags & TYPE_NEEDS_SCAN;
+    if (needs_scan && (item & WORK_NEAR) && fresh && can_flood(type, bytes, is_usual)) {
+        if (item & HAS_GONE_ROUND)
+            return flood(m->tracer, fresh, address_of(object), is_usual);
+        __builtin_prefetch((char *)object - CACHE_LINE_BYTES);
+        __builtin_prefetch((char *)object + CACHE_LINE_BYTES);
+        ring_put(objects, item + HAS_GONE_ROUND);
+        return 0;
+    }
+    count_work(WORK_MARKED_OBJECT, 1);
+    count_prefetched_touch(object);
     live_count_add(m->tracer, &m->map, object, bytes);
     if (!needs_scan)
         return 1;
-    if (unlikely(bytes > PIECE_BYTES)) {
-        scan_piece(m->tracer, object, 0);
-        return PIECE_BYTES / MIN_OBJECT_BYTES;
-    }
-    if (likely(type_is_simple(type, is_usual)))
+    if (likely(bytes <= PIECE_BYTES && type_is_simple(type, is_usual)))
         visit_simple_edges(object, type, bytes, is_usual, follow, m);
     else
-        scan_range(m->tracer, object, 0, UINTPTR_MAX);
-    return 1 + bytes / CACHE_LINE_BYTES;
+        scan_piece(m->tracer, object, 0);
+    return bytes > PIECE_BYTES ? PIECE_BYTES / MIN_OBJECT_BYTES : 1 + bytes / CACHE_LINE_BYTES;
 }
 
-/* Only a cycle's trace has a limit. Past it, nothing more is popped, and the rings run empty. */
-ALWAYS_INLINE void drain_as(struct tracer *tracer, struct mode mode, bool is_usual) {
+/* Only a cycle's trace has a limit. Past it, nothing more is popped or flooded, and the rings run empty.
+ * Floods tell the ephemeron index nothing, so there are none while it listens. */
+ALWAYS_INLINE void drain_as(struct tracer *tracer, bool is_shared, bool only_gen2, bool is_usual) {
     uintptr_t edge_entries[RING_CAPACITY], object_entries[RING_CAPACITY];
-    struct marking m = marking_for(tracer, mode, edge_entries);
-    m.map = map_for_loop(&m.map, is_usual);
+    uint64_t no_marks[SPAN_WORDS] = {0}, *fresh = tracer->trace->waiting_keys ? NULL : no_marks;
+    struct marking m = marking_for(tracer, edge_entries);
+    m.map = map_for_loop(&m.map, is_usual), m.is_shared = is_shared, m.only_gen2 = only_gen2;
     struct ring objects = {object_entries, 0, 0};
     tracer->has_live_counts |= !work_is_empty(m.stack);
-    for (size_t work = 0;;) {
+    for (size_t work = 0, next_sharing = 0;;) {
         while (!ring_is_full(&objects) && !work_is_empty(m.stack) &&
-               (!mode.only_gen2 || work < OBJECTS_PER_STEP)) {
+               (!only_gen2 || work < OBJECTS_PER_STEP)) {
             work_item item = work_pop(m.stack);
             if (unlikely(item & WORK_PIECE)) {
                 scan_piece(tracer, piece_object(&m.map, item), piece_index(item));
                 work += PIECE_BYTES / MIN_OBJECT_BYTES;
-                continue;
+                break;
+            }
+            if (item & WORK_UNVISITED) {
+                if (m.stack->top - m.stack->bottom > RING_CAPACITY)
+                    __builtin_prefetch(bitmap_word(m.map.marks, m.stack->top[-RING_CAPACITY]));
+                work++;
+                if (!claim(&m, object_at(item -= WORK_UNVISITED)))
+                    continue;
             }
             __builtin_prefetch(object_at(item));
             __builtin_prefetch((char *)item + CACHE_LINE_BYTES / 2);
             ring_put(&objects, item);
         }
-        if (unlikely(ring_is_empty(&objects))) {
-            if (ring_is_empty(&m.edges))
-                return;
+        if (is_shared && work >= next_sharing)
+            work_share(m.stack), next_sharing = work + OBJECTS_BETWEEN_SHARING;
+        if (likely(!ring_is_empty(&objects)))
+            work += scan_next(&m, &objects, !only_gen2 || work < OBJECTS_PER_STEP ? fresh : NULL, is_usual);
+        else if (!ring_is_empty(&m.edges))
             flush_edges(&m);
-            continue;
-        }
-        if (mode.is_shared && objects.taken % OBJECTS_BETWEEN_SHARING == 0)
-            work_share(m.stack);
-        work += scan(&m, object_at(ring_take(&objects)), is_usual);
+        else
+            return;
     }
 }
 
-/* Each loop is a function of its own, so that the others take none of its registers. */
-#define DRAIN(name, mode)                                                                                    \
-    static NEVER_INLINE void name##_usual(struct tracer *tracer) {                                           \
-        drain_as(tracer, mode, true);                                                                        \
-    }                                                                                                        \
-    static NEVER_INLINE void name##_unusual(struct tracer *tracer) {                                         \
-        drain_as(tracer, mode, false);                                                                       \
-    }                                                                                                        \
-    static void name(struct tracer *tracer) {                                                                \
-        (has_usual_format(&tracer->trace->scope.space->map) ? name##_usual : name##_unusual)(tracer);        \
+/* A function for each kind of trace keeps the others from taking its registers. */
+#define DRAIN(name, is_shared, only_gen2)                                                                    \
+    static NEVER_INLINE void name(struct tracer *tracer) {                                                   \
+        has_usual_format(&tracer->trace->scope.space->map) ? drain_as(tracer, is_shared, only_gen2, true)    \
+                                                           : drain_as(tracer, is_shared, only_gen2, false);  \
     }
-DRAIN(drain_alone, alone)
-DRAIN(drain_in_team, in_team)
-DRAIN(drain_in_background, in_background)
+DRAIN(drain_alone, false, false)
+DRAIN(drain_in_team, true, false)
+DRAIN(drain_in_background, true, true)
 
 void mark_step(struct tracer *tracer) {
     DCHECK(tracer->trace->kind == TRACE_IN_BACKGROUND && space_is_being_marked(tracer->trace->scope.space));
@@ -203,24 +342,17 @@ void mark_step(struct tracer *tracer) {
 }
 
 static void drain(struct tracer *tracer) {
-    if (tracer->trace->kind == TRACE_IN_PAUSE) {
-        (team_is_parallel(tracer->trace->scope.team) ? drain_in_team : drain_alone)(tracer);
-        return;
-    }
-    while (!work_is_empty(tracer->stack) && !trace_is_out_of_time(tracer->trace))
-        mark_step(tracer);
-}
-
-void mark_shade(struct tracer *tracer, struct object *object) {
-    struct marking m = marking_for(tracer, mode_of(tracer->trace), NULL);
-    if (!m.mode.only_gen2 || age_at(&m.map, object) == AGE_GEN2)
-        reach(&m, object);
+    const struct trace *trace = tracer->trace;
+    while (!work_is_empty(tracer->stack) && !trace_is_out_of_time(trace))
+        (trace->kind == TRACE_IN_BACKGROUND    ? mark_step
+         : team_is_parallel(trace->scope.team) ? drain_in_team
+                                               : drain_alone)(tracer);
 }
 
 void mark_revisit(struct tracer *tracer, uintptr_t from, uintptr_t to) {
     const struct space *space = tracer->trace->scope.space;
     uintptr_t edge_entries[RING_CAPACITY];
-    struct marking m = marking_for(tracer, in_background, edge_entries);
+    struct marking m = marking_for(tracer, edge_entries);
     struct object_walk walk = {0};
     /* A mark need not be an object's: all of the room that a thread is filling in gen2 is marked. */
     for (walk_range(&walk, space, m.map.starts, from, to); walk_next_prefetching(&walk);)

@@ -6,7 +6,7 @@
 
 #include <stddef.h>
 
-enum { RING_CAPACITY = 16 };
+enum { RING_CAPACITY = 32 };
 
 /* The entries live apart, so that the two counters can stay in registers. */
 struct ring {
@@ -24,6 +24,10 @@ ALWAYS_INLINE bool ring_is_full(const struct ring *ring) {
 
 ALWAYS_INLINE void ring_put(struct ring *ring, uintptr_t entry) {
     ring->entries[ring->put++ % RING_CAPACITY] = entry;
+}
+
+ALWAYS_INLINE uintptr_t ring_middle(const struct ring *ring) {
+    return ring->entries[(ring->taken + ring->put) / 2 % RING_CAPACITY];
 }
 
 ALWAYS_INLINE uintptr_t ring_take(struct ring *ring) {

@@ -12,9 +12,11 @@
 typedef uintptr_t work_item;
 
 enum {
-    WORK_ROOT = 1,  /* added to an object that a root refers to, and that has not been visited */
+    WORK_UNVISITED =
+        1,          /* added to an object that is yet to be marked or copied, if nobody else does so first */
     WORK_PIECE = 2, /* the rest of a big object, from some piece on */
     WORK_TAGS = 3,
+    WORK_NEAR = 4, /* added to an object that lies near the one that led to it; means nothing in a piece */
     PIECE_BYTES = 64 << 10,
     PIECE_INDEX_SHIFT = 42,
     PACKET_CAPACITY = 128,
