@@ -39,15 +39,16 @@ ALWAYS_INLINE struct object *redirect(const struct object *word, const struct ob
     return object_at(address_of(word) - address_of(from) + address_of(to));
 }
 
-/* A hot loop is compiled once more for the usual format, with a copy of the map in which that is constant. */
+/* A hot loop is compiled once more for the usual format, which has no tags, with a copy of the map in which
+ * that is constant. Whether there are headers costs a loop too little to matter. */
 ALWAYS_INLINE bool has_usual_format(const struct address_map *map) {
-    return !map->tagging && map->header_bytes;
+    return !map->tagging;
 }
 
 ALWAYS_INLINE struct address_map map_for_loop(const struct address_map *map, bool is_usual) {
     struct address_map copy = *map;
     if (is_usual)
-        copy.tagging = NULL, copy.header_bytes = HEADER_BYTES;
+        copy.tagging = NULL;
     return copy;
 }
 
