@@ -88,7 +88,7 @@ enum fate {
     FATE_NONE,
     FATE_COPY,            /* plus a route */
     FATE_AROUND_PINS = 8, /* added to that: pinned objects stay */
-    FATE_IN_PLACE = 16,   /* survivors are marked, and nothing moves */
+    FATE_IN_PLACE = 16,   /* survivors are marked, and nothing moves; added to a route, nothing more does */
     FATE_SLIDE = 32,
 };
 

@@ -23,9 +23,12 @@ double costs_of_work_ns(const struct pause_costs *costs, struct pause_work work)
 
 /* Each rate takes the blame for the error in proportion to its part of the prediction. So the larger term is
  * learnt quickly, and both are when the mixture varies. */
-static void learn_copy_rates(struct pause_costs *costs, struct pause_work work, double copy_ns) {
+static void learn_copy_rates(struct pause_costs *costs, struct pause_work work,
+                             const struct pause_timing *timing) {
     double card_ns = work.cards * costs->ns_per_card, byte_ns = work.survivor_bytes * costs->ns_per_byte;
-    double predicted_ns = card_ns + byte_ns, correction = smoothed_cost(predicted_ns, copy_ns) / predicted_ns;
+    double predicted_ns = card_ns + byte_ns,
+           smoothed_ns = smoothed_cost(predicted_ns, (double)timing->copy_ns);
+    double correction = fmax(smoothed_ns, (double)timing->sure_copy_ns) / predicted_ns;
     costs->ns_per_card *= pow(correction, card_ns / predicted_ns);
     costs->ns_per_byte *= pow(correction, byte_ns / predicted_ns);
 }
@@ -35,7 +38,7 @@ struct pause_costs costs_after(struct pause_costs costs, struct pause_work work,
     struct pause_timing last = costs.last;
     costs.last = *timing;
     if (work.cards * BYTES_PER_CARD + work.survivor_bytes >= MIN_TIMED_BYTES)
-        learn_copy_rates(&costs, work, (double)timing->copy_ns);
+        learn_copy_rates(&costs, work, timing);
     if (work.handles >= MIN_TIMED_HANDLES)
         costs.ns_per_handle = smoothed_cost(costs.ns_per_handle, (double)timing->handle_ns / work.handles);
     else /* it is then mostly the host's weak table */

@@ -19,6 +19,7 @@ struct pause_timing {
     uint64_t fixed_ns; /* stopping the threads and walking the host's roots */
     uint64_t handle_ns;
     uint64_t copy_ns;      /* cards and survivors, which cannot be timed apart */
+    uint64_t sure_copy_ns; /* of that, what is known to have been work, and is believed at once */
     uint64_t root_work_ns; /* one walk of the host's roots, added up over the workers */
 };
 

@@ -85,6 +85,7 @@ struct trace {
     struct trace *cycle_marking;     /* set if a young trace must show survivors' references to a cycle */
     reference_logger *log_reference; /* set if it must log those that lead into tracked regions */
     bool fills_small_gaps;           /* of gen2, with survivors */
+    bool has_stopped_copying;        /* the young generations: the rest of their survivors stay in place */
     bool made_progress;              /* atomic, as are the rest */
     bool host_roots_may_move;
     size_t pinned_objects, disposed_registrations;
