@@ -156,10 +156,17 @@ static void gather_roots_and_cards(struct worker *worker, void *context) {
     }
 }
 
+/* They may take several phases. */
+struct card_tasks {
+    const struct region_list *list;
+    size_t next; /* atomic */
+};
+
 static void trace_from_cards(struct tracer *tracer, void *context) {
-    const struct region_list *regions = context;
-    for_each_claimed(task, tracer->trace->scope.team, regions->count)
-        evacuate_cards(tracer, regions->regions[task]);
+    struct card_tasks *tasks = context;
+    size_t task;
+    while (!trace_is_out_of_time(tracer->trace) && (task = add_relaxed(&tasks->next, 1)) < tasks->list->count)
+        evacuate_cards(tracer, tasks->list->regions[task]);
 }
 
 static void update_roots(struct worker *worker, void *trace) {
@@ -225,6 +232,48 @@ static void settle_regions(struct worker *worker, void *context) {
 
 /* ---- The phases ---- */
 
+/* Between phases. No slot has been left referring to such a region yet, so no card depends on its age. One
+ * with pins is different, and is still copied; so is one of gen2, since a compaction must get on. */
+static void leave_the_rest_in_place(struct collector *collector) {
+    const struct region_list *condemned = &collector->pause.condemned;
+    collector->trace.has_stopped_copying = true;
+    for (size_t i = 0; i < condemned->count; i++) {
+        uint8_t *fate = region_fate(&collector->space, condemned->regions[i]);
+        if (*fate < FATE_AROUND_PINS && route_of_fate(*fate) != WITHIN_GEN2) {
+            region_set_age(&collector->space, condemned->regions[i], route_target(route_of_fate(*fate)));
+            *fate += FATE_IN_PLACE;
+        }
+    }
+}
+
+/* Copying follows one reference at a time, and marking in place many, so that is faster on scattered objects.
+ * But it leaves gaps, so it takes over only once the copying has far outlasted the prediction, or the goal if
+ * there is none. With hardly any survivors so far, the time went elsewhere, and copying goes on. */
+static void trace_survivors(struct collector *collector) {
+    enum { FEW_SURVIVOR_BYTES = 256 << 10 };
+    struct pause *pause = &collector->pause;
+    struct trace *trace = &collector->trace;
+    struct tuning tuning = collector_tuning(collector);
+    uint64_t goal_ns = pause->plan->compaction == COMPACT_IF_IT_PAYS ? pause_goal_in_force_ns(&tuning) : 0;
+    uint64_t predicted_ns = pause->plan->predicted_ns, stopped_ns = 0;
+    uint64_t allowed_ns = predicted_ns ? predicted_ns + larger(predicted_ns, goal_ns) / 2 : goal_ns;
+    struct card_tasks tasks = {&pause->card_regions, 0};
+    trace->has_stopped_copying = false;
+    for (unsigned round = 0;; round++) {
+        trace->deadline_ns = goal_ns && !trace->has_stopped_copying ? now_ns() + (allowed_ns << round) : 0;
+        if (trace_run(trace, trace_from_cards, &tasks) && tasks.next >= tasks.list->count)
+            break;
+        count_copies(collector);
+        if (pause->young.survived_bytes[GEN0] + pause->young.survived_bytes[GEN1] >= FEW_SURVIVOR_BYTES) {
+            leave_the_rest_in_place(collector);
+            stopped_ns = round == 0 ? now_ns() : 0;
+        }
+    }
+    trace->deadline_ns = 0;
+    /* A descheduled thread can explain the time before a prompt stop or that after it, but hardly both. */
+    pause->young.timing.sure_copy_ns = stopped_ns ? 2 * smaller(allowed_ns, now_ns() - stopped_ns) : 0;
+}
+
 void collect_young(struct collector *collector, enum generation oldest, const struct sparse_batch *batch) {
     struct pause *pause = &collector->pause;
     struct trace *trace = &collector->trace;
@@ -249,7 +298,7 @@ void collect_young(struct collector *collector, enum generation oldest, const st
     bool has_demoted = set_final_fates(collector, route_count);
     driver_end_phase(collector, PHASE_ROOTS);
 
-    trace_run(trace, trace_from_cards, &pause->card_regions);
+    trace_survivors(collector);
     for (size_t i = 0; i < pause->card_regions.count; i++)
         pause->card_regions.regions[i]->has_taken_cards = false;
     timing->copy_ns = driver_end_phase(collector, PHASE_COPY);
@@ -272,8 +321,6 @@ void collect_young(struct collector *collector, enum generation oldest, const st
 
     pause->young.handles = handles.visited;
     pause->young.left.handles = handles.left_in_gen1;
-    pause->young.skips_gen1 = pause->plan->skips_gen1;
-    pause->young.fills_gaps = oldest == GEN1 && trace->fills_small_gaps;
     pause->young.is_timed = !moves_gen2;
     generations_conclude(collector);
 }

@@ -2,7 +2,7 @@
  *
  * Workers race to copy an object: each copies first, and the one whose forwarding pointer lands keeps its
  * copy. A copy may be scanned twice, since a card or a rescan can find it too; both scans store the same
- * values.
+ * values. Copying is stopped only between phases, so nobody copies an object that another leaves in place.
  *
  * The loops are compiled for one worker and for several, and the hottest also for the commonest cases. */
 #include "core/trace/evacuate.h"
@@ -19,7 +19,7 @@
 
 #include <string.h>
 
-enum { OBJECTS_BETWEEN_SHARING = 64, CARD_RUNS_AHEAD = 4 };
+enum { OBJECTS_BETWEEN_SHARING = 64, OBJECTS_BETWEEN_CLOCK_READINGS = 1024, CARD_RUNS_AHEAD = 4 };
 
 /* Survivors tend to lie in the order in which they are reached, or in its reverse. */
 enum { NEIGHBOUR_BYTES = 512 };
@@ -172,7 +172,10 @@ ALWAYS_INLINE struct object *copy_object(const struct evacuation *e, struct obje
 /* Returns where a condemned object is from now on. */
 ALWAYS_INLINE struct object *reach(const struct evacuation *e, struct object *object, uint8_t fate) {
     if (unlikely(fate >= FATE_AROUND_PINS)) {
-        if (fate == FATE_IN_PLACE) {
+        if (fate >= FATE_IN_PLACE) {
+            if (fate != FATE_IN_PLACE && !bitmap_test(stayers_of(&e->map), object) &&
+                is_forwarding(object->type))
+                return forwarding_target(object->type);
             if (bitmap_claim(stayers_of(&e->map), object, e->shared)) {
                 observe_survivor(e, object);
                 push(e, object);
@@ -246,78 +249,93 @@ static struct object *keep(struct tracer *tracer, struct object *object) {
     return fate ? reach(&e, object, fate) : object;
 }
 
-/* The usual loop is for the usual format, and like the second, for a trace that nobody observes. */
-enum loop { LOOP_USUAL, LOOP_UNOBSERVED, LOOP_GENERAL };
+ALWAYS_INLINE void prefetch_target(void *map, struct edge edge) {
+    struct object *target = strip_tag(map, address_of(load_relaxed(edge.slot)));
+    __builtin_prefetch(target);
+    __builtin_prefetch(bitmap_word(stayers_of(map), address_of(target)));
+}
+
+/* Once copying has been stopped, a target has to be read before it can stay, since it may have moved. */
+static NEVER_INLINE void prefetch_targets(struct address_map *map, const struct object *object) {
+    if (type_is_simple(object->type, false))
+        visit_simple_edges(object, object->type, object_bytes(object), false, prefetch_target, map);
+}
 
 /* For work that the loop leaves to a function, which goes by the stack's own top. */
 #define OUTSIDE_LOOP(call) (stack->top = top, (call), top = stack->top)
 
 /* A copy is in the cache and is scanned at once. An object that stays in place has not been touched yet, so
- * it waits in the ring. */
-ALWAYS_INLINE void drain_as(struct tracer *tracer, bool shared, enum loop loop) {
+ * it waits in the ring. Everything does once copying has been stopped, so that its targets can be fetched. */
+ALWAYS_INLINE void drain_as(struct tracer *tracer, bool shared, bool is_usual) {
     struct evacuation e = evacuation_for(tracer, shared);
     struct work_stack *stack = e.stack;
     work_item *top = stack->top;
     e.top = &top;
-    e.map = map_for_loop(&e.map, loop == LOOP_USUAL);
-    e.observed &= loop == LOOP_GENERAL;
+    e.map = map_for_loop(&e.map, is_usual);
+    e.observed &= !is_usual;
+    const bool has_stopped_copying = !is_usual && tracer->trace->has_stopped_copying;
     uintptr_t entries[RING_CAPACITY];
     struct ring in_place = {entries, 0, 0};
-    for (unsigned popped = 1;; popped++) {
+    for (unsigned popped = 0;;) {
         work_item item;
         if (top != stack->bottom && !ring_is_full(&in_place)) {
-            if (shared && popped % OBJECTS_BETWEEN_SHARING == 0)
-                OUTSIDE_LOOP(work_share(stack));
+            if (unlikely(++popped % OBJECTS_BETWEEN_SHARING == 0)) {
+                if (popped % OBJECTS_BETWEEN_CLOCK_READINGS == 0 && trace_is_out_of_time(tracer->trace))
+                    break;
+                if (shared)
+                    OUTSIDE_LOOP(work_share(stack));
+            }
             item = *--top;
             if (unlikely(item & WORK_UNVISITED)) {
                 OUTSIDE_LOOP(keep(tracer, object_at(item - WORK_UNVISITED)));
                 continue;
             }
-            if (*fate_at(&e.map, object_at(item))) {
+            if (*fate_at(&e.map, object_at(item)) || has_stopped_copying) {
                 __builtin_prefetch(object_at(item));
                 ring_put(&in_place, item);
                 continue;
             }
         } else if (!ring_is_empty(&in_place)) {
             item = ring_take(&in_place);
-            count_work(WORK_KEPT_OBJECT, 1);
-            count_prefetched_touch(object_at(item));
-            tracer->has_live_counts = true;
-            live_count_add(tracer, &e.map, object_at(item), object_bytes(object_at(item)));
+            if (has_stopped_copying && !ring_is_empty(&in_place))
+                prefetch_targets(&space_of_tracer(tracer)->map, object_at(ring_middle(&in_place)));
+            if (!has_stopped_copying || *fate_at(&e.map, object_at(item))) {
+                count_work(WORK_KEPT_OBJECT, 1);
+                count_prefetched_touch(object_at(item));
+                tracer->has_live_counts = true;
+                live_count_add(tracer, &e.map, object_at(item), object_bytes(object_at(item)));
+            }
         } else {
-            stack->top = top;
-            return;
+            break;
         }
         struct object *object = object_at(item);
         const struct type *type = object->type;
         struct holder holder = {&e, age_at(&e.map, object)};
-        if (likely(type_is_simple(type, loop == LOOP_USUAL)))
-            visit_simple_edges(object, type, object_bytes_as(object, type), loop == LOOP_USUAL, follow,
-                               &holder);
+        if (likely(type_is_simple(type, is_usual)))
+            visit_simple_edges(object, type, object_bytes_as(object, type), is_usual, follow, &holder);
         else
             OUTSIDE_LOOP(scan_any(tracer, object));
     }
+    stack->top = top;
+    while (!ring_is_empty(&in_place))
+        push_or_overflow(tracer, object_at(ring_take(&in_place)));
 }
 
-#define DRAIN(name, shared, loop)                                                                            \
+#define DRAIN(name, shared, is_usual)                                                                        \
     static NEVER_INLINE void name(struct tracer *tracer) {                                                   \
-        drain_as(tracer, shared, loop);                                                                      \
+        drain_as(tracer, shared, is_usual);                                                                  \
     }
-DRAIN(drain_alone, false, LOOP_USUAL)
-DRAIN(drain_shared, true, LOOP_USUAL)
-DRAIN(drain_unobserved_alone, false, LOOP_UNOBSERVED)
-DRAIN(drain_unobserved_shared, true, LOOP_UNOBSERVED)
-DRAIN(drain_general_alone, false, LOOP_GENERAL)
-DRAIN(drain_general_shared, true, LOOP_GENERAL)
+DRAIN(drain_alone, false, true)
+DRAIN(drain_shared, true, true)
+DRAIN(drain_general_alone, false, false)
+DRAIN(drain_general_shared, true, false)
 
 static void drain(struct tracer *tracer) {
     struct evacuation e = evacuation_for(tracer, is_shared(tracer));
-    if (e.observed)
-        (e.shared ? drain_general_shared : drain_general_alone)(tracer);
-    else if (has_usual_format(&e.map))
+    if (has_usual_format(&e.map) && !e.observed && !tracer->trace->has_stopped_copying)
         (e.shared ? drain_shared : drain_alone)(tracer);
     else
-        (e.shared ? drain_unobserved_shared : drain_unobserved_alone)(tracer);
+        (e.shared ? drain_general_shared : drain_general_alone)(tracer);
 }
 
 static void rescan(struct tracer *tracer, struct region *region) {
@@ -391,8 +409,10 @@ ALWAYS_INLINE void scan_card_edge(void *context, struct edge edge) {
         follow(&scan->holder, edge);
         return;
     }
-    __builtin_prefetch(fate == FATE_IN_PLACE ? (void *)bitmap_word(stayers_of(&e->map), address_of(target))
-                                             : target);
+    if (fate >= FATE_IN_PLACE)
+        __builtin_prefetch(bitmap_word(stayers_of(&e->map), address_of(target)));
+    if (fate != FATE_IN_PLACE)
+        __builtin_prefetch(target);
     if (ring_is_full(&scan->waiting))
         follow_waiting_slot(scan);
     ring_put(&scan->waiting, address_of(edge.slot));
