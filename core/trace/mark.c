@@ -128,7 +128,6 @@ enum { FLOOD_CAPACITY = 256, MOST_FLOODED_SLOTS = 32, OBJECTS_BEFORE_PREFETCHING
 struct flood {
     struct address_map map;
     uintptr_t span;
-    bool marks_first;         /* see flood */
     uint64_t *fresh, touched; /* the span's marks that are not yet in the bitmap, and where those are */
     uintptr_t *near, *far;    /* the tops of two stacks that grow toward each other: in the span, and not */
 };
@@ -144,9 +143,6 @@ ALWAYS_INLINE void follow_in_flood(void *flood, struct edge edge) {
     if (offset >= SPAN_BYTES) {
         __builtin_prefetch(marks);
         *--f->far = address_of(target);
-    } else if (f->marks_first) {
-        *f->near = address_of(target);
-        f->near += bitmap_claim(f->map.marks, target, true);
     } else if (!bitmap_word_has(f->fresh[word] | load_relaxed(marks), offset)) {
         f->fresh[word] |= bitmap_bit(offset);
         f->touched |= (uint64_t)1 << word / WORDS_PER_TOUCH;
@@ -194,12 +190,11 @@ ALWAYS_INLINE bool can_flood(const struct type *type, size_t bytes, bool is_usua
 
 /* From an object that is marked and can be flooded. Returns how many it scanned. Each waits for the slots of
  * the one before, so where those lie in a repeated type is remembered, and not loaded again. */
-ALWAYS_INLINE size_t flood_as(struct tracer *tracer, uint64_t *fresh, uintptr_t start, bool marks_first,
-                              bool is_usual) {
+ALWAYS_INLINE size_t flood_as(struct tracer *tracer, uint64_t *fresh, uintptr_t start, bool is_usual) {
     uintptr_t stacks[FLOOD_CAPACITY], *const end = stacks + FLOOD_CAPACITY, repeated_from = 0,
                                              repeated_to = 0;
     const struct address_map map = map_for_loop(&tracer->trace->scope.space->map, is_usual);
-    struct flood f = {map, round_down(start, SPAN_BYTES), marks_first, fresh, 0, stacks, end};
+    struct flood f = {map, round_down(start, SPAN_BYTES), fresh, 0, stacks, end};
     const struct type *repeated_type = NULL;
     size_t count = 0, live_bytes = 0;
     for (*f.near++ = start; f.near != stacks;) {
@@ -214,10 +209,7 @@ ALWAYS_INLINE size_t flood_as(struct tracer *tracer, uint64_t *fresh, uintptr_t 
         } else if (type->flags & TYPE_NEEDS_SCAN) {
             if (unlikely(!can_flood(type, bytes, is_usual) || f.far < f.near + MOST_FLOODED_SLOTS)) {
                 fresh[at % SPAN_BYTES / BLOCK_BYTES] &= ~bitmap_bit(at);
-                if (!marks_first)
-                    *--f.far = at;
-                else if (!work_try_push(tracer->stack, at))
-                    overflow(tracer, object_at(at));
+                *--f.far = at;
                 continue;
             }
             visit_simple_edges(object_at(at), type, bytes, is_usual, follow_in_flood, &f);
@@ -244,15 +236,11 @@ ALWAYS_INLINE size_t flood_as(struct tracer *tracer, uint64_t *fresh, uintptr_t 
     return count;
 }
 
-/* A pass over written pages skips unmarked objects. So while one runs beside the program, an object must be
- * marked before it is scanned, or a store between the two could be missed. No step is under way when a pass
- * begins. */
+/* Beside the program, an object is thus scanned before its mark is seen, and a pass over written pages skips
+ * unmarked objects. No store is missed for that. Pages are taken only while the markers are parked, so a
+ * store that comes after the scan is left for a pass that begins after the flood has ended. */
 static NEVER_INLINE size_t flood(struct tracer *tracer, uint64_t *fresh, uintptr_t start, bool is_usual) {
-    const struct space *space = tracer->trace->scope.space;
-    if (!space->is_paused && space_cycle_state(space) == CYCLE_REVISITING)
-        return flood_as(tracer, fresh, start, true, false);
-    return is_usual ? flood_as(tracer, fresh, start, false, true)
-                    : flood_as(tracer, fresh, start, false, false);
+    return is_usual ? flood_as(tracer, fresh, start, true) : flood_as(tracer, fresh, start, false);
 }
 
 /* ---- Draining ---- */

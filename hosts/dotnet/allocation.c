@@ -84,6 +84,7 @@ static struct object *allocate(void *self, struct allocation_context *context, s
     static bool has_allocated;
     if (!load_relaxed(&has_allocated) && !exchange_ordered(&has_allocated, true))
         start_control();
+    runtime_poll();
     int64_t large_bytes_before = context->large_bytes;
     struct object *allocated = instance_allocate(&plugin.instance, context, bytes, flags & KNOWN_FLAGS, 0);
     int32_t small_bytes = count_progress(context);

@@ -43,6 +43,10 @@ static inline struct space *the_space(void) {
 
 /* runtime_host.c */
 struct host runtime_host(void);
+
+/* A safepoint. The runtime can interrupt a thread only in managed code, which one that does little but
+ * allocate may not be caught in for seconds. */
+void runtime_poll(void);
 void runtime_set_barrier(enum barrier_operation operation);
 void fill_suspension_methods(struct heap_methods *methods);
 

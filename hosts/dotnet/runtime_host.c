@@ -41,6 +41,13 @@ static void resume_threads(void *self) {
     RUNTIME(restart, true);
 }
 
+static void do_nothing(void *unused) {}
+
+void runtime_poll(void) {
+    if (load_relaxed(&is_suspended_by_us))
+        while_blocked(NULL, do_nothing, NULL);
+}
+
 static void set_in_progress(void *self, bool is_in_progress) {
     store_ordered(&is_suspended, is_in_progress);
 }

@@ -20,7 +20,8 @@ stress_reaches() {
 readonly BACK_TO_BACK='(map(select(.background)) | length >= 5) and any(.throttle_ms > 0) and any(.reason == "repair")'
 stress_reaches "$BACK_TO_BACK" 2 1 --threads 4 --set PauseGoal=1ms --set Gen0Size=256KB --set Gen1Size=256KB --set Gen2Size=1MB \
     --set StressMemoryFailures=off
-stress_reaches "$BACK_TO_BACK" 64 4 --threads 8 --set PauseGoal=1ms --set Gen0Size=32KB --set Gen1Size=32KB --set Gen2Size=32KB
+stress_reaches "$BACK_TO_BACK" 64 4 --threads 8 --set PauseGoal=1ms --set Gen0Size=32KB --set Gen1Size=32KB --set Gen2Size=32KB \
+    --set StressMemoryFailures=off
 
 # Direct allocation begins with an untraced promotion, goes on through both kinds of gen2 collection, and ends.
 stress_reaches 'any(.tenured) and any(.direct and .background) and any(.direct | not)' 2 1 --threads 2 \

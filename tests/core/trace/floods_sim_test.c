@@ -93,29 +93,12 @@ static void far_targets_that_fit_no_stack_are_traced(void **state) {
     assert_int_equal(fixture_object_bytes(f), bytes);
 }
 
-/* Other floods show their marks only afterwards, so a pass could skip an object that had been scanned. */
-static void what_a_pass_finds_is_marked_before_it_is_scanned(void **state) {
-    struct fixture *f = start_with_list(state, UNHURRIED, NULL);
-    f->roots[OTHER] = new_node(f, 0);
-    make_old(f);
-    harrow_handle *list = watch(f, f->roots[LIST]);
-    f->roots[LIST] = NULL;
-    marker_start(f);
-    marker_step(f);
-    harrow_store(f->thread, &((struct node *)f->roots[OTHER])->left, harrow_handle_get(list));
-    marker_run_to(f, CYCLE_REVISITING);
-    uint64_t before = work_done(WORK_ATOMIC);
-    marker_run_to(f, CYCLE_FINISHING);
-    assert_true(work_done(WORK_ATOMIC) - before >= LENGTH);
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         ON_WORKSTATION(neighbours_share_an_atomic),
         ON_WORKSTATION(far_references_do_not_cut_floods_up),
         ON_SERVER(floods_that_meet_count_each_object_once),
         ON_BOTH_BACKENDS(far_targets_that_fit_no_stack_are_traced),
-        ON_WORKSTATION(what_a_pass_finds_is_marked_before_it_is_scanned),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
