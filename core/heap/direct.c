@@ -14,7 +14,6 @@ enum { MAX_RANGES_PASSED = 4 };
 /* One allocation in so many bytes is noted, so the samples reach back as far as a usual gen0 does. */
 enum { BYTES_PER_SAMPLE = 128 << 10 };
 
-enum { PREFETCHED_BYTES = 2 << 10 };
 /* A context's state, beside what the inline allocator needs. */
 struct filler {
     struct gap gap;       /* being filled; its stretch is from `gap.from` to the context's limit */
@@ -138,14 +137,12 @@ struct object *direct_allocate(struct space *space, struct allocation_context *c
         release_fence();
     }
     space_zero(space, from, from + zeroed_bytes);
-    uintptr_t ahead = from + zeroed_bytes + PREFETCHED_BYTES;
-    if (ahead - filler->prefetched_to < 2 * PREFETCHED_BYTES)
-        space_prefetch(filler->prefetched_to, ahead - filler->prefetched_to);
-    else if (ahead > filler->prefetched_to || filler->prefetched_to - ahead > (64 << 10))
-        space_prefetch(from + zeroed_bytes, PREFETCHED_BYTES);
-    else
-        ahead = filler->prefetched_to;
-    filler->prefetched_to = ahead;
+    /* The next gaps follow this one, unless it is one that the search has left behind. */
+    if (filler->gap.to == filler->finder.search.at) {
+        uintptr_t ahead = larger(filler->prefetched_to, from + zeroed_bytes);
+        filler->prefetched_to = from + zeroed_bytes + PREFETCHED_BYTES;
+        space_prefetch(ahead, excess(filler->prefetched_to, ahead));
+    }
     return object_at(object);
 }
 
@@ -195,6 +192,7 @@ static bool take_range(struct space *space, struct filler *filler, struct nurser
         uintptr_t at = source->rest.at, end = source->rest.at = range_end(space, source->rest, range_bytes);
         size_t free_bytes = (size_t)((double)(end - at) * source->free_share);
         filler->finder.search = (struct gap_search){at, end, 0};
+        filler->prefetched_to = 0;
         filler->charged_bytes += free_bytes;
         totals_charge(&space->totals, GEN2, free_bytes);
     }

@@ -279,10 +279,12 @@ ALWAYS_INLINE void space_zero(const struct space *space, uintptr_t from, uintptr
     count_touched_range(from, to);
 }
 
-/* So that the next stretch to zero arrives while the program fills this one. More than 2 KiB would take more
- * prefetches than a processor keeps in flight. */
+/* More would take more prefetches than a processor keeps in flight. */
+enum { PREFETCHED_BYTES = 2 << 10 };
+
+/* So that the next stretch to zero arrives while the program fills this one. */
 ALWAYS_INLINE void space_prefetch(uintptr_t from, size_t bytes) {
-    for (size_t offset = 0; offset < smaller(bytes, 2 << 10); offset += CACHE_LINE_BYTES)
+    for (size_t offset = 0; offset < smaller(bytes, PREFETCHED_BYTES); offset += CACHE_LINE_BYTES)
         __builtin_prefetch((void *)(from + offset), 0, 2);
 }
 

@@ -29,8 +29,9 @@ static const double pause_shares[GEN2] = {0.27, 0.2};
 /* Where the fixed part of a pause is itself near the goal or past it, a smaller gen0 would only add pauses.
  * The rest may then take this much beside it. */
 static const double work_per_fixed_cost = 0.5;
-/* Survival can jump from one collection to the next, so the pause goal plans for at least this much. */
-static const double least_planned_survival = 0.125;
+/* Survival can jump from one collection to the next, so the pause goal plans for at least this much; and for
+ * small objects, although buffers may have been cheaper to copy so far. */
+static const double least_planned_survival = 0.125, least_planned_ns_per_byte = 0.5;
 
 static const double blocking_margin = 1.25;
 
@@ -61,8 +62,9 @@ static double pause_goal_bytes(const struct budgets *budgets, const struct budge
     struct pause_work of_one_byte = generation == GEN0
                                         ? budgets_gen0_work(budgets, 1, budgets->cards_per_byte)
                                         : (struct pause_work){.survivor_bytes = budgets->survival[GEN1]};
-    double ns_per_byte = fmax(costs_of_work_ns(&budgets->costs, of_one_byte),
-                              least_planned_survival * budgets->costs.ns_per_byte);
+    double ns_per_byte =
+        fmax(costs_of_work_ns(&budgets->costs, of_one_byte),
+             least_planned_survival * fmax(budgets->costs.ns_per_byte, least_planned_ns_per_byte));
     return fmax(allowed_ns / ns_per_byte, MIN_SQUEEZED_BUDGET_BYTES);
 }
 

@@ -147,6 +147,8 @@ ALWAYS_INLINE void follow_in_flood(void *flood, struct edge edge) {
         f->fresh[word] |= bitmap_bit(offset);
         f->touched |= (uint64_t)1 << word / WORDS_PER_TOUCH;
         *f->near++ = address_of(target);
+        __builtin_prefetch(target);
+        __builtin_prefetch((char *)target - CACHE_LINE_BYTES);
     }
 }
 
@@ -196,7 +198,8 @@ ALWAYS_INLINE size_t flood_as(struct tracer *tracer, uint64_t *fresh, uintptr_t 
     const struct address_map map = map_for_loop(&tracer->trace->scope.space->map, is_usual);
     struct flood f = {map, round_down(start, SPAN_BYTES), fresh, 0, stacks, end};
     const struct type *repeated_type = NULL;
-    size_t count = 0, live_bytes = 0;
+    size_t count = 0, run_count = 0, live_bytes = 0;
+    uintptr_t run_start = start, previous = start;
     for (*f.near++ = start; f.near != stacks;) {
         uintptr_t at = *--f.near, *first = f.near;
         const struct type *type = object_at(at)->type;
@@ -224,11 +227,16 @@ ALWAYS_INLINE size_t flood_as(struct tracer *tracer, uint64_t *fresh, uintptr_t 
         count_work(WORK_MARKED_OBJECT, 1);
         count_prefetched_touch(object_at(at));
         live_bytes += bytes;
-        if (++count > OBJECTS_BEFORE_PREFETCHING)
-            __builtin_prefetch((void *)(at < start ? at - AHEAD_BYTES : at + AHEAD_BYTES));
-        else if (count == OBJECTS_BEFORE_PREFETCHING)
+        count++;
+        /* A run of neighbours ends where the objects were allocated in another gap. */
+        if (at - previous + AHEAD_BYTES / 2 > AHEAD_BYTES)
+            run_start = at, run_count = 0;
+        previous = at;
+        if (++run_count > OBJECTS_BEFORE_PREFETCHING)
+            __builtin_prefetch((void *)(at < run_start ? at - AHEAD_BYTES : at + AHEAD_BYTES));
+        else if (run_count == OBJECTS_BEFORE_PREFETCHING)
             for (size_t ahead = CACHE_LINE_BYTES; ahead <= AHEAD_BYTES; ahead += CACHE_LINE_BYTES)
-                __builtin_prefetch((void *)(at < start ? at - ahead : at + ahead));
+                __builtin_prefetch((void *)(at < run_start ? at - ahead : at + ahead));
     }
     live_count_add(tracer, &f.map, object_at(start), live_bytes - publish_marks(&f));
     if (f.far != end)
