@@ -25,7 +25,6 @@ bool cycle_create(struct cycle *cycle, struct trace_scope scope, struct places p
         !trace_create(&cycle->marking, scope, TRACE_IN_BACKGROUND, places, work_capacity) ||
         !trace_create(&cycle->revival, scope, TRACE_IN_BACKGROUND, places, MIN_WORK_CAPACITY))
         return false;
-    cycle->marking.method = &marking_method; /* a young collection may use it before it is first opened */
     return tasks_create(&cycle->tasks, scope.space) && region_list_create(&cycle->sparse.list, scope.space);
 }
 
@@ -74,7 +73,7 @@ static void enter_state(struct cycle *cycle, enum cycle_state state, unsigned ar
 static void begin_pass(struct cycle *cycle, enum cycle_state state, bool takes_all) {
     enter_state(cycle, state, GEN2_AREAS);
     handles_begin_sifting(cycle->marking.scope.handles, &cycle->sifting, takes_all);
-    if (!takes_all)
+    if (!takes_all && state != CYCLE_COMPACTING) /* whose team takes them */
         watch_take_all(&cycle->tasks);
 }
 

@@ -22,7 +22,7 @@ static void condemn_batch(struct collector *collector, const struct sparse_batch
 
 static enum copy_route route_from(enum area area, const struct plan *plan) {
     if (area == AREA_GEN0)
-        return plan->skips_gen1 ? GEN0_TO_GEN2 : GEN0_TO_GEN1;
+        return plan->kind == PLAN_START_CYCLE ? GEN0_TO_GEN2 : GEN0_TO_GEN1;
     return area == AREA_GEN1 ? GEN1_TO_GEN2 : WITHIN_GEN2;
 }
 

@@ -50,23 +50,11 @@ static void report_more(struct slot_report *report, const struct custom_layout *
  * enough to remember the latest. The one that reaches into later regions is met by any thread, and has a word
  * of its own. A pass beside the program goes on after a pause has made a scan, so their claims must differ.
  */
-static bool claim(const struct space *space, uintptr_t object, bool leaves_region) {
+static bool claim(const struct space *space, uintptr_t object, uintptr_t end) {
+    bool leaves_region = object >> REGION_SHIFT != (end - 1) >> REGION_SHIFT;
     uint64_t stamp = (2 * space->scan_number + space->is_paused) * REGION_BYTES + object % REGION_BYTES;
     uint64_t *latest = &region_at(space, object)->callback_claims[leaves_region];
     return load_relaxed(latest) != stamp && exchange_ordered(latest, stamp) != stamp;
-}
-
-/* Beside the program, a page that is taken after the callback was asked may stand for a later store. A
- * region's pages are taken together, so only one region may ask: the others pass the news on to a page of
- * that one, for the next pass. That page begins inside the object, so scanning it passes nothing on for the
- * object before. */
-static bool asks_in_scan(const struct space *space, uintptr_t object, uintptr_t end, uintptr_t low) {
-    bool leaves_region = object >> REGION_SHIFT != (end - 1) >> REGION_SHIFT;
-    uintptr_t own_page = round_up(object, WATCH_PAGE_BYTES);
-    if (space->is_paused || !leaves_region || low >> REGION_SHIFT == own_page >> REGION_SHIFT)
-        return claim(space, object, leaves_region);
-    watch_set(space, (void *)own_page);
-    return false;
 }
 
 /* ---- The cursor ---- */
@@ -92,7 +80,7 @@ void custom_start(struct custom_cursor *cursor, const struct object *object, con
         return;
     if (!space->is_paused && !layout->reports_beside_program)
         watch_defer(space, first, first + 1);
-    else if (!is_in_scan || asks_in_scan(space, address_of(object), cursor->object_end, low))
+    else if (!is_in_scan || claim(space, address_of(object), cursor->object_end))
         report_more(&cursor->report, layout, cursor->object);
 }
 

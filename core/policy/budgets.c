@@ -282,15 +282,17 @@ struct budgets budgets_after_old(struct budgets budgets, const struct budget_con
         budgets.background_ns_per_byte = smoothed_cost(
             budgets.background_ns_per_byte, (double)outcome->work_ns / (double)outcome->condemned_bytes);
     /* A cycle tells what blocking would have cost, or a heap that once outgrew that would never block again.
-     * Nothing makes marking seem faster than it is, so a low figure is believed at once. */
+     * That can be too little, since a team cannot share a list; so for a goal that the user has set, all of
+     * the cycle's work counts. Each figure is believed at once: too high a one only brings a cycle. */
     double traced_bytes = (double)outcome->traced_bytes *
                           fmin((double)excess(outcome->live_bytes, outcome->born_marked_bytes) /
                                    (double)(outcome->condemned_bytes - outcome->born_marked_bytes + 1),
                                1);
     if (traced_bytes >= MIN_TIMED_BYTES) {
-        double ns_per_byte = (double)outcome->blocking_ns / traced_bytes;
+        bool is_cautious = outcome->background && context->tuning.is_goal_asked_for;
+        double ns_per_byte = (double)(is_cautious ? outcome->work_ns : outcome->blocking_ns) / traced_bytes;
         budgets.mark_ns_per_byte =
-            fmin(smoothed_cost(budgets.mark_ns_per_byte, ns_per_byte), ns_per_byte * blocking_margin);
+            fmin(fmax(budgets.mark_ns_per_byte, ns_per_byte), ns_per_byte * blocking_margin);
     }
     if (outcome->background)
         budgets.head_start_bytes =

@@ -60,8 +60,7 @@ struct young_outcome {
     struct gen1_referrers left;             /* that were added */
     bool is_untraced;                       /* all of it was taken to have survived */
     bool is_forced;                         /* the program asked for a young collection */
-    bool skips_gen1, fills_gaps;
-    bool is_timed; /* nothing but the young generations took the time */
+    bool is_timed;                          /* nothing but the young generations took the time */
     struct pause_timing timing;
     uint64_t interval_ns; /* for which the program ran before */
 };

@@ -97,8 +97,9 @@ static bool is_for_budget(const struct request *request) {
 }
 
 static enum plan_kind choose_kind_for_gen2(const struct request *request, const struct situation *situation,
-                                           bool compacts_large) {
-    if (!request->may_be_background || !situation->has_markers || compacts_large)
+                                           const struct plan *plan) {
+    if (!request->may_be_background || !situation->has_markers || plan->compacts_large ||
+        plan->is_forced_young)
         return PLAN_FULL;
     if (cycle_is_collecting(situation->cycle))
         return PLAN_NOTHING;
@@ -202,11 +203,10 @@ struct plan choose_plan(const struct request *request, const struct situation *s
     } else if (plan.generation == GEN2) {
         /* A collection that may be skipped must not use up the program's one request. */
         plan.compacts_large = situation->wants_large_compaction && !request->may_give_up;
-        plan.kind = choose_kind_for_gen2(request, situation, plan.compacts_large);
+        plan.kind = choose_kind_for_gen2(request, situation, &plan);
         if (plan.kind == PLAN_FULL && is_for_budget(request) && situation->has_markers &&
             situation->tuning.latency_mode == LATENCY_INTERACTIVE)
             plan.goal_ns = pacer_pause_goal_ns(&situation->tuning);
-        plan.skips_gen1 = plan.kind == PLAN_START_CYCLE;
         plan.is_direct &= plan.kind != PLAN_FULL || situation->is_direct; /* that leaves objects in gen1 */
     } else {
         plan.kind = PLAN_YOUNG;

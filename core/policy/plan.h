@@ -95,7 +95,6 @@ struct plan {
     bool promotes_untraced; /* the young generations are taken to be all alive: see promote.h */
     bool is_direct;         /* afterwards: see direct.h */
     bool is_forced_young;   /* the program has asked for that, whatever the plan is */
-    bool skips_gen1;        /* gen0's survivors go straight to gen2, as a cycle begins */
     bool fills_gaps;        /* survivors that enter gen2 are copied into gen2's gaps, even small ones */
     bool finds_overdue;     /* it is induced, and a collection for gen0's budget should come before it */
     bool may_give_up;

@@ -40,9 +40,10 @@ static uint64_t allocated_bytes(void *self) {
     return (uint64_t)bytes;
 }
 
-/* The core's figure for gen0 includes the spans that threads have not used yet. */
+/* The core's figure for gen0 includes the spans that threads have not used yet. What is allocated directly
+ * is in gen2's figure already. */
 size_t allocation_bytes_in_use(void) {
-    int64_t bytes = total_small_bytes() - load_relaxed(&small_bytes_at_pause);
+    int64_t bytes = the_space()->is_direct ? 0 : total_small_bytes() - load_relaxed(&small_bytes_at_pause);
     for (enum area area = 0; area < AREA_COUNT; area++)
         bytes += (int64_t)load_relaxed(&the_space()->totals.object_bytes[area]);
     return (size_t)bytes;

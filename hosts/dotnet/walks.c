@@ -4,6 +4,7 @@
  * profiler may also walk the objects while it has the threads suspended itself, and ask for the generations
  * at any time. Markers may be running then, but they move nothing, and free only what the bitmap of starts
  * has lost. */
+#include "core/heap/direct.h"
 #include "core/heap/edges.h"
 #include "core/observe/walk.h"
 #include "hosts/dotnet/plugin.h"
@@ -54,6 +55,18 @@ static void walk_heap(void *self, object_callback *visit, void *context, int gen
                 return;
         }
     }
+}
+
+static void list_new_objects(struct allocation_context *context, void *unused) {
+    direct_retire(the_space(), context);
+}
+
+/* The runtime has stopped its threads by itself, so their latest direct allocations cannot be found yet. */
+static void walk_suspended_heap(void *self, object_callback *visit, void *context, int generation,
+                                bool with_large) {
+    if (the_space()->is_direct)
+        allocation_visit_contexts(NULL, list_new_objects, NULL);
+    walk_heap(self, visit, context, generation, with_large);
 }
 
 struct run_walk {
@@ -162,7 +175,8 @@ static void scan_dependent_handles(void *self, handle_callback *visit, int gener
 void fill_walk_methods(struct heap_methods *methods) {
     methods->walk_references = walk_references;
     methods->walk_slots = walk_slots;
-    methods->walk_heap = methods->walk_suspended_heap = walk_heap;
+    methods->walk_heap = walk_heap;
+    methods->walk_suspended_heap = walk_suspended_heap;
     methods->walk_survivors = walk_survivors;
     methods->describe_generations = walks_describe_generations;
     methods->walk_finalizable = walk_finalizable;

@@ -110,7 +110,7 @@ static void new_objects_seem_young_and_die_in_a_young_collection(void **state) {
     for (size_t i = 0; i < table.slots; i++)
         assert_int_equal(harrow_generation_of(f->thread, ((void **)harrow_elements(f->roots[TABLE]))[i]), 2);
 
-    collect(f, 0, HARROW_COLLECT_FORCED);
+    collect(f, 0, HARROW_COLLECT_NON_BLOCKING);
     assert_null(harrow_handle_get(weak));
     turn_over(f, &table, MEGABYTES(100));
     assert_int_equal(table.direct_bytes, 0);
@@ -174,8 +174,8 @@ static void gen2_blocks_once_a_cycle_has_shown_that_it_fits(void **state) {
     assert_true(fixture_reconfigure(f, "Gen2Size=8MB", NULL));
     turn_over(f, &table, MEGABYTES(200));
     harrow_stats stats = fixture_stats(f);
-    assert_int_equal(stats.background_collections, 1);
-    assert_true(stats.collections[2] > 3);
+    assert_in_range(stats.background_collections, 1, 2);
+    assert_true(stats.collections[2] > stats.background_collections + 2);
 }
 
 int main(void) {

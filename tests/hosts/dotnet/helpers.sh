@@ -46,4 +46,10 @@ expect_torture_passes() {
         steps: map(select(.reason == "repair")) | length,
         compacting: map(select(.generation == 2 and .compacted)) | length}' "$scratch/log")
     expect_json '.compacting >= 2 and .background >= 4 and .steps > 0' "$counts"
+
+    result=$(HWLOC_SYNTHETIC='core:4 pu:1' DOTNET_PROCESSOR_COUNT=4 "${run[@]}" --set Verify=true --set "EventLog=$scratch/log" \
+        --set Gen0Size=512KB --set Gen2Size=2MB --set PauseGoal=10ms --set StressDirectAllocation=true \
+        "$1" "${TORTURE_SECONDS:-3}" "${TORTURE_SEED:-1}")
+    expect_json '.Verify' "$result"
+    expect_json 'any(.direct) and any(.direct | not)' "$(jq --slurp 'map({direct})' "$scratch/log")"
 }

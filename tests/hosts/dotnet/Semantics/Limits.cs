@@ -26,6 +26,32 @@ static class Promises
         Between(0, LimitBytes + RuntimeGrowthBytes, PeakResidentBytes() - residentBytes);
     }
 
+    /// <summary>A growing list is allocated in gen2, which must not show.</summary>
+    [Alone]
+    public static void NewObjectsAreCountedOnceAndDieYoungWhileEverythingSurvives()
+    {
+        var kept = new LinkedList<byte[]>();
+        for (int i = 0; i < 300_000; i++)
+        {
+            kept.AddLast(new byte[KB]);
+            if (i % 10_000 == 0)
+                Between(0, GC.GetTotalAllocatedBytes() + MB, GC.GetTotalMemory(false));
+        }
+        int oldCollections = GC.CollectionCount(2);
+        var (generation, dead) = NewGarbage();
+        GC.Collect(0, GCCollectionMode.Forced, blocking: false);
+        That(generation == 0 && !dead.IsAlive);
+        Console.WriteLine($"collecting gen0 took {GC.CollectionCount(2) - oldCollections} collections of gen2");
+        GC.KeepAlive(kept);
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static (int Generation, WeakReference Dead) NewGarbage()
+    {
+        var garbage = new object();
+        return (GC.GetGeneration(garbage), new WeakReference(garbage));
+    }
+
     /// <summary>Keeps 2 GB, and then only one block in 40.</summary>
     [MethodImpl(MethodImplOptions.NoInlining)]
     static object[] SurvivorsOfABurst()
