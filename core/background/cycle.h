@@ -1,7 +1,7 @@
 /* A cycle: a collection of gen2 that runs beside the program, in short steps that any thread can take.
  *
- *  1. A pause collects gen1 and takes the roots. From now on what enters gen2 is born marked, a young
- *     survivor shades what it refers to in gen2, and the write watch is on.
+ *  1. A pause moves the young survivors to gen2 and takes the roots. From now on what enters gen2 is born
+ *     marked, a young survivor shades what it refers to in gen2, and the write watch is on.
  *  2. MARKING: steps sift the handles and trace gen2. Young collections happen between steps.
  *  3. REVISITING: steps scan the written pages and sift the changed handles, pass after pass, until few
  *     pages are left. A program that writes them too fast for that is slowed.
@@ -10,7 +10,7 @@
  *     back to 2. Otherwise it settles weak handles and finalization, and the marks become the starts.
  *  5. SWEEPING: steps free and reopen regions, and set the sparse ones aside. That completes the collection.
  *  6. LOGGING: if emptying the sparse regions pays, steps scan gen2 for the references into them, and then
- * the written pages as in 3.
+ *     the written pages as in 3.
  *  7. COMPACTING: pauses empty those regions, a few at a time. Each first logs the pages written since.
  *
  * No object is lost, because a reference that no step has seen must be in a root, in a young object or on a

@@ -294,13 +294,14 @@ struct budgets budgets_after_old(struct budgets budgets, const struct budget_con
         budgets.mark_ns_per_byte =
             fmin(fmax(budgets.mark_ns_per_byte, ns_per_byte), ns_per_byte * blocking_margin);
     }
+    budgets.old_headroom_bytes = (size_t)goal_headroom_bytes(outcome, context->tuning.conserve_memory);
+    budgets.bytes[GEN2] = bounded((double)budgets.old_headroom_bytes, &budgets, context, GEN2);
     if (outcome->background)
         budgets.head_start_bytes =
             pacer_head_start_bytes(budgets.head_start_bytes, outcome->born_marked_bytes);
-    else if (!background_is_worthwhile(&context->tuning, &budgets, outcome->traced_bytes))
+    else if (!background_is_worthwhile(&context->tuning, &budgets,
+                                       (size_t)traced_bytes + budgets.bytes[GEN2]))
         budgets.head_start_bytes = 0;
-    budgets.old_headroom_bytes = (size_t)goal_headroom_bytes(outcome, context->tuning.conserve_memory);
-    budgets.bytes[GEN2] = bounded((double)budgets.old_headroom_bytes, &budgets, context, GEN2);
     budgets.old_live_bytes = outcome->live_bytes;
     budgets.direct_limit_bytes = direct_allowance_bytes(
         budgets.bytes[GEN2],

@@ -1,6 +1,7 @@
 /* A trace: one search for the objects that are alive.
  *
- * Two can exist at once: that of the pause under way, and that of a cycle, which goes on between pauses. Each
+ * Two can exist at once: that of the pause under way, and that of a cycle, which goes on between pauses and
+ * may have a revival beside it (revival.h). Each
  * has a tracer for every thread that can work on it, and a tracer is used by one thread at a time. In a
  * pause, worker i uses tracer i of either trace. Unless it says otherwise, a function here is for the leader.
  */

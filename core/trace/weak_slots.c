@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-enum { KEPT_CAPACITY = 1024, NEIGHBOURS_IN_SHARE = 8 };
+enum { KEPT_CAPACITY = 1024 };
 
 struct weak_run {
     struct object **from, **to; /* the keys lie in between */
@@ -180,16 +180,8 @@ void weak_slots_forget(struct trace *trace, bool goes_on) {
 /* ---- Visiting and settling ---- */
 
 #define for_each_note(note, trace, share)                                                                    \
-    for_each_tracer(                                                                                         \
-        each,                                                                                                \
-        trace) for (size_t first = (size_t)(share).index * NEIGHBOURS_IN_SHARE; first < each->notes->count;  \
-                    first +=                                                                                 \
-                    (size_t)(share).count *                                                                  \
-                    NEIGHBOURS_IN_SHARE) for (const struct weak_run *(note) = each->notes->runs + first;     \
-                                              (note) <                                                       \
-                                              each->notes->runs +                                            \
-                                                  smaller(first + NEIGHBOURS_IN_SHARE, each->notes->count);  \
-                                              (note)++)
+    for_each_tracer(each, trace) for (size_t note = (share).index; (note) < each->notes->count;              \
+                                      (note) += (share).count)
 
 struct visit {
     const struct trace *trace;
@@ -219,8 +211,8 @@ void weak_visit_ephemerons(const struct trace *trace, struct handle_share share,
                   (struct handle_filter){HANDLES_OF(HANDLE_DEPENDENT), trace->handle_sets}, share,
                   visit_handle, &visit);
     for_each_note(note, trace, share) {
-        if (note->width == 2)
-            visit_ephemerons(&visit, note);
+        if (each->notes->runs[note].width == 2)
+            visit_ephemerons(&visit, &each->notes->runs[note]);
     }
 }
 
@@ -253,5 +245,5 @@ static void settle(struct tracer *tracer, const struct weak_run *noted) {
 
 void weak_slots_settle(struct tracer *tracer, size_t share) {
     struct handle_share part = {(unsigned)share, tracer->trace->scope.team->size};
-    for_each_note(note, tracer->trace, part) settle(tracer, note);
+    for_each_note(note, tracer->trace, part) settle(tracer, &each->notes->runs[note]);
 }

@@ -3,7 +3,7 @@
  * The assembly's loader allocator holds that storage, an array, in an array of its own. The thread finds it
  * through a long weak handle. The runtime gives that handle to another type once the assembly is unloaded,
  * and trusts it to be empty by then. But only a blocking collection of gen2 judges every object. A cycle
- * takes for alive all that is young when it starts; a young collection or a compaction step, all that is
+ * takes for alive all that is made while it marks; a young collection or a compaction step, all that is
  * outside its regions. So each could unload the assembly and leave the storage, and the next type would get
  * the statics of the last.
  *
