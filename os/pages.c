@@ -48,10 +48,6 @@ bool pages_open(void *start, size_t bytes) {
     return true;
 }
 
-bool pages_open_for_reading(void *start, size_t bytes) {
-    return mprotect(start, bytes, PROT_READ) == 0;
-}
-
 void pages_close(void *start, size_t bytes) {
     mprotect(start, bytes, PROT_NONE);
     pages_omit_from_dumps(start, bytes);

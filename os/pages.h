@@ -18,8 +18,6 @@ void pages_release(void *start, size_t bytes);
 void *pages_reserve_closed(size_t bytes);
 /* Opens every page that overlaps the range. Returns false if the system refuses. */
 bool pages_open(void *start, size_t bytes);
-/* Lets closed pages be read as zeroes. They do not count as open. */
-bool pages_open_for_reading(void *start, size_t bytes);
 void pages_close(void *start, size_t bytes);
 /* Leaves the whole pages within the range out of crash dumps, as if closed, until they are next opened. */
 void pages_omit_from_dumps(void *start, size_t bytes);

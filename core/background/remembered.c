@@ -188,7 +188,7 @@ static void replay(struct space *space, log_entry entry) {
     if (entry & is_for_handle)
         handle_join((struct handle *)(number * sizeof(struct handle)), SET_TO_GEN1);
     /* Outside the part in use, a bundle would never be taken. */
-    else if (region_area(region_at(space, number << CARD_SHIFT)) != AREA_FREE)
+    else if (area_at(space, number << CARD_SHIFT) != AREA_FREE)
         card_set(space, (void *)(number << CARD_SHIFT), false);
 }
 

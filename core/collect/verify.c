@@ -23,7 +23,7 @@ static const char *type_name(const struct check *check, const struct object *obj
 }
 
 static bool is_object(const struct space *space, const struct object *address) {
-    enum area area = region_area(region_at(space, address_of(address)));
+    enum area area = area_at(space, address_of(address));
     return area != AREA_FREE &&
            bitmap_test(area == AREA_GEN0 ? gen0_starts_of(space) : space->map.starts, address);
 }
@@ -31,7 +31,7 @@ static bool is_object(const struct space *space, const struct object *address) {
 /* What is wrong with a reference, or NULL. */
 static const char *fault_of(const struct check *check, const struct object *target) {
     const struct space *space = &check->collector->space;
-    enum area area = region_area(region_at(space, address_of(target)));
+    enum area area = area_at(space, address_of(target));
     if (!is_object(space, target))
         return object_containing(space, address_of(target))
                    ? "which is not a live object but the inside of one: it is an interior pointer, or was "

@@ -236,7 +236,8 @@ size_t direct_take_charged_bytes(struct allocation_context *context) {
 
 enum generation apparent_generation(const struct space *space, const struct object *object) {
     const struct region *region = region_at(space, address_of(object));
-    bool is_new = space->is_direct && load_acquire(&region->scratch_pause) == space->pause_number &&
+    bool is_new = space->is_direct && area_at(space, address_of(object)) == AREA_GEN2 &&
+                  load_acquire(&region->scratch_pause) == space->pause_number &&
                   !bitmap_test(space->scratch, object);
     return is_new ? GEN0 : generation_at(&space->map, object);
 }

@@ -30,14 +30,14 @@ static struct object *walk_on(const struct space *space, uintptr_t adjacent) {
 }
 
 struct object *object_containing(const struct space *space, uintptr_t address) {
-    if (!in_space(&space->map, (void *)address) || region_area(region_at(space, address)) == AREA_FREE)
+    enum area area = in_space(&space->map, (void *)address) ? area_at(space, address) : AREA_FREE;
+    if (area == AREA_FREE)
         return NULL;
-    bool is_walked = region_area(region_at(space, address)) == AREA_GEN0;
     struct object *object = candidate_for(space, space->map.starts, address);
     for (size_t bytes; object && (bytes = bytes_in_any_state(object));) {
         if (address < address_of(object) + bytes)
             return object;
-        object = is_walked ? walk_on(space, address_of(object) + bytes) : NULL;
+        object = area == AREA_GEN0 ? walk_on(space, address_of(object) + bytes) : NULL;
     }
     return NULL;
 }

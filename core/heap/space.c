@@ -19,8 +19,7 @@ struct table_layout {
     const struct machine *machine;
     uintptr_t mapping;
     size_t used_bytes;
-    size_t open_bytes;     /* the first so many are small, and open throughout */
-    size_t readable_bytes; /* up to here they can be read for any address, in use or not */
+    size_t open_bytes; /* the first so many are small, and open throughout */
 };
 
 static void place_on_nodes(const struct table_layout *layout, uintptr_t start, size_t bytes_per_arena) {
@@ -49,7 +48,7 @@ static struct bitmap next_bitmap(struct table_layout *layout) {
 }
 
 static struct table_layout lay_out_tables(struct space *space, const struct machine *machine) {
-    struct table_layout layout = {space, machine, address_of(space->tables), 0, 0, 0};
+    struct table_layout layout = {space, machine, address_of(space->tables), 0, 0};
     space->map.ages = next_byte_table(&layout, REGION_SHIFT);
     space->map.fates = next_byte_table(&layout, REGION_SHIFT);
     space->bundles = next_byte_table(&layout, BUNDLE_SHIFT);
@@ -61,8 +60,6 @@ static struct table_layout lay_out_tables(struct space *space, const struct mach
 
     space->regions = (struct region *)next_table(&layout, sizeof(struct region), REGION_SHIFT);
     space->granules = (struct granule *)next_table(&layout, sizeof(struct granule), GRANULE_SHIFT);
-    layout.readable_bytes = layout.used_bytes;
-
     space->bitmap_tables[0] = space->map.starts = next_bitmap(&layout);
     space->bitmap_tables[1] = space->map.marks = next_bitmap(&layout);
     space->scratch = next_bitmap(&layout);
@@ -85,8 +82,7 @@ static bool reserve(struct space *space, size_t bytes, const struct machine *mac
     struct table_layout sizes = lay_out_tables(space, NULL);
     space->table_bytes = round_up(sizes.used_bytes, HUGE_PAGE_BYTES);
     space->tables = pages_reserve_closed(space->table_bytes);
-    if (!space->tables || !pages_open_for_reading(space->tables, sizes.readable_bytes) ||
-        !pages_open(space->tables, sizes.open_bytes)) {
+    if (!space->tables || !pages_open(space->tables, sizes.open_bytes)) {
         pages_release(space->tables, space->table_bytes);
         space->tables = NULL;
         pages_release((void *)space->map.base, bytes);

@@ -378,6 +378,14 @@ ALWAYS_INLINE struct arena *arena_at(const struct space *space, uintptr_t addres
     return &space->arenas[(address - space->map.base) >> space->arena_shift];
 }
 
+/* For any address of the reservation. Between an arena's two sides, the table of regions may be closed. */
+ALWAYS_INLINE enum area area_at(const struct space *space, uintptr_t address) {
+    const struct arena *arena = arena_at(space, address);
+    return address < load_relaxed(&arena->small_top) || address >= load_relaxed(&arena->large_bottom)
+               ? region_area(region_at(space, address))
+               : AREA_FREE;
+}
+
 ALWAYS_INLINE uint8_t *vacancy_at(const struct space *space, uintptr_t address) {
     return table_entry(space->vacant, address, REGION_SHIFT);
 }

@@ -122,7 +122,7 @@ static void update_root(struct root_visitor *visitor, struct object **slot, unsi
     if ((flags & ROOT_PINNED) || !in_space(&space->map, value))
         return;
     /* A large object's fate is that of the region where it starts. */
-    if (!*fate_at(&space->map, value) && region_area(region_at(space, address_of(value))) != AREA_LARGE)
+    if (!*fate_at(&space->map, value) && area_at(space, address_of(value)) != AREA_LARGE)
         return;
     struct object *object = root_object(space, value, flags);
     struct object *now = object ? update->forward(update->trace, object) : NULL;

@@ -54,7 +54,7 @@ static bool is_frozen(void *self, struct object *object) {
 
 static enum area area_of(const void *address) {
     const struct space *space = the_space();
-    return in_space(&space->map, address) ? region_area(region_at(space, address_of(address))) : AREA_FREE;
+    return in_space(&space->map, address) ? area_at(space, address_of(address)) : AREA_FREE;
 }
 
 static uint32_t generation_of(void *self, struct object *object) {

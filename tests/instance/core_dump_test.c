@@ -1,6 +1,7 @@
 /* How much of a heap the kernel would put in a core dump: every mapping that is not marked "dd". */
 #include "hosts/native/native.h"
 #include "tests/support/fixture.h"
+#include "core/heap/lookup.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -27,6 +28,8 @@ static void expect_small_dump(const struct fixture *f) {
                     space->arena_count * MEGABYTES(32));
     assert_in_range(dumped_bytes_within(space->tables, space->table_bytes), 0,
                     space->arena_count * MEGABYTES(4));
+    /* The tables are closed there, and a conservative root may point anywhere. */
+    assert_null(object_containing(space, space->map.base + ((size_t)1 << space->arena_shift) / 2));
 }
 
 static void expect_dumped(const struct fixture *f, void *object) {
