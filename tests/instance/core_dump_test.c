@@ -1,7 +1,7 @@
 /* How much of a heap the kernel would put in a core dump: every mapping that is not marked "dd". */
+#include "core/heap/lookup.h"
 #include "hosts/native/native.h"
 #include "tests/support/fixture.h"
-#include "core/heap/lookup.h"
 
 #include <inttypes.h>
 #include <stdio.h>
