@@ -162,7 +162,7 @@ static double adapted_bytes(const struct budgets *budgets, const struct budget_c
                                        : WORTH_MORE_MEMORY;
     /* Larger budgets would only make it dearer to find out that direct allocation is still right. */
     if (direct_is_allowed(&context->tuning, budgets) &&
-        direct_is_justified(survival * budgets->survival[GEN1 - generation], false))
+        direct_would_pay(budgets, survival * budgets->survival[GEN1 - generation]))
         return bytes;
     if (worth == WORTH_LESS_MEMORY)
         return bytes * shrink_factor;
@@ -303,8 +303,9 @@ struct budgets budgets_after_old(struct budgets budgets, const struct budget_con
                                        (size_t)traced_bytes + budgets.bytes[GEN2]))
         budgets.head_start_bytes = 0;
     budgets.old_live_bytes = outcome->live_bytes;
-    budgets.direct_limit_bytes = direct_allowance_bytes(
-        budgets.bytes[GEN2],
-        context->old_gap_bytes + 2 * excess(outcome->condemned_bytes, outcome->live_bytes));
+    size_t dead_bytes = excess(outcome->condemned_bytes, outcome->live_bytes);
+    budgets.is_old_turning_over = dead_bytes > outcome->entered_bytes / 4;
+    budgets.direct_limit_bytes =
+        direct_allowance_bytes(budgets.bytes[GEN2], context->old_gap_bytes + 2 * dead_bytes);
     return budgets;
 }

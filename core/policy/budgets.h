@@ -33,6 +33,7 @@ struct budgets {
     size_t old_live_bytes;                      /* as gen2's last collection found them */
     size_t direct_limit_bytes;                  /* of what enters gen2: see direct_allowance_bytes */
     bool was_young_forced;                      /* ever: the program has asked for a young collection */
+    bool is_old_turning_over;                   /* gen2 last lost a good part of what had entered it */
     bool is_survival_recent;                    /* gen0's was measured since allocation was last direct */
 };
 

@@ -3,8 +3,9 @@
 
 #include "os/arithmetic.h"
 
-/* The second is lower, since it is judged from a sample, and later. */
-static const double beginning_survival = 0.5, ending_survival = 0.35;
+/* In a heap that only grows, nothing is to be won from gaps, and the dead would lie between the survivors for
+ * good, where copying packs them. The last is the lowest, since it is judged from a sample, and later. */
+static const double growing_survival = 0.9, beginning_survival = 0.5, ending_survival = 0.35;
 
 /* If the program stops building, this much of gen2's budget is lost to garbage. */
 enum { BUDGET_PER_ALLOWANCE = 4 };
@@ -16,8 +17,12 @@ bool direct_is_allowed(const struct tuning *tuning, const struct budgets *budget
            !budgets->was_young_forced && tuning->latency_mode != LATENCY_LOW;
 }
 
-bool direct_is_justified(double survival, bool is_direct) {
-    return survival >= (is_direct ? ending_survival : beginning_survival);
+bool direct_would_pay(const struct budgets *budgets, double survival) {
+    return survival >= (budgets->is_old_turning_over ? beginning_survival : growing_survival);
+}
+
+bool direct_has_paid(double survival) {
+    return survival >= ending_survival;
 }
 
 size_t direct_allowance_bytes(size_t old_budget_bytes, size_t reusable_bytes) {
@@ -49,5 +54,5 @@ bool direct_is_wanted(const struct situation *situation) {
     if (situation->is_direct)
         return situation->cycle != CYCLE_IDLE || (is_old_due && !needs_compaction(situation));
     return budgets->is_survival_recent && !needs_compaction(situation) &&
-           direct_is_justified(budgets->survival[GEN0] * budgets->survival[GEN1], false);
+           direct_would_pay(budgets, budgets->survival[GEN0] * budgets->survival[GEN1]);
 }
