@@ -5,6 +5,8 @@
 
 #include "core/heap/nursery.h"
 
+struct handle_batch;
+
 /* As .NET numbers them. */
 enum root_flags { ROOT_INTERIOR = 1 << 0, ROOT_PINNED = 1 << 1 };
 
@@ -56,8 +58,10 @@ struct host {
     void (*roots_are_traced)(void *self, enum generation generation);
     void (*trace_ends)(void *self, enum generation generation, bool has_demoted);
 
+    /* Optional: true if it did. The handles that this destroys may go in the batch. */
+    bool (*finalize_eagerly)(void *self, struct object *object, struct handle_batch *destroyed);
+
     void (*visit_weak_table)(void *self, weak_visitor *visit, void *context); /* optional */
-    bool (*finalize_eagerly)(void *self, struct object *object);              /* optional: true if it did */
     bool (*is_strongly_held)(void *self, struct object *object);              /* for conditional handles */
     void (*watch_writes)(void *self, bool enabled); /* in every pause, changed or not */
 

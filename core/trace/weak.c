@@ -29,13 +29,15 @@ static void settle_the_rest(struct worker *worker, void *context) {
 /* What the team, or one worker, has done with the registrations of the dead. */
 struct finalizing {
     struct trace *trace;
-    struct handle_batch disposed;
+    struct handle_batch disposed, destroyed_by_host;
     size_t disposed_count;
     struct ready_batch ready; /* the team's is under the finalization's lock */
 };
 
-static bool finalize_eagerly(const struct trace_scope *scope, struct object *object) {
-    if (!scope->host->finalize_eagerly || !scope->host->finalize_eagerly(scope->host->self, object))
+static bool finalize_eagerly(struct finalizing *part, struct object *object) {
+    const struct trace_scope *scope = &part->trace->scope;
+    if (!scope->host->finalize_eagerly ||
+        !scope->host->finalize_eagerly(scope->host->self, object, &part->destroyed_by_host))
         return false;
     if (load_relaxed(eager_type_entry(scope->finalization, object->type)) != object->type)
         store_relaxed(eager_type_entry(scope->finalization, object->type), object->type);
@@ -48,7 +50,7 @@ static void dispose_or_queue(struct handle *registration, enum handle_kind kind,
     struct object *object = registration->object;
     if (kind == HANDLE_GUARDED) {
         ready_batch_add_guarded(&part->ready, registration);
-    } else if (finalize_eagerly(&part->trace->scope, object) || finalization_unsuppress(object)) {
+    } else if (finalize_eagerly(part, object) || finalization_unsuppress(object)) {
         handle_batch_destroy(&part->disposed, registration);
         part->disposed_count++;
     } else {
@@ -62,6 +64,7 @@ static void find_dead(struct worker *worker, void *context) {
     struct finalizing *all = context, part = {.trace = all->trace};
     registrations_visit_dead(part.trace, dispose_or_queue, &part);
     handle_batch_finish(&part.disposed);
+    handle_batch_finish(&part.destroyed_by_host);
     add_relaxed(&part.trace->disposed_registrations, part.disposed_count);
     lock_acquire(&part.trace->scope.finalization->lock);
     ready_batch_merge(&all->ready, &part.ready);

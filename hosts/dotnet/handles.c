@@ -52,12 +52,27 @@ static struct handle *duplicate(void *self, struct handle *handle) {
     return create(self, load_acquire(&handle->object), type_of(self, handle));
 }
 
+/* The runtime finalizes a WeakReference by calling back to destroy its handle. A pause may meet millions, and
+ * its workers would fight over one lock for each. */
+static _Thread_local struct handle_batch *eager_batch;
+
+bool handles_finalize_eagerly(void *self, struct object *object, struct handle_batch *destroyed) {
+    eager_batch = destroyed;
+    bool is_finalized = RUNTIME(finalize_eagerly, object);
+    eager_batch = NULL;
+    return is_finalized;
+}
+
 static void destroy(void *self, struct handle *handle) {
-    handle_destroy(handle);
+    store_relaxed(&handle->extra, NULL);
+    if (eager_batch)
+        handle_batch_destroy(eager_batch, handle);
+    else
+        handle_destroy(handle);
 }
 
 static void destroy_of_type(void *self, struct handle *handle, int type) {
-    handle_destroy(handle);
+    destroy(self, handle);
 }
 
 static void *extra(void *self, struct handle *handle) {

@@ -68,6 +68,9 @@ void fill_statistics_methods(struct heap_methods *methods);
 /* settings.c */
 void settings_gather(struct settings *settings);
 
+/* handles.c */
+bool handles_finalize_eagerly(void *self, struct object *object, struct handle_batch *destroyed);
+
 /* thread_statics.c */
 void thread_statics_note_long_weak_store(const struct object *value);
 void thread_statics_visit_owners(struct root_visitor *visitor);

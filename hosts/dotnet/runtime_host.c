@@ -147,10 +147,6 @@ static bool is_promoted(void *self, struct object *object) {
     return collector_has_reached(the_collector(), object);
 }
 
-static bool finalize_eagerly(void *self, struct object *object) {
-    return RUNTIME(finalize_eagerly, object);
-}
-
 static bool is_strongly_held(void *self, struct object *object) {
     return RUNTIME(ref_counted_handle_is_strong, object);
 }
@@ -206,7 +202,7 @@ struct host runtime_host(void) {
                          .roots_are_traced = roots_are_traced,
                          .trace_ends = trace_ends,
                          .visit_weak_table = visit_weak_table,
-                         .finalize_eagerly = finalize_eagerly,
+                         .finalize_eagerly = handles_finalize_eagerly,
                          .is_strongly_held = is_strongly_held,
                          .watch_writes = watch_writes,
                          .type_owner = type_owner,
