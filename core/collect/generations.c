@@ -102,7 +102,8 @@ void generations_conclude(struct collector *collector) {
 void generations_judge_direct(struct collector *collector) {
     struct space *space = &collector->space;
     double survival = direct_take_survival(space);
-    if (!space->is_direct || direct_has_paid(survival) || collector_tuning(collector).alternates_direct)
+    if (!space->is_direct || direct_is_justified(survival, true) ||
+        collector_tuning(collector).alternates_direct)
         return;
     space->is_direct = false;
     budgeting_set(&collector->budgeting, budgets_after_misjudgement(collector_budgets(collector), survival));

@@ -191,7 +191,10 @@ static bool take_range(struct space *space, struct filler *filler, struct nurser
         note_old_objects(space, region_at(space, source->rest.at));
         uintptr_t at = source->rest.at, end = source->rest.at = range_end(space, source->rest, range_bytes);
         size_t free_bytes = (size_t)((double)(end - at) * source->free_share);
-        filler->finder.search = (struct gap_search){at, end, 0};
+        struct gap_search *search = &filler->finder.search;
+        if ((at ^ (search->end - 1)) >> REGION_SHIFT) /* what it has learnt holds for the rest of a region */
+            *search = (struct gap_search){0};
+        search->at = search->prefetched_to = at, search->end = end;
         filler->prefetched_to = 0;
         filler->charged_bytes += free_bytes;
         totals_charge(&space->totals, GEN2, free_bytes);

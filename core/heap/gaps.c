@@ -7,11 +7,11 @@ ALWAYS_INLINE uint64_t with_room_after(struct bitmap starts, uintptr_t block, ui
     uint64_t later = block + BLOCK_BYTES < to ? load_relaxed(bitmap_word(starts, block + BLOCK_BYTES)) : 0;
     /* Each start is spread over the words before it. Of the later word, only the first start matters. */
     uint64_t followed = bits >> 1;
-    for (size_t spread = 1; spread < words; spread *= 2)
-        followed |= followed >> smaller(spread, words - spread);
-    size_t first_later = later ? (size_t)__builtin_ctzll(later) : 64;
+    size_t spread = 1;
+    for (; 2 * spread <= words; spread *= 2)
+        followed |= followed >> spread;
     count_work(WORK_TABLE_BYTE, sizeof bits);
-    return bits & ~followed & (first_later < words ? UINT64_MAX >> (words - first_later) : UINT64_MAX);
+    return bits & ~(followed | followed >> (words - spread) | -((later & -later) << (64 - words)));
 }
 
 /* The first such object of the search from `from` on, or else its end. Those that follow are prefetched. */
@@ -33,25 +33,29 @@ ALWAYS_INLINE uintptr_t next_with_room_after(struct bitmap starts, struct gap_se
 }
 
 /* An object's size costs a cache miss, so only those are read that are far enough from the next for a gap.
- * Where many in a row turn out to fill that distance, small gaps are too rare to be worth it. */
+ * That distance is doubled once the reads which this would save have nearly all been in vain. */
 bool gap_next(const struct space *space, struct gap_search *search, size_t least_bytes, struct gap *gap) {
-    enum { READS_PER_DOUBLING = 16 };
+    enum { READS_PER_GAP = 32 };
     const struct bitmap starts = space->map.starts;
     const size_t header_bytes = space->map.header_bytes;
-    size_t words = (least_bytes + header_bytes) / WORD_BYTES + 1, reads = 0;
+    size_t words = smaller(((least_bytes + header_bytes) / WORD_BYTES + 1) << search->doublings, 63);
     count_work(WORK_GAP, 1);
-    for (uintptr_t from = search->at, end = search->end; from + least_bytes <= end;) {
+    for (uintptr_t from = search->at, end = search->end, read = 0; from + least_bytes <= end;) {
         uintptr_t object = bitmap_next(starts, from, end), to = object < end ? object - header_bytes : end;
-        if (to - from >= least_bytes) {
+        bool is_gap = to - from >= least_bytes;
+        if (object - read < 2 * words * WORD_BYTES && words < 63)
+            search->vain_reads += is_gap ? -READS_PER_GAP : 1;
+        if (is_gap) {
             *gap = (struct gap){from, search->at = to, region_at(space, from)};
             return true;
         }
-        words = smaller(++reads % READS_PER_DOUBLING ? words : 2 * words, 63);
-        if (object == end || (object = next_with_room_after(starts, search, object, words)) == end)
+        if (search->vain_reads == READS_PER_GAP)
+            search->vain_reads = 0, search->doublings++, words = smaller(2 * words, 63);
+        if (object == end || (read = next_with_room_after(starts, search, object, words)) == end)
             break;
         count_work(WORK_WALKED_OBJECT, 1);
-        count_prefetched_touch(object_at(object));
-        from = object - header_bytes + object_bytes(object_at(object));
+        count_prefetched_touch(object_at(read));
+        from = read - header_bytes + object_bytes(object_at(read));
     }
     search->at = search->end;
     *gap = (struct gap){0};

@@ -36,11 +36,12 @@ ALWAYS_INLINE void gap_note_filled(struct space *space, const struct gap *gap) {
 /* The part of a region that is yet to be searched. Neither end is inside an object. */
 struct gap_search {
     uintptr_t at, end, prefetched_to;
+    int vain_reads, doublings; /* see gap_next */
 };
 
 ALWAYS_INLINE struct gap_search gap_search_of(const struct space *space, const struct region *region) {
     uintptr_t start = region_start(space, region);
-    return (struct gap_search){start, start + REGION_BYTES, 0};
+    return (struct gap_search){.at = start, .end = start + REGION_BYTES};
 }
 
 /* The next gap of at least `least_bytes`. Returns false, and leaves the gap empty, if there is none. */

@@ -162,7 +162,7 @@ static double adapted_bytes(const struct budgets *budgets, const struct budget_c
                                        : WORTH_MORE_MEMORY;
     /* Larger budgets would only make it dearer to find out that direct allocation is still right. */
     if (direct_is_allowed(&context->tuning, budgets) &&
-        direct_would_pay(budgets, survival * budgets->survival[GEN1 - generation]))
+        direct_is_justified(survival * budgets->survival[GEN1 - generation], false))
         return bytes;
     if (worth == WORTH_LESS_MEMORY)
         return bytes * shrink_factor;
@@ -220,7 +220,7 @@ static struct budgets with_outcome_learnt(struct budgets budgets, const struct b
         budgets.pin_room.bytes[generation] = outcome->pin_room.bytes[generation];
     if (context->is_direct && survived_bytes) /* it begins */
         budgets.direct_limit_bytes =
-            context->old_entered_bytes + direct_allowance_bytes(budgets.bytes[GEN2], context->old_gap_bytes);
+            context->old_entered_bytes + direct_allowance_bytes(&budgets, context->old_gap_bytes);
     /* What survives only for its finalizer is better found dead while it is young. */
     if (context->is_direct || is_telling(&budgets, outcome, GEN0))
         budgets.is_survival_recent = !context->is_direct && outcome->revived_bytes < survived_bytes / 4;
@@ -303,9 +303,7 @@ struct budgets budgets_after_old(struct budgets budgets, const struct budget_con
                                        (size_t)traced_bytes + budgets.bytes[GEN2]))
         budgets.head_start_bytes = 0;
     budgets.old_live_bytes = outcome->live_bytes;
-    size_t dead_bytes = excess(outcome->condemned_bytes, outcome->live_bytes);
-    budgets.is_old_turning_over = dead_bytes > outcome->entered_bytes / 4;
-    budgets.direct_limit_bytes =
-        direct_allowance_bytes(budgets.bytes[GEN2], context->old_gap_bytes + 2 * dead_bytes);
+    budgets.old_dead_bytes = excess(outcome->condemned_bytes, outcome->live_bytes);
+    budgets.direct_limit_bytes = direct_allowance_bytes(&budgets, context->old_gap_bytes);
     return budgets;
 }

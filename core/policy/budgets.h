@@ -30,10 +30,9 @@ struct budgets {
     size_t old_headroom_bytes;                  /* what gen2's budget would be with room enough */
     size_t head_start_bytes;                    /* how far ahead of gen2's budget a cycle starts */
     struct pin_room pin_room;                   /* as the generation's last collection left it */
-    size_t old_live_bytes;                      /* as gen2's last collection found them */
+    size_t old_live_bytes, old_dead_bytes;      /* as gen2's last collection found them */
     size_t direct_limit_bytes;                  /* of what enters gen2: see direct_allowance_bytes */
     bool was_young_forced;                      /* ever: the program has asked for a young collection */
-    bool is_old_turning_over;                   /* gen2 last lost a good part of what had entered it */
     bool is_survival_recent;                    /* gen0's was measured since allocation was last direct */
 };
 

@@ -17,16 +17,12 @@ bool direct_is_allowed(const struct tuning *tuning, const struct budgets *budget
            !budgets->was_young_forced && tuning->latency_mode != LATENCY_LOW;
 }
 
-bool direct_would_pay(const struct budgets *budgets, double survival) {
-    return survival >= (budgets->is_old_turning_over ? beginning_survival : growing_survival);
+bool direct_is_justified(double survival, bool is_direct) {
+    return survival >= (is_direct ? ending_survival : beginning_survival);
 }
 
-bool direct_has_paid(double survival) {
-    return survival >= ending_survival;
-}
-
-size_t direct_allowance_bytes(size_t old_budget_bytes, size_t reusable_bytes) {
-    return larger(old_budget_bytes / BUDGET_PER_ALLOWANCE, reusable_bytes);
+size_t direct_allowance_bytes(const struct budgets *budgets, size_t gap_bytes) {
+    return larger(budgets->bytes[GEN2] / BUDGET_PER_ALLOWANCE, gap_bytes + 2 * budgets->old_dead_bytes);
 }
 
 /* Gen2 is not compacted meanwhile. It needs that if its gaps are far more than its budget will fill, or
@@ -53,6 +49,8 @@ bool direct_is_wanted(const struct situation *situation) {
         return false;
     if (situation->is_direct)
         return situation->cycle != CYCLE_IDLE || (is_old_due && !needs_compaction(situation));
+    bool is_growing = budgets->old_dead_bytes < budgets->bytes[GEN2] / BUDGET_PER_ALLOWANCE;
     return budgets->is_survival_recent && !needs_compaction(situation) &&
-           direct_would_pay(budgets, budgets->survival[GEN0] * budgets->survival[GEN1]);
+           budgets->survival[GEN0] * budgets->survival[GEN1] >=
+               (is_growing ? growing_survival : beginning_survival);
 }

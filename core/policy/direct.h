@@ -16,10 +16,9 @@ bool direct_is_allowed(const struct tuning *tuning, const struct budgets *budget
 bool direct_is_wanted(const struct situation *situation);
 
 /* Given the share of the allocated bytes that outlives the young generations. */
-bool direct_would_pay(const struct budgets *budgets, double survival);
-bool direct_has_paid(double survival);
+bool direct_is_justified(double survival, bool is_direct);
 
-/* How much may enter gen2 before gen0 is measured again, if `reusable_bytes` of it need no new memory. */
-size_t direct_allowance_bytes(size_t old_budget_bytes, size_t reusable_bytes);
+/* How much may enter gen2 before gen0 is measured again. */
+size_t direct_allowance_bytes(const struct budgets *budgets, size_t gap_bytes);
 
 #endif

@@ -168,10 +168,10 @@ static void a_cycle_frees_what_was_young_and_only_a_dead_object_refers_to(void *
 
 /* At first the heap is too large to block by the rate that is assumed. */
 static void gen2_blocks_once_a_cycle_has_shown_that_it_fits(void **state) {
-    struct fixture *f = fixture_start(state, "Gen0Size=1MB Gen2Size=256MB PauseGoal=50ms");
+    struct fixture *f = fixture_start(state, "Gen0Size=1MB Gen1Size=2MB Gen2Size=256MB PauseGoal=50ms");
     struct turnover table = {.slots = 50000, .least_bytes = 500, .most_bytes = 1500, .random = {1}};
     turn_over(f, &table, MEGABYTES(100));
-    assert_true(fixture_reconfigure(f, "Gen2Size=8MB", NULL));
+    assert_true(fixture_reconfigure(f, "Gen0Size=1MB Gen1Size=2MB Gen2Size=8MB PauseGoal=50ms", NULL));
     turn_over(f, &table, MEGABYTES(200));
     harrow_stats stats = fixture_stats(f);
     assert_in_range(stats.background_collections, 1, 2);

@@ -24,7 +24,7 @@ static struct situation building(void) {
     situation.tuning.budgets[GEN0].min_yields_to_goal = situation.tuning.budgets[GEN1].min_yields_to_goal =
         true;
     situation.budgets.survival[GEN0] = situation.budgets.survival[GEN1] = 0.8;
-    situation.budgets.is_old_turning_over = true;
+    situation.budgets.old_dead_bytes = situation.budgets.bytes[GEN2];
     situation.budgets.is_survival_recent = situation.cycle_takes_written_pages = true;
     return situation;
 }
@@ -169,9 +169,9 @@ static void direct_allocation_begins_on_recent_high_survival_and_if_nobody_objec
     assert_not_direct_if(building(), budgets.survival[GEN0] = 0.6);
     assert_not_direct_if(building(), budgets.survival[GEN1] = 0.6);
     assert_not_direct_if(building(), budgets.is_survival_recent = false);
-    assert_not_direct_if(building(), budgets.is_old_turning_over = false);
+    assert_not_direct_if(building(), budgets.old_dead_bytes = 0);
     struct situation growing = building();
-    growing.budgets.is_old_turning_over = false;
+    growing.budgets.old_dead_bytes = 0;
     growing.budgets.survival[GEN0] = growing.budgets.survival[GEN1] = 0.95;
     assert_true(is_direct_after(growing));
     assert_not_direct_if(building(), budgets.was_young_forced = true);
