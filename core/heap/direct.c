@@ -153,9 +153,6 @@ static struct region *take_region(struct space *space, unsigned arena_index, boo
                                      : arena_take_with_gaps(space, arena_index, AREA_GEN2, true);
     if (region)
         region_set_tail(space, region, 0);
-    /* A page that is read before it is ever written faults twice, and interrupts the other processors. */
-    if (region && is_fresh)
-        bitmap_clear_blocks(space->map.starts, region_start(space, region), REGION_BYTES);
     return region;
 }
 

@@ -40,6 +40,9 @@ static uintptr_t commit_lowest_granule(struct space *space, struct arena *arena,
         arena->discarded_granules--;
     else
         store_relaxed(&arena->small_top, granule + GRANULE_BYTES);
+    /* A page that is read before it is ever written faults twice, and interrupts the other processors. */
+    pages_populate(bitmap_word(space->bitmap_tables[0], granule), GRANULE_BYTES / HEAP_BYTES_PER_BITMAP_BYTE);
+    pages_populate(bitmap_word(space->bitmap_tables[1], granule), GRANULE_BYTES / HEAP_BYTES_PER_BITMAP_BYTE);
     memset(vacancy_at(space, granule), true, REGIONS_PER_GRANULE);
     arena->vacant_regions += REGIONS_PER_GRANULE;
     arena->first_vacant = smaller(arena->first_vacant, granule);
@@ -189,9 +192,6 @@ bool pool_touch_granule(struct space *space, unsigned arena_index) {
     if (!granule)
         return false;
     pages_populate((void *)granule, GRANULE_BYTES);
-
-    pages_populate(bitmap_word(space->bitmap_tables[0], granule), GRANULE_BYTES / HEAP_BYTES_PER_BITMAP_BYTE);
-    pages_populate(bitmap_word(space->bitmap_tables[1], granule), GRANULE_BYTES / HEAP_BYTES_PER_BITMAP_BYTE);
     return true;
 }
 
