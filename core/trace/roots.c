@@ -37,9 +37,11 @@ static void wait_if_dead(struct handle *registration, enum handle_kind kind, voi
     if (ring_is_full(&search->waiting))
         visit_waiting(search);
     ring_put(&search->waiting, address_of(registration));
-    /* An object that the host finalizes eagerly has a handle in its first field, which the host destroys. */
+    /* An object that the host finalizes eagerly has a handle in its first field, which the host destroys.
+     * That is not done while the pause may still give up. */
     size_t halfway = search->waiting.taken + RING_CAPACITY / 2;
-    if (search->trace->scope.host->finalize_eagerly && halfway < search->waiting.put)
+    if (search->trace->scope.host->finalize_eagerly && !search->trace->deadline_ns &&
+        halfway < search->waiting.put)
         handle_prefetch(
             ((void **)((struct handle *)search->waiting.entries[halfway % RING_CAPACITY])->object)[1]);
 }
