@@ -48,7 +48,7 @@ static bool open_tables(const struct space *space, uintptr_t from, uintptr_t to)
     return true;
 }
 
-/* For a range that is closed. Its entries can still be read. */
+/* For a range that is closed. Those of its entries that were open stay so. */
 static void omit_tables_from_dumps(const struct space *space, uintptr_t from, uintptr_t to) {
     struct table_parts parts = table_parts(space, from, to);
     for (size_t i = 0; i < TABLE_COUNT; i++)

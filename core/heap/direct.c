@@ -191,7 +191,7 @@ static bool take_range(struct space *space, struct filler *filler, struct nurser
         struct gap_search *search = &filler->finder.search;
         if ((at ^ (search->end - 1)) >> REGION_SHIFT) /* what it has learnt holds for the rest of a region */
             *search = (struct gap_search){0};
-        search->at = search->prefetched_to = at, search->end = end;
+        search->at = at, search->end = end, search->prefetched_to = 0;
         filler->prefetched_to = 0;
         filler->charged_bytes += free_bytes;
         totals_charge(&space->totals, GEN2, free_bytes);

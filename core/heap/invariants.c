@@ -3,7 +3,7 @@
 
 #include "core/heap/large.h"
 
-void region_check(const struct space *space, const struct region *region) {
+static void region_check(const struct space *space, const struct region *region) {
     enum area area = region_area(region);
     uintptr_t start = region_start(space, region);
     CHECK(age_at(&space->map, (void *)start) == age_of_area(area));
@@ -18,7 +18,7 @@ void region_check(const struct space *space, const struct region *region) {
     CHECK(!region->incoming || is_tracked(space, (void *)start));
 }
 
-void nursery_check(const struct space *space, const struct nursery *nursery) {
+static void nursery_check(const struct space *space, const struct nursery *nursery) {
     size_t spare_count = 0;
     for (const struct region *region = nursery->gen0; region; region = region->next)
         CHECK(region_area(region) == AREA_GEN0 && region->nursery == nursery->index);
@@ -82,7 +82,7 @@ static size_t check_gap_list(const struct space *space, const struct region *fir
 }
 
 /* The timer may be touching memory ahead, which no pause stops; hence the lock. */
-void arena_check(const struct space *space, struct arena *arena) {
+static void arena_check(const struct space *space, struct arena *arena) {
     lock_acquire(&arena->lock);
     CHECK(arena->start <= arena->small_top && arena->small_top <= arena->large_bottom);
     CHECK(arena->small_top <= arena->small_open && arena->large_open <= arena->large_bottom);

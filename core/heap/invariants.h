@@ -7,13 +7,7 @@
 
 #include "core/heap/nursery.h"
 
-void region_check(const struct space *space, const struct region *region);
-void nursery_check(const struct space *space, const struct nursery *nursery);
-
-/* Also recounts the arena's granules, vacancies and large blocks. */
-void arena_check(const struct space *space, struct arena *arena);
-
-/* All of those, and the totals against the regions and large blocks that they sum up. */
+/* Every region, nursery and arena. Also recounts the granules, vacancies, large blocks and totals. */
 void space_check(const struct space *space);
 
 #endif

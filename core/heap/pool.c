@@ -28,6 +28,12 @@ static uintptr_t find_entry(struct byte_table table, unsigned shift, uintptr_t f
     return found ? from + ((size_t)(found - first) << shift) : to;
 }
 
+/* A page that is read before it is ever written faults twice, and interrupts the other processors. */
+static void touch_bitmaps(const struct space *space, uintptr_t granule) {
+    pages_populate(bitmap_word(space->bitmap_tables[0], granule), GRANULE_BYTES / HEAP_BYTES_PER_BITMAP_BYTE);
+    pages_populate(bitmap_word(space->bitmap_tables[1], granule), GRANULE_BYTES / HEAP_BYTES_PER_BITMAP_BYTE);
+}
+
 /* Returns the granule, or 0. */
 static uintptr_t commit_lowest_granule(struct space *space, struct arena *arena, enum requester requester) {
     uintptr_t granule =
@@ -40,9 +46,6 @@ static uintptr_t commit_lowest_granule(struct space *space, struct arena *arena,
         arena->discarded_granules--;
     else
         store_relaxed(&arena->small_top, granule + GRANULE_BYTES);
-    /* A page that is read before it is ever written faults twice, and interrupts the other processors. */
-    pages_populate(bitmap_word(space->bitmap_tables[0], granule), GRANULE_BYTES / HEAP_BYTES_PER_BITMAP_BYTE);
-    pages_populate(bitmap_word(space->bitmap_tables[1], granule), GRANULE_BYTES / HEAP_BYTES_PER_BITMAP_BYTE);
     memset(vacancy_at(space, granule), true, REGIONS_PER_GRANULE);
     arena->vacant_regions += REGIONS_PER_GRANULE;
     arena->first_vacant = smaller(arena->first_vacant, granule);
@@ -72,13 +75,16 @@ static struct region *occupy(struct space *space, struct arena *arena, uintptr_t
 
 static struct region *take_from(struct space *space, struct arena *arena, enum requester requester) {
     struct region *region = NULL;
+    uintptr_t granule = 0;
     lock_acquire(&arena->lock);
     if (arena->vacant_regions > withheld_regions(space, requester) ||
-        commit_lowest_granule(space, arena, requester))
+        (granule = commit_lowest_granule(space, arena, requester)))
         region = occupy(space, arena, lowest_vacancy(space, arena));
     bool is_low = arena->is_running_low |= arena->vacant_regions < LOW_REGIONS;
     store_relaxed(&arena->is_scarce, arena->vacant_regions < SCARCE_REGIONS);
     lock_release(&arena->lock);
+    if (granule)
+        touch_bitmaps(space, granule);
     if (is_low && touches_ahead(space))
         space_wake_timer(space);
     return region;
@@ -192,6 +198,7 @@ bool pool_touch_granule(struct space *space, unsigned arena_index) {
     if (!granule)
         return false;
     pages_populate((void *)granule, GRANULE_BYTES);
+    touch_bitmaps(space, granule);
     return true;
 }
 

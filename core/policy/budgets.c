@@ -160,7 +160,7 @@ static double adapted_bytes(const struct budgets *budgets, const struct budget_c
     enum young_worth worth = recent_ns ? goal_young_worth(bytes, context->old_footprint_bytes,
                                                           budgets->recent_pause_ns / recent_ns)
                                        : WORTH_MORE_MEMORY;
-    /* Larger budgets would only make it dearer to find out that direct allocation is still right. */
+    /* Larger budgets would only make it later and dearer to find out whether direct allocation is right. */
     if (direct_is_allowed(&context->tuning, budgets) &&
         direct_is_justified(survival * budgets->survival[GEN1 - generation], false))
         return bytes;

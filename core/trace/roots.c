@@ -39,11 +39,8 @@ static void wait_if_dead(struct handle *registration, enum handle_kind kind, voi
     ring_put(&search->waiting, address_of(registration));
     /* An object that the host finalizes eagerly has a handle in its first field, which the host destroys.
      * That is not done while the pause may still give up. */
-    size_t halfway = search->waiting.taken + RING_CAPACITY / 2;
-    if (search->trace->scope.host->finalize_eagerly && !search->trace->deadline_ns &&
-        halfway < search->waiting.put)
-        handle_prefetch(
-            ((void **)((struct handle *)search->waiting.entries[halfway % RING_CAPACITY])->object)[1]);
+    if (search->trace->scope.host->finalize_eagerly && !search->trace->deadline_ns)
+        handle_prefetch(((void **)((struct handle *)ring_middle(&search->waiting))->object)[1]);
 }
 
 void registrations_visit_dead(const struct trace *trace, handle_visitor *visit, void *context) {

@@ -64,11 +64,12 @@ bool handles_finalize_eagerly(void *self, struct object *object, struct handle_b
 }
 
 static void destroy(void *self, struct handle *handle) {
-    store_relaxed(&handle->extra, NULL);
-    if (eager_batch)
+    if (eager_batch) {
+        store_relaxed(&handle->extra, NULL);
         handle_batch_destroy(eager_batch, handle);
-    else
+    } else {
         handle_destroy(handle);
+    }
 }
 
 static void destroy_of_type(void *self, struct handle *handle, int type) {
