@@ -153,6 +153,8 @@ static struct region *take_region(struct space *space, unsigned arena_index, boo
                                      : arena_take_with_gaps(space, arena_index, AREA_GEN2, true);
     if (region)
         region_set_tail(space, region, 0);
+    if (region && is_fresh)
+        pool_touch_bitmaps(space, region_start(space, region));
     return region;
 }
 

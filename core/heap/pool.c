@@ -28,12 +28,6 @@ static uintptr_t find_entry(struct byte_table table, unsigned shift, uintptr_t f
     return found ? from + ((size_t)(found - first) << shift) : to;
 }
 
-/* A page that is read before it is ever written faults twice, and interrupts the other processors. */
-static void touch_bitmaps(const struct space *space, uintptr_t granule) {
-    pages_populate(bitmap_word(space->bitmap_tables[0], granule), GRANULE_BYTES / HEAP_BYTES_PER_BITMAP_BYTE);
-    pages_populate(bitmap_word(space->bitmap_tables[1], granule), GRANULE_BYTES / HEAP_BYTES_PER_BITMAP_BYTE);
-}
-
 /* Returns the granule, or 0. */
 static uintptr_t commit_lowest_granule(struct space *space, struct arena *arena, enum requester requester) {
     uintptr_t granule =
@@ -75,16 +69,13 @@ static struct region *occupy(struct space *space, struct arena *arena, uintptr_t
 
 static struct region *take_from(struct space *space, struct arena *arena, enum requester requester) {
     struct region *region = NULL;
-    uintptr_t granule = 0;
     lock_acquire(&arena->lock);
     if (arena->vacant_regions > withheld_regions(space, requester) ||
-        (granule = commit_lowest_granule(space, arena, requester)))
+        commit_lowest_granule(space, arena, requester))
         region = occupy(space, arena, lowest_vacancy(space, arena));
     bool is_low = arena->is_running_low |= arena->vacant_regions < LOW_REGIONS;
     store_relaxed(&arena->is_scarce, arena->vacant_regions < SCARCE_REGIONS);
     lock_release(&arena->lock);
-    if (granule)
-        touch_bitmaps(space, granule);
     if (is_low && touches_ahead(space))
         space_wake_timer(space);
     return region;
@@ -187,6 +178,13 @@ static uintptr_t commit_ahead(struct space *space, struct arena *arena) {
     return granule;
 }
 
+void pool_touch_bitmaps(const struct space *space, uintptr_t start) {
+    enum { PAGE_REACH_BYTES = 4096 * HEAP_BYTES_PER_BITMAP_BYTE };
+    for (uintptr_t at = start; start % REGION_BYTES == 0 && at < start + REGION_BYTES; at += PAGE_REACH_BYTES)
+        for (size_t i = 0; i < 2; i++)
+            compare_exchange(bitmap_word(space->bitmap_tables[i], at), &(uint64_t){0}, 0);
+}
+
 bool pool_is_scarce(const struct space *space, unsigned arena_index) {
     return load_relaxed(&space->arenas[arena_index].is_scarce) && touches_ahead(space);
 }
@@ -198,7 +196,9 @@ bool pool_touch_granule(struct space *space, unsigned arena_index) {
     if (!granule)
         return false;
     pages_populate((void *)granule, GRANULE_BYTES);
-    touch_bitmaps(space, granule);
+
+    pages_populate(bitmap_word(space->bitmap_tables[0], granule), GRANULE_BYTES / HEAP_BYTES_PER_BITMAP_BYTE);
+    pages_populate(bitmap_word(space->bitmap_tables[1], granule), GRANULE_BYTES / HEAP_BYTES_PER_BITMAP_BYTE);
     return true;
 }
 

@@ -35,4 +35,8 @@ bool pool_touch_ahead(struct space *space);
 bool pool_is_scarce(const struct space *space, unsigned arena_index);
 bool pool_touch_granule(struct space *space, unsigned arena_index);
 
+/* If `start` begins a region, writes to the pages of its bitmaps, and changes nothing. A page that is read
+ * before it is ever written faults twice, and interrupts the other processors. */
+void pool_touch_bitmaps(const struct space *space, uintptr_t start);
+
 #endif

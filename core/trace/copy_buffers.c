@@ -59,6 +59,7 @@ static void open_fresh_region(struct tracer *tracer, struct copy_buffer *buffer)
     struct region *region = pool_take(space, buffer->arena_index, area, FOR_RESERVED_ROOM);
     if (!region)
         report_fatal("no region is left for survivors, although one was set aside");
+    pool_touch_bitmaps(space, region_start(space, region));
     region->nursery = (uint16_t)(tracer->index % space->nursery_places.count);
     if (area == AREA_GEN1)
         arena_list_gen1(space, region);
