@@ -54,19 +54,19 @@ static struct handle *duplicate(void *self, struct handle *handle) {
 
 /* The runtime finalizes a WeakReference by calling back to destroy its handle. A pause may meet millions, and
  * its workers would fight over one lock for each. */
-static _Thread_local struct handle_batch *eager_batch;
+static THREAD_LOCAL struct handle_batch *eager_batch;
 
 bool handles_finalize_eagerly(void *self, struct object *object, struct handle_batch *destroyed) {
-    eager_batch = destroyed;
+    own(eager_batch) = destroyed;
     bool is_finalized = RUNTIME(finalize_eagerly, object);
-    eager_batch = NULL;
+    own(eager_batch) = NULL;
     return is_finalized;
 }
 
 static void destroy(void *self, struct handle *handle) {
-    if (eager_batch) {
+    if (own(eager_batch)) {
         store_relaxed(&handle->extra, NULL);
-        handle_batch_destroy(eager_batch, handle);
+        handle_batch_destroy(own(eager_batch), handle);
     } else {
         handle_destroy(handle);
     }
