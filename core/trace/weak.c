@@ -36,11 +36,12 @@ struct finalizing {
 
 static bool finalize_eagerly(struct finalizing *part, struct object *object) {
     const struct trace_scope *scope = &part->trace->scope;
-    if (!scope->host->finalize_eagerly ||
-        !scope->host->finalize_eagerly(scope->host->self, object, &part->destroyed_by_host))
+    const struct type **entry = eager_type_entry(scope->finalization, object->type);
+    struct handle_batch *batch = load_relaxed(entry) == object->type ? &part->destroyed_by_host : NULL;
+    if (!scope->host->finalize_eagerly || !scope->host->finalize_eagerly(scope->host->self, object, batch))
         return false;
-    if (load_relaxed(eager_type_entry(scope->finalization, object->type)) != object->type)
-        store_relaxed(eager_type_entry(scope->finalization, object->type), object->type);
+    if (!batch)
+        store_relaxed(entry, object->type);
     return true;
 }
 

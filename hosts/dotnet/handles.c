@@ -57,6 +57,8 @@ static struct handle *duplicate(void *self, struct handle *handle) {
 static THREAD_LOCAL struct handle_batch *eager_batch;
 
 bool handles_finalize_eagerly(void *self, struct object *object, struct handle_batch *destroyed) {
+    if (!destroyed)
+        return RUNTIME(finalize_eagerly, object);
     own(eager_batch) = destroyed;
     bool is_finalized = RUNTIME(finalize_eagerly, object);
     own(eager_batch) = NULL;
