@@ -36,9 +36,11 @@ struct finalizing {
 
 static bool finalize_eagerly(struct finalizing *part, struct object *object) {
     const struct trace_scope *scope = &part->trace->scope;
+    if (!scope->host->finalize_eagerly)
+        return false;
     const struct type **entry = eager_type_entry(scope->finalization, object->type);
     struct handle_batch *batch = load_relaxed(entry) == object->type ? &part->destroyed_by_host : NULL;
-    if (!scope->host->finalize_eagerly || !scope->host->finalize_eagerly(scope->host->self, object, batch))
+    if (!scope->host->finalize_eagerly(scope->host->self, object, batch))
         return false;
     if (!batch)
         store_relaxed(entry, object->type);
