@@ -134,7 +134,7 @@ static void turn_overflow_into_written_pages(struct cycle *cycle) {
         uintptr_t start = region_start(space, region), end = start + REGION_BYTES;
         if (region_area(region) == AREA_LARGE) {
             const struct object *last = object_at(bitmap_previous(space->map.marks, start, end - WORD_BYTES));
-            const struct type *type = load_acquire(&last->type);
+            const struct type *type = published_type(last);
             end = type ? larger(end, address_of(last) + object_bytes_as(last, type) - space->map.header_bytes)
                        : end;
         }

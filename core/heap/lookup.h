@@ -55,7 +55,7 @@ ALWAYS_INLINE bool walk_next(struct object_walk *walk) {
      * memory. */
     for (uintptr_t at = larger(address_of(walk->object) + WORD_BYTES, walk->from);
          (at = bitmap_next(walk->bitmap, at, walk->to)) < walk->to; at += WORD_BYTES) {
-        const struct type *type = load_acquire(&object_at(at)->type);
+        const struct type *type = published_type(object_at(at));
         if (type) {
             count_work(WORK_WALKED_OBJECT, 1);
             count_prefetched_touch(object_at(at));

@@ -59,6 +59,12 @@ ALWAYS_INLINE size_t object_bytes(const struct object *object) {
     return object_bytes_as(object, object->type);
 }
 
+/* For the first look at an object from beside the program, which may have only just allocated it. The host
+ * stores the type last, so a thread that has read the type in this way sees the rest of the object too. */
+ALWAYS_INLINE const struct type *published_type(const struct object *object) {
+    return load_acquire(&object->type);
+}
+
 ALWAYS_INLINE bool type_finalizer_is_critical(const struct type *type, uint32_t critical_flag) {
     return (type->flags & (TYPE_IS_ARRAY | critical_flag)) == critical_flag;
 }

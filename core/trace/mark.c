@@ -47,7 +47,8 @@ ALWAYS_INLINE bool concerns(const struct marking *m, const struct object *object
 
 static NEVER_INLINE void overflow(struct tracer *tracer, struct object *object) {
     tracer->has_live_counts = true;
-    live_count_add(tracer, &tracer->trace->scope.space->map, object, object_bytes(object));
+    live_count_add(tracer, &tracer->trace->scope.space->map, object,
+                   object_bytes_as(object, published_type(object)));
     trace_overflow(tracer->trace, object);
 }
 
@@ -259,7 +260,7 @@ ALWAYS_INLINE size_t scan_next(struct marking *m, struct ring *objects, uint64_t
     enum { HAS_GONE_ROUND = 1 };
     work_item item = ring_take(objects);
     struct object *object = object_at(round_down(item, WORD_BYTES));
-    const struct type *type = object->type;
+    const struct type *type = published_type(object);
     size_t bytes = object_bytes_as(object, type);
     bool needs_scan = type->flags & TYPE_NEEDS_SCAN;
     if (needs_scan && (item & WORK_NEAR) && fresh && can_flood(type, bytes, is_usual)) {

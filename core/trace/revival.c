@@ -81,16 +81,17 @@ ALWAYS_INLINE void follow(void *context, struct edge edge) {
 /* Returns the bytes scanned. An object comes as a piece whenever it has been counted already. */
 ALWAYS_INLINE size_t scan(struct tracer *tracer, const struct address_map *map, work_item item) {
     struct object *object = item & WORK_PIECE ? piece_object(map, item) : object_at(item);
-    size_t index = item & WORK_PIECE ? piece_index(item) : 0, bytes = object_bytes(object);
+    const struct type *type = published_type(object);
+    size_t index = item & WORK_PIECE ? piece_index(item) : 0, bytes = object_bytes_as(object, type);
     count_work(WORK_MARKED_OBJECT, 1);
     count_prefetched_touch(object);
     if (!(item & WORK_PIECE))
         live_count_add(tracer, map, object, bytes);
     uintptr_t from = address_of(object) + index * PIECE_BYTES, to = from + PIECE_BYTES;
-    if (to >= address_of(object) + bytes || !(object->type->flags & TYPE_HAS_REFERENCES) ||
+    if (to >= address_of(object) + bytes || !(type->flags & TYPE_HAS_REFERENCES) ||
         !work_try_push(tracer->stack, piece_item(map, object, index + 1)))
         to = UINTPTR_MAX;
-    visit_edges(object, object->type, from, to, follow, tracer);
+    visit_edges(object, type, from, to, follow, tracer);
     return smaller(bytes, PIECE_BYTES);
 }
 
@@ -120,7 +121,7 @@ static const struct trace_method reviving_method = {survivor, keep, drain, NULL}
 /* Skips the objects that will not be queued, as far as that is known. The type is null while a large object
  * is being allocated. */
 static void seed(struct tracer *tracer, enum handle_kind kind, struct object *object) {
-    const struct type *type = load_acquire(&object->type);
+    const struct type *type = published_type(object);
     if (type && type != load_relaxed(eager_type_entry(tracer->trace->scope.finalization, type)) &&
         (kind == HANDLE_GUARDED || !(load_relaxed(object_header_bits(object)) & HEADER_FINALIZER_SUPPRESSED)))
         keep(tracer, object);
