@@ -59,8 +59,9 @@ ALWAYS_INLINE size_t object_bytes(const struct object *object) {
     return object_bytes_as(object, object->type);
 }
 
-/* For the first look at an object from beside the program, which may have only just allocated it. The host
- * stores the type last, so a thread that has read the type in this way sees the rest of the object too. */
+/* For the first look at an object from beside the program, which may have only just allocated it. A thread
+ * that has read the type in this way sees all that was stored before it. .NET stores an array's length after
+ * its type, so there a walk over a bitmap may see a length of 0, while the slots are all still null. */
 ALWAYS_INLINE const struct type *published_type(const struct object *object) {
     return load_acquire(&object->type);
 }

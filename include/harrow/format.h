@@ -51,7 +51,7 @@ HARROW_INLINE void harrow_store_owned(harrow_thread *thread, const void *owner, 
 }
 
 /* Stands for the barrier on all of an object's slots. Call it after the plain writes, with no safepoint
- * between. */
+ * between. A background marker may be reading the slots, so write each as a whole word, never by memcpy. */
 HARROW_API void harrow_note_written(harrow_thread *thread, const void *object);
 
 /* ---- For a trace callback ---- */
