@@ -4,7 +4,6 @@
 #include "instance/blueprint.h"
 
 #include "core/heap/space.h"
-#include "instance/default_budgets.h"
 #include "os/arithmetic.h"
 #include "server-gc/server.h"
 #include "workstation-gc/workstation.h"
@@ -230,9 +229,8 @@ static bool resolve_budget(struct budget_bounds *bounds, struct settings *settin
         note_if_set(settings, min_id, "the generation's size is fixed");
         note_if_set(settings, max_id, "the generation's size is fixed");
     } else {
-        bounds->min_bytes = number_or(settings, min_id, smaller(bounds->min_bytes, given_max_bytes));
+        bounds->min_bytes = given_min_bytes;
         bounds->max_bytes = number_or(settings, max_id, larger(bounds->max_bytes, given_min_bytes));
-        bounds->min_yields_to_goal = !settings_is_set(settings, min_id);
     }
     settings_record_effective(settings, min_id, bounds->min_bytes);
     settings_record_effective(settings, max_id, bounds->max_bytes);
@@ -242,16 +240,12 @@ static bool resolve_budget(struct budget_bounds *bounds, struct settings *settin
 static bool resolve_budgets(struct blueprint *blueprint, struct settings *settings,
                             const struct machine *machine, const struct memory_status *memory,
                             harrow_error *error) {
-    struct budget_basis basis = {
-        .max_young_bytes = defaults_of(blueprint)->max_young_bytes,
-        .nursery_count = blueprint->fixed.nursery_count,
-        .cache_bytes = machine->processors[blueprint->fixed.nursery_processors[0]].cache_bytes,
-        .memory_bytes = memory->total_bytes,
-        .hard_limit_bytes = blueprint->hard_limit_bytes,
-    };
+    blueprint->tuning.nursery_count = blueprint->fixed.nursery_count;
+    blueprint->tuning.cache_bytes = machine->processors[blueprint->fixed.nursery_processors[0]].cache_bytes;
     for (enum generation generation = GEN0; generation < GENERATION_COUNT; generation++) {
         struct budget_bounds *bounds = &blueprint->tuning.budgets[generation];
-        *bounds = default_budget_bounds(&basis, generation);
+        bounds->max_bytes =
+            generation == GEN2 ? memory->total_bytes : defaults_of(blueprint)->max_young_bytes;
         if (!resolve_budget(bounds, settings, generation, error))
             return false;
     }
@@ -263,16 +257,21 @@ static void resolve_pacing(struct blueprint *blueprint, struct settings *setting
     bool is_blocking = declines_background(&blueprint->fixed);
     tuning->latency_mode =
         number_or(settings, SETTING_LATENCY_MODE, is_blocking ? LATENCY_BATCH : LATENCY_INTERACTIVE);
-    if (!latency_mode_is_possible(tuning->latency_mode, is_blocking)) {
+    if (!latency_mode_is_possible(tuning->latency_mode, &blueprint->fixed)) {
         settings_add_note(settings, "LatencyMode (%s) is Batch, since SustainedLowLatency needs Concurrent",
                           settings_origin(settings, SETTING_LATENCY_MODE));
         tuning->latency_mode = LATENCY_BATCH;
     }
-    tuning->pause_goal_ns =
-        number_or(settings, SETTING_PAUSE_GOAL,
-                  blueprint->fixed.concurrent ? defaults_of(blueprint)->pause_goal_ns
-                                              : defaults_of(blueprint)->blocking_pause_goal_ns);
-    tuning->is_goal_asked_for = settings_is_set(settings, SETTING_PAUSE_GOAL);
+    uint64_t default_goal_ns = blueprint->fixed.concurrent ? defaults_of(blueprint)->pause_goal_ns
+                                                           : defaults_of(blueprint)->blocking_pause_goal_ns;
+    tuning->pause_goal_ns = number_or(settings, SETTING_PAUSE_GOAL, default_goal_ns);
+    /* Batch mode sets the default goal aside, even if it was spelt out; unless Batch is what the default is
+     * for. */
+    bool is_default =
+        tuning->pause_goal_ns == default_goal_ns &&
+        (tuning->latency_mode != LATENCY_BATCH || !settings_is_set(settings, SETTING_PAUSE_GOAL));
+    tuning->batch_pause_goal_ns = is_default ? 0 : tuning->pause_goal_ns;
+    tuning->is_server = blueprint->fixed.server;
     tuning->high_memory_percent = settings_number(settings, SETTING_HIGH_MEMORY_PERCENT);
     tuning->alternates_direct = settings_number(settings, SETTING_STRESS_DIRECT_ALLOCATION);
     tuning->conserve_memory = settings_number(settings, SETTING_CONSERVE_MEMORY);

@@ -38,6 +38,10 @@ static inline bool declines_background(const struct fixed_choices *fixed) {
     return !fixed->server && !fixed->concurrent;
 }
 
+static inline bool latency_mode_is_possible(enum latency_mode mode, const struct fixed_choices *fixed) {
+    return mode != LATENCY_SUSTAINED_LOW || !declines_background(fixed);
+}
+
 /* Also records in `settings` each effective value, and a note where it is not what was requested.
  * Returns false if the settings contradict each other or the machine. */
 bool blueprint_resolve(struct blueprint *blueprint, struct settings *settings, const struct machine *machine,

@@ -3,12 +3,11 @@
 
 #include "core/heap/pool.h"
 #include "core/heap/trim.h"
-#include "core/policy/memory_goal.h"
 #include "instance/instance.h"
 #include "instance/retune.h"
 #include "instance/stats.h"
 
-enum { TICKS_UNTIL_STALE = 5000 / TICK_MS };
+enum { TICKS_UNTIL_STALE = 10 };
 
 /* While every processor is busy, being woken for each region would only get in the way. */
 enum { BUSY_MACHINE_REST_NS = 10 * NS_PER_MS };
@@ -24,14 +23,11 @@ static void trim_all(struct instance *instance) {
 }
 
 /* The timer does not wait for a thread that sleeps outside a blocking region: that may be for ever. */
-static void collect(struct instance *instance, enum reason reason, const struct timer_history *before) {
+static void collect(struct instance *instance, enum reason reason) {
     struct timer_history *history = &instance->housekeeping.history;
     struct request request = {GEN2, reason, .may_be_background = true, .may_give_up = true};
-    if (instance_collect_locked(instance, request) == OUTCOME_SKIPPED) {
-        history->allocated_at_collection_bytes = before->allocated_at_collection_bytes;
-        history->settled_bytes = before->settled_bytes;
-        history->is_settling = false;
-    }
+    if (instance_collect_locked(instance, request) != OUTCOME_SKIPPED)
+        history->new_bytes = history->burst_bytes = 0;
     trim_all(instance);
 }
 
@@ -56,10 +52,10 @@ void housekeeping_follow_neighbours(struct instance *instance, const struct memo
         return;
     size_t committed_bytes = load_relaxed(&account->committed_bytes);
     size_t limit_bytes =
-        goal_outside_limit_bytes(committed_bytes, memory->margin.available_bytes, memory->margin.limit_bytes,
-                                 collector_tuning(instance->collector).high_memory_percent);
+        outside_limit_bytes(committed_bytes, memory->margin.available_bytes, memory->margin.limit_bytes,
+                            collector_tuning(instance->collector).high_memory_percent);
     store_relaxed(&account->outside_limit_bytes, limit_bytes);
-    store_relaxed(&account->alert_bytes, goal_alert_bytes(committed_bytes, limit_bytes));
+    store_relaxed(&account->alert_bytes, outside_alert_bytes(committed_bytes, limit_bytes));
 }
 
 void housekeeping_tick(struct instance *instance, const struct memory_status *memory) {
@@ -73,14 +69,11 @@ void housekeeping_tick(struct instance *instance, const struct memory_status *me
     collector_keep_to_soft_limit(collector);
     struct old_timing old = collector_old_timing(collector);
     struct tuning tuning = collector_tuning(collector);
-    struct tick_sample sample = {.now_ns = now_ns(),
-                                 .allocated_bytes = space_allocated_bytes(instance->space),
+    struct tick_sample sample = {.allocated_bytes = space_allocated_bytes(instance->space),
                                  .committed_bytes = load_relaxed(&instance->space->account.committed_bytes),
-                                 .old_collected_ns = old.ended_ns,
+                                 .rested_ns = excess(now_ns(), old.ended_ns),
                                  .old_duration_ns = old.duration_ns,
-                                 .memory_load_percent = memory_load_percent_of(memory),
-                                 .has_cycle = space_cycle_state(instance->space) != CYCLE_IDLE};
-    struct timer_history before = *history;
+                                 .memory_load_percent = memory_load_percent_of(memory)};
     switch (choose_timer_task(history, &sample, &tuning)) {
     case TIMER_NONE:
         break;
@@ -92,11 +85,11 @@ void housekeeping_tick(struct instance *instance, const struct memory_status *me
         trim_all(instance);
         break;
     case TIMER_COLLECT_IDLE:
-        collect(instance, REASON_IDLE, &before);
+        collect(instance, REASON_IDLE);
         collector_shrink_budgets(collector);
         break;
     case TIMER_COLLECT_FOR_LOAD:
-        collect(instance, REASON_MEMORY_LOAD, &before);
+        collect(instance, REASON_MEMORY_LOAD);
         break;
     }
 }
@@ -134,8 +127,8 @@ static void *keep_house(void *argument) {
     struct instance *instance = argument;
     struct space *space = instance->space;
     struct usage usage = {now_ns(), other_threads_cpu_ns(), false};
-    const uint64_t tick_ns = (uint64_t)TICK_MS * NS_PER_MS;
-    for (uint64_t next_tick_ns = now_ns() + tick_ns;;) {
+
+    for (uint64_t next_tick_ns = now_ns() + (uint64_t)tick_ns;;) {
         bool was_woken = exchange_ordered(&space->wants_timer, false);
         uint64_t now = now_ns();
         if (load_ordered(&instance->housekeeping.must_stop))
@@ -150,7 +143,7 @@ static void *keep_house(void *argument) {
             futex_wait(&space->wants_timer, false, next_tick_ns - now);
         } else {
             tick(instance);
-            next_tick_ns = now_ns() + tick_ns;
+            next_tick_ns = now_ns() + (uint64_t)tick_ns;
         }
     }
 }

@@ -216,7 +216,7 @@ enum outcome instance_collect_locked(struct instance *instance, struct request r
         plan = collector_plan(instance->collector, &request);
     }
     if (plan.kind != PLAN_NOTHING)
-        no_gc_interrupt(instance, plan.reason == REASON_INDUCED);
+        no_gc_interrupt(instance, plan.request.reason == REASON_INDUCED);
     return collector_run(instance->collector, &plan);
 }
 

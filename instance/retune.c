@@ -159,6 +159,6 @@ bool retune_copy_in_force(struct instance *instance, struct settings *copy) {
 /* ---- The latency mode ---- */
 
 bool retune_latency_mode(struct instance *instance, enum latency_mode mode) {
-    return latency_mode_is_possible(mode, declines_background(&instance->fixed)) &&
+    return latency_mode_is_possible(mode, &instance->fixed) &&
            collector_set_latency_mode(instance->collector, mode);
 }

@@ -29,7 +29,7 @@ harrow_stats instance_stats(struct instance *instance) {
     harrow_stats stats = {.size = sizeof stats,
                           .server = instance->fixed.server,
                           .heaps = instance->fixed.nursery_count,
-                          .active_heaps = budgets.nurseries.in_use,
+                          .active_heaps = budgets.nurseries,
                           .soft_limit_bytes = collector_tuning(instance->collector).soft_limit_bytes,
                           .throttle_total_ns = collector_throttle_ns(instance->collector),
                           .stall_max_ns = collector_stall_max_ns(instance->collector),

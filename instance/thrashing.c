@@ -12,14 +12,14 @@ void thrashing_note_collection(struct instance *instance, const struct collectio
     struct collector *collector = instance->collector;
     size_t limit_bytes =
         instance_limit_bytes(instance) ? instance_limit_bytes(instance) : instance->space->map.bytes;
-    struct overhead_sample sample = {
-        now_ns(), collector_paused_ns(collector) + collector_throttle_ns(collector),
-        room_bytes(instance->space) + record->after.free_bytes[AREA_GEN2], limit_bytes};
-    if (overhead_has_room(&sample))
+    double free_share =
+        (double)(room_bytes(instance->space) + record->after.free_bytes[AREA_GEN2]) / (double)limit_bytes;
+    if (free_share >= almost_nothing_share)
         store_relaxed(&thrashing->must_refuse, false);
     else if (record->reason == REASON_INDUCED || record->reason == REASON_STRESS)
         return;
-    unsigned percent = overhead_percent_after(&thrashing->window, &sample),
+    unsigned percent = overhead_percent(&thrashing->window, free_share, now_ns(),
+                                        collector_paused_ns(collector) + collector_throttle_ns(collector)),
              limit_percent = collector_tuning(collector).overhead_limit_percent;
     bool is_past_limit = limit_percent && percent > limit_percent;
     if (is_past_limit)

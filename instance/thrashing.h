@@ -4,7 +4,7 @@
 #define INSTANCE_THRASHING_H
 
 #include "core/observe/record.h"
-#include "core/policy/overhead.h"
+#include "core/policy/timer.h"
 
 struct instance;
 

@@ -65,7 +65,7 @@ static void enter_state(struct cycle *cycle, enum cycle_state state, unsigned ar
     cycle->sifting = (struct handle_sifting){0};
     cycle->pass_pages = cycle->pass_ns = 0;
     cycle->allocated_before_pass_bytes = space_allocated_bytes(cycle->space);
-    if (state == CYCLE_IDLE || state == CYCLE_MARKING || state == CYCLE_SWEEPING)
+    if (state != CYCLE_REVISITING && state != CYCLE_FINISHING && state != CYCLE_LOGGING)
         store_relaxed(&cycle->toll_ns_per_kib, 0);
 }
 
@@ -101,8 +101,7 @@ void cycle_begin_marking(struct cycle *cycle, size_t work_capacity) {
     CHECK(space_cycle_state(cycle->space) == CYCLE_IDLE);
     stack_set_reset(&cycle->marking.stacks, work_capacity);
     cycle->idle_passes = cycle->failed_pauses = 0;
-    store_relaxed(&cycle->marked_bytes, 0);
-    store_relaxed(&cycle->logged_regions, 0);
+
     store_relaxed(&cycle->work_ns, 0);
     store_relaxed(&cycle->tracing_ns, 0);
     enter_state(cycle, CYCLE_MARKING, 0);
@@ -150,29 +149,27 @@ static size_t small_bytes_ever_marked(const struct cycle *cycle) {
     return bytes;
 }
 
+static bool is_fruitful(const struct cycle *cycle, size_t marked_before_bytes) {
+    return (double)(small_bytes_ever_marked(cycle) - marked_before_bytes) >= fruitful_bytes;
+}
+
 static void begin_revisiting(struct cycle *cycle) {
     turn_overflow_into_written_pages(cycle);
     cycle->marked_before_pass_bytes = small_bytes_ever_marked(cycle);
     begin_pass(cycle, CYCLE_REVISITING, false);
 }
 
-static struct pass pass_just_made(const struct cycle *cycle) {
-    return (struct pass){.page_ns = cycle->pass_ns,
-                         .allocated_bytes =
-                             excess(space_allocated_bytes(cycle->space), cycle->allocated_before_pass_bytes),
-                         .idle_passes = cycle->idle_passes};
+/* After a pass that found little but written pages. Returns whether they call for another. */
+static bool set_toll(struct cycle *cycle, const struct tuning *tuning) {
+    size_t allocated_bytes = excess(space_allocated_bytes(cycle->space), cycle->allocated_before_pass_bytes);
+    uint64_t toll = pacer_toll_ns(tuning, cycle->pass_ns, allocated_bytes, ++cycle->idle_passes);
+    raise_to(&cycle->toll_ns_per_kib, toll);
+    return toll;
 }
 
 static void end_pass(struct cycle *cycle, const struct tuning *tuning) {
-    bool was_fruitful =
-        pacer_pass_was_fruitful(small_bytes_ever_marked(cycle) - cycle->marked_before_pass_bytes) ||
-        cycle->marking.has_overflowed;
-    cycle->idle_passes += !was_fruitful;
-    struct pass pass = pass_just_made(cycle);
-    bool needs_toll = !was_fruitful && pacer_needs_toll(tuning, &pass);
-    if (needs_toll)
-        raise_to(&cycle->toll_ns_per_kib, pacer_toll_ns_per_kib(&pass));
-    if (was_fruitful || needs_toll || pacer_wants_another_pass(cycle->pass_pages, cycle->idle_passes))
+    bool was_fruitful = is_fruitful(cycle, cycle->marked_before_pass_bytes) || cycle->marking.has_overflowed;
+    if (was_fruitful || set_toll(cycle, tuning))
         begin_revisiting(cycle);
     else
         enter_state(cycle, CYCLE_FINISHING, 0);
@@ -203,8 +200,8 @@ bool cycle_finish_trace(struct cycle *cycle, uint64_t deadline_ns) {
         marking->deadline_ns = 0;
         if (is_done)
             return true;
-        bool was_fruitful = pacer_pass_was_fruitful(small_bytes_ever_marked(cycle) - before_bytes);
-        if (was_fruitful || pacer_may_give_up_again(cycle->failed_pauses)) {
+        bool was_fruitful = is_fruitful(cycle, before_bytes);
+        if (was_fruitful || cycle->failed_pauses < most_attempts) {
             cycle->failed_pauses += !was_fruitful;
             cycle->idle_passes = 1; /* the program gets some passes to itself before it is slowed again */
             enter_state(cycle, CYCLE_MARKING, 0);
@@ -226,7 +223,7 @@ static void carry_young_starts_over(struct space *space) {
     }
 }
 
-void cycle_begin_sweeping(struct cycle *cycle, unsigned strictness) {
+void cycle_begin_sweeping(struct cycle *cycle, double waste) {
     CHECK(space_cycle_state(cycle->space) == CYCLE_FINISHING && stack_set_is_empty(&cycle->marking.stacks));
     for_each_tracer(tracer, &cycle->marking) tracer->traced_bytes = 0;
     sweep_close_regions(cycle->space);
@@ -234,7 +231,7 @@ void cycle_begin_sweeping(struct cycle *cycle, unsigned strictness) {
     carry_young_starts_over(cycle->space);
     for (unsigned i = 0; i < cycle->space->arena_count; i++)
         cycle->large_sweeps[i] = (struct large_sweep){.is_pending = true};
-    cycle->strictness = strictness;
+    cycle->waste = waste;
     enter_state(cycle, CYCLE_SWEEPING, AREAS_OF(AREA_GEN2) | AREAS_OF(AREA_PINNED));
 }
 
@@ -278,10 +275,8 @@ void cycle_end_sweeping(struct cycle *cycle, const struct sparse_choice *choice)
 
 /* ---- Compacting ---- */
 
-static void end_logging_pass(struct cycle *cycle) {
-    cycle->idle_passes += !cycle->is_scanning_all;
-    bool wants_pass = cycle->can_fence && (cycle->is_scanning_all ||
-                                           pacer_wants_another_pass(cycle->pass_pages, cycle->idle_passes));
+static void end_logging_pass(struct cycle *cycle, const struct tuning *tuning) {
+    bool wants_pass = cycle->can_fence && (cycle->is_scanning_all || set_toll(cycle, tuning));
     cycle->is_scanning_all = false;
     cycle->idle_passes = wants_pass ? cycle->idle_passes : 0;
     if (wants_pass)
@@ -299,27 +294,30 @@ static void log_written_pages(struct worker *worker, void *argument) {
         continue;
 }
 
-struct sparse_batch cycle_take_batch(struct cycle *cycle, const struct tuning *tuning, size_t wanted_bytes,
-                                     uint64_t started_ns) {
+bool cycle_log_for_step(struct cycle *cycle, const struct tuning *tuning) {
     CHECK(space_cycle_state(cycle->space) == CYCLE_COMPACTING);
     begin_pass(cycle, CYCLE_COMPACTING, false);
-    bool may_give_up = cycle->can_fence && pacer_may_give_up_again(cycle->failed_pauses);
-    cycle->marking.deadline_ns = may_give_up ? started_ns + pacer_logging_ns(tuning) : 0;
+    bool may_give_up = cycle->can_fence && cycle->failed_pauses < most_attempts;
+    cycle->marking.deadline_ns = may_give_up ? now_ns() + (uint64_t)reserve_ns(tuning) : 0;
     team_run(cycle->marking.scope.team, log_written_pages, cycle);
     cycle->marking.deadline_ns = 0;
-    if (!steps_are_exhausted(cycle)) {
-        cycle->failed_pauses++;
-        begin_pass(cycle, CYCLE_LOGGING, false);
-        return (struct sparse_batch){0};
-    }
+    if (steps_are_exhausted(cycle))
+        return true;
+    cycle->failed_pauses++;
+    begin_pass(cycle, CYCLE_LOGGING, false);
+    return false;
+}
+
+struct sparse_batch cycle_take_batch(struct cycle *cycle, const struct tuning *tuning, size_t wanted_bytes) {
     /* A slow machine only delays the compaction. But if the program's own writes made this step overrun,
      * every later one would overrun too. The pause goal comes before memory, unless that is short, so the
      * cycle then empties just one region. Survivors can still use the gaps of the others. The first overrun
      * may instead be for the pages that passes left to a pause: see watch_defer. */
-    bool is_outrun = !pacer_may_give_up_again(cycle->failed_pauses) &&
-                     pacer_pages_outrun_logging(tuning, cycle->pass_pages);
+    struct effort pages = {{[COST_CARD] = (double)cycle->pass_pages * WATCH_PAGE_BYTES / CARD_BYTES}};
+    bool is_outrun =
+        cycle->failed_pauses >= most_attempts && predict_ns(nominal_costs(), pages) > reserve_ns(tuning);
     cycle->outrun_steps += is_outrun;
-    bool is_last = is_outrun && !cycle->strictness &&
+    bool is_last = is_outrun && cycle->waste >= usual_waste &&
                    cycle->outrun_steps > load_relaxed(&cycle->space->has_custom_types);
     cycle->failed_pauses = 0;
     struct sparse_batch batch = sparse_take_batch(&cycle->sparse, cycle->space, is_last ? 0 : wanted_bytes);
@@ -354,7 +352,7 @@ bool cycle_advance(struct cycle *cycle, const struct tuning *tuning) {
     case CYCLE_COMPACTING:
         return false;
     case CYCLE_LOGGING:
-        end_logging_pass(cycle);
+        end_logging_pass(cycle, tuning);
         return true;
     }
     return true;

@@ -43,18 +43,17 @@ struct cycle {
     struct handle_sifting sifting; /* the same */
     struct large_sweep *large_sweeps;
     struct sparse_queue sparse;
-    unsigned strictness; /* see choose_strictness; the driver renews it for each compaction step */
+    double waste; /* see fullness.h; the driver renews it for each compaction step */
 
     size_t marked_before_pass_bytes;
     unsigned idle_passes, failed_pauses; /* since the stage began, or a compaction step last got on */
     unsigned outrun_steps; /* of this compaction: had no deadline, and found too many pages for it */
     size_t allocated_before_pass_bytes;
-    uint64_t toll_ns_per_kib; /* see pacer_after_pass; atomic */
-    bool is_scanning_all;     /* while logging: every page, and not just the written ones */
-    _Alignas(UNSHARED_BYTES) size_t marked_bytes; /* steps add to this and the rest; atomic */
-    size_t pass_pages;
-    uint64_t pass_ns; /* spent on those */
-    size_t logged_regions;
+    uint64_t toll_ns_per_kib;                   /* see pacer.h; atomic */
+    bool is_scanning_all;                       /* while logging: every page, and not just the written ones */
+    _Alignas(UNSHARED_BYTES) size_t pass_pages; /* steps add to this and the rest; atomic */
+    uint64_t pass_ns;                           /* spent on those */
+
     uint64_t work_ns, tracing_ns; /* the second leaves out what only a cycle has to do */
 };
 
@@ -91,13 +90,15 @@ void cycle_listen_to(struct cycle *cycle, struct trace *young);
 bool cycle_finish_trace(struct cycle *cycle, uint64_t deadline_ns);
 
 /* Once weak references are settled. Nobody may be copying into gen2. */
-void cycle_begin_sweeping(struct cycle *cycle, unsigned strictness);
+void cycle_begin_sweeping(struct cycle *cycle, double waste);
 
-/* Before a compaction step's young collection, and after it. If the written pages cannot be logged in time,
- * the batch is empty and the cycle goes back to logging. After a few such steps the next has no deadline, so
- * every compaction empties something. */
-struct sparse_batch cycle_take_batch(struct cycle *cycle, const struct tuning *tuning, size_t wanted_bytes,
-                                     uint64_t started_ns);
+/* Before a compaction step's young collection: logs the written pages. If that takes too long it returns
+ * false, and the cycle goes back to logging. After a few such steps the next has no deadline, so every
+ * compaction empties something. */
+bool cycle_log_for_step(struct cycle *cycle, const struct tuning *tuning);
+
+/* If that succeeded; and after the young collection in any case. */
+struct sparse_batch cycle_take_batch(struct cycle *cycle, const struct tuning *tuning, size_t wanted_bytes);
 void cycle_end_batch(struct cycle *cycle);
 
 /* For a full collection, or when the program is gone. The first leaves the cycle idle, from any state but

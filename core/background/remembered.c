@@ -45,11 +45,14 @@ static void *resize(struct space *space, void *memory, size_t bytes, size_t new_
     return resized;
 }
 
+/* A log may always hold a region's worth of cards, and never takes more than half of the region that it
+ * frees. */
 bool remembered_track(struct space *space, struct region *region, size_t card_limit) {
     CHECK(region_area(region) == AREA_GEN2 && !region->incoming);
     if (!(region->incoming = resize(space, NULL, 0, sizeof(struct card_log))))
         return false;
-    *region->incoming = (struct card_log){.limit = card_limit};
+    *region->incoming = (struct card_log){
+        .limit = smaller(larger(card_limit, REGION_BYTES / CARD_BYTES), REGION_BYTES / 2 / WORD_BYTES)};
     store_relaxed(tracked_flag(space, region), true);
     return true;
 }

@@ -3,13 +3,13 @@
 
 #include "core/background/remembered.h"
 #include "core/heap/sweep.h"
-#include "core/policy/budgets.h"
-#include "core/policy/compaction.h"
+#include "core/policy/costs.h"
+#include "core/policy/fullness.h"
 
 #include <stdlib.h>
 
 static size_t cost_bytes(const struct region *region) {
-    return region->live_bytes + remembered_card_count(region) * BYTES_PER_CARD;
+    return region->live_bytes + remembered_card_count(region) * (size_t)nominal_costs().of[COST_CARD];
 }
 
 static int compare_by_live_bytes(const void *left, const void *right) {
@@ -49,12 +49,11 @@ static void give_up_those_held_by_pins(struct region_list *list, struct space *s
 static size_t count_chosen(const struct region_list *list, const struct space *space,
                            const struct sparse_choice *choice) {
     size_t count = 0, reclaimable_bytes = 0;
-    while (count < list->count &&
-           (reclaimable_bytes < choice->needed_bytes ||
-            region_is_worth_a_step(region_fullness(list->regions[count]), choice->strictness)))
+    while (count < list->count && (reclaimable_bytes < choice->needed_bytes ||
+                                   is_sparse(region_fullness(list->regions[count]), choice->waste)))
         reclaimable_bytes += REGION_BYTES - list->regions[count++]->live_bytes;
-    bool pays = compaction_pays(reclaimable_bytes, load_relaxed(&space->totals.footprint_bytes[AREA_GEN2]),
-                                choice->strictness);
+    bool pays = compaction_pays(excess(reclaimable_bytes, choice->refilled_bytes),
+                                load_relaxed(&space->totals.footprint_bytes[AREA_GEN2]), choice->waste);
     return pays || choice->needed_bytes ? count : 0;
 }
 
@@ -66,7 +65,7 @@ void sparse_track(struct sparse_queue *queue, struct space *space, const struct 
         give_up(space, list->regions[--list->count]);
     give_up_those_held_by_pins(list, space, choice->pin_room_bytes);
     for (size_t i = 0; i < list->count; i++)
-        remembered_track(space, list->regions[i], choice->region_card_limit);
+        remembered_track(space, list->regions[i], choice->step_bytes / (size_t)nominal_costs().of[COST_CARD]);
 }
 
 void sparse_pin_popular(const struct sparse_batch *batch, struct trace *young) {
@@ -77,15 +76,17 @@ void sparse_pin_popular(const struct sparse_batch *batch, struct trace *young) {
 /* The batch is gathered in the part of the list that has been taken. */
 struct sparse_batch sparse_take_batch(struct sparse_queue *queue, struct space *space, size_t wanted_bytes) {
     struct sparse_batch batch = {.regions = queue->list.regions + queue->taken_count};
+    size_t taken_bytes = 0;
     for (; !sparse_is_empty(queue); queue->taken_count++) {
         struct region *region = queue->list.regions[queue->taken_count];
         if (!is_tracked(space, (void *)region_start(space, region))) {
             give_up(space, region);
             continue;
         }
-        if (batch.count && batch.cost_bytes + cost_bytes(region) > wanted_bytes)
+        if (batch.count && taken_bytes + cost_bytes(region) > wanted_bytes)
             break;
-        batch.cost_bytes += cost_bytes(region);
+        taken_bytes += cost_bytes(region);
+        batch.live_bytes += region->live_bytes;
         remembered_replay(space, region);
         batch.regions[batch.count++] = region;
     }

@@ -18,20 +18,21 @@ struct sparse_queue {
 struct sparse_batch {
     struct region **regions;
     size_t count;
-    size_t cost_bytes; /* their live bytes, and as many again as their cards cost */
+    size_t live_bytes;
 };
 
 static inline bool sparse_is_empty(const struct sparse_queue *queue) {
     return queue->taken_count == queue->list.count;
 }
 
-/* What to empty: the regions that are worth it by `strictness`, and as many more as win back `needed_bytes`.
+/* What to empty: the regions that are worth it by `waste`, and as many more as win back `needed_bytes`.
  */
 struct sparse_choice {
-    unsigned strictness;
+    double waste;
     size_t needed_bytes;
-    size_t region_card_limit;
-    size_t pin_room_bytes; /* that the young generations want: see budgets_wanted_pin_room */
+    size_t refilled_bytes; /* see struct plan */
+    size_t step_bytes;     /* that one step can move */
+    size_t pin_room_bytes; /* that the young generations want */
 };
 
 /* After the sweep: tracks the regions that are to be emptied, and gives up the others. */

@@ -6,7 +6,7 @@
 #include "core/background/watch.h"
 #include "core/heap/large.h"
 #include "core/heap/sweep.h"
-#include "core/policy/compaction.h"
+#include "core/policy/fullness.h"
 #include "core/trace/mark.h"
 #include "core/trace/revival.h"
 
@@ -42,9 +42,9 @@ static void release_tracer(struct tracer *tracer) {
 
 /* ---- The kinds of step ---- */
 
-static bool revisit(struct cycle *cycle, struct tracer *tracer) {
+static bool scan_pages(struct cycle *cycle, struct tracer *tracer, page_scanner *scan) {
     uint64_t started_ns = now_ns();
-    bool has_worked = watch_scan_some(&cycle->tasks, tracer, mark_revisit, &cycle->pass_pages);
+    bool has_worked = watch_scan_some(&cycle->tasks, tracer, scan, &cycle->pass_pages);
     add_relaxed(&cycle->pass_ns, has_worked ? smaller(now_ns() - started_ns, LONGEST_STEP_NS) : 0);
     return has_worked;
 }
@@ -52,14 +52,15 @@ static bool revisit(struct cycle *cycle, struct tracer *tracer) {
 /* Handles come before pages, so that the pages are as fresh as can be when a pass ends. */
 static bool mark(struct cycle *cycle, struct tracer *tracer) {
     if (work_is_empty(tracer->stack) && !steal_once(&cycle->marking.stacks, tracer->index) &&
-        !revival_step(tracer) && !sift_for_marking(&cycle->sifting, tracer) && !revisit(cycle, tracer))
+        !revival_step(tracer) && !sift_for_marking(&cycle->sifting, tracer) &&
+        !scan_pages(cycle, tracer, mark_revisit))
         return false;
     uint64_t started_ns = now_ns();
     mark_step(tracer);
     add_relaxed(&cycle->tracing_ns, smaller(now_ns() - started_ns, LONGEST_STEP_NS));
     work_share(tracer->stack);
     live_counts_flush(tracer);
-    add_relaxed(&cycle->marked_bytes, tracer->traced_bytes);
+
     tracer->traced_bytes = 0;
     return true;
 }
@@ -79,7 +80,7 @@ static void sweep_small(struct cycle *cycle, struct region *region) {
     if (!sweep_region(cycle->space, region))
         return;
     if (region_area(region) == AREA_GEN2 && !cycle->space->is_direct &&
-        region_is_worth_a_step(region_fullness(region), cycle->strictness))
+        is_sparse(region_fullness(region), cycle->waste))
         region_list_add_shared(&cycle->sparse.list, region);
     else
         sweep_reopen_region(cycle->space, region);
@@ -102,7 +103,7 @@ static bool log_region(struct cycle *cycle, struct tracer *tracer, unsigned home
     uintptr_t start = region ? region_start(cycle->space, region) : 0;
     if (region && age_at(&cycle->space->map, (void *)start) == AGE_GEN2)
         remembered_scan(tracer, start, start + REGION_BYTES);
-    add_relaxed(&cycle->logged_regions, region != NULL);
+
     return region != NULL;
 }
 
@@ -120,9 +121,8 @@ static bool work(struct cycle *cycle, struct tracer *tracer, unsigned home_arena
     case CYCLE_LOGGING:
         if (sift_for_logging(&cycle->sifting, cycle->space))
             return true;
-        return cycle->is_scanning_all
-                   ? log_region(cycle, tracer, home_arena)
-                   : watch_scan_some(&cycle->tasks, tracer, remembered_scan, &cycle->pass_pages);
+        return cycle->is_scanning_all ? log_region(cycle, tracer, home_arena)
+                                      : scan_pages(cycle, tracer, remembered_scan);
     }
     return false;
 }
@@ -147,13 +147,6 @@ enum step_result steps_take_one(struct cycle *cycle, unsigned home) {
         release_tracer(tracer);
     bool was_last = step_gate_leave(&cycle->gate);
     return result == STEP_FOUND_NO_WORK && was_last ? STEP_STAGE_SEEMS_OVER : result;
-}
-
-double steps_progress(const struct cycle *cycle, size_t expected_bytes) {
-    size_t done_bytes = space_is_being_marked(cycle->space)
-                            ? load_relaxed(&cycle->marked_bytes)
-                            : load_relaxed(&cycle->logged_regions) * REGION_BYTES;
-    return (double)smaller(done_bytes, expected_bytes) / (double)(expected_bytes + 1);
 }
 
 bool steps_are_exhausted(const struct cycle *cycle) {

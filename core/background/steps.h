@@ -21,10 +21,6 @@ enum step_result {
 /* `home` is the tracer to try first. */
 enum step_result steps_take_one(struct cycle *cycle, unsigned home);
 
-/* Any thread: how far the cycle has got, from 0 to 1, with marking `expected_bytes`, or else with sweeping
- * and logging them. */
-double steps_progress(const struct cycle *cycle, size_t expected_bytes);
-
 /* Sweeps a little. Returns false if it found nothing to claim. Within a step, or a phase. */
 bool steps_sweep(struct cycle *cycle, unsigned home_arena);
 

@@ -1,39 +1,35 @@
 /* Assists: a thread that adds to gen2 faster than the markers get on pays by taking steps of the cycle
  * itself.
  *
- * What a span costs is usually less than a step, so debts go into one account, and the thread that takes it
- * past a step's worth pays. Over time each thread therefore pays in proportion to its bytes. For running
- * threads of the program: a pause waits for the step under way, and the closed gate ends the assist. See
- * collector.h. */
+ * A thread takes at least one step, which is often more than its span costs. That only gets the cycle ahead,
+ * and then nobody pays. For running threads of the program: a pause waits for the step under way, and the
+ * closed gate ends the assist. See collector.h. */
 #include "core/background/steps.h"
 #include "core/collect/cycle_turns.h"
-#include "core/policy/memory_goal.h"
 #include "core/policy/pacer.h"
 
-/* About one step. */
-enum { LEAST_PAYMENT_NS = 100 * NS_PER_US };
+#include <math.h>
 
-/* Between two attempts of a thread that has found no memory. */
-enum { HASTENING_NS = 2 * NS_PER_MS };
+/* About one step. */
+enum { NAP_NS = 100 * NS_PER_US };
 
 static struct race current_race(const struct collector *collector) {
     const struct cycle_account *account = &collector->cycle_account;
     size_t entered_bytes = space_entered_bytes(&collector->space, GEN2);
-    return (struct race){
-        .headroom_bytes = load_relaxed(&account->headroom_bytes),
-        .entered_bytes = excess(entered_bytes, load_relaxed(&account->entered_at_start_bytes)),
-        .expected_ns = (double)load_relaxed(&account->expected_ns),
-        .progress = steps_progress(&collector->cycle, load_relaxed(&account->expected_bytes))};
+    return (struct race){.headroom_bytes = (double)load_relaxed(&account->headroom_bytes),
+                         .entered_bytes =
+                             (double)excess(entered_bytes, load_relaxed(&account->entered_at_start_bytes)),
+                         .expected_ns = (double)load_relaxed(&account->expected_ns),
+                         .done_ns = (double)excess(load_relaxed(&collector->cycle.work_ns),
+                                                   load_relaxed(&account->work_at_start_ns))};
 }
 
 /* Of young bytes, only the share that has lately reached gen2 counts. */
-static size_t added_to_gen2_bytes(const struct collector *collector, const struct race *race,
-                                  size_t young_bytes) {
+static double share_reaching_gen2(const struct collector *collector, const struct race *race) {
     size_t allocated_bytes = excess(load_relaxed(&collector->space.totals.allocated_bytes),
                                     load_relaxed(&collector->cycle_account.allocated_at_start_bytes));
-    if (race->entered_bytes >= allocated_bytes)
-        return young_bytes;
-    return (size_t)((double)young_bytes * (double)race->entered_bytes / (double)allocated_bytes);
+    return race->entered_bytes < (double)allocated_bytes ? race->entered_bytes / (double)allocated_bytes
+                                                         : race->entered_bytes > 0;
 }
 
 static void end_stage(void *collector) {
@@ -42,7 +38,7 @@ static void end_stage(void *collector) {
 
 static void nap(void *unused) {
     (void)unused;
-    sleep_ns(LEAST_PAYMENT_NS);
+    sleep_ns(NAP_NS);
 }
 
 /* Returns false if this thread can be of no more use for now. */
@@ -87,34 +83,19 @@ static uint64_t work_for(struct collector *collector, uint64_t duration_ns, bool
     return started_ns;
 }
 
-/* Gen2's gaps are closed from the end of marking until they are swept or compacted, and what is promoted
- * meanwhile takes new regions. Near a soft limit that would add up from cycle to cycle, so that work comes
- * first; and so it does for threads that allocate in those gaps. */
-static bool gaps_are_awaited(struct collector *collector) {
-    if (space_cycle_state(&collector->space) < CYCLE_SWEEPING)
-        return false;
-    if (collector->space.is_direct)
-        return true;
-    size_t committed_bytes = load_relaxed(&collector->space.account.committed_bytes);
-    return goal_is_near_soft_limit(committed_bytes, budgeting_soft_limit_bytes(&collector->budgeting));
-}
-
 uint64_t collector_assist(struct collector *collector, size_t bytes, bool is_old) {
     if (!takes_assists(collector))
         return 0;
-    uint64_t *debt_ns = &collector->cycle_account.debt_ns;
     struct race race = current_race(collector);
-    uint64_t owed_ns = pacer_assist_ns(&race, is_old ? bytes : added_to_gen2_bytes(collector, &race, bytes));
-    owed_ns += load_relaxed(&collector->cycle.toll_ns_per_kib) * bytes / 1024;
-    bool is_awaited = gaps_are_awaited(collector);
-    owed_ns = is_awaited ? NS_PER_S : owed_ns;
-    if (!owed_ns || add_relaxed(debt_ns, owed_ns) + owed_ns < LEAST_PAYMENT_NS)
+    double toll_ns_per_byte = (double)load_relaxed(&collector->cycle.toll_ns_per_kib) / 1024;
+    double owed_ns =
+        (double)bytes *
+        (toll_ns_per_byte + pacer_ns_per_byte(&race) * (is_old ? 1 : share_reaching_gen2(collector, &race)));
+    if (owed_ns < 1)
         return 0;
-
     struct tuning tuning = collector_tuning(collector);
-    return work_for(
-        collector, smaller(exchange_ordered(debt_ns, 0), pacer_assist_slice_ns(&tuning, &race, bytes)),
-        is_awaited || pacer_assist_must_wait(&race) || load_relaxed(&collector->cycle.toll_ns_per_kib));
+    return work_for(collector, (uint64_t)fmin(owed_ns, (double)pacer_slice_ns(&tuning, bytes)),
+                    owed_ns >= NAP_NS && (toll_ns_per_byte || race.entered_bytes >= race.headroom_bytes));
 }
 
 bool collector_hasten_cycle(struct collector *collector, uint64_t *cycle_id) {
@@ -123,13 +104,15 @@ bool collector_hasten_cycle(struct collector *collector, uint64_t *cycle_id) {
         return false;
     *cycle_id = id;
     store_relaxed(&collector->cycle_account.may_give_up, false);
-    work_for(collector, HASTENING_NS, true);
+    struct tuning tuning = collector_tuning(collector);
+    work_for(collector, pacer_slice_ns(&tuning, 0), true);
     collector->host.while_blocked(collector->host.self, nap, NULL);
     return true;
 }
 
 size_t collector_span_limit_bytes(const struct collector *collector) {
-    return pacer_span_limit_bytes(load_relaxed(&collector->cycle.toll_ns_per_kib));
+    uint64_t toll_ns_per_kib = load_relaxed(&collector->cycle.toll_ns_per_kib);
+    return toll_ns_per_kib ? (2 * NAP_NS / toll_ns_per_kib + 1) * 1024 : SIZE_MAX;
 }
 
 uint64_t collector_throttle_ns(const struct collector *collector) {

@@ -2,43 +2,29 @@
 #include "core/collect/budgeting.h"
 
 #include "core/heap/room.h"
-#include "core/policy/compaction.h"
-#include "core/policy/memory_goal.h"
-#include "core/policy/pacer.h"
-
-static size_t old_trigger_bytes(const struct budgeting *budgeting) {
-    enum cycle_state state = space_cycle_state(budgeting->space);
-    if (budgeting->is_suspended || cycle_is_collecting(state) ||
-        (cycle_is_compacting(state) && !load_relaxed(&budgeting->has_compacted)) ||
-        budgeting->tuning.latency_mode == LATENCY_LOW)
-        return SIZE_MAX;
-    /* Compaction that has not ended when the whole budget is spent gives way to the next cycle, but only once
-     * it has emptied something. */
-    if (cycle_is_compacting(state))
-        return budgeting->budgets.bytes[GEN2];
-    return pacer_trigger_bytes(budgeting->budgets.bytes[GEN2], budgeting->budgets.head_start_bytes);
-}
 
 static void publish_and_unlock(struct budgeting *budgeting) {
     require_locked(&budgeting->lock);
+    const struct budgets *budgets = &budgeting->budgets;
+    struct space *space = budgeting->space;
+    enum cycle_state state = space_cycle_state(space);
     bool is_suspended = budgeting->is_suspended;
-    unsigned count =
-        is_suspended ? budgeting->space->nursery_places.count : budgeting->budgets.nurseries.in_use;
-    store_relaxed(&budgeting->space->gen0.budget_bytes,
-                  is_suspended ? SIZE_MAX : larger(budgeting->budgets.bytes[GEN0], 1));
-    store_relaxed(&budgeting->space->nurseries_in_use, count);
-    store_relaxed(&budgeting->old_trigger_bytes, old_trigger_bytes(budgeting));
-    store_relaxed(&budgeting->direct_limit_bytes, space_cycle_state(budgeting->space) == CYCLE_IDLE
-                                                      ? budgeting->budgets.direct_limit_bytes
-                                                      : SIZE_MAX);
+    store_relaxed(&space->gen0.budget_bytes, is_suspended ? SIZE_MAX : larger(budgets->bytes[GEN0], 1));
+    store_relaxed(&space->nurseries_in_use, is_suspended ? space->nursery_places.count : budgets->nurseries);
+    store_relaxed(&budgeting->old_trigger_bytes,
+                  is_suspended ? SIZE_MAX
+                               : choose_old_trigger_bytes(budgets, budgeting->tuning.latency_mode, state,
+                                                          load_relaxed(&budgeting->has_compacted)));
+    store_relaxed(&budgeting->direct_limit_bytes,
+                  state == CYCLE_IDLE ? choose_direct_limit_bytes(budgets) : SIZE_MAX);
     store_release(&budgeting->epoch, budgeting->epoch + 1);
     lock_release(&budgeting->lock);
 }
 
 void budgeting_init(struct budgeting *budgeting, struct space *space, const struct tuning *tuning) {
     *budgeting = (struct budgeting){.space = space, .tuning = *tuning};
-    struct budget_context context = budgeting_context(budgeting);
-    budgeting_set(budgeting, budgets_initial(&context));
+    uint64_t now = now_ns();
+    budgeting_settle(budgeting, (struct budgets){.costs = nominal_costs(), .collected_ns = {now, now, now}});
 }
 
 struct tuning budgeting_tuning(struct budgeting *budgeting) {
@@ -59,28 +45,21 @@ size_t budgeting_soft_limit_bytes(struct budgeting *budgeting) {
     return soft_limit_bytes(budgeting->space, &tuning);
 }
 
-static struct budget_context context_under(const struct space *space, const struct tuning *tuning) {
-    size_t limit_bytes = soft_limit_bytes(space, tuning),
-           soft_room_bytes = room_under_bytes(space, limit_bytes);
-    size_t granted_room_bytes =
-        goal_room_bytes(room_bytes(space), soft_room_bytes, space_old_footprint_bytes(space),
-                        space_entered_bytes(space, GEN2));
-    size_t borrowed_bytes = excess(granted_room_bytes, soft_room_bytes) +
-                            excess(load_relaxed(&space->account.committed_bytes), limit_bytes);
-    return (struct budget_context){.tuning = *tuning,
-                                   .nursery_count = space->nursery_places.count,
-                                   .room_bytes = granted_room_bytes,
-                                   .region_bytes = REGION_BYTES,
-                                   .old_footprint_bytes = space_old_footprint_bytes(space),
-                                   .old_gap_bytes = room_in_old_gaps_bytes(space),
-                                   .borrowed_bytes = borrowed_bytes,
-                                   .is_direct = space->is_direct,
-                                   .old_entered_bytes = space_entered_bytes(space, GEN2)};
-}
-
-struct budget_context budgeting_context(struct budgeting *budgeting) {
-    struct tuning tuning = budgeting_tuning(budgeting);
-    return context_under(budgeting->space, &tuning);
+struct heap_state budgeting_measure(struct budgeting *budgeting) {
+    const struct space *space = budgeting->space;
+    struct area_sizes sizes = space_sizes(space);
+    struct heap_state heap = {.tuning = budgeting_tuning(budgeting),
+                              .young_bytes = {sizes.object_bytes[AREA_GEN0], sizes.object_bytes[AREA_GEN1]},
+                              .old_bytes = old_bytes(&sizes),
+                              .old_footprint_bytes = space_old_footprint_bytes(space),
+                              .old_gap_bytes = room_in_old_gaps_bytes(space),
+                              .hard_room_bytes = (double)room_bytes(space),
+                              .is_compacting = cycle_is_compacting(space_cycle_state(space)),
+                              .is_direct = space->is_direct};
+    heap.soft_room_bytes = room_under_bytes(space, soft_limit_bytes(space, &heap.tuning));
+    for (enum generation generation = GEN0; generation <= GEN2; generation++)
+        heap.entered_bytes[generation] = space_entered_bytes(space, generation);
+    return heap;
 }
 
 struct budgets budgeting_get(struct budgeting *budgeting) {
@@ -90,7 +69,9 @@ struct budgets budgeting_get(struct budgeting *budgeting) {
     return budgets;
 }
 
-void budgeting_set(struct budgeting *budgeting, struct budgets budgets) {
+void budgeting_settle(struct budgeting *budgeting, struct budgets budgets) {
+    struct heap_state heap = budgeting_measure(budgeting);
+    budgets_settle(&budgets, &heap);
     lock_acquire(&budgeting->lock);
     budgeting->budgets = budgets;
     publish_and_unlock(budgeting);
@@ -102,12 +83,12 @@ void budgeting_refresh(struct budgeting *budgeting) {
 }
 
 void budgeting_retune(struct budgeting *budgeting, const struct tuning *tuning) {
-    struct budget_context context = context_under(budgeting->space, tuning);
     lock_acquire(&budgeting->lock);
-    context.tuning.latency_mode = budgeting->tuning.latency_mode;
-    budgeting->tuning = context.tuning;
-    budgeting->budgets = budgets_retuned(budgeting->budgets, &context);
-    publish_and_unlock(budgeting);
+    enum latency_mode mode = budgeting->tuning.latency_mode;
+    budgeting->tuning = *tuning;
+    budgeting->tuning.latency_mode = mode;
+    lock_release(&budgeting->lock);
+    budgeting_settle(budgeting, budgeting_get(budgeting));
 }
 
 bool budgeting_set_latency_mode(struct budgeting *budgeting, enum latency_mode mode) {
@@ -128,8 +109,7 @@ void budgeting_suspend(struct budgeting *budgeting, bool is_suspended) {
     publish_and_unlock(budgeting);
 }
 
-unsigned budgeting_strictness(struct budgeting *budgeting) {
-    struct budget_context context = budgeting_context(budgeting);
-    return choose_strictness(context.tuning.conserve_memory, context.room_bytes,
-                             load_relaxed(&budgeting->space->totals.footprint_bytes[AREA_GEN2]));
+double budgeting_waste(struct budgeting *budgeting) {
+    struct heap_state heap = budgeting_measure(budgeting);
+    return tolerated_waste(heap.tuning.conserve_memory, heap_room_bytes(&heap), heap.old_footprint_bytes);
 }

@@ -28,10 +28,12 @@ struct tuning budgeting_tuning(struct budgeting *budgeting);
 /* The lower of the setting and what other processes leave; SIZE_MAX if there is neither. */
 size_t budgeting_soft_limit_bytes(struct budgeting *budgeting);
 
-/* What policy needs to work out new budgets. */
-struct budget_context budgeting_context(struct budgeting *budgeting);
+struct heap_state budgeting_measure(struct budgeting *budgeting);
+
 struct budgets budgeting_get(struct budgeting *budgeting);
-void budgeting_set(struct budgeting *budgeting, struct budgets budgets);
+
+/* Takes what policy has learnt, and puts the budgets that follow from it in force. */
+void budgeting_settle(struct budgeting *budgeting, struct budgets budgets);
 
 /* After a pause, or a change of the cycle's state, on which the trigger depends. */
 void budgeting_refresh(struct budgeting *budgeting);
@@ -40,7 +42,7 @@ void budgeting_retune(struct budgeting *budgeting, const struct tuning *tuning);
 bool budgeting_set_latency_mode(struct budgeting *budgeting, enum latency_mode mode);
 void budgeting_suspend(struct budgeting *budgeting, bool is_suspended);
 
-/* See choose_strictness. */
-unsigned budgeting_strictness(struct budgeting *budgeting);
+/* See fullness.h. */
+double budgeting_waste(struct budgeting *budgeting);
 
 #endif

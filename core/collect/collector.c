@@ -58,7 +58,7 @@ struct collector *collector_create(const struct collector_spec *spec) {
     collector->backend = spec->backend;
     collector->verify = spec->verify;
     collector->lock.rank = RANK_COLLECTION;
-    collector->created_ns = collector->resumed_ns = collector->old_timing.ended_ns = now_ns();
+    collector->created_ns = collector->old_timing.ended_ns = now_ns();
     if (!create_space(collector, spec) || !create_traces(collector)) {
         collector_destroy(collector);
         return NULL;
@@ -223,8 +223,9 @@ void collector_retune(struct collector *collector, const struct tuning *tuning, 
 
 void collector_shrink_budgets(struct collector *collector) {
     require_locked(&collector->lock);
-    struct budget_context context = budgeting_context(&collector->budgeting);
-    budgeting_set(&collector->budgeting, budgets_after_idling(collector_budgets(collector), &context));
+    struct budgets budgets = collector_budgets(collector);
+    budgets.priced_bytes[GEN0] = budgets.priced_bytes[GEN1] = 0;
+    budgeting_settle(&collector->budgeting, budgets);
 }
 
 void collector_suspend_budgets(struct collector *collector, bool is_suspended) {

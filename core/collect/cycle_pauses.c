@@ -6,8 +6,7 @@
 #include "core/collect/promote.h"
 #include "core/collect/verify.h"
 #include "core/collect/young.h"
-#include "core/policy/compaction.h"
-#include "core/policy/memory_goal.h"
+#include "core/policy/fullness.h"
 #include "core/policy/pacer.h"
 #include "core/trace/copy_buffers.h"
 #include "core/trace/weak.h"
@@ -15,36 +14,28 @@
 /* ---- The first pause ---- */
 
 /* Sets the program and the cycle a new race, for assists: see pacer.h. */
-static void start_race(struct collector *collector, size_t headroom_bytes, size_t expected_bytes,
-                       double ns_per_byte) {
+static void start_race(struct collector *collector) {
     struct cycle_account *account = &collector->cycle_account;
-    store_relaxed(&account->entered_at_start_bytes, space_entered_bytes(&collector->space, GEN2));
+    struct heap_state heap = budgeting_measure(&collector->budgeting);
+    struct budgets budgets = collector_budgets(collector);
+    struct effort work = {{[COST_CYCLE] = (double)collector->pause.plan->traceable_bytes}};
+    store_relaxed(&account->entered_at_start_bytes, heap.entered_bytes[GEN2]);
     store_relaxed(&account->allocated_at_start_bytes, space_allocated_bytes(&collector->space));
-    store_relaxed(&account->headroom_bytes, headroom_bytes);
-    store_relaxed(&account->expected_bytes, expected_bytes);
-    store_relaxed(&account->expected_ns, (uint64_t)((double)expected_bytes * ns_per_byte));
-    store_relaxed(&account->debt_ns, 0);
-}
-
-void tighten_race(struct collector *collector) {
-    struct cycle_account *account = &collector->cycle_account;
-    struct budget_context context = budgeting_context(&collector->budgeting);
-    size_t entered_bytes = excess(context.old_entered_bytes, account->entered_at_start_bytes);
     store_relaxed(&account->headroom_bytes,
-                  smaller(account->headroom_bytes, entered_bytes + goal_race_bytes(&context)));
+                  pacer_headroom_bytes(&budgets, &heap, space_is_being_marked(&collector->space)));
+    store_relaxed(&account->expected_ns, (uint64_t)predict_ns(budgets.costs, work));
+    store_relaxed(&account->work_at_start_ns, load_relaxed(&collector->cycle.work_ns));
 }
 
 static void open_account(struct collector *collector) {
     struct cycle_account *account = &collector->cycle_account;
-    struct area_sizes sizes = space_sizes(&collector->space);
-    struct budgets budgets = collector_budgets(collector);
-    store_relaxed(&account->may_give_up, collector->pause.plan->may_give_up);
+    store_relaxed(&account->may_give_up, collector->pause.plan->request.may_give_up);
+    account->refilled_bytes = collector->pause.plan->refilled_bytes;
     account->started_ns = collector->pause.started_ns;
     account->throttled_before_ns = collector_throttle_ns(collector);
     collector->pause.record.cycle = add_relaxed(&account->id, 1) + 1;
-    start_race(collector,
-               pacer_headroom_bytes(budgets.bytes[GEN2], space_entered_bytes(&collector->space, GEN2)),
-               old_bytes(&sizes), budgets.background_ns_per_byte);
+    account->outcome.traceable_bytes = collector->pause.plan->traceable_bytes;
+    start_race(collector);
 }
 
 /* The young survivors enter gen2 before the marking begins, so that the cycle takes nothing for alive that a
@@ -68,24 +59,22 @@ static void end_marking(struct collector *collector) {
     size_t entered_bytes = totals_restart(&collector->space.totals, GEN2);
     uint64_t now = now_ns();
     copy_buffers_drop(&collector->trace, AREA_GEN2);
-    cycle_begin_sweeping(&collector->cycle, budgeting_strictness(&collector->budgeting));
+    cycle_begin_sweeping(&collector->cycle, budgeting_waste(&collector->budgeting));
     account->outcome =
         (struct old_outcome){.condemned_bytes = old_bytes(&sizes),
                              .revived_bytes = collector->cycle.marking.revived_bytes,
                              .entered_bytes = entered_bytes,
-                             .interval_ns = now - collector->old_timing.ended_ns,
-                             .collect_ns = now - account->started_ns,
-                             .traced_bytes = collector->pause.plan->traceable_bytes,
-                             .blocking_ns = load_relaxed(&collector->cycle.tracing_ns) / collector->team.size,
-                             .background = true,
+                             .traceable_bytes = account->outcome.traceable_bytes,
+                             .born_marked_bytes = entered_bytes - account->entered_at_start_bytes,
+                             .ended_ns = now,
+                             .held_ns = collector_throttle_ns(collector) - account->throttled_before_ns,
                              .work_ns = load_relaxed(&collector->cycle.work_ns),
-                             .born_marked_bytes = entered_bytes - account->entered_at_start_bytes};
-    account->record.background_mark_ns = account->outcome.collect_ns;
+                             .tracing_ns = load_relaxed(&collector->cycle.tracing_ns),
+                             .cycle_workers = collector->team.size};
+    account->record.background_mark_ns = now - account->started_ns;
     account->record.background_work_ns = account->outcome.work_ns;
     account->sweep_started_ns = collector->old_timing.ended_ns = now;
-    struct budgets budgets = collector_budgets(collector);
-    start_race(collector, pacer_sweep_headroom_bytes(budgets.bytes[GEN2]), old_bytes(&sizes),
-               budgets.background_ns_per_byte / 2);
+    start_race(collector);
 }
 
 bool finish_marking(struct collector *collector) {
@@ -96,8 +85,8 @@ bool finish_marking(struct collector *collector) {
     cycle_take_roots(&collector->cycle);
     driver_end_phase(collector, PHASE_ROOTS);
     const struct pause *pause = &collector->pause;
-    bool is_finished = cycle_finish_trace(
-        &collector->cycle, pacer_finish_deadline_ns(&tuning, pause->started_ns, pause->phase_started_ns));
+    double time_ns = spare_ns(&tuning, (double)(pause->phase_started_ns - pause->started_ns));
+    bool is_finished = cycle_finish_trace(&collector->cycle, pause->phase_started_ns + (uint64_t)time_ns);
     driver_end_phase(collector, PHASE_MARK);
     if (is_finished) {
         generations_judge_direct(collector);
@@ -117,22 +106,25 @@ bool finish_marking(struct collector *collector) {
 
 /* ---- Compaction in steps ---- */
 
+static size_t step_bytes(struct collector *collector, double spent_ns) {
+    struct tuning tuning = collector_tuning(collector);
+    return (size_t)(spare_ns(&tuning, spent_ns) / collector_budgets(collector).costs.of[COST_MOVE]);
+}
+
 void compact_a_step(struct collector *collector) {
-    const struct collection_record *record = &collector->pause.record;
-    const struct young_outcome *young = &collector->pause.young;
     promote_if_planned(collector);
     struct tuning tuning = collector_tuning(collector);
-    collector->cycle.strictness = budgeting_strictness(&collector->budgeting);
-    struct sparse_batch batch = cycle_take_batch(
-        &collector->cycle, &tuning, collector->pause.plan->step_bytes, collector->pause.phase_started_ns);
-    driver_end_phase(collector, PHASE_ROOTS);
+    collector->cycle.waste = budgeting_waste(&collector->budgeting);
+    bool is_logged = cycle_log_for_step(&collector->cycle, &tuning);
+    double logging_ns = (double)driver_end_phase(collector, PHASE_ROOTS);
+    struct sparse_batch batch = {0};
+    if (is_logged)
+        batch =
+            cycle_take_batch(&collector->cycle, &tuning,
+                             step_bytes(collector, (double)collector->pause.plan->predicted_ns + logging_ns));
     collect_young(collector, GEN1, &batch);
     cycle_end_batch(&collector->cycle);
     store_relaxed(&collector->budgeting.has_compacted, collector->budgeting.has_compacted || batch.count);
-    budgeting_set(&collector->budgeting,
-                  budgets_after_step(collector_budgets(collector), batch.cost_bytes,
-                                     young->survived_bytes[GEN0] + young->survived_bytes[GEN1],
-                                     record->pauses[0].phase_ns[PHASE_COPY]));
 }
 
 /* ---- The record ---- */
@@ -173,17 +165,16 @@ void complete_cycle(struct collector *collector) {
     account->record.survived_bytes[GEN2] = account->outcome.live_bytes;
     account->record.background_sweep_ns = now_ns() - account->sweep_started_ns;
     collector->old_timing.duration_ns = now_ns() - account->started_ns;
-    struct budget_context context = budgeting_context(&collector->budgeting);
+    struct heap_state heap = budgeting_measure(&collector->budgeting);
     struct budgets budgets = collector_budgets(collector);
-    struct pin_room wanted = budgets_wanted_pin_room(&budgets);
-    struct sparse_choice choice = {context.tuning.conserve_memory,
-                                   compaction_needed_bytes(context.room_bytes, sizes.free_bytes[AREA_GEN2]),
-                                   pacer_region_card_limit(&context.tuning, &budgets),
-                                   wanted.bytes[GEN0] + wanted.bytes[GEN1]};
+    struct pin_room wanted = budgets.wanted_pin_room;
+    struct sparse_choice choice = {
+        tolerated_waste(heap.tuning.conserve_memory, SIZE_MAX, 0),
+        compaction_needed_bytes(heap_room_bytes(&heap), sizes.free_bytes[AREA_GEN2]), account->refilled_bytes,
+        step_bytes(collector, 0), wanted.bytes[GEN0] + wanted.bytes[GEN1]};
     store_relaxed(&collector->budgeting.has_compacted, false);
     cycle_end_sweeping(&collector->cycle, &choice);
-    context = budgeting_context(&collector->budgeting);
-    budgeting_set(&collector->budgeting, budgets_after_old(budgets, &context, &account->outcome));
+    generations_conclude_old(collector, &account->outcome);
     complete_record(collector);
 }
 

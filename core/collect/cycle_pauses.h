@@ -12,9 +12,6 @@ bool finish_marking(struct collector *collector);
 
 void compact_a_step(struct collector *collector);
 
-/* After any pause: holds the cycle's headroom to the room that is really left. */
-void tighten_race(struct collector *collector);
-
 /* Once the pause that started the cycle, or finished its marking, has been timed. */
 void add_pause_to_cycle(struct collector *collector);
 

@@ -27,7 +27,6 @@
 #include "core/heap/cards.h"
 #include "core/heap/direct.h"
 #include "core/heap/invariants.h"
-#include "core/policy/pacer.h"
 
 #include <string.h>
 
@@ -39,25 +38,18 @@ enum { LEAST_VERIFIED_WORKERS = 4 };
 static struct situation measure(struct collector *collector) {
     const struct space *space = &collector->space;
     struct area_sizes sizes = space_sizes(space);
-    struct budget_context context = budgeting_context(&collector->budgeting);
     struct card_estimate cards = cards_estimate(space);
-    unsigned nursery_limit = context.tuning.adaptive_nursery_limit;
-    struct situation situation = {
-        .tuning = context.tuning,
+    struct heap_state heap = budgeting_measure(&collector->budgeting);
+    unsigned nursery_limit = heap.tuning.adaptive_nursery_limit;
+    return (struct situation){
+        .heap = heap,
         .budgets = collector_budgets(collector),
         .old_trigger_bytes = collector_old_trigger_bytes(collector),
         .induced_bytes = collector->induced_bytes,
-        .young_bytes = {sizes.object_bytes[AREA_GEN0], sizes.object_bytes[AREA_GEN1]},
         .young_footprint_bytes = space_young_footprint_bytes(space),
         .old_traceable_bytes = sizes.object_bytes[AREA_GEN2] + sizes.object_bytes[AREA_PINNED] +
                                load_relaxed(&space->totals.large_reference_bytes),
-        .dirty_cards = cards.in_gen1 + cards.in_gen2,
-        .dirty_cards_in_gen1 = cards.in_gen1,
-        .room_bytes = context.room_bytes,
-        .old_footprint_bytes = context.old_footprint_bytes,
-        .old_gap_bytes = context.old_gap_bytes,
-        .is_direct = space->is_direct,
-        .old_bytes = old_bytes(&sizes),
+        .dirty_cards = {cards.in_gen1 + cards.in_gen2, cards.in_gen2},
         .pause_number = space->pause_number,
         .cycle = space_cycle_state(space),
         .cycle_reason = collector->cycle_account.record.reason,
@@ -66,9 +58,6 @@ static struct situation measure(struct collector *collector) {
         .wants_large_compaction = collector_wants_large_compaction(collector),
         .least_workers = collector->verify ? LEAST_VERIFIED_WORKERS : 1,
         .most_workers = nursery_limit ? nursery_limit : collector->backend.worker_count};
-    for (enum generation generation = GEN0; generation <= GEN2; generation++)
-        situation.entered_bytes[generation] = space_entered_bytes(space, generation);
-    return situation;
 }
 
 struct plan collector_plan(struct collector *collector, const struct request *request) {
@@ -145,7 +134,9 @@ uint64_t driver_end_phase(struct collector *collector, enum phase phase) {
     pause->record.pauses[0].phase_ns[phase] += elapsed_ns;
     pause->phase_started_ns = now;
     notify(collector, (struct event){EVENT_PHASE_ENDED, &pause->record, .phase = phase});
-    return elapsed_ns;
+    uint64_t began_ns = pause->clock_ns;
+    pause->clock_ns = team_clock_ns(&collector->team);
+    return pause->clock_ns - began_ns;
 }
 
 void driver_complete(struct collector *collector, struct collection_record *record) {
@@ -154,7 +145,7 @@ void driver_complete(struct collector *collector, struct collection_record *reco
     record->after = space_sizes(&collector->space);
     memcpy(record->budget_bytes, budgets.bytes, sizeof record->budget_bytes);
     record->is_direct = collector->space.is_direct;
-    record->nurseries_in_use = budgets.nurseries.in_use;
+    record->nurseries_in_use = budgets.nurseries;
     record->allocated_bytes = space_allocated_bytes(&collector->space);
     record->committed_bytes = load_relaxed(&collector->space.account.committed_bytes);
     record->stall_max_ns = exchange_ordered(&collector->recent_stall_ns, 0);
@@ -186,28 +177,29 @@ static void check_heap(struct collector *collector, const char *moment) {
 static bool begin_pause(struct collector *collector, const struct plan *plan) {
     struct pause *pause = &collector->pause;
     pause->started_ns = pause->phase_started_ns = now_ns();
-    if (!stop(collector, plan->may_give_up))
+    pause->clock_ns = team_clock_ns(&collector->team);
+    if (!stop(collector, plan->request.may_give_up))
         return false;
     pause->plan = plan;
     pause->record =
-        (struct collection_record){.generation = plan->generation,
-                                   .reason = plan->reason,
+        (struct collection_record){.generation = plan->request.generation,
+                                   .reason = plan->request.reason,
                                    .background = plan->kind == PLAN_START_CYCLE,
-                                   .cycle = plan_continues_cycle(plan) ? collector->cycle_account.id : 0,
+                                   .cycle = plan->kind > PLAN_START_CYCLE ? collector->cycle_account.id : 0,
                                    .pause_count = 1,
                                    .pauses[0].predicted_ns = plan->predicted_ns,
                                    .pauses[0].start_ns = pause->started_ns - collector->created_ns,
                                    .before = space_sizes(&collector->space),
                                    .worker_count = plan->worker_count};
     notify(collector, (struct event){EVENT_PAUSE_BEGAN, .record = &pause->record});
-    driver_end_phase(collector, PHASE_STOP);
+    pause->stop_ns = driver_end_phase(collector, PHASE_STOP);
     check_heap(collector, "before");
     team_form(&collector->team, plan->worker_count);
     return true;
 }
 
 static void count_induced_bytes(struct collector *collector, const struct plan *plan) {
-    if (plan->kind != PLAN_YOUNG || plan->reason != REASON_INDUCED) {
+    if (plan->kind != PLAN_YOUNG || plan->request.reason != REASON_INDUCED) {
         collector->induced_bytes = 0;
         return;
     }
@@ -219,7 +211,7 @@ static bool run_phases(struct collector *collector, const struct plan *plan) {
     switch (plan->kind) {
     case PLAN_YOUNG:
         if (!promote_if_planned(collector))
-            collect_young(collector, plan->generation, NULL);
+            collect_young(collector, plan->request.generation, NULL);
         return true;
     case PLAN_FULL:
         collect_full(collector);
@@ -260,22 +252,23 @@ static void end_pause(struct collector *collector) {
     /* Only in a pause can the host switch its barrier, so the watch outlasts a cycle until the next. */
     host->watch_writes(host->self, space_cycle_state(&collector->space) != CYCLE_IDLE);
     budgeting_refresh(&collector->budgeting);
-    tighten_race(collector);
+
     driver_end_phase(collector, PHASE_SWEEP);
     check_heap(collector, "after");
     pause->record.pauses[0].total_ns = pause->phase_started_ns - pause->started_ns;
     pause->record.serial_ns = excess(pause->record.pauses[0].total_ns, collector->team.shared_ns);
     note_stall_of_pause(collector);
     add_relaxed(&collector->paused_ns, pause->record.pauses[0].total_ns);
-    collector->resumed_ns = pause->phase_started_ns;
+
+    /* So a cycle's pauses take under half of the time, and every thread gets something done between them. */
     store_relaxed(&collector->cycle_account.rests_until_ns,
-                  pause->phase_started_ns + pacer_rest_ns(pause->record.pauses[0].total_ns));
+                  pause->phase_started_ns + pause->record.pauses[0].total_ns + (uint64_t)least_work_bytes);
     notify(collector, (struct event){EVENT_PAUSE_ENDED, .record = &pause->record});
 }
 
 enum outcome collector_run(struct collector *collector, const struct plan *plan) {
     struct collection_record *record = &collector->pause.record;
-    if (plan->generation == GEN2)
+    if (plan->request.generation == GEN2)
         collector_release_handle_blocks(collector);
     if (plan->kind == PLAN_NOTHING || !begin_pause(collector, plan))
         return OUTCOME_SKIPPED;
@@ -285,7 +278,7 @@ enum outcome collector_run(struct collector *collector, const struct plan *plan)
     bool is_whole = run_phases(collector, plan);
     /* Asked before the threads resume, since they could take the room and make it seem that there was none.
      */
-    bool has_room = !plan->need.bytes || room_fits(&collector->space, plan->need);
+    bool has_room = !plan->request.need.bytes || room_fits(&collector->space, plan->request.need);
     end_pause(collector);
     if (is_whole)
         driver_complete(collector, record);

@@ -4,7 +4,7 @@
 
 #include "core/collect/state.h"
 
-/* Charges the time since the previous call to `phase`, and returns it. */
+/* Charges the time since the previous call to `phase`, and returns what it was by team_clock_ns. */
 uint64_t driver_end_phase(struct collector *collector, enum phase phase);
 
 /* Completes a record and tells the observers that it has ended. */

@@ -7,8 +7,7 @@
 #include "core/heap/direct.h"
 #include "core/heap/large.h"
 #include "core/heap/sweep.h"
-#include "core/policy/compaction.h"
-#include "core/policy/pacer.h"
+#include "core/policy/fullness.h"
 #include "core/trace/copy_buffers.h"
 #include "core/trace/mark.h"
 #include "core/trace/weak.h"
@@ -77,53 +76,52 @@ static void keep_occupied_regions(struct collector *collector) {
 /* ---- Choosing what slides ---- */
 
 /* Emptying a region with pins wins nothing unless it then becomes young. */
-static bool is_worth_emptying(const struct region *region, unsigned strictness) {
-    return region_area(region) == AREA_GEN2 && region_is_sparse(region_fullness(region), strictness) &&
-           (!region_has_pins(region) || pins_may_be_young(region->pins, REGION_BYTES, strictness));
+static bool is_worth_emptying(const struct region *region, double waste) {
+    return region_area(region) == AREA_GEN2 && is_sparse(region_fullness(region), waste) &&
+           (!region_has_pins(region) || pins_may_be_young(region->pins, REGION_BYTES, waste));
 }
 
 /* Regions with pins are judged apart, so that the few which stacks hold keep their generation. */
-static bool gen2_compaction_pays(const struct collector *collector, unsigned strictness, bool around_pins) {
+static bool gen2_compaction_pays(const struct collector *collector, double waste, bool around_pins) {
     const struct region_list *list = &collector->pause.condemned;
     size_t reclaimable_bytes = 0;
     for (size_t i = 0; i < list->count; i++)
-        if (region_has_pins(list->regions[i]) == around_pins &&
-            is_worth_emptying(list->regions[i], strictness))
+        if (region_has_pins(list->regions[i]) == around_pins && is_worth_emptying(list->regions[i], waste))
             reclaimable_bytes += REGION_BYTES - list->regions[i]->live_bytes;
     return !collector->space.is_direct &&
-           compaction_pays(reclaimable_bytes, collector->space.totals.footprint_bytes[AREA_GEN2], strictness);
+           compaction_pays(excess(reclaimable_bytes, around_pins ? 0 : collector->pause.plan->refilled_bytes),
+                           collector->space.totals.footprint_bytes[AREA_GEN2], waste);
 }
 
 /* A sparse young region with pins grows no older, so its other objects must leave. */
 static void set_young_fate(struct space *space, struct region *region, bool is_forced) {
-    bool slides = is_forced || !region_is_dense((double)region->traced_bytes / REGION_BYTES);
+    bool slides = is_forced || is_sparse((double)region->traced_bytes / REGION_BYTES, usual_waste);
     *region_fate(space, region) = slides ? FATE_SLIDE : FATE_IN_PLACE;
     if (!slides)
         region_set_area(space, region, area_after(region_area(region)));
 }
 
 /* Just before out-of-memory, any room around pins is worth having. */
-static struct slide_scope set_fates(struct collector *collector) {
+static struct slide_scope set_fates(struct collector *collector, uint64_t started_ns) {
     const struct plan *plan = collector->pause.plan;
     const struct region_list *list = &collector->pause.condemned;
-    bool is_forced = plan->compaction != COMPACT_IF_IT_PAYS,
-         is_last_resort = plan->compaction == COMPACT_ALL && plan->need.bytes;
-    unsigned strictness = is_last_resort ? MAX_STRICTNESS : budgeting_strictness(&collector->budgeting);
+    bool is_forced = plan->request.compaction != COMPACT_IF_IT_PAYS,
+         is_last_resort = plan->request.compaction == COMPACT_ALL && plan->request.need.bytes;
+    double waste = is_last_resort ? least_waste() : budgeting_waste(&collector->budgeting);
     struct budgets budgets = collector_budgets(collector);
-    bool compacts_gen2 = gen2_compaction_pays(collector, strictness, false),
-         demotes = gen2_compaction_pays(collector, strictness, true);
+    bool compacts_gen2 = gen2_compaction_pays(collector, waste, false),
+         demotes = gen2_compaction_pays(collector, waste, true);
     /* The next collection of gen2 learns what it would have cost, and is a cycle if that does not fit. */
-    collector->pause.is_compaction_put_off =
-        (compacts_gen2 || demotes) && plan->goal_ns &&
-        (now_ns() - collector->pause.started_ns) * COMPACTING_PER_MARKING > plan->goal_ns;
+    collector->pause.is_compaction_put_off = (compacts_gen2 || demotes) && plan->marking_ns &&
+                                             team_clock_ns(&collector->team) - started_ns > plan->marking_ns;
     if (collector->pause.is_compaction_put_off)
         compacts_gen2 = demotes = false;
-    struct pin_room wanted = demotes ? budgets_wanted_pin_room(&budgets) : (struct pin_room){0};
-    struct slide_scope scope = {.large_slides = plan->compacts_large || plan->compaction == COMPACT_ALL,
-                                .strictness = strictness};
+    struct pin_room wanted = demotes ? budgets.wanted_pin_room : (struct pin_room){0};
+    struct slide_scope scope = {
+        .large_slides = plan->compacts_large || plan->request.compaction == COMPACT_ALL, .waste = waste};
     for (size_t i = 0; i < list->count; i++) {
         struct region *region = list->regions[i];
-        bool is_emptied = is_worth_emptying(region, strictness);
+        bool is_emptied = is_worth_emptying(region, waste);
         if (region_has_pins(region)) {
             region->pins_generation =
                 is_last_resort
@@ -171,27 +169,25 @@ static void settle_regions(struct worker *worker, void *context) {
     for_each_claimed(task, worker->team, list->count) settle_region(collector, list->regions[task]);
 }
 
-static void conclude(struct collector *collector, uint64_t started_ns) {
+static void conclude(struct collector *collector, uint64_t started_ns, uint64_t tracing_ns) {
     struct collection_record *record = &collector->pause.record;
     struct area_sizes sizes = space_sizes(&collector->space);
-    uint64_t now = now_ns();
+    uint64_t now = now_ns(), work_ns = team_clock_ns(&collector->team) - started_ns;
     struct old_outcome outcome = {.condemned_bytes = old_bytes(&record->before),
+                                  .traceable_bytes = collector->pause.plan->traceable_bytes,
                                   .live_bytes = old_bytes(&sizes) + sizes.object_bytes[AREA_GEN1],
                                   .revived_bytes = collector->trace.revived_bytes,
                                   .entered_bytes = totals_restart(&collector->space.totals, GEN2),
-                                  .interval_ns = started_ns - collector->old_timing.ended_ns,
-                                  .collect_ns = now - started_ns,
-                                  .replaces_cycle = collector->pause.plan->goal_ns != 0,
-                                  .blocking_ns =
-                                      (now - started_ns) *
-                                      (collector->pause.is_compaction_put_off ? COMPACTING_PER_MARKING : 1),
-                                  .traced_bytes = collector->pause.plan->traceable_bytes};
+                                  .ended_ns = now,
+                                  .held_ns = now - collector->pause.started_ns,
+                                  .work_ns = work_ns,
+                                  .tracing_ns = tracing_ns,
+                                  .is_compaction_put_off = collector->pause.is_compaction_put_off};
     record->condemned_bytes[GEN2] = outcome.condemned_bytes;
-    collector->old_timing = (struct old_timing){now, outcome.collect_ns};
+    collector->old_timing = (struct old_timing){now, outcome.held_ns};
     collector->pause.young.revived_bytes = outcome.revived_bytes;
     generations_conclude(collector);
-    struct budget_context context = budgeting_context(&collector->budgeting);
-    budgeting_set(&collector->budgeting, budgets_after_old(collector_budgets(collector), &context, &outcome));
+    generations_conclude_old(collector, &outcome);
 }
 
 /* ---- The phases ---- */
@@ -199,11 +195,11 @@ static void conclude(struct collector *collector, uint64_t started_ns) {
 void collect_full(struct collector *collector) {
     const struct plan *plan = collector->pause.plan;
     struct trace *trace = &collector->trace;
-    uint64_t started_ns = collector->pause.phase_started_ns;
+    uint64_t started_ns = collector->pause.clock_ns;
     CHECK(space_cycle_state(&collector->space) == CYCLE_IDLE);
     if (plan->compacts_large)
         collector_want_large_compaction(collector, false);
-    if (plan->compaction == COMPACT_ALL)
+    if (plan->request.compaction == COMPACT_ALL)
         collector_release_free_memory(collector);
     condemn_everything(collector);
     trace_open(trace, &marking_method, GEN2, SETS_OF(SET_IN_USE));
@@ -219,15 +215,17 @@ void collect_full(struct collector *collector) {
     struct area_sizes swept = space_sizes(&collector->space);
     collector->pause.record.survived_bytes[GEN2] = old_bytes(&swept);
     keep_occupied_regions(collector);
-    struct slide_scope scope = set_fates(collector);
+    struct slide_scope scope = set_fates(collector, started_ns);
     driver_end_phase(collector, PHASE_SWEEP);
+
+    uint64_t tracing_ns = collector->pause.clock_ns - started_ns;
 
     bool has_demoted = slide_regions(collector, scope);
     driver_end_phase(collector, PHASE_COMPACT);
 
     team_run(&collector->team, settle_regions, collector);
     trace_close(trace, has_demoted);
-    conclude(collector, started_ns);
-    if (plan->compaction == COMPACT_ALL)
+    conclude(collector, started_ns, tracing_ns);
+    if (plan->request.compaction == COMPACT_ALL)
         collector_release_free_memory(collector);
 }

@@ -5,7 +5,6 @@
 #include "core/heap/direct.h"
 #include "core/heap/pool.h"
 #include "core/heap/sweep.h"
-#include "core/policy/direct.h"
 #include "core/trace/copy_buffers.h"
 
 static void condemn_list(struct collector *collector, struct region *first) {
@@ -86,7 +85,8 @@ void generations_conclude(struct collector *collector) {
     require_leader(&collector->team);
     pause->young.is_forced = pause->plan->is_forced_young;
     pause->young.busy_threads = pause->busy_threads;
-    pause->young.interval_ns = pause->started_ns - collector->resumed_ns;
+    pause->young.ended_ns = now_ns();
+    pause->young.pause_ns = pause->young.ended_ns - pause->started_ns;
     for (enum generation young = GEN0; young < GEN2; young++) {
         pause->record.condemned_bytes[young] += pause->young.condemned_bytes[young];
         pause->record.survived_bytes[young] += pause->young.survived_bytes[young];
@@ -94,17 +94,26 @@ void generations_conclude(struct collector *collector) {
     pause->record.dirty_cards += pause->young.cards;
     pause->record.young_handles += pause->young.handles;
     pause->record.pinned_objects += pause->young.is_untraced ? 0 : collector->trace.pinned_objects;
-    struct budget_context context = budgeting_context(&collector->budgeting);
-    budgeting_set(&collector->budgeting,
-                  budgets_after_young(collector_budgets(collector), &context, &pause->young));
+    struct heap_state heap = budgeting_measure(&collector->budgeting);
+    struct budgets budgets = collector_budgets(collector);
+    budgets_learn_young(&budgets, &heap, &pause->young);
+    budgeting_settle(&collector->budgeting, budgets);
+}
+
+void generations_conclude_old(struct collector *collector, const struct old_outcome *outcome) {
+    struct budgets budgets = collector_budgets(collector);
+    struct tuning tuning = collector_tuning(collector);
+    budgets_learn_old(&budgets, &tuning, outcome);
+    budgeting_settle(&collector->budgeting, budgets);
 }
 
 void generations_judge_direct(struct collector *collector) {
     struct space *space = &collector->space;
     double survival = direct_take_survival(space);
-    if (!space->is_direct || direct_is_justified(survival, true) ||
-        collector_tuning(collector).alternates_direct)
+    struct budgets budgets = collector_budgets(collector);
+    if (!space->is_direct || collector_tuning(collector).alternates_direct || direct_still_pays(survival))
         return;
     space->is_direct = false;
-    budgeting_set(&collector->budgeting, budgets_after_misjudgement(collector_budgets(collector), survival));
+    budgets.survival[GEN1] = survival;
+    budgeting_settle(&collector->budgeting, budgets);
 }

@@ -18,6 +18,9 @@ void generations_settle_pins(struct collector *collector, struct region *region,
 /* Adds the outcome to the record, and sets the young budgets by it. */
 void generations_conclude(struct collector *collector);
 
+/* The same for gen2. */
+void generations_conclude_old(struct collector *collector, const struct old_outcome *outcome);
+
 /* Once gen2 is marked, but for what finalizers keep: ends direct allocation if the young generations would
  * have done well. */
 void generations_judge_direct(struct collector *collector);

@@ -9,7 +9,7 @@
 #include "core/heap/edges.h"
 #include "core/heap/pool.h"
 #include "core/heap/trim.h"
-#include "core/policy/compaction.h"
+#include "core/policy/fullness.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -36,7 +36,7 @@ struct slide {
 /* One region in use keeps a whole granule committed. So the last resort slides all of a group as one chain,
  * and fills the free regions between its members too. */
 static bool frees_granules(const struct collector *collector) {
-    return collector->pause.plan->compaction == COMPACT_ALL;
+    return collector->pause.plan->request.compaction == COMPACT_ALL;
 }
 
 static enum area target_area(const struct region *region) {
@@ -173,7 +173,7 @@ static size_t plan_block(struct planner *planner, struct region *region, uintptr
 static void demote_if_mostly_gaps(struct slide *slide, struct region *region) {
     struct pins stayers = {.count = region->pins.count, .bytes = region->slid_bytes};
     if (!region_has_pins(region) || region->pins_generation == GEN2 ||
-        !pins_may_be_young(stayers, REGION_BYTES, slide->scope.strictness))
+        !pins_may_be_young(stayers, REGION_BYTES, slide->scope.waste))
         return;
     region_set_area(&slide->collector->space, region, area_of_generation(region->pins_generation));
     store_relaxed(&slide->has_demoted, true);

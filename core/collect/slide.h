@@ -14,7 +14,7 @@
 
 struct slide_scope {
     bool gen2_slides, large_slides;
-    unsigned strictness; /* for the regions with pins that are to be demoted */
+    double waste; /* for the regions with pins that are to be demoted */
 };
 
 /* `condemned` lists every region in use, and may grow. Afterwards each region that slid has its new area and

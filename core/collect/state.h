@@ -12,6 +12,7 @@ struct pause {
     const struct plan *plan;
     struct collection_record record; /* of this pause alone */
     uint64_t started_ns, phase_started_ns;
+    uint64_t clock_ns, stop_ns; /* by team_clock_ns: when the phase began, and what stopping took */
     unsigned thread_count, busy_threads;
     bool is_compaction_put_off; /* by a full collection, to keep to the goal */
     struct young_outcome young; /* workers add to its survivors atomically */
@@ -29,14 +30,13 @@ struct cycle_account {
     struct old_outcome outcome;
     bool may_give_up; /* as its request said, until a thread needs its memory; atomic */
     uint64_t started_ns, sweep_started_ns, throttled_before_ns;
-    uint64_t id; /* from 1; atomic */
+    size_t refilled_bytes; /* as its plan said */
+    uint64_t id;           /* from 1; atomic */
 
     /* For assists, which read them with no lock. Atomic. */
     uint64_t rests_until_ns; /* the cycle asks for no pause before */
     size_t headroom_bytes, entered_at_start_bytes, allocated_at_start_bytes; /* of the race: see pacer.h */
-    size_t expected_bytes;
-    uint64_t expected_ns;
-    _Alignas(UNSHARED_BYTES) uint64_t debt_ns;
+    uint64_t expected_ns, work_at_start_ns;
 };
 
 struct collector {
@@ -60,7 +60,7 @@ struct collector {
     bool has_warned_of_tags;
 
     struct old_timing old_timing;
-    uint64_t resumed_ns; /* when the last pause ended */
+
     uint64_t collection_count;
     size_t induced_bytes;        /* see struct situation */
     size_t work_capacity;        /* of each work stack */

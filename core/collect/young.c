@@ -5,7 +5,7 @@
 #include "core/collect/generations.h"
 
 #include "core/heap/cards.h"
-#include "core/policy/compaction.h"
+#include "core/policy/fullness.h"
 #include "core/trace/copy_buffers.h"
 #include "core/trace/evacuate.h"
 #include "core/trace/roots.h"
@@ -22,7 +22,7 @@ static void condemn_batch(struct collector *collector, const struct sparse_batch
 
 static enum copy_route route_from(enum area area, const struct plan *plan) {
     if (area == AREA_GEN0)
-        return plan->kind == PLAN_START_CYCLE ? GEN0_TO_GEN2 : GEN0_TO_GEN1;
+        return plan->skips_gen1 ? GEN0_TO_GEN2 : GEN0_TO_GEN1;
     return area == AREA_GEN1 ? GEN1_TO_GEN2 : WITHIN_GEN2;
 }
 
@@ -38,20 +38,17 @@ static unsigned set_provisional_fates(struct collector *collector) {
     return (unsigned)__builtin_popcount(routes);
 }
 
-static bool should_stay_in_place(const struct collector *collector, const struct budgets *budgets,
-                                 const struct region *region) {
+static bool should_stay_in_place(const struct plan *plan, const struct region *region) {
     enum generation generation = generation_of_area(region_area(region));
-    const struct plan *plan = collector->pause.plan;
-    bool is_for_gaps = plan->fills_gaps && route_target(route_from(region_area(region), plan)) == AREA_GEN2;
-    return generation != GEN2 && !is_for_gaps && plan->compaction == COMPACT_IF_IT_PAYS &&
-           region_is_dense(budgets->survival[generation] * region_fullness(region));
+    return generation != GEN2 &&
+           !is_sparse(plan->staying_share[generation] * region_fullness(region), usual_waste);
 }
 
 /* Where the objects that stay in the region will be. It can become younger only if those are just its pins.
  */
 static enum area area_of_stayers(const struct region *region, enum area next_area, bool is_copied,
-                                 struct pin_room *wanted, unsigned strictness) {
-    if (!region_has_pins(region) || !pins_may_be_young(region->pins, REGION_BYTES, strictness))
+                                 struct pin_room *wanted, double waste) {
+    if (!region_has_pins(region) || !pins_may_be_young(region->pins, REGION_BYTES, waste))
         return next_area;
     if (region_area(region) == AREA_GEN0)
         return AREA_GEN0;
@@ -66,9 +63,9 @@ static bool set_final_fates(struct collector *collector, unsigned route_count) {
     const struct trace *trace = &collector->trace;
     const struct region_list *condemned = &collector->pause.condemned;
     struct budgets budgets = collector_budgets(collector);
-    unsigned strictness = budgeting_strictness(&collector->budgeting);
-    budgets.pin_room.bytes[GEN1] = 0; /* if it matters, all of gen1 is condemned */
-    struct pin_room wanted = budgets_wanted_pin_room(&budgets);
+    double waste = budgeting_waste(&collector->budgeting);
+    struct pin_room wanted = budgets.wanted_pin_room;
+    wanted.bytes[GEN1] += budgets.pin_room.bytes[GEN1]; /* if it matters, all of gen1 is condemned */
     size_t available_regions = room_for_copies(
         space, copy_buffers_worst_regions(trace, condemned->count * REGION_BYTES, route_count));
     size_t copied_bytes = 0;
@@ -76,12 +73,12 @@ static bool set_final_fates(struct collector *collector, unsigned route_count) {
     for (size_t i = 0; i < condemned->count; i++) {
         struct region *region = condemned->regions[i];
         uint8_t *fate = region_fate(space, region);
-        bool is_dense = should_stay_in_place(collector, &budgets, region);
+        bool is_dense = should_stay_in_place(collector->pause.plan, region);
         bool is_copied = !is_dense && copy_buffers_worst_regions(trace, copied_bytes + region->live_bytes,
                                                                  route_count) <= available_regions;
         if (region_has_pins(region) || !is_copied) {
             enum area area = route_target(route_of_fate(*fate));
-            area = is_dense ? area : area_of_stayers(region, area, is_copied, &wanted, strictness);
+            area = is_dense ? area : area_of_stayers(region, area, is_copied, &wanted, waste);
             has_demoted |= region_area(region) == AREA_GEN2 && area != AREA_GEN2;
             region_set_age(space, region, area);
         }
@@ -120,14 +117,15 @@ static void gather_host_root(struct root_visitor *visitor, struct object **slot,
 }
 
 static void gather_roots(struct collector *collector, struct worker *worker, size_t task) {
-    struct pause_timing *timing = &collector->pause.young.timing;
+    struct young_outcome *young = &collector->pause.young;
     bool is_of_host = task < collector->team.size;
     uint64_t started_ns = now_ns();
     roots_gather(tracer_of(&collector->trace, worker), is_of_host ? gather_host_root : gather_root, task);
     uint64_t elapsed_ns = now_ns() - started_ns;
-    raise_to(is_of_host ? &timing->fixed_ns : &timing->handle_ns, elapsed_ns);
     if (is_of_host)
-        add_relaxed(&timing->root_work_ns, elapsed_ns);
+        add_relaxed(&young->root_work_ns, elapsed_ns);
+    else
+        raise_to(&young->handle_ns, elapsed_ns);
 }
 
 static void take_cards(struct collector *collector, struct region *granule) {
@@ -188,7 +186,7 @@ static void count_copies(struct collector *collector) {
     for (unsigned i = 0; i < collector->team.size; i++) {
         struct tracer *tracer = tracer_of(&collector->trace, collector->team.members[i]);
         copy_buffers_count(tracer);
-        collector->pause.young.left.cards += tracer->gen1_cards;
+        collector->pause.young.left_cards += tracer->gen1_cards;
         tracer->gen1_cards = 0;
         for (enum copy_route route = 0; route < ROUTE_COUNT; route++) {
             count_survivors(collector, route_source(route), route_target(route), tracer->copied_bytes[route]);
@@ -250,34 +248,27 @@ static void leave_the_rest_in_place(struct collector *collector) {
  * But it leaves gaps, so it takes over only once the copying has far outlasted the prediction, or the goal if
  * there is none. With hardly any survivors so far, the time went elsewhere, and copying goes on. */
 static void trace_survivors(struct collector *collector) {
-    enum { FEW_SURVIVOR_BYTES = 256 << 10 };
+
     struct pause *pause = &collector->pause;
     struct trace *trace = &collector->trace;
-    struct tuning tuning = collector_tuning(collector);
-    uint64_t goal_ns = pause->plan->compaction == COMPACT_IF_IT_PAYS ? pause_goal_in_force_ns(&tuning) : 0;
-    uint64_t predicted_ns = pause->plan->predicted_ns, stopped_ns = 0;
-    uint64_t allowed_ns = predicted_ns ? predicted_ns + larger(predicted_ns, goal_ns) / 2 : goal_ns;
+    uint64_t allowed_ns = pause->plan->copying_ns;
     struct card_tasks tasks = {&pause->card_regions, 0};
     trace->has_stopped_copying = false;
     for (unsigned round = 0;; round++) {
-        trace->deadline_ns = goal_ns && !trace->has_stopped_copying ? now_ns() + (allowed_ns << round) : 0;
+        trace->deadline_ns = allowed_ns && !trace->has_stopped_copying ? now_ns() + (allowed_ns << round) : 0;
         if (trace_run(trace, trace_from_cards, &tasks) && tasks.next >= tasks.list->count)
             break;
         count_copies(collector);
-        if (pause->young.survived_bytes[GEN0] + pause->young.survived_bytes[GEN1] >= FEW_SURVIVOR_BYTES) {
+        if (pause->young.survived_bytes[GEN0] + pause->young.survived_bytes[GEN1] >= (size_t)least_work_bytes)
             leave_the_rest_in_place(collector);
-            stopped_ns = round == 0 ? now_ns() : 0;
-        }
     }
     trace->deadline_ns = 0;
-    /* A descheduled thread can explain the time before a prompt stop or that after it, but hardly both. */
-    pause->young.timing.sure_copy_ns = stopped_ns ? 2 * smaller(allowed_ns, now_ns() - stopped_ns) : 0;
 }
 
 void collect_young(struct collector *collector, enum generation oldest, const struct sparse_batch *batch) {
     struct pause *pause = &collector->pause;
     struct trace *trace = &collector->trace;
-    struct pause_timing *timing = &pause->young.timing;
+    struct young_outcome *young = &pause->young;
     bool moves_gen2 = batch && batch->count;
     CHECK(!batch || oldest == GEN1);
     generations_condemn(collector, oldest);
@@ -296,31 +287,33 @@ void collect_young(struct collector *collector, enum generation oldest, const st
     pause->card_regions.count = 0;
     team_run(&collector->team, gather_roots_and_cards, collector);
     bool has_demoted = set_final_fates(collector, route_count);
-    driver_end_phase(collector, PHASE_ROOTS);
+    uint64_t roots_ns = driver_end_phase(collector, PHASE_ROOTS);
+    young->handle_ns = smaller(young->handle_ns, roots_ns);
+    young->fixed_ns = pause->stop_ns + roots_ns - young->handle_ns + 1;
 
     trace_survivors(collector);
     for (size_t i = 0; i < pause->card_regions.count; i++)
         pause->card_regions.regions[i]->has_taken_cards = false;
-    timing->copy_ns = driver_end_phase(collector, PHASE_COPY);
+    young->copy_ns = driver_end_phase(collector, PHASE_COPY);
 
     weak_settle(trace);
     pause->young.revived_bytes = trace->revived_bytes;
-    timing->copy_ns += trace->run_ns; /* what ephemerons and finalizers keep is copied like the rest */
-    timing->handle_ns += excess(driver_end_phase(collector, PHASE_WEAK), trace->run_ns);
+    uint64_t weak_ns = driver_end_phase(collector, PHASE_WEAK);
+    young->copy_ns += smaller(trace->run_ns, weak_ns); /* what ephemerons and finalizers keep */
+    young->handle_ns += excess(weak_ns, trace->run_ns);
     driver_show_survivors(collector, (struct survivors){.place_of = evacuating_method.survivor});
     if (trace->host_roots_may_move)
         team_run(&collector->team, update_roots, trace);
-    timing->fixed_ns +=
-        driver_end_phase(collector, PHASE_ROOTS) + pause->record.pauses[0].phase_ns[PHASE_STOP];
+    young->fixed_ns += driver_end_phase(collector, PHASE_ROOTS);
 
     count_copies(collector);
     team_run(&collector->team, settle_regions, collector);
-    driver_end_phase(collector, PHASE_SWEEP);
+    young->copy_ns += driver_end_phase(collector, PHASE_SWEEP);
     struct handle_counts handles = trace_close(trace, has_demoted);
-    timing->handle_ns += driver_end_phase(collector, PHASE_WEAK);
+    young->handle_ns += driver_end_phase(collector, PHASE_WEAK);
 
     pause->young.handles = handles.visited;
-    pause->young.left.handles = handles.left_in_gen1;
-    pause->young.is_timed = !moves_gen2;
+    pause->young.left_handles = handles.left_in_gen1;
+    young->moved_bytes = batch ? batch->live_bytes : 0;
     generations_conclude(collector);
 }

@@ -43,18 +43,20 @@ size_t space_old_footprint_bytes(const struct space *space) {
     return bytes;
 }
 
-static size_t room_in_granules(const struct space *space, size_t granules) {
+static double room_in_granules(const struct space *space, size_t granules) {
     size_t used_bytes = commit_excess_bytes(space) + space_old_footprint_bytes(space) +
                         load_relaxed(&space->totals.footprint_bytes[AREA_GEN1]);
-    return excess(smaller(granules, space->map.bytes / GRANULE_BYTES) * GRANULE_BYTES, used_bytes);
+    return (double)(smaller(granules, space->map.bytes / GRANULE_BYTES) * GRANULE_BYTES) - (double)used_bytes;
 }
 
 size_t room_bytes(const struct space *space) {
-    return room_in_granules(space, load_relaxed(&space->account.granule_count) +
-                                       commit_headroom_bytes(space, FOR_PROGRAM) / GRANULE_COST_BYTES);
+    double bytes =
+        room_in_granules(space, load_relaxed(&space->account.granule_count) +
+                                    commit_headroom_bytes(space, FOR_PROGRAM) / GRANULE_COST_BYTES);
+    return bytes > 0 ? (size_t)bytes : 0;
 }
 
-size_t room_under_bytes(const struct space *space, size_t limit_bytes) {
+double room_under_bytes(const struct space *space, size_t limit_bytes) {
     size_t outside_bytes = excess(load_relaxed(&space->account.committed_bytes),
                                   load_relaxed(&space->account.granule_count) * GRANULE_COST_BYTES);
     return room_in_granules(space, excess(limit_bytes, outside_bytes) / GRANULE_COST_BYTES);

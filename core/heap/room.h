@@ -33,8 +33,8 @@ size_t space_old_footprint_bytes(const struct space *space);
 
 /* What the program could still fill if gen0 were empty, under the limit and within the reservation. */
 size_t room_bytes(const struct space *space);
-/* The same under another limit. */
-size_t room_under_bytes(const struct space *space, size_t limit_bytes);
+/* The same under another limit, and negative past it. */
+double room_under_bytes(const struct space *space, size_t limit_bytes);
 /* Besides that: between gen2's objects, where survivors could still be copied. */
 size_t room_in_old_gaps_bytes(const struct space *space);
 

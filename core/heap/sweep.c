@@ -5,7 +5,7 @@
 #include "core/heap/nursery.h"
 #include "core/heap/pool.h"
 #include "core/heap/region_lists.h"
-#include "core/policy/compaction.h"
+#include "core/policy/fullness.h"
 
 void sweep_close_regions(struct space *space) {
     require_paused(space);
@@ -39,8 +39,8 @@ static size_t tail_bytes(const struct space *space, const struct region *region)
 void sweep_reopen_region(struct space *space, struct region *region) {
     region_set_tail(space, region, tail_bytes(space, region));
     gaps_reset(space, region);
-    if (region_has_useful_gaps(region_fullness(region)))
+    if (is_sparse(region_fullness(region), usual_waste))
         arena_offer_gaps(space, region, false);
-    else if (region_area(region) == AREA_GEN2 && region_has_small_gaps(region_fullness(region)))
+    else if (region_area(region) == AREA_GEN2 && is_sparse(region_fullness(region), least_waste()))
         arena_offer_gaps(space, region, true);
 }

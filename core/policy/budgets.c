@@ -1,309 +1,196 @@
 /* See budgets.h. */
 #include "core/policy/budgets.h"
 
-#include "core/policy/direct.h"
-#include "core/policy/memory_goal.h"
 #include "core/policy/pacer.h"
-#include "os/arithmetic.h"
 
 #include <math.h>
 
-/* A young budget doubles while more than this survives, and shrinks back toward the cache below that. */
-static const double grow_above_survival[GEN2] = {0.02, 0.10};
-static const double shrink_below_survival[GEN2] = {0.005, 0.02};
-static const double shrink_factor = 0.75;
+/* The price of memory: a heap that is so many percent larger must save one percent of the time. */
+static const double workstation_price = 2;
+static const double server_price = 4;
+/* Memory in the cache is free. Virtual machines report caches that they share with strangers, or none. */
+static const double least_cached_bytes = 1 << 20;
+static const double most_cached_bytes = 8 << 20;
+/* Survival can jump, and buffers can give way to small objects, so a pause plans for at least this much. */
+static const double least_planned_survival = 0.08;
 
-/* The share of the time that pauses take is judged over about eight of them. */
-static const double fading_factor = 0.875;
-/* Past this size for each nursery, doubling gen0 takes so much memory that survival must be higher to justify
- * it. */
-static const double cheap_gen0_bytes = 20 << 20, max_survival_for_growth = 0.2;
-
-/* Gen0 also doubles while the part of a pause that does not depend on its size takes this much of the
- * program's time, and shrinks only below the second share. */
-static const double grow_above_fixed_share = 0.1, shrink_below_fixed_share = 0.04;
-
-/* A gen1 pause traces gen0, gen1's budget, and the one gen0's worth by which gen1 overshot it. The rest of
- * the goal is for roots and bad luck. */
-static const double pause_shares[GEN2] = {0.27, 0.2};
-/* Where the fixed part of a pause is itself near the goal or past it, a smaller gen0 would only add pauses.
- * The rest may then take this much beside it. */
-static const double work_per_fixed_cost = 0.5;
-/* Survival can jump from one collection to the next, so the pause goal plans for at least this much; and for
- * small objects, although buffers may have been cheaper to copy so far. */
-static const double least_planned_survival = 0.125, least_planned_ns_per_byte = 0.5;
-
-static const double blocking_margin = 1.25;
-
-/* Until measured. */
-static const double initial_ns_per_byte = 1.0;
-/* Below this, a pause's fixed costs hide the cost per byte. */
-enum { MIN_TIMED_BYTES = 256 << 10 };
-
-struct pause_work budgets_gen0_work(const struct budgets *budgets, double bytes, double cards) {
-    return (struct pause_work){cards, bytes * budgets->handles_per_byte,
-                               .survivor_bytes = bytes * budgets->survival[GEN0]};
+/* The square-root rule. Let d be the bytes that the program adds in the time that a collection takes. With a
+ * budget B it runs 1 + d/B times as long as with no collections. One more byte saves d/(B(B + d)) of that,
+ * and pays while this is above 1/K, where K is the price times the heap. So B(B + d) = Kd: B is about
+ * sqrt(Kd), and never above K. With 8 MB alive in server mode K is 200 MB. If 2 GB enter each second and a
+ * collection takes 5 ms, d is 10 MB and B is 40. ConserveMemory takes tenths off sqrt(K). */
+static double priced_bytes(const struct budgets *budgets, const struct tuning *tuning, double heap_bytes,
+                           double entered_bytes, double running_ns, double collect_ns) {
+    double price = (tuning->is_server ? server_price : workstation_price);
+    double k = price * (heap_bytes + program_bytes) * pow(1 - tuning->conserve_memory / 10.0, 2);
+    double d = entered_bytes * collect_ns * fmax(budgets->slowdown, 1) / fmax(running_ns, least_work_bytes);
+    return (sqrt(d * d + 4 * k * d) - d) / 2;
 }
 
-struct pause_work budgets_gen1_work(const struct budgets *budgets, double bytes) {
-    return (struct pause_work){(double)budgets->gen1_referrers.cards, (double)budgets->gen1_referrers.handles,
-                               .survivor_bytes = bytes * budgets->survival[GEN1]};
+/* No budget can shorten the fixed part, so where that is long a smaller one would only add pauses. The rest
+ * may then take as long again. With a goal of 10 ms, a fixed part of 1 and 0.2 ns a byte, it is 15 MB. */
+double half_pause_bytes(const struct budgets *budgets, const struct tuning *tuning,
+                        enum generation generation) {
+    double fixed_ns = budgets->costs.of[COST_PAUSE];
+    double ns = fmax(planned_ns(pause_goal_in_force_ns(tuning)) - fixed_ns, fixed_ns) / 2 -
+                (generation == GEN1 ? predict_ns(budgets->costs, budgets->gen1_referrers) : 0);
+    return ns / fmax(predict_ns(budgets->costs, budgets->per_byte[generation]),
+                     least_planned_survival * fmax(budgets->costs.of[COST_COPY], 1));
 }
 
-/* The most that a young generation can hold and still be collected within the goal. Gen1's cards and handles
- * are counted as they come, so the plan deals with those. */
-static double pause_goal_bytes(const struct budgets *budgets, const struct budget_context *context,
-                               enum generation generation) {
-    const struct tuning *tuning = &context->tuning;
-    if (generation == GEN2 || !pause_goal_in_force_ns(tuning))
-        return INFINITY;
-    double allowed_ns = fmax((double)tuning->pause_goal_ns * pause_shares[generation],
-                             budgets->costs.fixed_ns * work_per_fixed_cost);
-    struct pause_work of_one_byte = generation == GEN0
-                                        ? budgets_gen0_work(budgets, 1, budgets->cards_per_byte)
-                                        : (struct pause_work){.survivor_bytes = budgets->survival[GEN1]};
-    double ns_per_byte =
-        fmax(costs_of_work_ns(&budgets->costs, of_one_byte),
-             least_planned_survival * fmax(budgets->costs.ns_per_byte, least_planned_ns_per_byte));
-    return fmax(allowed_ns / ns_per_byte, MIN_SQUEEZED_BUDGET_BYTES);
+static void learn_costs(struct budgets *budgets, const struct young_outcome *outcome, size_t survived_bytes) {
+    struct effort *costs = &budgets->costs, handles = {{[COST_HANDLE] = (double)outcome->handles}};
+    struct effort copies = {
+        {0, (double)outcome->cards, 0, (double)survived_bytes, (double)outcome->moved_bytes}};
+    double fixed_ns = (double)outcome->fixed_ns + costs_learn(costs, copies, (double)outcome->copy_ns) +
+                      costs_learn(costs, handles, (double)outcome->handle_ns);
+    costs->of[COST_PAUSE] = next_estimate(costs->of[COST_PAUSE], fixed_ns, least_work_bytes);
+    budgets->root_work_ns = (double)outcome->root_work_ns;
+    /* Short pauses are seldom descheduled, and then by far, so one sample is believed only in part. */
+    double own_ns = (double)(outcome->copy_ns + outcome->handle_ns + outcome->fixed_ns);
+    double slowdown = fmax(budgets->slowdown, 1);
+    budgets->slowdown = sqrt(slowdown * next_estimate(slowdown, (double)outcome->pause_ns / own_ns, 1));
 }
 
-/* Regions whose objects mostly survive are promoted as they are, so a half-filled one would stay half empty.
- * The budget stops just short of the last region's end, since the span that passes it is still handed out. */
-static size_t in_whole_regions(size_t bytes, const struct budgets *budgets,
-                               const struct budget_context *context) {
-    size_t unit_bytes = budgets->nurseries.in_use * context->region_bytes,
-           count = (bytes + unit_bytes / 4) / (unit_bytes + 1);
-    if (!count || !unit_bytes || !region_is_dense(budgets->survival[GEN0]))
-        return bytes;
-    return smaller(bytes, count * unit_bytes - count * unit_bytes / 128);
+/* Pins, and cards that are dirty every time, are met however small gen0 is, so they must not shrink it. What
+ * survives for its finalizer does so however large it is, so that must not grow it. */
+static void learn_generation(struct budgets *budgets, const struct heap_state *heap,
+                             const struct young_outcome *outcome, enum generation generation) {
+    double bytes = (double)outcome->condemned_bytes[generation], *per_byte = budgets->per_byte[generation].of;
+    size_t survived_bytes =
+        excess(outcome->survived_bytes[generation], generation == GEN0 ? outcome->lingering_bytes : 0);
+    budgets->survival[generation] = fmin((double)survived_bytes / bytes, 1);
+    budgets->is_survival_recent[generation] =
+        (double)outcome->revived_bytes < usual_waste * (double)survived_bytes;
+    per_byte[COST_COPY] = next_estimate(per_byte[COST_COPY], budgets->survival[generation], 1);
+    struct effort work = outcome->generation == GEN1 ? budgets->gen1_referrers : (struct effort){{0}};
+    if (generation == GEN0)
+        work = (struct effort){{1, fmax((double)outcome->cards - work.of[COST_CARD], 0),
+                                fmax((double)outcome->handles - work.of[COST_HANDLE], 0)}};
+    const double lasting[] = {0, (double)outcome->recurring_cards, (double)outcome->lingering_pins};
+    bool has_own_cards = generation == GEN0 && outcome->fixed_ns && !outcome->moved_bytes;
+    for (enum cost cost = COST_CARD; has_own_cards && cost <= COST_HANDLE; cost++)
+        per_byte[cost] = next_estimate(per_byte[cost], fmax(work.of[cost] - lasting[cost], 0) / bytes, 1);
+    work.of[COST_COPY] = (double)excess(survived_bytes, outcome->revived_bytes);
+    double running_ns =
+        (double)excess(outcome->ended_ns - outcome->pause_ns, budgets->collected_ns[generation]);
+    /* A shorter pause costs less than outgrowing the cache would. */
+    double ns = fmax(predict_ns(budgets->costs, work) - (generation == GEN0) * least_work_bytes, 0);
+    double priced = priced_bytes(budgets, &heap->tuning, (double)heap->old_bytes, bytes, running_ns, ns);
+    budgets->priced_bytes[generation] = next_estimate(budgets->priced_bytes[generation], priced, bytes);
 }
 
-static size_t bounded(double bytes, const struct budgets *budgets, const struct budget_context *context,
-                      enum generation generation) {
-    struct budget_bounds bounds = context->tuning.budgets[generation];
-    double goal_bytes = pause_goal_bytes(budgets, context, generation);
-    /* A size that somebody asked for counts for every nursery, whether it is in use or not. */
-    unsigned count =
-        generation != GEN2 && bounds.min_yields_to_goal ? budgets->nurseries.in_use : context->nursery_count;
-    double min_bytes = (double)bounds.min_bytes * count;
-    double max_bytes = fmin((double)bounds.max_bytes * count, (double)(SIZE_MAX / 4));
-    if (bounds.min_yields_to_goal)
-        min_bytes = fmin(min_bytes, goal_bytes);
-    bytes = fmin(fmax(fmin(bytes, goal_bytes), min_bytes), max_bytes);
-    if (bounds.min_bytes != bounds.max_bytes || bounds.min_yields_to_goal)
-        bytes = fmin(bytes, (double)goal_share_bytes(context, generation));
-    if (generation != GEN0 || bytes <= min_bytes)
-        return (size_t)bytes;
-    return larger(in_whole_regions((size_t)bytes, budgets, context),
-                  bounds.min_yields_to_goal ? 0 : (size_t)min_bytes);
-}
-
-static unsigned most_nurseries(const struct budget_context *context) {
-    unsigned most = context->tuning.adaptive_nursery_limit;
-    return most && most < context->nursery_count ? most : context->nursery_count;
-}
-
-struct budgets budgets_retuned(struct budgets budgets, const struct budget_context *context) {
-    if (!context->tuning.adaptive_nursery_limit || budgets.nurseries.in_use > most_nurseries(context))
-        budgets.nurseries.in_use = most_nurseries(context);
-    budgets.bytes[GEN2] = larger(budgets.bytes[GEN2], budgets.old_headroom_bytes);
-    for (enum generation generation = GEN0; generation <= GEN2; generation++)
-        budgets.bytes[generation] = bounded((double)budgets.bytes[generation], &budgets, context, generation);
-    return budgets;
-}
-
-struct budgets budgets_initial(const struct budget_context *context) {
-    struct budgets budgets = {.nurseries.in_use = 1,
-                              .costs = costs_initial(),
-                              .mark_ns_per_byte = initial_ns_per_byte,
-                              .background_ns_per_byte = initial_ns_per_byte,
-                              .step_ns_per_byte = 2 * initial_ns_per_byte};
-    return budgets_retuned(budgets, context);
-}
-
-struct budgets budgets_after_idling(struct budgets budgets, const struct budget_context *context) {
-    budgets.bytes[GEN0] = budgets.bytes[GEN1] = 0;
-    budgets.nurseries = (struct nursery_count){.in_use = 1};
-    return budgets_retuned(budgets, context);
-}
-
-/* A generation fills its own budget, and by promoting regions in place the two may lose as much as gen2's
- * before that is collected and gives some back. Room beyond that would lie unused, and is better left to
- * gen2. */
-struct pin_room budgets_wanted_pin_room(const struct budgets *budgets) {
-    struct pin_room wanted;
-    for (enum generation generation = GEN0; generation < GEN2; generation++)
-        wanted.bytes[generation] = excess(budgets->bytes[generation] + budgets->bytes[GEN2] / 2,
-                                          budgets->pin_room.bytes[generation]);
-    return wanted;
-}
-
-/* 1 while gen0 is small, and more as doubling it comes to cost much memory. */
-static double reluctance_to_grow(double bytes_per_nursery, enum generation generation) {
-    double excess = generation == GEN0 ? fmax(bytes_per_nursery / cheap_gen0_bytes, 1) : 1;
-    return fmin(excess * excess, max_survival_for_growth / grow_above_survival[generation]);
-}
-
-/* What survives only for its finalizer would do so in any size of gen0. */
-static double adapted_bytes(const struct budgets *budgets, const struct budget_context *context,
-                            const struct young_outcome *outcome, enum generation generation) {
-    double bytes = (double)budgets->bytes[generation];
-    double survival = budgets->survival[generation] -
-                      (double)outcome->revived_bytes / (double)outcome->condemned_bytes[generation];
-    double reluctance = reluctance_to_grow(bytes / budgets->nurseries.in_use, generation), fixed_share = 0;
-    if (generation == GEN0 && outcome->is_timed)
-        fixed_share =
-            (budgets->costs.fixed_ns + (double)outcome->recurring_cards * budgets->costs.ns_per_card) /
-            fmax((double)outcome->interval_ns, 1);
-    double recent_ns = budgets->recent_pause_ns + budgets->recent_interval_ns;
-    enum young_worth worth = recent_ns ? goal_young_worth(bytes, context->old_footprint_bytes,
-                                                          budgets->recent_pause_ns / recent_ns)
-                                       : WORTH_MORE_MEMORY;
-    /* Larger budgets would only make it later and dearer to find out whether direct allocation is right. */
-    if (direct_is_allowed(&context->tuning, budgets) &&
-        direct_is_justified(survival * budgets->survival[GEN1 - generation], false))
-        return bytes;
-    if (worth == WORTH_LESS_MEMORY)
-        return bytes * shrink_factor;
-    if (survival > grow_above_survival[generation] * reluctance ||
-        fixed_share > grow_above_fixed_share * reluctance)
-        return worth == WORTH_MORE_MEMORY ? 2 * bytes : bytes;
-    return survival < shrink_below_survival[generation] && fixed_share < shrink_below_fixed_share * reluctance
-               ? bytes * shrink_factor
-               : bytes;
-}
-
-/* A collection that came early says little about the program. */
-static bool is_telling(const struct budgets *budgets, const struct young_outcome *outcome,
-                       enum generation generation) {
-    size_t condemned_bytes = outcome->condemned_bytes[generation];
-    return generation <= outcome->generation && condemned_bytes > 0 &&
-           condemned_bytes >= budgets->bytes[generation] / 4;
-}
-
-static void count_referrers(struct budgets *budgets, const struct young_outcome *outcome) {
-    struct gen1_referrers recalled = {0}, *referrers = &budgets->gen1_referrers;
-    if (outcome->generation == GEN1)
-        recalled = *referrers, *referrers = (struct gen1_referrers){0};
-    referrers->cards += outcome->left.cards;
-    referrers->handles += outcome->left.handles;
-    if (!outcome->is_timed || !is_telling(budgets, outcome, GEN0))
-        return;
-    double bytes = (double)outcome->condemned_bytes[GEN0];
-    budgets->handles_per_byte =
-        (double)excess(outcome->handles, recalled.handles + outcome->lingering_pins) / bytes;
-    /* Among gen1's cards, those of gen0 cannot be told apart, so this is then only a lower bound. */
-    double cards_per_byte =
-        (double)excess(outcome->cards, larger(outcome->recurring_cards, recalled.cards)) / bytes;
-    budgets->cards_per_byte =
-        recalled.cards ? fmax(cards_per_byte, budgets->cards_per_byte * shrink_factor) : cards_per_byte;
-}
-
-/* Each nursery brings or takes its part of the young budgets. */
-static void adapt_nursery_count(struct budgets *budgets, const struct budget_context *context,
-                                const struct young_outcome *outcome) {
-    struct nursery_demand demand = {outcome->busy_threads, outcome->interval_ns,
-                                    pause_timing_ns(&outcome->timing)};
-    unsigned before = budgets->nurseries.in_use;
-    budgets->nurseries = nursery_count_after(budgets->nurseries, demand, most_nurseries(context));
-    for (enum generation generation = GEN0; generation < GEN2; generation++)
-        budgets->bytes[generation] = budgets->bytes[generation] * budgets->nurseries.in_use / before;
-}
-
-static struct budgets with_outcome_learnt(struct budgets budgets, const struct budget_context *context,
-                                          const struct young_outcome *outcome) {
+void budgets_learn_young(struct budgets *budgets, const struct heap_state *heap,
+                         const struct young_outcome *outcome) {
     size_t survived_bytes = outcome->survived_bytes[GEN0] + outcome->survived_bytes[GEN1];
-    count_referrers(&budgets, outcome);
-    budgets.was_young_forced |= outcome->is_forced;
-    for (enum generation generation = GEN0; generation <= outcome->generation; generation++)
-        budgets.pin_room.bytes[generation] = outcome->pin_room.bytes[generation];
-    if (context->is_direct && survived_bytes) /* it begins */
-        budgets.direct_limit_bytes =
-            context->old_entered_bytes + direct_allowance_bytes(&budgets, context->old_gap_bytes);
-    /* What survives only for its finalizer is better found dead while it is young. */
-    if (context->is_direct || is_telling(&budgets, outcome, GEN0))
-        budgets.is_survival_recent = !context->is_direct && outcome->revived_bytes < survived_bytes / 4;
-    if (outcome->is_untraced)
-        return budgets;
-    if (outcome->is_timed) {
-        budgets.costs = costs_after(
-            budgets.costs,
-            (struct pause_work){(double)outcome->cards, (double)outcome->handles, (double)survived_bytes},
-            &outcome->timing);
-        budgets.recent_pause_ns =
-            budgets.recent_pause_ns * fading_factor + (double)pause_timing_ns(&outcome->timing);
-        budgets.recent_interval_ns =
-            budgets.recent_interval_ns * fading_factor + (double)outcome->interval_ns;
+    budgets->was_young_forced |= outcome->is_forced;
+    budgets->busy_threads = next_estimate(budgets->busy_threads, outcome->busy_threads, INFINITY);
+    budgets->is_survival_recent[GEN0] &= !heap->is_direct;
+    if (heap->is_direct && survived_bytes) /* it begins */
+        budgets->direct_since_bytes = heap->entered_bytes[GEN2];
+    if (outcome->fixed_ns)
+        learn_costs(budgets, outcome, survived_bytes);
+    for (enum generation young = GEN0; young <= outcome->generation; young++) {
+        /* A collection that came early says little about the program. */
+        double usual_bytes =
+            fmin((double)budgets->bytes[young], half_pause_bytes(budgets, &heap->tuning, young));
+        if (!outcome->is_untraced &&
+            (double)outcome->condemned_bytes[young] > fmax(usual_bytes * least_room_share, 0))
+            learn_generation(budgets, heap, outcome, young);
+        budgets->collected_ns[young] = outcome->ended_ns;
+        budgets->pin_room.bytes[young] = outcome->pin_room.bytes[young];
     }
+    if (outcome->generation == GEN1)
+        budgets->gen1_referrers = (struct effort){{0}};
+    budgets->gen1_referrers.of[COST_CARD] += (double)outcome->left_cards;
+    budgets->gen1_referrers.of[COST_HANDLE] += (double)outcome->left_handles;
+}
 
-    for (enum generation generation = GEN0; generation < GEN2; generation++) {
-        if (is_telling(&budgets, outcome, generation)) {
-            /* Pins are met again however small gen0 is, so they must not steer its size. */
-            size_t new_bytes = excess(outcome->survived_bytes[generation],
-                                      generation == GEN0 ? outcome->lingering_bytes : 0);
-            budgets.survival[generation] =
-                fmin((double)new_bytes / (double)outcome->condemned_bytes[generation], 1);
-            budgets.bytes[generation] = (size_t)adapted_bytes(&budgets, context, outcome, generation);
-        }
+/* A cycle also tells what blocking would cost, or a heap that once outgrew that would never block again. A
+ * team cannot share a list, so it is anything from a worker's part of the marking to all of it. */
+void budgets_learn_old(struct budgets *budgets, const struct tuning *tuning,
+                       const struct old_outcome *outcome) {
+    size_t traced_bytes = excess(outcome->live_bytes, outcome->born_marked_bytes);
+    double traceable_bytes = (double)outcome->traceable_bytes, workers = fmax(outcome->cycle_workers, 1);
+    double marked_bytes =
+        (double)traced_bytes * fmin(traceable_bytes / (double)(outcome->condemned_bytes + 1), 1);
+    double *costs = budgets->costs.of, mark_ns = (double)outcome->tracing_ns / (marked_bytes + 1);
+    if (marked_bytes >= least_work_bytes)
+        costs[COST_MARK] = fmin(fmax(costs[COST_MARK], mark_ns / workers), mark_ns);
+    if (marked_bytes >= least_work_bytes && outcome->cycle_workers)
+        costs[COST_CYCLE] = (double)outcome->work_ns / traceable_bytes;
+    /* What was revived is about to be freed. Counted as alive, each budget's garbage would enlarge the next.
+     */
+    double lasting_bytes = (double)excess(traced_bytes, outcome->revived_bytes);
+    double interval_ns = (double)excess(outcome->ended_ns, budgets->collected_ns[GEN2]);
+    double held_ns = (double)outcome->held_ns / (outcome->cycle_workers ? fmax(budgets->busy_threads, 1) : 1);
+    budgets->priced_bytes[GEN2] =
+        fmax(lasting_bytes * tolerated_waste(tuning->conserve_memory, SIZE_MAX, 0),
+             priced_bytes(budgets, tuning, lasting_bytes, (double)outcome->entered_bytes,
+                          interval_ns - held_ns, (double)outcome->work_ns / workers));
+    budgets->collected_ns[GEN2] = outcome->ended_ns;
+    budgets->marker_bytes = outcome->cycle_workers ? pacer_marker_bytes(budgets->marker_bytes, outcome) : 0;
+    budgets->old_live_bytes = outcome->live_bytes;
+    budgets->old_dead_bytes = excess(outcome->condemned_bytes, outcome->live_bytes);
+    budgets->is_compaction_put_off = outcome->is_compaction_put_off;
+    budgets->direct_since_bytes = budgets->is_survival_recent[GEN1] = 0;
+}
+
+size_t heap_room_bytes(const struct heap_state *heap) {
+    double least_bytes = least_room_share * ((double)heap->old_footprint_bytes + program_bytes);
+    return (size_t)fmin(heap->hard_room_bytes, fmax(heap->soft_room_bytes, least_bytes));
+}
+
+/* The heap goal is the live bytes and the budgets together. If a limit is lower, all budgets shrink by one
+ * factor, as at a higher price. The young ones count twice, for copies of their survivors, and need whole
+ * regions. With 600 MB alive, budgets of 50, 50 and 400 and a limit of 900, each is halved. */
+static void fit_into_limits(struct budgets *budgets, const struct heap_state *heap, const double *bytes) {
+    double young_bytes = 2 * (bytes[GEN0] + bytes[GEN1]), gen1_bytes = (double)heap->young_bytes[GEN1];
+    double used_bytes = gen1_bytes + (double)(heap->old_gap_bytes + heap->entered_bytes[GEN2]);
+    double least_bytes = least_room_share * ((double)budgets->old_live_bytes + program_bytes);
+    double spare_bytes =
+        fmin(heap->hard_room_bytes + used_bytes, fmax(heap->soft_room_bytes + used_bytes, least_bytes));
+    for (enum generation generation = GEN0; generation <= GEN2; generation++) {
+        struct budget_bounds bounds = heap->tuning.budgets[generation];
+        double factor =
+            spare_bytes / (bytes[GEN2] + (generation == GEN2 && heap->is_direct ? 0 : young_bytes));
+        if (generation != GEN2)
+            factor = fmin(factor, (heap->hard_room_bytes + gen1_bytes) / young_bytes);
+        factor =
+            bounds.min_bytes == bounds.max_bytes ? 1 : fmax(factor, least_work_bytes / bytes[generation]);
+        budgets->bytes[generation] = (size_t)(bytes[generation] * fmin(factor, 1));
     }
-    return budgets;
 }
 
-struct budgets budgets_after_young(struct budgets budgets, const struct budget_context *context,
-                                   const struct young_outcome *outcome) {
-    budgets = with_outcome_learnt(budgets, context, outcome);
-    if (context->tuning.adaptive_nursery_limit)
-        adapt_nursery_count(&budgets, context, outcome);
-    return budgets_retuned(budgets, context);
-}
-
-/* Young generations that are larger see more die, so the mistake is not repeated for ever. */
-struct budgets budgets_after_misjudgement(struct budgets budgets, double survival) {
-    budgets.survival[GEN1] = survival;
-    budgets.bytes[GEN0] *= 2, budgets.bytes[GEN1] *= 2;
-    return budgets;
-}
-
-/* A young collection cannot time the two parts of a step apart, so the young part is taken at its usual cost.
- * If that leaves almost nothing, the usual cost was too high, and the step is still charged a quarter. */
-struct budgets budgets_after_step(struct budgets budgets, size_t moved_bytes, size_t young_bytes,
-                                  uint64_t copy_ns) {
-    double step_ns =
-        fmax((double)copy_ns - (double)young_bytes * budgets.costs.ns_per_byte, (double)copy_ns / 4);
-    if (moved_bytes)
-        budgets.step_ns_per_byte = smoothed_cost(budgets.step_ns_per_byte, step_ns / (double)moved_bytes);
-    return budgets;
-}
-
-struct budgets budgets_after_old(struct budgets budgets, const struct budget_context *context,
-                                 const struct old_outcome *outcome) {
-    if (outcome->background && outcome->condemned_bytes >= MIN_TIMED_BYTES)
-        budgets.background_ns_per_byte = smoothed_cost(
-            budgets.background_ns_per_byte, (double)outcome->work_ns / (double)outcome->condemned_bytes);
-    /* A cycle tells what blocking would have cost, or a heap that once outgrew that would never block again.
-     * That can be too little, since a team cannot share a list; so for a goal that the user has set, all of
-     * the cycle's work counts. Each figure is believed at once: too high a one only brings a cycle. */
-    double traced_bytes = (double)outcome->traced_bytes *
-                          fmin((double)excess(outcome->live_bytes, outcome->born_marked_bytes) /
-                                   (double)(outcome->condemned_bytes - outcome->born_marked_bytes + 1),
-                               1);
-    if (traced_bytes >= MIN_TIMED_BYTES) {
-        bool is_cautious = outcome->background && context->tuning.is_goal_asked_for;
-        double ns_per_byte = (double)(is_cautious ? outcome->work_ns : outcome->blocking_ns) / traced_bytes;
-        budgets.mark_ns_per_byte =
-            fmin(fmax(budgets.mark_ns_per_byte, ns_per_byte), ns_per_byte * blocking_margin);
-    }
-    budgets.old_headroom_bytes = (size_t)goal_headroom_bytes(outcome, context->tuning.conserve_memory);
-    budgets.bytes[GEN2] = bounded((double)budgets.old_headroom_bytes, &budgets, context, GEN2);
-    if (outcome->background)
-        budgets.head_start_bytes =
-            pacer_head_start_bytes(budgets.head_start_bytes, outcome->born_marked_bytes);
-    else if (!background_is_worthwhile(&context->tuning, &budgets,
-                                       (size_t)traced_bytes + budgets.bytes[GEN2]))
-        budgets.head_start_bytes = 0;
-    budgets.old_live_bytes = outcome->live_bytes;
-    budgets.old_dead_bytes = excess(outcome->condemned_bytes, outcome->live_bytes);
-    budgets.direct_limit_bytes = direct_allowance_bytes(&budgets, context->old_gap_bytes);
-    return budgets;
+/* Gen0 has half of a pause, and gen1 or a compaction step the other. But if the goal holds gen0 down, gen1 is
+ * too small for much to die in it. Gen0's survivors then skip it, and gen0 has both halves. */
+void budgets_settle(struct budgets *budgets, const struct heap_state *heap) {
+    const struct tuning *tuning = &heap->tuning;
+    const struct budget_bounds *bounds = tuning->budgets;
+    double wanted = fmin(round(budgets->busy_threads), budgets->priced_bytes[GEN0] / least_cached_bytes);
+    unsigned most = tuning->adaptive_nursery_limit;
+    unsigned count = budgets->nurseries =
+        most ? (unsigned)fmin(fmax(wanted, 1), most) : tuning->nursery_count;
+    double cached_bytes = fmin(fmax((double)tuning->cache_bytes / 2, least_cached_bytes), most_cached_bytes);
+    double bytes[] = {fmax(budgets->priced_bytes[GEN0], cached_bytes * count),
+                      fmax(budgets->priced_bytes[GEN1], least_cached_bytes * count),
+                      fmax(budgets->priced_bytes[GEN2], program_bytes / 2)};
+    double half_bytes = fmax(half_pause_bytes(budgets, tuning, GEN0), least_work_bytes);
+    budgets->may_promote_early = !bounds[GEN0].min_bytes && !bounds[GEN1].min_bytes &&
+                                 !budgets->was_young_forced && tuning->latency_mode != LATENCY_LOW;
+    budgets->skips_gen1 = budgets->may_promote_early && bytes[GEN0] > half_bytes &&
+                          (heap->is_compacting || (budgets->is_survival_recent[GEN1] &&
+                                                   !is_sparse(budgets->survival[GEN1], usual_waste)));
+    bool has_both = budgets->skips_gen1 && !heap->young_bytes[GEN1] && !heap->is_compacting;
+    bytes[GEN0] = fmin(bytes[GEN0], half_bytes * (1 + has_both));
+    for (enum generation each = GEN0; each <= GEN2; each++) /* a minimum counts for idle nurseries too */
+        bytes[each] = fmax(fmin(bytes[each], (double)bounds[each].max_bytes *
+                                                 (each == GEN2 ? tuning->nursery_count : count)),
+                           (double)bounds[each].min_bytes * tuning->nursery_count);
+    fit_into_limits(budgets, heap, bytes);
+    budgets->head_start_bytes = pacer_head_start_bytes(budgets);
+    /* Regions that are promoted in place are lost to a young generation until gen2 is collected. */
+    for (enum generation young = GEN0; young < GEN2; young++)
+        budgets->wanted_pin_room.bytes[young] =
+            excess(budgets->bytes[young] + budgets->bytes[GEN2] / 2, budgets->pin_room.bytes[young]);
 }

@@ -1,107 +1,71 @@
 /* Budgets: the bytes that may enter a generation between two of its collections, for all nurseries together.
- * Pure functions from measurements to the next budgets. */
+ * Each is priced, cut to fit the pause goal, bounded by the settings, and fitted into the heap goal. */
 #ifndef CORE_POLICY_BUDGETS_H
 #define CORE_POLICY_BUDGETS_H
 
-#include "core/policy/compaction.h"
 #include "core/policy/costs.h"
-#include "core/policy/nursery_count.h"
-#include "core/policy/tuning.h"
+#include "core/policy/fullness.h"
 
-/* The cards and handles that lead to gen1. */
-struct gen1_referrers {
-    size_t cards, handles;
-};
-
-enum { MIN_SQUEEZED_BUDGET_BYTES = 256 << 10 };
-
+/* All that policy remembers. budgets_settle works out the first group from the rest. */
 struct budgets {
-    size_t bytes[GENERATION_COUNT];
-    struct nursery_count nurseries;
-    double survival[GEN2]; /* 0 to 1, when the generation was last collected at a quarter of its budget or
-                              more */
-    double cards_per_byte, handles_per_byte; /* allocated in gen0; leaving out cards that are always dirty */
-    struct gen1_referrers gen1_referrers;
-    struct pause_costs costs;
-    double recent_pause_ns, recent_interval_ns; /* of young collections: sums in which the past fades */
-    double mark_ns_per_byte;                    /* of objects that may hold references, in a blocking gen2 */
-    double background_ns_per_byte;              /* of gen2, for all the steps of a cycle's marking */
-    double step_ns_per_byte;                    /* of what a compaction step moves */
-    size_t old_headroom_bytes;                  /* what gen2's budget would be with room enough */
-    size_t head_start_bytes;                    /* how far ahead of gen2's budget a cycle starts */
-    struct pin_room pin_room;                   /* as the generation's last collection left it */
-    size_t old_live_bytes, old_dead_bytes;      /* as gen2's last collection found them */
-    size_t direct_limit_bytes;                  /* of what enters gen2: see direct_allowance_bytes */
-    bool was_young_forced;                      /* ever: the program has asked for a young collection */
-    bool is_survival_recent;                    /* gen0's was measured since allocation was last direct */
+    size_t bytes[GENERATION_COUNT], head_start_bytes; /* a cycle starts so far ahead of gen2's budget */
+    struct pin_room wanted_pin_room;    /* that the young generations could use, beyond what they have */
+    unsigned nurseries;                 /* in use */
+    bool skips_gen1, may_promote_early; /* gen0's survivors go to gen2; that and direct allocation may be */
+
+    double priced_bytes[GENERATION_COUNT];
+    uint64_t collected_ns[GENERATION_COUNT]; /* when each last was */
+    double survival[GEN2];                   /* 0 to 1, at the last collection that was not early */
+    bool is_survival_recent[GEN2];           /* no early promotion has hidden it for long */
+    struct effort costs, per_byte[GEN2], gen1_referrers; /* the last: cards and handles that lead to gen1 */
+    double root_work_ns, busy_threads, slowdown;         /* the last: time that passes, over processor time */
+    struct pin_room pin_room;
+    size_t old_live_bytes, old_dead_bytes, marker_bytes; /* at gen2's last collection; see pacer.h */
+    size_t direct_since_bytes; /* of gen2's budget, that were spent when allocation became direct */
+    bool is_compaction_put_off, was_young_forced; /* see the outcomes; the second stays set */
 };
 
-struct budget_context {
+struct heap_state {
     struct tuning tuning;
-    unsigned nursery_count;
-    size_t room_bytes; /* that objects could still take, under the memory goal */
-    size_t region_bytes;
-    size_t old_gap_bytes;  /* besides that, between gen2's objects */
-    size_t borrowed_bytes; /* of the room and of what is committed: beyond a soft limit */
-    size_t old_footprint_bytes;
-    size_t old_entered_bytes; /* of gen2's budget that are spent */
-    bool is_direct;
+    size_t entered_bytes[GENERATION_COUNT]; /* since the generation was last collected */
+    size_t young_bytes[GEN2], old_bytes, old_footprint_bytes, old_gap_bytes;
+    double hard_room_bytes, soft_room_bytes; /* in whole regions, under each limit; negative past it */
+    bool is_direct, is_compacting;
 };
 
 struct young_outcome {
-    enum generation generation; /* the oldest that was collected */
-    size_t condemned_bytes[GEN2];
-    size_t survived_bytes[GEN2];
-    size_t revived_bytes;                   /* of those, for finalizers and guards */
+    enum generation generation;                                        /* the oldest that was collected */
+    size_t condemned_bytes[GEN2], survived_bytes[GEN2], revived_bytes; /* the last: for finalizers */
     size_t lingering_pins, lingering_bytes; /* stay in gen0: among its survivors, and perhaps the handles */
     struct pin_room pin_room;               /* that it leaves */
-    unsigned busy_threads;
-    size_t cards, recurring_cards, handles; /* that were visited */
-    struct gen1_referrers left;             /* that were added */
-    bool is_untraced;                       /* all of it was taken to have survived */
-    bool is_forced;                         /* the program asked for a young collection */
-    bool is_timed;                          /* nothing but the young generations took the time */
-    struct pause_timing timing;
-    uint64_t interval_ns; /* for which the program ran before */
+    size_t cards, recurring_cards, handles, moved_bytes; /* that were visited; and of gen2, by a step */
+    size_t left_cards, left_handles;                     /* that it leaves leading to gen1 */
+    uint64_t copy_ns, handle_ns, fixed_ns;               /* processor time; 0 if it was not timed alone */
+    uint64_t root_work_ns, ended_ns, pause_ns; /* the first: one walk of the host's roots, by all workers */
+    unsigned busy_threads;                     /* that have allocated much lately */
+    bool is_untraced, is_forced; /* all was taken for alive; the program asked for a young collection */
 };
 
 struct old_outcome {
-    size_t condemned_bytes, live_bytes;
-    size_t revived_bytes; /* among the live bytes, for finalizers and guards */
-    size_t entered_bytes;
-    uint64_t interval_ns; /* in which they entered */
-    uint64_t collect_ns;
-    size_t traced_bytes;  /* that may hold references, alive or not */
-    uint64_t blocking_ns; /* what a blocking collection took, or would have taken */
-    bool background, replaces_cycle;
-    uint64_t work_ns;         /* of a cycle's steps, until the end of marking */
-    size_t born_marked_bytes; /* among the live bytes, although nobody traced them */
+    size_t condemned_bytes, traceable_bytes; /* the second: those of them that may hold references */
+    size_t live_bytes, revived_bytes, born_marked_bytes, entered_bytes;
+    uint64_t ended_ns, held_ns;   /* when the marking did; the pause, or the assists added up */
+    uint64_t work_ns, tracing_ns; /* of the pause or of a cycle's steps: in all, and for marking alone */
+    unsigned cycle_workers;       /* that could have shared a pause instead; 0 if it was one */
+    bool is_compaction_put_off;   /* by a pause, to keep to the goal */
 };
 
-struct budgets budgets_initial(const struct budget_context *context);
-struct budgets budgets_after_young(struct budgets budgets, const struct budget_context *context,
-                                   const struct young_outcome *outcome);
-struct budgets budgets_after_old(struct budgets budgets, const struct budget_context *context,
-                                 const struct old_outcome *outcome);
+void budgets_learn_young(struct budgets *budgets, const struct heap_state *heap,
+                         const struct young_outcome *outcome);
+void budgets_learn_old(struct budgets *budgets, const struct tuning *tuning,
+                       const struct old_outcome *outcome);
+void budgets_settle(struct budgets *budgets, const struct heap_state *heap);
 
-/* Direct allocation ends, since only `survival` of the latest objects were alive. */
-struct budgets budgets_after_misjudgement(struct budgets budgets, double survival);
+/* The room to plan with. A soft limit always leaves some, so that it is never a cause of thrashing. */
+size_t heap_room_bytes(const struct heap_state *heap);
 
-/* A compaction step moved `moved_bytes` of gen2 and `young_bytes` of young survivors in `copy_ns`. */
-struct budgets budgets_after_step(struct budgets budgets, size_t moved_bytes, size_t young_bytes,
-                                  uint64_t copy_ns);
-
-/* What collecting `bytes` of gen0 is expected to involve, with `cards` dirty; and what gen1 would add. */
-struct pause_work budgets_gen0_work(const struct budgets *budgets, double bytes, double cards);
-struct pause_work budgets_gen1_work(const struct budgets *budgets, double bytes);
-
-/* How much more room around pins the young generations could use. */
-struct pin_room budgets_wanted_pin_room(const struct budgets *budgets);
-
-/* The young budgets and the nurseries in use start from the least again. */
-struct budgets budgets_after_idling(struct budgets budgets, const struct budget_context *context);
-
-/* Brings the budgets within bounds that have changed. */
-struct budgets budgets_retuned(struct budgets budgets, const struct budget_context *context);
+/* The most that a young generation may hold, if its collection is to take half of the planned pause. */
+double half_pause_bytes(const struct budgets *budgets, const struct tuning *tuning,
+                        enum generation generation);
 
 #endif

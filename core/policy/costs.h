@@ -1,47 +1,41 @@
-/* The cost model of a young pause: a fixed part, and so much for each card, handle and byte that survives.
- * The rates are measured from the pauses themselves, as the time that passes with the usual team. Pure. */
+/* The one predictor: a pause or a cycle is so much of each kind of work, and each kind has a cost that is
+ * learnt. Costs are in processor time, less page faults, so a busy machine does not raise them. */
 #ifndef CORE_POLICY_COSTS_H
 #define CORE_POLICY_COSTS_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "core/policy/tuning.h"
 
-/* Until measured, and where time is not the question: scanning a card or visiting a handle is about as much
- * work as copying this many bytes. */
-enum { BYTES_PER_CARD = 96, BYTES_PER_HANDLE = 32 };
-
-struct pause_work {
-    double cards, handles, survivor_bytes;
+enum cost {
+    COST_PAUSE, /* stopping the threads, walking their roots, and whatever no other cost explains */
+    COST_CARD,
+    COST_HANDLE,
+    COST_COPY,  /* a byte that survives a young collection */
+    COST_MOVE,  /* a byte that a compaction step moves */
+    COST_MARK,  /* a live byte that may hold references, in a blocking collection of gen2 */
+    COST_CYCLE, /* such a byte, alive or not, in all the steps of a cycle's marking */
+    COST_COUNT
 };
 
-struct pause_timing {
-    uint64_t fixed_ns; /* stopping the threads and walking the host's roots */
-    uint64_t handle_ns;
-    uint64_t copy_ns;      /* cards and survivors, which cannot be timed apart */
-    uint64_t sure_copy_ns; /* of that, what is known to have been work, and is believed at once */
-    uint64_t root_work_ns; /* one walk of the host's roots, added up over the workers */
+/* How much there is of each kind; or the nanoseconds that each takes. */
+struct effort {
+    double of[COST_COUNT];
 };
 
-static inline uint64_t pause_timing_ns(const struct pause_timing *timing) {
-    return timing->fixed_ns + timing->handle_ns + timing->copy_ns;
-}
+/* The costs until they are measured, and where the machine's speed is not the question. */
+struct effort nominal_costs(void);
+double predict_ns(struct effort costs, struct effort work);
 
-struct pause_costs {
-    double fixed_ns, ns_per_card, ns_per_handle, ns_per_byte;
-    double root_work_ns;
-    struct pause_timing last;
-};
+/* Learns from work that was timed as a whole. If it was too little to learn from, returns the time. */
+double costs_learn(struct effort *costs, struct effort work, double ns);
 
-struct pause_costs costs_initial(void);
-struct pause_costs costs_after(struct pause_costs costs, struct pause_work work,
-                               const struct pause_timing *timing);
+/* For anything that is measured. An estimate rises at once, since too long a pause is the worse mistake, but
+ * only so far above the last one or `least`. It falls by degrees. */
+double next_estimate(double estimate, double sample, double least);
 
-/* Without the fixed part. */
-double costs_of_work_ns(const struct pause_costs *costs, struct pause_work work);
-
-/* Follows a rise faster than a fall, since too long a pause is the worse mistake. One sample can at most
- * double the estimate: it may have been a descheduled thread. */
-double smoothed_cost(double estimate, double sample);
+/* Work is planned to fill 7 ms of a goal of 10. The other 3 are a reserve for a wrong prediction, or for an
+ * assist just before the pause. After `spent_ns`, a cycle's pause has the rest of the plan or the reserve. */
+double planned_ns(uint64_t goal_ns);
+double reserve_ns(const struct tuning *tuning);
+double spare_ns(const struct tuning *tuning, double spent_ns);
 
 #endif

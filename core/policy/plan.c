@@ -1,28 +1,15 @@
 /* See plan.h. */
 #include "core/policy/plan.h"
 
-#include "core/policy/direct.h"
-#include "core/policy/memory_goal.h"
-#include "core/policy/pacer.h"
-
 #include <math.h>
 
 /* An optional collection is made once this much of the budget is used, as in .NET. */
-static const double productive_share_of_budget = 0.7;
-
-/* Gen1 is collected early when its cards and handles would take this much of the pause goal. */
-static const double referrers_share_of_goal = 0.2;
-
-/* Garbage that is promoted to meet the pause goal may take this much of the room that is left. */
-static const double untraced_share_of_room = 0.125;
-
-/* Tracing this much takes about twice as long as waking a thread. */
-static const double bytes_per_worker = 128 << 10;
-/* Each worker that copies holds some partly filled regions, which a small heap would notice. */
-static const double workers_per_nursery = 2, heap_bytes_per_worker = 16 << 20;
-
-/* Survival can jump, so a big gen0 gets some helpers even if nothing survived last time. */
-static const double least_expected_survival = 0.01;
+static const double productive_share = 0.7;
+/* A full collection takes about so many times as long if it compacts gen2. */
+static const double compacting_per_marking = 4;
+/* Direct allocation saves copying each survivor twice. But each object that dies must be collected in gen2,
+ * and spoils the cache for its neighbours, which costs about this much for it. So half must survive. */
+static const double dead_per_survivor_cost = 1;
 
 const char *reason_name(enum reason reason) {
 #define NAME(name, text) [name] = (text),
@@ -30,193 +17,189 @@ const char *reason_name(enum reason reason) {
     return names[reason];
 }
 
-static bool gen1_is_due(const struct situation *situation) {
+/* A compaction gives way to the next cycle, but only once it has emptied something. */
+size_t choose_old_trigger_bytes(const struct budgets *budgets, enum latency_mode mode, enum cycle_state cycle,
+                                bool has_compacted) {
+    if (mode == LATENCY_LOW || cycle_is_collecting(cycle) || (cycle_is_compacting(cycle) && !has_compacted))
+        return SIZE_MAX;
+    return budgets->bytes[GEN2] - (cycle == CYCLE_IDLE ? budgets->head_start_bytes : 0);
+}
+
+/* If the program stops building, the garbage is no more than the waste, or twice what gen2 last freed. */
+size_t choose_direct_limit_bytes(const struct budgets *budgets) {
+    size_t waste_bytes = (size_t)(usual_waste * (double)budgets->bytes[GEN2]);
+    return budgets->direct_since_bytes + larger(waste_bytes, 2 * budgets->old_dead_bytes);
+}
+
+/* It gets twice the odds, since this is judged from a sample, and later. */
+bool direct_still_pays(double survival) {
+    return 2 * survival >= (1 - survival) * dead_per_survivor_cost;
+}
+
+static bool wants_direct(const struct situation *situation) {
+    const struct heap_state *heap = &situation->heap;
     const struct budgets *budgets = &situation->budgets;
-    double goal_ns = (double)pause_goal_in_force_ns(&situation->tuning);
-    return situation->entered_bytes[GEN1] >= budgets->bytes[GEN1] ||
-           (goal_ns && situation->tuning.budgets[GEN1].min_yields_to_goal &&
-            costs_of_work_ns(&budgets->costs, budgets_gen1_work(budgets, 0)) >=
-                goal_ns * referrers_share_of_goal);
+    size_t entered_bytes = heap->entered_bytes[GEN2];
+    /* New objects' slots are not logged for a compaction, and a sweep may have prepared one. */
+    if (!heap->is_direct && (situation->cycle >= CYCLE_SWEEPING || !situation->cycle_takes_written_pages))
+        return false;
+    if (heap->tuning.alternates_direct) /* every eight pauses */
+        return situation->pause_number / 8 % 2 && heap->tuning.latency_mode != LATENCY_LOW;
+    /* Gen2 is not compacted meanwhile. It needs that if its budget will leave too many gaps unfilled, or they
+     * have mostly been too small for the program's objects. */
+    size_t unfilled_bytes = excess(heap->old_gap_bytes, excess(budgets->bytes[GEN2], entered_bytes));
+    bool needs_compaction =
+        compaction_pays(unfilled_bytes, heap->old_footprint_bytes, usual_waste) ||
+        (heap->is_direct && excess(heap->old_bytes, budgets->old_live_bytes) < entered_bytes / 2);
+    if (heap->is_direct)
+        return budgets->may_promote_early &&
+               (situation->cycle != CYCLE_IDLE ||
+                (entered_bytes >= situation->old_trigger_bytes && !needs_compaction));
+    /* In a heap that only grows, the dead would lie between the survivors for good, so they count for more.
+     */
+    bool is_growing = (double)budgets->old_dead_bytes < usual_waste * (double)budgets->bytes[GEN2];
+    double survival = budgets->survival[GEN0] * budgets->survival[GEN1];
+    return budgets->may_promote_early && budgets->is_survival_recent[GEN0] && !needs_compaction &&
+           survival * (is_growing ? least_room_share : 1) >= (1 - survival) * dead_per_survivor_cost;
 }
 
-/* Gen0's budget is spent: collect the oldest generation that is over its own. */
-static void choose_generation(struct plan *plan, const struct situation *situation) {
-    if (situation->entered_bytes[GEN2] >= situation->old_trigger_bytes)
-        plan->generation = GEN2, plan->reason = REASON_GEN2_BUDGET;
-    else if (gen1_is_due(situation))
-        plan->generation = GEN1, plan->reason = REASON_GEN1_BUDGET;
-    else
-        plan->generation = GEN0;
+static struct effort young_work(const struct situation *situation, enum generation oldest) {
+    const struct effort *per_byte = situation->budgets.per_byte;
+    const size_t *bytes = situation->heap.young_bytes;
+    struct effort work = oldest == GEN0 ? (struct effort){{0}} : situation->budgets.gen1_referrers;
+    work.of[COST_PAUSE] = 1;
+    work.of[COST_CARD] += (double)situation->dirty_cards[oldest != GEN0];
+    work.of[COST_HANDLE] += per_byte[GEN0].of[COST_HANDLE] * (double)bytes[GEN0];
+    for (enum generation young = GEN0; young <= oldest && young < GEN2; young++)
+        work.of[COST_COPY] += per_byte[young].of[COST_COPY] * (double)bytes[young];
+    return work;
 }
 
-static bool is_productive(const struct situation *situation, enum generation generation) {
-    return (double)situation->entered_bytes[generation] >=
-           productive_share_of_budget * (double)situation->budgets.bytes[generation];
+/* The oldest generation that is over its budget; or gen1, if next time it would no longer fit the pause. */
+static enum generation due_generation(const struct situation *situation) {
+    const struct heap_state *heap = &situation->heap;
+    double next_bytes = (double)heap->young_bytes[GEN1] + young_work(situation, GEN0).of[COST_COPY];
+    if (heap->entered_bytes[GEN2] >= situation->old_trigger_bytes)
+        return GEN2;
+    bool is_too_long = next_bytes > half_pause_bytes(&situation->budgets, &heap->tuning, GEN1);
+    bool is_spent = heap->entered_bytes[GEN1] >= situation->budgets.bytes[GEN1];
+    return is_spent || (is_too_long && !heap->tuning.budgets[GEN1].min_bytes) ? GEN1 : GEN0;
 }
 
-static struct pause_work expected_work(const struct situation *situation, enum generation oldest) {
-    const struct budgets *budgets = &situation->budgets;
-    struct pause_work work =
-        budgets_gen0_work(budgets, (double)situation->young_bytes[GEN0], (double)situation->dirty_cards);
-    if (oldest == GEN0)
-        return work;
-    struct pause_work more = budgets_gen1_work(budgets, (double)situation->young_bytes[GEN1]);
-    return (struct pause_work){work.cards - (double)situation->dirty_cards_in_gen1 + more.cards,
-                               work.handles + more.handles,
-                               .survivor_bytes = work.survivor_bytes + more.survivor_bytes};
+/* A program can dirty any number of cards while it allocates almost nothing, and promotion needs no cards.
+ * It leaves gen0's garbage to a cycle, so it yields to a limit, and to a size of gen0 that was asked for. */
+static bool only_promotion_fits(const struct situation *situation, enum generation oldest) {
+    const struct heap_state *heap = &situation->heap;
+    double goal_ns = (double)pause_goal_in_force_ns(&heap->tuning);
+    double card_ns = young_work(situation, oldest).of[COST_CARD] * situation->budgets.costs.of[COST_CARD];
+    return goal_ns && card_ns > goal_ns && situation->has_markers && !heap->tuning.budgets[GEN0].min_bytes &&
+           (double)situation->young_footprint_bytes <= least_room_share * (double)heap_room_bytes(heap);
 }
 
-/* The budgets keep survivors within the goal, but a program can dirty any number of cards while it allocates
- * almost nothing. Promotion needs no cards. It leaves gen0's garbage to a cycle, so it yields to a limit, and
- * to a size of gen0 that somebody asked for. */
-static bool only_promotion_fits_goal(const struct situation *situation, enum generation oldest) {
-    double goal_ns = (double)pause_goal_in_force_ns(&situation->tuning);
-    double young_bytes = (double)situation->young_footprint_bytes;
-    return goal_ns &&
-           expected_work(situation, oldest).cards * situation->budgets.costs.ns_per_card > goal_ns &&
-           situation->has_markers && situation->tuning.budgets[GEN0].min_yields_to_goal &&
-           young_bytes <= untraced_share_of_room * (double)situation->room_bytes;
-}
-
-static double expected_survivor_bytes(const struct situation *situation, enum generation oldest) {
-    double bytes = 0;
-    for (enum generation generation = GEN0; generation <= oldest && generation < GEN2; generation++)
-        bytes += (double)situation->young_bytes[generation] *
-                 fmax(situation->budgets.survival[generation], least_expected_survival);
-    return bytes;
-}
-
-static size_t traceable_bytes(const struct situation *situation) {
-    return (size_t)expected_survivor_bytes(situation, GEN0) + situation->young_bytes[GEN1] +
-           situation->old_traceable_bytes;
-}
-
-static bool is_for_budget(const struct request *request) {
-    return request->reason == REASON_GEN0_BUDGET || request->reason == REASON_GEN2_BUDGET ||
-           request->reason == REASON_LARGE_ALLOCATION;
-}
-
-static enum plan_kind choose_kind_for_gen2(const struct request *request, const struct situation *situation,
-                                           const struct plan *plan) {
-    if (!request->may_be_background || !situation->has_markers || plan->compacts_large ||
+/* It blocks if that fits the goal even with everything alive. Only the budgets are sure to call for another
+ * collection, to which a compaction could be left. */
+static enum plan_kind kind_for_gen2(struct plan *plan, const struct situation *situation,
+                                    bool is_for_budget) {
+    const struct tuning *tuning = &situation->heap.tuning;
+    if (!plan->request.may_be_background || !situation->has_markers || plan->compacts_large ||
         plan->is_forced_young)
         return PLAN_FULL;
     if (cycle_is_collecting(situation->cycle))
         return PLAN_NOTHING;
-    /* Only the budgets are sure to call for another collection, to which a compaction could be left. */
-    size_t bytes = traceable_bytes(situation) * (is_for_budget(request) ? 1 : COMPACTING_PER_MARKING);
-    return background_is_worthwhile(&situation->tuning, &situation->budgets, bytes) ? PLAN_START_CYCLE
-                                                                                    : PLAN_FULL;
+    if (tuning->latency_mode != LATENCY_INTERACTIVE)
+        return tuning->latency_mode == LATENCY_BATCH ? PLAN_FULL : PLAN_START_CYCLE;
+    double goal_ns = spare_ns(tuning, 0) + reserve_ns(tuning), marking_ns = goal_ns / compacting_per_marking;
+    plan->marking_ns = is_for_budget ? (uint64_t)marking_ns : 0;
+    double ns = (double)plan->traceable_bytes * situation->budgets.costs.of[COST_MARK];
+    return ns > (is_for_budget && !situation->budgets.is_compaction_put_off ? goal_ns : marking_ns)
+               ? PLAN_START_CYCLE
+               : PLAN_FULL;
 }
 
-static bool cycle_wants_pause(const struct situation *situation) {
-    return situation->cycle == CYCLE_FINISHING || situation->cycle == CYCLE_COMPACTING;
-}
-
-/* A cycle's pause clears the young generations too, so it takes the place of a collection that their budget
- * calls for. Otherwise a program that is paused most of the time would leave it no turn. */
-static bool gives_way_to_cycle(const struct request *request, const struct situation *situation) {
-    return request->reason == REASON_GEN0_BUDGET && cycle_wants_pause(situation);
-}
-
-/* The older budgets and a cycle's pauses get their turn when gen0's budget is spent. That never happens to a
- * program that collects gen0 in every frame, say, so its survivors would pile up for ever. They also get one
- * once such collections have cleared as much as gen0's budget, which is when the collector's own would have
- * come. */
-static bool finds_overdue(const struct request *request, const struct situation *situation) {
-    struct plan plan;
-    choose_generation(&plan, situation);
-    return request->reason == REASON_INDUCED && situation->induced_bytes >= situation->budgets.bytes[GEN0] &&
-           (plan.generation > request->generation || cycle_wants_pause(situation));
-}
-
-static void plan_cycle_pause(struct plan *plan, const struct situation *situation) {
-    plan->generation = GEN1;
-    if (situation->cycle == CYCLE_FINISHING) {
-        plan->kind = PLAN_FINISH_MARKING;
-        plan->reason = situation->cycle_reason;
-    } else if (situation->cycle == CYCLE_COMPACTING) {
-        plan->kind = PLAN_COMPACTION_STEP;
-        plan->reason = REASON_COMPACTION_STEP;
-        plan->step_bytes =
-            pacer_step_bytes(&situation->tuning, &situation->budgets,
-                             plan->promotes_untraced ? 0 : (size_t)expected_survivor_bytes(situation, GEN1));
+static void plan_work(struct plan *plan, const struct situation *situation) {
+    const struct heap_state *heap = &situation->heap;
+    const struct budgets *budgets = &situation->budgets;
+    struct effort work =
+        plan->promotes_untraced ? (struct effort){{1}} : young_work(situation, plan->request.generation);
+    if (plan->kind == PLAN_FULL)
+        work = (struct effort){{1, [COST_MARK] = (double)plan->traceable_bytes}};
+    plan->predicted_ns = 1 + (uint64_t)predict_ns(budgets->costs, work);
+    /* Gaps that stay empty come on top of gen2's budget, but filling them costs a copy. */
+    double waste =
+        tolerated_waste(heap->tuning.conserve_memory, heap_room_bytes(heap), heap->old_footprint_bytes);
+    plan->fills_gaps =
+        (double)heap->old_gap_bytes > fmax(waste * (double)budgets->bytes[GEN2], least_work_bytes);
+    if (plan->request.compaction == COMPACT_IF_IT_PAYS) {
+        uint64_t goal_ns = pause_goal_in_force_ns(&heap->tuning);
+        uint64_t ns = plan->kind == PLAN_COMPACTION_STEP ? goal_ns / 2 : plan->predicted_ns;
+        plan->copying_ns = goal_ns ? ns + larger(ns, goal_ns) / 2 : 0;
+        plan->staying_share[GEN0] = plan->fills_gaps && plan->skips_gen1 ? 0 : budgets->survival[GEN0];
+        plan->staying_share[GEN1] = plan->fills_gaps ? 0 : budgets->survival[GEN1];
     }
+    /* A worker needs enough work to be worth waking, and survival can jump. One that copies holds some partly
+     * filled regions, which a small heap would notice. */
+    double ns = predict_ns(nominal_costs(), work) + budgets->root_work_ns +
+                least_waste() * (double)heap->young_bytes[GEN0];
+    double count = (plan->kind > PLAN_START_CYCLE ? (double)plan->traceable_bytes : ns) / least_work_bytes;
+    double heap_share =
+        (double)(heap->old_footprint_bytes + situation->young_footprint_bytes) / program_bytes;
+    if (plan->kind != PLAN_FULL && heap->tuning.adaptive_nursery_limit)
+        count = fmin(count, 2 * fmax(budgets->nurseries, heap_share));
+    plan->worker_count = (unsigned)fmin(fmax(ceil(count), situation->least_workers), situation->most_workers);
 }
 
-/* As many as can share the work without mostly waiting for each other. */
-static unsigned choose_worker_count(const struct plan *plan, const struct situation *situation) {
-    struct pause_work work = expected_work(situation, plan->generation);
-    /* A byte takes about a nanosecond. */
-    double bytes = expected_survivor_bytes(situation, plan->generation) + work.cards * BYTES_PER_CARD +
-                   work.handles * BYTES_PER_HANDLE + situation->budgets.costs.root_work_ns +
-                   (double)plan->step_bytes;
-    if (plan->kind == PLAN_FULL || plan->kind == PLAN_FINISH_MARKING)
-        bytes = (double)traceable_bytes(situation);
-    double count = bytes / bytes_per_worker;
-    if (plan->kind != PLAN_FULL && situation->tuning.adaptive_nursery_limit)
-        count = fmin(count, fmax(workers_per_nursery * situation->budgets.nurseries.in_use,
-                                 (double)(situation->old_footprint_bytes + situation->young_footprint_bytes) /
-                                     heap_bytes_per_worker));
-    return (unsigned)fmin(fmax(count, situation->least_workers), situation->most_workers);
-}
-
-struct plan choose_plan(const struct request *request, const struct situation *situation) {
-    /* Steps clear the young generations too, so nothing else would notice that gen2's budget is spent. */
-    static const struct request next_cycle = {GEN2, REASON_GEN2_BUDGET, .may_be_background = true};
-    bool is_forced_young = request->reason == REASON_INDUCED && request->generation < GEN2;
-    if (situation->cycle == CYCLE_COMPACTING &&
-        (request->continues_cycle || gives_way_to_cycle(request, situation)) &&
-        situation->entered_bytes[GEN2] >= situation->old_trigger_bytes && !request->may_give_up)
-        request = &next_cycle;
-    struct plan plan = {.generation = request->generation,
-                        .reason = request->reason,
-                        .compaction = request->compaction,
-                        .may_give_up = request->may_give_up,
-                        .is_forced_young = is_forced_young,
-                        .fills_gaps = goal_wants_gaps_filled(
-                            situation->old_gap_bytes, situation->old_footprint_bytes, situation->room_bytes),
-                        .traceable_bytes = traceable_bytes(situation),
-                        .need = request->need};
-    if (request->only_if_productive && !is_productive(situation, request->generation))
+struct plan choose_plan(const struct request *asked, const struct situation *situation) {
+    static const enum reason reasons[] = {REASON_GEN0_BUDGET, REASON_GEN1_BUDGET, REASON_GEN2_BUDGET};
+    const struct heap_state *heap = &situation->heap;
+    const struct budgets *budgets = &situation->budgets;
+    struct plan plan = {*asked,
+                        .is_forced_young = asked->reason == REASON_INDUCED && asked->generation < GEN2};
+    struct request *request = &plan.request;
+    double spent_share =
+        (double)heap->entered_bytes[asked->generation] / (double)budgets->bytes[asked->generation];
+    if (asked->only_if_productive && spent_share < productive_share)
         return plan;
-    if (request->reason == REASON_GEN0_BUDGET || request->is_by_budgets)
-        choose_generation(&plan, situation);
-    if (request->is_by_budgets)
-        plan.reason = request->reason;
+    /* A cycle's pause clears the young generations too, so it takes the place of their collection. Otherwise
+     * a program that is paused most of the time would leave it no turn. */
+    bool is_step = situation->cycle == CYCLE_COMPACTING,
+         wants_pause = is_step || situation->cycle == CYCLE_FINISHING;
+    bool is_for_cycle = asked->continues_cycle || (asked->reason == REASON_GEN0_BUDGET && wants_pause);
+    enum generation due = due_generation(situation);
+    if (is_for_cycle && is_step && due == GEN2 && !asked->may_give_up)
+        *request = (struct request){GEN2, REASON_GEN2_BUDGET, .may_be_background = true},
+        is_for_cycle = false;
+    else if (is_for_cycle)
+        request->generation = GEN1,
+        request->reason = is_step ? REASON_COMPACTION_STEP : situation->cycle_reason;
+    else if (asked->reason == REASON_GEN0_BUDGET || asked->is_by_budgets)
+        request->generation = due, request->reason = asked->is_by_budgets ? asked->reason : reasons[due];
+    else if (plan.is_forced_young && heap->is_direct) /* what the program takes to be young is in gen2 */
+        request->generation = GEN2;
 
-    /* The objects that the program takes to be young are among gen2's. */
-    if (is_forced_young && situation->is_direct)
-        plan.generation = GEN2;
-
-    /* Whoever asks for a collection by name wants the dead found, so one that comes just before must not make
-     * them old. */
-    bool is_for_cycle = request->continues_cycle || gives_way_to_cycle(request, situation);
-    bool may_promote_early = (is_for_budget(request) || is_for_cycle) && !request->precedes_induced;
-    bool may_be_direct = may_promote_early && (situation->is_direct || !request->continues_cycle);
-    plan.is_direct = may_be_direct && direct_is_wanted(situation);
+    /* Whoever asks for a collection wants the dead found, so one just before it must not make them old. */
+    bool is_for_budget = !is_for_cycle && request->reason <= REASON_LARGE_ALLOCATION;
+    bool may_promote = (is_for_budget || is_for_cycle) && !request->precedes_induced;
+    plan.is_direct = may_promote && (heap->is_direct || !request->continues_cycle) && wants_direct(situation);
     plan.promotes_untraced =
-        plan.is_direct ||
-        (may_promote_early && only_promotion_fits_goal(situation, is_for_cycle ? GEN1 : plan.generation));
-    if (is_for_cycle) {
-        plan_cycle_pause(&plan, situation);
-    } else if (plan.generation == GEN2) {
-        /* A collection that may be skipped must not use up the program's one request. */
-        plan.compacts_large = situation->wants_large_compaction && !request->may_give_up;
-        plan.kind = choose_kind_for_gen2(request, situation, &plan);
-        if (plan.kind == PLAN_FULL && is_for_budget(request) && situation->has_markers &&
-            situation->tuning.latency_mode == LATENCY_INTERACTIVE)
-            plan.goal_ns = pacer_pause_goal_ns(&situation->tuning);
-        plan.is_direct &= plan.kind != PLAN_FULL || situation->is_direct; /* that leaves objects in gen1 */
-    } else {
-        plan.kind = PLAN_YOUNG;
-        plan.finds_overdue = finds_overdue(request, situation);
-        plan.generation = plan.promotes_untraced ? GEN1 : plan.generation;
-    }
-    plan.worker_count = choose_worker_count(&plan, situation);
-    if (plan.kind == PLAN_YOUNG && !plan.promotes_untraced)
-        plan.predicted_ns = 1 + (uint64_t)(situation->budgets.costs.fixed_ns +
-                                           costs_of_work_ns(&situation->budgets.costs,
-                                                            expected_work(situation, plan.generation)));
+        plan.is_direct || (may_promote && only_promotion_fits(situation, request->generation));
+    plan.traceable_bytes = (size_t)young_work(situation, GEN0).of[COST_COPY] + heap->young_bytes[GEN1] +
+                           situation->old_traceable_bytes;
+    plan.refilled_bytes = is_for_budget ? budgets->bytes[GEN2] : 0;
+    plan.compacts_large =
+        request->generation == GEN2 && situation->wants_large_compaction && !request->may_give_up;
+    if (is_for_cycle)
+        plan.kind = is_step ? PLAN_COMPACTION_STEP : (wants_pause ? PLAN_FINISH_MARKING : PLAN_NOTHING);
+    else
+        plan.kind = request->generation == GEN2 ? kind_for_gen2(&plan, situation, is_for_budget) : PLAN_YOUNG;
+    plan.is_direct &= plan.kind != PLAN_FULL || heap->is_direct; /* that leaves objects in gen1 */
+    plan.skips_gen1 = plan.kind == PLAN_START_CYCLE || (may_promote && budgets->skips_gen1);
+    /* A program that collects gen0 in every frame never spends its budget, so the older budgets and a cycle
+     * get their turn once such collections add up to it. */
+    plan.finds_overdue = plan.kind == PLAN_YOUNG && plan.is_forced_young &&
+                         situation->induced_bytes >= budgets->bytes[GEN0] &&
+                         (due > request->generation || wants_pause);
+    if (plan.kind == PLAN_YOUNG && (plan.promotes_untraced || plan.skips_gen1))
+        request->generation = GEN1;
+    plan_work(&plan, situation);
     return plan;
 }

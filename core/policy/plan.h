@@ -1,5 +1,4 @@
-/* The one place that decides what a pause will do, and why. Pure: a request and measurements go in, and a
- * plan comes out, which the driver carries out. */
+/* The one place that decides what a pause will do, and why. The driver carries the plan out. */
 #ifndef CORE_POLICY_PLAN_H
 #define CORE_POLICY_PLAN_H
 
@@ -55,25 +54,16 @@ struct request {
 
 /* The collector as policy sees it. */
 struct situation {
-    struct tuning tuning;
+    struct heap_state heap;
     struct budgets budgets;
-    size_t entered_bytes[GENERATION_COUNT]; /* since the generation was last collected */
-    size_t old_trigger_bytes; /* stands for gen2's budget, which may be brought forward or held off */
-    size_t induced_bytes;     /* of gen0's budget, summed over the latest run of induced young collections */
-    size_t young_bytes[GEN2];
-    size_t young_footprint_bytes; /* of the regions that those are in */
-    size_t old_traceable_bytes;   /* of gen2's objects that may hold references */
-    size_t dirty_cards;           /* roughly, and without those that wait for a collection of gen1 */
-    size_t dirty_cards_in_gen1;   /* of those: only a collection of gen0 scans them */
-    size_t room_bytes;
-    size_t old_bytes, old_footprint_bytes, old_gap_bytes;
+    size_t old_trigger_bytes,
+        induced_bytes; /* the second: of gen0, in the latest run of induced collections */
+    size_t young_footprint_bytes, old_traceable_bytes; /* the second: of objects that may hold references */
+    size_t dirty_cards[GEN2]; /* that a collection of the generation would scan, without gen1's referrers */
     uint64_t pause_number;
-    bool is_direct;
     enum cycle_state cycle;
     enum reason cycle_reason;
-    bool has_markers;
-    bool cycle_takes_written_pages; /* in any number, without a longer pause */
-    bool wants_large_compaction;
+    bool has_markers, wants_large_compaction, cycle_takes_written_pages; /* the last: in any number */
     unsigned least_workers, most_workers;
 };
 
@@ -87,29 +77,27 @@ enum plan_kind {
 };
 
 struct plan {
+    struct request request; /* with the generation and the reason that were chosen */
     enum plan_kind kind;
-    enum generation generation;
-    enum reason reason;
-    enum compaction compaction;
-    bool compacts_large;
-    bool promotes_untraced; /* the young generations are taken to be all alive: see promote.h */
-    bool is_direct;         /* afterwards: see direct.h */
-    bool is_forced_young;   /* the program has asked for that, whatever the plan is */
-    bool fills_gaps;        /* survivors that enter gen2 are copied into gen2's gaps, even small ones */
-    bool finds_overdue;     /* it is induced, and a collection for gen0's budget should come before it */
-    bool may_give_up;
+    bool skips_gen1, promotes_untraced, is_direct; /* see budgets.h, promote.h and direct.h */
+    bool compacts_large, is_forced_young;          /* the program has asked for those, whatever the kind is */
+    bool fills_gaps;    /* survivors that enter gen2 are copied into its gaps, even small ones */
+    bool finds_overdue; /* it is induced, and a collection for gen0's budget should come before it */
     unsigned worker_count;
-    uint64_t predicted_ns;  /* by the cost model, for a plan that only traces young generations; else 0 */
-    size_t traceable_bytes; /* the most that a full collection would have to scan */
-    uint64_t goal_ns;       /* for a full collection that takes the place of a cycle; else 0 */
-    size_t step_bytes;      /* the most that a compaction step should move */
-    struct need need;       /* as requested */
+    double staying_share[GEN2];      /* of a young region's bytes, expected to be alive; 0: copy it anyway */
+    uint64_t predicted_ns;           /* without a cycle's own work, which gets what is spare */
+    uint64_t copying_ns, marking_ns; /* past which survivors stay in place, or compaction is put off; or 0 */
+    size_t traceable_bytes, refilled_bytes; /* of gen2: the most to scan; gaps that its next budget fills */
 };
 
-static inline bool plan_continues_cycle(const struct plan *plan) {
-    return plan->kind == PLAN_FINISH_MARKING || plan->kind == PLAN_COMPACTION_STEP;
-}
-
 struct plan choose_plan(const struct request *request, const struct situation *situation);
+
+/* What may enter gen2 before it is collected; and before direct allocation stops, to measure gen0. */
+size_t choose_old_trigger_bytes(const struct budgets *budgets, enum latency_mode mode, enum cycle_state cycle,
+                                bool has_compacted);
+size_t choose_direct_limit_bytes(const struct budgets *budgets);
+
+/* Given the share of the latest objects that marking found alive. */
+bool direct_still_pays(double survival);
 
 #endif

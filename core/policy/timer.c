@@ -1,85 +1,60 @@
 /* See timer.h. */
 #include "core/policy/timer.h"
 
-#include "os/arithmetic.h"
+#include <math.h>
 
-enum { QUIET_BYTES_PER_TICK = 256 << 10, QUIET_TICKS_UNTIL_IDLE = 3000 / TICK_MS };
+/* A program that allocates under this part of its heap in a tick is slow: its budgets would take minutes to
+ * find the garbage of a burst. It is also the part of the time that an idle one may spend on collections. */
+static const double negligible_share = 0.008;
+static const double slow_until_idle_ns = 3e9;
+static const double idle_repeat_ns = 120e9; /* since an idle program can still drop references */
 
-/* A program that allocates less than this part of its heap in a tick is slow: its budgets would take minutes
- * to find the garbage of a burst. It has had one if the heap has grown by the second part. */
-enum { HEAP_PER_SLOW_TICK = 128, HEAP_PER_BURST = 3 };
-
-/* A smaller heap is not worth waking up for. */
-enum { MIN_IDLE_COLLECTED_BYTES = 32 << 20 };
-
-/* A collection is repeated once this part of the heap has been allocated anew. */
-enum { IDLE_CHURN_DIVISOR = 4, LOAD_CHURN_DIVISOR = 16 };
-
-/* Under load, gen2 collections take at most a tenth of the time. */
-enum { LOAD_REST_FACTOR = 10 };
-
-/* An idle program can still drop references, so it is looked at again, for at most 0.2% of the time. */
-static const uint64_t idle_repeat_ns = 120e9;
-enum { IDLE_REST_FACTOR = 500 };
-
-static enum timer_task choose_collection(const struct timer_history *history,
-                                         const struct tick_sample *sample, const struct tuning *tuning) {
-    size_t new_bytes = sample->allocated_bytes - history->allocated_at_collection_bytes;
-    uint64_t rested_ns = sample->now_ns - sample->old_collected_ns;
-    if (sample->allocated_bytes < history->allocated_at_collection_bytes)
-        return TIMER_NONE; /* threads gave back what they had reserved */
-    if (sample->memory_load_percent >= tuning->high_memory_percent &&
-        new_bytes > sample->committed_bytes / LOAD_CHURN_DIVISOR &&
-        rested_ns >= LOAD_REST_FACTOR * sample->old_duration_ns)
-        return TIMER_COLLECT_FOR_LOAD;
-    if (history->slow_ticks < QUIET_TICKS_UNTIL_IDLE || sample->committed_bytes < MIN_IDLE_COLLECTED_BYTES ||
-        tuning->retain_vm || tuning->latency_mode == LATENCY_LOW)
-        return TIMER_NONE;
-    bool is_overdue = rested_ns >= idle_repeat_ns && rested_ns >= IDLE_REST_FACTOR * sample->old_duration_ns;
-    bool has_churned = new_bytes >= sample->committed_bytes / IDLE_CHURN_DIVISOR;
-    bool has_had_burst =
-        !history->is_settling &&
-        sample->committed_bytes >= history->settled_bytes + history->settled_bytes / HEAP_PER_BURST;
-    return is_overdue || (history->quiet_ticks < QUIET_TICKS_UNTIL_IDLE ? has_had_burst : has_churned)
-               ? TIMER_COLLECT_IDLE
-               : TIMER_NONE;
-}
-
-static unsigned counted_on(unsigned ticks, bool goes_on) {
-    return goes_on ? (unsigned)smaller(ticks + 1, QUIET_TICKS_UNTIL_IDLE) : 0;
-}
-
-static void note_sample(struct timer_history *history, const struct tick_sample *sample) {
-    size_t new_bytes = excess(sample->allocated_bytes, history->allocated_bytes);
-    history->allocated_bytes = sample->allocated_bytes;
-    history->quiet_ticks = counted_on(history->quiet_ticks, new_bytes < QUIET_BYTES_PER_TICK);
-    history->slow_ticks =
-        counted_on(history->slow_ticks,
-                   new_bytes < larger(QUIET_BYTES_PER_TICK, sample->committed_bytes / HEAP_PER_SLOW_TICK));
-    history->settled_bytes = smaller(history->settled_bytes, sample->committed_bytes);
-}
-
+/* With no inflow the heap goal is the live bytes. The heap is above that if a burst may have left more than
+ * the tolerated waste: 200 MB allocated in a heap of 400, say. */
 enum timer_task choose_timer_task(struct timer_history *history, const struct tick_sample *sample,
                                   const struct tuning *tuning) {
-    note_sample(history, sample);
+    size_t new_bytes = excess(sample->allocated_bytes, history->allocated_bytes);
+    double heap_bytes = (double)sample->committed_bytes, duration_ns = (double)sample->old_duration_ns;
+    bool is_slow = (double)new_bytes < fmax(heap_bytes * negligible_share, least_work_bytes);
+    *history =
+        (struct timer_history){sample->allocated_bytes, is_slow ? history->slow_ns + tick_ns : 0,
+                               history->new_bytes + new_bytes, history->burst_bytes + !is_slow * new_bytes};
+    bool has_rested = (double)sample->rested_ns * least_room_share >= duration_ns;
+    bool has_grown = (double)history->new_bytes > heap_bytes * least_room_share;
+    if (sample->memory_load_percent >= tuning->high_memory_percent)
+        return has_grown && has_rested ? TIMER_COLLECT_FOR_LOAD : TIMER_TRIM_ALL;
+    if (tuning->retain_vm || history->slow_ns < slow_until_idle_ns)
+        return tuning->retain_vm ? TIMER_NONE : TIMER_TRIM_STALE;
+    bool is_due = (double)history->burst_bytes >= heap_bytes * usual_waste ||
+                  (double)sample->rested_ns >= fmax(idle_repeat_ns, duration_ns / negligible_share);
+    bool is_worth_it = heap_bytes >= program_bytes && tuning->latency_mode != LATENCY_LOW;
+    return is_due && is_worth_it ? TIMER_COLLECT_IDLE : TIMER_TRIM_ALL;
+}
 
-    enum timer_task collection = choose_collection(history, sample, tuning);
-    if (collection != TIMER_NONE || sample->allocated_bytes < history->allocated_at_collection_bytes)
-        history->allocated_at_collection_bytes = sample->allocated_bytes;
-    if (collection == TIMER_COLLECT_IDLE)
-        history->settled_bytes = sample->committed_bytes, history->is_settling = true;
-    if (collection != TIMER_NONE)
-        return collection;
-    bool has_settled = history->is_settling && !sample->has_cycle;
-    history->is_settling &= !has_settled;
-    if (has_settled || sample->memory_load_percent >= tuning->high_memory_percent)
-        return TIMER_TRIM_ALL;
-    if (tuning->retain_vm)
-        return TIMER_NONE;
-    return history->quiet_ticks == QUIET_TICKS_UNTIL_IDLE ? TIMER_TRIM_ALL : TIMER_TRIM_STALE;
+size_t outside_limit_bytes(size_t committed_bytes, size_t available_bytes, size_t total_bytes,
+                           unsigned high_percent) {
+    return excess(committed_bytes + available_bytes, total_bytes / 100 * (100 - high_percent)) + 1;
+}
+
+size_t outside_alert_bytes(size_t committed_bytes, size_t limit_bytes) {
+    double spare_bytes = fmax((double)excess(limit_bytes, committed_bytes), program_bytes);
+    return committed_bytes + (size_t)(spare_bytes * least_room_share);
 }
 
 /* Memory that survived earlier collections is probably in use, so the bar rises with it. */
 bool pressure_calls_for_collection(size_t added_bytes, size_t total_bytes, size_t gen2_budget_bytes) {
-    return added_bytes >= gen2_budget_bytes && added_bytes >= total_bytes / 4;
+    return added_bytes >= gen2_budget_bytes && (double)added_bytes >= (double)total_bytes * usual_waste;
+}
+
+/* A program may pass close to its limit for a moment, so a run must last for a second. */
+unsigned overhead_percent(struct overhead_window *window, double free_share, uint64_t now, uint64_t held_ns) {
+    window->count *= free_share < 2 * almost_nothing_share;
+    if (free_share >= almost_nothing_share)
+        return 0;
+    if (window->count++ == 0)
+        *window = (struct overhead_window){1, now, held_ns};
+    if (window->count <= most_attempts || now - window->started_ns < NS_PER_S)
+        return 0;
+    window->count = 0;
+    return (unsigned)smaller(100 * (held_ns - window->held_before_ns) / (now - window->started_ns), 100);
 }

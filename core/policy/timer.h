@@ -1,41 +1,46 @@
-/* What the timer should do about memory at each tick. Pure: the clock and the machine are arguments. */
+/* Choices that go by the clock or by other processes, and the judging of whether the heap is thrashing. */
 #ifndef CORE_POLICY_TIMER_H
 #define CORE_POLICY_TIMER_H
 
-#include "core/policy/tuning.h"
+#include "core/policy/fullness.h"
 
-enum { TICK_MS = 500 };
+static const double tick_ns = 500e6;
 
-enum timer_task {
-    TIMER_NONE,
-    TIMER_TRIM_STALE, /* return the memory that a busy program has not used for a while */
-    TIMER_TRIM_ALL,
-    TIMER_COLLECT_IDLE, /* garbage may be holding memory that no allocation will come to reclaim */
-    TIMER_COLLECT_FOR_LOAD,
-};
+/* Stale memory is what a busy program has not used for a while. */
+enum timer_task { TIMER_NONE, TIMER_TRIM_STALE, TIMER_TRIM_ALL, TIMER_COLLECT_IDLE, TIMER_COLLECT_FOR_LOAD };
 
 struct tick_sample {
-    uint64_t now_ns;
-    size_t allocated_bytes; /* ever */
-    size_t committed_bytes;
-    uint64_t old_collected_ns, old_duration_ns; /* the end and length of the last gen2 collection */
+    size_t allocated_bytes, committed_bytes; /* the first is all that ever were */
+    uint64_t rested_ns, old_duration_ns;     /* since the last gen2 collection, and its length */
     unsigned memory_load_percent;
-    bool has_cycle;
 };
 
-/* Starts zeroed. */
 struct timer_history {
-    size_t allocated_bytes; /* at the previous tick */
-    unsigned quiet_ticks, slow_ticks;
-    size_t settled_bytes; /* the least that was committed since the last idle collection ended */
-    bool is_settling;     /* that collection has not yet been followed by a trim */
-    size_t allocated_at_collection_bytes; /* at the last one that a tick asked for */
+    size_t allocated_bytes;        /* at the previous tick */
+    double slow_ns;                /* for which the program has allocated little */
+    size_t new_bytes, burst_bytes; /* in all, and while not slow; the caller clears them when it collects */
 };
 
 enum timer_task choose_timer_task(struct timer_history *history, const struct tick_sample *sample,
                                   const struct tuning *tuning);
 
+/* What other processes leave for this one, of a memory that they share; never 0. They may be growing too, so
+ * it is worked out again once as much is committed as the second says. */
+size_t outside_limit_bytes(size_t committed_bytes, size_t available_bytes, size_t total_bytes,
+                           unsigned high_percent);
+size_t outside_alert_bytes(size_t committed_bytes, size_t limit_bytes);
+
 /* Whether this much memory outside the heap, reported since the last gen2 collection, calls for another. */
 bool pressure_calls_for_collection(size_t added_bytes, size_t total_bytes, size_t gen2_budget_bytes);
+
+/* A run of gen2 collections that left under this share of the limit free, and never twice as much. */
+static const double almost_nothing_share = 0.1;
+struct overhead_window {
+    unsigned count;
+    uint64_t started_ns, held_before_ns; /* the second: all the time until then in pauses and assists */
+};
+
+/* Once a run is long enough to judge, the percentage of it for which the program was held. Otherwise 0. */
+unsigned overhead_percent(struct overhead_window *window, double free_share, uint64_t now, uint64_t held_ns);
 
 #endif

@@ -10,7 +10,7 @@
 #include "core/heap/cards.h"
 #include "core/heap/edges.h"
 #include "core/heap/lookup.h"
-#include "core/policy/costs.h"
+
 #include "core/trace/copy_buffers.h"
 #include "core/trace/ephemerons.h"
 #include "core/trace/mark.h"
@@ -201,7 +201,7 @@ static NEVER_INLINE void remember(struct tracer *tracer, const void *slot, const
         return;
     tracer->gen1_cards += is_in_gen1;
     struct region *region = region_at(space, address_of(target));
-    if (region_has_pins(region) && load_relaxed(&region->pins.cards) < REGION_BYTES / BYTES_PER_CARD)
+    if (region_has_pins(region) && load_relaxed(&region->pins.cards) < REGION_BYTES / CARD_BYTES)
         add_relaxed(&region->pins.cards, 1);
 }
 

@@ -50,8 +50,27 @@ static void run_timed(void *argument, unsigned index) {
     struct team *team = argument;
     struct worker *worker = &team->workers[index];
     uint64_t started_ns = now_ns(), waited_before_ns = worker->record.wait_ns;
+    uint64_t cpu_before_ns = team_is_parallel(team) ? thread_cpu_ns() : 0;
     team->phase(worker, team->context);
+    worker->cpu_ns = team_is_parallel(team) ? thread_cpu_ns() - cpu_before_ns : 0;
     worker->record.busy_ns += now_ns() - started_ns - (worker->record.wait_ns - waited_before_ns);
+}
+
+/* A lone leader's phases are not timed apart, so only its faults come off. */
+static void set_clock_by_busiest(struct team *team) {
+    int64_t most_ns = INT64_MIN;
+    team->clock_offset_ns -= team->members[0]->cpu_ns;
+    for (unsigned i = 0; i < team->size; i++) {
+        struct worker *worker = team->members[i];
+        int64_t ns = (int64_t)(worker->cpu_ns - worker->fault_ns);
+        most_ns = ns > most_ns ? ns : most_ns;
+        worker->cpu_ns = worker->fault_ns = 0;
+    }
+    team->clock_offset_ns += (uint64_t)most_ns;
+}
+
+uint64_t team_clock_ns(const struct team *team) {
+    return thread_cpu_ns() + team->clock_offset_ns;
 }
 
 void team_run(struct team *team, phase_body *phase, void *context) {
@@ -67,5 +86,6 @@ void team_run(struct team *team, phase_body *phase, void *context) {
     else
         run_timed(team, leader->index);
     team->is_in_phase = false;
+    set_clock_by_busiest(team);
     team->shared_ns += leader->record.busy_ns + leader->record.wait_ns - before_ns;
 }

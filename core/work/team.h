@@ -11,7 +11,8 @@
 struct worker {
     _Alignas(UNSHARED_BYTES) struct team *team;
     unsigned index;
-    struct worker_record record; /* its own within a phase */
+    struct worker_record record; /* its own within a phase, as are the next two */
+    uint64_t cpu_ns, fault_ns;   /* in the latest phase; and the part of that which went to page faults */
 };
 
 typedef void phase_body(struct worker *worker, void *context);
@@ -27,6 +28,7 @@ struct team {
     phase_body *phase;
     void *context;
     uint64_t shared_ns;                        /* that the leader has spent in phases */
+    uint64_t clock_offset_ns;                  /* see team_clock_ns */
     struct worker_record *records;             /* of the members of the last team that was dismissed */
     _Alignas(UNSHARED_BYTES) size_t next_task; /* atomic */
 };
@@ -47,6 +49,10 @@ ALWAYS_INLINE bool team_is_parallel(const struct team *team) {
 }
 
 void team_run(struct team *team, phase_body *phase, void *context);
+
+/* For the leader: a clock of the time that its work would take on a quiet machine, in memory that has been
+ * touched. It is the leader's processor time, but in a phase it is the busiest worker's, less page faults. */
+uint64_t team_clock_ns(const struct team *team);
 
 /* Within a phase: runs the following statement for each of the tasks 0 to `count` that this worker claims. */
 #define for_each_claimed(task, team, count)                                                                  \

@@ -43,10 +43,11 @@ uint32_t events_reason_of(const struct plan *plan) {
                                                    [REASON_IDLE] = INTERNAL,
                                                    [REASON_NO_GC_REGION] = INDUCED,
                                                    [REASON_COMPACTION_STEP] = INTERNAL};
-    if (plan->reason == REASON_INDUCED && plan->kind == PLAN_START_CYCLE)
+    if (plan->request.reason == REASON_INDUCED && plan->kind == PLAN_START_CYCLE)
         return INDUCED_NOT_FORCED;
-    return plan->reason == REASON_INDUCED && plan->compaction != COMPACT_IF_IT_PAYS ? INDUCED_COMPACTING
-                                                                                    : reasons[plan->reason];
+    return plan->request.reason == REASON_INDUCED && plan->request.compaction != COMPACT_IF_IT_PAYS
+               ? INDUCED_COMPACTING
+               : reasons[plan->request.reason];
 }
 
 /* ---- Collections ---- */

@@ -42,8 +42,8 @@ static void begin_pause(const struct plan *plan, const struct collection_record 
         conclude(&background, &(struct collection_record){.before = record->before, .after = record->before});
         blocking = announce(GEN2, plan, TYPE_BLOCKING);
     } else if (plan->kind != PLAN_FINISH_MARKING) {
-        blocking =
-            announce(plan->generation, plan, background.index ? TYPE_DURING_BACKGROUND : TYPE_BLOCKING);
+        blocking = announce(plan->request.generation, plan,
+                            background.index ? TYPE_DURING_BACKGROUND : TYPE_BLOCKING);
     }
     profiler_begin_pause(plan);
 }

@@ -76,7 +76,7 @@ static void an_idle_heap_is_collected_in_the_background(void **state) {
     assert_true(harrow_set_latency_mode(f->heap, HARROW_LATENCY_INTERACTIVE));
     new_references(f, MEGABYTES(48) / sizeof(void *));
     for (int ticks = 0; marker_state(f) == CYCLE_IDLE; ticks++) {
-        assert_in_range(ticks, 0, 10000 / TICK_MS);
+        assert_in_range(ticks, 0, (unsigned)(10e9 / tick_ns));
         tick_in_cgroup(f, MEGABYTES(4000), 0);
     }
     marker_run_to(f, CYCLE_IDLE);

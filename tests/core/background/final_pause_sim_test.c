@@ -118,7 +118,7 @@ static void copying_a_dependent_is_timed_as_copying(void **state) {
     dependent_list(f, &f->roots[0]);
     f->roots[LIST] = NULL;
     collect(f, 0, HARROW_COLLECT_FORCED);
-    const struct pause_timing *young = &collector_of(f->heap)->pause.young.timing;
+    const struct young_outcome *young = &collector_of(f->heap)->pause.young;
     assert_true(young->copy_ns > 10 * young->handle_ns);
 }
 

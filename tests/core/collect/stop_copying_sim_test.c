@@ -152,9 +152,9 @@ static void the_cost_is_believed_at_once(void **state) {
     add_nodes(f, 0, NODE_COUNT / 4);
     set_cost(WORK_KEPT_OBJECT, 100);
     set_cost(WORK_COPIED_OBJECT, 100);
-    double before_ns = collector_budgets(collector_of(f->heap)).costs.ns_per_byte;
+    double before_ns = collector_budgets(collector_of(f->heap)).costs.of[COST_COPY];
     assert_true(collect_counting(f, 0, HARROW_COLLECT_FORCED) > NODE_COUNT / 16);
-    assert_true(collector_budgets(collector_of(f->heap)).costs.ns_per_byte > 2.1 * before_ns);
+    assert_true(collector_budgets(collector_of(f->heap)).costs.of[COST_COPY] > 2.1 * before_ns);
 }
 
 int main(void) {

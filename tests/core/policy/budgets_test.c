@@ -1,82 +1,174 @@
-/* The directions in which budgets adapt, and the bounds that they keep to, whatever the tuning constants. */
+/* The directions in which budgets adapt, and the bounds that they keep to. */
 #include "core/policy/budgets.h"
 #include "tests/support/random.h"
 #include "tests/support/testing.h"
 
-enum { REGION_BYTES = 512 << 10 };
+#include <math.h>
 
-static const struct tuning wide = {.budgets = {{KILOBYTES(4), MEGABYTES(65536), false},
-                                               {KILOBYTES(4), MEGABYTES(65536), false},
-                                               {KILOBYTES(4), MEGABYTES(65536), false}},
-                                   .latency_mode = LATENCY_INTERACTIVE};
+static struct heap_state roomy(void) {
+    return (struct heap_state){
+        .tuning = {.budgets = {{0, MEGABYTES(65536)}, {0, MEGABYTES(65536)}, {0, MEGABYTES(65536)}},
+                   .latency_mode = LATENCY_INTERACTIVE,
+                   .nursery_count = 1},
+        .old_bytes = MEGABYTES(100),
+        .hard_room_bytes = 1e15,
+        .soft_room_bytes = 1e15};
+}
 
-static struct budgets of_16_megabytes(const struct budget_context *context) {
-    struct budgets budgets = budgets_initial(context);
-    budgets.bytes[GEN0] = budgets.bytes[GEN1] = budgets.bytes[GEN2] = MEGABYTES(16);
+static struct budgets initial(const struct heap_state *heap) {
+    struct budgets budgets = {.costs = nominal_costs()};
+    budgets_settle(&budgets, heap);
     return budgets;
 }
 
-static struct budgets after_gen0(const struct tuning *tuning, size_t room_bytes, size_t survived_bytes) {
-    struct budget_context context = {*tuning, 1, room_bytes, .region_bytes = REGION_BYTES};
-    struct young_outcome outcome = {.condemned_bytes = {MEGABYTES(16)}, .survived_bytes = {survived_bytes}};
-    return budgets_after_young(of_16_megabytes(&context), &context, &outcome);
+struct load {
+    double bytes_per_ns, slowdown; /* the second is how much longer everything takes on a busy machine */
+    size_t survivor_bytes;
+    unsigned threads;
+};
+
+static const struct load usual = {1, 1, MEGABYTES(4), 1};
+
+static struct budgets after_gen0s(struct budgets budgets, const struct heap_state *heap, struct load load,
+                                  unsigned count) {
+    while (count--) {
+        size_t bytes = budgets.bytes[GEN0], survived_bytes = smaller(load.survivor_bytes, bytes);
+        double pause_ns = (double)(survived_bytes + 1000) * load.slowdown;
+        struct young_outcome outcome = {
+            .condemned_bytes = {bytes},
+            .survived_bytes = {survived_bytes},
+            .copy_ns = survived_bytes,
+            .fixed_ns = 1000,
+            .pause_ns = (uint64_t)pause_ns,
+            .busy_threads = load.threads,
+            .ended_ns = budgets.collected_ns[GEN0] +
+                        (uint64_t)((double)bytes / load.bytes_per_ns * load.slowdown + pause_ns)};
+        budgets_learn_young(&budgets, heap, &outcome);
+        budgets_settle(&budgets, heap);
+    }
+    return budgets;
 }
 
-static size_t gen2_budget(const struct tuning *tuning, size_t entered_bytes, uint64_t collect_ns) {
-    struct budget_context context = {*tuning, 1, SIZE_MAX, .region_bytes = REGION_BYTES};
-    struct old_outcome outcome = {.condemned_bytes = MEGABYTES(1024) + entered_bytes,
-                                  .live_bytes = MEGABYTES(1024),
-                                  .entered_bytes = entered_bytes,
-                                  .interval_ns = 10000000000,
-                                  .collect_ns = collect_ns};
-    return budgets_after_old(of_16_megabytes(&context), &context, &outcome).bytes[GEN2];
+static size_t gen0_bytes(struct heap_state heap, struct load load) {
+    return after_gen0s(initial(&heap), &heap, load, 50).bytes[GEN0];
 }
 
-static void gen0_follows_survival_and_leaves_the_others_alone(void **state) {
+#define assert_near(value, expected) assert_in_range(value, (expected) / 10 * 9, (expected) / 10 * 11)
+
+static void gen0_goes_by_the_square_root_of_inflow_and_of_cost(void **state) {
     (void)state;
-    struct budgets grown = after_gen0(&wide, SIZE_MAX, MEGABYTES(8));
-    assert_true(grown.bytes[GEN0] > MEGABYTES(16));
-    assert_int_equal(grown.bytes[GEN1], MEGABYTES(16));
-    assert_int_equal(grown.bytes[GEN2], MEGABYTES(16));
-    assert_true(after_gen0(&wide, SIZE_MAX, 0).bytes[GEN0] < MEGABYTES(16));
+    size_t bytes = gen0_bytes(roomy(), usual);
+    assert_near(gen0_bytes(roomy(), (struct load){0.25, 1, MEGABYTES(4), 1}), bytes / 2);
+    assert_near(gen0_bytes(roomy(), (struct load){1, 1, MEGABYTES(16), 1}), bytes * 2);
+    assert_int_equal(gen0_bytes(roomy(), (struct load){100, 1, 0, 1}), MEGABYTES(1));
+}
+
+static void a_busy_machine_does_not_shrink_it(void **state) {
+    (void)state;
+    struct heap_state heap = roomy();
+    for (; heap.tuning.pause_goal_ns <= DEFAULT_PAUSE_GOAL_NS;
+         heap.tuning.pause_goal_ns += DEFAULT_PAUSE_GOAL_NS)
+        assert_near(gen0_bytes(heap, (struct load){1, 8, MEGABYTES(4), 1}), gen0_bytes(heap, usual));
 }
 
 static void a_very_early_collection_teaches_nothing(void **state) {
     (void)state;
-    struct budget_context context = {wide, 1, SIZE_MAX, .region_bytes = REGION_BYTES};
-    struct young_outcome outcome = {.condemned_bytes = {100}, .survived_bytes = {100}};
-    assert_int_equal(budgets_after_young(of_16_megabytes(&context), &context, &outcome).bytes[GEN0],
-                     MEGABYTES(16));
+    struct heap_state heap = roomy();
+    struct budgets budgets = after_gen0s(initial(&heap), &heap, usual, 50), before = budgets;
+    budgets_learn_young(&budgets, &heap,
+                        &(struct young_outcome){.condemned_bytes = {100}, .survived_bytes = {100}});
+    budgets_settle(&budgets, &heap);
+    assert_int_equal(budgets.bytes[GEN0], before.bytes[GEN0]);
+    assert_true(budgets.survival[GEN0] == before.survival[GEN0]);
 }
 
-static void a_pause_goal_holds_gen0_down_and_batch_drops_only_the_default(void **state) {
+static void the_pause_goal_yields_only_to_a_minimum(void **state) {
     (void)state;
-    struct tuning tuning = wide;
-    tuning.pause_goal_ns = 100000;
-    assert_true(after_gen0(&tuning, SIZE_MAX, MEGABYTES(8)).bytes[GEN0] < MEGABYTES(16));
-    tuning.latency_mode = LATENCY_BATCH;
-    assert_true(after_gen0(&tuning, SIZE_MAX, MEGABYTES(8)).bytes[GEN0] > MEGABYTES(16));
-    tuning.is_goal_asked_for = true;
-    assert_true(after_gen0(&tuning, SIZE_MAX, MEGABYTES(8)).bytes[GEN0] < MEGABYTES(16));
+    struct heap_state heap = roomy();
+    heap.tuning.pause_goal_ns = NS_PER_MS;
+    assert_in_range(gen0_bytes(heap, usual), 1, KILOBYTES(1000));
+    heap.tuning.budgets[GEN0].min_bytes = MEGABYTES(8);
+    assert_int_equal(gen0_bytes(heap, usual), MEGABYTES(8));
 }
 
-static void little_room_squeezes_only_budgets_that_adapt(void **state) {
+static void a_limit_shrinks_by_one_factor_all_budgets_that_are_not_fixed(void **state) {
     (void)state;
-    assert_in_range(after_gen0(&wide, MEGABYTES(8), MEGABYTES(8)).bytes[GEN0], 1, MEGABYTES(8));
-    assert_true(after_gen0(&wide, 0, MEGABYTES(8)).bytes[GEN0] > 0);
-    struct tuning tuning = wide;
-    tuning.budgets[GEN0] = (struct budget_bounds){MEGABYTES(16), MEGABYTES(16), false};
-    assert_int_equal(after_gen0(&tuning, MEGABYTES(8), MEGABYTES(8)).bytes[GEN0], MEGABYTES(16));
+    struct heap_state heap = roomy();
+    struct budgets budgets = {.costs = nominal_costs(), .priced_bytes = {50e6, 50e6, 400e6}};
+    heap.hard_room_bytes = 300e6;
+    budgets_settle(&budgets, &heap);
+    for (enum generation generation = GEN0; generation <= GEN2; generation++)
+        assert_int_equal(budgets.bytes[generation], (size_t)(budgets.priced_bytes[generation] / 2));
+    heap.hard_room_bytes = 0;
+    heap.tuning.budgets[GEN0] = (struct budget_bounds){MEGABYTES(16), MEGABYTES(16)};
+    budgets_settle(&budgets, &heap);
+    assert_int_equal(budgets.bytes[GEN0], MEGABYTES(16));
+    assert_in_range(budgets.bytes[GEN2], 1, MEGABYTES(1));
 }
 
-static void gen2_gets_headroom_for_inflow_and_cost_but_less_to_conserve_memory(void **state) {
+static void a_soft_limit_leaves_room_even_when_it_is_passed(void **state) {
     (void)state;
-    struct tuning strictnessy = wide;
-    strictnessy.conserve_memory = 5;
-    size_t usual_bytes = gen2_budget(&wide, MEGABYTES(100), 100000000);
-    assert_true(gen2_budget(&wide, MEGABYTES(400), 100000000) > usual_bytes);
-    assert_true(gen2_budget(&wide, MEGABYTES(100), 400000000) > usual_bytes);
-    assert_true(gen2_budget(&strictnessy, MEGABYTES(100), 100000000) < usual_bytes);
+    struct heap_state heap = roomy();
+    struct budgets budgets = {
+        .costs = nominal_costs(), .priced_bytes[GEN2] = 600e6, .old_live_bytes = MEGABYTES(600)};
+    heap.soft_room_bytes = -300e6;
+    budgets_settle(&budgets, &heap);
+    assert_in_range(budgets.bytes[GEN2], MEGABYTES(60), MEGABYTES(150));
+}
+
+static size_t gen2_bytes(struct heap_state heap, size_t entered_bytes, uint64_t work_ns) {
+    struct budgets budgets = initial(&heap);
+    struct old_outcome outcome = {.condemned_bytes = MEGABYTES(1024) + entered_bytes,
+                                  .live_bytes = MEGABYTES(1024),
+                                  .entered_bytes = entered_bytes,
+                                  .ended_ns = NS_PER_S,
+                                  .work_ns = work_ns};
+    budgets_learn_old(&budgets, &heap.tuning, &outcome);
+    budgets_settle(&budgets, &heap);
+    return budgets.bytes[GEN2];
+}
+
+static void gen2_grows_with_inflow_and_cost_up_to_the_price(void **state) {
+    (void)state;
+    struct heap_state conserving = roomy(), server = roomy();
+    conserving.tuning.conserve_memory = 5;
+    server.tuning.is_server = true;
+    size_t bytes = gen2_bytes(roomy(), MEGABYTES(1000), 100000000);
+    assert_true(gen2_bytes(roomy(), MEGABYTES(4000), 100000000) > bytes);
+    assert_true(gen2_bytes(roomy(), MEGABYTES(1000), 400000000) > bytes);
+    assert_true(gen2_bytes(server, MEGABYTES(1000), 100000000) > bytes);
+    assert_near(gen2_bytes(conserving, MEGABYTES(1000), 100000000), bytes / 20 * 9);
+    assert_in_range(gen2_bytes(roomy(), 0, 0), MEGABYTES(100), bytes);
+    assert_in_range(gen2_bytes(roomy(), MEGABYTES(1000000), NS_PER_S), bytes, MEGABYTES(3000));
+}
+
+static void nurseries_follow_the_busy_threads_of_a_heavy_load(void **state) {
+    (void)state;
+    struct heap_state heap = roomy();
+    heap.tuning.nursery_count = heap.tuning.adaptive_nursery_limit = 64;
+    struct budgets budgets = after_gen0s(initial(&heap), &heap, (struct load){100, 1, MEGABYTES(4), 1000}, 5);
+    assert_int_equal(budgets.nurseries, 64);
+    struct load two = {2, 1, MEGABYTES(4), 2};
+    assert_true(after_gen0s(budgets, &heap, two, 2).nurseries > 16);
+    assert_int_equal(after_gen0s(budgets, &heap, two, 40).nurseries, 2);
+    assert_int_equal(after_gen0s(budgets, &heap, (struct load){0.001, 1, MEGABYTES(1), 64}, 40).nurseries, 1);
+}
+
+static void gen1_is_skipped_only_if_the_goal_leaves_it_useless(void **state) {
+    (void)state;
+    struct heap_state heap = roomy();
+    struct budgets budgets = after_gen0s(initial(&heap), &heap, usual, 50);
+    budgets.survival[GEN1] = 1, budgets.is_survival_recent[GEN1] = true;
+    budgets_settle(&budgets, &heap);
+    assert_false(budgets.skips_gen1);
+    heap.tuning.pause_goal_ns = NS_PER_MS;
+    budgets_settle(&budgets, &heap);
+    assert_true(budgets.skips_gen1);
+    size_t both_halves_bytes = budgets.bytes[GEN0];
+    heap.tuning.budgets[GEN1].min_bytes = MEGABYTES(1);
+    budgets_settle(&budgets, &heap);
+    assert_false(budgets.skips_gen1);
+    assert_near(budgets.bytes[GEN0], both_halves_bytes / 2);
 }
 
 /* Of any magnitude, and sometimes 0. */
@@ -84,57 +176,71 @@ static size_t any_amount(struct random *random) {
     return random_below(random, (size_t)1 << random_below(random, 40));
 }
 
-static struct budgets after_anything(struct budgets budgets, const struct budget_context *context,
-                                     struct random *random) {
-    size_t amounts[6];
-    for (size_t i = 0; i < COUNT_OF(amounts); i++)
-        amounts[i] = any_amount(random);
+static void learn_anything(struct budgets *budgets, const struct heap_state *heap, struct random *random) {
+    size_t any[8];
+    for (size_t i = 0; i < COUNT_OF(any); i++)
+        any[i] = any_amount(random);
     struct young_outcome young = {.generation = (enum generation)random_below(random, 2),
-                                  .condemned_bytes = {amounts[0], amounts[1]},
-                                  .survived_bytes = {amounts[2], amounts[3]},
-                                  .is_timed = true,
-                                  .timing.copy_ns = amounts[4]};
-    struct old_outcome old = {.condemned_bytes = amounts[0],
-                              .live_bytes = amounts[1],
-                              .entered_bytes = amounts[2],
-                              .interval_ns = amounts[3],
-                              .collect_ns = amounts[4],
-                              .traced_bytes = amounts[5]};
-    return random_one_in(random, 4) ? budgets_after_old(budgets, context, &old)
-                                    : budgets_after_young(budgets, context, &young);
+                                  .condemned_bytes = {any[0], any[1]},
+                                  .survived_bytes = {any[2], any[3]},
+                                  .copy_ns = any[4],
+                                  .fixed_ns = any[5],
+                                  .cards = any[6],
+                                  .ended_ns = any[7],
+                                  .busy_threads = any[0] % 100};
+    struct old_outcome old = {.condemned_bytes = any[0],
+                              .live_bytes = any[1],
+                              .entered_bytes = any[2],
+                              .ended_ns = any[3],
+                              .work_ns = any[4],
+                              .traceable_bytes = any[5],
+                              .tracing_ns = any[6],
+                              .held_ns = any[7],
+                              .born_marked_bytes = any[2] / 2,
+                              .cycle_workers = any[0] % 3};
+    if (random_one_in(random, 4))
+        budgets_learn_old(budgets, &heap->tuning, &old);
+    else
+        budgets_learn_young(budgets, heap, &young);
+    budgets_settle(budgets, heap);
 }
 
 static void no_history_takes_a_budget_out_of_its_bounds(void **state) {
     (void)state;
     struct random random = {1};
     for (int history = 0; history < 300; history++) {
-        struct tuning tuning = {.pause_goal_ns = any_amount(&random), .latency_mode = LATENCY_INTERACTIVE};
-        for (struct budget_bounds *bounds = tuning.budgets; bounds <= &tuning.budgets[GEN2]; bounds++) {
-            bounds->min_bytes = KILOBYTES(4) + any_amount(&random);
-            bounds->max_bytes = bounds->min_bytes + any_amount(&random);
+        struct heap_state heap = roomy();
+        heap.tuning.pause_goal_ns = any_amount(&random);
+        unsigned count = heap.tuning.nursery_count = (unsigned)random_between(&random, 1, 64);
+        heap.tuning.adaptive_nursery_limit = history % 2 ? count : 0;
+        struct budget_bounds *bounds = heap.tuning.budgets;
+        for (enum generation generation = GEN0; generation <= GEN2; generation++) {
+            bounds[generation].min_bytes = KILOBYTES(4) + any_amount(&random);
+            bounds[generation].max_bytes = bounds[generation].min_bytes + any_amount(&random);
         }
-        struct budget_context context = {tuning, (unsigned)random_between(&random, 1, 64), SIZE_MAX,
-                                         .region_bytes = REGION_BYTES};
-        struct budgets budgets = budgets_initial(&context);
-        for (int step = 0; step < 50; step++, budgets = after_anything(budgets, &context, &random)) {
-            for (enum generation generation = GEN0; generation <= GEN2; generation++) {
-                assert_in_range(budgets.bytes[generation],
-                                tuning.budgets[generation].min_bytes * context.nursery_count,
-                                tuning.budgets[generation].max_bytes * context.nursery_count);
-                assert_true(generation == GEN2 ||
-                            (budgets.survival[generation] >= 0 && budgets.survival[generation] <= 1));
-            }
+        struct budgets budgets = initial(&heap);
+        for (int step = 0; step < 50; step++, learn_anything(&budgets, &heap, &random)) {
+            for (enum generation generation = GEN0; generation <= GEN2; generation++)
+                assert_in_range(budgets.bytes[generation], bounds[generation].min_bytes * count,
+                                bounds[generation].max_bytes * count);
+            assert_true(budgets.head_start_bytes < budgets.bytes[GEN2]);
+            for (enum cost cost = 0; cost < COST_COUNT; cost++)
+                assert_true(isfinite(budgets.costs.of[cost]));
         }
     }
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(gen0_follows_survival_and_leaves_the_others_alone),
+        cmocka_unit_test(gen0_goes_by_the_square_root_of_inflow_and_of_cost),
+        cmocka_unit_test(a_busy_machine_does_not_shrink_it),
         cmocka_unit_test(a_very_early_collection_teaches_nothing),
-        cmocka_unit_test(a_pause_goal_holds_gen0_down_and_batch_drops_only_the_default),
-        cmocka_unit_test(little_room_squeezes_only_budgets_that_adapt),
-        cmocka_unit_test(gen2_gets_headroom_for_inflow_and_cost_but_less_to_conserve_memory),
+        cmocka_unit_test(the_pause_goal_yields_only_to_a_minimum),
+        cmocka_unit_test(a_limit_shrinks_by_one_factor_all_budgets_that_are_not_fixed),
+        cmocka_unit_test(a_soft_limit_leaves_room_even_when_it_is_passed),
+        cmocka_unit_test(gen2_grows_with_inflow_and_cost_up_to_the_price),
+        cmocka_unit_test(nurseries_follow_the_busy_threads_of_a_heavy_load),
+        cmocka_unit_test(gen1_is_skipped_only_if_the_goal_leaves_it_useless),
         cmocka_unit_test(no_history_takes_a_budget_out_of_its_bounds),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,51 +1,68 @@
-/* The pacer's rules, one at a time. pacing_sim_test.c has them at work. */
+/* The price of allocating during a cycle, and when one starts. */
 #include "core/policy/pacer.h"
 #include "tests/support/testing.h"
 
-enum { MARK_MS = 200 };
-static const size_t budget_bytes = MEGABYTES(400);
-
-/* Half of the work is done. */
-static struct race race_at(double used_share) {
-    return (struct race){budget_bytes, (size_t)(used_share * (double)budget_bytes), MARK_MS * 1e6, 0.5};
+static double price(double entered_share, double done_share) {
+    return pacer_ns_per_byte(&(struct race){1e8, 1e8 * entered_share, 1e8, 1e8 * done_share});
 }
 
-static void an_assist_grows_with_the_bytes_and_with_the_lead(void **state) {
+static void the_price_is_the_work_left_over_the_headroom_left(void **state) {
     (void)state;
-    struct race level = race_at(0.5), ahead = race_at(0.75), overrun = race_at(1.5);
-    assert_int_equal(pacer_assist_ns(&level, MEGABYTES(1)), 0);
-    uint64_t price_ns = pacer_assist_ns(&ahead, MEGABYTES(1));
-    assert_true(price_ns > 0);
-    assert_in_range(pacer_assist_ns(&ahead, MEGABYTES(8)), 8 * price_ns, 8 * (price_ns + 1));
-    assert_true(pacer_assist_ns(&overrun, MEGABYTES(1)) > price_ns);
-    assert_false(pacer_assist_must_wait(&level) || pacer_assist_must_wait(&ahead));
-    assert_true(pacer_assist_must_wait(&overrun));
+    assert_true(price(0, 0) == 0 && price(0.5, 0.5) == 0 && price(0.1, 0) == 0);
+    assert_float_equal(price(0.8, 0.4), 3, 1e-6);
+    assert_true(price(2, 0.4) > price(0.8, 0.4));
 }
 
-static void only_the_default_goal_yields_to_a_huge_allocation(void **state) {
+/* The program pays as it goes, and no marker helps. */
+static void a_cycle_ends_near_its_headroom_however_wrong_its_prediction(void **state) {
+    (void)state;
+    for (unsigned error = 1; error <= 1024; error *= 4) {
+        double entered = 0, done = 0;
+        while (done < error) {
+            entered += 0.001;
+            done += 0.001 * price(entered, done);
+        }
+        assert_true(entered > 0.8 && entered < (error == 1 ? 1.1 : 3));
+    }
+}
+
+static void no_assist_passes_the_goal(void **state) {
     (void)state;
     struct tuning tuning = {.pause_goal_ns = 5000000};
-    struct race race = {.headroom_bytes = MEGABYTES(100)};
-    assert_in_range(pacer_assist_slice_ns(&tuning, &race, KILOBYTES(128)), 1, tuning.pause_goal_ns / 2);
-    assert_true(pacer_assist_slice_ns(&tuning, &race, MEGABYTES(1024)) > tuning.pause_goal_ns);
-    tuning.is_goal_asked_for = true;
-    assert_in_range(pacer_assist_slice_ns(&tuning, &race, MEGABYTES(1024)), 1, tuning.pause_goal_ns / 2);
+    uint64_t small_ns = pacer_slice_ns(&tuning, KILOBYTES(128));
+    assert_in_range(small_ns + (uint64_t)planned_ns(tuning.pause_goal_ns), 1, tuning.pause_goal_ns);
+    assert_in_range(pacer_slice_ns(&tuning, MEGABYTES(1024)), small_ns + 1, tuning.pause_goal_ns);
 }
 
-static void a_compaction_step_shrinks_with_the_goal_but_always_gets_on(void **state) {
+static size_t head_start_bytes(size_t entered_bytes, uint64_t held_ns) {
+    struct old_outcome outcome = {.born_marked_bytes = entered_bytes, .held_ns = held_ns, .work_ns = 1000000};
+    return pacer_head_start_bytes(
+        &(struct budgets){.bytes[GEN2] = MEGABYTES(100), .marker_bytes = pacer_marker_bytes(0, &outcome)});
+}
+
+static void a_cycle_starts_early_only_if_idle_processors_can_do_it(void **state) {
     (void)state;
-    struct budgets budgets = {.costs.ns_per_byte = 1, .step_ns_per_byte = 1};
-    struct tuning tight = {.pause_goal_ns = 1000000}, loose = {.pause_goal_ns = 10000000};
-    assert_true(pacer_step_bytes(&tight, &budgets, 0) < pacer_step_bytes(&loose, &budgets, 0));
-    assert_true(pacer_step_bytes(&loose, &budgets, 0) < loose.pause_goal_ns);
-    assert_true(pacer_step_bytes(&tight, &budgets, MEGABYTES(100)) > 0);
+    assert_in_range(head_start_bytes(MEGABYTES(10), 0), MEGABYTES(11), MEGABYTES(20));
+    assert_in_range(head_start_bytes(MEGABYTES(25), 500000), MEGABYTES(50), MEGABYTES(80));
+    assert_in_range(head_start_bytes(MEGABYTES(50), 900000), 1, MEGABYTES(30));
+}
+
+static void only_long_passes_are_repeated_and_not_for_ever(void **state) {
+    (void)state;
+    struct tuning tuning = {.pause_goal_ns = DEFAULT_PAUSE_GOAL_NS};
+    assert_int_equal(pacer_toll_ns(&tuning, NS_PER_MS, MEGABYTES(1), 1), 0);
+    assert_true(pacer_toll_ns(&tuning, DEFAULT_PAUSE_GOAL_NS, MEGABYTES(1), 1) * 1024 >
+                DEFAULT_PAUSE_GOAL_NS);
+    assert_int_equal(pacer_toll_ns(&tuning, DEFAULT_PAUSE_GOAL_NS, MEGABYTES(1), 20), 0);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(an_assist_grows_with_the_bytes_and_with_the_lead),
-        cmocka_unit_test(only_the_default_goal_yields_to_a_huge_allocation),
-        cmocka_unit_test(a_compaction_step_shrinks_with_the_goal_but_always_gets_on),
+        cmocka_unit_test(the_price_is_the_work_left_over_the_headroom_left),
+        cmocka_unit_test(a_cycle_ends_near_its_headroom_however_wrong_its_prediction),
+        cmocka_unit_test(no_assist_passes_the_goal),
+        cmocka_unit_test(a_cycle_starts_early_only_if_idle_processors_can_do_it),
+        cmocka_unit_test(only_long_passes_are_repeated_and_not_for_ever),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -7,11 +7,8 @@ static const struct request for_gen0_budget = {GEN0, REASON_GEN0_BUDGET, .may_be
 /* Gen2 is too big for a blocking collection within the goal. */
 static struct situation ordinary(void) {
     return (struct situation){
-        .tuning = {.pause_goal_ns = DEFAULT_PAUSE_GOAL_NS, .latency_mode = LATENCY_INTERACTIVE},
-        .budgets = {.bytes = {100, 200, 300},
-                    .costs.ns_per_byte = 1,
-                    .mark_ns_per_byte = 1,
-                    .step_ns_per_byte = 1},
+        .heap.tuning = {.pause_goal_ns = DEFAULT_PAUSE_GOAL_NS, .latency_mode = LATENCY_INTERACTIVE},
+        .budgets = {.bytes = {100, 200, 300}, .costs = nominal_costs(), .per_byte[GEN0].of[COST_COPY] = 1},
         .old_trigger_bytes = 300,
         .old_traceable_bytes = MEGABYTES(1024),
         .has_markers = true,
@@ -21,11 +18,10 @@ static struct situation ordinary(void) {
 
 static struct situation building(void) {
     struct situation situation = ordinary();
-    situation.tuning.budgets[GEN0].min_yields_to_goal = situation.tuning.budgets[GEN1].min_yields_to_goal =
-        true;
+    situation.budgets.may_promote_early = true;
     situation.budgets.survival[GEN0] = situation.budgets.survival[GEN1] = 0.8;
     situation.budgets.old_dead_bytes = situation.budgets.bytes[GEN2];
-    situation.budgets.is_survival_recent = situation.cycle_takes_written_pages = true;
+    situation.budgets.is_survival_recent[GEN0] = situation.cycle_takes_written_pages = true;
     return situation;
 }
 
@@ -42,20 +38,32 @@ static void the_oldest_generation_over_its_budget_is_chosen(void **state) {
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct situation situation = ordinary();
-        situation.entered_bytes[GEN1] = cases[i].gen1_bytes;
-        situation.entered_bytes[GEN2] = cases[i].gen2_bytes;
+        situation.heap.entered_bytes[GEN1] = cases[i].gen1_bytes;
+        situation.heap.entered_bytes[GEN2] = cases[i].gen2_bytes;
         situation.old_trigger_bytes = cases[i].old_trigger_bytes;
         struct plan plan = choose_plan(&for_gen0_budget, &situation);
-        assert_int_equal(plan.generation, cases[i].generation);
-        assert_string_equal(reason_name(plan.reason), cases[i].reason);
+        assert_int_equal(plan.request.generation, cases[i].generation);
+        assert_string_equal(reason_name(plan.request.reason), cases[i].reason);
     }
+}
+
+static void gen1_is_collected_before_it_outgrows_a_pause_unless_its_size_was_asked_for(void **state) {
+    (void)state;
+    struct situation situation = ordinary();
+    situation.budgets.per_byte[GEN1].of[COST_COPY] = 1;
+    situation.heap.young_bytes[GEN1] = MEGABYTES(2);
+    assert_int_equal(choose_plan(&for_gen0_budget, &situation).request.generation, GEN0);
+    situation.heap.young_bytes[GEN0] = MEGABYTES(2);
+    assert_int_equal(choose_plan(&for_gen0_budget, &situation).request.generation, GEN1);
+    situation.heap.tuning.budgets[GEN1].min_bytes = 200;
+    assert_int_equal(choose_plan(&for_gen0_budget, &situation).request.generation, GEN0);
 }
 
 static void productivity_depends_on_the_generations_own_budget(void **state) {
     (void)state;
     struct situation situation = ordinary();
-    situation.entered_bytes[GEN0] = situation.entered_bytes[GEN2] = 1;
-    situation.entered_bytes[GEN1] = 199;
+    situation.heap.entered_bytes[GEN0] = situation.heap.entered_bytes[GEN2] = 1;
+    situation.heap.entered_bytes[GEN1] = 199;
     for (enum generation generation = GEN0; generation <= GEN2; generation++) {
         struct request optional = {generation, REASON_INDUCED, .only_if_productive = true};
         assert_int_equal(choose_plan(&optional, &situation).kind,
@@ -80,11 +88,11 @@ static void induced_collections_that_add_up_to_gen0s_budget_let_the_older_budget
         struct situation situation = ordinary();
         situation.induced_bytes = cases[i].induced_bytes;
         situation.cycle = cases[i].cycle;
-        situation.entered_bytes[GEN1] = cases[i].gen1_bytes;
-        situation.entered_bytes[GEN2] = cases[i].gen2_bytes;
+        situation.heap.entered_bytes[GEN1] = cases[i].gen1_bytes;
+        situation.heap.entered_bytes[GEN2] = cases[i].gen2_bytes;
         struct request request = {cases[i].collected, .reason = REASON_INDUCED};
         assert_int_equal(choose_plan(&request, &situation).finds_overdue, cases[i].finds_overdue);
-        situation.entered_bytes[GEN1] = 0;
+        situation.heap.entered_bytes[GEN1] = 0;
         request.only_if_productive = true; /* which it is not */
         assert_false(choose_plan(&request, &situation).finds_overdue);
     }
@@ -111,7 +119,7 @@ static void gen2_is_collected_in_the_background_only_if_everything_allows_it(voi
                      busy = small;
     small.old_traceable_bytes = KILOBYTES(1);
     unmanned.has_markers = false;
-    batch.tuning.latency_mode = LATENCY_BATCH;
+    batch.heap.tuning.latency_mode = LATENCY_BATCH;
     compacting_large.wants_large_compaction = true;
     busy.cycle = CYCLE_SWEEPING;
     assert_int_equal(kind_for_gen2(ordinary(), true), PLAN_START_CYCLE);
@@ -132,7 +140,6 @@ static void a_cycles_next_pause_follows_from_its_state(void **state) {
             choose_plan(&(struct request){.reason = REASON_IDLE, .continues_cycle = true}, &situation);
         assert_int_equal(plan.kind == PLAN_FINISH_MARKING, situation.cycle == CYCLE_FINISHING);
         assert_int_equal(plan.kind == PLAN_COMPACTION_STEP, situation.cycle == CYCLE_COMPACTING);
-        assert_int_equal(plan.step_bytes > 0, situation.cycle == CYCLE_COMPACTING);
     }
 }
 
@@ -145,9 +152,10 @@ static void a_young_collection_gives_way_to_the_pause_that_a_cycle_wants(void **
     assert_int_equal(choose_plan(&for_gen0_budget, &situation).kind, PLAN_FINISH_MARKING);
     situation.cycle = CYCLE_COMPACTING;
     assert_int_equal(choose_plan(&for_gen0_budget, &situation).kind, PLAN_COMPACTION_STEP);
-    situation.entered_bytes[GEN2] = situation.old_trigger_bytes; /* compaction has not kept up */
-    assert_int_equal(choose_plan(&for_gen0_budget, &situation).generation, GEN2);
-    assert_int_equal(choose_plan(&(struct request){.continues_cycle = true}, &situation).generation, GEN2);
+    situation.heap.entered_bytes[GEN2] = situation.old_trigger_bytes; /* compaction has not kept up */
+    assert_int_equal(choose_plan(&for_gen0_budget, &situation).request.generation, GEN2);
+    assert_int_equal(choose_plan(&(struct request){.continues_cycle = true}, &situation).request.generation,
+                     GEN2);
 }
 
 static bool is_direct_after(struct situation situation) {
@@ -168,16 +176,13 @@ static void direct_allocation_begins_on_recent_high_survival_and_if_nobody_objec
     assert_true(is_direct_after(building()));
     assert_not_direct_if(building(), budgets.survival[GEN0] = 0.6);
     assert_not_direct_if(building(), budgets.survival[GEN1] = 0.6);
-    assert_not_direct_if(building(), budgets.is_survival_recent = false);
+    assert_not_direct_if(building(), budgets.is_survival_recent[GEN0] = false);
     assert_not_direct_if(building(), budgets.old_dead_bytes = 0);
     struct situation growing = building();
     growing.budgets.old_dead_bytes = 0;
     growing.budgets.survival[GEN0] = growing.budgets.survival[GEN1] = 0.95;
     assert_true(is_direct_after(growing));
-    assert_not_direct_if(building(), budgets.was_young_forced = true);
-    assert_not_direct_if(building(), tuning.budgets[GEN0].min_yields_to_goal = false);
-    assert_not_direct_if(building(), tuning.budgets[GEN1].min_yields_to_goal = false);
-    assert_not_direct_if(building(), tuning.latency_mode = LATENCY_LOW);
+    assert_not_direct_if(building(), budgets.may_promote_early = false);
     assert_not_direct_if(building(), cycle = CYCLE_SWEEPING);
     assert_not_direct_if(building(), cycle = CYCLE_LOGGING);
 }
@@ -185,22 +190,22 @@ static void direct_allocation_begins_on_recent_high_survival_and_if_nobody_objec
 static void direct_allocation_ends_for_a_measurement_or_a_compaction(void **state) {
     (void)state;
     struct situation direct = building();
-    direct.is_direct = true;
-    direct.old_bytes = direct.entered_bytes[GEN2] = direct.old_trigger_bytes;
+    direct.heap.is_direct = true;
+    direct.heap.old_bytes = direct.heap.entered_bytes[GEN2] = direct.old_trigger_bytes;
     assert_true(is_direct_after(direct));
-    assert_not_direct_if(direct, entered_bytes[GEN2]--);
-    assert_not_direct_if(direct, old_bytes /= 3);
-    assert_not_direct_if(direct, old_gap_bytes = 3 * direct.budgets.bytes[GEN2]);
+    assert_not_direct_if(direct, heap.entered_bytes[GEN2]--);
+    assert_not_direct_if(direct, heap.old_bytes /= 3);
+    assert_not_direct_if(direct, heap.old_gap_bytes = MEGABYTES(100));
 }
 
 static void workers_grow_with_the_work_from_one_to_all(void **state) {
     (void)state;
     struct situation situation = ordinary();
-    situation.budgets.survival[GEN0] = 1;
+
     unsigned count = choose_plan(&for_gen0_budget, &situation).worker_count;
     assert_int_equal(count, 1);
     for (size_t bytes = 1; bytes < MEGABYTES(1 << 20); bytes *= 2) {
-        situation.young_bytes[GEN0] = bytes;
+        situation.heap.young_bytes[GEN0] = bytes;
         assert_in_range(choose_plan(&for_gen0_budget, &situation).worker_count, count, 64);
         count = choose_plan(&for_gen0_budget, &situation).worker_count;
     }
@@ -210,6 +215,7 @@ static void workers_grow_with_the_work_from_one_to_all(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_oldest_generation_over_its_budget_is_chosen),
+        cmocka_unit_test(gen1_is_collected_before_it_outgrows_a_pause_unless_its_size_was_asked_for),
         cmocka_unit_test(productivity_depends_on_the_generations_own_budget),
         cmocka_unit_test(induced_collections_that_add_up_to_gen0s_budget_let_the_older_budgets_be_seen),
         cmocka_unit_test(what_precedes_an_induced_collection_leaves_it_the_dead_to_find),
