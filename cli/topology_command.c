@@ -30,7 +30,7 @@ static json_object *topology_to_json(const struct resolution *resolution) {
         json_object_array_add(heaps, processor_to_json(machine, blueprint->fixed.nursery_processors[heap]));
     for (enum generation generation = GEN0; generation <= GEN2; generation++) {
         json_object *bounds = json_object_new_object();
-        add_number(bounds, "min_bytes", blueprint->tuning.budgets[generation].min_bytes);
+        add_number(bounds, "min_bytes", (size_t)least_budget_bytes(&blueprint->tuning, generation));
         add_number(bounds, "max_bytes", blueprint->tuning.budgets[generation].max_bytes);
         json_object_array_add(budgets, bounds);
     }
@@ -64,7 +64,7 @@ static void print_topology(const struct resolution *resolution) {
            blueprint->fixed.numa_aware ? ", memory placed by node" : "");
     for (enum generation generation = GEN0; generation <= GEN2; generation++)
         printf("gen%d budget %.4g to %.0f MiB for each heap\n", generation,
-               to_mib(blueprint->tuning.budgets[generation].min_bytes),
+               to_mib((size_t)least_budget_bytes(&blueprint->tuning, generation)),
                to_mib(blueprint->tuning.budgets[generation].max_bytes));
     if (!blueprint->fixed.server)
         return;

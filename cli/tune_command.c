@@ -40,7 +40,7 @@ static bool resolve(void *context, const struct changes *changes, struct bluepri
         return false;
     size_t bytes = 0, limit_bytes = blueprint->hard_limit_bytes;
     for (enum generation generation = GEN0; generation <= GEN2; generation++)
-        bytes += blueprint->tuning.budgets[generation].min_bytes * blueprint->fixed.nursery_count;
+        bytes += (size_t)least_budget_bytes(&blueprint->tuning, generation) * blueprint->fixed.nursery_count;
     return bytes <= start->memory.total_bytes / MEMORY_DIVISOR && (!limit_bytes || bytes <= limit_bytes);
 }
 

@@ -4,7 +4,7 @@
 
 #include "config/settings.h"
 #include "core/heap/space.h"
-#include "core/policy/tuning.h"
+#include "core/policy/budgets.h"
 #include "numa/machine.h"
 #include "os/memory_status.h"
 

@@ -314,8 +314,8 @@ struct sparse_batch cycle_take_batch(struct cycle *cycle, const struct tuning *t
      * cycle then empties just one region. Survivors can still use the gaps of the others. The first overrun
      * may instead be for the pages that passes left to a pause: see watch_defer. */
     struct effort pages = {{[COST_CARD] = (double)cycle->pass_pages * WATCH_PAGE_BYTES / CARD_BYTES}};
-    bool is_outrun =
-        cycle->failed_pauses >= most_attempts && predict_ns(nominal_costs(), pages) > reserve_ns(tuning);
+    bool is_outrun = cycle->failed_pauses >= most_attempts &&
+                     predict_ns(nominal_costs(), pages) > reserve_ns(tuning) + least_work_bytes;
     cycle->outrun_steps += is_outrun;
     bool is_last = is_outrun && cycle->waste >= usual_waste &&
                    cycle->outrun_steps > load_relaxed(&cycle->space->has_custom_types);

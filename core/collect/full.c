@@ -89,8 +89,7 @@ static bool gen2_compaction_pays(const struct collector *collector, double waste
         if (region_has_pins(list->regions[i]) == around_pins && is_worth_emptying(list->regions[i], waste))
             reclaimable_bytes += REGION_BYTES - list->regions[i]->live_bytes;
     return !collector->space.is_direct &&
-           compaction_pays(excess(reclaimable_bytes, around_pins ? 0 : collector->pause.plan->refilled_bytes),
-                           collector->space.totals.footprint_bytes[AREA_GEN2], waste);
+           compaction_pays(reclaimable_bytes, collector->space.totals.footprint_bytes[AREA_GEN2], waste);
 }
 
 /* A sparse young region with pins grows no older, so its other objects must leave. */

@@ -20,10 +20,10 @@ static const double least_planned_survival = 0.08;
  * sqrt(Kd), and never above K. With 8 MB alive in server mode K is 200 MB. If 2 GB enter each second and a
  * collection takes 5 ms, d is 10 MB and B is 40. ConserveMemory takes tenths off sqrt(K). */
 static double priced_bytes(const struct budgets *budgets, const struct tuning *tuning, double heap_bytes,
-                           double entered_bytes, double running_ns, double collect_ns) {
-    double price = (tuning->is_server ? server_price : workstation_price);
+                           double d) {
+    double price = tuning->is_server ? server_price : workstation_price;
     double k = price * (heap_bytes + program_bytes) * pow(1 - tuning->conserve_memory / 10.0, 2);
-    double d = entered_bytes * collect_ns * fmax(budgets->slowdown, 1) / fmax(running_ns, least_work_bytes);
+    d *= fmax(budgets->slowdown, 1);
     return (sqrt(d * d + 4 * k * d) - d) / 2;
 }
 
@@ -31,9 +31,9 @@ static double priced_bytes(const struct budgets *budgets, const struct tuning *t
  * may then take as long again. With a goal of 10 ms, a fixed part of 1 and 0.2 ns a byte, it is 15 MB. */
 double half_pause_bytes(const struct budgets *budgets, const struct tuning *tuning,
                         enum generation generation) {
-    double fixed_ns = budgets->costs.of[COST_PAUSE];
+    double fixed_ns = budgets->costs.of[COST_PAUSE] + predict_ns(budgets->costs, budgets->referrers[GEN0]);
     double ns = fmax(planned_ns(pause_goal_in_force_ns(tuning)) - fixed_ns, fixed_ns) / 2 -
-                (generation == GEN1 ? predict_ns(budgets->costs, budgets->gen1_referrers) : 0);
+                (generation == GEN1 ? predict_ns(budgets->costs, budgets->referrers[GEN1]) : 0);
     return ns / fmax(predict_ns(budgets->costs, budgets->per_byte[generation]),
                      least_planned_survival * fmax(budgets->costs.of[COST_COPY], 1));
 }
@@ -63,28 +63,40 @@ static void learn_generation(struct budgets *budgets, const struct heap_state *h
     budgets->is_survival_recent[generation] =
         (double)outcome->revived_bytes < usual_waste * (double)survived_bytes;
     per_byte[COST_COPY] = next_estimate(per_byte[COST_COPY], budgets->survival[generation], 1);
-    struct effort work = outcome->generation == GEN1 ? budgets->gen1_referrers : (struct effort){{0}};
-    if (generation == GEN0)
-        work = (struct effort){{1, fmax((double)outcome->cards - work.of[COST_CARD], 0),
-                                fmax((double)outcome->handles - work.of[COST_HANDLE], 0)}};
-    const double lasting[] = {0, (double)outcome->recurring_cards, (double)outcome->lingering_pins};
-    bool has_own_cards = generation == GEN0 && outcome->fixed_ns && !outcome->moved_bytes;
-    for (enum cost cost = COST_CARD; has_own_cards && cost <= COST_HANDLE; cost++)
-        per_byte[cost] = next_estimate(per_byte[cost], fmax(work.of[cost] - lasting[cost], 0) / bytes, 1);
+    struct effort work = outcome->generation == GEN1 ? budgets->referrers[GEN1] : (struct effort){{0}};
+    if (generation == GEN0 && outcome->fixed_ns && !outcome->moved_bytes) {
+        /* Gen1's cards recur too. Gen0's cannot be told from them, but those that it leaves were its own. */
+        double recurring = (double)outcome->recurring_cards - work.of[COST_CARD];
+        double cards = fmax((double)outcome->cards - work.of[COST_CARD], (double)outcome->left_cards);
+        work = (struct effort){{1, cards, fmax((double)outcome->handles - work.of[COST_HANDLE], 0)}};
+        bool is_by_chance = is_sparse(recurring / (cards + 1), usual_waste);
+        budgets->referrers[GEN0] =
+            (struct effort){{0, is_by_chance ? 0 : recurring, (double)outcome->lingering_pins}};
+        for (enum cost cost = COST_CARD; cost <= COST_HANDLE; cost++)
+            per_byte[cost] = next_estimate(
+                per_byte[cost], fmax(work.of[cost] - budgets->referrers[GEN0].of[cost], 0) / bytes, 1);
+    }
     work.of[COST_COPY] = (double)excess(survived_bytes, outcome->revived_bytes);
     double running_ns =
         (double)excess(outcome->ended_ns - outcome->pause_ns, budgets->collected_ns[generation]);
-    /* A shorter pause costs less than outgrowing the cache would. */
+    double old_bytes = (double)heap->old_bytes, inflow = bytes / fmax(running_ns, 1);
+    /* A shorter pause of gen0 costs less than outgrowing the cache would. */
     double ns = fmax(predict_ns(budgets->costs, work) - (generation == GEN0) * least_work_bytes, 0);
-    double priced = priced_bytes(budgets, &heap->tuning, (double)heap->old_bytes, bytes, running_ns, ns);
-    budgets->priced_bytes[generation] = next_estimate(budgets->priced_bytes[generation], priced, bytes);
+    double *priced = &budgets->priced_bytes[generation];
+    *priced = next_estimate(*priced, priced_bytes(budgets, &heap->tuning, old_bytes, inflow * ns), bytes);
+    /* Each busy thread gets a nursery, if the load would pay for that even with such pauses. */
+    double paid_for =
+        priced_bytes(budgets, &heap->tuning, old_bytes, inflow * least_work_bytes) / least_cached_bytes;
+    if (generation == GEN0)
+        budgets->busy_threads =
+            next_estimate(budgets->busy_threads, fmin(outcome->busy_threads, paid_for), INFINITY);
 }
 
 void budgets_learn_young(struct budgets *budgets, const struct heap_state *heap,
                          const struct young_outcome *outcome) {
     size_t survived_bytes = outcome->survived_bytes[GEN0] + outcome->survived_bytes[GEN1];
     budgets->was_young_forced |= outcome->is_forced;
-    budgets->busy_threads = next_estimate(budgets->busy_threads, outcome->busy_threads, INFINITY);
+
     budgets->is_survival_recent[GEN0] &= !heap->is_direct;
     if (heap->is_direct && survived_bytes) /* it begins */
         budgets->direct_since_bytes = heap->entered_bytes[GEN2];
@@ -101,9 +113,9 @@ void budgets_learn_young(struct budgets *budgets, const struct heap_state *heap,
         budgets->pin_room.bytes[young] = outcome->pin_room.bytes[young];
     }
     if (outcome->generation == GEN1)
-        budgets->gen1_referrers = (struct effort){{0}};
-    budgets->gen1_referrers.of[COST_CARD] += (double)outcome->left_cards;
-    budgets->gen1_referrers.of[COST_HANDLE] += (double)outcome->left_handles;
+        budgets->referrers[GEN1] = (struct effort){{0}};
+    budgets->referrers[GEN1].of[COST_CARD] += (double)outcome->left_cards;
+    budgets->referrers[GEN1].of[COST_HANDLE] += (double)outcome->left_handles;
 }
 
 /* A cycle also tells what blocking would cost, or a heap that once outgrew that would never block again. A
@@ -124,10 +136,10 @@ void budgets_learn_old(struct budgets *budgets, const struct tuning *tuning,
     double lasting_bytes = (double)excess(traced_bytes, outcome->revived_bytes);
     double interval_ns = (double)excess(outcome->ended_ns, budgets->collected_ns[GEN2]);
     double held_ns = (double)outcome->held_ns / (outcome->cycle_workers ? fmax(budgets->busy_threads, 1) : 1);
-    budgets->priced_bytes[GEN2] =
-        fmax(lasting_bytes * tolerated_waste(tuning->conserve_memory, SIZE_MAX, 0),
-             priced_bytes(budgets, tuning, lasting_bytes, (double)outcome->entered_bytes,
-                          interval_ns - held_ns, (double)outcome->work_ns / workers));
+    double d = (double)outcome->entered_bytes / fmax(interval_ns - held_ns, least_work_bytes) *
+               (double)outcome->work_ns / workers;
+    budgets->priced_bytes[GEN2] = fmax(priced_bytes(budgets, tuning, lasting_bytes, d),
+                                       lasting_bytes * tolerated_waste(tuning->conserve_memory, SIZE_MAX, 0));
     budgets->collected_ns[GEN2] = outcome->ended_ns;
     budgets->marker_bytes = outcome->cycle_workers ? pacer_marker_bytes(budgets->marker_bytes, outcome) : 0;
     budgets->old_live_bytes = outcome->live_bytes;
@@ -141,19 +153,29 @@ size_t heap_room_bytes(const struct heap_state *heap) {
     return (size_t)fmin(heap->hard_room_bytes, fmax(heap->soft_room_bytes, least_bytes));
 }
 
+double least_budget_bytes(const struct tuning *tuning, enum generation generation) {
+    double cached_bytes = fmin(fmax((double)tuning->cache_bytes / 2, least_cached_bytes), most_cached_bytes);
+    const double bytes[] = {cached_bytes, least_cached_bytes, program_bytes / 2 / tuning->nursery_count};
+    struct budget_bounds bounds = tuning->budgets[generation];
+    return bounds.min_bytes ? (double)bounds.min_bytes : fmin(bytes[generation], (double)bounds.max_bytes);
+}
+
 /* The heap goal is the live bytes and the budgets together. If a limit is lower, all budgets shrink by one
  * factor, as at a higher price. The young ones count twice, for copies of their survivors, and need whole
  * regions. With 600 MB alive, budgets of 50, 50 and 400 and a limit of 900, each is halved. */
 static void fit_into_limits(struct budgets *budgets, const struct heap_state *heap, const double *bytes) {
     double young_bytes = 2 * (bytes[GEN0] + bytes[GEN1]), gen1_bytes = (double)heap->young_bytes[GEN1];
+    bool is_direct =
+        heap->is_direct || (budgets->may_promote_early && /* or about to be, after a measurement */
+                            !is_sparse(budgets->survival[GEN0] * budgets->survival[GEN1], usual_waste));
     double used_bytes = gen1_bytes + (double)(heap->old_gap_bytes + heap->entered_bytes[GEN2]);
     double least_bytes = least_room_share * ((double)budgets->old_live_bytes + program_bytes);
     double spare_bytes =
         fmin(heap->hard_room_bytes + used_bytes, fmax(heap->soft_room_bytes + used_bytes, least_bytes));
     for (enum generation generation = GEN0; generation <= GEN2; generation++) {
         struct budget_bounds bounds = heap->tuning.budgets[generation];
-        double factor =
-            spare_bytes / (bytes[GEN2] + (generation == GEN2 && heap->is_direct ? 0 : young_bytes));
+        double factor = spare_bytes * (1 - least_waste()) /
+                        (bytes[GEN2] + (generation == GEN2 && is_direct ? 0 : young_bytes));
         if (generation != GEN2)
             factor = fmin(factor, (heap->hard_room_bytes + gen1_bytes) / young_bytes);
         factor =
@@ -167,14 +189,14 @@ static void fit_into_limits(struct budgets *budgets, const struct heap_state *he
 void budgets_settle(struct budgets *budgets, const struct heap_state *heap) {
     const struct tuning *tuning = &heap->tuning;
     const struct budget_bounds *bounds = tuning->budgets;
-    double wanted = fmin(round(budgets->busy_threads), budgets->priced_bytes[GEN0] / least_cached_bytes);
-    unsigned most = tuning->adaptive_nursery_limit;
-    unsigned count = budgets->nurseries =
-        most ? (unsigned)fmin(fmax(wanted, 1), most) : tuning->nursery_count;
-    double cached_bytes = fmin(fmax((double)tuning->cache_bytes / 2, least_cached_bytes), most_cached_bytes);
-    double bytes[] = {fmax(budgets->priced_bytes[GEN0], cached_bytes * count),
-                      fmax(budgets->priced_bytes[GEN1], least_cached_bytes * count),
-                      fmax(budgets->priced_bytes[GEN2], program_bytes / 2)};
+    unsigned most = tuning->adaptive_nursery_limit, all = tuning->nursery_count;
+    budgets->nurseries = most ? (unsigned)fmin(fmax(round(budgets->busy_threads), 1), most) : all;
+    double bytes[GENERATION_COUNT];
+    for (enum generation each = GEN0; each <= GEN2; each++) {
+        unsigned count = each == GEN2 || bounds[each].min_bytes ? all : budgets->nurseries;
+        bytes[each] = fmin(fmax(budgets->priced_bytes[each], least_budget_bytes(tuning, each) * count),
+                           (double)bounds[each].max_bytes * count);
+    }
     double half_bytes = fmax(half_pause_bytes(budgets, tuning, GEN0), least_work_bytes);
     budgets->may_promote_early = !bounds[GEN0].min_bytes && !bounds[GEN1].min_bytes &&
                                  !budgets->was_young_forced && tuning->latency_mode != LATENCY_LOW;
@@ -182,11 +204,7 @@ void budgets_settle(struct budgets *budgets, const struct heap_state *heap) {
                           (heap->is_compacting || (budgets->is_survival_recent[GEN1] &&
                                                    !is_sparse(budgets->survival[GEN1], usual_waste)));
     bool has_both = budgets->skips_gen1 && !heap->young_bytes[GEN1] && !heap->is_compacting;
-    bytes[GEN0] = fmin(bytes[GEN0], half_bytes * (1 + has_both));
-    for (enum generation each = GEN0; each <= GEN2; each++) /* a minimum counts for idle nurseries too */
-        bytes[each] = fmax(fmin(bytes[each], (double)bounds[each].max_bytes *
-                                                 (each == GEN2 ? tuning->nursery_count : count)),
-                           (double)bounds[each].min_bytes * tuning->nursery_count);
+    bytes[GEN0] = fmax(fmin(bytes[GEN0], half_bytes * (1 + has_both)), (double)bounds[GEN0].min_bytes * all);
     fit_into_limits(budgets, heap, bytes);
     budgets->head_start_bytes = pacer_head_start_bytes(budgets);
     /* Regions that are promoted in place are lost to a young generation until gen2 is collected. */

@@ -17,8 +17,8 @@ struct budgets {
     uint64_t collected_ns[GENERATION_COUNT]; /* when each last was */
     double survival[GEN2];                   /* 0 to 1, at the last collection that was not early */
     bool is_survival_recent[GEN2];           /* no early promotion has hidden it for long */
-    struct effort costs, per_byte[GEN2], gen1_referrers; /* the last: cards and handles that lead to gen1 */
-    double root_work_ns, busy_threads, slowdown;         /* the last: time that passes, over processor time */
+    struct effort costs, per_byte[GEN2], referrers[GEN2]; /* the last: cards and handles met at any size */
+    double root_work_ns, busy_threads, slowdown; /* the last: time that passes, over processor time */
     struct pin_room pin_room;
     size_t old_live_bytes, old_dead_bytes, marker_bytes; /* at gen2's last collection; see pacer.h */
     size_t direct_since_bytes; /* of gen2's budget, that were spent when allocation became direct */
@@ -60,6 +60,9 @@ void budgets_learn_young(struct budgets *budgets, const struct heap_state *heap,
 void budgets_learn_old(struct budgets *budgets, const struct tuning *tuning,
                        const struct old_outcome *outcome);
 void budgets_settle(struct budgets *budgets, const struct heap_state *heap);
+
+/* For each nursery: the least that a budget is, unless the pause goal or a limit makes it less. */
+double least_budget_bytes(const struct tuning *tuning, enum generation generation);
 
 /* The room to plan with. A soft limit always leaves some, so that it is never a cause of thrashing. */
 size_t heap_room_bytes(const struct heap_state *heap);

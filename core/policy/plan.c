@@ -66,7 +66,7 @@ static bool wants_direct(const struct situation *situation) {
 static struct effort young_work(const struct situation *situation, enum generation oldest) {
     const struct effort *per_byte = situation->budgets.per_byte;
     const size_t *bytes = situation->heap.young_bytes;
-    struct effort work = oldest == GEN0 ? (struct effort){{0}} : situation->budgets.gen1_referrers;
+    struct effort work = oldest == GEN0 ? (struct effort){{0}} : situation->budgets.referrers[GEN1];
     work.of[COST_PAUSE] = 1;
     work.of[COST_CARD] += (double)situation->dirty_cards[oldest != GEN0];
     work.of[COST_HANDLE] += per_byte[GEN0].of[COST_HANDLE] * (double)bytes[GEN0];
@@ -78,10 +78,12 @@ static struct effort young_work(const struct situation *situation, enum generati
 /* The oldest generation that is over its budget; or gen1, if next time it would no longer fit the pause. */
 static enum generation due_generation(const struct situation *situation) {
     const struct heap_state *heap = &situation->heap;
-    double next_bytes = (double)heap->young_bytes[GEN1] + young_work(situation, GEN0).of[COST_COPY];
+    struct budgets next = situation->budgets;
+    for (enum cost cost = COST_CARD; cost <= COST_COPY; cost++)
+        next.referrers[GEN1].of[cost] += next.per_byte[GEN0].of[cost] * (double)heap->young_bytes[GEN0];
     if (heap->entered_bytes[GEN2] >= situation->old_trigger_bytes)
         return GEN2;
-    bool is_too_long = next_bytes > half_pause_bytes(&situation->budgets, &heap->tuning, GEN1);
+    bool is_too_long = (double)heap->young_bytes[GEN1] > half_pause_bytes(&next, &heap->tuning, GEN1);
     bool is_spent = heap->entered_bytes[GEN1] >= situation->budgets.bytes[GEN1];
     return is_spent || (is_too_long && !heap->tuning.budgets[GEN1].min_bytes) ? GEN1 : GEN0;
 }
@@ -124,11 +126,11 @@ static void plan_work(struct plan *plan, const struct situation *situation) {
     if (plan->kind == PLAN_FULL)
         work = (struct effort){{1, [COST_MARK] = (double)plan->traceable_bytes}};
     plan->predicted_ns = 1 + (uint64_t)predict_ns(budgets->costs, work);
-    /* Gaps that stay empty come on top of gen2's budget, but filling them costs a copy. */
+    /* Filling gaps costs a copy, so they may come on top of gen2's least budget, as its waste. */
     double waste =
         tolerated_waste(heap->tuning.conserve_memory, heap_room_bytes(heap), heap->old_footprint_bytes);
-    plan->fills_gaps =
-        (double)heap->old_gap_bytes > fmax(waste * (double)budgets->bytes[GEN2], least_work_bytes);
+    plan->fills_gaps = (double)heap->old_gap_bytes >
+                       fmax(waste * waste * (double)heap->old_footprint_bytes, least_work_bytes);
     if (plan->request.compaction == COMPACT_IF_IT_PAYS) {
         uint64_t goal_ns = pause_goal_in_force_ns(&heap->tuning);
         uint64_t ns = plan->kind == PLAN_COMPACTION_STEP ? goal_ns / 2 : plan->predicted_ns;

@@ -87,7 +87,8 @@ struct plan {
     double staying_share[GEN2];      /* of a young region's bytes, expected to be alive; 0: copy it anyway */
     uint64_t predicted_ns;           /* without a cycle's own work, which gets what is spare */
     uint64_t copying_ns, marking_ns; /* past which survivors stay in place, or compaction is put off; or 0 */
-    size_t traceable_bytes, refilled_bytes; /* of gen2: the most to scan; gaps that its next budget fills */
+    size_t traceable_bytes,
+        refilled_bytes; /* of gen2: the most to scan; gaps that a cycle leaves to be filled */
 };
 
 struct plan choose_plan(const struct request *request, const struct situation *situation);

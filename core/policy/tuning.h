@@ -39,6 +39,6 @@ static const double program_bytes = 32 << 20;
 /* A heap with less room than this beside its live bytes does little but collect. */
 static const double least_room_share = 0.17;
 /* How often to try what may never succeed. */
-static const double most_attempts = 4;
+static const double most_attempts = 3;
 
 #endif

@@ -31,7 +31,7 @@ static bool measure(void *context, const struct changes *changes, double timeout
     struct program *program = context;
     struct blueprint blueprint;
     resolve(NULL, changes, &blueprint);
-    double gen0_mib = (double)blueprint.tuning.budgets[GEN0].min_bytes / (double)MEGABYTES(1);
+    double gen0_mib = least_budget_bytes(&blueprint.tuning, GEN0) / (double)MEGABYTES(1);
     double wall_s = 1 + program->seconds_per_log_distance * fabs(log2(gen0_mib / 64));
     *run = (struct measurement){.metrics = {[METRIC_WALL_S] = wall_s, [METRIC_MAX_RSS_MIB] = 10 + gen0_mib}};
     program->spent_s += *elapsed_s = fmin(wall_s, timeout_s);

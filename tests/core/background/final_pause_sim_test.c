@@ -89,7 +89,7 @@ static void keys_that_keep_turning_up_make_no_pause_long(void **state) {
 
 /* The pages are written too fast for any attempt, so one must overrun. But it need not also mark the list. */
 static void an_attempt_that_must_get_on_still_leaves_much_marking_to_the_steps(void **state) {
-    enum { TABLE_LENGTH = 1 << 20, FAILURES = 3 };
+    enum { TABLE_LENGTH = 2 << 20, FAILURES = 3 };
     struct fixture *f = start(state, HURRIED);
     harrow_handle *table = new_handle(f, HARROW_HANDLE_STRONG, new_references(f, TABLE_LENGTH));
     f->roots[0] = new_node(f, 0);

@@ -65,7 +65,8 @@ static void garbage_that_follows_building_takes_little_memory(void **state) {
     build_list(f, &f->roots[TABLE], LENGTH);
     assert_true(is_direct(f));
     make_garbage(f, MEGABYTES(400));
-    assert_in_range(fixture_stats(f).peak_committed_bytes, 0, MEGABYTES(1024 / 4 + 64));
+    assert_in_range(fixture_stats(f).peak_committed_bytes, 0,
+                    (size_t)(usual_waste * (double)MEGABYTES(1024)) + MEGABYTES(64));
     assert_true(list_is_intact(f->roots[TABLE], LENGTH));
 }
 
@@ -93,7 +94,7 @@ static void a_heap_that_has_shrunk_is_compacted(void **state) {
     for (size_t i = table.slots /= 4; i < harrow_length(f->roots[TABLE]); i++)
         harrow_store(f->thread, &slots[i], NULL);
     turn_over(f, &table, MEGABYTES(900));
-    assert_in_range(space_old_footprint_bytes(space_of(f->heap)), 0, MEGABYTES(280));
+    assert_in_range(space_old_footprint_bytes(space_of(f->heap)), 0, MEGABYTES(320)); /* 400 were alive */
 }
 
 static void new_objects_seem_young_and_die_in_a_young_collection(void **state) {

@@ -95,10 +95,10 @@ static void a_limit_shrinks_by_one_factor_all_budgets_that_are_not_fixed(void **
     (void)state;
     struct heap_state heap = roomy();
     struct budgets budgets = {.costs = nominal_costs(), .priced_bytes = {50e6, 50e6, 400e6}};
-    heap.hard_room_bytes = 300e6;
+    heap.hard_room_bytes = 300e6 / (1 - least_waste());
     budgets_settle(&budgets, &heap);
     for (enum generation generation = GEN0; generation <= GEN2; generation++)
-        assert_int_equal(budgets.bytes[generation], (size_t)(budgets.priced_bytes[generation] / 2));
+        assert_float_equal(budgets.bytes[generation] / budgets.priced_bytes[generation], 0.5, 1e-3);
     heap.hard_room_bytes = 0;
     heap.tuning.budgets[GEN0] = (struct budget_bounds){MEGABYTES(16), MEGABYTES(16)};
     budgets_settle(&budgets, &heap);

@@ -177,10 +177,12 @@ static void one_descheduled_pause_does_not_upset_the_budget(void **state) {
     start(state);
     run(&heavy_loads[0], LEARNING_PAUSES);
     size_t usual_bytes = gen0_budget_bytes();
-    slow_down(100);
     program.descheduled_ns = NS_PER_S;
     assert_true(run(&heavy_loads[0], 1).longest_ns > NS_PER_S);
-    assert_in_range(gen0_budget_bytes(), usual_bytes / 3, usual_bytes);
+    assert_in_range(gen0_budget_bytes(), usual_bytes / 20 * 19, usual_bytes / 20 * 21);
+    slow_down(100); /* a virtual machine's stolen time looks like this */
+    run(&heavy_loads[0], 1);
+    assert_in_range(gen0_budget_bytes(), usual_bytes / 4, usual_bytes);
 }
 
 /* The stores rise and fall with each pause, as they do in a program that works in phases. */
