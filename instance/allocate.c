@@ -366,7 +366,7 @@ static bool has_spare_registration(struct instance *instance, struct allocation_
     if (!context->spare_registrations)
         context->spare_registrations = address_of(handle_create_spares(
             collector_handles(instance->collector),
-            backend_home_place(collector_backend(instance->collector)), HANDLE_FINALIZABLE));
+            backend_handle_shard(collector_backend(instance->collector)), HANDLE_FINALIZABLE));
     return context->spare_registrations;
 }
 

@@ -85,7 +85,7 @@ uint64_t backlog_keep_pace(struct instance *instance) {
 
     struct tuning tuning = collector_tuning(instance->collector);
     uint64_t started_ns = now_ns();
-    wait.until_ns = started_ns + pacer_slice_ns(&tuning, 0);
+    wait.until_ns = started_ns + pacer_slice_ns(&tuning, 0, 0);
     wait_blocked(instance, &wait);
     return started_ns;
 }

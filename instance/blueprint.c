@@ -270,7 +270,7 @@ static void resolve_pacing(struct blueprint *blueprint, struct settings *setting
     bool is_default =
         tuning->pause_goal_ns == default_goal_ns &&
         (tuning->latency_mode != LATENCY_BATCH || !settings_is_set(settings, SETTING_PAUSE_GOAL));
-    tuning->batch_pause_goal_ns = is_default ? 0 : tuning->pause_goal_ns;
+    tuning->asked_pause_goal_ns = is_default ? 0 : tuning->pause_goal_ns;
     tuning->is_server = blueprint->fixed.server;
     tuning->high_memory_percent = settings_number(settings, SETTING_HIGH_MEMORY_PERCENT);
     tuning->alternates_direct = settings_number(settings, SETTING_STRESS_DIRECT_ALLOCATION);

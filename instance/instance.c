@@ -168,7 +168,7 @@ bool instance_charge(struct instance *instance, size_t bytes) {
 struct handle *instance_create_handle(struct instance *instance, enum handle_kind kind,
                                       struct object *object) {
     return handle_create(collector_handles(instance->collector),
-                         backend_home_place(collector_backend(instance->collector)), kind, object);
+                         backend_handle_shard(collector_backend(instance->collector)), kind, object);
 }
 
 /* ---- Forking ---- */

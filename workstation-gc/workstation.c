@@ -18,7 +18,7 @@ struct backend workstation_backend(bool concurrent, unsigned processor_count) {
                             .worker_count = 1,
                             .marker_count = concurrent,
                             .assist_count = (unsigned)smaller(processor_count, MAX_ASSISTS),
-                            .handle_shard_count = 1,
+                            .handle_shard_count = processor_count,
                             .arena_count = 1,
                             .place_count = 1};
 }

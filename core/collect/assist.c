@@ -87,6 +87,7 @@ uint64_t collector_assist(struct collector *collector, size_t bytes, bool is_old
     if (!takes_assists(collector))
         return 0;
     struct race race = current_race(collector);
+    race.entered_bytes += is_old ? (double)bytes : 0;
     double toll_ns_per_byte = (double)load_relaxed(&collector->cycle.toll_ns_per_kib) / 1024;
     double owed_ns =
         (double)bytes *
@@ -94,7 +95,9 @@ uint64_t collector_assist(struct collector *collector, size_t bytes, bool is_old
     if (owed_ns < 1)
         return 0;
     struct tuning tuning = collector_tuning(collector);
-    return work_for(collector, (uint64_t)fmin(owed_ns, (double)pacer_slice_ns(&tuning, bytes)),
+    return work_for(collector,
+                    (uint64_t)fmin(owed_ns, (double)pacer_slice_ns(&tuning, bytes,
+                                                                   race.entered_bytes / race.headroom_bytes)),
                     owed_ns >= NAP_NS && (toll_ns_per_byte || race.entered_bytes >= race.headroom_bytes));
 }
 
@@ -105,7 +108,7 @@ bool collector_hasten_cycle(struct collector *collector, uint64_t *cycle_id) {
     *cycle_id = id;
     store_relaxed(&collector->cycle_account.may_give_up, false);
     struct tuning tuning = collector_tuning(collector);
-    work_for(collector, pacer_slice_ns(&tuning, 0), true);
+    work_for(collector, pacer_slice_ns(&tuning, 0, 0), true);
     collector->host.while_blocked(collector->host.self, nap, NULL);
     return true;
 }

@@ -85,6 +85,7 @@ void generations_conclude(struct collector *collector) {
     require_leader(&collector->team);
     pause->young.is_forced = pause->plan->is_forced_young;
     pause->young.busy_threads = pause->busy_threads;
+    pause->young.fault_ns = collector->team.fault_ns;
     pause->young.ended_ns = now_ns();
     pause->young.pause_ns = pause->young.ended_ns - pause->started_ns;
     for (enum generation young = GEN0; young < GEN2; young++) {

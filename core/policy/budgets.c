@@ -6,25 +6,26 @@
 #include <math.h>
 
 /* The price of memory: a heap that is so many percent larger must save one percent of the time. */
-static const double workstation_price = 2;
-static const double server_price = 4;
-/* Memory in the cache is free. Virtual machines report caches that they share with strangers, or none. */
+static const double workstation_price = 1.6;
+static const double server_price = 3.5;
+/* Gen0 is free while it fits the cache, and past that slows the program by so much. Virtual machines report
+ * caches that they share with strangers, or none. */
+static const double uncached_slowdown = 0.15;
 static const double least_cached_bytes = 1 << 20;
 static const double most_cached_bytes = 8 << 20;
 /* Survival can jump, and buffers can give way to small objects, so a pause plans for at least this much. */
 static const double least_planned_survival = 0.08;
 
 /* The square-root rule. Let d be the bytes that the program adds in the time that a collection takes. With a
- * budget B it runs 1 + d/B times as long as with no collections. One more byte saves d/(B(B + d)) of that,
- * and pays while this is above 1/K, where K is the price times the heap. So B(B + d) = Kd: B is about
- * sqrt(Kd), and never above K. With 8 MB alive in server mode K is 200 MB. If 2 GB enter each second and a
- * collection takes 5 ms, d is 10 MB and B is 40. ConserveMemory takes tenths off sqrt(K). */
-static double priced_bytes(const struct budgets *budgets, const struct tuning *tuning, double heap_bytes,
+ * budget B, collecting costs d/B of the time, and the memory is worth B/(price x heap) of it. The sum is
+ * least at B = sqrt(price x heap x d). Take a heap of 100 MB in server mode. If 2 GB enter each second and a
+ * collection takes 2 ms, d is 4 MB and B is 40. No budget may more than double the heap. */
+static double priced_bytes(const struct budgets *budgets, const struct tuning *tuning, double live_bytes,
                            double d) {
-    double price = tuning->is_server ? server_price : workstation_price;
-    double k = price * (heap_bytes + program_bytes) * pow(1 - tuning->conserve_memory / 10.0, 2);
-    d *= fmax(budgets->slowdown, 1);
-    return (sqrt(d * d + 4 * k * d) - d) / 2;
+    double price = tuning->is_server ? server_price : workstation_price,
+           heap_bytes = live_bytes + program_bytes;
+    double bytes = sqrt(price * heap_bytes * fmax(d, 0) * fmax(budgets->slowdown, 1));
+    return fmin(bytes, heap_bytes) * (1 - tuning->conserve_memory / 10.0);
 }
 
 /* No budget can shorten the fixed part, so where that is long a smaller one would only add pauses. The rest
@@ -49,7 +50,9 @@ static void learn_costs(struct budgets *budgets, const struct young_outcome *out
     /* Short pauses are seldom descheduled, and then by far, so one sample is believed only in part. */
     double own_ns = (double)(outcome->copy_ns + outcome->handle_ns + outcome->fixed_ns);
     double slowdown = fmax(budgets->slowdown, 1);
-    budgets->slowdown = sqrt(slowdown * next_estimate(slowdown, (double)outcome->pause_ns / own_ns, 1));
+    budgets->slowdown =
+        sqrt(slowdown *
+             next_estimate(slowdown, (double)outcome->pause_ns / (own_ns + (double)outcome->fault_ns), 1));
 }
 
 /* Pins, and cards that are dirty every time, are met however small gen0 is, so they must not shrink it. What
@@ -77,14 +80,15 @@ static void learn_generation(struct budgets *budgets, const struct heap_state *h
                 per_byte[cost], fmax(work.of[cost] - budgets->referrers[GEN0].of[cost], 0) / bytes, 1);
     }
     work.of[COST_COPY] = (double)excess(survived_bytes, outcome->revived_bytes);
+    work.of[COST_HANDLE] *= (work.of[COST_COPY] + 1) / ((double)survived_bytes + 1);
     double running_ns =
         (double)excess(outcome->ended_ns - outcome->pause_ns, budgets->collected_ns[generation]);
     double old_bytes = (double)heap->old_bytes, inflow = bytes / fmax(running_ns, 1);
-    /* A shorter pause of gen0 costs less than outgrowing the cache would. */
-    double ns = fmax(predict_ns(budgets->costs, work) - (generation == GEN0) * least_work_bytes, 0);
+    double free_bytes = generation == GEN0 ? least_budget_bytes(&heap->tuning, GEN0) * budgets->nurseries : 0;
+    double d = inflow * predict_ns(budgets->costs, work) - uncached_slowdown * free_bytes;
     double *priced = &budgets->priced_bytes[generation];
-    *priced = next_estimate(*priced, priced_bytes(budgets, &heap->tuning, old_bytes, inflow * ns), bytes);
-    /* Each busy thread gets a nursery, if the load would pay for that even with such pauses. */
+    *priced = next_estimate(*priced, priced_bytes(budgets, &heap->tuning, old_bytes, d), bytes);
+    /* Each busy thread gets a nursery, if the load would pay for that even with short pauses. */
     double paid_for =
         priced_bytes(budgets, &heap->tuning, old_bytes, inflow * least_work_bytes) / least_cached_bytes;
     if (generation == GEN0)

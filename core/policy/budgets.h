@@ -40,7 +40,7 @@ struct young_outcome {
     struct pin_room pin_room;               /* that it leaves */
     size_t cards, recurring_cards, handles, moved_bytes; /* that were visited; and of gen2, by a step */
     size_t left_cards, left_handles;                     /* that it leaves leading to gen1 */
-    uint64_t copy_ns, handle_ns, fixed_ns;               /* processor time; 0 if it was not timed alone */
+    uint64_t copy_ns, handle_ns, fixed_ns, fault_ns;     /* processor time; 0 if it was not timed alone */
     uint64_t root_work_ns, ended_ns, pause_ns; /* the first: one walk of the host's roots, by all workers */
     unsigned busy_threads;                     /* that have allocated much lately */
     bool is_untraced, is_forced; /* all was taken for alive; the program asked for a young collection */

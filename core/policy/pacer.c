@@ -44,9 +44,11 @@ double pacer_ns_per_byte(const struct race *race) {
     return is_behind ? left_ns / fmax(left_bytes, race->headroom_bytes * pow(slack_share, 2)) : 0;
 }
 
-/* A large object may take as long as copying it would, since nothing else keeps its pace down. */
-uint64_t pacer_slice_ns(const struct tuning *tuning, size_t bytes) {
-    return (uint64_t)fmin(fmax((double)bytes, reserve_ns(tuning)), spare_ns(tuning, 0));
+/* The default goal yields to a large object, for as long as copying it would take, and longer once the
+ * headroom is gone. Nothing else keeps the pace of those down. Any other goal comes before memory. */
+uint64_t pacer_slice_ns(const struct tuning *tuning, size_t bytes, double used_headrooms) {
+    return (uint64_t)fmax(tuning->asked_pause_goal_ns ? 0 : (double)bytes * fmax(used_headrooms, 1),
+                          reserve_ns(tuning));
 }
 
 /* A program can write pages as fast as they are scanned, and the pause would then scan most of gen2. So the

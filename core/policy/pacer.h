@@ -18,7 +18,7 @@ size_t pacer_headroom_bytes(const struct budgets *budgets, const struct heap_sta
 
 /* How long a thread must work for each byte that it adds to gen2; and at most, for one allocation. */
 double pacer_ns_per_byte(const struct race *race);
-uint64_t pacer_slice_ns(const struct tuning *tuning, size_t bytes);
+uint64_t pacer_slice_ns(const struct tuning *tuning, size_t bytes, double used_headrooms);
 
 /* Passes over the written pages, and attempts at the final pause, go on while each marks this much. */
 static const double fruitful_bytes = 1 << 20;

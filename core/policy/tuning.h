@@ -18,7 +18,7 @@ struct tuning {
     struct budget_bounds {
         size_t min_bytes, max_bytes; /* per nursery; equal if it is fixed; only the user sets a minimum */
     } budgets[GENERATION_COUNT];
-    uint64_t pause_goal_ns, batch_pause_goal_ns; /* 0: none */
+    uint64_t pause_goal_ns, asked_pause_goal_ns; /* 0: none; the second also if it is the default */
     enum latency_mode latency_mode;
     unsigned nursery_count, adaptive_nursery_limit; /* the most in use, if that follows the load; else 0 */
     size_t cache_bytes, soft_limit_bytes;           /* the first is one processor's; 0: unknown, or none */
@@ -27,7 +27,7 @@ struct tuning {
 };
 
 static inline uint64_t pause_goal_in_force_ns(const struct tuning *tuning) {
-    return tuning->latency_mode == LATENCY_BATCH ? tuning->batch_pause_goal_ns : tuning->pause_goal_ns;
+    return tuning->latency_mode == LATENCY_BATCH ? tuning->asked_pause_goal_ns : tuning->pause_goal_ns;
 }
 
 /* Workstation mode's, and what a cycle's work is cut to where there is no goal. */

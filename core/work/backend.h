@@ -6,6 +6,7 @@
 #define CORE_WORK_BACKEND_H
 
 #include "os/starter.h"
+#include "os/threads.h"
 
 #include <stddef.h>
 #include <stdint.h>
@@ -39,6 +40,11 @@ struct backend {
 
 static inline unsigned backend_home_place(const struct backend *backend) {
     return backend->home_place ? backend->home_place(backend->self) : 0;
+}
+
+/* Threads on different processors seldom share a shard, even if the backend has only one place. */
+static inline unsigned backend_handle_shard(const struct backend *backend) {
+    return backend->home_place ? backend->home_place(backend->self) : thread_processor();
 }
 
 #endif

@@ -25,7 +25,7 @@ void team_destroy(struct team *team) {
 void team_form(struct team *team, unsigned size) {
     CHECK(team->size == 0 && size >= 1 && size <= team->places.count);
     team->leader = thread_self();
-    team->shared_ns = 0;
+    team->shared_ns = team->fault_ns = 0;
     unsigned home = backend_home_place(team->gang.backend) % team->places.count;
     for_each_nearest(index, &team->places, home) {
         team->workers[index].record = (struct worker_record){.index = index};
@@ -59,14 +59,17 @@ static void run_timed(void *argument, unsigned index) {
 /* A lone leader's phases are not timed apart, so only its faults come off. */
 static void set_clock_by_busiest(struct team *team) {
     int64_t most_ns = INT64_MIN;
+    uint64_t most_fault_ns = 0;
     team->clock_offset_ns -= team->members[0]->cpu_ns;
     for (unsigned i = 0; i < team->size; i++) {
         struct worker *worker = team->members[i];
         int64_t ns = (int64_t)(worker->cpu_ns - worker->fault_ns);
         most_ns = ns > most_ns ? ns : most_ns;
+        most_fault_ns = larger(most_fault_ns, worker->fault_ns);
         worker->cpu_ns = worker->fault_ns = 0;
     }
     team->clock_offset_ns += (uint64_t)most_ns;
+    team->fault_ns += most_fault_ns;
 }
 
 uint64_t team_clock_ns(const struct team *team) {

@@ -26,12 +26,14 @@ static void a_cycle_ends_near_its_headroom_however_wrong_its_prediction(void **s
     }
 }
 
-static void no_assist_passes_the_goal(void **state) {
+static void only_the_default_goal_yields_to_a_huge_allocation(void **state) {
     (void)state;
     struct tuning tuning = {.pause_goal_ns = 5000000};
-    uint64_t small_ns = pacer_slice_ns(&tuning, KILOBYTES(128));
+    uint64_t small_ns = pacer_slice_ns(&tuning, KILOBYTES(128), 1);
     assert_in_range(small_ns + (uint64_t)planned_ns(tuning.pause_goal_ns), 1, tuning.pause_goal_ns);
-    assert_in_range(pacer_slice_ns(&tuning, MEGABYTES(1024)), small_ns + 1, tuning.pause_goal_ns);
+    assert_true(pacer_slice_ns(&tuning, MEGABYTES(1024), 1) > tuning.pause_goal_ns);
+    tuning.asked_pause_goal_ns = tuning.pause_goal_ns;
+    assert_int_equal(pacer_slice_ns(&tuning, MEGABYTES(1024), 9), small_ns);
 }
 
 static size_t head_start_bytes(size_t entered_bytes, uint64_t held_ns) {
@@ -60,7 +62,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_price_is_the_work_left_over_the_headroom_left),
         cmocka_unit_test(a_cycle_ends_near_its_headroom_however_wrong_its_prediction),
-        cmocka_unit_test(no_assist_passes_the_goal),
+        cmocka_unit_test(only_the_default_goal_yields_to_a_huge_allocation),
         cmocka_unit_test(a_cycle_starts_early_only_if_idle_processors_can_do_it),
         cmocka_unit_test(only_long_passes_are_repeated_and_not_for_ever),
     };
