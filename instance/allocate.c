@@ -1,9 +1,12 @@
 /* See allocate.h. */
 #include "instance/allocate.h"
 
+#include "core/collect/stalls.h"
+#include "core/collect/steering.h"
 #include "core/heap/direct.h"
 #include "core/heap/large.h"
 #include "core/heap/pool.h"
+#include "core/heap/touching.h"
 #include <stdio.h>
 
 /* Zeroing more than this would keep a waiting collection waiting. */
@@ -173,10 +176,9 @@ static void assist(struct allocation *allocation, bool is_old) {
     note_held(allocation, collector_assist(instance->collector, bytes, is_old || is_direct));
 }
 
-static void touch_granule(void *argument) {
+static void touch_home_granule(void *argument) {
     const struct instance *instance = argument;
-    pool_touch_granule(instance->space,
-                       instance->space->nurseries[instance_home_nursery(instance)].arena_index);
+    touch_granule(instance->space, instance->space->nurseries[instance_home_nursery(instance)].arena_index);
 }
 
 static void touch_ahead_if_scarce(const struct allocation *allocation) {
@@ -185,7 +187,7 @@ static void touch_ahead_if_scarce(const struct allocation *allocation) {
     if (!allocation->held_since_ns &&
         pool_is_scarce(instance->space,
                        instance->space->nurseries[instance_home_nursery(instance)].arena_index))
-        host->while_blocked(host->self, touch_granule, instance);
+        host->while_blocked(host->self, touch_home_granule, instance);
 }
 
 static bool is_born_old(const struct allocation *allocation) {

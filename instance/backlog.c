@@ -1,6 +1,7 @@
 /* See backlog.h. */
 #include "instance/backlog.h"
 
+#include "core/collect/steering.h"
 #include "core/policy/pacer.h"
 #include "instance/instance.h"
 #include "instance/stats.h"

@@ -2,6 +2,7 @@
  * about the pages afterwards. */
 #include "instance/census.h"
 
+#include "core/collect/locking.h"
 #include "os/pages.h"
 
 #include <stdlib.h>

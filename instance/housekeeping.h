@@ -1,5 +1,5 @@
-/* The timer thread. It follows the machine's memory and the cgroup's limit, gives memory back, and touches
- * memory ahead of a growing heap. */
+/* What the timer does at a tick: follows the machine's memory and the cgroup's limit, and gives memory back.
+ */
 #ifndef INSTANCE_HOUSEKEEPING_H
 #define INSTANCE_HOUSEKEEPING_H
 
@@ -17,10 +17,6 @@ struct housekeeping {
     struct timer_history history; /* under the collection lock, as is the rest */
     uint64_t pauses_at_last_discard;
 };
-
-/* Does nothing if it runs already. Without the thread, memory is only returned on request. */
-void housekeeping_start(struct instance *instance);
-void housekeeping_stop(struct instance *instance);
 
 /* One tick, which tests can also call. The caller holds the collection lock. */
 void housekeeping_tick(struct instance *instance, const struct memory_status *memory);

@@ -1,9 +1,11 @@
 /* Builds and takes down an instance, and passes on its requests to collect. See instance.h. */
 #include "instance/instance.h"
 
+#include "core/collect/locking.h"
 #include "core/heap/trim.h"
 #include "core/observe/digest.h"
 #include "instance/stats.h"
+#include "instance/timer_thread.h"
 #include "server-gc/server.h"
 #include "workstation-gc/workstation.h"
 
@@ -140,12 +142,12 @@ bool instance_create(struct instance *instance, struct settings *settings, const
         return false;
     add_observers(instance, observer);
     housekeeping_follow_neighbours(instance, &instance->housekeeping.memory);
-    housekeeping_start(instance);
+    timer_thread_start(instance);
     return true;
 }
 
 void instance_destroy(struct instance *instance) {
-    housekeeping_stop(instance);
+    timer_thread_stop(instance);
     collector_destroy(instance->collector);
     event_log_close(&instance->event_log);
     starter_destroy(&instance->starter);
@@ -197,7 +199,7 @@ void instance_resume_after_fork(void *argument) {
     if (!load_relaxed(&instance->is_forked))
         return;
     store_relaxed(&instance->is_forked, false);
-    housekeeping_start(instance);
+    timer_thread_start(instance);
     if (path && strstr(path, "%p") && !open_event_log(instance, &error))
         report_warning("%s", error.message);
 }

@@ -6,6 +6,7 @@
 #define INSTANCE_INSTANCE_H
 
 #include "core/collect/collector.h"
+#include "core/collect/locking.h"
 #include "core/observe/counters.h"
 #include "core/observe/recent.h"
 #include "instance/backlog.h"

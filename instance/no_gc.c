@@ -1,6 +1,8 @@
 /* See no_gc.h. */
 #include "instance/no_gc.h"
 
+#include "core/collect/steering.h"
+#include "core/collect/trimming.h"
 #include "instance/instance.h"
 
 /* Programs reckon their objects' sizes only roughly, so they get a third more than they ask for, and this. */

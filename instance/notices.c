@@ -1,6 +1,8 @@
 /* See notices.h. */
 #include "instance/notices.h"
 
+#include "core/collect/steering.h"
+
 enum { PENDING_NOTICES = NOTICE_APPROACH | NOTICE_COMPLETION, ONE_CANCELLATION = PENDING_NOTICES + 1 };
 
 bool notices_register(struct notices *notices, unsigned percent_left) {

@@ -1,6 +1,7 @@
 /* See pressure.h. */
 #include "instance/pressure.h"
 
+#include "core/collect/steering.h"
 #include "instance/instance.h"
 
 static void add_saturating(size_t *total, size_t added_bytes, size_t removed_bytes) {

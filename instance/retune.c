@@ -2,6 +2,8 @@
 #include "instance/retune.h"
 
 #include "config/table.h"
+#include "core/collect/steering.h"
+#include "core/collect/trimming.h"
 #include "instance/stats.h"
 
 #include <string.h>

@@ -1,6 +1,9 @@
 /* See stats.h. */
 #include "instance/stats.h"
 
+#include "core/collect/stalls.h"
+#include "core/collect/steering.h"
+
 static const struct counters *lock_counters(struct instance *instance) {
     lock_acquire(&instance->counters.lock);
     return &instance->counters.counters;

@@ -1,6 +1,8 @@
 /* See thrashing.h. */
 #include "instance/thrashing.h"
 
+#include "core/collect/stalls.h"
+#include "core/collect/steering.h"
 #include "instance/instance.h"
 #include "instance/stats.h"
 #include "os/messages.h"

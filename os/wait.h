@@ -32,4 +32,21 @@ void futex_wake_all(uint32_t *word);
 /* As poll(2). */
 int wait_for_files(struct pollfd *files, size_t count, int timeout_ms);
 
+/* Tells one listener that there is something to do, however often it is rung meanwhile. Starts zeroed. */
+struct bell {
+    uint32_t has_rung; /* atomic */
+};
+
+static inline void bell_ring(struct bell *bell) {
+    if (!load_ordered(&bell->has_rung) && !exchange_ordered(&bell->has_rung, true))
+        futex_wake_all(&bell->has_rung);
+}
+
+/* Returns whether it has rung since the last call, having waited up to `timeout_ns` for that. */
+static inline bool bell_listen(struct bell *bell, uint64_t timeout_ns) {
+    if (timeout_ns)
+        futex_wait(&bell->has_rung, false, timeout_ns);
+    return exchange_ordered(&bell->has_rung, false);
+}
+
 #endif

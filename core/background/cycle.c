@@ -1,7 +1,6 @@
 /* Takes a cycle from state to state. See cycle.h. */
 #include "core/background/cycle.h"
 
-#include "core/background/remembered.h"
 #include "core/background/sifting.h"
 #include "core/background/steps.h"
 #include "core/background/watch.h"
@@ -12,6 +11,7 @@
 #include "core/policy/pacer.h"
 #include "core/trace/ephemerons.h"
 #include "core/trace/mark.h"
+#include "core/trace/remembered.h"
 #include "core/trace/revival.h"
 #include "core/trace/weak_slots.h"
 
@@ -122,7 +122,7 @@ void cycle_listen_to(struct cycle *cycle, struct trace *young) {
     enum cycle_state state = space_cycle_state(cycle->space);
     require_paused(cycle->space);
     young->cycle_marking = cycle_is_marking(state) ? &cycle->marking : NULL;
-    young->log_reference = cycle_is_compacting(state) ? remembered_note : NULL;
+    young->logs_references = cycle_is_compacting(state);
 }
 
 /* A rescan cannot be cut into steps, but a pass over written pages does the same work. The last object that

@@ -1,8 +1,8 @@
 /* See sifting.h. */
 #include "core/background/sifting.h"
 
-#include "core/background/remembered.h"
 #include "core/trace/mark.h"
+#include "core/trace/remembered.h"
 #include "core/trace/revival.h"
 
 static bool is_undecided(struct handle *handle, enum handle_kind kind, void *context) {

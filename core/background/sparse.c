@@ -1,10 +1,10 @@
 /* See sparse.h. */
 #include "core/background/sparse.h"
 
-#include "core/background/remembered.h"
 #include "core/heap/sweep.h"
 #include "core/policy/costs.h"
 #include "core/policy/fullness.h"
+#include "core/trace/remembered.h"
 
 #include <stdlib.h>
 

@@ -1,13 +1,13 @@
 /* See steps.h. */
 #include "core/background/steps.h"
 
-#include "core/background/remembered.h"
 #include "core/background/sifting.h"
 #include "core/background/watch.h"
 #include "core/heap/large.h"
 #include "core/heap/sweep.h"
 #include "core/policy/fullness.h"
 #include "core/trace/mark.h"
+#include "core/trace/remembered.h"
 #include "core/trace/revival.h"
 
 enum { REGIONS_PER_SWEEP_STEP = 32, LARGE_BLOCKS_PER_STEP = 128 };

@@ -6,6 +6,8 @@
  * closed gate ends the assist. See collector.h. */
 #include "core/background/steps.h"
 #include "core/collect/cycle_turns.h"
+#include "core/collect/locking.h"
+#include "core/collect/steering.h"
 #include "core/policy/pacer.h"
 
 #include <math.h>
@@ -116,8 +118,4 @@ bool collector_hasten_cycle(struct collector *collector, uint64_t *cycle_id) {
 size_t collector_span_limit_bytes(const struct collector *collector) {
     uint64_t toll_ns_per_kib = load_relaxed(&collector->cycle.toll_ns_per_kib);
     return toll_ns_per_kib ? (2 * NAP_NS / toll_ns_per_kib + 1) * 1024 : SIZE_MAX;
-}
-
-uint64_t collector_throttle_ns(const struct collector *collector) {
-    return load_relaxed(&collector->throttle_ns);
 }

@@ -1,9 +1,11 @@
 /* See cycle_pauses.h. */
 #include "core/collect/cycle_pauses.h"
 
-#include "core/collect/driver.h"
 #include "core/collect/generations.h"
+#include "core/collect/pause.h"
 #include "core/collect/promote.h"
+#include "core/collect/stalls.h"
+#include "core/collect/steering.h"
 #include "core/collect/verify.h"
 #include "core/collect/young.h"
 #include "core/policy/fullness.h"
@@ -47,7 +49,7 @@ void start_cycle(struct collector *collector) {
     cycle_begin_marking(&collector->cycle, collector->work_capacity);
     cycle_take_roots(&collector->cycle);
     trace_close(&collector->cycle.marking, false);
-    driver_end_phase(collector, PHASE_ROOTS);
+    pause_end_phase(collector, PHASE_ROOTS);
     open_account(collector);
 }
 
@@ -83,22 +85,22 @@ bool finish_marking(struct collector *collector) {
     if (!promote_if_planned(collector))
         collect_young(collector, GEN1, NULL);
     cycle_take_roots(&collector->cycle);
-    driver_end_phase(collector, PHASE_ROOTS);
+    pause_end_phase(collector, PHASE_ROOTS);
     const struct pause *pause = &collector->pause;
     double time_ns = spare_ns(&tuning, (double)(pause->phase_started_ns - pause->started_ns));
     bool is_finished = cycle_finish_trace(&collector->cycle, pause->phase_started_ns + (uint64_t)time_ns);
-    driver_end_phase(collector, PHASE_MARK);
+    pause_end_phase(collector, PHASE_MARK);
     if (is_finished) {
         generations_judge_direct(collector);
         weak_settle(marking);
     }
-    driver_end_phase(collector, PHASE_WEAK);
+    pause_end_phase(collector, PHASE_WEAK);
     trace_close(marking, false);
     if (!is_finished)
         return false;
     if (collector->verify) {
         verify_marking(collector);
-        driver_end_phase(collector, PHASE_VERIFY);
+        pause_end_phase(collector, PHASE_VERIFY);
     }
     end_marking(collector);
     return true;
@@ -116,7 +118,7 @@ void compact_a_step(struct collector *collector) {
     struct tuning tuning = collector_tuning(collector);
     collector->cycle.waste = budgeting_waste(&collector->budgeting);
     bool is_logged = cycle_log_for_step(&collector->cycle, &tuning);
-    double logging_ns = (double)driver_end_phase(collector, PHASE_ROOTS);
+    double logging_ns = (double)pause_end_phase(collector, PHASE_ROOTS);
     struct sparse_batch batch = {0};
     if (is_logged)
         batch =
@@ -154,7 +156,7 @@ void add_pause_to_cycle(struct collector *collector) {
 static void complete_record(struct collector *collector) {
     struct cycle_account *account = &collector->cycle_account;
     account->record.throttle_ns = collector_throttle_ns(collector) - account->throttled_before_ns;
-    driver_complete(collector, &account->record);
+    record_complete(collector, &account->record);
 }
 
 void complete_cycle(struct collector *collector) {

@@ -3,7 +3,9 @@
 
 #include "core/background/steps.h"
 #include "core/collect/cycle_pauses.h"
-#include "core/collect/driver.h"
+#include "core/collect/locking.h"
+#include "core/collect/pause.h"
+#include "core/collect/steering.h"
 #include "core/policy/pacer.h"
 
 static const uint64_t rest_after_failed_stop_ns = 500 * (uint64_t)NS_PER_MS;
@@ -17,17 +19,6 @@ enum { LOOKING_NS = 10 * NS_PER_US };
 /* A marker offers its processor after each step. If another thread takes it, the marker rests, so that it has
  * at most a tenth of a busy processor and the rest of the work falls to assists. */
 enum { CONTENDED_REST_NS = NS_PER_MS };
-
-void collector_park_markers(struct collector *collector) {
-    require_locked(&collector->lock);
-    step_gate_close(&collector->cycle.gate);
-    step_gate_wait_until_empty(&collector->cycle.gate);
-}
-
-void collector_unpark_markers(struct collector *collector) {
-    require_locked(&collector->lock);
-    steps_resume(&collector->cycle);
-}
 
 static size_t entered_while_marking_bytes(const struct collector *collector) {
     return excess(space_entered_bytes(&collector->space, GEN2),
@@ -77,7 +68,7 @@ static void end_stage(struct collector *collector) {
         complete_cycle(collector);
     step_gate_open(&cycle->gate);
     if (is_swept)
-        driver_publish(collector, &collector->cycle_account.record);
+        record_publish(collector, &collector->cycle_account.record);
     else if (needs_driver)
         run_next_pause(collector);
 }

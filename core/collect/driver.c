@@ -16,19 +16,20 @@
  *
  * Observers hear of the pause's start, of each phase, of the survivors, and of the ends of the pause and the
  * collection. For the holder of the collection lock, who is not a running thread of the program. */
-#include "core/collect/driver.h"
+#include "core/collect/pause.h"
 
 #include "core/background/steps.h"
 #include "core/collect/cycle_pauses.h"
 #include "core/collect/full.h"
 #include "core/collect/promote.h"
+#include "core/collect/stalls.h"
+#include "core/collect/steering.h"
+#include "core/collect/trimming.h"
 #include "core/collect/verify.h"
 #include "core/collect/young.h"
 #include "core/heap/cards.h"
 #include "core/heap/direct.h"
 #include "core/heap/invariants.h"
-
-#include <string.h>
 
 /* Verify is for finding faults, and small heaps would otherwise never meet the parallel code. */
 enum { LEAST_VERIFIED_WORKERS = 4 };
@@ -111,56 +112,6 @@ void collector_resume(struct collector *collector) {
     steps_resume(&collector->cycle);
 }
 
-/* ---- Telling the observers ---- */
-
-static void notify(struct collector *collector, struct event event) {
-    require_locked(&collector->lock);
-    event.plan = event.record == &collector->pause.record ? collector->pause.plan : NULL;
-    event.workers = collector->team.records;
-    observers_notify(collector->observers, &event);
-}
-
-void driver_show_survivors(struct collector *collector, struct survivors survivors) {
-    survivors.regions = &collector->pause.condemned;
-    survivors.trace = &collector->trace;
-    notify(collector,
-           (struct event){EVENT_SURVIVORS_FOUND, &collector->pause.record, .survivors = &survivors});
-}
-
-uint64_t driver_end_phase(struct collector *collector, enum phase phase) {
-    struct pause *pause = &collector->pause;
-    uint64_t now = now_ns(), elapsed_ns = now - pause->phase_started_ns;
-    require_paused(&collector->space);
-    pause->record.pauses[0].phase_ns[phase] += elapsed_ns;
-    pause->phase_started_ns = now;
-    notify(collector, (struct event){EVENT_PHASE_ENDED, &pause->record, .phase = phase});
-    uint64_t began_ns = pause->clock_ns;
-    pause->clock_ns = team_clock_ns(&collector->team);
-    return pause->clock_ns - began_ns;
-}
-
-void driver_complete(struct collector *collector, struct collection_record *record) {
-    struct budgets budgets = collector_budgets(collector);
-    record->index = ++collector->collection_count;
-    record->after = space_sizes(&collector->space);
-    memcpy(record->budget_bytes, budgets.bytes, sizeof record->budget_bytes);
-    record->is_direct = collector->space.is_direct;
-    record->nurseries_in_use = budgets.nurseries;
-    record->allocated_bytes = space_allocated_bytes(&collector->space);
-    record->committed_bytes = load_relaxed(&collector->space.account.committed_bytes);
-    record->stall_max_ns = exchange_ordered(&collector->recent_stall_ns, 0);
-    for (unsigned window = 0; window < WINDOW_COUNT; window++)
-        record->most_held_ns[window] = load_relaxed(&collector->utilisation.most_held_ns[window]);
-    record->finalizers_pending = load_relaxed(&collector->finalization.ready_count);
-    notify(collector, (struct event){EVENT_COLLECTION_ENDED, .record = record});
-}
-
-void driver_publish(struct collector *collector, const struct collection_record *record) {
-    CHECK(!collector->space.is_paused);
-    collector_keep_to_soft_limit(collector);
-    notify(collector, (struct event){EVENT_COLLECTION_PUBLISHED, .record = record});
-}
-
 /* ---- The pause ---- */
 
 static void check_heap(struct collector *collector, const char *moment) {
@@ -170,14 +121,14 @@ static void check_heap(struct collector *collector, const char *moment) {
     }
     if (collector->verify) {
         verify_heap(collector, moment);
-        driver_end_phase(collector, PHASE_VERIFY);
+        pause_end_phase(collector, PHASE_VERIFY);
     }
 }
 
 static bool begin_pause(struct collector *collector, const struct plan *plan) {
     struct pause *pause = &collector->pause;
     pause->started_ns = pause->phase_started_ns = now_ns();
-    pause->clock_ns = team_clock_ns(&collector->team);
+    pause->phase_clock_ns = team_clock_ns(&collector->team);
     if (!stop(collector, plan->request.may_give_up))
         return false;
     pause->plan = plan;
@@ -191,8 +142,8 @@ static bool begin_pause(struct collector *collector, const struct plan *plan) {
                                    .pauses[0].start_ns = pause->started_ns - collector->created_ns,
                                    .before = space_sizes(&collector->space),
                                    .worker_count = plan->worker_count};
-    notify(collector, (struct event){EVENT_PAUSE_BEGAN, .record = &pause->record});
-    pause->stop_ns = driver_end_phase(collector, PHASE_STOP);
+    pause_notify(collector, (struct event){EVENT_PAUSE_BEGAN, .record = &pause->record});
+    pause->stop_ns = pause_end_phase(collector, PHASE_STOP);
     check_heap(collector, "before");
     team_form(&collector->team, plan->worker_count);
     return true;
@@ -253,7 +204,7 @@ static void end_pause(struct collector *collector) {
     host->watch_writes(host->self, space_cycle_state(&collector->space) != CYCLE_IDLE);
     budgeting_refresh(&collector->budgeting);
 
-    driver_end_phase(collector, PHASE_SWEEP);
+    pause_end_phase(collector, PHASE_SWEEP);
     check_heap(collector, "after");
     pause->record.pauses[0].total_ns = pause->phase_started_ns - pause->started_ns;
     pause->record.serial_ns = excess(pause->record.pauses[0].total_ns, collector->team.shared_ns);
@@ -263,7 +214,7 @@ static void end_pause(struct collector *collector) {
     /* So a cycle's pauses take under half of the time, and every thread gets something done between them. */
     store_relaxed(&collector->cycle_account.rests_until_ns,
                   pause->phase_started_ns + pause->record.pauses[0].total_ns + (uint64_t)least_work_bytes);
-    notify(collector, (struct event){EVENT_PAUSE_ENDED, .record = &pause->record});
+    pause_notify(collector, (struct event){EVENT_PAUSE_ENDED, .record = &pause->record});
 }
 
 enum outcome collector_run(struct collector *collector, const struct plan *plan) {
@@ -281,7 +232,7 @@ enum outcome collector_run(struct collector *collector, const struct plan *plan)
     bool has_room = !plan->request.need.bytes || room_fits(&collector->space, plan->request.need);
     end_pause(collector);
     if (is_whole)
-        driver_complete(collector, record);
+        record_complete(collector, record);
     else
         add_pause_to_cycle(collector);
     collector_resume(collector);
@@ -289,8 +240,8 @@ enum outcome collector_run(struct collector *collector, const struct plan *plan)
     if (plan->kind == PLAN_START_CYCLE || plan->kind == PLAN_FINISH_MARKING)
         markers_wake_all(&collector->markers);
     if (has_cut_cycle_short)
-        driver_publish(collector, &collector->cycle_account.record);
+        record_publish(collector, &collector->cycle_account.record);
     if (is_whole)
-        driver_publish(collector, record);
+        record_publish(collector, record);
     return has_room ? OUTCOME_COLLECTED : OUTCOME_NO_ROOM;
 }

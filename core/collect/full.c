@@ -1,9 +1,11 @@
 /* See full.h. collect_full, at the end, lists the phases. */
 #include "core/collect/full.h"
 
-#include "core/collect/driver.h"
 #include "core/collect/generations.h"
+#include "core/collect/pause.h"
 #include "core/collect/slide.h"
+#include "core/collect/steering.h"
+#include "core/collect/trimming.h"
 #include "core/heap/direct.h"
 #include "core/heap/large.h"
 #include "core/heap/sweep.h"
@@ -194,7 +196,7 @@ static void conclude(struct collector *collector, uint64_t started_ns, uint64_t 
 void collect_full(struct collector *collector) {
     const struct plan *plan = collector->pause.plan;
     struct trace *trace = &collector->trace;
-    uint64_t started_ns = collector->pause.clock_ns;
+    uint64_t started_ns = collector->pause.phase_clock_ns;
     CHECK(space_cycle_state(&collector->space) == CYCLE_IDLE);
     if (plan->compacts_large)
         collector_want_large_compaction(collector, false);
@@ -204,10 +206,10 @@ void collect_full(struct collector *collector) {
     trace_open(trace, &marking_method, GEN2, SETS_OF(SET_IN_USE));
 
     trace_run(trace, mark_roots, NULL);
-    driver_end_phase(collector, PHASE_MARK);
+    pause_end_phase(collector, PHASE_MARK);
     generations_judge_direct(collector);
     weak_settle(trace);
-    driver_end_phase(collector, PHASE_WEAK);
+    pause_end_phase(collector, PHASE_WEAK);
 
     space_adopt_marks(&collector->space);
     team_run(&collector->team, sweep, collector);
@@ -215,12 +217,12 @@ void collect_full(struct collector *collector) {
     collector->pause.record.survived_bytes[GEN2] = old_bytes(&swept);
     keep_occupied_regions(collector);
     struct slide_scope scope = set_fates(collector, started_ns);
-    driver_end_phase(collector, PHASE_SWEEP);
+    pause_end_phase(collector, PHASE_SWEEP);
 
-    uint64_t tracing_ns = collector->pause.clock_ns - started_ns;
+    uint64_t tracing_ns = collector->pause.phase_clock_ns - started_ns;
 
     bool has_demoted = slide_regions(collector, scope);
-    driver_end_phase(collector, PHASE_COMPACT);
+    pause_end_phase(collector, PHASE_COMPACT);
 
     team_run(&collector->team, settle_regions, collector);
     trace_close(trace, has_demoted);

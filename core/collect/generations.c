@@ -1,6 +1,7 @@
 /* See generations.h. */
 #include "core/collect/generations.h"
 
+#include "core/collect/steering.h"
 #include "core/heap/cards.h"
 #include "core/heap/direct.h"
 #include "core/heap/pool.h"

@@ -1,7 +1,9 @@
 /* See memory.h. */
 #include "core/collect/memory.h"
 
-#include "core/heap/trim.h"
+#include "core/collect/locking.h"
+#include "core/collect/steering.h"
+#include "core/heap/commit.h"
 
 /* Overflow costs only time, and is rare even in stacks this small. */
 enum { LIMIT_BYTES_PER_WORK_BYTE = 256 };
@@ -42,7 +44,7 @@ size_t collector_committed_bytes_under(const struct collector *collector, size_t
            counted_bytes_under(collector, limit_bytes);
 }
 
-static void discard_work_stacks(struct collector *collector) {
+void memory_discard_work_stacks(struct collector *collector) {
     stack_set_reset(&collector->trace.stacks, collector->work_capacity);
     if (space_cycle_state(&collector->space) == CYCLE_IDLE) {
         collector_park_markers(collector);
@@ -63,36 +65,5 @@ void memory_change_limit(struct collector *collector, size_t limit_bytes) {
     store_relaxed(&space->account.limit_bytes, limit_bytes);
     commit_charge(space, excess(bytes, before_bytes), FOR_RESERVED_ROOM);
     collector->work_capacity = work_capacity_under(collector, limit_bytes);
-    discard_work_stacks(collector);
-}
-
-void collector_release_free_memory(struct collector *collector) {
-    require_locked(&collector->lock);
-    for_each_nursery(nursery, &collector->space) nursery_release_spares(&collector->space, nursery);
-    trim_idle_granules(&collector->space, SIZE_MAX);
-    trim_addresses(&collector->space);
-    collector_release_handle_blocks(collector);
-}
-
-void collector_release_handle_blocks(struct collector *collector) {
-    require_locked(&collector->lock);
-    if (space_cycle_state(&collector->space) == CYCLE_IDLE)
-        handles_release_empty_blocks(&collector->handles);
-}
-
-void collector_keep_to_soft_limit(struct collector *collector) {
-    require_locked(&collector->lock);
-    size_t excess_bytes = excess(load_relaxed(&collector->space.account.committed_bytes),
-                                 budgeting_soft_limit_bytes(&collector->budgeting));
-    if (excess_bytes)
-        trim_idle_granules(&collector->space, excess_bytes);
-}
-
-bool collector_discard_free_pages(struct collector *collector) {
-    require_locked(&collector->lock);
-    if (cycle_is_collecting(space_cycle_state(&collector->space)))
-        return false;
-    trim_free_pages(&collector->space);
-    discard_work_stacks(collector);
-    return true;
+    memory_discard_work_stacks(collector);
 }

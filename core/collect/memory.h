@@ -1,5 +1,4 @@
-/* The collector's own memory, and giving the heap's back. The rest of this file's functions are in
- * collector.h.
+/* The collector's own memory.
  *
  * Work stacks take a fixed share of the limit, and count in full against it. With no limit they are sized by
  * the reservation, and cost only as much as they have grown. For the holder of the collection lock. */
@@ -17,7 +16,8 @@ static inline unsigned cycle_tracer_count(const struct backend *backend) {
 /* At creation: sets the capacity of the work stacks, and charges for them and the tracers. */
 bool memory_charge_traces(struct collector *collector);
 
-/* A cycle that is marking keeps the stacks that it began with. */
+/* A cycle that is marking keeps the stacks that it began with, after both. */
+void memory_discard_work_stacks(struct collector *collector);
 void memory_change_limit(struct collector *collector, size_t limit_bytes);
 
 #endif

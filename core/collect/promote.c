@@ -3,8 +3,8 @@
 
 #include "core/heap/cards.h"
 
-#include "core/collect/driver.h"
 #include "core/collect/generations.h"
+#include "core/collect/pause.h"
 #include "core/heap/lookup.h"
 
 /* The region is left as if a trace had reached all of its objects. */
@@ -61,12 +61,12 @@ bool promote_if_planned(struct collector *collector) {
     generations_condemn(collector, GEN1);
     pause->card_granules.count = cards_take_bundles(&collector->space, pause->card_granules.regions);
     team_run(&collector->team, promote_regions_and_drop_cards, collector);
-    driver_show_survivors(collector, (struct survivors){.are_in_starts = true});
+    pause_show_survivors(collector, (struct survivors){.are_in_starts = true});
     cycle_note_written_regions(&collector->cycle, pause->condemned.count);
     handles_forget_young(&collector->handles);
     pause->record.promoted_untraced = pause->condemned.count > 0;
     pause->young.is_untraced = true;
     generations_conclude(collector);
-    driver_end_phase(collector, PHASE_SWEEP);
+    pause_end_phase(collector, PHASE_SWEEP);
     return true;
 }

@@ -3,8 +3,8 @@
 
 #include "core/trace/roots.h"
 
-#include "core/collect/driver.h"
 #include "core/collect/large_slide.h"
+#include "core/collect/pause.h"
 #include "core/heap/cards.h"
 #include "core/heap/edges.h"
 #include "core/heap/pool.h"
@@ -379,7 +379,7 @@ bool slide_regions(struct collector *collector, struct slide_scope scope) {
     for (unsigned i = 0; scope.large_slides && i < space->arena_count; i++)
         large_plan_slide(space, &space->arenas[i]);
 
-    driver_show_survivors(collector, (struct survivors){.are_in_starts = true, .place_of = forward});
+    pause_show_survivors(collector, (struct survivors){.are_in_starts = true, .place_of = forward});
 
     team_run(&collector->team, update_references, &slide);
     weak_table_update(&collector->trace, forward);

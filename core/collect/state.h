@@ -12,7 +12,7 @@ struct pause {
     const struct plan *plan;
     struct collection_record record; /* of this pause alone */
     uint64_t started_ns, phase_started_ns;
-    uint64_t clock_ns, stop_ns; /* by team_clock_ns: when the phase began, and what stopping took */
+    uint64_t phase_clock_ns, stop_ns; /* by team_clock_ns: when the phase began, and what stopping took */
     unsigned thread_count, busy_threads;
     bool is_compaction_put_off; /* by a full collection, to keep to the goal */
     struct young_outcome young; /* workers add to its survivors atomically */

@@ -1,9 +1,10 @@
 /* See young.h. collect_young, at the end, lists the phases. */
 #include "core/collect/young.h"
 
-#include "core/collect/driver.h"
 #include "core/collect/generations.h"
+#include "core/collect/pause.h"
 
+#include "core/collect/steering.h"
 #include "core/heap/cards.h"
 #include "core/policy/fullness.h"
 #include "core/trace/copy_buffers.h"
@@ -287,30 +288,30 @@ void collect_young(struct collector *collector, enum generation oldest, const st
     pause->card_regions.count = 0;
     team_run(&collector->team, gather_roots_and_cards, collector);
     bool has_demoted = set_final_fates(collector, route_count);
-    uint64_t roots_ns = driver_end_phase(collector, PHASE_ROOTS);
+    uint64_t roots_ns = pause_end_phase(collector, PHASE_ROOTS);
     young->handle_ns = smaller(young->handle_ns, roots_ns);
     young->fixed_ns = pause->stop_ns + roots_ns - young->handle_ns + 1;
 
     trace_survivors(collector);
     for (size_t i = 0; i < pause->card_regions.count; i++)
         pause->card_regions.regions[i]->has_taken_cards = false;
-    young->copy_ns = driver_end_phase(collector, PHASE_COPY);
+    young->copy_ns = pause_end_phase(collector, PHASE_COPY);
 
     weak_settle(trace);
     pause->young.revived_bytes = trace->revived_bytes;
-    uint64_t weak_ns = driver_end_phase(collector, PHASE_WEAK);
+    uint64_t weak_ns = pause_end_phase(collector, PHASE_WEAK);
     young->copy_ns += smaller(trace->run_ns, weak_ns); /* what ephemerons and finalizers keep */
     young->handle_ns += excess(weak_ns, trace->run_ns);
-    driver_show_survivors(collector, (struct survivors){.place_of = evacuating_method.survivor});
+    pause_show_survivors(collector, (struct survivors){.place_of = evacuating_method.survivor});
     if (trace->host_roots_may_move)
         team_run(&collector->team, update_roots, trace);
-    young->fixed_ns += driver_end_phase(collector, PHASE_ROOTS);
+    young->fixed_ns += pause_end_phase(collector, PHASE_ROOTS);
 
     count_copies(collector);
     team_run(&collector->team, settle_regions, collector);
-    young->copy_ns += driver_end_phase(collector, PHASE_SWEEP);
+    young->copy_ns += pause_end_phase(collector, PHASE_SWEEP);
     struct handle_counts handles = trace_close(trace, has_demoted);
-    young->handle_ns += driver_end_phase(collector, PHASE_WEAK);
+    young->handle_ns += pause_end_phase(collector, PHASE_WEAK);
 
     pause->young.handles = handles.visited;
     pause->young.left_handles = handles.left_in_gen1;

@@ -44,7 +44,7 @@ bool commit_charge(struct space *space, size_t bytes, enum requester requester) 
     raise_to(&account->peak_bytes, committed + bytes);
     size_t alert_bytes = load_relaxed(&account->alert_bytes);
     if (alert_bytes && committed + bytes > alert_bytes && exchange_ordered(&account->alert_bytes, 0))
-        space_wake_timer(space);
+        bell_ring(&space->needs_care);
     return true;
 }
 

@@ -5,6 +5,7 @@
 #include "core/heap/edges.h"
 #include "core/heap/pool.h"
 #include "core/heap/region_lists.h"
+#include "core/heap/touching.h"
 
 #include <stdlib.h>
 
@@ -154,7 +155,7 @@ static struct region *take_region(struct space *space, unsigned arena_index, boo
     if (region)
         region_set_tail(space, region, 0);
     if (region && is_fresh)
-        pool_touch_bitmaps(space, region_start(space, region));
+        touch_bitmaps(space, region_start(space, region));
     return region;
 }
 

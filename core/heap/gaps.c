@@ -33,7 +33,9 @@ ALWAYS_INLINE uintptr_t next_with_room_after(struct bitmap starts, struct gap_se
 }
 
 /* An object's size costs a cache miss, so only those are read that are far enough from the next for a gap.
- * That distance is doubled once the reads which this would save have nearly all been in vain. */
+ * That distance is doubled once the reads which this would save have nearly all been in vain. It cannot pass
+ * a block, so where bigger objects have long been all of one size, those that are just so far from the next
+ * are taken to be of it too. */
 bool gap_next(const struct space *space, struct gap_search *search, size_t least_bytes, struct gap *gap) {
     enum { READS_PER_GAP = 32 };
     const struct bitmap starts = space->map.starts;
@@ -51,11 +53,18 @@ bool gap_next(const struct space *space, struct gap_search *search, size_t least
         }
         if (search->vain_reads == READS_PER_GAP)
             search->vain_reads = 0, search->doublings++, words = smaller(2 * words, 63);
+        while (search->alike_reads >= READS_PER_GAP && object + search->alike_bytes < end &&
+               bitmap_next(starts, object + WORD_BYTES, end) == object + search->alike_bytes)
+            object += search->alike_bytes;
         if (object == end || (read = next_with_room_after(starts, search, object, words)) == end)
             break;
         count_work(WORK_WALKED_OBJECT, 1);
         count_prefetched_touch(object_at(read));
-        from = read - header_bytes + object_bytes(object_at(read));
+        size_t bytes = object_bytes(object_at(read));
+        search->alike_reads =
+            bytes == search->alike_bytes && bytes >= BLOCK_BYTES ? search->alike_reads + 1 : 0;
+        search->alike_bytes = (uint32_t)bytes;
+        from = read - header_bytes + bytes;
     }
     search->at = search->end;
     *gap = (struct gap){0};

@@ -36,7 +36,8 @@ ALWAYS_INLINE void gap_note_filled(struct space *space, const struct gap *gap) {
 /* The part of a region that is yet to be searched. Neither end is inside an object. */
 struct gap_search {
     uintptr_t at, end, prefetched_to;
-    int vain_reads, doublings; /* see gap_next */
+    int vain_reads, doublings; /* see gap_next, as are the rest */
+    uint32_t alike_bytes, alike_reads;
 };
 
 ALWAYS_INLINE struct gap_search gap_search_of(const struct space *space, const struct region *region) {

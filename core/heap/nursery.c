@@ -4,6 +4,7 @@
 #include "core/heap/direct.h"
 #include "core/heap/pool.h"
 #include "core/heap/region_lists.h"
+#include "core/heap/touching.h"
 #include "os/pages.h"
 
 #include <string.h>
@@ -225,7 +226,7 @@ bool context_take_span(struct space *space, struct allocation_context *context, 
     leave_span(space, context, to - from - space->map.header_bytes);
     lock_release(&nursery->lock);
 
-    pool_touch_bitmaps(space, from);
+    touch_bitmaps(space, from);
     context_lengthen_spans(space, context);
     context->span_end = to;
     context->next = context->limit = from + space->map.header_bytes;

@@ -3,8 +3,6 @@
 
 #include "core/heap/access.h"
 #include "core/heap/trim.h"
-#include "os/pages.h"
-#include "os/threads.h"
 
 #include <string.h>
 
@@ -12,8 +10,8 @@
 enum { MIN_TOUCHED_AHEAD_HEAP_BYTES = 256 << 20 };
 
 /* Of vacant regions. Under the first, which is about what a short pause copies into, allocating threads touch
- * more; under the second the timer is woken, and it stops at the third. */
-enum { SCARCE_REGIONS = 12, LOW_REGIONS = 20, AHEAD_REGIONS = 32 };
+ * more; under the second the timer is woken. */
+enum { SCARCE_REGIONS = 12, LOW_REGIONS = 20 };
 
 static bool touches_ahead(const struct space *space) {
     return !load_relaxed(&space->account.limit_bytes) &&
@@ -77,7 +75,7 @@ static struct region *take_from(struct space *space, struct arena *arena, enum r
     store_relaxed(&arena->is_scarce, arena->vacant_regions < SCARCE_REGIONS);
     lock_release(&arena->lock);
     if (is_low && touches_ahead(space))
-        space_wake_timer(space);
+        bell_ring(&space->needs_care);
     return region;
 }
 
@@ -169,7 +167,8 @@ size_t pool_idle_bytes(struct space *space) {
     return granules * GRANULE_BYTES;
 }
 
-static uintptr_t commit_ahead(struct space *space, struct arena *arena) {
+uintptr_t pool_commit_ahead(struct space *space, unsigned arena_index) {
+    struct arena *arena = &space->arenas[arena_index];
     lock_acquire(&arena->lock);
     arena->is_running_low &= arena->vacant_regions < AHEAD_REGIONS && touches_ahead(space);
     uintptr_t granule = arena->is_running_low ? commit_lowest_granule(space, arena, FOR_COLLECTOR) : 0;
@@ -178,39 +177,6 @@ static uintptr_t commit_ahead(struct space *space, struct arena *arena) {
     return granule;
 }
 
-void pool_touch_bitmaps(const struct space *space, uintptr_t start) {
-    enum { PAGE_REACH_BYTES = 4096 * HEAP_BYTES_PER_BITMAP_BYTE };
-    for (uintptr_t at = start; start % REGION_BYTES == 0 && at < start + REGION_BYTES; at += PAGE_REACH_BYTES)
-        for (size_t i = 0; i < 2; i++)
-            compare_exchange(bitmap_word(space->bitmap_tables[i], at), &(uint64_t){0}, 0);
-}
-
 bool pool_is_scarce(const struct space *space, unsigned arena_index) {
     return load_relaxed(&space->arenas[arena_index].is_scarce) && touches_ahead(space);
-}
-
-/* If a trim comes in between, the granule stays resident until it is next committed, which wastes no more
- * than its size. */
-bool pool_touch_granule(struct space *space, unsigned arena_index) {
-    uintptr_t granule = commit_ahead(space, &space->arenas[arena_index]);
-    if (!granule)
-        return false;
-    pages_populate((void *)granule, GRANULE_BYTES);
-
-    pages_populate(bitmap_word(space->bitmap_tables[0], granule), GRANULE_BYTES / HEAP_BYTES_PER_BITMAP_BYTE);
-    pages_populate(bitmap_word(space->bitmap_tables[1], granule), GRANULE_BYTES / HEAP_BYTES_PER_BITMAP_BYTE);
-    return true;
-}
-
-/* The count is bounded, since the caller has other work and the program may be faster. */
-bool pool_touch_ahead(struct space *space) {
-    for (unsigned arena_index = 0; arena_index < space->arena_count; arena_index++) {
-        for (size_t i = 0; i < AHEAD_REGIONS; i++) {
-            if (!processor_is_spare())
-                return false;
-            if (!pool_touch_granule(space, arena_index))
-                break;
-        }
-    }
-    return true;
 }

@@ -22,21 +22,10 @@ size_t pool_available_regions(struct space *space, enum requester requester, siz
 /* Committed granules that hold nothing. */
 size_t pool_idle_bytes(struct space *space);
 
-/* A fault on a huge page takes 0.1 ms, and up to 10 in a virtual machine, which no pause can afford. So
- * vacant regions are touched ahead: by the timer if it finds a processor to spare, and otherwise by the
- * threads that allocate. No pause need wait for either.
- *
- * When they run low, the pool wakes the timer, which should then call
- * this. It returns false if it gave way to another thread. */
-bool pool_touch_ahead(struct space *space);
-
-/* If the first says so, a thread that allocates should call the second, in a blocking region. That returns
- * false if there was nothing to touch. */
+/* For touching.h. A heap that is large and has no limit keeps up to so many vacant regions ready. The first
+ * function commits a granule toward that and returns it, or 0. The second tells whether very few are left. */
+enum { AHEAD_REGIONS = 32 };
+uintptr_t pool_commit_ahead(struct space *space, unsigned arena_index);
 bool pool_is_scarce(const struct space *space, unsigned arena_index);
-bool pool_touch_granule(struct space *space, unsigned arena_index);
-
-/* If `start` begins a region, writes to the pages of its bitmaps, and changes nothing. A page that is read
- * before it is ever written faults twice, and interrupts the other processors. */
-void pool_touch_bitmaps(const struct space *space, uintptr_t start);
 
 #endif

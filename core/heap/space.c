@@ -230,8 +230,3 @@ void space_adopt_marks(struct space *space) {
     space->map.starts = space->map.marks;
     space->map.marks = old_starts;
 }
-
-void space_wake_timer(struct space *space) {
-    if (!load_relaxed(&space->wants_timer) && !exchange_ordered(&space->wants_timer, true))
-        futex_wake_all(&space->wants_timer);
-}

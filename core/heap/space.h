@@ -195,7 +195,7 @@ struct commit_account {
     size_t granule_count;       /* among the committed bytes; the rest is memory outside the reservation */
     size_t limit_bytes;         /* 0: none */
     size_t outside_limit_bytes; /* what other processes leave for this one; 0: unknown */
-    size_t alert_bytes;         /* passing it wakes the timer, and makes it 0 */
+    size_t alert_bytes;         /* passing it rings `needs_care`, and makes it 0 */
     size_t drawn_bytes;         /* on the collector's reserve, for the program: see outside_charge */
     bool is_overdrawn;          /* the same */
     bool was_refused;           /* by the system, at the last attempt to open more */
@@ -250,7 +250,7 @@ struct space {
     void *tables;
     size_t table_bytes;
     _Alignas(UNSHARED_BYTES) struct commit_account account;
-    uint32_t wants_timer; /* the timer thread sleeps on it; atomic */
+    struct bell needs_care; /* rung at the alert, and when vacant regions run low */
     struct totals totals;
     _Alignas(UNSHARED_BYTES) struct gen0_account gen0;
     uintptr_t samples[SAMPLE_COUNT]; /* recent direct allocations, or 0; atomic */
@@ -430,9 +430,6 @@ struct region *space_next_region(const struct space *space, const struct region 
 
 #define for_each_region(region, space)                                                                       \
     for (struct region * (region) = NULL; ((region) = space_next_region(space, region));)
-
-/* Has the timer thread look at the pool and at the alert. */
-void space_wake_timer(struct space *space);
 
 /* In a pause: makes the marks the bitmap of starts. */
 void space_adopt_marks(struct space *space);

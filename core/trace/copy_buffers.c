@@ -3,6 +3,7 @@
 
 #include "core/heap/pool.h"
 #include "core/heap/region_lists.h"
+#include "core/heap/touching.h"
 #include "os/pages.h"
 
 /* For one object. Without a bound, a big one could have all of gen2 searched in one pause. */
@@ -60,7 +61,7 @@ static void open_fresh_region(struct tracer *tracer, struct copy_buffer *buffer)
     if (!region)
         report_fatal("no region is left for survivors, although one was set aside");
     uint64_t cpu_before_ns = thread_cpu_ns();
-    pool_touch_bitmaps(space, region_start(space, region));
+    touch_bitmaps(space, region_start(space, region));
     space_zero(space, region_start(space, region), region_start(space, region) + WORD_BYTES);
     tracer->trace->scope.team->workers[tracer->index].fault_ns += thread_cpu_ns() - cpu_before_ns;
     region->nursery = (uint16_t)(tracer->index % space->nursery_places.count);

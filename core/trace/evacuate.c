@@ -15,6 +15,7 @@
 #include "core/trace/ephemerons.h"
 #include "core/trace/mark.h"
 #include "core/trace/prefetch_ring.h"
+#include "core/trace/remembered.h"
 #include "core/trace/weak_slots.h"
 
 #include <string.h>
@@ -47,7 +48,7 @@ ALWAYS_INLINE bool is_shared(const struct tracer *tracer) {
 ALWAYS_INLINE struct evacuation evacuation_for(struct tracer *tracer, bool shared) {
     const struct trace *trace = tracer->trace;
     const struct space *space = trace->scope.space;
-    bool observed = trace->waiting_keys || trace->cycle_marking || trace->log_reference;
+    bool observed = trace->waiting_keys || trace->cycle_marking || trace->logs_references;
     return (struct evacuation){
         space->map,         tracer, tracer->stack, &tracer->stack->top, tracer->buffers,
         space->arena_shift, shared, observed};
@@ -104,8 +105,8 @@ static NEVER_INLINE void observe_old_target(const struct tracer *tracer, const v
     count_touch(bitmap_word(space->map.marks, address_of(target)));
     if (trace->cycle_marking && !bitmap_test(space->map.marks, target))
         mark_shade(&trace->cycle_marking->tracers[tracer->index], target);
-    if (trace->log_reference && is_tracked(space, target) && age_at(&space->map, slot) == AGE_GEN2)
-        trace->log_reference(space, slot, target);
+    if (trace->logs_references && is_tracked(space, target) && age_at(&space->map, slot) == AGE_GEN2)
+        remembered_note(space, slot, target);
 }
 
 /* Without a header, the type word is copied in its place; other workers may be changing that. Overlapping
@@ -358,7 +359,7 @@ static struct object *survivor(const struct trace *trace, struct object *object)
     return is_forwarding(type) ? forwarding_target(type) : NULL;
 }
 
-const struct trace_method evacuating_method = {survivor, keep, drain, rescan};
+const struct trace_method evacuating_method = {survivor, keep, drain, rescan, .moves = true};
 
 /* ---- Roots and cards ---- */
 

@@ -384,7 +384,7 @@ static struct object *survivor(const struct trace *trace, struct object *object)
     return bitmap_test(map->marks, object) ? object : NULL;
 }
 
-const struct trace_method marking_method = {survivor, keep, drain, rescan};
+const struct trace_method marking_method = {survivor, keep, drain, rescan, .moves = false};
 
 /* ---- Roots ---- */
 

@@ -116,7 +116,7 @@ static void drain(struct tracer *tracer) {
         scan_some(tracer);
 }
 
-static const struct trace_method reviving_method = {survivor, keep, drain, NULL};
+static const struct trace_method reviving_method = {survivor, keep, drain, NULL, .moves = false};
 
 /* Skips the objects that will not be queued, as far as that is known. The type is null while a large object
  * is being allocated. */

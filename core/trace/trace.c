@@ -74,7 +74,7 @@ struct handle_counts trace_close(struct trace *trace, bool has_demoted) {
     trace->is_open = false;
     trace->deadline_ns = 0;
     trace->cycle_marking = NULL;
-    trace->log_reference = NULL;
+    trace->logs_references = false;
     return counts;
 }
 

@@ -59,10 +59,8 @@ struct trace_method {
     void (*drain)(struct tracer *tracer);
     /* Scans every survivor in a region that overflowed. */
     void (*rescan)(struct tracer *tracer, struct region *region);
+    bool moves; /* objects */
 };
-
-/* Is told of a reference from a slot in gen2 to an object in a tracked region. */
-typedef void reference_logger(struct space *space, const void *slot, const struct object *target);
 
 struct trace {
     struct trace_scope scope;
@@ -83,11 +81,11 @@ struct trace {
     size_t root_task_count;               /* see roots.h */
     uint64_t deadline_ns;                 /* 0: none */
     struct ephemeron_index *waiting_keys; /* set while the trace must report to it */
-    struct trace *cycle_marking;     /* set if a young trace must show survivors' references to a cycle */
-    reference_logger *log_reference; /* set if it must log those that lead into tracked regions */
-    bool fills_small_gaps;           /* of gen2, with survivors */
-    bool has_stopped_copying;        /* the young generations: the rest of their survivors stay in place */
-    bool made_progress;              /* atomic, as are the rest */
+    struct trace *cycle_marking; /* set if a young trace must show survivors' references to a cycle */
+    bool logs_references;        /* if it must log those that lead into tracked regions */
+    bool fills_small_gaps;       /* of gen2, with survivors */
+    bool has_stopped_copying;    /* the young generations: the rest of their survivors stay in place */
+    bool made_progress;          /* atomic, as are the rest */
     bool host_roots_may_move;
     size_t pinned_objects, disposed_registrations;
     size_t revived_bytes; /* that only finalizers and guards keep; the leader's */

@@ -17,7 +17,7 @@ static void settle_short_weak(struct worker *worker, void *context) {
 static void settle_the_rest(struct worker *worker, void *context) {
     const struct trace *trace = context;
     unsigned alive = HANDLES_OF(HANDLE_STRONG) | HANDLES_OF(HANDLE_PINNED) | REGISTRATIONS;
-    unsigned done = HANDLES_OF(HANDLE_SHORT_WEAK) | (trace->method == &evacuating_method ? 0 : alive);
+    unsigned done = HANDLES_OF(HANDLE_SHORT_WEAK) | (trace->method->moves ? 0 : alive);
     for_each_claimed(share, worker->team, worker->team->size) {
         handles_update(trace, share, ALL_HANDLES & ~done, trace->method->survivor);
         weak_slots_settle(tracer_of(trace, worker), share);

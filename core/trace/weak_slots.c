@@ -4,6 +4,7 @@
 #include "core/heap/cards.h"
 #include "core/trace/ephemerons.h"
 #include "core/trace/evacuate.h"
+#include "core/trace/remembered.h"
 
 #include <stdlib.h>
 
@@ -123,7 +124,7 @@ static void leave_for_later(struct tracer *tracer, const struct weak_run *run) {
  * Only ephemerons are all read now, so that dependents are traced as early as can be. */
 static void note_run(struct tracer *tracer, struct weak_run run) {
     const struct trace *trace = tracer->trace;
-    bool moves = trace->method == &evacuating_method;
+    bool moves = trace->method->moves;
     struct weak_run later = run;
     later.to = run.from;
     for_each_key(key, &run) {
@@ -222,14 +223,14 @@ ALWAYS_INLINE void remember(const struct trace *trace, const void *place, const 
     uint8_t holder_age = age_at(&space->map, place), age = age_at(&space->map, target);
     if (age < holder_age)
         (age == AGE_GEN1 ? gen1_card_set : card_set)(space, place, true);
-    else if (trace->log_reference && holder_age == AGE_GEN2 && is_tracked(space, target))
-        trace->log_reference(space, place, target);
+    else if (trace->logs_references && holder_age == AGE_GEN2 && is_tracked(space, target))
+        remembered_note(space, place, target);
 }
 
 static void settle(struct tracer *tracer, const struct weak_run *noted) {
     const struct trace *trace = tracer->trace;
     const struct weak_run run = *noted;
-    bool moves = trace->method == &evacuating_method;
+    bool moves = trace->method->moves;
     for_each_key(key, &run) {
         count_work(WORK_EDGE, run.width);
         update_entry(trace, trace->method->survivor, &run, key);

@@ -60,7 +60,7 @@ static void run_timed(void *argument, unsigned index) {
 static void set_clock_by_busiest(struct team *team) {
     int64_t most_ns = INT64_MIN;
     uint64_t most_fault_ns = 0;
-    team->clock_offset_ns -= team->members[0]->cpu_ns;
+    team->offset_ns -= team->members[0]->cpu_ns;
     for (unsigned i = 0; i < team->size; i++) {
         struct worker *worker = team->members[i];
         int64_t ns = (int64_t)(worker->cpu_ns - worker->fault_ns);
@@ -68,12 +68,12 @@ static void set_clock_by_busiest(struct team *team) {
         most_fault_ns = larger(most_fault_ns, worker->fault_ns);
         worker->cpu_ns = worker->fault_ns = 0;
     }
-    team->clock_offset_ns += (uint64_t)most_ns;
+    team->offset_ns += (uint64_t)most_ns;
     team->fault_ns += most_fault_ns;
 }
 
 uint64_t team_clock_ns(const struct team *team) {
-    return thread_cpu_ns() + team->clock_offset_ns;
+    return thread_cpu_ns() + team->offset_ns;
 }
 
 void team_run(struct team *team, phase_body *phase, void *context) {

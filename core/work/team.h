@@ -28,7 +28,7 @@ struct team {
     phase_body *phase;
     void *context;
     uint64_t shared_ns;                        /* that the leader has spent in phases */
-    uint64_t clock_offset_ns, fault_ns;        /* see team_clock_ns; what it has left out in this pause */
+    uint64_t offset_ns, fault_ns;              /* see team_clock_ns; what it has left out in this pause */
     struct worker_record *records;             /* of the members of the last team that was dismissed */
     _Alignas(UNSHARED_BYTES) size_t next_task; /* atomic */
 };

@@ -1,5 +1,6 @@
 /* GC.GetConfigurationVariables and GC.RefreshMemoryLimit. Managed threads enter. */
 #include "config/table.h"
+#include "core/collect/steering.h"
 #include "hosts/dotnet/plugin.h"
 #include "instance/retune.h"
 

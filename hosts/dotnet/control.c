@@ -1,4 +1,6 @@
 /* GC.Collect, latency modes, no-GC regions and notifications. Managed threads enter. */
+#include "core/collect/locking.h"
+#include "core/collect/steering.h"
 #include "hosts/dotnet/plugin.h"
 #include "instance/retune.h"
 

@@ -1,6 +1,8 @@
 /* See events.h. */
 #include "hosts/dotnet/events.h"
 
+#include "core/collect/steering.h"
+
 #define SINK(method, ...) (RUNTIME(event_sink)->methods->method(RUNTIME(event_sink), __VA_ARGS__))
 
 enum { KEYWORD_COLLECTIONS = 0x1, KEYWORD_HEAP_DUMP = 0x100000, KEYWORD_SURVIVAL = 0x400000 };

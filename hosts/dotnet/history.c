@@ -1,6 +1,7 @@
 /* See history.h. */
 #include "hosts/dotnet/history.h"
 
+#include "core/collect/stalls.h"
 #include "hosts/dotnet/events.h"
 #include "hosts/dotnet/profiler.h"
 

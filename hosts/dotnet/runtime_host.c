@@ -1,5 +1,6 @@
 /* The core's host, in the runtime's terms, and the methods that the runtime calls back meanwhile.
  * The collecting threads enter; so do managed threads, to wait for the end of a suspension. */
+#include "core/collect/stalls.h"
 #include "hosts/dotnet/plugin.h"
 #include "os/gate.h"
 

@@ -1,4 +1,5 @@
 /* Counts, sizes, times and GC.GetGCMemoryInfo. Any thread may enter; none of this waits for a collection. */
+#include "core/collect/steering.h"
 #include "hosts/dotnet/history.h"
 
 enum { NS_PER_TICK = 100, SIZES_PER_AREA = 4 };

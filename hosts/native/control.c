@@ -1,5 +1,6 @@
 /* Translates the calls that steer the collector. */
 #include "control/patch.h"
+#include "core/collect/steering.h"
 #include "hosts/native/config.h"
 #include "hosts/native/native.h"
 #include "instance/retune.h"

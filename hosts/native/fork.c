@@ -2,6 +2,7 @@
  *
  * The program is stopped and every lock is held across the fork, so the child gets a heap in which nothing is
  * half done. There only the forking thread is left; the collector's own threads start again when needed. */
+#include "core/collect/locking.h"
 #include "hosts/native/native.h"
 
 static void each_minor_lock(harrow_heap *heap, void (*operation)(struct lock *)) {

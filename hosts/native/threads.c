@@ -3,6 +3,7 @@
  * The collector sets a thread's stop_requested and then reads its is_running; the thread sets is_running and
  * then reads stop_requested. Both are sequentially consistent, so one of them always sees the other: no
  * thread runs in a pause. The collector holds thread_lock throughout, so threads neither come nor go. */
+#include "core/collect/stalls.h"
 #include "hosts/native/stack.h"
 #include "instance/allocate.h"
 

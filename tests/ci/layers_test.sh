@@ -71,3 +71,11 @@ plant core/heap/b.c '/* usleep(1) */ puts("time(x)"); record->pause(1); sleep_ns
     'while (load_relaxed(&word) && !compare_exchange(&word, &seen, 0)) continue;' \
     'while (load_relaxed(&word)) backoff_wait(&backoff);'
 layers || fail "what goes through os/ is refused"
+
+plant core/collect/one.c 'void one(void) {' '    two();' '}'
+plant core/collect/two.c 'void two(void) {' '}'
+layers || fail "calls that go one way are refused"
+plant core/collect/two.c 'void two(void) {' '    one();' '}'
+if layers 2>message || [[ $(<message) != "a circle of calls: "* ]]; then
+    fail "a circle is not named: $(<message)"
+fi

@@ -1,6 +1,7 @@
 /* The heap follows the machine's memory. The tests tick by hand, with made-up readings. */
 #include "core/collect/state.h"
 #include "hosts/native/native.h"
+#include "instance/timer_thread.h"
 #include "tests/support/fixture.h"
 #include "tests/support/process.h"
 #include "tests/support/sim/stepping.h"
@@ -24,7 +25,7 @@ static void tick_in_cgroup(struct fixture *f, size_t limit_bytes, size_t used_by
 
 static struct fixture *start_without_timer(void **state, const char *settings) {
     struct fixture *f = fixture_start(state, settings);
-    housekeeping_stop(&f->heap->instance);
+    timer_thread_stop(&f->heap->instance);
     return f;
 }
 

@@ -1,6 +1,7 @@
 /* Handles, registrations and types take memory that is no object. It counts toward the limit and the next
  * collection all the same, and nothing fails for want of it while a collection could free some. */
 #include "hosts/native/native.h"
+#include "instance/timer_thread.h"
 #include "os/kernel_file.h"
 #include "tests/support/child.h"
 #include "tests/support/process.h"
@@ -100,7 +101,7 @@ static void nor_do_they_when_the_program_keeps_collecting_gen0(void **state) {
 static void what_guards_revive_does_not_raise_the_budget(void **state) {
     for (int is_background = 0; is_background < 2; is_background++) {
         struct fixture *f = fixture_start(state, "Gen2MinBudget=256KB");
-        housekeeping_stop(&f->heap->instance);
+        timer_thread_stop(&f->heap->instance);
         marker_take_over(f);
         f->roots[0] = new_references(f, 400);
         for (size_t i = 0; i < 400; i++) {

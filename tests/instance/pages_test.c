@@ -1,4 +1,6 @@
 /* The pages that a heap takes, as the kernel counts them. */
+#include "core/collect/locking.h"
+#include "core/collect/trimming.h"
 #include "hosts/native/native.h"
 #include "os/kernel_file.h"
 #include "os/pages.h"

@@ -3,6 +3,7 @@
 #include "tools/run/measure.h"
 
 #include "bench/workloads/worker.h"
+#include "core/collect/stalls.h"
 #include "hosts/native/instance.h"
 #include "instance/stats.h"
 #include "os/clock.h"

@@ -2,6 +2,7 @@
 #include "core/collect/state.h"
 #include "core/heap/cards.h"
 #include "hosts/native/native.h"
+#include "instance/timer_thread.h"
 #include "tests/support/logged.h"
 #include "tests/support/process.h"
 #include "tests/support/sim/stepping.h"
@@ -101,7 +102,7 @@ static unsigned promote_holders(struct fixture *f) {
 /* The leader may finish before the other worker wakes, so each leads in turn. */
 static void each_worker_shades_what_its_survivors_hold(void **state) {
     struct fixture *f = fixture_start(state, "Verify=true HeapCount=2 Gen0Size=8MB Gen2Size=1GB");
-    housekeeping_stop(&f->heap->instance);
+    timer_thread_stop(&f->heap->instance);
     marker_take_over(f);
     f->roots[TABLE] = new_references(f, HOLDER_COUNT);
     for (size_t i = 0; i < HOLDER_COUNT; i++) {
@@ -122,7 +123,7 @@ static void each_worker_shades_what_its_survivors_hold(void **state) {
 static void large_objects_are_swept_on_every_arena(void **state) {
     enum { PLACES = 8, PER_PLACE = 100, COUNT = PLACES * PER_PLACE, BYTES = 9000 };
     struct fixture *f = fixture_start(state, "Verify=true LOHThreshold=8KB Gen2Size=1GB");
-    housekeeping_stop(&f->heap->instance);
+    timer_thread_stop(&f->heap->instance);
     marker_take_over(f);
     collector_of(f->heap)->backend.home_place = chosen_place;
     void **table = harrow_elements(f->roots[TABLE] = new_references(f, 2 * (size_t)COUNT));
@@ -157,7 +158,7 @@ static void every_pause_of_a_cycle_is_logged_with_its_id(void **state) {
     enum { CYCLES = 2, LENGTH = 200000, KEPT_ONE_IN = 16 };
     FILE *log;
     struct fixture *f = fixture_start_logged(state, "Gen0Size=32MB Gen2Size=1GB PauseGoal=1ms", &log);
-    housekeeping_stop(&f->heap->instance);
+    timer_thread_stop(&f->heap->instance);
     marker_take_over(f);
     for (uint64_t id = 1; id <= CYCLES; id++) {
         build_list(f, &f->roots[LIST], LENGTH);
@@ -189,7 +190,7 @@ static uint64_t compact_late(void **state, size_t written_bytes) {
     enum { LENGTH = 400000, KEPT_ONE_IN = 16 };
     struct fixture *f = fixture_start(state, "Gen0Size=32MB Gen2Size=1GB");
     struct space *space = space_of(f->heap);
-    housekeeping_stop(&f->heap->instance);
+    timer_thread_stop(&f->heap->instance);
     marker_take_over(f);
     f->roots[TABLE] = new_references(f, MEGABYTES(2) / sizeof(void *));
     build_list(f, &f->roots[LIST], LENGTH);
@@ -245,7 +246,7 @@ static void a_thread_that_leads_every_pause_feels_the_longest(void **state) {
     assert_int_equal(fixture_stats(f).stall_max_ns, 0);
     while (fixture_stats(f).background_collections < 2)
         allocate_small(f);
-    housekeeping_stop(&f->heap->instance);
+    timer_thread_stop(&f->heap->instance);
     collect(f, 2, HARROW_COLLECT_FORCED); /* ends any cycle, so that the log is complete */
 
     double pause_ms = 0, stall_ms = 0;

@@ -1,6 +1,7 @@
 /* Compaction in steps keeps up with a program that leaves a few survivors in every region that it fills. */
 #include "core/collect/state.h"
 #include "hosts/native/native.h"
+#include "instance/timer_thread.h"
 #include "tests/support/sim/stepping.h"
 
 enum { ROUNDS = 48, KEPT_ROUNDS = 16, LENGTH = 1 << 17, KEPT_ONE_IN = 16 };
@@ -13,7 +14,7 @@ static size_t gen2_footprint_bytes(const struct fixture *f) {
  * therefore comes to hold KEPT_ROUNDS whole lists. */
 static void a_heap_that_keeps_fragmenting_levels_off(void **state) {
     struct fixture *f = fixture_start(state, "Gen0Size=8MB Gen2Size=1GB PauseGoal=2ms");
-    housekeeping_stop(&f->heap->instance);
+    timer_thread_stop(&f->heap->instance);
     marker_take_over(f);
     f->roots[0] = new_references(f, KEPT_ROUNDS);
     for (unsigned round = 0; round < ROUNDS; round++) {

@@ -1,9 +1,11 @@
 /* The collector's checks of itself: each planted fault must end the process, naming the rule that it broke.
  */
+#include "core/collect/locking.h"
 #include "core/collect/state.h"
 #include "core/collect/young.h"
 #include "core/heap/large.h"
 #include "hosts/native/native.h"
+#include "instance/timer_thread.h"
 #include "tests/support/child.h"
 #include "tests/support/watch.h"
 
@@ -93,7 +95,7 @@ static void run_a_phase_with_the_program_running(void **state) {
 
 static void plan_without_the_lock(void **state) {
     struct fixture *f = fixture_start(state, "");
-    housekeeping_stop(&f->heap->instance); /* whose tick would hold it */
+    timer_thread_stop(&f->heap->instance); /* whose tick would hold it */
     collector_plan(collector_of(f->heap), &(struct request){0});
 }
 

@@ -1,6 +1,7 @@
 /* A pinned object keeps its place, but the room around it is used again. Each test counts bytes. */
 #include "core/collect/state.h"
 #include "hosts/native/native.h"
+#include "instance/timer_thread.h"
 #include "tests/support/sim/stepping.h"
 #include "tests/support/watch.h"
 
@@ -88,7 +89,7 @@ static void (*const collections_of_gen2[])(struct fixture *) = {collect_blocking
 static void old_regions_with_few_pins_are_allocated_from_again(void **state) {
     for (size_t way = 0; way < COUNT_OF(collections_of_gen2); way++) {
         struct fixture *f = fixture_start(state, "Verify=true Gen0Size=32MB Gen2Size=1GB");
-        housekeeping_stop(&f->heap->instance);
+        timer_thread_stop(&f->heap->instance);
         leave_pins_in_gen2(f, 0);
         void **referrers = harrow_elements(f->roots[1] = new_references(f, 20000));
         for (size_t i = 0; i < PINS_PER_ROUND; i++)
@@ -121,7 +122,7 @@ static void expect_old_pins_to_level_off(void **state, const char *settings) {
     enum { ROUNDS = 16 };
     for (size_t way = 0; way < COUNT_OF(collections_of_gen2); way++) {
         struct fixture *f = fixture_start(state, settings);
-        housekeeping_stop(&f->heap->instance);
+        timer_thread_stop(&f->heap->instance);
         marker_take_over(f);
         for (size_t round = 0; round < ROUNDS; round++) {
             leave_pins_in_gen2(f, round);

@@ -1,6 +1,7 @@
 /* A young collection that meets far more work than was predicted stops copying, and leaves the rest in place.
  */
 #include "core/collect/state.h"
+#include "core/collect/steering.h"
 #include "hosts/native/native.h"
 #include "os/sim/simulation.h"
 #include "tests/support/random.h"

@@ -2,6 +2,7 @@
  * meanwhile. */
 #include "core/collect/state.h"
 #include "hosts/native/native.h"
+#include "instance/timer_thread.h"
 #include "tests/support/child.h"
 #include "tests/support/logged.h"
 #include "tests/support/process.h"
@@ -202,7 +203,7 @@ static void waiting_for_a_running_thread_is_no_stall_of_its(void **state) {
     assert_true(fixture_stats(f).pause_max_ns >= lateness_ns);
     assert_in_range(fixture_stats(f).stall_max_ns, 1, felt_ns);
     assert_in_range(most_held_ns(f), 1, felt_ns);
-    housekeeping_stop(&f->heap->instance);
+    timer_thread_stop(&f->heap->instance);
     collect(f, 0, HARROW_COLLECT_FORCED);
     assert_true(logged_stall_ns(log) <= felt_ns);
 }

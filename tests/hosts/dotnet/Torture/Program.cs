@@ -57,10 +57,10 @@ void Work(object seed)
     finished.SignalAndWait();
 }
 
-// Leaves gen2 sparse, for the first cycles to empty in steps while the threads run.
+// Leaves more gaps in gen2 than its budget would fill, for the first cycles to empty in steps while the threads run.
 static object[][] Fragment()
 {
-    const int Count = 1 << 13, KeptOneIn = 8, LinkLength = 128;
+    const int Count = 3 << 13, KeptOneIn = 8, LinkLength = 128;
     var links = new object[Count][];
     for (int i = 0; i < Count; i++)
     {

@@ -10,8 +10,8 @@
  * still leaves.
  *
  * Steps of the cycle and workers in a pause append; the rest is for whoever has parked the markers. */
-#ifndef CORE_BACKGROUND_REMEMBERED_H
-#define CORE_BACKGROUND_REMEMBERED_H
+#ifndef CORE_TRACE_REMEMBERED_H
+#define CORE_TRACE_REMEMBERED_H
 
 #include "core/trace/trace.h"
 
@@ -19,7 +19,8 @@
 bool remembered_track(struct space *space, struct region *region, size_t card_limit);
 void remembered_untrack(struct space *space, struct region *region);
 
-reference_logger remembered_note;
+/* For a reference from a slot in gen2 to an object in a tracked region. */
+void remembered_note(struct space *space, const void *slot, const struct object *target);
 
 /* Handles are logged too, and replayed into SET_TO_GEN1. `target` may be NULL. */
 void remembered_note_handle(struct space *space, const struct handle *handle, const struct object *target);

@@ -1,5 +1,5 @@
 /* See remembered.h. */
-#include "core/background/remembered.h"
+#include "core/trace/remembered.h"
 
 #include "core/heap/cards.h"
 #include "core/heap/commit.h"
