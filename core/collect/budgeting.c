@@ -24,7 +24,9 @@ static void publish_and_unlock(struct budgeting *budgeting) {
 void budgeting_init(struct budgeting *budgeting, struct space *space, const struct tuning *tuning) {
     *budgeting = (struct budgeting){.space = space, .tuning = *tuning};
     uint64_t now = now_ns();
-    budgeting_settle(budgeting, (struct budgets){.costs = nominal_costs(), .collected_ns = {now, now, now}});
+    budgeting_settle(
+        budgeting,
+        (struct budgets){.costs = nominal_costs(), .slowdown = 1, .collected_ns = {now, now, now}});
 }
 
 struct tuning budgeting_tuning(struct budgeting *budgeting) {
@@ -111,5 +113,5 @@ void budgeting_suspend(struct budgeting *budgeting, bool is_suspended) {
 
 double budgeting_waste(struct budgeting *budgeting) {
     struct heap_state heap = budgeting_measure(budgeting);
-    return tolerated_waste(heap.tuning.conserve_memory, heap_room_bytes(&heap), heap.old_footprint_bytes);
+    return heap_waste(&heap);
 }

@@ -108,7 +108,7 @@ static struct slide_scope set_fates(struct collector *collector, uint64_t starte
     const struct region_list *list = &collector->pause.condemned;
     bool is_forced = plan->request.compaction != COMPACT_IF_IT_PAYS,
          is_last_resort = plan->request.compaction == COMPACT_ALL && plan->request.need.bytes;
-    double waste = is_last_resort ? least_waste() : budgeting_waste(&collector->budgeting);
+    double waste = is_last_resort ? LEAST_WASTE : budgeting_waste(&collector->budgeting);
     struct budgets budgets = collector_budgets(collector);
     bool compacts_gen2 = gen2_compaction_pays(collector, waste, false),
          demotes = gen2_compaction_pays(collector, waste, true);

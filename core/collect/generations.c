@@ -113,7 +113,7 @@ void generations_judge_direct(struct collector *collector) {
     struct space *space = &collector->space;
     double survival = direct_take_survival(space);
     struct budgets budgets = collector_budgets(collector);
-    if (!space->is_direct || collector_tuning(collector).alternates_direct || direct_still_pays(survival))
+    if (!space->is_direct || collector_tuning(collector).alternates_direct || direct_goes_on(survival))
         return;
     space->is_direct = false;
     budgets.survival[GEN1] = survival;

@@ -37,9 +37,8 @@
 #include "core/heap/format.h"
 #include "core/heap/places.h"
 #include "core/heap/totals.h"
-#include "core/policy/cycle_state.h"
-#include "core/policy/fullness.h"
-#include "core/policy/tuning.h"
+#include "core/policy/plan.h"
+
 #include "numa/machine.h"
 #include "os/lock.h"
 #include "os/wait.h"

@@ -41,6 +41,6 @@ void sweep_reopen_region(struct space *space, struct region *region) {
     gaps_reset(space, region);
     if (is_sparse(region_fullness(region), usual_waste))
         arena_offer_gaps(space, region, false);
-    else if (region_area(region) == AREA_GEN2 && is_sparse(region_fullness(region), least_waste()))
+    else if (region_area(region) == AREA_GEN2 && is_sparse(region_fullness(region), LEAST_WASTE))
         arena_offer_gaps(space, region, true);
 }

@@ -16,175 +16,172 @@ static const double most_cached_bytes = 8 << 20;
 /* Survival can jump, and buffers can give way to small objects, so a pause plans for at least this much. */
 static const double least_planned_survival = 0.08;
 
+/* Direct allocation saves copying each survivor twice. But each object that dies must be collected in gen2,
+ * and spoils the cache for its neighbours, which costs about as much. So half must survive. */
+static const double dead_per_survivor_cost = 1;
+
+bool direct_pays(double survival, double weight) {
+    return survival * weight >= (1 - survival) * dead_per_survivor_cost;
+}
+
+static bool favours_direct(const struct budgets *budgets) {
+    return budgets->may_promote_early && direct_pays(budgets->survival[GEN0] * budgets->survival[GEN1], 1);
+}
+
 /* The square-root rule. Let d be the bytes that the program adds in the time that a collection takes. With a
  * budget B, collecting costs d/B of the time, and the memory is worth B/(price x heap) of it. The sum is
  * least at B = sqrt(price x heap x d). Take a heap of 100 MB in server mode. If 2 GB enter each second and a
  * collection takes 2 ms, d is 4 MB and B is 40. No budget may more than double the heap. */
-static double priced_bytes(const struct budgets *budgets, const struct tuning *tuning, double live_bytes,
-                           double d) {
-    double price = tuning->is_server ? server_price : workstation_price,
-           heap_bytes = live_bytes + program_bytes;
-    double bytes = sqrt(price * heap_bytes * fmax(d, 0) * fmax(budgets->slowdown, 1));
+static double priced_bytes(const struct tuning *tuning, double live_bytes, double d) {
+    double heap_bytes = live_bytes + program_bytes;
+    double bytes = sqrt((tuning->is_server ? server_price : workstation_price) * heap_bytes * fmax(d, 0));
     return fmin(bytes, heap_bytes) * (1 - tuning->conserve_memory / 10.0);
 }
 
 /* No budget can shorten the fixed part, so where that is long a smaller one would only add pauses. The rest
  * may then take as long again. With a goal of 10 ms, a fixed part of 1 and 0.2 ns a byte, it is 15 MB. */
-double half_pause_bytes(const struct budgets *budgets, const struct tuning *tuning,
-                        enum generation generation) {
+double half_pause_bytes(const struct budgets *budgets, const struct tuning *tuning, enum generation gen) {
     double fixed_ns = budgets->costs.of[COST_PAUSE] + predict_ns(budgets->costs, budgets->referrers[GEN0]);
     double ns = fmax(planned_ns(pause_goal_in_force_ns(tuning)) - fixed_ns, fixed_ns) / 2 -
-                (generation == GEN1 ? predict_ns(budgets->costs, budgets->referrers[GEN1]) : 0);
-    return ns / fmax(predict_ns(budgets->costs, budgets->per_byte[generation]),
+                (gen == GEN1 ? predict_ns(budgets->costs, budgets->referrers[GEN1]) : 0);
+    return ns / fmax(predict_ns(budgets->costs, budgets->per_byte[gen]),
                      least_planned_survival * fmax(budgets->costs.of[COST_COPY], 1));
 }
 
-static void learn_costs(struct budgets *budgets, const struct young_outcome *outcome, size_t survived_bytes) {
-    struct effort *costs = &budgets->costs, handles = {{[COST_HANDLE] = (double)outcome->handles}};
-    struct effort copies = {
-        {0, (double)outcome->cards, 0, (double)survived_bytes, (double)outcome->moved_bytes}};
-    double fixed_ns = (double)outcome->fixed_ns + costs_learn(costs, copies, (double)outcome->copy_ns) +
-                      costs_learn(costs, handles, (double)outcome->handle_ns);
+static void learn_costs(struct budgets *budgets, const struct young_outcome *seen, size_t survived_bytes) {
+    struct effort *costs = &budgets->costs, handles = {{[COST_HANDLE] = (double)seen->handles}};
+    struct effort copies = {{0, (double)seen->cards, 0, (double)survived_bytes, (double)seen->moved_bytes}};
+    double fixed_ns = (double)seen->fixed_ns + costs_learn(costs, copies, (double)seen->copy_ns) +
+                      costs_learn(costs, handles, (double)seen->handle_ns);
     costs->of[COST_PAUSE] = next_estimate(costs->of[COST_PAUSE], fixed_ns, least_work_bytes);
-    budgets->root_work_ns = (double)outcome->root_work_ns;
+    budgets->root_work_ns = (double)seen->root_work_ns;
     /* Short pauses are seldom descheduled, and then by far, so one sample is believed only in part. */
-    double own_ns = (double)(outcome->copy_ns + outcome->handle_ns + outcome->fixed_ns);
-    double slowdown = fmax(budgets->slowdown, 1);
-    budgets->slowdown =
-        sqrt(slowdown *
-             next_estimate(slowdown, (double)outcome->pause_ns / (own_ns + (double)outcome->fault_ns), 1));
+    uint64_t own_ns = seen->copy_ns + seen->handle_ns + seen->fixed_ns + seen->fault_ns;
+    double slowdown = next_estimate(budgets->slowdown, (double)seen->pause_ns / (double)own_ns, 1);
+    budgets->slowdown = sqrt(budgets->slowdown * slowdown);
 }
 
 /* Pins, and cards that are dirty every time, are met however small gen0 is, so they must not shrink it. What
  * survives for its finalizer does so however large it is, so that must not grow it. */
 static void learn_generation(struct budgets *budgets, const struct heap_state *heap,
-                             const struct young_outcome *outcome, enum generation generation) {
-    double bytes = (double)outcome->condemned_bytes[generation], *per_byte = budgets->per_byte[generation].of;
-    size_t survived_bytes =
-        excess(outcome->survived_bytes[generation], generation == GEN0 ? outcome->lingering_bytes : 0);
-    budgets->survival[generation] = fmin((double)survived_bytes / bytes, 1);
-    budgets->is_survival_recent[generation] =
-        (double)outcome->revived_bytes < usual_waste * (double)survived_bytes;
-    per_byte[COST_COPY] = next_estimate(per_byte[COST_COPY], budgets->survival[generation], 1);
-    struct effort work = outcome->generation == GEN1 ? budgets->referrers[GEN1] : (struct effort){{0}};
-    if (generation == GEN0 && outcome->fixed_ns && !outcome->moved_bytes) {
+                             const struct young_outcome *seen, enum generation gen) {
+    const struct tuning *tuning = &heap->tuning;
+    double bytes = (double)seen->condemned_bytes[gen], *per_byte = budgets->per_byte[gen].of;
+    size_t survived_bytes = excess(seen->survived_bytes[gen], gen == GEN0 ? seen->lingering_bytes : 0);
+    budgets->survival[gen] = fmin((double)survived_bytes / bytes, 1);
+    budgets->is_survival_recent[gen] = (double)seen->revived_bytes < usual_waste * (double)survived_bytes;
+    per_byte[COST_COPY] = next_estimate(per_byte[COST_COPY], budgets->survival[gen], 1);
+    struct effort work = seen->generation == GEN1 ? budgets->referrers[GEN1] : (struct effort){{0}};
+    if (gen == GEN0 && seen->fixed_ns && !seen->moved_bytes) {
         /* Gen1's cards recur too. Gen0's cannot be told from them, but those that it leaves were its own. */
-        double recurring = (double)outcome->recurring_cards - work.of[COST_CARD];
-        double cards = fmax((double)outcome->cards - work.of[COST_CARD], (double)outcome->left_cards);
-        work = (struct effort){{1, cards, fmax((double)outcome->handles - work.of[COST_HANDLE], 0)}};
-        bool is_by_chance = is_sparse(recurring / (cards + 1), usual_waste);
-        budgets->referrers[GEN0] =
-            (struct effort){{0, is_by_chance ? 0 : recurring, (double)outcome->lingering_pins}};
+        double recurring = (double)seen->recurring_cards - work.of[COST_CARD];
+        double cards = fmax((double)seen->cards - work.of[COST_CARD], (double)seen->left_cards);
+        work = (struct effort){{1, cards, fmax((double)seen->handles - work.of[COST_HANDLE], 0)}};
+        double *lasting = budgets->referrers[GEN0].of;
+        lasting[COST_CARD] = is_sparse(recurring / (cards + 1), usual_waste) ? 0 : recurring; /* by chance */
+        lasting[COST_HANDLE] = (double)seen->lingering_pins;
         for (enum cost cost = COST_CARD; cost <= COST_HANDLE; cost++)
-            per_byte[cost] = next_estimate(
-                per_byte[cost], fmax(work.of[cost] - budgets->referrers[GEN0].of[cost], 0) / bytes, 1);
+            per_byte[cost] = next_estimate(per_byte[cost], fmax(work.of[cost] - lasting[cost], 0) / bytes, 1);
     }
-    work.of[COST_COPY] = (double)excess(survived_bytes, outcome->revived_bytes);
+    work.of[COST_COPY] = (double)excess(survived_bytes, seen->revived_bytes);
     work.of[COST_HANDLE] *= (work.of[COST_COPY] + 1) / ((double)survived_bytes + 1);
-    double running_ns =
-        (double)excess(outcome->ended_ns - outcome->pause_ns, budgets->collected_ns[generation]);
-    double old_bytes = (double)heap->old_bytes, inflow = bytes / fmax(running_ns, 1);
-    double free_bytes = generation == GEN0 ? least_budget_bytes(&heap->tuning, GEN0) * budgets->nurseries : 0;
+    double running_ns = (double)excess(seen->ended_ns - seen->pause_ns, budgets->collected_ns[gen]);
+    double old_bytes = (double)heap->old_bytes, inflow = bytes * budgets->slowdown / fmax(running_ns, 1);
+    double free_bytes = gen == GEN0 ? least_budget_bytes(tuning, GEN0) * budgets->nurseries : 0;
     double d = inflow * predict_ns(budgets->costs, work) - uncached_slowdown * free_bytes;
-    double *priced = &budgets->priced_bytes[generation];
-    *priced = next_estimate(*priced, priced_bytes(budgets, &heap->tuning, old_bytes, d), bytes);
+    double *priced = &budgets->priced_bytes[gen]; /* where most survives, more would save nothing */
+    *priced = next_estimate(*priced, priced_bytes(tuning, old_bytes, d * !favours_direct(budgets)), bytes);
     /* Each busy thread gets a nursery, if the load would pay for that even with short pauses. */
-    double paid_for =
-        priced_bytes(budgets, &heap->tuning, old_bytes, inflow * least_work_bytes) / least_cached_bytes;
-    if (generation == GEN0)
-        budgets->busy_threads =
-            next_estimate(budgets->busy_threads, fmin(outcome->busy_threads, paid_for), INFINITY);
+    double paid_for = priced_bytes(tuning, old_bytes, inflow * least_work_bytes) / least_cached_bytes;
+    double *busy = &budgets->busy_threads;
+    *busy = gen == GEN0 ? next_estimate(*busy, fmin(seen->busy_threads, paid_for), INFINITY) : *busy;
 }
 
 void budgets_learn_young(struct budgets *budgets, const struct heap_state *heap,
-                         const struct young_outcome *outcome) {
-    size_t survived_bytes = outcome->survived_bytes[GEN0] + outcome->survived_bytes[GEN1];
-    budgets->was_young_forced |= outcome->is_forced;
-
+                         const struct young_outcome *seen) {
+    size_t survived_bytes = seen->survived_bytes[GEN0] + seen->survived_bytes[GEN1];
+    budgets->was_young_forced |= seen->is_forced;
     budgets->is_survival_recent[GEN0] &= !heap->is_direct;
     if (heap->is_direct && survived_bytes) /* it begins */
         budgets->direct_since_bytes = heap->entered_bytes[GEN2];
-    if (outcome->fixed_ns)
-        learn_costs(budgets, outcome, survived_bytes);
-    for (enum generation young = GEN0; young <= outcome->generation; young++) {
+    if (seen->fixed_ns)
+        learn_costs(budgets, seen, survived_bytes);
+    for (enum generation gen = GEN0; gen <= seen->generation; gen++) {
         /* A collection that came early says little about the program. */
-        double usual_bytes =
-            fmin((double)budgets->bytes[young], half_pause_bytes(budgets, &heap->tuning, young));
-        if (!outcome->is_untraced &&
-            (double)outcome->condemned_bytes[young] > fmax(usual_bytes * least_room_share, 0))
-            learn_generation(budgets, heap, outcome, young);
-        budgets->collected_ns[young] = outcome->ended_ns;
-        budgets->pin_room.bytes[young] = outcome->pin_room.bytes[young];
+        double due_bytes = fmin((double)budgets->bytes[gen], half_pause_bytes(budgets, &heap->tuning, gen));
+        if (!seen->is_untraced && (double)seen->condemned_bytes[gen] > fmax(due_bytes * least_room_share, 0))
+            learn_generation(budgets, heap, seen, gen);
+        budgets->collected_ns[gen] = seen->ended_ns;
+        budgets->pin_room.bytes[gen] = seen->pin_room.bytes[gen];
     }
-    if (outcome->generation == GEN1)
+    if (seen->generation == GEN1)
         budgets->referrers[GEN1] = (struct effort){{0}};
-    budgets->referrers[GEN1].of[COST_CARD] += (double)outcome->left_cards;
-    budgets->referrers[GEN1].of[COST_HANDLE] += (double)outcome->left_handles;
+    budgets->referrers[GEN1].of[COST_CARD] += (double)seen->left_cards;
+    budgets->referrers[GEN1].of[COST_HANDLE] += (double)seen->left_handles;
 }
 
 /* A cycle also tells what blocking would cost, or a heap that once outgrew that would never block again. A
  * team cannot share a list, so it is anything from a worker's part of the marking to all of it. */
-void budgets_learn_old(struct budgets *budgets, const struct tuning *tuning,
-                       const struct old_outcome *outcome) {
-    size_t traced_bytes = excess(outcome->live_bytes, outcome->born_marked_bytes);
-    double traceable_bytes = (double)outcome->traceable_bytes, workers = fmax(outcome->cycle_workers, 1);
+void budgets_learn_old(struct budgets *budgets, const struct tuning *tuning, const struct old_outcome *seen) {
+    size_t traced_bytes = excess(seen->live_bytes, seen->born_marked_bytes);
+    double traceable_bytes = (double)seen->traceable_bytes, workers = fmax(seen->cycle_workers, 1);
     double marked_bytes =
-        (double)traced_bytes * fmin(traceable_bytes / (double)(outcome->condemned_bytes + 1), 1);
-    double *costs = budgets->costs.of, mark_ns = (double)outcome->tracing_ns / (marked_bytes + 1);
+        (double)traced_bytes * fmin(traceable_bytes / (double)(seen->condemned_bytes + 1), 1);
+    double *costs = budgets->costs.of, mark_ns = (double)seen->tracing_ns / (marked_bytes + 1);
     if (marked_bytes >= least_work_bytes)
         costs[COST_MARK] = fmin(fmax(costs[COST_MARK], mark_ns / workers), mark_ns);
-    if (marked_bytes >= least_work_bytes && outcome->cycle_workers)
-        costs[COST_CYCLE] = (double)outcome->work_ns / traceable_bytes;
-    /* What was revived is about to be freed. Counted as alive, each budget's garbage would enlarge the next.
-     */
-    double lasting_bytes = (double)excess(traced_bytes, outcome->revived_bytes);
-    double interval_ns = (double)excess(outcome->ended_ns, budgets->collected_ns[GEN2]);
-    double held_ns = (double)outcome->held_ns / (outcome->cycle_workers ? fmax(budgets->busy_threads, 1) : 1);
-    double d = (double)outcome->entered_bytes / fmax(interval_ns - held_ns, least_work_bytes) *
-               (double)outcome->work_ns / workers;
-    budgets->priced_bytes[GEN2] = fmax(priced_bytes(budgets, tuning, lasting_bytes, d),
+    if (marked_bytes >= least_work_bytes && seen->cycle_workers)
+        costs[COST_CYCLE] = (double)seen->work_ns / traceable_bytes;
+    /* What was revived is about to be freed. Counted as alive, garbage would enlarge the next budget. */
+    double lasting_bytes = (double)excess(traced_bytes, seen->revived_bytes);
+    double interval_ns = (double)excess(seen->ended_ns, budgets->collected_ns[GEN2]);
+    double held_ns = (double)seen->held_ns / (seen->cycle_workers ? fmax(budgets->busy_threads, 1) : 1);
+    double d = (double)seen->entered_bytes / fmax(interval_ns - held_ns, least_work_bytes) *
+               (double)seen->work_ns / workers * budgets->slowdown;
+    budgets->priced_bytes[GEN2] = fmax(priced_bytes(tuning, lasting_bytes, d),
                                        lasting_bytes * tolerated_waste(tuning->conserve_memory, SIZE_MAX, 0));
-    budgets->collected_ns[GEN2] = outcome->ended_ns;
-    budgets->marker_bytes = outcome->cycle_workers ? pacer_marker_bytes(budgets->marker_bytes, outcome) : 0;
-    budgets->old_live_bytes = outcome->live_bytes;
-    budgets->old_dead_bytes = excess(outcome->condemned_bytes, outcome->live_bytes);
-    budgets->is_compaction_put_off = outcome->is_compaction_put_off;
+    budgets->collected_ns[GEN2] = seen->ended_ns;
+    budgets->marker_bytes = seen->cycle_workers ? pacer_marker_bytes(budgets->marker_bytes, seen) : 0;
+    budgets->old_live_bytes = seen->live_bytes;
+    budgets->old_dead_bytes = excess(seen->condemned_bytes, seen->live_bytes);
+    budgets->is_compaction_put_off = seen->is_compaction_put_off;
     budgets->direct_since_bytes = budgets->is_survival_recent[GEN1] = 0;
 }
 
 size_t heap_room_bytes(const struct heap_state *heap) {
-    double least_bytes = least_room_share * ((double)heap->old_footprint_bytes + program_bytes);
-    return (size_t)fmin(heap->hard_room_bytes, fmax(heap->soft_room_bytes, least_bytes));
+    double soft_bytes = fmax(heap->soft_room_bytes, least_room_bytes(heap->old_footprint_bytes));
+    return (size_t)fmin(heap->hard_room_bytes, soft_bytes);
 }
 
-double least_budget_bytes(const struct tuning *tuning, enum generation generation) {
+double heap_waste(const struct heap_state *heap) {
+    return tolerated_waste(heap->tuning.conserve_memory, heap_room_bytes(heap), heap->old_footprint_bytes);
+}
+
+double least_budget_bytes(const struct tuning *tuning, enum generation gen) {
     double cached_bytes = fmin(fmax((double)tuning->cache_bytes / 2, least_cached_bytes), most_cached_bytes);
     const double bytes[] = {cached_bytes, least_cached_bytes, program_bytes / 2 / tuning->nursery_count};
-    struct budget_bounds bounds = tuning->budgets[generation];
-    return bounds.min_bytes ? (double)bounds.min_bytes : fmin(bytes[generation], (double)bounds.max_bytes);
+    struct budget_bounds bounds = tuning->budgets[gen];
+    return bounds.min_bytes ? (double)bounds.min_bytes : fmin(bytes[gen], (double)bounds.max_bytes);
 }
 
 /* The heap goal is the live bytes and the budgets together. If a limit is lower, all budgets shrink by one
  * factor, as at a higher price. The young ones count twice, for copies of their survivors, and need whole
- * regions. With 600 MB alive, budgets of 50, 50 and 400 and a limit of 900, each is halved. */
+ * regions, which pins may then hold. With 600 MB alive, budgets of 50, 50 and 400 and a limit of 900, each is
+ * halved. */
 static void fit_into_limits(struct budgets *budgets, const struct heap_state *heap, const double *bytes) {
     double young_bytes = 2 * (bytes[GEN0] + bytes[GEN1]), gen1_bytes = (double)heap->young_bytes[GEN1];
-    bool is_direct =
-        heap->is_direct || (budgets->may_promote_early && /* or about to be, after a measurement */
-                            !is_sparse(budgets->survival[GEN0] * budgets->survival[GEN1], usual_waste));
+    bool is_direct = heap->is_direct || favours_direct(budgets); /* or about to be, after a measurement */
     double used_bytes = gen1_bytes + (double)(heap->old_gap_bytes + heap->entered_bytes[GEN2]);
-    double least_bytes = least_room_share * ((double)budgets->old_live_bytes + program_bytes);
-    double spare_bytes =
-        fmin(heap->hard_room_bytes + used_bytes, fmax(heap->soft_room_bytes + used_bytes, least_bytes));
-    for (enum generation generation = GEN0; generation <= GEN2; generation++) {
-        struct budget_bounds bounds = heap->tuning.budgets[generation];
-        double factor = spare_bytes * (1 - least_waste()) /
-                        (bytes[GEN2] + (generation == GEN2 && is_direct ? 0 : young_bytes));
-        if (generation != GEN2)
-            factor = fmin(factor, (heap->hard_room_bytes + gen1_bytes) / young_bytes);
-        factor =
-            bounds.min_bytes == bounds.max_bytes ? 1 : fmax(factor, least_work_bytes / bytes[generation]);
-        budgets->bytes[generation] = (size_t)(bytes[generation] * fmin(factor, 1));
+    double soft_bytes = fmax(heap->soft_room_bytes + used_bytes, least_room_bytes(budgets->old_live_bytes));
+    double spare_bytes = fmin(heap->hard_room_bytes + used_bytes, soft_bytes) * (1 - LEAST_WASTE);
+    double room_bytes = (double)heap_room_bytes(heap) + gen1_bytes;
+    room_bytes = fmin(room_bytes, usual_waste * (room_bytes + (double)heap->old_footprint_bytes));
+    for (enum generation gen = GEN0; gen <= GEN2; gen++) {
+        struct budget_bounds bounds = heap->tuning.budgets[gen];
+        double factor = spare_bytes / (bytes[GEN2] + (gen == GEN2 && is_direct ? 0 : young_bytes));
+        factor = gen == GEN2 ? factor : fmin(factor, room_bytes / young_bytes);
+        factor = bounds.min_bytes == bounds.max_bytes ? 1 : fmax(factor, least_work_bytes / bytes[gen]);
+        budgets->bytes[gen] = (size_t)(bytes[gen] * fmin(factor, 1));
     }
 }
 
@@ -204,15 +201,15 @@ void budgets_settle(struct budgets *budgets, const struct heap_state *heap) {
     double half_bytes = fmax(half_pause_bytes(budgets, tuning, GEN0), least_work_bytes);
     budgets->may_promote_early = !bounds[GEN0].min_bytes && !bounds[GEN1].min_bytes &&
                                  !budgets->was_young_forced && tuning->latency_mode != LATENCY_LOW;
-    budgets->skips_gen1 = budgets->may_promote_early && bytes[GEN0] > half_bytes &&
-                          (heap->is_compacting || (budgets->is_survival_recent[GEN1] &&
-                                                   !is_sparse(budgets->survival[GEN1], usual_waste)));
+    bool is_futile = budgets->is_survival_recent[GEN1] && !is_sparse(budgets->survival[GEN1], usual_waste);
+    budgets->skips_gen1 =
+        budgets->may_promote_early && bytes[GEN0] > half_bytes && (is_futile || heap->is_compacting);
     bool has_both = budgets->skips_gen1 && !heap->young_bytes[GEN1] && !heap->is_compacting;
     bytes[GEN0] = fmax(fmin(bytes[GEN0], half_bytes * (1 + has_both)), (double)bounds[GEN0].min_bytes * all);
     fit_into_limits(budgets, heap, bytes);
     budgets->head_start_bytes = pacer_head_start_bytes(budgets);
     /* Regions that are promoted in place are lost to a young generation until gen2 is collected. */
-    for (enum generation young = GEN0; young < GEN2; young++)
-        budgets->wanted_pin_room.bytes[young] =
-            excess(budgets->bytes[young] + budgets->bytes[GEN2] / 2, budgets->pin_room.bytes[young]);
+    for (enum generation gen = GEN0; gen < GEN2; gen++)
+        budgets->wanted_pin_room.bytes[gen] =
+            excess(budgets->bytes[gen] + budgets->bytes[GEN2] / 2, budgets->pin_room.bytes[gen]);
 }

@@ -13,14 +13,14 @@ struct budgets {
     unsigned nurseries;                 /* in use */
     bool skips_gen1, may_promote_early; /* gen0's survivors go to gen2; that and direct allocation may be */
 
-    double priced_bytes[GENERATION_COUNT];
-    uint64_t collected_ns[GENERATION_COUNT]; /* when each last was */
-    double survival[GEN2];                   /* 0 to 1, at the last collection that was not early */
-    bool is_survival_recent[GEN2];           /* no early promotion has hidden it for long */
+    double priced_bytes[GENERATION_COUNT], marker_bytes; /* for the second, see pacer.h */
+    uint64_t collected_ns[GENERATION_COUNT];             /* when each last was */
+    double survival[GEN2];         /* 0 to 1, at the last collection that was not early */
+    bool is_survival_recent[GEN2]; /* no early promotion has hidden it for long */
     struct effort costs, per_byte[GEN2], referrers[GEN2]; /* the last: cards and handles met at any size */
     double root_work_ns, busy_threads, slowdown; /* the last: time that passes, over processor time */
     struct pin_room pin_room;
-    size_t old_live_bytes, old_dead_bytes, marker_bytes; /* at gen2's last collection; see pacer.h */
+    size_t old_live_bytes, old_dead_bytes; /* at gen2's last collection */
     size_t direct_since_bytes; /* of gen2's budget, that were spent when allocation became direct */
     bool is_compaction_put_off, was_young_forced; /* see the outcomes; the second stays set */
 };
@@ -56,19 +56,22 @@ struct old_outcome {
 };
 
 void budgets_learn_young(struct budgets *budgets, const struct heap_state *heap,
-                         const struct young_outcome *outcome);
-void budgets_learn_old(struct budgets *budgets, const struct tuning *tuning,
-                       const struct old_outcome *outcome);
+                         const struct young_outcome *seen);
+void budgets_learn_old(struct budgets *budgets, const struct tuning *tuning, const struct old_outcome *seen);
 void budgets_settle(struct budgets *budgets, const struct heap_state *heap);
 
 /* For each nursery: the least that a budget is, unless the pause goal or a limit makes it less. */
-double least_budget_bytes(const struct tuning *tuning, enum generation generation);
+double least_budget_bytes(const struct tuning *tuning, enum generation gen);
+
+/* Whether direct allocation pays, if survivors count so many times: twice where a sample judges it later. */
+bool direct_pays(double survival, double weight);
+#define direct_goes_on(sampled_survival) direct_pays(sampled_survival, 2)
 
 /* The room to plan with. A soft limit always leaves some, so that it is never a cause of thrashing. */
 size_t heap_room_bytes(const struct heap_state *heap);
+double heap_waste(const struct heap_state *heap);
 
 /* The most that a young generation may hold, if its collection is to take half of the planned pause. */
-double half_pause_bytes(const struct budgets *budgets, const struct tuning *tuning,
-                        enum generation generation);
+double half_pause_bytes(const struct budgets *budgets, const struct tuning *tuning, enum generation gen);
 
 #endif

@@ -21,8 +21,7 @@ struct effort {
     double of[COST_COUNT];
 };
 
-/* The costs until they are measured, and where the machine's speed is not the question. */
-struct effort nominal_costs(void);
+struct effort nominal_costs(void); /* until they are measured, and where the speed is not the question */
 double predict_ns(struct effort costs, struct effort work);
 
 /* Learns from work that was timed as a whole. If it was too little to learn from, returns the time. */

@@ -7,12 +7,11 @@ static const double bytes_per_pin = 768;
 
 double tolerated_waste(unsigned conserve_memory, size_t room_bytes, size_t footprint_bytes) {
     double leniency = fmin(1 - conserve_memory / 10.0, (double)room_bytes / (double)(footprint_bytes + 1));
-    return fmax(usual_waste * leniency, least_waste());
+    return fmax(usual_waste * leniency, LEAST_WASTE);
 }
 
 bool compaction_pays(size_t reclaimable_bytes, size_t footprint_bytes, double waste) {
-    return (double)reclaimable_bytes >=
-           fmax(waste * (double)footprint_bytes, least_room_share * program_bytes);
+    return (double)reclaimable_bytes >= fmax(waste * (double)footprint_bytes, least_room_bytes(0));
 }
 
 /* Twice the least is restored, since each compaction scans all of gen2. */

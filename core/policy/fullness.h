@@ -7,11 +7,8 @@
 
 /* With room to spare. Each level of ConserveMemory takes a tenth off, and so does running out of room. */
 static const double usual_waste = 0.3;
+#define LEAST_WASTE (usual_waste / 10)
 double tolerated_waste(unsigned conserve_memory, size_t room_bytes, size_t footprint_bytes);
-
-static inline double least_waste(void) {
-    return usual_waste / 10;
-}
 
 static inline bool is_sparse(double fullness, double waste) {
     return fullness < 1 - waste;

@@ -5,7 +5,7 @@
 #include "core/policy/budgets.h"
 
 /* What would enter gen2 if markers did all of a cycle's work, and how early that has the next one start. */
-size_t pacer_marker_bytes(size_t previous_bytes, const struct old_outcome *outcome);
+double pacer_marker_bytes(double previous_bytes, const struct old_outcome *seen);
 size_t pacer_head_start_bytes(const struct budgets *budgets);
 
 /* The marking, or what follows it, against the program's allocation. */
@@ -24,6 +24,6 @@ uint64_t pacer_slice_ns(const struct tuning *tuning, size_t bytes, double used_h
 static const double fruitful_bytes = 1 << 20;
 
 /* After one of `count` passes that did not: the work for each KiB allocated in another, or 0 for none. */
-uint64_t pacer_toll_ns(const struct tuning *tuning, uint64_t pass_ns, size_t allocated_bytes, unsigned count);
+uint64_t pacer_toll_ns(const struct tuning *tuning, uint64_t pass_ns, size_t new_bytes, unsigned count);
 
 #endif

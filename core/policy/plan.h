@@ -3,7 +3,6 @@
 #define CORE_POLICY_PLAN_H
 
 #include "core/policy/budgets.h"
-#include "core/policy/cycle_state.h"
 
 /* The names are part of the event log's format. */
 #define REASONS(X)                                                                                           \
@@ -20,10 +19,8 @@
     X(REASON_NO_GC_REGION, "no_gc_region")                                                                   \
     X(REASON_COMPACTION_STEP, "repair")
 
-#define ENUMERATOR(name, text) name,
-enum reason { REASONS(ENUMERATOR) REASON_COUNT };
-#undef ENUMERATOR
-
+#define REASON_ENUMERATOR(name, text) name,
+enum reason { REASONS(REASON_ENUMERATOR) REASON_COUNT };
 const char *reason_name(enum reason reason);
 
 enum compaction {
@@ -52,13 +49,37 @@ struct request {
     struct need need;
 };
 
+/* The states of a background cycle, in order. One variable holds the state, and all else derives from it. */
+enum cycle_state {
+    CYCLE_IDLE,
+    CYCLE_MARKING,    /* tracing from the roots of the first pause */
+    CYCLE_REVISITING, /* scanning written pages again, and tracing from them */
+    CYCLE_FINISHING,  /* ready for the final pause */
+    CYCLE_SWEEPING,
+    CYCLE_LOGGING,    /* finding the references into sparse regions */
+    CYCLE_COMPACTING, /* emptying those, a few in each pause */
+};
+
+static inline bool cycle_is_marking(enum cycle_state state) {
+    return state >= CYCLE_MARKING && state <= CYCLE_FINISHING;
+}
+
+/* The collection of gen2 has begun and is not complete. Compaction comes after it. */
+static inline bool cycle_is_collecting(enum cycle_state state) {
+    return state >= CYCLE_MARKING && state <= CYCLE_SWEEPING;
+}
+
+static inline bool cycle_is_compacting(enum cycle_state state) {
+    return state >= CYCLE_LOGGING;
+}
+
 /* The collector as policy sees it. */
 struct situation {
     struct heap_state heap;
     struct budgets budgets;
-    size_t old_trigger_bytes,
-        induced_bytes; /* the second: of gen0, in the latest run of induced collections */
-    size_t young_footprint_bytes, old_traceable_bytes; /* the second: of objects that may hold references */
+    size_t induced_bytes;   /* of gen0, in the latest run of induced collections */
+    size_t traceable_bytes; /* of gen1 and gen2, that may hold references */
+    size_t old_trigger_bytes, young_footprint_bytes;
     size_t dirty_cards[GEN2]; /* that a collection of the generation would scan, without gen1's referrers */
     uint64_t pause_number;
     enum cycle_state cycle;
@@ -87,8 +108,7 @@ struct plan {
     double staying_share[GEN2];      /* of a young region's bytes, expected to be alive; 0: copy it anyway */
     uint64_t predicted_ns;           /* without a cycle's own work, which gets what is spare */
     uint64_t copying_ns, marking_ns; /* past which survivors stay in place, or compaction is put off; or 0 */
-    size_t traceable_bytes,
-        refilled_bytes; /* of gen2: the most to scan; gaps that a cycle leaves to be filled */
+    size_t traceable_bytes, refilled_bytes; /* of gen2: the most to scan; gaps that a cycle leaves */
 };
 
 struct plan choose_plan(const struct request *request, const struct situation *situation);
@@ -97,8 +117,5 @@ struct plan choose_plan(const struct request *request, const struct situation *s
 size_t choose_old_trigger_bytes(const struct budgets *budgets, enum latency_mode mode, enum cycle_state cycle,
                                 bool has_compacted);
 size_t choose_direct_limit_bytes(const struct budgets *budgets);
-
-/* Given the share of the latest objects that marking found alive. */
-bool direct_still_pays(double survival);
 
 #endif

@@ -16,9 +16,9 @@ enum timer_task choose_timer_task(struct timer_history *history, const struct ti
     size_t new_bytes = excess(sample->allocated_bytes, history->allocated_bytes);
     double heap_bytes = (double)sample->committed_bytes, duration_ns = (double)sample->old_duration_ns;
     bool is_slow = (double)new_bytes < fmax(heap_bytes * negligible_share, least_work_bytes);
-    *history =
-        (struct timer_history){sample->allocated_bytes, is_slow ? history->slow_ns + tick_ns : 0,
-                               history->new_bytes + new_bytes, history->burst_bytes + !is_slow * new_bytes};
+    history->allocated_bytes = sample->allocated_bytes;
+    history->slow_ns = is_slow ? history->slow_ns + tick_ns : 0;
+    history->new_bytes += new_bytes, history->burst_bytes += is_slow ? 0 : new_bytes;
     bool has_rested = (double)sample->rested_ns * least_room_share >= duration_ns;
     bool has_grown = (double)history->new_bytes > heap_bytes * least_room_share;
     if (sample->memory_load_percent >= tuning->high_memory_percent)
@@ -31,9 +31,8 @@ enum timer_task choose_timer_task(struct timer_history *history, const struct ti
     return is_due && is_worth_it ? TIMER_COLLECT_IDLE : TIMER_TRIM_ALL;
 }
 
-size_t outside_limit_bytes(size_t committed_bytes, size_t available_bytes, size_t total_bytes,
-                           unsigned high_percent) {
-    return excess(committed_bytes + available_bytes, total_bytes / 100 * (100 - high_percent)) + 1;
+size_t outside_limit_bytes(size_t committed_bytes, size_t free_bytes, size_t total_bytes, unsigned percent) {
+    return excess(committed_bytes + free_bytes, total_bytes / 100 * (100 - percent)) + 1;
 }
 
 size_t outside_alert_bytes(size_t committed_bytes, size_t limit_bytes) {

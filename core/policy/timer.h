@@ -24,10 +24,9 @@ struct timer_history {
 enum timer_task choose_timer_task(struct timer_history *history, const struct tick_sample *sample,
                                   const struct tuning *tuning);
 
-/* What other processes leave for this one, of a memory that they share; never 0. They may be growing too, so
- * it is worked out again once as much is committed as the second says. */
-size_t outside_limit_bytes(size_t committed_bytes, size_t available_bytes, size_t total_bytes,
-                           unsigned high_percent);
+/* What other processes leave for this one, of a `percent` that they share; never 0. They may be growing too,
+ * so it is worked out again once as much is committed as the second says. */
+size_t outside_limit_bytes(size_t committed_bytes, size_t free_bytes, size_t total_bytes, unsigned percent);
 size_t outside_alert_bytes(size_t committed_bytes, size_t limit_bytes);
 
 /* Whether this much memory outside the heap, reported since the last gen2 collection, calls for another. */

@@ -16,7 +16,7 @@ static struct heap_state roomy(void) {
 }
 
 static struct budgets initial(const struct heap_state *heap) {
-    struct budgets budgets = {.costs = nominal_costs()};
+    struct budgets budgets = {.costs = nominal_costs(), .slowdown = 1};
     budgets_settle(&budgets, heap);
     return budgets;
 }
@@ -95,7 +95,8 @@ static void a_limit_shrinks_by_one_factor_all_budgets_that_are_not_fixed(void **
     (void)state;
     struct heap_state heap = roomy();
     struct budgets budgets = {.costs = nominal_costs(), .priced_bytes = {50e6, 50e6, 400e6}};
-    heap.hard_room_bytes = 300e6 / (1 - least_waste());
+    heap.old_footprint_bytes = MEGABYTES(600);
+    heap.hard_room_bytes = 300e6 / (1 - LEAST_WASTE);
     budgets_settle(&budgets, &heap);
     for (enum generation generation = GEN0; generation <= GEN2; generation++)
         assert_float_equal(budgets.bytes[generation] / budgets.priced_bytes[generation], 0.5, 1e-3);
@@ -137,7 +138,7 @@ static void gen2_grows_with_inflow_and_cost_up_to_the_price(void **state) {
     assert_true(gen2_bytes(roomy(), MEGABYTES(4000), 100000000) > bytes);
     assert_true(gen2_bytes(roomy(), MEGABYTES(1000), 400000000) > bytes);
     assert_true(gen2_bytes(server, MEGABYTES(1000), 100000000) > bytes);
-    assert_near(gen2_bytes(conserving, MEGABYTES(1000), 100000000), bytes / 20 * 9);
+    assert_near(gen2_bytes(conserving, MEGABYTES(1000), 100000000), bytes / 2);
     assert_in_range(gen2_bytes(roomy(), 0, 0), MEGABYTES(100), bytes);
     assert_in_range(gen2_bytes(roomy(), MEGABYTES(1000000), NS_PER_S), bytes, MEGABYTES(3000));
 }

@@ -12,15 +12,15 @@ static void waste_starts_at_the_setting_and_falls_as_room_runs_out(void **state)
         waste = tolerated_waste(3, room_bytes, 1000);
         assert_true(is_sparse(0, waste) && !is_sparse(1, waste));
     }
-    assert_true(waste == least_waste());
+    assert_true(waste == LEAST_WASTE);
 }
 
 static void compaction_must_win_enough_back(void **state) {
     (void)state;
     assert_true(compaction_pays(MEGABYTES(900), MEGABYTES(1000), usual_waste));
     assert_false(compaction_pays(MEGABYTES(100), MEGABYTES(1000), usual_waste));
-    assert_true(compaction_pays(MEGABYTES(100), MEGABYTES(1000), least_waste()));
-    assert_false(compaction_pays(900, 1000, least_waste()));
+    assert_true(compaction_pays(MEGABYTES(100), MEGABYTES(1000), LEAST_WASTE));
+    assert_false(compaction_pays(900, 1000, LEAST_WASTE));
 }
 
 static void whole_regions_are_won_back_only_when_few_are_left(void **state) {

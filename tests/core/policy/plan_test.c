@@ -10,7 +10,7 @@ static struct situation ordinary(void) {
         .heap.tuning = {.pause_goal_ns = DEFAULT_PAUSE_GOAL_NS, .latency_mode = LATENCY_INTERACTIVE},
         .budgets = {.bytes = {100, 200, 300}, .costs = nominal_costs(), .per_byte[GEN0].of[COST_COPY] = 1},
         .old_trigger_bytes = 300,
-        .old_traceable_bytes = MEGABYTES(1024),
+        .traceable_bytes = MEGABYTES(1024),
         .has_markers = true,
         .least_workers = 1,
         .most_workers = 64};
@@ -117,7 +117,7 @@ static void gen2_is_collected_in_the_background_only_if_everything_allows_it(voi
     (void)state;
     struct situation small = ordinary(), unmanned = small, batch = small, compacting_large = small,
                      busy = small;
-    small.old_traceable_bytes = KILOBYTES(1);
+    small.traceable_bytes = KILOBYTES(1);
     unmanned.has_markers = false;
     batch.heap.tuning.latency_mode = LATENCY_BATCH;
     compacting_large.wants_large_compaction = true;
