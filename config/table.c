@@ -35,11 +35,11 @@ static const struct setting_row rows[] = {
     [SETTING_GEN1_SIZE] = BUDGET("Gen1Size", "adapts", "Fixed gen1 budget of each heap"),
     [SETTING_GEN2_SIZE] = BUDGET("Gen2Size", "adapts", "Fixed gen2 budget of each heap"),
     [SETTING_GEN0_MIN_BUDGET] =
-        BUDGET("Gen0MinBudget", "from the machine", "Smallest gen0 budget that adapting may choose"),
+        BUDGET("Gen0MinBudget", "adapts", "Smallest gen0 budget that adapting may choose"),
     [SETTING_GEN1_MIN_BUDGET] =
-        BUDGET("Gen1MinBudget", "from the machine", "Smallest gen1 budget that adapting may choose"),
+        BUDGET("Gen1MinBudget", "adapts", "Smallest gen1 budget that adapting may choose"),
     [SETTING_GEN2_MIN_BUDGET] =
-        BUDGET("Gen2MinBudget", "from the machine", "Smallest gen2 budget that adapting may choose"),
+        BUDGET("Gen2MinBudget", "adapts", "Smallest gen2 budget that adapting may choose"),
     [SETTING_GEN0_MAX_BUDGET] =
         BUDGET("Gen0MaxBudget", "from the machine", "Largest gen0 budget that adapting may choose"),
     [SETTING_GEN1_MAX_BUDGET] =

@@ -265,8 +265,7 @@ static void resolve_pacing(struct blueprint *blueprint, struct settings *setting
     uint64_t default_goal_ns = blueprint->fixed.concurrent ? defaults_of(blueprint)->pause_goal_ns
                                                            : defaults_of(blueprint)->blocking_pause_goal_ns;
     tuning->pause_goal_ns = number_or(settings, SETTING_PAUSE_GOAL, default_goal_ns);
-    /* Batch mode sets the default goal aside, even if it was spelt out; unless Batch is what the default is
-     * for. */
+    /* Spelling the default out changes nothing. A heap that starts in Batch mode has no goal by default. */
     bool is_default =
         tuning->pause_goal_ns == default_goal_ns &&
         (tuning->latency_mode != LATENCY_BATCH || !settings_is_set(settings, SETTING_PAUSE_GOAL));

@@ -11,6 +11,8 @@ const struct backend_defaults workstation_defaults = {.pause_goal_ns = DEFAULT_P
 
 /* Each takes a work stack, and one nursery cannot feed many more threads anyway. */
 enum { MAX_ASSISTS = 8 };
+/* Each that is used takes 2 MiB of addresses. */
+enum { MAX_SHARDS = 8 };
 
 struct backend workstation_backend(bool concurrent, unsigned processor_count) {
     return (struct backend){.name = "workstation",
@@ -18,7 +20,7 @@ struct backend workstation_backend(bool concurrent, unsigned processor_count) {
                             .worker_count = 1,
                             .marker_count = concurrent,
                             .assist_count = (unsigned)smaller(processor_count, MAX_ASSISTS),
-                            .handle_shard_count = processor_count,
+                            .handle_shard_count = (unsigned)smaller(processor_count, MAX_SHARDS),
                             .arena_count = 1,
                             .place_count = 1};
 }

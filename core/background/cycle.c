@@ -86,7 +86,8 @@ bool cycle_takes_written_pages(const struct cycle *cycle) {
 
 void cycle_note_written_regions(struct cycle *cycle, size_t count) {
     require_paused(cycle->space);
-    cycle->pass_pages += count * (REGION_BYTES / WATCH_PAGE_BYTES);
+    cycle->pass_ns += (uint64_t)predict_ns(
+        nominal_costs(), (struct effort){{[COST_CARD] = (double)count * REGION_BYTES / CARD_BYTES}});
 }
 
 void cycle_end_pause(struct cycle *cycle) {

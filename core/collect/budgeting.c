@@ -16,7 +16,8 @@ static void publish_and_unlock(struct budgeting *budgeting) {
                                : choose_old_trigger_bytes(budgets, budgeting->tuning.latency_mode, state,
                                                           load_relaxed(&budgeting->has_compacted)));
     store_relaxed(&budgeting->direct_limit_bytes,
-                  state == CYCLE_IDLE ? choose_direct_limit_bytes(budgets) : SIZE_MAX);
+                  state == CYCLE_IDLE ? choose_direct_limit_bytes(budgets, budgeting->tuning.latency_mode)
+                                      : SIZE_MAX);
     store_release(&budgeting->epoch, budgeting->epoch + 1);
     lock_release(&budgeting->lock);
 }
@@ -24,9 +25,7 @@ static void publish_and_unlock(struct budgeting *budgeting) {
 void budgeting_init(struct budgeting *budgeting, struct space *space, const struct tuning *tuning) {
     *budgeting = (struct budgeting){.space = space, .tuning = *tuning};
     uint64_t now = now_ns();
-    budgeting_settle(
-        budgeting,
-        (struct budgets){.costs = nominal_costs(), .slowdown = 1, .collected_ns = {now, now, now}});
+    budgeting_settle(budgeting, (struct budgets){UNLEARNT, .collected_ns = {now, now, now}});
 }
 
 struct tuning budgeting_tuning(struct budgeting *budgeting) {

@@ -29,6 +29,17 @@ static void start_race(struct collector *collector) {
     store_relaxed(&account->work_at_start_ns, load_relaxed(&collector->cycle.work_ns));
 }
 
+void tighten_race(struct collector *collector) {
+    struct cycle_account *account = &collector->cycle_account;
+    if (!space_is_being_marked(&collector->space))
+        return;
+    struct heap_state heap = budgeting_measure(&collector->budgeting);
+    struct budgets budgets = collector_budgets(collector);
+    size_t bytes = excess(heap.entered_bytes[GEN2], account->entered_at_start_bytes) +
+                   pacer_headroom_bytes(&budgets, &heap, true);
+    store_relaxed(&account->headroom_bytes, smaller(account->headroom_bytes, bytes));
+}
+
 static void open_account(struct collector *collector) {
     struct cycle_account *account = &collector->cycle_account;
     store_relaxed(&account->may_give_up, collector->pause.plan->request.may_give_up);

@@ -12,6 +12,9 @@ bool finish_marking(struct collector *collector);
 
 void compact_a_step(struct collector *collector);
 
+/* After any pause, since a limit may have come nearer. */
+void tighten_race(struct collector *collector);
+
 /* Once the pause that started the cycle, or finished its marking, has been timed. */
 void add_pause_to_cycle(struct collector *collector);
 

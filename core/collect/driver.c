@@ -204,6 +204,7 @@ static void end_pause(struct collector *collector) {
     /* Only in a pause can the host switch its barrier, so the watch outlasts a cycle until the next. */
     host->watch_writes(host->self, space_cycle_state(&collector->space) != CYCLE_IDLE);
     budgeting_refresh(&collector->budgeting);
+    tighten_race(collector);
 
     pause_end_phase(collector, PHASE_SWEEP);
     check_heap(collector, "after");

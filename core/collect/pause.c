@@ -29,7 +29,7 @@ uint64_t pause_end_phase(struct collector *collector, enum phase phase) {
     pause_notify(collector, (struct event){EVENT_PHASE_ENDED, &pause->record, .phase = phase});
     uint64_t began_ns = pause->phase_clock_ns;
     pause->phase_clock_ns = team_clock_ns(&collector->team);
-    return pause->phase_clock_ns - began_ns;
+    return excess(pause->phase_clock_ns, began_ns);
 }
 
 void record_complete(struct collector *collector, struct collection_record *record) {
@@ -37,6 +37,9 @@ void record_complete(struct collector *collector, struct collection_record *reco
     record->index = ++collector->collection_count;
     record->after = space_sizes(&collector->space);
     memcpy(record->budget_bytes, budgets.bytes, sizeof record->budget_bytes);
+    record->is_goal_bound =
+        budgets.is_goal_bound && budgets.bytes[GEN0] > collector_tuning(collector).budgets[GEN0].min_bytes *
+                                                           collector->space.nursery_places.count;
     record->is_direct = collector->space.is_direct;
     record->nurseries_in_use = budgets.nurseries;
     record->allocated_bytes = space_allocated_bytes(&collector->space);

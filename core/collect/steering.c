@@ -44,7 +44,7 @@ void collector_retune(struct collector *collector, const struct tuning *tuning, 
 void collector_shrink_budgets(struct collector *collector) {
     require_locked(&collector->lock);
     struct budgets budgets = collector_budgets(collector);
-    budgets.priced_bytes[GEN0] = budgets.priced_bytes[GEN1] = 0;
+    budgets.priced_bytes[GEN0] = budgets.priced_bytes[GEN1] = budgets.busy_threads = 0;
     budgeting_settle(&collector->budgeting, budgets);
 }
 

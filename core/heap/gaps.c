@@ -35,7 +35,7 @@ ALWAYS_INLINE uintptr_t next_with_room_after(struct bitmap starts, struct gap_se
 /* An object's size costs a cache miss, so only those are read that are far enough from the next for a gap.
  * That distance is doubled once the reads which this would save have nearly all been in vain. It cannot pass
  * a block, so where bigger objects have long been all of one size, those that are just so far from the next
- * are taken to be of it too. */
+ * are taken to be of it too; but only in gen2, where a compaction recovers what this misses. */
 bool gap_next(const struct space *space, struct gap_search *search, size_t least_bytes, struct gap *gap) {
     enum { READS_PER_GAP = 32 };
     const struct bitmap starts = space->map.starts;
@@ -61,8 +61,9 @@ bool gap_next(const struct space *space, struct gap_search *search, size_t least
         count_work(WORK_WALKED_OBJECT, 1);
         count_prefetched_touch(object_at(read));
         size_t bytes = object_bytes(object_at(read));
-        search->alike_reads =
-            bytes == search->alike_bytes && bytes >= BLOCK_BYTES ? search->alike_reads + 1 : 0;
+        bool is_alike = bytes == search->alike_bytes && bytes >= BLOCK_BYTES &&
+                        region_area(region_at(space, read)) == AREA_GEN2;
+        search->alike_reads = is_alike ? search->alike_reads + 1 : 0;
         search->alike_bytes = (uint32_t)bytes;
         from = read - header_bytes + bytes;
     }

@@ -122,6 +122,8 @@ void event_log_print(FILE *file, const struct event_log *log, const struct colle
             record->promoted_untraced ? "true" : "false");
     fprintf(file, ",\"direct\":%s,\"active_heaps\":%u", record->is_direct ? "true" : "false",
             record->nurseries_in_use);
+    if (record->is_goal_bound)
+        fputs(",\"goal_bound\":true", file);
     if (load_relaxed(&log->heap_number) > 1)
         fprintf(file, ",\"heap_number\":%u", load_relaxed(&log->heap_number));
     if (record->cycle)

@@ -43,6 +43,7 @@ struct collection_record {
     bool background;
     bool compacted;
     bool promoted_untraced; /* the young generations were not traced */
+    bool is_goal_bound;     /* from now on, the pause goal holds gen0's budget down */
     bool is_direct;         /* from now on: see core/heap/direct.h */
     unsigned pause_count;   /* two for a background cycle */
     struct pause_record pauses[2];

@@ -7,7 +7,7 @@
 
 /* The price of memory: a heap that is so many percent larger must save one percent of the time. */
 static const double workstation_price = 1.6;
-static const double server_price = 3.5;
+static const double server_price = 7;
 /* Gen0 is free while it fits the cache, and past that slows the program by so much. Virtual machines report
  * caches that they share with strangers, or none. */
 static const double uncached_slowdown = 0.15;
@@ -31,8 +31,8 @@ static bool favours_direct(const struct budgets *budgets) {
 /* The square-root rule. Let d be the bytes that the program adds in the time that a collection takes. With a
  * budget B, collecting costs d/B of the time, and the memory is worth B/(price x heap) of it. The sum is
  * least at B = sqrt(price x heap x d). Take a heap of 100 MB in server mode. If 2 GB enter each second and a
- * collection takes 2 ms, d is 4 MB and B is 40. No budget may more than double the heap. */
-static double priced_bytes(const struct tuning *tuning, double live_bytes, double d) {
+ * collection takes 2 ms, d is 4 MB and B is 53. No budget may more than double the heap. */
+static double priced(const struct tuning *tuning, double live_bytes, double d) {
     double heap_bytes = live_bytes + program_bytes;
     double bytes = sqrt((tuning->is_server ? server_price : workstation_price) * heap_bytes * fmax(d, 0));
     return fmin(bytes, heap_bytes) * (1 - tuning->conserve_memory / 10.0);
@@ -51,9 +51,9 @@ double half_pause_bytes(const struct budgets *budgets, const struct tuning *tuni
 static void learn_costs(struct budgets *budgets, const struct young_outcome *seen, size_t survived_bytes) {
     struct effort *costs = &budgets->costs, handles = {{[COST_HANDLE] = (double)seen->handles}};
     struct effort copies = {{0, (double)seen->cards, 0, (double)survived_bytes, (double)seen->moved_bytes}};
-    double fixed_ns = (double)seen->fixed_ns + costs_learn(costs, copies, (double)seen->copy_ns) +
-                      costs_learn(costs, handles, (double)seen->handle_ns);
-    costs->of[COST_PAUSE] = next_estimate(costs->of[COST_PAUSE], fixed_ns, least_work_bytes);
+    double known_ns = costs->of[COST_PAUSE], fixed_ns = costs_learn(costs, copies, (double)seen->copy_ns);
+    fixed_ns += costs_learn(costs, handles, (double)seen->handle_ns) + (double)seen->fixed_ns;
+    costs->of[COST_PAUSE] = next_estimate(known_ns ? known_ns : fixed_ns, fixed_ns, 0);
     budgets->root_work_ns = (double)seen->root_work_ns;
     /* Short pauses are seldom descheduled, and then by far, so one sample is believed only in part. */
     uint64_t own_ns = seen->copy_ns + seen->handle_ns + seen->fixed_ns + seen->fault_ns;
@@ -62,7 +62,7 @@ static void learn_costs(struct budgets *budgets, const struct young_outcome *see
 }
 
 /* Pins, and cards that are dirty every time, are met however small gen0 is, so they must not shrink it. What
- * survives for its finalizer does so however large it is, so that must not grow it. */
+ * reaches gen2 anyway, or survives for its finalizer, does so at any size, so must not grow a budget. */
 static void learn_generation(struct budgets *budgets, const struct heap_state *heap,
                              const struct young_outcome *seen, enum generation gen) {
     const struct tuning *tuning = &heap->tuning;
@@ -83,18 +83,21 @@ static void learn_generation(struct budgets *budgets, const struct heap_state *h
         for (enum cost cost = COST_CARD; cost <= COST_HANDLE; cost++)
             per_byte[cost] = next_estimate(per_byte[cost], fmax(work.of[cost] - lasting[cost], 0) / bytes, 1);
     }
-    work.of[COST_COPY] = (double)excess(survived_bytes, seen->revived_bytes);
-    work.of[COST_HANDLE] *= (work.of[COST_COPY] + 1) / ((double)survived_bytes + 1);
+    work.of[COST_COPY] = (double)survived_bytes;
+
     double running_ns = (double)excess(seen->ended_ns - seen->pause_ns, budgets->collected_ns[gen]);
     double old_bytes = (double)heap->old_bytes, inflow = bytes * budgets->slowdown / fmax(running_ns, 1);
     double free_bytes = gen == GEN0 ? least_budget_bytes(tuning, GEN0) * budgets->nurseries : 0;
-    double d = inflow * predict_ns(budgets->costs, work) - uncached_slowdown * free_bytes;
-    double *priced = &budgets->priced_bytes[gen]; /* where most survives, more would save nothing */
-    *priced = next_estimate(*priced, priced_bytes(tuning, old_bytes, d * !favours_direct(budgets)), bytes);
+    double lasting_share = budgets->survival[GEN0] * budgets->per_byte[GEN1].of[COST_COPY];
+    double saved = favours_direct(budgets) ? 0 : 1 - lasting_share - (double)seen->revived_bytes / bytes;
+    double d = inflow * predict_ns(budgets->costs, work) * saved - uncached_slowdown * free_bytes;
+    budgets->priced_bytes[gen] =
+        next_estimate(budgets->priced_bytes[gen], priced(tuning, old_bytes, d), bytes);
     /* Each busy thread gets a nursery, if the load would pay for that even with short pauses. */
-    double paid_for = priced_bytes(tuning, old_bytes, inflow * least_work_bytes) / least_cached_bytes;
-    double *busy = &budgets->busy_threads;
-    *busy = gen == GEN0 ? next_estimate(*busy, fmin(seen->busy_threads, paid_for), INFINITY) : *busy;
+    double paid_for = priced(tuning, old_bytes, inflow * least_work_bytes) / least_cached_bytes;
+    if (gen == GEN0)
+        budgets->busy_threads =
+            next_estimate(budgets->busy_threads, fmin(seen->busy_threads, paid_for), INFINITY);
 }
 
 void budgets_learn_young(struct budgets *budgets, const struct heap_state *heap,
@@ -124,21 +127,20 @@ void budgets_learn_young(struct budgets *budgets, const struct heap_state *heap,
  * team cannot share a list, so it is anything from a worker's part of the marking to all of it. */
 void budgets_learn_old(struct budgets *budgets, const struct tuning *tuning, const struct old_outcome *seen) {
     size_t traced_bytes = excess(seen->live_bytes, seen->born_marked_bytes);
-    double traceable_bytes = (double)seen->traceable_bytes, workers = fmax(seen->cycle_workers, 1);
-    double marked_bytes =
-        (double)traced_bytes * fmin(traceable_bytes / (double)(seen->condemned_bytes + 1), 1);
+    double traceable = (double)seen->traceable_bytes, workers = fmax(seen->cycle_workers, 1);
+    double marked_bytes = (double)traced_bytes * fmin(traceable / (double)(seen->condemned_bytes + 1), 1);
     double *costs = budgets->costs.of, mark_ns = (double)seen->tracing_ns / (marked_bytes + 1);
     if (marked_bytes >= least_work_bytes)
         costs[COST_MARK] = fmin(fmax(costs[COST_MARK], mark_ns / workers), mark_ns);
     if (marked_bytes >= least_work_bytes && seen->cycle_workers)
-        costs[COST_CYCLE] = (double)seen->work_ns / traceable_bytes;
+        costs[COST_CYCLE] = (double)seen->work_ns / traceable;
     /* What was revived is about to be freed. Counted as alive, garbage would enlarge the next budget. */
     double lasting_bytes = (double)excess(traced_bytes, seen->revived_bytes);
     double interval_ns = (double)excess(seen->ended_ns, budgets->collected_ns[GEN2]);
     double held_ns = (double)seen->held_ns / (seen->cycle_workers ? fmax(budgets->busy_threads, 1) : 1);
     double d = (double)seen->entered_bytes / fmax(interval_ns - held_ns, least_work_bytes) *
                (double)seen->work_ns / workers * budgets->slowdown;
-    budgets->priced_bytes[GEN2] = fmax(priced_bytes(tuning, lasting_bytes, d),
+    budgets->priced_bytes[GEN2] = fmax(priced(tuning, lasting_bytes, d),
                                        lasting_bytes * tolerated_waste(tuning->conserve_memory, SIZE_MAX, 0));
     budgets->collected_ns[GEN2] = seen->ended_ns;
     budgets->marker_bytes = seen->cycle_workers ? pacer_marker_bytes(budgets->marker_bytes, seen) : 0;
@@ -166,22 +168,22 @@ double least_budget_bytes(const struct tuning *tuning, enum generation gen) {
 
 /* The heap goal is the live bytes and the budgets together. If a limit is lower, all budgets shrink by one
  * factor, as at a higher price. The young ones count twice, for copies of their survivors, and need whole
- * regions, which pins may then hold. With 600 MB alive, budgets of 50, 50 and 400 and a limit of 900, each is
- * halved. */
+ * regions, which pins may then hold. Budgets of 50, 50 and 200 MB are halved if 200 are spare. */
 static void fit_into_limits(struct budgets *budgets, const struct heap_state *heap, const double *bytes) {
-    double young_bytes = 2 * (bytes[GEN0] + bytes[GEN1]), gen1_bytes = (double)heap->young_bytes[GEN1];
-    bool is_direct = heap->is_direct || favours_direct(budgets); /* or about to be, after a measurement */
+    double gen1_bytes = (double)heap->young_bytes[GEN1],
+           room_bytes = (double)heap_room_bytes(heap) + gen1_bytes;
     double used_bytes = gen1_bytes + (double)(heap->old_gap_bytes + heap->entered_bytes[GEN2]);
     double soft_bytes = fmax(heap->soft_room_bytes + used_bytes, least_room_bytes(budgets->old_live_bytes));
-    double spare_bytes = fmin(heap->hard_room_bytes + used_bytes, soft_bytes) * (1 - LEAST_WASTE);
-    double room_bytes = (double)heap_room_bytes(heap) + gen1_bytes;
+    double spare_bytes = fmin(heap->hard_room_bytes + used_bytes, soft_bytes) * (1 - LEAST_WASTE) + 1;
+    double young_bytes = 2 * (fmin(bytes[GEN0], spare_bytes) + fmin(bytes[GEN1], spare_bytes));
     room_bytes = fmin(room_bytes, usual_waste * (room_bytes + (double)heap->old_footprint_bytes));
     for (enum generation gen = GEN0; gen <= GEN2; gen++) {
-        struct budget_bounds bounds = heap->tuning.budgets[gen];
-        double factor = spare_bytes / (bytes[GEN2] + (gen == GEN2 && is_direct ? 0 : young_bytes));
+        bool has_all = gen == GEN2 && (heap->is_direct || favours_direct(budgets));
+        double factor = spare_bytes / (fmin(bytes[GEN2], spare_bytes) + (has_all ? 0 : young_bytes));
         factor = gen == GEN2 ? factor : fmin(factor, room_bytes / young_bytes);
-        factor = bounds.min_bytes == bounds.max_bytes ? 1 : fmax(factor, least_work_bytes / bytes[gen]);
-        budgets->bytes[gen] = (size_t)(bytes[gen] * fmin(factor, 1));
+        double fitted = fmin(bytes[gen], fmax(fmin(bytes[gen], spare_bytes) * factor, least_work_bytes));
+        bool is_fixed = heap->tuning.budgets[gen].min_bytes == heap->tuning.budgets[gen].max_bytes;
+        budgets->bytes[gen] = (size_t)(is_fixed ? bytes[gen] : fitted);
     }
 }
 
@@ -199,11 +201,12 @@ void budgets_settle(struct budgets *budgets, const struct heap_state *heap) {
                            (double)bounds[each].max_bytes * count);
     }
     double half_bytes = fmax(half_pause_bytes(budgets, tuning, GEN0), least_work_bytes);
-    budgets->may_promote_early = !bounds[GEN0].min_bytes && !bounds[GEN1].min_bytes &&
-                                 !budgets->was_young_forced && tuning->latency_mode != LATENCY_LOW;
+    budgets->may_promote_early =
+        !(bounds[GEN0].min_bytes || bounds[GEN1].min_bytes || budgets->was_young_forced);
     bool is_futile = budgets->is_survival_recent[GEN1] && !is_sparse(budgets->survival[GEN1], usual_waste);
-    budgets->skips_gen1 =
-        budgets->may_promote_early && bytes[GEN0] > half_bytes && (is_futile || heap->is_compacting);
+    is_futile |= heap->is_compacting;
+    budgets->is_goal_bound = bytes[GEN0] > half_bytes;
+    budgets->skips_gen1 = budgets->may_promote_early && budgets->is_goal_bound && is_futile;
     bool has_both = budgets->skips_gen1 && !heap->young_bytes[GEN1] && !heap->is_compacting;
     bytes[GEN0] = fmax(fmin(bytes[GEN0], half_bytes * (1 + has_both)), (double)bounds[GEN0].min_bytes * all);
     fit_into_limits(budgets, heap, bytes);

@@ -9,9 +9,9 @@
 /* All that policy remembers. budgets_settle works out the first group from the rest. */
 struct budgets {
     size_t bytes[GENERATION_COUNT], head_start_bytes; /* a cycle starts so far ahead of gen2's budget */
-    struct pin_room wanted_pin_room;    /* that the young generations could use, beyond what they have */
-    unsigned nurseries;                 /* in use */
-    bool skips_gen1, may_promote_early; /* gen0's survivors go to gen2; that and direct allocation may be */
+    struct pin_room wanted_pin_room; /* that the young generations could use, beyond what they have */
+    unsigned nurseries;              /* in use */
+    bool is_goal_bound, skips_gen1, may_promote_early; /* the last: by that, or by direct allocation */
 
     double priced_bytes[GENERATION_COUNT], marker_bytes; /* for the second, see pacer.h */
     uint64_t collected_ns[GENERATION_COUNT];             /* when each last was */
@@ -24,6 +24,7 @@ struct budgets {
     size_t direct_since_bytes; /* of gen2's budget, that were spent when allocation became direct */
     bool is_compaction_put_off, was_young_forced; /* see the outcomes; the second stays set */
 };
+#define UNLEARNT .costs = nominal_costs(), .slowdown = 1, .per_byte[GEN1].of[COST_COPY] = 1
 
 struct heap_state {
     struct tuning tuning;

@@ -3,8 +3,7 @@
 
 #include <math.h>
 
-/* Of a race: the part that is allowed for chance. */
-static const double slack_share = 0.25;
+static const double slack_share = 0.25; /* of a race: the part that is allowed for chance */
 
 /* If 30 MB entered, but the program did two thirds of the work or waited for it, then 90 would have. */
 double pacer_marker_bytes(double previous_bytes, const struct old_outcome *seen) {

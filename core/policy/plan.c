@@ -3,8 +3,7 @@
 
 #include <math.h>
 
-/* An optional collection is made once this much of the budget is used, as in .NET. */
-static const double productive_share = 0.7;
+static const double productive_share = 0.7; /* of a budget, that an optional collection needs, as in .NET */
 /* A full collection takes about so many times as long if it compacts gen2. */
 static const double compacting_per_marking = 4;
 
@@ -26,10 +25,11 @@ static bool is_growing(const struct budgets *budgets) {
 }
 
 /* If the program stops building, the garbage is no more than this, or about what gen2 last freed. */
-size_t choose_direct_limit_bytes(const struct budgets *budgets) {
+size_t choose_direct_limit_bytes(const struct budgets *budgets, enum latency_mode mode) {
     double bytes =
         fmax(usual_waste * (double)budgets->bytes[GEN2], least_room_bytes(budgets->old_live_bytes));
-    return is_growing(budgets) ? budgets->direct_since_bytes + (size_t)bytes : SIZE_MAX;
+    size_t limit_bytes = is_growing(budgets) ? budgets->direct_since_bytes + (size_t)bytes : SIZE_MAX;
+    return mode == LATENCY_LOW ? 0 : limit_bytes;
 }
 
 static bool wants_direct(const struct situation *now) {
@@ -40,7 +40,7 @@ static bool wants_direct(const struct situation *now) {
     if (!heap->is_direct && (now->cycle >= CYCLE_SWEEPING || !now->cycle_takes_written_pages))
         return false;
     if (heap->tuning.alternates_direct) /* every eight pauses */
-        return now->pause_number / 8 % 2 && heap->tuning.latency_mode != LATENCY_LOW;
+        return now->pause_number / 8 % 2;
     /* Gen2 is not compacted meanwhile. It needs that if its budget will leave too many gaps unfilled, or they
      * have mostly been too small for the program's objects. */
     size_t unfilled_bytes = excess(heap->old_gap_bytes, excess(budgets->bytes[GEN2], entered_bytes));
@@ -78,8 +78,8 @@ static enum generation due_generation(const struct situation *now) {
     if (heap->entered_bytes[GEN2] >= now->old_trigger_bytes)
         return GEN2;
     bool is_too_long = (double)heap->young_bytes[GEN1] > half_pause_bytes(&next, &heap->tuning, GEN1);
-    bool is_spent = heap->entered_bytes[GEN1] >= now->budgets.bytes[GEN1];
-    return is_spent || (is_too_long && !heap->tuning.budgets[GEN1].min_bytes) ? GEN1 : GEN0;
+    size_t bytes = is_too_long ? heap->tuning.budgets[GEN1].min_bytes * heap->tuning.nursery_count : SIZE_MAX;
+    return heap->entered_bytes[GEN1] >= smaller(bytes, next.bytes[GEN1]) ? GEN1 : GEN0;
 }
 
 /* A program can dirty any number of cards while it allocates almost nothing, and promotion needs no cards.
@@ -143,7 +143,8 @@ struct plan choose_plan(const struct request *asked, const struct situation *now
     static const enum reason reasons[] = {REASON_GEN0_BUDGET, REASON_GEN1_BUDGET, REASON_GEN2_BUDGET};
     const struct heap_state *heap = &now->heap;
     const struct budgets *budgets = &now->budgets;
-    bool is_induced = asked->reason == REASON_INDUCED, is_for_gen0 = asked->reason == REASON_GEN0_BUDGET;
+    bool is_induced = asked->reason == REASON_INDUCED && !asked->continues_cycle;
+    bool is_for_gen0 = asked->reason == REASON_GEN0_BUDGET;
     struct plan plan = {*asked, .is_forced_young = is_induced && asked->generation < GEN2};
     struct request *request = &plan.request;
     double productive_bytes = productive_share * (double)budgets->bytes[asked->generation];
@@ -167,7 +168,8 @@ struct plan choose_plan(const struct request *asked, const struct situation *now
     /* Whoever asks for a collection wants the dead found, so one just before it must not make them old. */
     bool is_for_budget = !is_for_cycle && request->reason <= REASON_LARGE_ALLOCATION;
     bool may_promote = (is_for_budget || is_for_cycle) && !request->precedes_induced;
-    plan.is_direct = may_promote && (heap->is_direct || !request->continues_cycle) && wants_direct(now);
+    bool is_early = may_promote && heap->tuning.latency_mode != LATENCY_LOW; /* gen2 will be collected */
+    plan.is_direct = is_early && (heap->is_direct || !request->continues_cycle) && wants_direct(now);
     plan.promotes_untraced = plan.is_direct || (may_promote && only_promotion_fits(now, request->generation));
     plan.traceable_bytes = (size_t)young_work(now, GEN0).of[COST_COPY] + now->traceable_bytes;
     plan.refilled_bytes = is_for_budget ? budgets->bytes[GEN2] : 0;
@@ -177,7 +179,7 @@ struct plan choose_plan(const struct request *asked, const struct situation *now
     else
         plan.kind = request->generation == GEN2 ? kind_for_gen2(&plan, now, is_for_budget) : PLAN_YOUNG;
     plan.is_direct &= plan.kind != PLAN_FULL || heap->is_direct; /* that leaves objects in gen1 */
-    plan.skips_gen1 = plan.kind == PLAN_START_CYCLE || (may_promote && budgets->skips_gen1);
+    plan.skips_gen1 = plan.kind == PLAN_START_CYCLE || (is_early && budgets->skips_gen1);
     /* A program that collects gen0 in every frame never spends its budget, so the older budgets and a cycle
      * get their turn once such collections add up to it. */
     bool has_turn = plan.kind == PLAN_YOUNG && is_induced && now->induced_bytes >= budgets->bytes[GEN0];

@@ -23,11 +23,8 @@
 enum reason { REASONS(REASON_ENUMERATOR) REASON_COUNT };
 const char *reason_name(enum reason reason);
 
-enum compaction {
-    COMPACT_IF_IT_PAYS,
-    COMPACT_SMALL, /* every small object that can move */
-    COMPACT_ALL,   /* large ones too, and free memory goes back to the system */
-};
+/* SMALL moves every small object that can move. ALL moves large ones too, and gives free memory back. */
+enum compaction { COMPACT_IF_IT_PAYS, COMPACT_SMALL, COMPACT_ALL };
 
 /* What a thread is waiting for. Room of one kind is not always of use for another. */
 struct need {
@@ -116,6 +113,6 @@ struct plan choose_plan(const struct request *request, const struct situation *s
 /* What may enter gen2 before it is collected; and before direct allocation stops, to measure gen0. */
 size_t choose_old_trigger_bytes(const struct budgets *budgets, enum latency_mode mode, enum cycle_state cycle,
                                 bool has_compacted);
-size_t choose_direct_limit_bytes(const struct budgets *budgets);
+size_t choose_direct_limit_bytes(const struct budgets *budgets, enum latency_mode mode);
 
 #endif

@@ -28,7 +28,8 @@ enum timer_task choose_timer_task(struct timer_history *history, const struct ti
     bool is_due = (double)history->burst_bytes >= heap_bytes * usual_waste ||
                   (double)sample->rested_ns >= fmax(idle_repeat_ns, duration_ns / negligible_share);
     bool is_worth_it = heap_bytes >= program_bytes && tuning->latency_mode != LATENCY_LOW;
-    return is_due && is_worth_it ? TIMER_COLLECT_IDLE : TIMER_TRIM_ALL;
+    bool has_spare = (double)new_bytes < least_work_bytes || (double)sample->rested_ns < slow_until_idle_ns;
+    return is_due && is_worth_it ? TIMER_COLLECT_IDLE : (has_spare ? TIMER_TRIM_ALL : TIMER_TRIM_STALE);
 }
 
 size_t outside_limit_bytes(size_t committed_bytes, size_t free_bytes, size_t total_bytes, unsigned percent) {

@@ -39,7 +39,6 @@ static const double program_bytes = 32 << 20;
 /* A heap with less room than this beside its live bytes does little but collect. */
 static const double least_room_share = 0.17;
 #define least_room_bytes(live_bytes) (least_room_share * ((double)(live_bytes) + program_bytes))
-/* How often to try what may never succeed. */
-static const double most_attempts = 3;
+static const double most_attempts = 3; /* at what may never succeed */
 
 #endif

@@ -63,7 +63,9 @@ static void open_fresh_region(struct tracer *tracer, struct copy_buffer *buffer)
     uint64_t cpu_before_ns = thread_cpu_ns();
     touch_bitmaps(space, region_start(space, region));
     space_zero(space, region_start(space, region), region_start(space, region) + WORD_BYTES);
-    tracer->trace->scope.team->workers[tracer->index].fault_ns += thread_cpu_ns() - cpu_before_ns;
+    struct team *team = tracer->trace->scope.team;
+    if (team->is_in_phase)
+        team->workers[tracer->index].fault_ns += thread_cpu_ns() - cpu_before_ns;
     region->nursery = (uint16_t)(tracer->index % space->nursery_places.count);
     if (area == AREA_GEN1)
         arena_list_gen1(space, region);

@@ -183,6 +183,15 @@ static void gen0_follows_the_cache_within_bounds(void **state) {
     assert_true(huge_cache_bytes < 64 * MIB);
 }
 
+static void only_a_goal_that_differs_from_the_default_is_asked_for(void **state) {
+    assert_int_equal(resolve(*state, "PauseGoal=10ms")->tuning.asked_pause_goal_ns, 0);
+    assert_int_equal(resolve(*state, "Server=true PauseGoal=10ms")->tuning.asked_pause_goal_ns,
+                     10 * NS_PER_MS);
+    assert_int_equal(pause_goal_in_force_ns(&resolve(*state, "Concurrent=false")->tuning), 0);
+    assert_int_equal(pause_goal_in_force_ns(&resolve(*state, "Concurrent=false PauseGoal=10ms")->tuning),
+                     10 * NS_PER_MS);
+}
+
 static void given_budgets_displace_the_defaults(void **state) {
     const struct budget_bounds *budgets =
         resolve(*state, "Gen0MaxBudget=8KB Gen1MinBudget=4GB Gen2Size=10MB Gen2MaxBudget=1MB")
@@ -261,6 +270,7 @@ int main(void) {
         FIXTURE_TEST(a_small_limit_means_fewer_heaps),
         FIXTURE_TEST(gen0_follows_the_cache_within_bounds),
         FIXTURE_TEST(given_budgets_displace_the_defaults),
+        FIXTURE_TEST(only_a_goal_that_differs_from_the_default_is_asked_for),
         FIXTURE_TEST(the_reservation_grows_with_nodes_and_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -64,7 +64,8 @@ static void survivors_fill_small_gaps(void **state) {
 
 static void a_soft_limit_is_aimed_under_and_never_fails(void **state) {
     size_t peak_bytes[2];
-    const char *settings[] = {"Concurrent=false", "Concurrent=false HeapSoftLimit=36MB"};
+    const char *settings[] = {"Concurrent=false Gen2MinBudget=40MB",
+                              "Concurrent=false Gen2MinBudget=40MB HeapSoftLimit=36MB"};
     for (size_t i = 0; i < 2; i++) {
         churn_a_table(fixture_start(state, settings[i]), 200000);
         peak_bytes[i] = fixture_stats(*state).peak_committed_bytes;

@@ -58,10 +58,19 @@ static void check_budget(struct sink sink, const struct log_summary *log, enum r
         log->reasons[REASON_NO_MEMORY].collections || log->reasons[REASON_MEMORY_LOAD].collections;
     if (percent < notable_percent || is_short_of_memory)
         return;
+    char setting[64];
+    if (generation != GEN2 && 2 * total->goal_bound > total->collections) {
+        double mean_ms = total->pause_ms / (double)total->collections;
+        snprintf(setting, sizeof setting, "PauseGoal=%.0fms", ceil(8 * mean_ms));
+        find(sink, setting,
+             "%.0f%% of the run went to collections of gen%d that the pause goal kept small, at %.1f ms "
+             "each. A higher goal makes them rarer, for more memory and longer pauses.",
+             percent, generation, mean_ms);
+        return;
+    }
     double budget_mib = total->budget_mib / (double)total->collections;
     if (budget_mib >= ample_mib[generation])
         return;
-    char setting[64];
     snprintf(setting, sizeof setting, "Gen%dSize=%.0fMB", generation,
              fmax(exp2(round(log2(4 * budget_mib))), least_advice_mib[generation]));
     find(sink, setting,
@@ -106,13 +115,14 @@ static void check_longest_stall(struct sink sink, const struct log_summary *log)
     if (isnan(log->stall_max_ms) || log->stall_max_ms < fmax(long_pause_ms, 2 * log->longest.pause_ms))
         return;
     bool may_be_assist = log->throttle_ms >= log->stall_max_ms - log->longest.pause_ms;
-    find(sink, may_be_assist ? "PauseGoal=5ms" : "",
-         "A thread was held for %.0f ms, although the longest pause was %.1f ms. %s", log->stall_max_ms,
-         log->longest.pause_ms,
-         may_be_assist
-             ? "It may have been assisting a background collection. A goal that you set also limits "
-               "each assist, at a cost in memory."
-             : "Look for more busy threads than free processors.");
+    find(
+        sink, may_be_assist ? "PauseGoal=5ms" : "",
+        "A thread was held for %.0f ms, although the longest pause was %.1f ms. %s", log->stall_max_ms,
+        log->longest.pause_ms,
+        may_be_assist
+            ? "It may have been assisting a background collection. A goal other than the default also limits "
+              "each assist, at a cost in memory."
+            : "Look for more busy threads than free processors.");
 }
 
 static void check_memory(struct sink sink, const struct log_summary *log) {

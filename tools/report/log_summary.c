@@ -139,7 +139,10 @@ static void add_counts(struct log_summary *summary, const json_object *event, st
         summary->stall_max_ms = fmax(summary->stall_max_ms, read_ms(event, "stall_max_ms"));
     summary->reasons[kind.reason].collections++;
     summary->reasons[kind.reason].budget_mib +=
-        spent_budget_mib(summary, event, kind.generation) / summary->heaps;
+        spent_budget_mib(summary, event, kind.reason == REASON_GEN0_BUDGET ? GEN0 : kind.generation) /
+        summary->heaps;
+    summary->reasons[kind.reason].goal_bound +=
+        json_object_get_boolean(json_object_object_get(event, "goal_bound"));
     for (enum generation generation = GEN0; generation <= GEN2; generation++)
         summary->budget_mib[generation] = to_mib(item_of(event, "budget_bytes", generation));
     event_add_costs(event, summary->costs);

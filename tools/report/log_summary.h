@@ -14,7 +14,8 @@ enum { REASON_OTHER = REASON_COUNT };
 struct reason_total {
     uint64_t collections;
     double pause_ms;
-    double budget_mib; /* of the oldest generation collected, for one heap; summed over the collections */
+    double budget_mib;   /* of the generation that was due, for one heap; summed over the collections */
+    uint64_t goal_bound; /* collections after which the pause goal held gen0 down */
 };
 
 struct longest_pause {

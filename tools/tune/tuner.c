@@ -45,6 +45,7 @@ static const struct move {
     {FOR_TIME, .values = {[SERVER] = "true", [CONCURRENT] = "false", [PAUSE_GOAL] = "none"}},
     {FOR_TIME, .values = {[SERVER] = "false", [CONCURRENT] = "false", [PAUSE_GOAL] = "none"}},
     {FOR_TIME, .values = {[PAUSE_GOAL] = "none"}},
+    {FOR_TIME, .values = {[GEN0_SIZE] = "auto", [GEN1_SIZE] = "auto", [PAUSE_GOAL] = "100ms"}},
     /* With its own higher goal, server mode would lose to workstation mode before a lower one was tried. */
     {FOR_PAUSE, .values = {[SERVER] = "true", [CONCURRENT] = "true", [PAUSE_GOAL] = "10ms"}},
     {FOR_PAUSE, .values = {[GEN0_SIZE] = "auto", [GEN1_SIZE] = "auto", [PAUSE_GOAL] = "3ms"}},

@@ -59,6 +59,15 @@ static void it_starts_and_stops_by_itself(void **state) {
     assert_int_equal(fixture_stats(f).collections[2], old_collections);
 }
 
+/* Gen2 is not collected in that mode, so nothing else would end it. */
+static void it_stops_in_low_latency_mode(void **state) {
+    struct fixture *f = fixture_start(state, "");
+    make_direct(f);
+    assert_true(harrow_set_latency_mode(f->heap, HARROW_LATENCY_LOW));
+    make_garbage(f, MEGABYTES(30));
+    assert_false(is_direct(f));
+}
+
 static void garbage_that_follows_building_takes_little_memory(void **state) {
     enum { LENGTH = MEGABYTES(200) / NODE_BYTES };
     struct fixture *f = fixture_start(state, "Gen2Size=1GB Gen0MaxBudget=4MB");
@@ -182,6 +191,7 @@ static void gen2_blocks_once_a_cycle_has_shown_that_it_fits(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         ON_BOTH_BACKENDS(it_starts_and_stops_by_itself),
+        ON_WORKSTATION(it_stops_in_low_latency_mode),
         ON_WORKSTATION(garbage_that_follows_building_takes_little_memory),
         ON_BOTH_BACKENDS(every_size_fills_gaps_when_room_is_short),
         ON_BOTH_BACKENDS(a_heap_that_has_shrunk_is_compacted),

@@ -16,7 +16,8 @@ static struct heap_state roomy(void) {
 }
 
 static struct budgets initial(const struct heap_state *heap) {
-    struct budgets budgets = {.costs = nominal_costs(), .slowdown = 1};
+    struct budgets budgets = {UNLEARNT};
+    budgets.per_byte[GEN1].of[COST_COPY] = 0; /* as if all had been seen to die in gen1 */
     budgets_settle(&budgets, heap);
     return budgets;
 }
@@ -94,9 +95,9 @@ static void the_pause_goal_yields_only_to_a_minimum(void **state) {
 static void a_limit_shrinks_by_one_factor_all_budgets_that_are_not_fixed(void **state) {
     (void)state;
     struct heap_state heap = roomy();
-    struct budgets budgets = {.costs = nominal_costs(), .priced_bytes = {50e6, 50e6, 400e6}};
+    struct budgets budgets = {.costs = nominal_costs(), .priced_bytes = {50e6, 50e6, 200e6}};
     heap.old_footprint_bytes = MEGABYTES(600);
-    heap.hard_room_bytes = 300e6 / (1 - LEAST_WASTE);
+    heap.hard_room_bytes = 200e6 / (1 - LEAST_WASTE);
     budgets_settle(&budgets, &heap);
     for (enum generation generation = GEN0; generation <= GEN2; generation++)
         assert_float_equal(budgets.bytes[generation] / budgets.priced_bytes[generation], 0.5, 1e-3);
@@ -105,6 +106,16 @@ static void a_limit_shrinks_by_one_factor_all_budgets_that_are_not_fixed(void **
     budgets_settle(&budgets, &heap);
     assert_int_equal(budgets.bytes[GEN0], MEGABYTES(16));
     assert_in_range(budgets.bytes[GEN2], 1, MEGABYTES(1));
+}
+
+static void a_huge_fixed_budget_leaves_the_others_alone(void **state) {
+    (void)state;
+    struct heap_state heap = roomy();
+    heap.hard_room_bytes = 16e9;
+    size_t gen0_bytes = initial(&heap).bytes[GEN0];
+    heap.tuning.budgets[GEN2] = (struct budget_bounds){MEGABYTES(1 << 20), MEGABYTES(1 << 20)};
+    assert_near(initial(&heap).bytes[GEN0], gen0_bytes);
+    assert_int_equal(initial(&heap).bytes[GEN2], MEGABYTES(1 << 20));
 }
 
 static void a_soft_limit_leaves_room_even_when_it_is_passed(void **state) {
@@ -238,6 +249,7 @@ int main(void) {
         cmocka_unit_test(a_very_early_collection_teaches_nothing),
         cmocka_unit_test(the_pause_goal_yields_only_to_a_minimum),
         cmocka_unit_test(a_limit_shrinks_by_one_factor_all_budgets_that_are_not_fixed),
+        cmocka_unit_test(a_huge_fixed_budget_leaves_the_others_alone),
         cmocka_unit_test(a_soft_limit_leaves_room_even_when_it_is_passed),
         cmocka_unit_test(gen2_grows_with_inflow_and_cost_up_to_the_price),
         cmocka_unit_test(nurseries_follow_the_busy_threads_of_a_heavy_load),

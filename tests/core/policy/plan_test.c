@@ -55,8 +55,11 @@ static void gen1_is_collected_before_it_outgrows_a_pause_unless_its_size_was_ask
     assert_int_equal(choose_plan(&for_gen0_budget, &situation).request.generation, GEN0);
     situation.heap.young_bytes[GEN0] = MEGABYTES(2);
     assert_int_equal(choose_plan(&for_gen0_budget, &situation).request.generation, GEN1);
-    situation.heap.tuning.budgets[GEN1].min_bytes = 200;
+    situation.heap.tuning.budgets[GEN1].min_bytes = 100;
+    situation.heap.tuning.nursery_count = 1;
     assert_int_equal(choose_plan(&for_gen0_budget, &situation).request.generation, GEN0);
+    situation.heap.entered_bytes[GEN1] = 100;
+    assert_int_equal(choose_plan(&for_gen0_budget, &situation).request.generation, GEN1);
 }
 
 static void productivity_depends_on_the_generations_own_budget(void **state) {
@@ -137,7 +140,8 @@ static void a_cycles_next_pause_follows_from_its_state(void **state) {
     struct situation situation = ordinary();
     for (situation.cycle = CYCLE_IDLE; situation.cycle <= CYCLE_COMPACTING; situation.cycle++) {
         struct plan plan =
-            choose_plan(&(struct request){.reason = REASON_IDLE, .continues_cycle = true}, &situation);
+            choose_plan(&(struct request){.reason = REASON_INDUCED, .continues_cycle = true}, &situation);
+        assert_false(plan.is_forced_young);
         assert_int_equal(plan.kind == PLAN_FINISH_MARKING, situation.cycle == CYCLE_FINISHING);
         assert_int_equal(plan.kind == PLAN_COMPACTION_STEP, situation.cycle == CYCLE_COMPACTING);
     }
@@ -183,6 +187,7 @@ static void direct_allocation_begins_on_recent_high_survival_and_if_nobody_objec
     growing.budgets.survival[GEN0] = growing.budgets.survival[GEN1] = 0.95;
     assert_true(is_direct_after(growing));
     assert_not_direct_if(building(), budgets.may_promote_early = false);
+    assert_not_direct_if(building(), heap.tuning.latency_mode = LATENCY_LOW);
     assert_not_direct_if(building(), cycle = CYCLE_SWEEPING);
     assert_not_direct_if(building(), cycle = CYCLE_LOGGING);
 }

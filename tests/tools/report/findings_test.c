@@ -33,17 +33,24 @@ static void assert_json_finds(void finder(json_object *, const json_object *), c
 
 static void costly_budget_is_raised(void **state) {
     (void)state;
-    ASSERT_LOG_FINDS("", "No one cause", .reasons[REASON_GEN0_BUDGET] = {100, 49, 25});
-    ASSERT_LOG_FINDS("Gen0Size=8MB", "30% of the run", .reasons[REASON_GEN0_BUDGET] = {100, 300, 25});
-    ASSERT_LOG_FINDS("Gen1Size=32MB", "gen1's", .reasons[REASON_GEN1_BUDGET] = {10, 300, 90});
-    ASSERT_LOG_FINDS("Gen2Size=128MB", "large objects", .reasons[REASON_LARGE_ALLOCATION] = {10, 300, 100});
+    ASSERT_LOG_FINDS("", "No one cause", .reasons[REASON_GEN0_BUDGET] = {100, 49, 25, 0});
+    ASSERT_LOG_FINDS("Gen0Size=8MB", "30% of the run", .reasons[REASON_GEN0_BUDGET] = {100, 300, 25, 0});
+    ASSERT_LOG_FINDS("Gen1Size=32MB", "gen1's", .reasons[REASON_GEN1_BUDGET] = {10, 300, 90, 0});
+    ASSERT_LOG_FINDS("Gen2Size=128MB", "large objects",
+                     .reasons[REASON_LARGE_ALLOCATION] = {10, 300, 100, 0});
+}
+
+static void a_budget_that_the_goal_holds_down_calls_for_a_higher_goal(void **state) {
+    (void)state;
+    ASSERT_LOG_FINDS("PauseGoal=48ms", "kept small", .reasons[REASON_GEN1_BUDGET] = {50, 300, 100, 40});
 }
 
 static void ample_or_limited_budget_is_not_raised(void **state) {
     (void)state;
-    ASSERT_LOG_FINDS("", "No one cause", .reasons[REASON_GEN0_BUDGET] = {10, 300, 2000});
-    ASSERT_LOG_FINDS("HeapHardLimit=128MB", "out of room", .peak_committed_mib = 64,
-                     .reasons = {[REASON_GEN0_BUDGET] = {100, 300, 25}, [REASON_NO_MEMORY] = {1, 1, 0}});
+    ASSERT_LOG_FINDS("", "No one cause", .reasons[REASON_GEN0_BUDGET] = {10, 300, 2000, 0});
+    ASSERT_LOG_FINDS(
+        "HeapHardLimit=128MB", "out of room", .peak_committed_mib = 64,
+        .reasons = {[REASON_GEN0_BUDGET] = {100, 300, 25, 0}, [REASON_NO_MEMORY] = {1, 1, 0, 0}});
 }
 
 static void long_pause_is_explained(void **state) {
@@ -59,7 +66,7 @@ static void long_pause_is_explained(void **state) {
                      .longest = {.pause_ms = 40, .generation = GEN2, .reason = REASON_GEN2_BUDGET});
     ASSERT_LOG_FINDS("", "asked for",
                      .longest = {.pause_ms = 400, .generation = GEN2, .reason = REASON_INDUCED},
-                     .reasons[REASON_INDUCED] = {1, 400, 0});
+                     .reasons[REASON_INDUCED] = {1, 400, 0, 0});
 }
 
 static void stall_beyond_the_pauses_is_explained(void **state) {
@@ -124,6 +131,7 @@ static void tuning_is_retold(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(costly_budget_is_raised),
+        cmocka_unit_test(a_budget_that_the_goal_holds_down_calls_for_a_higher_goal),
         cmocka_unit_test(ample_or_limited_budget_is_not_raised),
         cmocka_unit_test(long_pause_is_explained),
         cmocka_unit_test(stall_beyond_the_pauses_is_explained),
