@@ -6,7 +6,8 @@
 
 #include <string.h>
 
-/* A small heap is not worth the memory, and under a limit none can be spared. */
+/* A small heap is not worth the memory, unless it has had that much before. Under a limit none can be spared.
+ */
 enum { MIN_TOUCHED_AHEAD_HEAP_BYTES = 256 << 20 };
 
 /* Of vacant regions. Under the first, which is about what a short pause copies into, allocating threads touch
@@ -14,8 +15,11 @@ enum { MIN_TOUCHED_AHEAD_HEAP_BYTES = 256 << 20 };
 enum { SCARCE_REGIONS = 12, LOW_REGIONS = 20 };
 
 static bool touches_ahead(const struct space *space) {
+    size_t bytes = load_relaxed(&space->account.committed_bytes);
+    bool is_growing_back =
+        bytes + AHEAD_REGIONS * (size_t)REGION_BYTES < load_relaxed(&space->account.peak_bytes);
     return !load_relaxed(&space->account.limit_bytes) &&
-           load_relaxed(&space->account.committed_bytes) >= MIN_TOUCHED_AHEAD_HEAP_BYTES;
+           (bytes >= MIN_TOUCHED_AHEAD_HEAP_BYTES || is_growing_back);
 }
 
 /* The first address in [from, to) whose entry is `value`, or else `to`. */

@@ -32,12 +32,13 @@ size_t choose_direct_limit_bytes(const struct budgets *budgets, enum latency_mod
     return mode == LATENCY_LOW ? 0 : limit_bytes;
 }
 
-static bool wants_direct(const struct situation *now) {
+static bool wants_direct(const struct situation *now, const struct request *request) {
     const struct heap_state *heap = &now->heap;
     const struct budgets *budgets = &now->budgets;
     size_t entered_bytes = heap->entered_bytes[GEN2];
     /* New objects' slots are not logged for a compaction, and a sweep may have prepared one. */
-    if (!heap->is_direct && (now->cycle >= CYCLE_SWEEPING || !now->cycle_takes_written_pages))
+    bool may_begin = now->cycle < CYCLE_SWEEPING && now->cycle_takes_written_pages;
+    if (!heap->is_direct && (!may_begin || request->continues_cycle))
         return false;
     if (heap->tuning.alternates_direct) /* every eight pauses */
         return now->pause_number / 8 % 2;
@@ -47,13 +48,13 @@ static bool wants_direct(const struct situation *now) {
     bool needs_compaction =
         compaction_pays(unfilled_bytes, heap->old_footprint_bytes, usual_waste) ||
         (heap->is_direct && excess(heap->old_bytes, budgets->old_live_bytes) < entered_bytes / 2);
-    bool is_due = entered_bytes >= now->old_trigger_bytes;
-    if (heap->is_direct || !budgets->may_promote_early)
-        return budgets->may_promote_early && (now->cycle != CYCLE_IDLE || (is_due && !needs_compaction));
+
+    if (heap->is_direct && budgets->may_promote_early)
+        return now->cycle != CYCLE_IDLE || (request->generation == GEN2 && !needs_compaction);
     /* In a heap that only grows, the dead would lie between the survivors for good. */
 
     double survival = budgets->survival[GEN0] * budgets->survival[GEN1];
-    return budgets->is_survival_recent[GEN0] && !needs_compaction &&
+    return budgets->may_promote_early && budgets->is_survival_recent[GEN0] && !needs_compaction &&
            direct_pays(survival, is_growing(budgets) ? least_room_share : 1);
 }
 
@@ -169,7 +170,7 @@ struct plan choose_plan(const struct request *asked, const struct situation *now
     bool is_for_budget = !is_for_cycle && request->reason <= REASON_LARGE_ALLOCATION;
     bool may_promote = (is_for_budget || is_for_cycle) && !request->precedes_induced;
     bool is_early = may_promote && heap->tuning.latency_mode != LATENCY_LOW; /* gen2 will be collected */
-    plan.is_direct = is_early && (heap->is_direct || !request->continues_cycle) && wants_direct(now);
+    plan.is_direct = is_early && wants_direct(now, request);
     plan.promotes_untraced = plan.is_direct || (may_promote && only_promotion_fits(now, request->generation));
     plan.traceable_bytes = (size_t)young_work(now, GEN0).of[COST_COPY] + now->traceable_bytes;
     plan.refilled_bytes = is_for_budget ? budgets->bytes[GEN2] : 0;

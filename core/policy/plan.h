@@ -70,7 +70,6 @@ static inline bool cycle_is_compacting(enum cycle_state state) {
     return state >= CYCLE_LOGGING;
 }
 
-/* The collector as policy sees it. */
 struct situation {
     struct heap_state heap;
     struct budgets budgets;

@@ -199,6 +199,10 @@ static void direct_allocation_ends_for_a_measurement_or_a_compaction(void **stat
     direct.heap.old_bytes = direct.heap.entered_bytes[GEN2] = direct.old_trigger_bytes;
     assert_true(is_direct_after(direct));
     assert_not_direct_if(direct, heap.entered_bytes[GEN2]--);
+    struct situation out_of_room = direct;
+    out_of_room.heap.entered_bytes[GEN2]--;
+    assert_true(
+        choose_plan(&(struct request){GEN2, .reason = REASON_LARGE_ALLOCATION}, &out_of_room).is_direct);
     assert_not_direct_if(direct, heap.old_bytes /= 3);
     assert_not_direct_if(direct, heap.old_gap_bytes = MEGABYTES(100));
 }
