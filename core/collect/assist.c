@@ -91,16 +91,15 @@ uint64_t collector_assist(struct collector *collector, size_t bytes, bool is_old
     struct race race = current_race(collector);
     race.entered_bytes += is_old ? (double)bytes : 0;
     double toll_ns_per_byte = (double)load_relaxed(&collector->cycle.toll_ns_per_kib) / 1024;
-    double owed_ns =
-        (double)bytes *
-        (toll_ns_per_byte + pacer_ns_per_byte(&race) * (is_old ? 1 : share_reaching_gen2(collector, &race)));
+    double old_share = is_old ? 1 : share_reaching_gen2(collector, &race);
+    double owed_ns = (double)bytes * (toll_ns_per_byte + pacer_ns_per_byte(&race) * old_share);
     if (owed_ns < 1)
         return 0;
     struct tuning tuning = collector_tuning(collector);
-    return work_for(collector,
-                    (uint64_t)fmin(owed_ns, (double)pacer_slice_ns(&tuning, bytes,
-                                                                   race.entered_bytes / race.headroom_bytes)),
-                    owed_ns >= NAP_NS && (toll_ns_per_byte || race.entered_bytes >= race.headroom_bytes));
+    double used_headrooms = race.entered_bytes / race.headroom_bytes;
+    uint64_t slice_ns = pacer_slice_ns(&tuning, bytes, used_headrooms);
+    bool must_wait = owed_ns >= NAP_NS && (toll_ns_per_byte || used_headrooms >= 1);
+    return work_for(collector, (uint64_t)fmin(owed_ns, (double)slice_ns), must_wait);
 }
 
 bool collector_hasten_cycle(struct collector *collector, uint64_t *cycle_id) {

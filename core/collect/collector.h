@@ -51,6 +51,7 @@ uint64_t collector_assist(struct collector *collector, size_t bytes, bool is_old
 bool collector_hasten_cycle(struct collector *collector, uint64_t *cycle_id);
 /* Spans are shorter while each must be paid for with much of that work. */
 size_t collector_span_limit_bytes(const struct collector *collector);
+
 /* ---- Under the collection lock ---- */
 
 enum outcome {

@@ -170,8 +170,8 @@ double least_budget_bytes(const struct tuning *tuning, enum generation gen) {
  * factor, as at a higher price. The young ones count twice, for copies of their survivors, and need whole
  * regions, which pins may then hold. Budgets of 50, 50 and 200 MB are halved if 200 are spare. */
 static void fit_into_limits(struct budgets *budgets, const struct heap_state *heap, const double *bytes) {
-    double gen1_bytes = (double)heap->young_bytes[GEN1],
-           room_bytes = (double)heap_room_bytes(heap) + gen1_bytes;
+    double gen1_bytes = (double)heap->young_bytes[GEN1];
+    double room_bytes = (double)heap_room_bytes(heap) + gen1_bytes;
     double used_bytes = gen1_bytes + (double)(heap->old_gap_bytes + heap->entered_bytes[GEN2]);
     double soft_bytes = fmax(heap->soft_room_bytes + used_bytes, least_room_bytes(budgets->old_live_bytes));
     double spare_bytes = fmin(heap->hard_room_bytes + used_bytes, soft_bytes) * (1 - LEAST_WASTE) + 1;
@@ -201,8 +201,8 @@ void budgets_settle(struct budgets *budgets, const struct heap_state *heap) {
                            (double)bounds[each].max_bytes * count);
     }
     double half_bytes = fmax(half_pause_bytes(budgets, tuning, GEN0), least_work_bytes);
-    budgets->may_promote_early =
-        !(bounds[GEN0].min_bytes || bounds[GEN1].min_bytes || budgets->was_young_forced);
+    budgets->may_promote_early = !bounds[GEN0].min_bytes && !bounds[GEN1].min_bytes &&
+                                 !budgets->was_young_forced && tuning->latency_mode != LATENCY_LOW;
     bool is_futile = budgets->is_survival_recent[GEN1] && !is_sparse(budgets->survival[GEN1], usual_waste);
     is_futile |= heap->is_compacting;
     budgets->is_goal_bound = bytes[GEN0] > half_bytes;

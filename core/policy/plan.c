@@ -169,7 +169,7 @@ struct plan choose_plan(const struct request *asked, const struct situation *now
     /* Whoever asks for a collection wants the dead found, so one just before it must not make them old. */
     bool is_for_budget = !is_for_cycle && request->reason <= REASON_LARGE_ALLOCATION;
     bool may_promote = (is_for_budget || is_for_cycle) && !request->precedes_induced;
-    bool is_early = may_promote && heap->tuning.latency_mode != LATENCY_LOW; /* gen2 will be collected */
+    bool is_early = may_promote && heap->tuning.latency_mode != LATENCY_LOW; /* which may be new */
     plan.is_direct = is_early && wants_direct(now, request);
     plan.promotes_untraced = plan.is_direct || (may_promote && only_promotion_fits(now, request->generation));
     plan.traceable_bytes = (size_t)young_work(now, GEN0).of[COST_COPY] + now->traceable_bytes;

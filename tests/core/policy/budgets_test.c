@@ -177,6 +177,10 @@ static void gen1_is_skipped_only_if_the_goal_leaves_it_useless(void **state) {
     budgets_settle(&budgets, &heap);
     assert_true(budgets.skips_gen1);
     size_t both_halves_bytes = budgets.bytes[GEN0];
+    heap.tuning.latency_mode = LATENCY_LOW;
+    budgets_settle(&budgets, &heap);
+    assert_near(budgets.bytes[GEN0], both_halves_bytes / 2);
+    heap.tuning.latency_mode = LATENCY_INTERACTIVE;
     heap.tuning.budgets[GEN1].min_bytes = MEGABYTES(1);
     budgets_settle(&budgets, &heap);
     assert_false(budgets.skips_gen1);
