@@ -107,7 +107,7 @@ struct plan {
     size_t traceable_bytes, refilled_bytes; /* of gen2: the most to scan; gaps that a cycle leaves */
 };
 
-struct plan choose_plan(const struct request *request, const struct situation *situation);
+struct plan choose_plan(const struct request *asked, const struct situation *now);
 
 /* What may enter gen2 before it is collected; and before direct allocation stops, to measure gen0. */
 size_t choose_old_trigger_bytes(const struct budgets *budgets, enum latency_mode mode, enum cycle_state cycle,
