@@ -100,8 +100,12 @@ static enum obstacle try_direct(struct allocation *allocation) {
     if (!allocation->ignores_gen0_budget &&
         space_entered_bytes(space, GEN2) >= collector_direct_limit_bytes(instance->collector))
         return GEN0_BUDGET;
-    if (!direct_find_room(space, allocation->context, &space->nurseries[instance_home_nursery(instance)],
-                          allocation->need.bytes, span_bytes(allocation)))
+    struct nursery *nursery = &space->nurseries[instance_home_nursery(instance)];
+    uint64_t began_ns = now_ns();
+    bool has_room =
+        direct_find_room(space, allocation->context, nursery, allocation->need.bytes, span_bytes(allocation));
+    add_relaxed(&instance->thrashing.searched_ns, now_ns() - began_ns);
+    if (!has_room)
         return allocation->ignores_gen2_budget || collector_old_trigger_bytes(instance->collector) == SIZE_MAX
                    ? NO_MEMORY
                    : GEN2_BUDGET;
@@ -397,8 +401,7 @@ struct object *instance_allocate(struct instance *instance, struct allocation_co
     if (!object)
         return allocate_or_collect(instance, context, bytes, flags, held_since_ns);
     if (is_finalizable)
-        context->spare_registrations =
-            address_of(handle_use_spare((struct handle *)(uintptr_t)context->spare_registrations, object));
+        context_register(context, object);
     return object;
 }
 

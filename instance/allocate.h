@@ -22,6 +22,12 @@ enum allocation_flags {
 struct object *instance_allocate(struct instance *instance, struct allocation_context *context, size_t bytes,
                                  unsigned flags, uint64_t held_since_ns);
 
+/* Registers a new object for finalization. The context must have a spare registration. */
+static inline void context_register(struct allocation_context *context, struct object *object) {
+    context->spare_registrations =
+        address_of(handle_use_spare((struct handle *)(uintptr_t)context->spare_registrations, object));
+}
+
 /* An empty handle, for an object that is about to be allocated. It is a safepoint, and fails as an
  * allocation does. */
 struct handle *instance_allocate_handle(struct instance *instance, enum handle_kind kind);

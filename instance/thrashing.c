@@ -16,12 +16,16 @@ void thrashing_note_collection(struct instance *instance, const struct collectio
         instance_limit_bytes(instance) ? instance_limit_bytes(instance) : instance->space->map.bytes;
     double free_share =
         (double)(room_bytes(instance->space) + record->after.free_bytes[AREA_GEN2]) / (double)limit_bytes;
+    /* A collection leaves it to the threads to find the gaps, which takes long if there are few. */
+    thrashing->swept_ns += exchange_ordered(&thrashing->searched_ns, 0) /
+                           larger((size_t)collector_budgets(collector).busy_threads, 1);
     if (free_share >= almost_nothing_share)
         store_relaxed(&thrashing->must_refuse, false);
     else if (record->reason == REASON_INDUCED || record->reason == REASON_STRESS)
         return;
     unsigned percent = overhead_percent(&thrashing->window, free_share, now_ns(),
-                                        collector_paused_ns(collector) + collector_throttle_ns(collector)),
+                                        collector_paused_ns(collector) + collector_throttle_ns(collector) +
+                                            thrashing->swept_ns),
              limit_percent = collector_tuning(collector).overhead_limit_percent;
     bool is_past_limit = limit_percent && percent > limit_percent;
     if (is_past_limit)

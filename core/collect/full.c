@@ -24,7 +24,7 @@ static void condemn_everything(struct collector *collector) {
     sweep_close_regions(&collector->space);
     for_each_region(region, &collector->space) {
         direct_clear_scratch(&collector->space, region);
-        if (!is_young(region))
+        if (!is_young(region) && region_area(region) != AREA_LARGE)
             region_list_add(&collector->pause.condemned, region);
     }
 }
@@ -49,19 +49,24 @@ static void sweep(struct worker *worker, void *context) {
     for_each_claimed(task, worker->team, space->arena_count + regions->count) {
         if (task < space->arena_count)
             large_sweep(space, &space->arenas[task], &(struct large_block *){NULL}, SIZE_MAX);
-        else if (region_area(regions->regions[task - space->arena_count]) != AREA_LARGE)
+        else
             sweep_small(collector, regions->regions[task - space->arena_count]);
     }
 }
 
-static bool holds_objects(const struct space *space, const struct region *region) {
-    uintptr_t start = region_start(space, region), end = start + REGION_BYTES;
-    if (region_area(region) != AREA_LARGE)
-        return region_area(region) != AREA_FREE;
-    return region->covering || bitmap_next(space->map.starts, start, end) < end;
+/* The blocks are in order of address, so only the last region can be met again. */
+static void list_large_regions(const struct space *space, struct arena *arena, struct region_list *list) {
+    uintptr_t at = arena->start;
+    lock_acquire(&arena->lock);
+    for (const struct large_block *block = arena->lowest_block; block; block = block->higher)
+        for (at = larger(at, round_down(block->start, REGION_BYTES));
+             block->state == LARGE_IN_USE && at < large_block_end(block); at += REGION_BYTES)
+            region_list_add(list, region_at(space, at));
+    lock_release(&arena->lock);
 }
 
-/* Drops the regions that the sweep freed, and puts back the young ones that are empty. */
+/* Drops the regions that the sweep freed, puts back the young ones that are empty, and adds those of the
+ * large objects that are left. */
 static void keep_occupied_regions(struct collector *collector) {
     struct region_list *list = &collector->pause.condemned;
     size_t count = list->count;
@@ -70,9 +75,10 @@ static void keep_occupied_regions(struct collector *collector) {
         struct region *region = list->regions[i];
         if (is_young(region) && region->traced_bytes == 0)
             generations_put_back(&collector->space, region);
-        else if (holds_objects(&collector->space, region))
+        else if (region_area(region) != AREA_FREE)
             region_list_add(list, region);
     }
+    for_each_arena(arena, &collector->space) list_large_regions(&collector->space, arena, list);
 }
 
 /* ---- Choosing what slides ---- */

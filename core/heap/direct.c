@@ -12,15 +12,18 @@
 /* An object that fits no gap in so many ranges gets fresh room, and leaves the others to smaller ones. */
 enum { MAX_RANGES_PASSED = 4 };
 
-/* One allocation in so many bytes is noted, so the samples reach back as far as a usual gen0 does. */
-enum { BYTES_PER_SAMPLE = 128 << 10 };
+/* One allocation in so many bytes is noted, so the samples reach back as far as a usual gen0 does. Each is
+ * the object over the latest of a thread's probes, whose spacing is prime so that no pattern keeps in step.
+ * Chosen by count, small objects would stand for far more bytes than they have. */
+enum { BYTES_PER_SAMPLE = 128 << 10, BYTES_PER_PROBE = 4093 };
 
 /* A context's state, beside what the inline allocator needs. */
 struct filler {
     struct gap gap;       /* being filled; its stretch is from `gap.from` to the context's limit */
     size_t listed_bytes;  /* that are not in the totals yet */
     size_t charged_bytes; /* see direct_take_charged_bytes */
-    uintptr_t sample;     /* the first object of the last stretch */
+    size_t probe_bytes;   /* to list before the next probe */
+    uintptr_t sample;     /* the object over the last one */
     uintptr_t prefetched_to;
     struct gap_finder finder;
 };
@@ -86,7 +89,9 @@ ALWAYS_INLINE void list_stretch(struct space *space, struct allocation_context *
     add_relaxed(&filler->gap.region->live_bytes, (uint32_t)(to - from));
     filler->listed_bytes += to - from;
     filler->gap.from += to - from;
-    filler->sample = from;
+    for (; filler->probe_bytes < to - from; filler->probe_bytes += BYTES_PER_PROBE)
+        filler->sample = bitmap_previous(starts, round_down(from, BLOCK_BYTES), from + filler->probe_bytes);
+    filler->probe_bytes -= to - from;
     context->small_bytes -= (int64_t)(context->limit - to);
     context->next = context->limit = 0;
 }

@@ -6,8 +6,8 @@
 
 #include <string.h>
 
-/* A small heap is not worth the memory, unless it has had that much before. Under a limit none can be spared.
- */
+/* A heap with few small objects is not worth the memory, unless it has had that much before. Under a limit
+ * none can be spared. */
 enum { MIN_TOUCHED_AHEAD_HEAP_BYTES = 256 << 20 };
 
 /* Of vacant regions. Under the first, which is about what a short pause copies into, allocating threads touch
@@ -18,8 +18,9 @@ static bool touches_ahead(const struct space *space) {
     size_t bytes = load_relaxed(&space->account.committed_bytes);
     bool is_growing_back =
         bytes + AHEAD_REGIONS * (size_t)REGION_BYTES < load_relaxed(&space->account.peak_bytes);
+    size_t small_bytes = excess(bytes, load_relaxed(&space->totals.footprint_bytes[AREA_LARGE]));
     return !load_relaxed(&space->account.limit_bytes) &&
-           (bytes >= MIN_TOUCHED_AHEAD_HEAP_BYTES || is_growing_back);
+           (small_bytes >= MIN_TOUCHED_AHEAD_HEAP_BYTES || is_growing_back);
 }
 
 /* The first address in [from, to) whose entry is `value`, or else `to`. */

@@ -73,8 +73,12 @@ static void start_control(void) {
 /* The runtime calls this for some objects even when the context has room. */
 static struct object *allocate(void *self, struct allocation_context *context, size_t bytes, uint32_t flags) {
     uintptr_t object = context->next, next = object + round_up(bytes, WORD_BYTES);
-    if (!(flags & (ALLOCATE_FINALIZABLE | ALLOCATE_LARGE | ALLOCATE_PINNED)) && next <= context->limit) {
+    unsigned slow_flags =
+        ALLOCATE_LARGE | ALLOCATE_PINNED | (context->spare_registrations ? 0 : ALLOCATE_FINALIZABLE);
+    if (!(flags & slow_flags) && next <= context->limit) {
         context->next = next;
+        if (flags & ALLOCATE_FINALIZABLE)
+            context_register(context, object_at(object));
         return object_at(object);
     }
     /* .NET 8 goes by a threshold of its own, and publishes only what is large by that. Such an object must
