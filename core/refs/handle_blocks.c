@@ -191,12 +191,12 @@ struct handle *handle_create_spares(struct handle_table *table, unsigned shard_i
         return NULL;
 
     block_join(block, word, taken, SET_TO_GEN0);
-    struct handle *first = NULL;
-    for (size_t bit; taken; taken &= ~bit_at(bit)) {
-        bit = 63 - (size_t)__builtin_clzll(taken);
-        store_relaxed(&block->handles[word * 64 + bit].next_spare, first);
-        first = &block->handles[word * 64 + bit];
+    struct handle *first = lowest_handle(block, word, taken), *last = first;
+    for_each_bit(rest, taken & (taken - 1)) {
+        store_relaxed(&last->next_spare, lowest_handle(block, word, rest));
+        last = lowest_handle(block, word, rest);
     }
+    store_relaxed(&last->next_spare, NULL);
     return first;
 }
 

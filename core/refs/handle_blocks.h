@@ -67,6 +67,12 @@ ALWAYS_INLINE uint64_t bit_at(size_t index) {
 /* Adds the handles of `bits`, in one word of the block's sets, to a set. */
 void block_join(struct handle_block *block, size_t word, uint64_t bits, enum handle_set set);
 
+#define for_each_bit(bits, word) for (uint64_t bits = (word); (bits); (bits) &= (bits)-1)
+
+ALWAYS_INLINE struct handle *lowest_handle(struct handle_block *block, size_t word, uint64_t bits) {
+    return &block->handles[word * 64 + (size_t)__builtin_ctzll(bits)];
+}
+
 /* The block for the lowest bit of a word of the group's. */
 ALWAYS_INLINE struct handle_block *lowest_block(const struct handle_group *group, uint64_t bits) {
     const struct handle_chunk *chunk = chunk_of(group);

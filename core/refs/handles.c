@@ -73,15 +73,9 @@ ALWAYS_INLINE uint64_t members_in(const struct handle_block *block, size_t word,
     return union_of(&block->members[0][word], WORDS_PER_SET, sets);
 }
 
-ALWAYS_INLINE struct handle *lowest_handle(struct handle_block *block, size_t word, uint64_t bits) {
-    return &block->handles[word * 64 + (size_t)__builtin_ctzll(bits)];
-}
-
 ALWAYS_INLINE bool is_empty(const struct handle *handle, enum handle_kind kind) {
     return !load_relaxed(&handle->object) && (kind != HANDLE_DEPENDENT || !load_relaxed(&handle->dependent));
 }
-
-#define for_each_bit(bits, word) for (uint64_t bits = (word); (bits); (bits) &= (bits)-1)
 
 #define for_each_group(group, chunk, table)                                                                  \
     for (struct handle_chunk * (chunk) = load_acquire(&(table)->chunks); (chunk); (chunk) = (chunk)->next)   \

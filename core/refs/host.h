@@ -58,8 +58,8 @@ struct host {
     void (*roots_are_traced)(void *self, enum generation generation);
     void (*trace_ends)(void *self, enum generation generation, bool has_demoted);
 
-    /* Optional: true if it did. The handles that this destroys may go in the batch, which is NULL until the
-     * host has finalized an object of this type. */
+    /* Optional: true if it did, which goes by the type alone. The handles that this destroys may go in the
+     * batch, which is NULL until the host has finalized an object of this type. */
     bool (*finalize_eagerly)(void *self, struct object *object, struct handle_batch *destroyed);
 
     void (*visit_weak_table)(void *self, weak_visitor *visit, void *context); /* optional */

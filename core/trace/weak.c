@@ -31,17 +31,20 @@ struct finalizing {
     struct trace *trace;
     struct handle_batch disposed, destroyed_by_host;
     size_t disposed_count;
-    struct ready_batch ready; /* the team's is under the finalization's lock */
+    const struct type *declined_type; /* the last that the host would not finalize eagerly */
+    struct ready_batch ready;         /* the team's is under the finalization's lock */
 };
 
 static bool finalize_eagerly(struct finalizing *part, struct object *object) {
     const struct trace_scope *scope = &part->trace->scope;
-    if (!scope->host->finalize_eagerly)
+    if (!scope->host->finalize_eagerly || object->type == part->declined_type)
         return false;
     const struct type **entry = eager_type_entry(scope->finalization, object->type);
     struct handle_batch *batch = load_relaxed(entry) == object->type ? &part->destroyed_by_host : NULL;
-    if (!scope->host->finalize_eagerly(scope->host->self, object, batch))
+    if (!scope->host->finalize_eagerly(scope->host->self, object, batch)) {
+        part->declined_type = object->type;
         return false;
+    }
     if (!batch)
         store_relaxed(entry, object->type);
     return true;

@@ -70,17 +70,8 @@ static void start_control(void) {
     control_start(&plugin.instance, (struct inspector){0});
 }
 
-/* The runtime calls this for some objects even when the context has room. */
-static struct object *allocate(void *self, struct allocation_context *context, size_t bytes, uint32_t flags) {
-    uintptr_t object = context->next, next = object + round_up(bytes, WORD_BYTES);
-    unsigned slow_flags =
-        ALLOCATE_LARGE | ALLOCATE_PINNED | (context->spare_registrations ? 0 : ALLOCATE_FINALIZABLE);
-    if (!(flags & slow_flags) && next <= context->limit) {
-        context->next = next;
-        if (flags & ALLOCATE_FINALIZABLE)
-            context_register(context, object_at(object));
-        return object_at(object);
-    }
+static NEVER_INLINE struct object *allocate_slowly(struct allocation_context *context, size_t bytes,
+                                                   uint32_t flags) {
     /* .NET 8 goes by a threshold of its own, and publishes only what is large by that. Such an object must
      * not be born marked, or a cycle could pass over it before it has its type. */
     bool is_unpublished = !(flags & (ALLOCATE_LARGE | ALLOCATE_PINNED));
@@ -104,6 +95,20 @@ static struct object *allocate(void *self, struct allocation_context *context, s
         events_note_allocation(ALLOCATION_SMALL, (size_t)small_bytes, allocated, bytes);
     }
     return allocated;
+}
+
+/* The runtime calls this for some objects even when the context has room. */
+static struct object *allocate(void *self, struct allocation_context *context, size_t bytes, uint32_t flags) {
+    uintptr_t object = context->next, next = object + round_up(bytes, WORD_BYTES);
+    unsigned slow_flags =
+        ALLOCATE_LARGE | ALLOCATE_PINNED | (context->spare_registrations ? 0 : ALLOCATE_FINALIZABLE);
+    if (!(flags & slow_flags) && next <= context->limit) {
+        context->next = next;
+        if (flags & ALLOCATE_FINALIZABLE)
+            context_register(context, object_at(object));
+        return object_at(object);
+    }
+    return allocate_slowly(context, bytes, flags);
 }
 
 /* For a large or pinned object, once it has its type. */
