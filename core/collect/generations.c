@@ -116,6 +116,6 @@ void generations_judge_direct(struct collector *collector) {
     if (!space->is_direct || collector_tuning(collector).alternates_direct || direct_goes_on(survival))
         return;
     space->is_direct = false;
-    budgets.survival[GEN1] = survival;
+    budgets.survival[GEN1] = budgets.tenuring = survival;
     budgeting_settle(&collector->budgeting, budgets);
 }

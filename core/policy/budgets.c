@@ -24,28 +24,26 @@ bool direct_pays(double survival, double weight) {
     return survival * weight >= (1 - survival) * dead_per_survivor_cost;
 }
 
-static bool favours_direct(const struct budgets *budgets) {
-    return budgets->may_promote_early && direct_pays(budgets->survival[GEN0] * budgets->survival[GEN1], 1);
-}
-
 /* The square-root rule. Let d be the bytes that the program adds in the time that a collection takes. With a
  * budget B, collecting costs d/B of the time, and the memory is worth B/(price x heap) of it. The sum is
  * least at B = sqrt(price x heap x d). Take a heap of 100 MB in server mode. If 2 GB enter each second and a
- * collection takes 2 ms, d is 4 MB and B is 53. No budget may more than double the heap. */
-static double priced(const struct tuning *tuning, double live_bytes, double d) {
+ * collection takes 2 ms, d is 4 MB and B is 53. B is at most the heap; for a server's gen0, twice that. */
+static double priced(const struct tuning *tuning, enum generation gen, double live_bytes, double d) {
     double heap_bytes = live_bytes + program_bytes;
     double bytes = sqrt((tuning->is_server ? server_price : workstation_price) * heap_bytes * fmax(d, 0));
-    return fmin(bytes, heap_bytes) * (1 - tuning->conserve_memory / 10.0);
+    return fmin(bytes, heap_bytes * (1 + (tuning->is_server && !gen))) * (1 - tuning->conserve_memory / 10.0);
 }
 
 /* No budget can shorten the fixed part, so where that is long a smaller one would only add pauses. The rest
  * may then take as long again. With a goal of 10 ms, a fixed part of 1 and 0.2 ns a byte, it is 15 MB. */
-double half_pause_bytes(const struct budgets *budgets, const struct tuning *tuning, enum generation gen) {
+double pause_bytes(const struct budgets *budgets, const struct tuning *tuning, enum generation gen) {
     double fixed_ns = budgets->costs.of[COST_PAUSE] + predict_ns(budgets->costs, budgets->referrers[GEN0]);
     double ns = fmax(planned_ns(pause_goal_in_force_ns(tuning)) - fixed_ns, fixed_ns) / 2 -
                 (gen == GEN1 ? predict_ns(budgets->costs, budgets->referrers[GEN1]) : 0);
-    return ns / fmax(predict_ns(budgets->costs, budgets->per_byte[gen]),
-                     least_planned_survival * fmax(budgets->costs.of[COST_COPY], 1));
+    double byte_ns = predict_ns(budgets->costs, budgets->per_byte[gen]) / (gen == GEN0 ? budgets->halves : 1);
+    double bytes = ns / fmax(byte_ns, least_planned_survival * fmax(budgets->costs.of[COST_COPY], 1));
+    double least_bytes = (double)(tuning->budgets[gen].min_bytes * tuning->nursery_count);
+    return fmax(bytes, gen == GEN0 ? fmax(least_bytes, least_work_bytes) : least_bytes);
 }
 
 static void learn_costs(struct budgets *budgets, const struct young_outcome *seen, size_t survived_bytes) {
@@ -89,12 +87,12 @@ static void learn_generation(struct budgets *budgets, const struct heap_state *h
     double old_bytes = (double)heap->old_bytes, inflow = bytes * budgets->slowdown / fmax(running_ns, 1);
     double free_bytes = gen == GEN0 ? least_budget_bytes(tuning, GEN0) * budgets->nurseries : 0;
     double lasting_share = budgets->survival[GEN0] * budgets->per_byte[GEN1].of[COST_COPY];
-    double saved = favours_direct(budgets) ? 0 : 1 - lasting_share - (double)seen->revived_bytes / bytes;
+    double saved = budgets->favours_direct ? 0 : 1 - lasting_share - (double)seen->revived_bytes / bytes;
     double d = inflow * predict_ns(budgets->costs, work) * saved - uncached_slowdown * free_bytes;
     budgets->priced_bytes[gen] =
-        next_estimate(budgets->priced_bytes[gen], priced(tuning, old_bytes, d), bytes);
+        next_estimate(budgets->priced_bytes[gen], priced(tuning, gen, old_bytes, d), bytes);
     /* Each busy thread gets a nursery, if the load would pay for that even with short pauses. */
-    double paid_for = priced(tuning, old_bytes, inflow * least_work_bytes) / least_cached_bytes;
+    double paid_for = priced(tuning, gen, old_bytes, inflow * least_work_bytes) / least_cached_bytes;
     if (gen == GEN0)
         budgets->busy_threads =
             next_estimate(budgets->busy_threads, fmin(seen->busy_threads, paid_for), INFINITY);
@@ -111,12 +109,15 @@ void budgets_learn_young(struct budgets *budgets, const struct heap_state *heap,
         learn_costs(budgets, seen, survived_bytes);
     for (enum generation gen = GEN0; gen <= seen->generation; gen++) {
         /* A collection that came early says little about the program. */
-        double due_bytes = fmin((double)budgets->bytes[gen], half_pause_bytes(budgets, &heap->tuning, gen));
-        if (!seen->is_untraced && (double)seen->condemned_bytes[gen] > fmax(due_bytes * least_room_share, 0))
+        double due_bytes = fmin((double)budgets->bytes[gen], pause_bytes(budgets, &heap->tuning, gen));
+        if (!seen->is_untraced && (double)seen->condemned_bytes[gen] > due_bytes * least_room_share)
             learn_generation(budgets, heap, seen, gen);
         budgets->collected_ns[gen] = seen->ended_ns;
         budgets->pin_room.bytes[gen] = seen->pin_room.bytes[gen];
     }
+    double weight = seen->is_untraced ? 0 : fmin((double)seen->condemned_bytes[GEN0] / program_bytes * 2, 1);
+    double rise = budgets->survival[GEN0] * budgets->survival[GEN1] - budgets->tenuring;
+    budgets->tenuring += fmin(rise, rise * weight); /* one tall tree is no trend, but one fall is */
     if (seen->generation == GEN1)
         budgets->referrers[GEN1] = (struct effort){{0}};
     budgets->referrers[GEN1].of[COST_CARD] += (double)seen->left_cards;
@@ -140,7 +141,7 @@ void budgets_learn_old(struct budgets *budgets, const struct tuning *tuning, con
     double held_ns = (double)seen->held_ns / (seen->cycle_workers ? fmax(budgets->busy_threads, 1) : 1);
     double d = (double)seen->entered_bytes / fmax(interval_ns - held_ns, least_work_bytes) *
                (double)seen->work_ns / workers * budgets->slowdown;
-    budgets->priced_bytes[GEN2] = fmax(priced(tuning, lasting_bytes, d),
+    budgets->priced_bytes[GEN2] = fmax(priced(tuning, GEN2, lasting_bytes, d),
                                        lasting_bytes * tolerated_waste(tuning->conserve_memory, SIZE_MAX, 0));
     budgets->collected_ns[GEN2] = seen->ended_ns;
     budgets->marker_bytes = seen->cycle_workers ? pacer_marker_bytes(budgets->marker_bytes, seen) : 0;
@@ -178,7 +179,7 @@ static void fit_into_limits(struct budgets *budgets, const struct heap_state *he
     double young_bytes = 2 * (fmin(bytes[GEN0], spare_bytes) + fmin(bytes[GEN1], spare_bytes));
     room_bytes = fmin(room_bytes, usual_waste * (room_bytes + (double)heap->old_footprint_bytes));
     for (enum generation gen = GEN0; gen <= GEN2; gen++) {
-        bool has_all = gen == GEN2 && (heap->is_direct || favours_direct(budgets));
+        bool has_all = gen == GEN2 && (heap->is_direct || budgets->favours_direct);
         double factor = spare_bytes / (fmin(bytes[GEN2], spare_bytes) + (has_all ? 0 : young_bytes));
         factor = gen == GEN2 ? factor : fmin(factor, room_bytes / young_bytes);
         double fitted = fmin(bytes[gen], fmax(fmin(bytes[gen], spare_bytes) * factor, least_work_bytes));
@@ -187,8 +188,9 @@ static void fit_into_limits(struct budgets *budgets, const struct heap_state *he
     }
 }
 
-/* Gen0 has half of a pause, and gen1 or a compaction step the other. But if the goal holds gen0 down, gen1 is
- * too small for much to die in it. Gen0's survivors then skip it, and gen0 has both halves. */
+/* Gen0 has half of a pause, and gen1 or a compaction step the other. Gen1 holds gen0's last survivors, so if
+ * 60% of them survive again gen0 may have 1/1.6 of the pause. But if the goal holds gen0 down, gen1 may be
+ * too small for much to die in it. Gen0's survivors then skip it, and gen0 has all of the pause. */
 void budgets_settle(struct budgets *budgets, const struct heap_state *heap) {
     const struct tuning *tuning = &heap->tuning;
     const struct budget_bounds *bounds = tuning->budgets;
@@ -200,15 +202,21 @@ void budgets_settle(struct budgets *budgets, const struct heap_state *heap) {
         bytes[each] = fmin(fmax(budgets->priced_bytes[each], least_budget_bytes(tuning, each) * count),
                            (double)bounds[each].max_bytes * count);
     }
-    double half_bytes = fmax(half_pause_bytes(budgets, tuning, GEN0), least_work_bytes);
+    double again = heap->is_compacting ? 1 : fmax(budgets->per_byte[GEN1].of[COST_COPY], usual_waste);
+    budgets->halves = 2 / (1 + again);
     budgets->may_promote_early = !bounds[GEN0].min_bytes && !bounds[GEN1].min_bytes &&
                                  !budgets->was_young_forced && tuning->latency_mode != LATENCY_LOW;
+    /* In a heap that only grows, the dead would lie between the survivors for good. */
+    budgets->is_growing = (double)budgets->old_dead_bytes < usual_waste * (double)budgets->bytes[GEN2];
+    budgets->favours_direct = budgets->may_promote_early &&
+                              direct_pays(budgets->tenuring, budgets->is_growing ? least_room_share : 1);
     bool is_futile = budgets->is_survival_recent[GEN1] && !is_sparse(budgets->survival[GEN1], usual_waste);
     is_futile |= heap->is_compacting;
-    budgets->is_goal_bound = bytes[GEN0] > half_bytes;
+    budgets->is_goal_bound = bytes[GEN0] > pause_bytes(budgets, tuning, GEN0);
     budgets->skips_gen1 = budgets->may_promote_early && budgets->is_goal_bound && is_futile;
-    bool has_both = budgets->skips_gen1 && !heap->young_bytes[GEN1] && !heap->is_compacting;
-    bytes[GEN0] = fmax(fmin(bytes[GEN0], half_bytes * (1 + has_both)), (double)bounds[GEN0].min_bytes * all);
+    if (budgets->skips_gen1 && !heap->young_bytes[GEN1] && !heap->is_compacting)
+        budgets->halves = 2;
+    bytes[GEN0] = fmin(bytes[GEN0], pause_bytes(budgets, tuning, GEN0));
     fit_into_limits(budgets, heap, bytes);
     budgets->head_start_bytes = pacer_head_start_bytes(budgets);
     /* Regions that are promoted in place are lost to a young generation until gen2 is collected. */

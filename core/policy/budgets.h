@@ -11,12 +11,14 @@ struct budgets {
     size_t bytes[GENERATION_COUNT], head_start_bytes; /* a cycle starts so far ahead of gen2's budget */
     struct pin_room wanted_pin_room; /* that the young generations could use, beyond what they have */
     unsigned nurseries;              /* in use */
-    bool is_goal_bound, skips_gen1, may_promote_early; /* the last: by that, or by direct allocation */
+    double halves;                   /* of the planned pause, that gen0 has: 1 to 2 */
+    bool is_growing, is_goal_bound, skips_gen1, favours_direct,
+        may_promote_early; /* the last: in those ways */
 
     double priced_bytes[GENERATION_COUNT], marker_bytes; /* for the second, see pacer.h */
     uint64_t collected_ns[GENERATION_COUNT];             /* when each last was */
-    double survival[GEN2];         /* 0 to 1, at the last collection that was not early */
-    bool is_survival_recent[GEN2]; /* no early promotion has hidden it for long */
+    double survival[GEN2], tenuring; /* when last collected in time; of both, over the last 16 MB or so */
+    bool is_survival_recent[GEN2];   /* no early promotion has hidden it for long */
     struct effort costs, per_byte[GEN2], referrers[GEN2]; /* the last: cards and handles met at any size */
     double root_work_ns, busy_threads, slowdown; /* the last: time that passes, over processor time */
     struct pin_room pin_room;
@@ -24,7 +26,7 @@ struct budgets {
     size_t direct_since_bytes; /* of gen2's budget, that were spent when allocation became direct */
     bool is_compaction_put_off, was_young_forced; /* see the outcomes; the second stays set */
 };
-#define UNLEARNT .costs = nominal_costs(), .slowdown = 1, .per_byte[GEN1].of[COST_COPY] = 1
+#define UNLEARNT .costs = nominal_costs(), .halves = 1, .slowdown = 1, .per_byte[GEN1].of[COST_COPY] = 1
 
 struct heap_state {
     struct tuning tuning;
@@ -72,7 +74,7 @@ bool direct_pays(double survival, double weight);
 size_t heap_room_bytes(const struct heap_state *heap);
 double heap_waste(const struct heap_state *heap);
 
-/* The most that a young generation may hold, if its collection is to take half of the planned pause. */
-double half_pause_bytes(const struct budgets *budgets, const struct tuning *tuning, enum generation gen);
+/* The most that a young generation may hold to fit its part of a pause, unless the user asks for more. */
+double pause_bytes(const struct budgets *budgets, const struct tuning *tuning, enum generation gen);
 
 #endif

@@ -20,15 +20,11 @@ size_t choose_old_trigger_bytes(const struct budgets *budgets, enum latency_mode
     return budgets->bytes[GEN2] - (cycle == CYCLE_IDLE ? budgets->head_start_bytes : 0);
 }
 
-static bool is_growing(const struct budgets *budgets) {
-    return (double)budgets->old_dead_bytes < usual_waste * (double)budgets->bytes[GEN2];
-}
-
 /* If the program stops building, the garbage is no more than this, or about what gen2 last freed. */
 size_t choose_direct_limit_bytes(const struct budgets *budgets, enum latency_mode mode) {
     double bytes =
         fmax(usual_waste * (double)budgets->bytes[GEN2], least_room_bytes(budgets->old_live_bytes));
-    size_t limit_bytes = is_growing(budgets) ? budgets->direct_since_bytes + (size_t)bytes : SIZE_MAX;
+    size_t limit_bytes = budgets->is_growing ? budgets->direct_since_bytes + (size_t)bytes : SIZE_MAX;
     return mode == LATENCY_LOW ? 0 : limit_bytes;
 }
 
@@ -48,14 +44,9 @@ static bool wants_direct(const struct situation *now, const struct request *requ
     bool needs_compaction =
         compaction_pays(unfilled_bytes, heap->old_footprint_bytes, usual_waste) ||
         (heap->is_direct && excess(heap->old_bytes, budgets->old_live_bytes) < entered_bytes / 2);
-
     if (heap->is_direct && budgets->may_promote_early)
         return now->cycle != CYCLE_IDLE || (request->generation == GEN2 && !needs_compaction);
-    /* In a heap that only grows, the dead would lie between the survivors for good. */
-
-    double survival = budgets->survival[GEN0] * budgets->survival[GEN1];
-    return budgets->may_promote_early && budgets->is_survival_recent[GEN0] && !needs_compaction &&
-           direct_pays(survival, is_growing(budgets) ? least_room_share : 1);
+    return budgets->favours_direct && budgets->is_survival_recent[GEN0] && !needs_compaction;
 }
 
 static struct effort young_work(const struct situation *now, enum generation oldest) {
@@ -78,9 +69,8 @@ static enum generation due_generation(const struct situation *now) {
         next.referrers[GEN1].of[cost] += next.per_byte[GEN0].of[cost] * (double)heap->young_bytes[GEN0];
     if (heap->entered_bytes[GEN2] >= now->old_trigger_bytes)
         return GEN2;
-    bool is_too_long = (double)heap->young_bytes[GEN1] > half_pause_bytes(&next, &heap->tuning, GEN1);
-    size_t bytes = is_too_long ? heap->tuning.budgets[GEN1].min_bytes * heap->tuning.nursery_count : SIZE_MAX;
-    return heap->entered_bytes[GEN1] >= smaller(bytes, next.bytes[GEN1]) ? GEN1 : GEN0;
+    double bytes = fmin(pause_bytes(&next, &heap->tuning, GEN1), (double)next.bytes[GEN1]);
+    return (double)heap->entered_bytes[GEN1] >= bytes ? GEN1 : GEN0;
 }
 
 /* A program can dirty any number of cards while it allocates almost nothing, and promotion needs no cards.

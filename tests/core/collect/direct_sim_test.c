@@ -59,6 +59,18 @@ static void it_starts_and_stops_by_itself(void **state) {
     assert_int_equal(fixture_stats(f).collections[2], old_collections);
 }
 
+/* The gaps that the buffers leave mostly begin with a node, so by count most objects would seem to last. */
+static void it_stops_when_most_bytes_die_although_many_objects_last(void **state) {
+    struct fixture *f = fixture_start(state, "");
+    make_direct(f);
+    for (size_t i = 0; i < 300000; i++) {
+        void *node = new_node(f, i);
+        harrow_store(f->thread, (void **)harrow_elements(f->roots[TABLE]) + i % 50000, node);
+        new_bytes(f, 8 * NODE_BYTES);
+    }
+    assert_false(is_direct(f));
+}
+
 /* Gen2 is not collected in that mode, so nothing else would end it. */
 static void it_stops_in_low_latency_mode(void **state) {
     struct fixture *f = fixture_start(state, "");
@@ -75,7 +87,8 @@ static void garbage_that_follows_building_takes_little_memory(void **state) {
     assert_true(is_direct(f));
     make_garbage(f, MEGABYTES(400));
     assert_in_range(fixture_stats(f).peak_committed_bytes, 0,
-                    (size_t)(usual_waste * (double)MEGABYTES(1024)) + MEGABYTES(64));
+                    (size_t)(usual_waste * (double)MEGABYTES(1024)) +
+                        MEGABYTES(80)); /* 36 came before that mode */
     assert_true(list_is_intact(f->roots[TABLE], LENGTH));
 }
 
@@ -192,6 +205,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         ON_BOTH_BACKENDS(it_starts_and_stops_by_itself),
         ON_WORKSTATION(it_stops_in_low_latency_mode),
+        ON_WORKSTATION(it_stops_when_most_bytes_die_although_many_objects_last),
         ON_WORKSTATION(garbage_that_follows_building_takes_little_memory),
         ON_BOTH_BACKENDS(every_size_fills_gaps_when_room_is_short),
         ON_BOTH_BACKENDS(a_heap_that_has_shrunk_is_compacted),

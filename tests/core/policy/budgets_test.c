@@ -170,6 +170,7 @@ static void gen1_is_skipped_only_if_the_goal_leaves_it_useless(void **state) {
     (void)state;
     struct heap_state heap = roomy();
     struct budgets budgets = after_gen0s(initial(&heap), &heap, usual, 50);
+    budgets.per_byte[GEN0].of[COST_COPY] = budgets.per_byte[GEN1].of[COST_COPY] = 1;
     budgets.survival[GEN1] = 1, budgets.is_survival_recent[GEN1] = true;
     budgets_settle(&budgets, &heap);
     assert_false(budgets.skips_gen1);
@@ -185,6 +186,40 @@ static void gen1_is_skipped_only_if_the_goal_leaves_it_useless(void **state) {
     budgets_settle(&budgets, &heap);
     assert_false(budgets.skips_gen1);
     assert_near(budgets.bytes[GEN0], both_halves_bytes / 2);
+}
+
+static void gen0_has_the_part_of_a_pause_that_gen1_leaves(void **state) {
+    (void)state;
+    struct heap_state heap = roomy();
+    heap.tuning.pause_goal_ns = NS_PER_MS;
+    struct budgets budgets = after_gen0s(initial(&heap), &heap, usual, 50);
+    size_t bytes[3];
+    for (size_t i = 0; i < 3; i++) {
+        budgets.per_byte[GEN1].of[COST_COPY] = (double)i / 2;
+        budgets_settle(&budgets, &heap);
+        bytes[i] = budgets.bytes[GEN0];
+    }
+    assert_near(bytes[1], bytes[2] * 4 / 3);
+    assert_near(bytes[0], bytes[2] * 3 / 2); /* not twice, since gen1's survival can jump too */
+}
+
+static void direct_allocation_needs_a_trend_to_begin_but_not_to_end(void **state) {
+    (void)state;
+    struct heap_state heap = roomy();
+    heap.tuning.budgets[GEN0].max_bytes = MEGABYTES(2);
+    struct budgets budgets = initial(&heap);
+    budgets.survival[GEN1] = 1;
+    assert_false((budgets = after_gen0s(budgets, &heap, usual, 4)).favours_direct);
+    assert_true((budgets = after_gen0s(budgets, &heap, usual, 20)).favours_direct);
+    assert_false(after_gen0s(budgets, &heap, (struct load){1, 1, 0, 1}, 1).favours_direct);
+    budgets.tenuring = 0.6; /* enough, unless the heap only grows */
+    budgets_settle(&budgets, &heap);
+    assert_false(budgets.favours_direct);
+    budgets.old_dead_bytes = budgets.bytes[GEN2];
+    budgets_settle(&budgets, &heap);
+    assert_true(budgets.favours_direct);
+    heap.tuning.latency_mode = LATENCY_LOW;
+    assert_false(after_gen0s(budgets, &heap, usual, 1).favours_direct);
 }
 
 /* Of any magnitude, and sometimes 0. */
@@ -258,6 +293,8 @@ int main(void) {
         cmocka_unit_test(gen2_grows_with_inflow_and_cost_up_to_the_price),
         cmocka_unit_test(nurseries_follow_the_busy_threads_of_a_heavy_load),
         cmocka_unit_test(gen1_is_skipped_only_if_the_goal_leaves_it_useless),
+        cmocka_unit_test(gen0_has_the_part_of_a_pause_that_gen1_leaves),
+        cmocka_unit_test(direct_allocation_needs_a_trend_to_begin_but_not_to_end),
         cmocka_unit_test(no_history_takes_a_budget_out_of_its_bounds),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

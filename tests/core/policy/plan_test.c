@@ -18,9 +18,7 @@ static struct situation ordinary(void) {
 
 static struct situation building(void) {
     struct situation situation = ordinary();
-    situation.budgets.may_promote_early = true;
-    situation.budgets.survival[GEN0] = situation.budgets.survival[GEN1] = 0.8;
-    situation.budgets.old_dead_bytes = situation.budgets.bytes[GEN2];
+    situation.budgets.may_promote_early = situation.budgets.favours_direct = true;
     situation.budgets.is_survival_recent[GEN0] = situation.cycle_takes_written_pages = true;
     return situation;
 }
@@ -51,14 +49,15 @@ static void gen1_is_collected_before_it_outgrows_a_pause_unless_its_size_was_ask
     (void)state;
     struct situation situation = ordinary();
     situation.budgets.per_byte[GEN1].of[COST_COPY] = 1;
-    situation.heap.young_bytes[GEN1] = MEGABYTES(2);
+    situation.budgets.bytes[GEN1] = MEGABYTES(100);
+    situation.heap.entered_bytes[GEN1] = MEGABYTES(2);
     assert_int_equal(choose_plan(&for_gen0_budget, &situation).request.generation, GEN0);
     situation.heap.young_bytes[GEN0] = MEGABYTES(2);
     assert_int_equal(choose_plan(&for_gen0_budget, &situation).request.generation, GEN1);
-    situation.heap.tuning.budgets[GEN1].min_bytes = 100;
+    situation.heap.tuning.budgets[GEN1].min_bytes = MEGABYTES(3);
     situation.heap.tuning.nursery_count = 1;
     assert_int_equal(choose_plan(&for_gen0_budget, &situation).request.generation, GEN0);
-    situation.heap.entered_bytes[GEN1] = 100;
+    situation.heap.entered_bytes[GEN1] = MEGABYTES(3);
     assert_int_equal(choose_plan(&for_gen0_budget, &situation).request.generation, GEN1);
 }
 
@@ -178,15 +177,9 @@ static bool is_direct_after(struct situation situation) {
 static void direct_allocation_begins_on_recent_high_survival_and_if_nobody_objects(void **state) {
     (void)state;
     assert_true(is_direct_after(building()));
-    assert_not_direct_if(building(), budgets.survival[GEN0] = 0.6);
-    assert_not_direct_if(building(), budgets.survival[GEN1] = 0.6);
+    assert_not_direct_if(building(), budgets.favours_direct = false);
     assert_not_direct_if(building(), budgets.is_survival_recent[GEN0] = false);
-    assert_not_direct_if(building(), budgets.old_dead_bytes = 0);
-    struct situation growing = building();
-    growing.budgets.old_dead_bytes = 0;
-    growing.budgets.survival[GEN0] = growing.budgets.survival[GEN1] = 0.95;
-    assert_true(is_direct_after(growing));
-    assert_not_direct_if(building(), budgets.may_promote_early = false);
+
     assert_not_direct_if(building(), heap.tuning.latency_mode = LATENCY_LOW);
     assert_not_direct_if(building(), cycle = CYCLE_SWEEPING);
     assert_not_direct_if(building(), cycle = CYCLE_LOGGING);
