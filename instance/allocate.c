@@ -101,10 +101,9 @@ static enum obstacle try_direct(struct allocation *allocation) {
         space_entered_bytes(space, GEN2) >= collector_direct_limit_bytes(instance->collector))
         return GEN0_BUDGET;
     struct nursery *nursery = &space->nurseries[instance_home_nursery(instance)];
-    uint64_t began_ns = now_ns();
     bool has_room =
         direct_find_room(space, allocation->context, nursery, allocation->need.bytes, span_bytes(allocation));
-    add_relaxed(&instance->thrashing.searched_ns, now_ns() - began_ns);
+    raise_to(&instance->thrashing.searched_ns, direct_searched_ns(allocation->context));
     if (!has_room)
         return allocation->ignores_gen2_budget || collector_old_trigger_bytes(instance->collector) == SIZE_MAX
                    ? NO_MEMORY

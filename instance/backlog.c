@@ -87,7 +87,8 @@ uint64_t backlog_keep_pace(struct instance *instance) {
     struct tuning tuning = collector_tuning(instance->collector);
     uint64_t started_ns = now_ns();
     /* Like a large object that is ahead of a cycle, it waits longer the further behind they are. */
-    double lag = (double)instance_ready_finalizer_count(instance) / (double)owed_count;
+    double lag =
+        (double)smaller(instance_ready_finalizer_count(instance), owed_count << 10) / (double)owed_count;
     wait.until_ns = started_ns + pacer_slice_ns(&tuning, (size_t)reserve_ns(&tuning), lag * lag);
     wait_blocked(instance, &wait);
     return started_ns;

@@ -17,8 +17,7 @@ void thrashing_note_collection(struct instance *instance, const struct collectio
     double free_share =
         (double)(room_bytes(instance->space) + record->after.free_bytes[AREA_GEN2]) / (double)limit_bytes;
     /* A collection leaves it to the threads to find the gaps, which takes long if there are few. */
-    thrashing->swept_ns += exchange_ordered(&thrashing->searched_ns, 0) /
-                           larger((size_t)collector_budgets(collector).busy_threads, 1);
+    thrashing->swept_ns += exchange_ordered(&thrashing->searched_ns, 0);
     if (free_share >= almost_nothing_share)
         store_relaxed(&thrashing->must_refuse, false);
     else if (record->reason == REASON_INDUCED || record->reason == REASON_STRESS)

@@ -11,8 +11,8 @@ struct instance;
 /* Starts zeroed. Under the collection lock. */
 struct thrashing {
     struct overhead_window window;
-    uint64_t searched_ns; /* by all threads, for gen2's gaps, since it was last collected; atomic */
-    uint64_t swept_ns;    /* the same for an average thread, and for all time */
+    uint64_t searched_ns; /* for gen2's gaps since it was last collected: the most by any thread; atomic */
+    uint64_t swept_ns;    /* the sum of those */
     bool has_warned;
     bool must_refuse; /* the next allocation that needs more memory; atomic */
 };

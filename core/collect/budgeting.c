@@ -3,6 +3,12 @@
 
 #include "core/heap/room.h"
 
+static size_t soft_limit_bytes(const struct space *space, const struct tuning *tuning) {
+    size_t outside_bytes = load_relaxed(&space->account.outside_limit_bytes);
+    return smaller(tuning->soft_limit_bytes ? tuning->soft_limit_bytes : SIZE_MAX,
+                   outside_bytes ? outside_bytes : SIZE_MAX);
+}
+
 static void publish_and_unlock(struct budgeting *budgeting) {
     require_locked(&budgeting->lock);
     const struct budgets *budgets = &budgeting->budgets;
@@ -18,6 +24,7 @@ static void publish_and_unlock(struct budgeting *budgeting) {
     store_relaxed(&budgeting->direct_limit_bytes,
                   state == CYCLE_IDLE ? choose_direct_limit_bytes(budgets, budgeting->tuning.latency_mode)
                                       : SIZE_MAX);
+    store_relaxed(&space->account.soft_limit_bytes, soft_limit_bytes(space, &budgeting->tuning));
     store_release(&budgeting->epoch, budgeting->epoch + 1);
     lock_release(&budgeting->lock);
 }
@@ -33,12 +40,6 @@ struct tuning budgeting_tuning(struct budgeting *budgeting) {
     struct tuning tuning = budgeting->tuning;
     lock_release(&budgeting->lock);
     return tuning;
-}
-
-static size_t soft_limit_bytes(const struct space *space, const struct tuning *tuning) {
-    size_t outside_bytes = load_relaxed(&space->account.outside_limit_bytes);
-    return smaller(tuning->soft_limit_bytes ? tuning->soft_limit_bytes : SIZE_MAX,
-                   outside_bytes ? outside_bytes : SIZE_MAX);
 }
 
 size_t budgeting_soft_limit_bytes(struct budgeting *budgeting) {

@@ -25,6 +25,7 @@ struct filler {
     size_t probe_bytes;   /* to list before the next probe */
     uintptr_t sample;     /* the object over the last one */
     uintptr_t prefetched_to;
+    uint64_t searched_ns;
     struct gap_finder finder;
 };
 
@@ -208,15 +209,9 @@ static bool take_range(struct space *space, struct filler *filler, struct nurser
     return has_range;
 }
 
-/* Gaps on this node come first, then fresh memory, then the gaps that were spared and those of other nodes.
- */
-bool direct_find_room(struct space *space, struct allocation_context *context, struct nursery *nursery,
-                      size_t bytes, size_t range_bytes) {
-    if (!context->filler && !(context->filler = calloc(1, sizeof(struct filler))))
-        return false;
-    struct filler *filler = context->filler;
-    add_to_totals(space, filler);
-    context_lengthen_spans(space, context);
+/* Gaps on this node come first, then fresh memory, then the spared gaps and those of other nodes. */
+static bool take_ranges(struct space *space, struct filler *filler, struct nursery *nursery, size_t bytes,
+                        size_t range_bytes) {
     range_bytes = round_up(larger(range_bytes, 2 * bytes), CACHE_LINE_BYTES);
     unsigned home = nursery->arena_index;
     for (unsigned i = 0;
@@ -231,6 +226,23 @@ bool direct_find_room(struct space *space, struct allocation_context *context, s
             if (find_gap(space, filler, bytes))
                 return true;
     return false;
+}
+
+bool direct_find_room(struct space *space, struct allocation_context *context, struct nursery *nursery,
+                      size_t bytes, size_t range_bytes) {
+    if (!context->filler && !(context->filler = calloc(1, sizeof(struct filler))))
+        return false;
+    struct filler *filler = context->filler;
+    add_to_totals(space, filler);
+    context_lengthen_spans(space, context);
+    uint64_t began_ns = now_ns();
+    bool has_room = take_ranges(space, filler, nursery, bytes, range_bytes);
+    filler->searched_ns += now_ns() - began_ns;
+    return has_room;
+}
+
+uint64_t direct_searched_ns(const struct allocation_context *context) {
+    return context->filler ? context->filler->searched_ns : 0;
 }
 
 size_t direct_take_charged_bytes(struct allocation_context *context) {

@@ -26,6 +26,9 @@ struct object *direct_allocate(struct space *space, struct allocation_context *c
 bool direct_find_room(struct space *space, struct allocation_context *context, struct nursery *nursery,
                       size_t bytes, size_t range_bytes);
 
+/* The time that the context has spent in that since the last pause. */
+uint64_t direct_searched_ns(const struct allocation_context *context);
+
 /* What the context was charged since the last call. */
 size_t direct_take_charged_bytes(struct allocation_context *context);
 

@@ -6,8 +6,8 @@
 
 #include <string.h>
 
-/* A heap with few small objects is not worth the memory, unless it has had that much before. Under a limit
- * none can be spared. */
+/* A heap with few small objects is not worth the memory, unless it has had that much before. Under a hard
+ * limit none can be spared, nor near a soft one. */
 enum { MIN_TOUCHED_AHEAD_HEAP_BYTES = 256 << 20 };
 
 /* Of vacant regions. Under the first, which is about what a short pause copies into, allocating threads touch
@@ -16,10 +16,11 @@ enum { SCARCE_REGIONS = 12, LOW_REGIONS = 20 };
 
 static bool touches_ahead(const struct space *space) {
     size_t bytes = load_relaxed(&space->account.committed_bytes);
-    bool is_growing_back =
-        bytes + AHEAD_REGIONS * (size_t)REGION_BYTES < load_relaxed(&space->account.peak_bytes);
+    size_t later_bytes = bytes + AHEAD_REGIONS * (size_t)REGION_BYTES;
+    bool is_growing_back = later_bytes < load_relaxed(&space->account.peak_bytes);
     size_t small_bytes = excess(bytes, load_relaxed(&space->totals.footprint_bytes[AREA_LARGE]));
     return !load_relaxed(&space->account.limit_bytes) &&
+           later_bytes < load_relaxed(&space->account.soft_limit_bytes) &&
            (small_bytes >= MIN_TOUCHED_AHEAD_HEAP_BYTES || is_growing_back);
 }
 

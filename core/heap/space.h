@@ -194,6 +194,7 @@ struct commit_account {
     size_t granule_count;       /* among the committed bytes; the rest is memory outside the reservation */
     size_t limit_bytes;         /* 0: none */
     size_t outside_limit_bytes; /* what other processes leave for this one; 0: unknown */
+    size_t soft_limit_bytes;    /* the least of that and the setting, when the budgets were last published */
     size_t alert_bytes;         /* passing it rings `needs_care`, and makes it 0 */
     size_t drawn_bytes;         /* on the collector's reserve, for the program: see outside_charge */
     bool is_overdrawn;          /* the same */

@@ -27,11 +27,12 @@ bool direct_pays(double survival, double weight) {
 /* The square-root rule. Let d be the bytes that the program adds in the time that a collection takes. With a
  * budget B, collecting costs d/B of the time, and the memory is worth B/(price x heap) of it. The sum is
  * least at B = sqrt(price x heap x d). Take a heap of 100 MB in server mode. If 2 GB enter each second and a
- * collection takes 2 ms, d is 4 MB and B is 53. B is at most the heap; for a server's gen0, twice that. */
+ * collection takes 2 ms, d is 4 MB and B is 53. B is at most the heap, but a server's gen0 may be more. */
 static double priced(const struct tuning *tuning, enum generation gen, double live_bytes, double d) {
     double heap_bytes = live_bytes + program_bytes;
     double bytes = sqrt((tuning->is_server ? server_price : workstation_price) * heap_bytes * fmax(d, 0));
-    return fmin(bytes, heap_bytes * (1 + (tuning->is_server && !gen))) * (1 - tuning->conserve_memory / 10.0);
+    double extra_bytes = tuning->is_server && gen == GEN0 ? fmin(2 * live_bytes, heap_bytes) : 0;
+    return fmin(bytes, heap_bytes + extra_bytes) * (1 - tuning->conserve_memory / 10.0);
 }
 
 /* No budget can shorten the fixed part, so where that is long a smaller one would only add pauses. The rest
@@ -206,10 +207,6 @@ void budgets_settle(struct budgets *budgets, const struct heap_state *heap) {
     budgets->halves = 2 / (1 + again);
     budgets->may_promote_early = !bounds[GEN0].min_bytes && !bounds[GEN1].min_bytes &&
                                  !budgets->was_young_forced && tuning->latency_mode != LATENCY_LOW;
-    /* In a heap that only grows, the dead would lie between the survivors for good. */
-    budgets->is_growing = (double)budgets->old_dead_bytes < usual_waste * (double)budgets->bytes[GEN2];
-    budgets->favours_direct = budgets->may_promote_early &&
-                              direct_pays(budgets->tenuring, budgets->is_growing ? least_room_share : 1);
     bool is_futile = budgets->is_survival_recent[GEN1] && !is_sparse(budgets->survival[GEN1], usual_waste);
     is_futile |= heap->is_compacting;
     budgets->is_goal_bound = bytes[GEN0] > pause_bytes(budgets, tuning, GEN0);
@@ -218,6 +215,10 @@ void budgets_settle(struct budgets *budgets, const struct heap_state *heap) {
         budgets->halves = 2;
     bytes[GEN0] = fmin(bytes[GEN0], pause_bytes(budgets, tuning, GEN0));
     fit_into_limits(budgets, heap, bytes);
+    /* In a heap that only grows, the dead would lie between the survivors for good. */
+    budgets->is_growing = (double)budgets->old_dead_bytes < usual_waste * (double)budgets->bytes[GEN2];
+    budgets->favours_direct = budgets->may_promote_early &&
+                              direct_pays(budgets->tenuring, budgets->is_growing ? least_room_share : 1);
     budgets->head_start_bytes = pacer_head_start_bytes(budgets);
     /* Regions that are promoted in place are lost to a young generation until gen2 is collected. */
     for (enum generation gen = GEN0; gen < GEN2; gen++)

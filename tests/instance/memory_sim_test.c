@@ -1,4 +1,6 @@
 /* Ordinary programs that could waste memory, and the settings that bound it. Each test counts bytes. */
+#include "core/heap/pool.h"
+#include "core/heap/touching.h"
 #include "hosts/native/native.h"
 #include "os/wait.h"
 #include "tests/support/child.h"
@@ -78,6 +80,27 @@ static void a_soft_limit_is_aimed_under_and_never_fails(void **state) {
     uint64_t count = fixture_stats(f).collections[2];
     churn_a_table(f, 50000);
     assert_in_range(fixture_stats(f).collections[2] - count, 1, 30);
+}
+
+/* What is committed beside the objects, once 300 MB of them have come in pieces of `bytes`. */
+static size_t idle_bytes_after_growing(void **state, const char *settings, size_t bytes) {
+    struct fixture *f = fixture_start(state, settings);
+    void **table = harrow_elements(f->roots[0] = new_references(f, MEGABYTES(300) / KILOBYTES(16)));
+    for (size_t i = 0; i < MEGABYTES(300) / bytes; i++) {
+        void *entry = new_bytes(f, bytes);
+        harrow_store(f->thread, &table[i], entry);
+        new_node(f, i);
+    }
+    struct space *space = f->heap->instance.space;
+    make_garbage(f, MEGABYTES(4));
+    touch_ahead(space);
+    return pool_idle_bytes(space);
+}
+
+static void memory_is_touched_ahead_only_for_small_objects_and_within_a_soft_limit(void **state) {
+    assert_true(idle_bytes_after_growing(state, "", KILOBYTES(16)) >= MEGABYTES(8));
+    assert_true(idle_bytes_after_growing(state, "", MEGABYTES(1)) < MEGABYTES(8));
+    assert_true(idle_bytes_after_growing(state, "HeapSoftLimit=300MB", KILOBYTES(16)) < MEGABYTES(8));
 }
 
 static void thrash_until_refused(void **state) {
@@ -243,6 +266,7 @@ int main(void) {
         ON_BOTH_BACKENDS(buffers_that_come_and_go_during_a_cycle_are_freed_by_it),
         ON_BOTH_BACKENDS(survivors_fill_small_gaps),
         ON_WORKSTATION(a_soft_limit_is_aimed_under_and_never_fails),
+        ON_WORKSTATION(memory_is_touched_ahead_only_for_small_objects_and_within_a_soft_limit),
         ON_WORKSTATION(thrashing_is_reported_once_and_can_fail),
         ON_BOTH_BACKENDS(empty_blocks_of_handles_are_given_back),
         ON_BOTH_BACKENDS(a_thread_does_not_outrun_the_finalizers),

@@ -64,6 +64,17 @@ static void gen0_goes_by_the_square_root_of_inflow_and_of_cost(void **state) {
     assert_int_equal(gen0_bytes(roomy(), (struct load){100, 1, 0, 1}), MEGABYTES(1));
 }
 
+static void only_a_server_with_live_data_has_a_gen0_larger_than_its_heap(void **state) {
+    (void)state;
+    struct load heavy = {100, 8, MEGABYTES(4), 1};
+    struct heap_state heap = roomy();
+    assert_near(gen0_bytes(heap, heavy), MEGABYTES(132));
+    heap.tuning.is_server = true;
+    assert_near(gen0_bytes(heap, heavy), MEGABYTES(264));
+    heap.old_bytes = 0;
+    assert_near(gen0_bytes(heap, heavy), MEGABYTES(32));
+}
+
 static void a_busy_machine_does_not_shrink_it(void **state) {
     (void)state;
     struct heap_state heap = roomy();
@@ -284,6 +295,7 @@ static void no_history_takes_a_budget_out_of_its_bounds(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(gen0_goes_by_the_square_root_of_inflow_and_of_cost),
+        cmocka_unit_test(only_a_server_with_live_data_has_a_gen0_larger_than_its_heap),
         cmocka_unit_test(a_busy_machine_does_not_shrink_it),
         cmocka_unit_test(a_very_early_collection_teaches_nothing),
         cmocka_unit_test(the_pause_goal_yields_only_to_a_minimum),
