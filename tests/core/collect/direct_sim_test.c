@@ -59,14 +59,19 @@ static void it_starts_and_stops_by_itself(void **state) {
     assert_int_equal(fixture_stats(f).collections[2], old_collections);
 }
 
-/* The gaps that the buffers leave mostly begin with a node, so by count most objects would seem to last. */
+/* Most gaps are filled from their start by an entry, so by count most objects would seem to last. */
 static void it_stops_when_most_bytes_die_although_many_objects_last(void **state) {
-    struct fixture *f = fixture_start(state, "");
-    make_direct(f);
-    for (size_t i = 0; i < 300000; i++) {
-        void *node = new_node(f, i);
-        harrow_store(f->thread, (void **)harrow_elements(f->roots[TABLE]) + i % 50000, node);
-        new_bytes(f, 8 * NODE_BYTES);
+    struct fixture *f = fixture_start(state, "Gen2Size=16MB");
+    build_list(f, &f->roots[SCRATCH], MEGABYTES(60) / NODE_BYTES);
+    struct turnover table = {.slots = 200000, .least_bytes = 64, .most_bytes = 64, .random = {1}};
+    f->roots[TABLE] = new_references(f, table.slots);
+    begin_direct_allocation(f->thread);
+    for (size_t i = 0; i < 400000; i++) {
+        void *entry = new_bytes(f, 64);
+        size_t slot = random_below(&table.random, table.slots);
+        harrow_store(f->thread, (void **)harrow_elements(f->roots[TABLE]) + slot, entry);
+        new_node(f, i);
+        new_bytes(f, 400);
     }
     assert_false(is_direct(f));
 }
