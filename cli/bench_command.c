@@ -1,6 +1,7 @@
 /* `harrow bench`: one run of one workload, on a heap made for it. Main thread only. */
 #include "cli/commands.h"
 #include "tools/run/measure.h"
+#include "tools/run/parallelism.h"
 #include "tools/run/results_json.h"
 
 #include <harrow/heap.h>
@@ -37,11 +38,13 @@ static void print_figures(const struct measurement *run) {
            run->checksum_verified ? "correct" : "none is known for this run");
 }
 
-static void print_run(const struct options *options, const struct job *job, const struct measurement *run) {
+static void print_run(const struct options *options, const struct job *job, const struct measurement *run,
+                      const struct parallelism *parallelism) {
     if (options->json) {
         json_object *result = json_object_new_object();
         job_write_json(job, result);
         measurement_write_json(run, result);
+        parallelism_write_json(parallelism, result);
         command_print_json(result);
     } else {
         printf("%s: size %s, %u thread%s, %s backend, %u heap%s\n", job->name, workload_size_name(job->size),
@@ -76,10 +79,12 @@ enum exit_status bench_command(const struct options *options) {
                       options->scales.values[0],
                       options->repeat,
                       .name = options->operands[0]};
+    struct parallelism parallelism;
+    parallelism_observe(&parallelism, heap);
     bool succeeded = measure_job(heap, &job, &run, &error);
     harrow_destroy(heap);
     if (!succeeded)
         return command_fail(STATUS_RUN_FAILED, "%s: %s", workload->name, error.message);
-    print_run(options, &job, &run);
+    print_run(options, &job, &run, &parallelism);
     return STATUS_DONE;
 }

@@ -31,6 +31,7 @@ static const struct option_row {
     {OPTION_STOCK, "stock", "", "with .NET's own collector"},
     {OPTION_MACHINE, "processors", "P", "of the simulated machine, up to 128 (default: 2)"},
     {OPTION_MACHINE, "nodes", "M", "its memory nodes (default: 1)"},
+    {OPTION_MACHINE, "quota", "P", "the processors' worth of time that its cgroup reports"},
     {OPTION_MACHINE, "switches", "STYLE", "steady, or to find races: often, narrow or late"},
     {OPTION_MACHINE, "slowness", "X", "all work takes X times as long"},
     {OPTION_MACHINE, "fault-slowness", "X", "page faults do"},

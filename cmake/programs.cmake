@@ -11,7 +11,8 @@ if(NOT HARROW_SANITIZE)
 endif()
 
 # The simulated machine has its own build of the first group, and shares the second.
-harrow_glob(heap_tool_sources bench/*.c bench/workloads/*.c tools/stress/*.c tools/run/measure.c)
+harrow_glob(heap_tool_sources bench/*.c bench/workloads/*.c tools/stress/*.c tools/run/measure.c
+            tools/run/parallelism.c)
 harrow_glob(plain_tool_sources tools/*/*.c)
 list(REMOVE_ITEM plain_tool_sources ${heap_tool_sources})
 add_library(harrow_plain_tools OBJECT ${plain_tool_sources})

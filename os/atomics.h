@@ -14,7 +14,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Threads meet only in these, so these are where the simulated machine may switch from one to another. */
+/* Threads meet only in these, so these are where the simulated machine may switch from one to another,
+ * and where it follows cache lines. */
 #ifdef HARROW_SIMULATED
 #define ATOMIC_READ(access)                                                                                  \
     ({                                                                                                       \
@@ -34,31 +35,50 @@
         may_switch();                                                                                        \
         ATOMIC_READ(access);                                                                                 \
     })
+#define LINE_READ(address) ((__typeof__(&*(address)))count_line_read(address))
+#define LINE_STORED(address) ((__typeof__(&*(address)))count_line_store(address))
+#define LINE_CHANGED(address) ((__typeof__(&*(address)))count_line_change(address))
 #else
+#define LINE_READ(address) address
+#define LINE_STORED(address) address
+#define LINE_CHANGED(address) address
 #define ATOMIC_READ(access) access
 #define ATOMIC_WRITE(access) access
 #define ATOMIC_CHANGE(access) access
 #endif
 
-#define load_relaxed(address) ATOMIC_READ(__atomic_load_n(address, __ATOMIC_RELAXED))
-#define load_acquire(address) ATOMIC_READ(__atomic_load_n(address, __ATOMIC_ACQUIRE))
-#define load_ordered(address) ATOMIC_READ(__atomic_load_n(address, __ATOMIC_SEQ_CST))
-#define store_relaxed(address, value) ATOMIC_WRITE(__atomic_store_n(address, value, __ATOMIC_RELAXED))
-#define store_release(address, value) ATOMIC_WRITE(__atomic_store_n(address, value, __ATOMIC_RELEASE))
-#define store_ordered(address, value) ATOMIC_WRITE(__atomic_store_n(address, value, __ATOMIC_SEQ_CST))
-#define add_relaxed(address, value) ATOMIC_CHANGE(__atomic_fetch_add(address, value, __ATOMIC_RELAXED))
-#define subtract_relaxed(address, value) ATOMIC_CHANGE(__atomic_fetch_sub(address, value, __ATOMIC_RELAXED))
-#define add_ordered(address, value) ATOMIC_CHANGE(__atomic_fetch_add(address, value, __ATOMIC_SEQ_CST))
-#define subtract_ordered(address, value) ATOMIC_CHANGE(__atomic_fetch_sub(address, value, __ATOMIC_SEQ_CST))
-#define or_ordered(address, value) ATOMIC_CHANGE(__atomic_fetch_or(address, value, __ATOMIC_SEQ_CST))
-#define and_ordered(address, value) ATOMIC_CHANGE(__atomic_fetch_and(address, value, __ATOMIC_SEQ_CST))
-#define or_release(address, value) ATOMIC_CHANGE(__atomic_fetch_or(address, value, __ATOMIC_RELEASE))
-#define or_relaxed(address, value) ATOMIC_CHANGE(__atomic_fetch_or(address, value, __ATOMIC_RELAXED))
-#define and_relaxed(address, value) ATOMIC_CHANGE(__atomic_fetch_and(address, value, __ATOMIC_RELAXED))
-#define exchange_ordered(address, value) ATOMIC_CHANGE(__atomic_exchange_n(address, value, __ATOMIC_SEQ_CST))
+#define load_relaxed(address) ATOMIC_READ(__atomic_load_n(LINE_READ(address), __ATOMIC_RELAXED))
+#define load_acquire(address) ATOMIC_READ(__atomic_load_n(LINE_READ(address), __ATOMIC_ACQUIRE))
+#define load_ordered(address) ATOMIC_READ(__atomic_load_n(LINE_READ(address), __ATOMIC_SEQ_CST))
+#define store_relaxed(address, value)                                                                        \
+    ATOMIC_WRITE(__atomic_store_n(LINE_STORED(address), value, __ATOMIC_RELAXED))
+#define store_release(address, value)                                                                        \
+    ATOMIC_WRITE(__atomic_store_n(LINE_STORED(address), value, __ATOMIC_RELEASE))
+#define store_ordered(address, value)                                                                        \
+    ATOMIC_WRITE(__atomic_store_n(LINE_STORED(address), value, __ATOMIC_SEQ_CST))
+#define add_relaxed(address, value)                                                                          \
+    ATOMIC_CHANGE(__atomic_fetch_add(LINE_CHANGED(address), value, __ATOMIC_RELAXED))
+#define subtract_relaxed(address, value)                                                                     \
+    ATOMIC_CHANGE(__atomic_fetch_sub(LINE_CHANGED(address), value, __ATOMIC_RELAXED))
+#define add_ordered(address, value)                                                                          \
+    ATOMIC_CHANGE(__atomic_fetch_add(LINE_CHANGED(address), value, __ATOMIC_SEQ_CST))
+#define subtract_ordered(address, value)                                                                     \
+    ATOMIC_CHANGE(__atomic_fetch_sub(LINE_CHANGED(address), value, __ATOMIC_SEQ_CST))
+#define or_ordered(address, value)                                                                           \
+    ATOMIC_CHANGE(__atomic_fetch_or(LINE_CHANGED(address), value, __ATOMIC_SEQ_CST))
+#define and_ordered(address, value)                                                                          \
+    ATOMIC_CHANGE(__atomic_fetch_and(LINE_CHANGED(address), value, __ATOMIC_SEQ_CST))
+#define or_release(address, value)                                                                           \
+    ATOMIC_CHANGE(__atomic_fetch_or(LINE_CHANGED(address), value, __ATOMIC_RELEASE))
+#define or_relaxed(address, value)                                                                           \
+    ATOMIC_CHANGE(__atomic_fetch_or(LINE_CHANGED(address), value, __ATOMIC_RELAXED))
+#define and_relaxed(address, value)                                                                          \
+    ATOMIC_CHANGE(__atomic_fetch_and(LINE_CHANGED(address), value, __ATOMIC_RELAXED))
+#define exchange_ordered(address, value)                                                                     \
+    ATOMIC_CHANGE(__atomic_exchange_n(LINE_CHANGED(address), value, __ATOMIC_SEQ_CST))
 #define compare_exchange(address, expected, value)                                                           \
-    ATOMIC_CHANGE(                                                                                           \
-        __atomic_compare_exchange_n(address, expected, value, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
+    ATOMIC_CHANGE(__atomic_compare_exchange_n(LINE_CHANGED(address), expected, value, false,                 \
+                                              __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
 
 /* Makes `*maximum` at least `value`. */
 ALWAYS_INLINE void raise_to(uint64_t *maximum, uint64_t value) {

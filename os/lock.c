@@ -8,6 +8,16 @@ enum lock_state { FREE, HELD, HELD_WITH_SLEEPERS };
 static THREAD_LOCAL unsigned held_by_rank[RANK_COUNT];
 static THREAD_LOCAL bool is_order_suspended;
 
+static _Alignas(UNSHARED_BYTES) uint64_t waited_ns; /* atomic */
+
+void lock_note_wait(uint64_t duration_ns) {
+    add_relaxed(&waited_ns, duration_ns);
+}
+
+uint64_t lock_waits_ns(void) {
+    return load_relaxed(&waited_ns);
+}
+
 void lock_order_suspend(bool is_suspended) {
     own(is_order_suspended) = is_suspended;
 }
@@ -62,11 +72,10 @@ void lock_acquire_unordered(struct lock *lock) {
     DCHECK(!lock_is_mine(lock));
     if (try_if_free(lock))
         return;
-    /* The outer locks are held throughout a pause, so a wait for one counts as the pause's. */
-    uint64_t since_ns = IS_SIMULATED && lock->rank < RANK_THREAD_LIST ? now_ns() : 0;
+    uint64_t since_ns = now_ns();
     wait_for(lock);
-    if (IS_SIMULATED && since_ns)
-        simulation_note_lock_wait(since_ns);
+    if (lock->rank < RANK_THREAD_LIST)
+        lock_note_wait(now_ns() - since_ns);
 }
 
 void lock_acquire(struct lock *lock) {

@@ -41,6 +41,11 @@ void lock_acquire_unordered(struct lock *lock);
  * the order off and on for the calling thread. */
 void lock_order_suspend(bool is_suspended);
 
+/* The time for which the process's threads have waited for locks, added up. The outer locks are held
+ * throughout a pause, so whoever waits for one reports the part that was no pause. */
+uint64_t lock_waits_ns(void);
+void lock_note_wait(uint64_t duration_ns);
+
 bool lock_is_mine(const struct lock *lock);  /* in debug builds */
 bool lock_is_taken(const struct lock *lock); /* by anybody, at this moment */
 

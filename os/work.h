@@ -37,7 +37,8 @@
     X(WORK_EDGE, "edge", 1.5) /* a slot that is looked at */                                                 \
     X(WORK_CARD, "card", 20)                                                                                 \
     X(WORK_HANDLE, "handle", 8)                                                                              \
-    X(WORK_GAP, "gap", 20) /* that is looked for among old objects */                                        \
+    X(WORK_GAP, "gap", 20)     /* that is looked for among old objects */                                    \
+    X(WORK_VISIT, "visit", 15) /* to a region's or a thread's record, in a loop over many */                 \
     X(WORK_STACK_WORD, "stack_word", 0.5)                                                                    \
     X(WORK_TABLE_BYTE, "table_byte", 0.1)          /* of bitmaps and cards, cleared or copied */             \
     X(WORK_STREAMED_BLOCK, "streamed_block", 10)   /* 256 bytes from memory, next to some just used */       \
@@ -45,6 +46,10 @@
     X(WORK_FAR_MISS, "far_miss", 80)               /* or no cache */                                         \
     X(WORK_PREFETCHED_MISS, "prefetched_miss", 20) /* the same, if they were asked for early */              \
     X(WORK_FOREIGN_BLOCK, "foreign_block", 20)     /* on top, if another processor used it last */           \
+    X(WORK_REMOTE_BLOCK, "remote_block", 10)       /* on top, if it comes from another node's memory */      \
+    X(WORK_REMOTE_MISS, "remote_miss", 50)         /* and on top of that, if it was not asked for early */   \
+    X(WORK_SHARED_LINE, "shared_line", 50)         /* taken from another processor by an atomic access */    \
+    X(WORK_REMOTE_LINE, "remote_line", 80)         /* on top, from one on another node */                    \
     X(WORK_PAGE_FAULT, "page_fault", 1500)         /* the first touch of 4 KiB */                            \
     X(WORK_HUGE_FAULT, "huge_fault", 150000)       /* and of a huge page */                                  \
     X(WORK_DROPPED_PAGE, "dropped_page", 30)       /* 4 KiB given back to the system */                      \
@@ -67,12 +72,14 @@ enum page_change { PAGES_PREFER_HUGE, PAGES_PREFER_SMALL, PAGES_POPULATED, PAGES
 
 /* The simulator's side. Call them only if IS_SIMULATED, as the wrappers below do. */
 extern bool simulation_has_switches;
+extern uintptr_t simulated_pages_start, simulated_pages_bytes; /* where all memory of os/pages.h lies */
 void simulation_reach(struct switch_point *point);
 void simulation_count(enum work_kind kind, size_t count);
 void simulation_touch(const void *address, bool is_prefetched);
 void simulation_touch_range(uintptr_t from, uintptr_t to);
 void simulation_await_turn(void);
-void simulation_note_lock_wait(uint64_t since_ns);
+void simulation_read_line(const volatile void *address);
+void simulation_write_line(const volatile void *address);
 void simulation_note_pause(bool has_begun);
 void simulation_digest(uint64_t figure);
 void *simulation_place_pages(size_t bytes);
@@ -100,6 +107,28 @@ ALWAYS_INLINE void count_prefetched_touch(const void *address) {
 ALWAYS_INLINE void count_touched_range(uintptr_t from, uintptr_t to) {
     if (IS_SIMULATED)
         simulation_touch_range(from, to);
+}
+
+ALWAYS_INLINE bool is_in_simulated_pages(const volatile void *address) {
+    return (uintptr_t)address - simulated_pages_start < simulated_pages_bytes;
+}
+
+/* For os/atomics.h, in a simulated build. Each returns its address. See os/sim/lines.c. */
+ALWAYS_INLINE uintptr_t count_line_read(const volatile void *address) {
+    if (!is_in_simulated_pages(address))
+        simulation_read_line(address);
+    return (uintptr_t)address;
+}
+
+ALWAYS_INLINE uintptr_t count_line_store(const volatile void *address) {
+    if (!is_in_simulated_pages(address))
+        simulation_write_line(address);
+    return (uintptr_t)address;
+}
+
+ALWAYS_INLINE uintptr_t count_line_change(const volatile void *address) {
+    simulation_write_line(address);
+    return (uintptr_t)address;
 }
 
 /* A simulated thread may run a few microseconds ahead of the others. This lets them catch up first, for a

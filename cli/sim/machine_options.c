@@ -54,6 +54,8 @@ static bool read_one(struct assignment option, struct simulation_spec *spec, str
         return options_parse_count(name, text, MOST_SIMULATED_PROCESSORS, &spec->processor_count, error);
     if (strcmp(name, "nodes") == 0)
         return options_parse_count(name, text, MOST_SIMULATED_PROCESSORS, &spec->node_count, error);
+    if (strcmp(name, "quota") == 0)
+        return options_parse_count(name, text, MOST_SIMULATED_PROCESSORS, &spec->quota_processors, error);
     if (strcmp(name, "switches") == 0)
         return read_switches(text, &spec->switches, error);
     if (strcmp(name, "slowness") == 0)

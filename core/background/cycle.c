@@ -216,6 +216,7 @@ bool cycle_finish_trace(struct cycle *cycle, uint64_t deadline_ns) {
 /* The young generations were not marked, so they take their starts along to the other table. */
 static void carry_young_starts_over(struct space *space) {
     for_each_region(region, space) {
+        count_work(WORK_VISIT, 1);
         if (generation_of_area(region_area(region)) == GEN2 || region->live_bytes == 0)
             continue;
         bitmap_copy_blocks(space->map.starts, stale_starts_of(space), region_start(space, region),

@@ -28,6 +28,7 @@ void tasks_list(struct region_tasks *tasks, unsigned areas) {
                 region_list_add(&tasks->list, region);
         tasks->arenas[i].end = tasks->list.count;
     }
+    count_work(WORK_VISIT, tasks->list.count);
 }
 
 static bool has_unclaimed(const struct arena_tasks *arena) {

@@ -14,6 +14,7 @@ static uint8_t *watch_byte(const struct space *space, uintptr_t page) {
 static __attribute__((no_sanitize("thread"))) bool looks_clean(const struct space *space, uintptr_t start) {
     const uint64_t *words = (const uint64_t *)watch_byte(space, start);
     uint64_t any = 0;
+    count_work(WORK_TABLE_BYTE, PAGES_PER_REGION);
     for (size_t i = 0; i < PAGES_PER_REGION / sizeof *words; i++)
         any |= words[i];
     return any == 0;

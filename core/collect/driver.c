@@ -79,6 +79,7 @@ struct plan collector_plan(struct collector *collector, const struct request *re
 
 static void retire_context(struct allocation_context *allocation_context, void *argument) {
     struct collector *collector = argument;
+    count_work(WORK_VISIT, 1);
     collector->pause.thread_count++;
     collector->pause.busy_threads += context_is_busy(allocation_context);
     context_retire_in_pause(&collector->space, allocation_context);

@@ -23,6 +23,7 @@ static void condemn_everything(struct collector *collector) {
     copy_buffers_drop(&collector->trace, AREA_GEN2);
     sweep_close_regions(&collector->space);
     for_each_region(region, &collector->space) {
+        count_work(WORK_VISIT, 1);
         direct_clear_scratch(&collector->space, region);
         if (!is_young(region) && region_area(region) != AREA_LARGE)
             region_list_add(&collector->pause.condemned, region);
@@ -71,6 +72,7 @@ static void keep_occupied_regions(struct collector *collector) {
     struct region_list *list = &collector->pause.condemned;
     size_t count = list->count;
     list->count = 0;
+    count_work(WORK_VISIT, count);
     for (size_t i = 0; i < count; i++) {
         struct region *region = list->regions[i];
         if (is_young(region) && region->traced_bytes == 0)
@@ -93,6 +95,7 @@ static bool is_worth_emptying(const struct region *region, double waste) {
 static bool gen2_compaction_pays(const struct collector *collector, double waste, bool around_pins) {
     const struct region_list *list = &collector->pause.condemned;
     size_t reclaimable_bytes = 0;
+    count_work(WORK_VISIT, list->count);
     for (size_t i = 0; i < list->count; i++)
         if (region_has_pins(list->regions[i]) == around_pins && is_worth_emptying(list->regions[i], waste))
             reclaimable_bytes += REGION_BYTES - list->regions[i]->live_bytes;
@@ -126,6 +129,7 @@ static struct slide_scope set_fates(struct collector *collector, uint64_t starte
     struct pin_room wanted = demotes ? budgets.wanted_pin_room : (struct pin_room){0};
     struct slide_scope scope = {
         .large_slides = plan->compacts_large || plan->request.compaction == COMPACT_ALL, .waste = waste};
+    count_work(WORK_VISIT, list->count);
     for (size_t i = 0; i < list->count; i++) {
         struct region *region = list->regions[i];
         bool is_emptied = is_worth_emptying(region, waste);

@@ -9,8 +9,10 @@
 #include "core/trace/copy_buffers.h"
 
 static void condemn_list(struct collector *collector, struct region *first) {
-    for (struct region *region = first; region; region = region->next)
+    for (struct region *region = first; region; region = region->next) {
+        count_work(WORK_VISIT, 1);
         region_list_add(&collector->pause.condemned, region);
+    }
 }
 
 void generations_condemn(struct collector *collector, enum generation oldest) {

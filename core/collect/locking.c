@@ -23,8 +23,10 @@ static void wait_for_lock(struct collector *collector) {
     bool is_held = lock_is_taken(&collector->lock) && collector->host.is_program_thread(collector->host.self);
     uint64_t since_ns = is_held ? collector_begin_hold(collector) : 0;
     collector_lock(collector);
-    if (is_held)
-        collector_end_hold(collector, since_ns);
+    if (!is_held)
+        return;
+    lock_note_wait(now_ns() - larger(since_ns, collector->pause.phase_started_ns));
+    collector_end_hold(collector, since_ns);
 }
 
 static void call_under_lock(void *argument) {

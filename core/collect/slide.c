@@ -49,6 +49,7 @@ static size_t group_of(const struct space *space, const struct region *region) {
 
 static int compare_for_chains(const void *left, const void *right, void *space) {
     const struct region *a = *(struct region *const *)left, *b = *(struct region *const *)right;
+    count_work(WORK_VISIT, 1);
     size_t group_a = group_of(space, a), group_b = group_of(space, b);
     if (group_a != group_b)
         return group_a < group_b ? -1 : 1;
@@ -62,6 +63,7 @@ static void form_chains(struct collector *collector, struct slide *slide) {
     struct pause *pause = &collector->pause;
     struct region_list *sliding = &pause->sliding;
     sliding->count = 0;
+    count_work(WORK_VISIT, pause->condemned.count);
     for (size_t i = 0; i < pause->condemned.count; i++) {
         struct region *region = pause->condemned.regions[i];
         if (*region_fate(space, region) != FATE_SLIDE)

@@ -31,6 +31,7 @@ static enum copy_route route_from(enum area area, const struct plan *plan) {
 static unsigned set_provisional_fates(struct collector *collector) {
     const struct region_list *condemned = &collector->pause.condemned;
     unsigned routes = 0;
+    count_work(WORK_VISIT, condemned->count);
     for (size_t i = 0; i < condemned->count; i++) {
         enum copy_route route = route_from(region_area(condemned->regions[i]), collector->pause.plan);
         *region_fate(&collector->space, condemned->regions[i]) = fate_of_route(route);
@@ -71,6 +72,7 @@ static bool set_final_fates(struct collector *collector, unsigned route_count) {
         space, copy_buffers_worst_regions(trace, condemned->count * REGION_BYTES, route_count));
     size_t copied_bytes = 0;
     bool has_demoted = false;
+    count_work(WORK_VISIT, condemned->count);
     for (size_t i = 0; i < condemned->count; i++) {
         struct region *region = condemned->regions[i];
         uint8_t *fate = region_fate(space, region);

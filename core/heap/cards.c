@@ -21,9 +21,12 @@ next_bundled(const struct space *space, struct byte_table bundles, uintptr_t fro
         uintptr_t small_top = load_relaxed(&arena->small_top),
                   end = from < small_top ? small_top : arena->end;
         from = from < small_top ? from : larger(from, load_relaxed(&arena->large_bottom));
-        for (; from < end; from += GRANULE_BYTES)
-            if (*table_entry(bundles, from, BUNDLE_SHIFT))
-                return from;
+        uintptr_t start = from;
+        while (from < end && !*table_entry(bundles, from, BUNDLE_SHIFT))
+            from += GRANULE_BYTES;
+        count_work(WORK_TABLE_BYTE, (from - start) / GRANULE_BYTES);
+        if (from < end)
+            return from;
     }
     return 0;
 }
@@ -72,6 +75,7 @@ void cards_recall_gen1(struct space *space) {
     for_each_bundled(granule, space, space->gen1_bundles) {
         uint64_t *cards = card_words(space->cards, granule),
                  *gen1_cards = card_words(space->gen1_cards, granule);
+        count_work(WORK_TABLE_BYTE, 2 * (GRANULE_BYTES >> CARD_BYTE_SHIFT));
         for (size_t i = 0; i < GRANULE_BYTES / CARD_WORD_REACH_BYTES; i++)
             cards[i] |= gen1_cards[i], gen1_cards[i] = 0;
         *table_entry(space->gen1_bundles, granule, BUNDLE_SHIFT) = 0;

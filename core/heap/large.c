@@ -301,6 +301,7 @@ bool large_sweep(struct space *space, struct arena *arena, struct large_block **
     lock_acquire(&arena->lock);
     struct large_block *block = *position ? *position : in_use_from(arena->lowest_block);
     for (struct large_block *next; block && count--; block = next) {
+        count_work(WORK_VISIT, 4); /* the block, its bits, its granule and its neighbours */
         next = in_use_from(block->higher);
         bitmap_clear(stale_starts_of(space), large_object(block));
         if (bitmap_test(space->map.starts, large_object(block)))

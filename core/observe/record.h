@@ -33,6 +33,7 @@ struct worker_record {
     uint64_t steals;
     uint64_t busy_ns; /* in a phase, with work */
     uint64_t wait_ns; /* in a phase, looking for some */
+    uint64_t late_ns; /* of the phases, before it first took part; the leader's went on waking the others */
 };
 
 struct collection_record {

@@ -33,16 +33,23 @@ void team_form(struct team *team, unsigned size) {
         if (team->size == size)
             break;
     }
+    if (size == 1)
+        return;
+    uint64_t started_ns = now_ns();
     for (unsigned i = 1; i < size; i++)
         gang_engage(&team->gang, team->members[i]->index);
+    team->members[0]->record.late_ns = now_ns() - started_ns;
 }
 
 void team_dismiss(struct team *team) {
     require_leader(team);
     for (unsigned i = 1; i < team->size; i++)
         gang_dismiss(&team->gang, team->members[i]->index);
-    for (unsigned i = 0; i < team->size; i++)
+    for (unsigned i = 0; i < team->size; i++) {
         team->records[i] = team->members[i]->record;
+        if (i && !team->records[i].late_ns)
+            team->records[i].late_ns = team->shared_ns;
+    }
     team->size = 0;
 }
 
@@ -51,6 +58,8 @@ static void run_timed(void *argument, unsigned index) {
     struct worker *worker = &team->workers[index];
     uint64_t started_ns = now_ns(), waited_before_ns = worker->record.wait_ns;
     uint64_t cpu_before_ns = team_is_parallel(team) ? thread_cpu_ns() : 0;
+    if (worker != team->members[0] && !worker->record.late_ns)
+        worker->record.late_ns = team->shared_ns + started_ns - team->phase_started_ns;
     team->phase(worker, team->context);
     worker->cpu_ns = team_is_parallel(team) ? thread_cpu_ns() - cpu_before_ns : 0;
     worker->record.busy_ns += now_ns() - started_ns - (worker->record.wait_ns - waited_before_ns);
@@ -79,7 +88,7 @@ uint64_t team_clock_ns(const struct team *team) {
 void team_run(struct team *team, phase_body *phase, void *context) {
     require_leader(team);
     const struct worker *leader = team->members[0];
-    uint64_t before_ns = leader->record.busy_ns + leader->record.wait_ns;
+    team->phase_started_ns = now_ns();
     team->phase = phase;
     team->context = context;
     team->next_task = 0;
@@ -89,6 +98,6 @@ void team_run(struct team *team, phase_body *phase, void *context) {
     else
         run_timed(team, leader->index);
     team->is_in_phase = false;
+    team->shared_ns += now_ns() - team->phase_started_ns;
     set_clock_by_busiest(team);
-    team->shared_ns += leader->record.busy_ns + leader->record.wait_ns - before_ns;
 }

@@ -27,7 +27,7 @@ struct team {
     bool is_in_phase;
     phase_body *phase;
     void *context;
-    uint64_t shared_ns;                        /* that the leader has spent in phases */
+    uint64_t phase_started_ns, shared_ns;      /* the second: the length of the earlier phases */
     uint64_t offset_ns, fault_ns;              /* see team_clock_ns; what it has left out in this pause */
     struct worker_record *records;             /* of the members of the last team that was dismissed */
     _Alignas(UNSHARED_BYTES) size_t next_task; /* atomic */

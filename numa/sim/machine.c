@@ -1,4 +1,4 @@
-/* numa/machine.h on the simulated machine. Threads are bound as asked. Where memory lies costs nothing. */
+/* numa/machine.h on the simulated machine. Threads and memory are placed as asked. */
 #include "numa/machine.h"
 
 #include "os/sim/simulation.h"
@@ -16,6 +16,7 @@ bool machine_discover(struct machine *machine) {
     const struct simulation_spec *spec = simulation_spec();
     *machine = (struct machine){.processor_count = spec->processor_count,
                                 .processors = calloc(spec->processor_count, sizeof *machine->processors),
+                                .quota_processors = spec->quota_processors,
                                 .node_count = spec->node_count,
                                 .node_os_indexes = calloc(spec->node_count, sizeof(unsigned))};
     if (!machine->processors || !machine->node_os_indexes) {
@@ -48,6 +49,7 @@ bool machine_bind_this_thread_to_node(const struct machine *machine, unsigned no
 }
 
 bool machine_prefer_node(const struct machine *machine, void *start, size_t bytes, unsigned node) {
-    (void)machine, (void)start, (void)bytes, (void)node;
+    (void)machine;
+    simulation_place_on_node(start, bytes, node);
     return true;
 }

@@ -16,7 +16,7 @@ enum { PAGE_SHIFT = 12, PAGE_BYTES = 1 << PAGE_SHIFT, PAGES_PER_HUGE_PAGE = HUGE
 
 /* Each processor has 1 MiB to itself, and 16 MiB for every two is shared. */
 enum {
-    BLOCK_SHIFT = 8,
+    BLOCK_SHIFT = SIMULATED_BLOCK_SHIFT,
     NEAR_CACHE_BLOCKS = 4096,
     SHARED_CACHE_BLOCKS = 65536,
     PROCESSORS_PER_SHARED_CACHE = 2
@@ -34,8 +34,11 @@ __attribute__((weak)) void __tsan_init(void);
 
 struct huge_page {
     bool is_preferred;
+    uint8_t home; /* its node, from 1; 0 until it is placed or first touched */
     uint16_t resident_count;
 };
+
+uintptr_t simulated_pages_start, simulated_pages_bytes;
 
 static struct huge_page *huge_pages;
 static uint64_t *resident_bits;
@@ -61,6 +64,7 @@ static void *new_table(size_t bytes) {
 
 void memory_start(void) {
     if (!huge_pages) {
+        simulated_pages_start = WINDOW_START, simulated_pages_bytes = WINDOW_BYTES;
         huge_pages = new_table(WINDOW_BYTES / HUGE_PAGE_BYTES * sizeof *huge_pages);
         resident_bits = new_table(WINDOW_BYTES / PAGE_BYTES / CHAR_BIT);
         caches = new_table(sizeof *caches);
@@ -89,7 +93,8 @@ static void set_resident(size_t page, bool is_now) {
 }
 
 static void fault_in(size_t page) {
-    const struct huge_page *huge = &huge_pages[page / PAGES_PER_HUGE_PAGE];
+    struct huge_page *huge = &huge_pages[page / PAGES_PER_HUGE_PAGE];
+    huge->home = huge->home ? huge->home : (uint8_t)(node_of_processor(simulation.current->processor) + 1);
     size_t count = huge->is_preferred && !huge->resident_count ? PAGES_PER_HUGE_PAGE : 1;
     for (size_t i = 0; i < count; i++)
         set_resident(round_down(page, count) + i, true);
@@ -144,6 +149,17 @@ static void prefer(size_t first, size_t end, bool huge) {
             huge_pages[i].is_preferred = huge;
 }
 
+static void set_home(void *start, size_t bytes, uint8_t home) {
+    for (size_t page = page_of(address_of(start)); page < page_of(address_of(start) + bytes);
+         page += PAGES_PER_HUGE_PAGE)
+        if (huge_pages[page / PAGES_PER_HUGE_PAGE].home != home)
+            huge_pages[page / PAGES_PER_HUGE_PAGE].home = home;
+}
+
+void simulation_place_on_node(void *start, size_t bytes, unsigned node) {
+    set_home(start, bytes, (uint8_t)(node + 1));
+}
+
 void simulation_change_pages(void *start, size_t bytes, enum page_change change) {
     size_t first = page_of(round_up(address_of(start), PAGE_BYTES)), end = page_of(address_of(start) + bytes);
     size_t dropped_count = 0;
@@ -161,8 +177,10 @@ void simulation_change_pages(void *start, size_t bytes, enum page_change change)
     case PAGES_DISCARDED:
         for (size_t page = first; (page = next_resident(page, end)) < end; dropped_count++)
             set_resident(page, false);
-        if (change == PAGES_RELEASED)
+        if (change == PAGES_RELEASED) {
             forget_mapping(address_of(start));
+            set_home(start, bytes, 0);
+        }
         break;
     }
     simulation_count(WORK_DROPPED_PAGE, dropped_count);
@@ -197,7 +215,12 @@ void simulation_touch(const void *address, bool is_prefetched) {
     bool is_shared = was_cached(&caches->shared[cache][entry], block),
          is_foreign = is_shared && caches->last_users[cache][entry] != processor;
     caches->last_users[cache][entry] = (uint8_t)processor;
-    if (has_neighbour(near, block))
+    bool is_streamed = has_neighbour(near, block);
+    if (!is_shared && huge_pages[page / PAGES_PER_HUGE_PAGE].home != node_of_processor(processor) + 1) {
+        simulation_count(WORK_REMOTE_BLOCK, 1);
+        simulation_count(WORK_REMOTE_MISS, !is_streamed && !is_prefetched);
+    }
+    if (is_streamed)
         simulation_count(WORK_STREAMED_BLOCK, !is_shared);
     else if (is_prefetched)
         simulation_count(WORK_PREFETCHED_MISS, !is_shared);

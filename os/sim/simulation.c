@@ -26,7 +26,10 @@ void simulation_start(const struct simulation_spec *spec) {
                                      .current = simulation.current};
     simulation_has_switches = spec->switches != SWITCH_STEADY;
     simulation_change_costs(spec);
+    for (unsigned processor = 0; processor < spec->processor_count; processor++)
+        simulation.processor_nodes[processor] = (uint8_t)simulation_node_of(processor);
     memory_start();
+    lines_start();
     threads_start();
     scheduler_start(simulation.current);
 }
@@ -39,8 +42,8 @@ const struct simulation_figures *simulation_figures(void) {
     return &simulation.figures;
 }
 
-void simulation_note_lock_wait(uint64_t since_ns) {
-    simulation.figures.lock_wait_ns += simulation.current->time_ps / PS_PER_NS - since_ns;
+unsigned simulation_node_of(unsigned processor) {
+    return ((processor + 1) * simulation.spec.node_count - 1) / simulation.spec.processor_count;
 }
 
 void simulation_note_pause(bool has_begun) {

@@ -6,7 +6,8 @@
  *
  *   scheduler.c   which thread runs next, on which processor, and at what time
  *   work.c        how the work that os/work.h counts becomes time
- *   memory.c      caches and page faults
+ *   memory.c      caches, memory nodes and page faults
+ *   lines.c       cache lines that processors share
  *   switches.c    deschedules threads at awkward places, to find races
  *   fibers.c      stacks, and the switch from one to another
  *
@@ -17,7 +18,7 @@
 
 #include "os/work.h"
 
-enum { MOST_SIMULATED_PROCESSORS = 128 };
+enum { MOST_SIMULATED_PROCESSORS = 128, SIMULATED_BLOCK_SHIFT = 8 };
 
 /* How threads are descheduled at the places where they meet: see switches.c. */
 #define SWITCH_STYLES(X)                                                                                     \
@@ -32,6 +33,7 @@ enum switch_style { SWITCH_STYLES(ENUMERATOR) SWITCH_STYLE_COUNT };
 
 struct simulation_spec {
     unsigned processor_count, node_count; /* neighbouring processors share a node */
+    unsigned quota_processors;            /* that a cgroup reports, or 0. It is never enforced */
     uint64_t seed;
     enum switch_style switches;
     uint64_t descheduled_ns; /* if not 0, each thread loses its processor for so long, a tenth of the time */
@@ -41,7 +43,7 @@ struct simulation_spec {
 
 struct simulation_figures {
     uint64_t digest; /* of the order in which threads ran, when they did, and each collection's record */
-    uint64_t lock_wait_ns;                    /* summed over threads; not for the locks that a pause holds */
+    uint64_t shared_writes, line_queue_ns; /* to lines that another processor had; and the waits for those */
     uint64_t work_counts[2][WORK_KIND_COUNT]; /* outside pauses, and in them */
 };
 
@@ -61,6 +63,12 @@ void simulation_change_costs(const struct simulation_spec *spec);
 const struct simulation_spec *simulation_spec(void);
 const struct simulation_figures *simulation_figures(void);
 const char *work_kind_name(enum work_kind kind);
+
+/* The first node's processors come first, and so on. */
+unsigned simulation_node_of(unsigned processor);
+
+/* Memory of os/pages.h otherwise lies on the node that first touches its huge page. */
+void simulation_place_on_node(void *start, size_t bytes, unsigned node);
 
 /* Confines the calling thread to `count` processors. */
 void simulation_bind(unsigned first_processor, unsigned count);

@@ -58,6 +58,7 @@ struct simulation {
     uint64_t cpu_ps;
     uint64_t progress_ps; /* when something was last allocated or collected */
     bool is_in_pause;
+    uint8_t processor_nodes[MOST_SIMULATED_PROCESSORS];
 };
 
 extern struct simulation simulation;
@@ -87,6 +88,13 @@ static inline void spend(uint64_t duration_ps) {
     if ((simulation.current->time_ps += duration_ps) > simulation.horizon_ps)
         scheduler_catch_up();
 }
+
+static inline unsigned node_of_processor(unsigned processor) {
+    return simulation.processor_nodes[processor];
+}
+
+/* lines.c */
+void lines_start(void);
 
 /* memory.c */
 void memory_start(void);

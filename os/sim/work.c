@@ -11,7 +11,7 @@ const char *work_kind_name(enum work_kind kind) {
 }
 
 struct simulation_spec simulation_usual_spec(unsigned processor_count, uint64_t seed) {
-    return (struct simulation_spec){processor_count, 1, seed,
+    return (struct simulation_spec){processor_count, 1, .seed = seed,
                                     .costs_ns = {
 #include "os/sim/costs.inc"
                                     }};

@@ -54,8 +54,9 @@ static void threads_share_the_processors_that_there_are(void **state) {
 static void a_held_lock_makes_others_wait(void **state) {
     (void)state;
     start(4, SWITCH_STEADY);
+    uint64_t before_ns = lock_waits_ns();
     assert_in_range(run_threads(4, work, &(struct lock){0}), 4 * WORK_NS, 4 * WORK_NS + OVERHEAD_NS);
-    assert_in_range(simulation_figures()->lock_wait_ns, (1 + 2 + 3) * WORK_NS - OVERHEAD_NS,
+    assert_in_range(lock_waits_ns() - before_ns, (1 + 2 + 3) * WORK_NS - OVERHEAD_NS,
                     (1 + 2 + 3) * WORK_NS + OVERHEAD_NS);
 }
 
