@@ -9,9 +9,6 @@
 #include "core/heap/touching.h"
 #include <stdio.h>
 
-/* Zeroing more than this would keep a waiting collection waiting. */
-enum { MAX_UNINTERRUPTED_ZEROING_BYTES = 4 << 20 };
-
 /* Other threads' collections are trusted this often before the thread insists on its own; and other threads
  * may take the room that its last resort made this often. */
 enum { MAX_DEFERRALS = 4, MAX_LAST_RESORTS = 16 };
@@ -76,18 +73,14 @@ static struct object *allocate_in_span(const struct allocation *allocation) {
  * spare one, or gaps. */
 static enum obstacle try_small(struct allocation *allocation) {
     struct space *space = allocation->instance->space;
-    if (!allocation->ignores_gen0_budget &&
-        gen0_spent_bytes(space) >= load_relaxed(&space->gen0.budget_bytes))
+    const struct nursery *first = nursery_in_use_near(space, instance_home_nursery(allocation->instance));
+    if (!allocation->ignores_gen0_budget && gen0_is_spent(space, first))
         return GEN0_BUDGET;
-    for (unsigned is_borrowing = 0; is_borrowing < 2; is_borrowing++) {
-        for_each_nearest(index, &space->nursery_places, instance_home_nursery(allocation->instance)) {
-            struct nursery *nursery = &space->nurseries[index];
-            if ((is_borrowing || nursery_open(space, nursery)) &&
-                context_take_span(space, allocation->context, nursery, allocation->need.bytes,
-                                  span_bytes(allocation))) {
-                allocation->object = allocate_in_span(allocation);
-                return NO_OBSTACLE;
-            }
+    for_each_nearest(index, &space->nursery_places, first->index) {
+        if (context_take_span(space, allocation->context, &space->nurseries[index], allocation->need.bytes,
+                              span_bytes(allocation))) {
+            allocation->object = allocate_in_span(allocation);
+            return NO_OBSTACLE;
         }
     }
     return NO_MEMORY;
@@ -132,11 +125,11 @@ static struct object *allocate_large(const struct allocation *allocation, const 
         return NULL;
     if (allocation->flags & ALLOCATE_ZEROING_OPTIONAL)
         block->dirty_to = smaller(block->dirty_to, block->start + CACHE_LINE_BYTES);
-    struct zeroing zeroing = {instance->space, block};
-    if (allocation->need.bytes > MAX_UNINTERRUPTED_ZEROING_BYTES)
-        host->while_blocked(host->self, zero_block, &zeroing);
-    else
-        zero_block(&zeroing);
+    /* Among many threads one is always zeroing, and no pause should wait for that. */
+    host->while_blocked(host->self, zero_block, &(struct zeroing){instance->space, block});
+    /* The program will touch the rest, and a pause does wait for that. */
+    count_touched_range(block->start, block->dirty_from);
+    count_touched_range(block->dirty_to, large_block_end(block));
     return large_publish(instance->space, block, allocation->flags & ALLOCATE_PINNED);
 }
 
@@ -153,7 +146,7 @@ static enum obstacle try_old(struct allocation *allocation) {
     if (!allocation->object)
         return NO_MEMORY;
 
-    add_relaxed(&instance->space->totals.allocated_bytes, allocation->need.bytes);
+    totals_add(&instance->space->totals, allocated_bytes, allocation->need.bytes);
     allocation->context->large_bytes += (int64_t)allocation->need.bytes;
     no_gc_count_old(instance, allocation->need);
     notices_check(&instance->notices, instance->collector);
@@ -314,6 +307,33 @@ static void collect_if_stressed(struct instance *instance) {
     instance_collect(instance, (struct request){generation, REASON_STRESS, .compaction = COMPACT_SMALL});
 }
 
+static void renew_for_all(void *argument) {
+    struct allocation *allocation = argument;
+    remove_obstacle(allocation);
+    gate_open(&allocation->instance->budget_renewed);
+}
+
+static void await_renewal(void *instance) {
+    gate_await_opening(&((struct instance *)instance)->budget_renewed);
+}
+
+/* All threads meet a spent budget at about the same time. In a queue for the collection lock they would wake
+ * one by one after the pause, only to find nothing to do. So one goes, and the others wait for it together.
+ */
+static void renew_budget(struct allocation *allocation) {
+    struct instance *instance = allocation->instance;
+    const struct host *host = collector_host(instance->collector);
+    if (gate_close(&instance->budget_renewed)) {
+        instance_exclusively(instance, renew_for_all, allocation);
+        return;
+    }
+    uint64_t since_ns = collector_begin_hold(instance->collector);
+    host->while_blocked(host->self, await_renewal, instance);
+    collector_end_hold(instance->collector, since_ns);
+    allocation->ignores_gen0_budget |=
+        allocation->obstacle == GEN0_BUDGET && collector_epoch(instance->collector) != allocation->epoch;
+}
+
 static void try_until_done(struct allocation *allocation) {
     struct instance *instance = allocation->instance;
     while ((allocation->obstacle = try_once(allocation)) != NO_OBSTACLE) {
@@ -323,7 +343,9 @@ static void try_until_done(struct allocation *allocation) {
         if (allocation->obstacle == TOO_MUCH_OVERHEAD ||
             (allocation->obstacle == NO_MEMORY && allocation->is_hopeless))
             break;
-        if (allocation->obstacle != NO_MEMORY || !is_left_to_cycle(allocation))
+        if (allocation->obstacle == GEN0_BUDGET || allocation->obstacle == GEN2_BUDGET)
+            renew_budget(allocation);
+        else if (allocation->obstacle != NO_MEMORY || !is_left_to_cycle(allocation))
             instance_exclusively(instance, remove_obstacle, allocation);
     }
     if (allocation->held_since_ns)

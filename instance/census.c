@@ -27,7 +27,7 @@ static void note_owners(void *argument) {
     collector_park_markers(collector);
     for_each_nursery(nursery, space) lock_acquire_unordered(&nursery->lock);
     struct census_row *shared = &census->rows[space->nursery_places.count];
-    shared->live_bytes = load_relaxed(&space->totals.object_bytes[AREA_LARGE]);
+    shared->live_bytes = total_of(&space->totals, object_bytes[AREA_LARGE]);
     shared->committed_bytes = load_relaxed(&space->account.committed_bytes);
     for_each_region(region, space) {
         enum area area = region_area(region);

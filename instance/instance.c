@@ -187,6 +187,7 @@ void instance_forget_threads(struct instance *instance) {
     starter_forget_thread(&instance->starter);
     collector_forget_threads(instance->collector);
     event_log_forget(&instance->event_log);
+    instance->budget_renewed = (struct gate){0};
     instance->housekeeping.is_running = false;
     instance->is_forked = true;
 }

@@ -16,6 +16,7 @@
 #include "instance/notices.h"
 #include "instance/pressure.h"
 #include "instance/thrashing.h"
+#include "os/gate.h"
 
 /* A soft limit from outside, which lapses unless it is renewed. */
 struct lease {
@@ -40,6 +41,7 @@ struct instance {
     struct no_gc_region no_gc;
     struct notices notices;
     struct pressure pressure;
+    struct gate budget_renewed; /* closed by the one thread that sees to a spent budget */
     struct backlog backlog;
     struct thrashing thrashing;
     struct shared_counters counters;

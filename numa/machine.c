@@ -4,6 +4,7 @@
  * processor, so each has memory and may be named to the kernel. Any thread may enter. */
 #include "numa/machine.h"
 
+#include "numa/distances.h"
 #include "os/cgroup.h"
 
 #include <hwloc.h>
@@ -116,9 +117,22 @@ static bool describe_topology(struct machine *machine) {
     return described;
 }
 
+/* The firmware's figure. A machine that is only described has none, so there it is the number of nodes in the
+ * smallest part that holds both. */
+static unsigned distance_between(const struct machine *machine, unsigned from, unsigned to) {
+    unsigned first = machine->node_os_indexes[from], second = machine->node_os_indexes[to];
+    if (!machine->is_synthetic)
+        return numa_available() < 0 ? 0 : (unsigned)numa_distance((int)first, (int)second);
+    hwloc_obj_t around = hwloc_get_numanode_obj_by_os_index(machine->topology, first);
+    while (!hwloc_bitmap_isset(around->nodeset, second))
+        around = around->parent;
+    return (unsigned)hwloc_bitmap_weight(around->nodeset);
+}
+
 bool machine_discover(struct machine *machine) {
     *machine = (struct machine){0};
-    if (!load_topology(machine) || !describe_topology(machine)) {
+    if (!load_topology(machine) || !describe_topology(machine) ||
+        !machine_order_nodes(machine, distance_between)) {
         machine_release(machine);
         return false;
     }
@@ -132,6 +146,7 @@ void machine_release(struct machine *machine) {
         hwloc_topology_destroy(machine->topology);
     free(machine->processors);
     free(machine->node_os_indexes);
+    free(machine->nearest_nodes);
     *machine = (struct machine){0};
 }
 

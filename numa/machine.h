@@ -20,7 +20,8 @@ struct machine {
     unsigned quota_processors;    /* a cgroup's CPU quota, rounded up; 0 if there is none */
     unsigned node_count;          /* at least 1 */
     unsigned *node_os_indexes;
-    bool is_synthetic; /* described by the environment: binding and placement do nothing */
+    unsigned *nearest_nodes; /* a row for each node: itself, and then the others by their distance */
+    bool is_synthetic;       /* described by the environment: binding and placement do nothing */
     struct hwloc_topology *topology;
 };
 

@@ -1,26 +1,35 @@
 /* See gate.h. */
 #include "os/gate.h"
 
-enum gate_state { OPEN, CLOSED, CLOSED_WITH_SLEEPERS };
+/* The rest of the state counts the openings. */
+enum { CLOSED = 1, HAS_SLEEPERS = 2, ONE_OPENING = 4 };
 
-void gate_close(struct gate *gate) {
-    uint32_t open = OPEN;
-    compare_exchange(&gate->state, &open, CLOSED);
+bool gate_close(struct gate *gate) {
+    return gate_is_open(gate) && !(or_ordered(&gate->state, CLOSED) & CLOSED);
 }
 
+/* Only whoever closed it opens it, so the count cannot change meanwhile. */
 void gate_open(struct gate *gate) {
-    if (exchange_ordered(&gate->state, OPEN) == CLOSED_WITH_SLEEPERS)
+    uint32_t next = (load_relaxed(&gate->state) & -ONE_OPENING) + ONE_OPENING;
+    if (exchange_ordered(&gate->state, next) & HAS_SLEEPERS)
         futex_wake_all(&gate->state);
 }
 
 bool gate_is_open(const struct gate *gate) {
-    return load_ordered(&gate->state) == OPEN;
+    return !(load_ordered(&gate->state) & CLOSED);
+}
+
+void gate_await_opening(struct gate *gate) {
+    struct backoff backoff = {0};
+    uint32_t state = load_acquire(&gate->state), asleep = state | HAS_SLEEPERS;
+    for (; (state & CLOSED) && (state | HAS_SLEEPERS) == asleep; state = load_acquire(&gate->state)) {
+        if (!backoff_wait_awake(&backoff) &&
+            (state == asleep || compare_exchange(&gate->state, &state, asleep)))
+            futex_wait(&gate->state, asleep, 0);
+    }
 }
 
 void gate_pass(struct gate *gate) {
-    struct backoff backoff = {0};
-    for (uint32_t state; (state = load_acquire(&gate->state)) != OPEN;) {
-        if (!backoff_wait_awake(&backoff) && compare_exchange(&gate->state, &state, CLOSED_WITH_SLEEPERS))
-            futex_wait(&gate->state, CLOSED_WITH_SLEEPERS, 0);
-    }
+    while (!gate_is_open(gate))
+        gate_await_opening(gate);
 }

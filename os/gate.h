@@ -9,9 +9,13 @@ struct gate {
     uint32_t state;
 };
 
-void gate_close(struct gate *gate);
+/* Returns false if it was closed already. */
+bool gate_close(struct gate *gate);
 void gate_open(struct gate *gate);
 bool gate_is_open(const struct gate *gate);
+
+/* The first waits until it sees the gate open. The second also returns if it has closed again since. */
 void gate_pass(struct gate *gate);
+void gate_await_opening(struct gate *gate);
 
 #endif

@@ -46,10 +46,10 @@
     X(WORK_FAR_MISS, "far_miss", 80)               /* or no cache */                                         \
     X(WORK_PREFETCHED_MISS, "prefetched_miss", 20) /* the same, if they were asked for early */              \
     X(WORK_FOREIGN_BLOCK, "foreign_block", 20)     /* on top, if another processor used it last */           \
-    X(WORK_REMOTE_BLOCK, "remote_block", 10)       /* on top, if it comes from another node's memory */      \
+    X(WORK_REMOTE_BLOCK, "remote_block", 10)       /* on top, for each hop from its node */                  \
     X(WORK_REMOTE_MISS, "remote_miss", 50)         /* and on top of that, if it was not asked for early */   \
     X(WORK_SHARED_LINE, "shared_line", 50)         /* taken from another processor by an atomic access */    \
-    X(WORK_REMOTE_LINE, "remote_line", 80)         /* on top, from one on another node */                    \
+    X(WORK_REMOTE_LINE, "remote_line", 80)         /* on top, for each hop */                                \
     X(WORK_PAGE_FAULT, "page_fault", 1500)         /* the first touch of 4 KiB */                            \
     X(WORK_HUGE_FAULT, "huge_fault", 150000)       /* and of a huge page */                                  \
     X(WORK_DROPPED_PAGE, "dropped_page", 30)       /* 4 KiB given back to the system */                      \

@@ -76,11 +76,6 @@ static json_object *work_to_json(const uint64_t *counts, const double *costs_ns)
     return object;
 }
 
-static uint64_t remote_bytes(const struct simulation_figures *figures) {
-    return (figures->work_counts[false][WORK_REMOTE_BLOCK] + figures->work_counts[true][WORK_REMOTE_BLOCK])
-           << SIMULATED_BLOCK_SHIFT;
-}
-
 static void add_simulation(json_object *result) {
     const struct simulation_spec *spec = simulation_spec();
     const struct simulation_figures *figures = simulation_figures();
@@ -95,7 +90,7 @@ static void add_simulation(json_object *result) {
     json_object_object_add(result, "lock_wait_ms", json_number((double)lock_waits_ns() / NS_PER_MS));
     json_object_object_add(result, "shared_line_writes", json_object_new_uint64(figures->shared_writes));
     json_object_object_add(result, "line_queue_ms", json_number((double)figures->line_queue_ns / NS_PER_MS));
-    json_object_object_add(result, "remote_bytes", json_object_new_uint64(remote_bytes(figures)));
+    json_object_object_add(result, "remote_bytes", json_object_new_uint64(figures->remote_bytes));
     json_object_object_add(result, "work_outside_pauses", work_to_json(figures->work_counts[false], NULL));
     json_object_object_add(result, "work_in_pauses", work_to_json(figures->work_counts[true], NULL));
     json_object_object_add(result, "costs_ns", work_to_json(NULL, spec->costs_ns));
@@ -109,7 +104,7 @@ static void print_simulation(void) {
            spec->node_count == 1 ? "" : "s", spec->seed, switch_style_name(spec->switches));
     printf("  lock waits    %.3f ms, summed over threads\n", (double)lock_waits_ns() / NS_PER_MS);
     printf("  sharing       %" PRIu64 " writes to shared cache lines, and %" PRIu64 " MiB from other nodes\n",
-           simulation_figures()->shared_writes, remote_bytes(simulation_figures()) >> 20);
+           simulation_figures()->shared_writes, simulation_figures()->remote_bytes >> 20);
     printf("  schedule      %016" PRIx64 "\n", simulation_figures()->digest);
 }
 

@@ -53,7 +53,7 @@ static size_t count_chosen(const struct region_list *list, const struct space *s
                                    is_sparse(region_fullness(list->regions[count]), choice->waste)))
         reclaimable_bytes += REGION_BYTES - list->regions[count++]->live_bytes;
     bool pays = compaction_pays(excess(reclaimable_bytes, choice->refilled_bytes),
-                                load_relaxed(&space->totals.footprint_bytes[AREA_GEN2]), choice->waste);
+                                total_of(&space->totals, footprint_bytes[AREA_GEN2]), choice->waste);
     return pays || choice->needed_bytes ? count : 0;
 }
 

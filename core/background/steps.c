@@ -89,7 +89,7 @@ static void sweep_small(struct cycle *cycle, struct region *region) {
 bool steps_sweep(struct cycle *cycle, unsigned home_arena) {
     unsigned arena_count = cycle->space->arena_count;
     for (unsigned i = 0; i < arena_count; i++)
-        if (sweep_large(cycle, (home_arena + i) % arena_count))
+        if (sweep_large(cycle, nth_nearest_arena(cycle->space, home_arena, i)))
             return true;
     size_t count = 0;
     for (struct region *region;

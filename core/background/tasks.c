@@ -37,7 +37,7 @@ static bool has_unclaimed(const struct arena_tasks *arena) {
 
 struct region *tasks_claim(struct region_tasks *tasks, unsigned home_arena) {
     for (unsigned i = 0; i < tasks->space->arena_count; i++) {
-        struct arena_tasks *arena = &tasks->arenas[(home_arena + i) % tasks->space->arena_count];
+        struct arena_tasks *arena = &tasks->arenas[nth_nearest_arena(tasks->space, home_arena, i)];
         size_t task = has_unclaimed(arena) ? add_relaxed(&arena->next, 1) : arena->end;
         if (task < arena->end)
             return tasks->list.regions[task];

@@ -28,7 +28,7 @@ static struct race current_race(const struct collector *collector) {
 
 /* Of young bytes, only the share that has lately reached gen2 counts. */
 static double share_reaching_gen2(const struct collector *collector, const struct race *race) {
-    size_t allocated_bytes = excess(load_relaxed(&collector->space.totals.allocated_bytes),
+    size_t allocated_bytes = excess(total_of(&collector->space.totals, allocated_bytes),
                                     load_relaxed(&collector->cycle_account.allocated_at_start_bytes));
     return race->entered_bytes < (double)allocated_bytes ? race->entered_bytes / (double)allocated_bytes
                                                          : race->entered_bytes > 0;

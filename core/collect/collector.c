@@ -15,7 +15,8 @@
 static struct places places_for(const struct collector *collector, unsigned count) {
     const struct backend *backend = &collector->backend;
     return (struct places){count, collector->space.arena_count > 1 ? backend->place_arenas : NULL,
-                           backend->place_count};
+                           backend->place_count, collector->space.arena_count,
+                           collector->space.nearest_arenas};
 }
 
 static bool create_space(struct collector *collector, const struct collector_spec *spec) {

@@ -49,8 +49,7 @@ static struct situation measure(struct collector *collector) {
         .induced_bytes = collector->induced_bytes,
         .young_footprint_bytes = space_young_footprint_bytes(space),
         .traceable_bytes = sizes.object_bytes[AREA_GEN1] + sizes.object_bytes[AREA_GEN2] +
-                           sizes.object_bytes[AREA_PINNED] +
-                           load_relaxed(&space->totals.large_reference_bytes),
+                           sizes.object_bytes[AREA_PINNED] + total_of(&space->totals, large_reference_bytes),
         .dirty_cards = {cards.in_gen1 + cards.in_gen2, cards.in_gen2},
         .pause_number = space->pause_number,
         .cycle = space_cycle_state(space),

@@ -32,27 +32,27 @@ static void condemn_everything(struct collector *collector) {
 
 /* ---- Sweeping ---- */
 
-static void sweep_small(struct collector *collector, struct region *region) {
-    struct space *space = &collector->space;
+static void sweep_small(struct space *space, struct region *region, size_t *survived_bytes) {
     if (!is_young(region)) {
         sweep_region(space, region);
         return;
     }
     bitmap_clear_blocks(stale_starts_of(space), region_start(space, region), REGION_BYTES);
-    add_relaxed(&collector->pause.young.survived_bytes[generation_of_area(region_area(region))],
-                region->traced_bytes);
+    survived_bytes[generation_of_area(region_area(region))] += region->traced_bytes;
 }
 
 static void sweep(struct worker *worker, void *context) {
     struct collector *collector = context;
     struct space *space = &collector->space;
     const struct region_list *regions = &collector->pause.condemned;
-    for_each_claimed(task, worker->team, space->arena_count + regions->count) {
+    size_t survived_bytes[GEN2] = {0};
+    for_each_claimed(task, worker, space->arena_count + regions->count) {
         if (task < space->arena_count)
             large_sweep(space, &space->arenas[task], &(struct large_block *){NULL}, SIZE_MAX);
         else
-            sweep_small(collector, regions->regions[task - space->arena_count]);
+            sweep_small(space, regions->regions[task - space->arena_count], survived_bytes);
     }
+    generations_add_survivors(collector, survived_bytes);
 }
 
 /* The blocks are in order of address, so only the last region can be met again. */
@@ -100,7 +100,8 @@ static bool gen2_compaction_pays(const struct collector *collector, double waste
         if (region_has_pins(list->regions[i]) == around_pins && is_worth_emptying(list->regions[i], waste))
             reclaimable_bytes += REGION_BYTES - list->regions[i]->live_bytes;
     return !collector->space.is_direct &&
-           compaction_pays(reclaimable_bytes, collector->space.totals.footprint_bytes[AREA_GEN2], waste);
+           compaction_pays(reclaimable_bytes, total_of(&collector->space.totals, footprint_bytes[AREA_GEN2]),
+                           waste);
 }
 
 /* A sparse young region with pins grows no older, so its other objects must leave. */
@@ -177,7 +178,7 @@ static void settle_region(struct collector *collector, struct region *region) {
 static void settle_regions(struct worker *worker, void *context) {
     struct collector *collector = context;
     const struct region_list *list = &collector->pause.condemned;
-    for_each_claimed(task, worker->team, list->count) settle_region(collector, list->regions[task]);
+    for_each_claimed(task, worker, list->count) settle_region(collector, list->regions[task]);
 }
 
 static void conclude(struct collector *collector, uint64_t started_ns, uint64_t tracing_ns) {

@@ -25,8 +25,8 @@ void generations_condemn(struct collector *collector, enum generation oldest) {
     pause->condemned.count = 0;
     pause->young =
         (struct young_outcome){.generation = oldest, .condemned_bytes[GEN0] = sizes.object_bytes[AREA_GEN0]};
-    add_relaxed(&space->totals.allocated_bytes, space_entered_bytes(space, GEN0));
-    totals_remove(&space->totals, AREA_GEN0, load_relaxed(&space->totals.object_bytes[AREA_GEN0]));
+    totals_add(&space->totals, allocated_bytes, space_entered_bytes(space, GEN0));
+    totals_remove(&space->totals, AREA_GEN0, total_of(&space->totals, object_bytes[AREA_GEN0]));
     store_relaxed(&space->gen0.allocated_bytes, 0);
     store_relaxed(&space->gen0.charged_bytes, 0);
     for_each_nursery(nursery, space) condemn_list(collector, nursery_surrender_gen0(space, nursery));
@@ -66,6 +66,12 @@ void generations_put_back(struct space *space, struct region *region) {
     if (area == AREA_GEN1)
         arena_list_gen1(space, region);
     sweep_reopen_region(space, region);
+}
+
+void generations_add_survivors(struct collector *collector, const size_t bytes[GEN2]) {
+    for (enum generation young = GEN0; young < GEN2; young++)
+        if (bytes[young])
+            add_relaxed(&collector->pause.young.survived_bytes[young], bytes[young]);
 }
 
 void generations_settle_pins(struct collector *collector, struct region *region, enum area old_area) {

@@ -12,6 +12,9 @@ void generations_condemn(struct collector *collector, enum generation oldest);
  * traced bytes show its survivors, which the caller adds to the totals. */
 void generations_put_back(struct space *space, struct region *region);
 
+/* For any worker, once it has added up those of its regions. */
+void generations_add_survivors(struct collector *collector, const size_t bytes[GEN2]);
+
 /* For any worker, before that: notes what became of the region's pins, and forgets them. */
 void generations_settle_pins(struct collector *collector, struct region *region, enum area old_area);
 

@@ -23,15 +23,12 @@ static void take_all_for_alive(struct space *space, struct region *region) {
         bitmap_clear_blocks(space->map.marks, start, REGION_BYTES);
 }
 
-static void promote_region(struct collector *collector, struct region *region) {
-    struct space *space = &collector->space;
+static void promote_region(struct space *space, struct region *region, size_t *survived_bytes) {
     enum cycle_state state = space_cycle_state(space);
     take_all_for_alive(space, region);
     bool has_objects = region->traced_bytes > 0;
     if (has_objects) {
-        add_relaxed(&collector->pause.young.survived_bytes[generation_of_area(region_area(region))],
-                    region->traced_bytes);
-        totals_enter(&space->totals, AREA_GEN2, region->traced_bytes);
+        survived_bytes[generation_of_area(region_area(region))] += region->traced_bytes;
         region_set_area(space, region, AREA_GEN2);
     }
     generations_put_back(space, region);
@@ -46,12 +43,15 @@ static void promote_regions_and_drop_cards(struct worker *worker, void *context)
     struct collector *collector = context;
     const struct region_list *regions = &collector->pause.condemned,
                              *granules = &collector->pause.card_granules;
-    for_each_claimed(task, worker->team, regions->count + granules->count) {
+    size_t survived_bytes[GEN2] = {0};
+    for_each_claimed(task, worker, regions->count + granules->count) {
         if (task < regions->count)
-            promote_region(collector, regions->regions[task]);
+            promote_region(&collector->space, regions->regions[task], survived_bytes);
         else
             cards_drop_granule(&collector->space, granules->regions[task - regions->count]);
     }
+    generations_add_survivors(collector, survived_bytes);
+    totals_enter(&collector->space.totals, AREA_GEN2, survived_bytes[GEN0] + survived_bytes[GEN1]);
 }
 
 bool promote_if_planned(struct collector *collector) {

@@ -14,7 +14,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* More chains balance better, but each ends in a partly filled region. */
+/* More chains balance better, but each ends in a partly filled region. So short ones are only for giving each
+ * worker one. */
 enum { CHAINS_PER_WORKER = 4, MIN_CHAIN_REGIONS = 16, MAX_CHAINS = 1024 };
 
 struct chain {
@@ -77,11 +78,13 @@ static void form_chains(struct collector *collector, struct slide *slide) {
     size_t wanted = collector->team.size == 1 || frees_granules(collector)
                         ? 1
                         : smaller((size_t)collector->team.size * CHAINS_PER_WORKER, MAX_CHAINS / 2);
-    size_t length = larger(sliding->count / wanted + 1, MIN_CHAIN_REGIONS);
+    size_t length = larger(sliding->count / wanted,
+                           smaller(sliding->count * CHAINS_PER_WORKER / wanted, MIN_CHAIN_REGIONS)) +
+                    1;
     struct chain *chain = NULL;
     for (struct region **at = sliding->regions; at < sliding->regions + sliding->count; at++) {
         if (!chain || group_of(space, *at) != group_of(space, at[-1]) ||
-            ((size_t)(at - chain->first) >= length && !region_has_pins(*at)))
+            (size_t)(at - chain->first) >= length)
             (chain = &slide->chains[slide->chain_count++])->first = at;
         chain->end = at + 1;
     }
@@ -205,7 +208,7 @@ static void plan_and_take_cards(struct worker *worker, void *context) {
     struct slide *slide = context;
     struct collector *collector = slide->collector;
     const struct region_list *granules = &collector->pause.card_granules;
-    for_each_claimed(task, worker->team, slide->chain_count + granules->count) {
+    for_each_claimed(task, worker, slide->chain_count + granules->count) {
         if (task < slide->chain_count) {
             plan_chain(slide, &slide->chains[task]);
             continue;
@@ -297,7 +300,7 @@ static void update_references(struct worker *worker, void *context) {
     const struct slide *slide = context;
     const struct collector *collector = slide->collector;
     size_t root_tasks = collector->trace.root_task_count;
-    for_each_claimed(task, worker->team, root_tasks + slide->region_count) {
+    for_each_claimed(task, worker, root_tasks + slide->region_count) {
         if (task < root_tasks)
             roots_update(&collector->trace, ROOTS_SLIDE, ALL_HANDLES, forward, task);
         else
@@ -349,7 +352,7 @@ static void move_region(const struct space *space, const struct region *region) 
 static void move_objects(struct worker *worker, void *context) {
     const struct slide *slide = context;
     struct collector *collector = slide->collector;
-    for_each_claimed(task, worker->team, slide->chain_count) {
+    for_each_claimed(task, worker, slide->chain_count) {
         for (struct region **member = slide->chains[task].first; member < slide->chains[task].end; member++)
             move_region(&collector->space, *member);
     }

@@ -131,7 +131,7 @@ static void gather_roots(struct collector *collector, struct worker *worker, siz
         raise_to(&young->handle_ns, elapsed_ns);
 }
 
-static void take_cards(struct collector *collector, struct region *granule) {
+static void take_cards(struct collector *collector, struct region *granule, struct card_counts *sums) {
     for (struct region *region = granule; region < granule + REGIONS_PER_GRANULE; region++) {
         struct card_counts counts = cards_take(&collector->space, region);
         enum area area = region_area(region);
@@ -139,8 +139,7 @@ static void take_cards(struct collector *collector, struct region *granule) {
             !*region_fate(&collector->space, region)) {
             region->has_taken_cards = true;
             region_list_add_shared(&collector->pause.card_regions, region);
-            add_relaxed(&collector->pause.young.cards, counts.taken);
-            add_relaxed(&collector->pause.young.recurring_cards, counts.recurring);
+            sums->taken += counts.taken, sums->recurring += counts.recurring;
         }
     }
 }
@@ -149,11 +148,16 @@ static void gather_roots_and_cards(struct worker *worker, void *context) {
     struct collector *collector = context;
     const struct region_list *granules = &collector->pause.card_granules;
     size_t root_tasks = collector->trace.root_task_count;
-    for_each_claimed(task, worker->team, root_tasks + granules->count) {
+    struct card_counts sums = {0};
+    for_each_claimed(task, worker, root_tasks + granules->count) {
         if (task < root_tasks)
             gather_roots(collector, worker, task);
         else
-            take_cards(collector, granules->regions[task - root_tasks]);
+            take_cards(collector, granules->regions[task - root_tasks], &sums);
+    }
+    if (sums.taken) {
+        add_relaxed(&collector->pause.young.cards, sums.taken);
+        add_relaxed(&collector->pause.young.recurring_cards, sums.recurring);
     }
 }
 
@@ -171,36 +175,48 @@ static void trace_from_cards(struct tracer *tracer, void *context) {
 }
 
 static void update_roots(struct worker *worker, void *trace) {
-    for_each_claimed(share, worker->team, worker->team->size)
+    for_each_claimed(share, worker, worker->team->size)
         roots_update(trace, ROOTS_FORWARD, 0, evacuating_method.survivor, share);
 }
 
 /* ---- Settling ---- */
 
-static void count_survivors(struct collector *collector, enum area from, enum area to, size_t bytes) {
-    if (bytes == 0)
-        return;
-    (to <= from ? totals_put_back : totals_enter)(&collector->space.totals, to, bytes);
-    if (from != AREA_GEN2)
-        add_relaxed(&collector->pause.young.survived_bytes[generation_of_area(from)], bytes);
+/* A worker adds these up by itself, since all would otherwise change the same totals for every region. */
+struct survivor_sums {
+    size_t bytes[GENERATION_COUNT]
+                [GENERATION_COUNT]; /* by the area that they were in, and the one they are in */
+};
+
+static void count_survivors(struct collector *collector, const struct survivor_sums *sums) {
+    for (enum area from = AREA_GEN0; from <= AREA_GEN2; from++) {
+        for (enum area to = AREA_GEN0; to <= AREA_GEN2; to++) {
+            size_t bytes = sums->bytes[from][to];
+            if (bytes)
+                (to <= from ? totals_put_back : totals_enter)(&collector->space.totals, to, bytes);
+            if (bytes && from != AREA_GEN2)
+                add_relaxed(&collector->pause.young.survived_bytes[generation_of_area(from)], bytes);
+        }
+    }
 }
 
 static void count_copies(struct collector *collector) {
+    struct survivor_sums sums = {0};
     for (unsigned i = 0; i < collector->team.size; i++) {
         struct tracer *tracer = tracer_of(&collector->trace, collector->team.members[i]);
         copy_buffers_count(tracer);
         collector->pause.young.left_cards += tracer->gen1_cards;
         tracer->gen1_cards = 0;
         for (enum copy_route route = 0; route < ROUTE_COUNT; route++) {
-            count_survivors(collector, route_source(route), route_target(route), tracer->copied_bytes[route]);
+            sums.bytes[route_source(route)][route_target(route)] += tracer->copied_bytes[route];
             tracer->copied_bytes[route] = 0;
         }
     }
+    count_survivors(collector, &sums);
 }
 
 /* What stayed in the region is all that is left of it. In gen2 during a cycle's marking, those bits are also
  * the objects' birth marks. */
-static void settle_region(struct collector *collector, struct region *region) {
+static void settle_region(struct collector *collector, struct region *region, struct survivor_sums *sums) {
     struct space *space = &collector->space;
     uintptr_t start = region_start(space, region);
     enum area area = region_area(region), new_area = area;
@@ -215,7 +231,7 @@ static void settle_region(struct collector *collector, struct region *region) {
     /* The trace has just shown the cycle every reference of every survivor. */
     if (space_cycle_state(space) != CYCLE_IDLE)
         watch_clear_region(space, region);
-    count_survivors(collector, area, new_area, region->traced_bytes);
+    sums->bytes[area][new_area] += region->traced_bytes;
     /* Otherwise pins could hold any number of old regions, and no budget would notice. */
     if (new_area > area && *region_fate(space, region) != FATE_IN_PLACE)
         totals_charge(&space->totals, generation_of_area(new_area), REGION_BYTES - region->traced_bytes);
@@ -228,7 +244,10 @@ static void settle_region(struct collector *collector, struct region *region) {
 static void settle_regions(struct worker *worker, void *context) {
     struct collector *collector = context;
     const struct region_list *condemned = &collector->pause.condemned;
-    for_each_claimed(task, worker->team, condemned->count) settle_region(collector, condemned->regions[task]);
+    struct survivor_sums sums = {0};
+    for_each_claimed(task, worker, condemned->count)
+        settle_region(collector, condemned->regions[task], &sums);
+    count_survivors(collector, &sums);
 }
 
 /* ---- The phases ---- */

@@ -6,6 +6,11 @@
 
 enum { LEAST_STEP_BYTES = 8 << 20, STEPS_PER_DOUBLING = 4 };
 
+/* A thread cannot be stopped while it faults a sample in, page by page. So where objects have been filled,
+ * the sample is only so long, and the rest of its granule is written with the zeroing, which no pause waits
+ * for. */
+enum { SHORT_SAMPLE_BYTES = 128 << 10 };
+
 /* Steps grow with the heap, so there are only some dozens. */
 static size_t in_steps(const struct arena *arena, size_t bytes) {
     size_t power_of_two = (size_t)1 << (63 - __builtin_clzll(bytes | 1));
@@ -82,20 +87,30 @@ bool access_open_small(struct space *space, struct arena *arena, uintptr_t to) {
 }
 
 /* Huge pages are much cheaper to fault in, but take memory for the parts of a buffer that are never written.
- * So the top granule of each step stays on small pages, and shows how the program uses its large objects.
- * Until one has, only arrays of references are trusted to be filled. */
+ * So the top granule of a step stays on small pages, and shows how the program uses its large objects. Until
+ * one has, only arrays of references are trusted to be filled.
+ *
+ * Another thread may need the next step before the sample's owner has written anything. The last verdict then
+ * stands, and the sample has until its owner comes again or a pause has stopped it. */
 static void choose_large_pages(const struct space *space, struct arena *arena, uintptr_t from, uintptr_t to,
                                bool for_references) {
-    bool is_dense = arena->large_sample ? pages_resident_bytes((void *)arena->large_sample, GRANULE_BYTES) >=
-                                              GRANULE_BYTES / 4 * 3
-                                        : for_references;
-    if (space->huge_pages == HUGE_PAGES_ALWAYS || (space->huge_pages == HUGE_PAGES_WHERE_DENSE && is_dense))
+    struct large_sample *sample = &arena->large_sample;
+    bool is_filled = sample->start
+                         ? pages_resident_bytes((void *)sample->start, sample->bytes) >= sample->bytes / 4 * 3
+                         : for_references;
+    bool is_judged = is_filled || !sample->start ||
+                     (sample->owner && (sample->owner == thread_self() ||
+                                        sample->pause_number != load_relaxed(&space->pause_number)));
+    sample->was_filled = is_judged ? is_filled : sample->was_filled;
+    if (space->huge_pages == HUGE_PAGES_ALWAYS ||
+        (space->huge_pages == HUGE_PAGES_WHERE_DENSE && sample->was_filled))
         pages_prefer_huge((void *)from, to - from);
     else
         pages_prefer_small((void *)from, to - from);
-    if (space->huge_pages == HUGE_PAGES_WHERE_DENSE) {
-        arena->large_sample = to - GRANULE_BYTES;
-        pages_prefer_small((void *)arena->large_sample, GRANULE_BYTES);
+    if (space->huge_pages == HUGE_PAGES_WHERE_DENSE && is_judged) {
+        *sample = (struct large_sample){to - GRANULE_BYTES, is_filled ? SHORT_SAMPLE_BYTES : GRANULE_BYTES,
+                                        .was_filled = is_filled};
+        pages_prefer_small((void *)sample->start, GRANULE_BYTES);
     }
 }
 
@@ -105,6 +120,13 @@ static bool open_large_from(struct space *space, struct arena *arena, uintptr_t 
     choose_large_pages(space, arena, from, arena->large_open, for_references);
     arena->large_open = from;
     return true;
+}
+
+void access_note_published(const struct space *space, struct arena *arena, uintptr_t from, uintptr_t to) {
+    struct large_sample *sample = &arena->large_sample;
+    require_locked(&arena->lock);
+    if (!sample->owner && sample->start >= from && sample->start < to)
+        sample->owner = thread_self(), sample->pause_number = load_relaxed(&space->pause_number);
 }
 
 bool access_open_large(struct space *space, struct arena *arena, uintptr_t from, bool for_references) {
@@ -132,6 +154,6 @@ void access_close_unused(const struct space *space, struct arena *arena) {
         omit_tables_from_dumps(space, small_open, large_open);
     arena->small_open = small_open;
     arena->large_open = large_open;
-    if (arena->large_sample < large_open)
-        arena->large_sample = 0;
+    if (arena->large_sample.start < large_open)
+        arena->large_sample = (struct large_sample){0};
 }

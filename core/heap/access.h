@@ -14,6 +14,9 @@
 bool access_open_small(struct space *space, struct arena *arena, uintptr_t to);
 bool access_open_large(struct space *space, struct arena *arena, uintptr_t from, bool for_references);
 
+/* The calling thread has a new large object there, and may now write to it. */
+void access_note_published(const struct space *space, struct arena *arena, uintptr_t from, uintptr_t to);
+
 /* Not while a collection counts on room for its copies. */
 void access_close_unused(const struct space *space, struct arena *arena);
 

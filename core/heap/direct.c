@@ -34,7 +34,7 @@ void direct_set(struct space *space, bool is_direct) {
     if (is_direct && !space->is_direct)
         direct_take_survival(space); /* the samples are too old */
     space->is_direct = is_direct;
-    space->pause_number++;
+    add_relaxed(&space->pause_number, 1);
 }
 
 /* ---- Listing ---- */
@@ -97,14 +97,16 @@ ALWAYS_INLINE void list_stretch(struct space *space, struct allocation_context *
     context->next = context->limit = 0;
 }
 
-/* What is born marked says nothing about survival. */
+/* The samples must reach as far back in each thread's work on a large machine as on a small one, so they are
+ * further apart there. What is born marked says nothing about survival. */
 static void add_to_totals(struct space *space, struct filler *filler) {
-    size_t bytes = filler->listed_bytes, before_bytes = add_relaxed(&space->totals.allocated_bytes, bytes);
+    size_t bytes = filler->listed_bytes, before_bytes = totals_add(&space->totals, allocated_bytes, bytes);
+    size_t spacing_bytes = BYTES_PER_SAMPLE / 2 * larger(load_relaxed(&space->nurseries_in_use), 2);
     totals_put_back(&space->totals, AREA_GEN2, bytes);
     filler->listed_bytes = 0;
-    for (size_t i = before_bytes / BYTES_PER_SAMPLE;
-         i < (before_bytes + bytes) / BYTES_PER_SAMPLE && !space_is_being_marked(space); i++)
-        store_relaxed(&space->samples[i % SAMPLE_COUNT], filler->sample);
+    for (size_t i = before_bytes / spacing_bytes;
+         i < (before_bytes + bytes) / spacing_bytes && !space_is_being_marked(space); i++)
+        store_relaxed(&space->samples[add_relaxed(&space->sample_count, 1) % SAMPLE_COUNT], filler->sample);
 }
 
 void direct_retire(struct space *space, struct allocation_context *context) {
@@ -184,6 +186,16 @@ static uintptr_t range_end(const struct space *space, struct gap_search rest, si
     return last < rest.at ? cut : larger(cut, last - space->map.header_bytes + object_bytes(object_at(last)));
 }
 
+/* All processors read what has entered gen2, so the more there are, the less often each may change it. */
+static void charge(struct space *space, struct nursery *nursery, size_t bytes) {
+    enum { LUMP_BYTES_PER_TALLY = 32 << 10 };
+    nursery->uncharged_bytes += bytes;
+    if (nursery->uncharged_bytes >= (size_t)space->totals.last_tally * LUMP_BYTES_PER_TALLY) {
+        totals_charge(&space->totals, GEN2, nursery->uncharged_bytes);
+        nursery->uncharged_bytes = 0;
+    }
+}
+
 static bool take_range(struct space *space, struct filler *filler, struct nursery *nursery,
                        unsigned arena_index, bool is_fresh, size_t range_bytes) {
     struct old_source *source = &nursery->old_sources[is_fresh];
@@ -203,7 +215,7 @@ static bool take_range(struct space *space, struct filler *filler, struct nurser
         search->at = at, search->end = end, search->prefetched_to = 0;
         filler->prefetched_to = 0;
         filler->charged_bytes += free_bytes;
-        totals_charge(&space->totals, GEN2, free_bytes);
+        charge(space, nursery, free_bytes);
     }
     lock_release(&nursery->lock);
     return has_range;
@@ -222,7 +234,7 @@ static bool take_ranges(struct space *space, struct filler *filler, struct nurse
         if (find_gap(space, filler, bytes))
             return true;
     for (unsigned i = 0; i < space->arena_count; i++)
-        while (take_range(space, filler, nursery, (home + i) % space->arena_count, false, range_bytes))
+        while (take_range(space, filler, nursery, nth_nearest_arena(space, home, i), false, range_bytes))
             if (find_gap(space, filler, bytes))
                 return true;
     return false;

@@ -98,7 +98,7 @@ static void arena_check(const struct space *space, struct arena *arena) {
     lock_release(&arena->lock);
 }
 
-static void recount_large_blocks(const struct arena *arena, struct totals *counted) {
+static void recount_large_blocks(const struct arena *arena, struct subtotals *counted) {
     for (const struct large_block *block = arena->lowest_block; block; block = block->higher) {
         if (block->state != LARGE_IN_USE)
             continue;
@@ -108,8 +108,8 @@ static void recount_large_blocks(const struct arena *arena, struct totals *count
     }
 }
 
-static struct totals recount(const struct space *space) {
-    struct totals counted = {0};
+static struct subtotals recount(const struct space *space) {
+    struct subtotals counted = {0};
     for_each_arena(arena, space) recount_large_blocks(arena, &counted);
     for_each_region(region, space) {
         enum area area = region_area(region);
@@ -122,18 +122,21 @@ static struct totals recount(const struct space *space) {
 }
 
 static void check_totals(const struct space *space) {
-    const struct totals *kept = &space->totals, counted = recount(space);
-    size_t generation_bytes[GENERATION_COUNT] = {kept->object_bytes[AREA_GEN0]};
+    const struct totals *kept = &space->totals;
+    const struct subtotals counted = recount(space);
+    size_t generation_bytes[GENERATION_COUNT] = {totals_sum(kept, &kept->tallies[0].object_bytes[AREA_GEN0])};
     /* The regions of gen0 count whole spans, used or not. */
-    CHECK(kept->object_bytes[AREA_GEN0] + space->gen0.allocated_bytes <= counted.object_bytes[AREA_GEN0]);
+    CHECK(totals_sum(kept, &kept->tallies[0].object_bytes[AREA_GEN0]) + space->gen0.allocated_bytes <=
+          counted.object_bytes[AREA_GEN0]);
     for (enum area area = AREA_GEN1; area < AREA_COUNT; area++) {
-        CHECK(kept->object_bytes[area] == counted.object_bytes[area]);
-        CHECK(kept->footprint_bytes[area] == counted.footprint_bytes[area]);
+        CHECK(totals_sum(kept, &kept->tallies[0].object_bytes[area]) == counted.object_bytes[area]);
+        CHECK(totals_sum(kept, &kept->tallies[0].footprint_bytes[area]) == counted.footprint_bytes[area]);
         generation_bytes[generation_of_area(area)] += counted.object_bytes[area];
     }
-    CHECK(kept->large_reference_bytes == counted.large_reference_bytes);
+    CHECK(totals_sum(kept, &kept->tallies[0].large_reference_bytes) == counted.large_reference_bytes);
     for (enum generation generation = GEN0; generation <= GEN2; generation++)
-        CHECK(kept->entered_bytes[generation] + kept->carried_bytes[generation] ==
+        CHECK(kept->entered_bytes[generation] +
+                  totals_sum(kept, &kept->tallies[0].carried_bytes[generation]) ==
               generation_bytes[generation]);
 }
 

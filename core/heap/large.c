@@ -2,6 +2,7 @@
 #include "core/heap/large.h"
 
 #include "core/heap/access.h"
+#include "core/heap/touching.h"
 #include "core/heap/trim.h"
 
 #include <stdlib.h>
@@ -145,10 +146,14 @@ void large_retreat(struct space *space, struct arena *arena) {
 
 /* ---- Allocation ---- */
 
-/* Up to here, the granule at `address` is as zeroed as the system gave it, or will give it. */
+/* Up to here, the granule at `address` is as zeroed as the system gave it, or will give it. What
+ * lies above a short sample is written all the same: see access.c. */
 static uintptr_t clean_end(const struct space *space, uintptr_t address) {
-    return round_down(address, GRANULE_BYTES) +
-           (granule_is_committed(space, address) ? granule_at(space, address)->clean_bytes : GRANULE_BYTES);
+    const struct large_sample *sample = &arena_at(space, address)->large_sample;
+    uintptr_t granule = round_down(address, GRANULE_BYTES);
+    size_t bytes =
+        granule_is_committed(space, address) ? granule_at(space, address)->clean_bytes : GRANULE_BYTES;
+    return granule + (granule == sample->start ? smaller(bytes, sample->bytes) : bytes);
 }
 
 /* A collection would read an array of references before the program has written all of it. The kernel then
@@ -191,7 +196,7 @@ static bool carve(struct space *space, struct arena *arena, struct large_block *
 static bool carve_from_any(struct space *space, unsigned arena_index, struct large_block *block) {
     bool carved = false;
     for (unsigned i = 0; !carved && i < space->arena_count; i++) {
-        struct arena *arena = &space->arenas[(arena_index + i) % space->arena_count];
+        struct arena *arena = &space->arenas[nth_nearest_arena(space, arena_index, i)];
         lock_acquire(&arena->lock);
         carved = carve(space, arena, block);
         lock_release(&arena->lock);
@@ -244,7 +249,8 @@ void large_zero(const struct space *space, const struct large_block *block) {
     if (block->dirty_from < block->dirty_to)
         memset((void *)block->dirty_from, 0, block->dirty_to - block->dirty_from);
     count_work(WORK_LARGE_BYTE, excess(block->dirty_to, block->dirty_from));
-    count_touched_range(block->start, large_block_end(block)); /* by the program, if not here */
+    count_touched_range(block->dirty_from, block->dirty_to);
+    touch_bitmap_words(space, block->start);
 }
 
 static void set_covering(struct space *space, const struct large_block *block, struct object *object) {
@@ -253,16 +259,11 @@ static void set_covering(struct space *space, const struct large_block *block, s
         store_release(&region_at(space, at)->covering, object);
 }
 
-static void count_new_block(struct totals *totals, const struct large_block *block) {
-    totals_enter(totals, large_block_area(block), block->bytes);
-    add_relaxed(&totals->footprint_bytes[large_block_area(block)], block->bytes);
-    add_relaxed(&totals->large_reference_bytes, block->has_references ? block->bytes : 0);
-}
-
-static void count_dead_block(struct totals *totals, const struct large_block *block) {
-    totals_remove(totals, large_block_area(block), block->bytes);
-    subtract_relaxed(&totals->footprint_bytes[large_block_area(block)], block->bytes);
-    subtract_relaxed(&totals->large_reference_bytes, block->has_references ? block->bytes : 0);
+/* `bytes` is the block's, or their negative. */
+static void count_block(struct totals *totals, const struct large_block *block, size_t bytes) {
+    totals_add(totals, footprint_bytes[large_block_area(block)], bytes);
+    if (block->has_references)
+        totals_add(totals, large_reference_bytes, bytes);
 }
 
 /* An object without references is not born marked. A cycle finds it as it finds any other, at no cost, and so
@@ -277,8 +278,10 @@ struct object *large_publish(struct space *space, struct large_block *block, boo
         bitmap_set(space->map.marks, object);
     bitmap_set(space->map.starts, object);
     set_covering(space, block, object);
-    count_new_block(&space->totals, block);
+    access_note_published(space, arena, block->start, large_block_end(block));
     lock_release(&arena->lock);
+    totals_enter(&space->totals, large_block_area(block), block->bytes);
+    count_block(&space->totals, block, block->bytes);
     return object;
 }
 
@@ -307,7 +310,8 @@ bool large_sweep(struct space *space, struct arena *arena, struct large_block **
         if (bitmap_test(space->map.starts, large_object(block)))
             continue;
         set_covering(space, block, NULL);
-        count_dead_block(&space->totals, block);
+        totals_remove(&space->totals, large_block_area(block), block->bytes);
+        count_block(&space->totals, block, -block->bytes);
         poison_block(space, block);
         granules_remove_user(space, arena, block->start, large_block_end(block));
         make_free(arena, block);

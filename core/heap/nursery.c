@@ -22,20 +22,28 @@ bool nurseries_create(struct space *space, struct places places) {
     if (!(space->nurseries = allocate_unshared(places.count, sizeof(struct nursery))))
         return false;
     space->nursery_places = places;
+    space->totals.last_tally = (unsigned)smaller((places.count - 1) / PROCESSORS_PER_TALLY, MOST_TALLIES - 1);
     for (unsigned i = 0; i < places.count; i++)
         space->nurseries[i] =
             (struct nursery){.lock.rank = RANK_NURSERY, .index = i, .arena_index = place_arena(&places, i)};
     return true;
 }
 
-bool nursery_open(struct space *space, struct nursery *nursery) {
-    if (load_relaxed(&nursery->is_open))
-        return true;
-    if (load_relaxed(&space->nurseries_open) >= load_relaxed(&space->nurseries_in_use))
-        return false;
-    if (!exchange_ordered(&nursery->is_open, true))
+struct nursery *nursery_in_use_near(struct space *space, unsigned home) {
+    struct nursery *own = &space->nurseries[home];
+    if (load_relaxed(&own->is_open))
+        return own;
+    if (load_relaxed(&space->nurseries_open) >= load_relaxed(&space->nurseries_in_use)) {
+        for_each_nearest(index, &space->nursery_places, home) {
+            if (space->nurseries[index].arena_index != own->arena_index)
+                break;
+            if (load_relaxed(&space->nurseries[index].is_open))
+                return &space->nurseries[index];
+        }
+    }
+    if (!exchange_ordered(&own->is_open, true))
         add_relaxed(&space->nurseries_open, 1);
-    return true;
+    return own;
 }
 
 /* A context owns the header and the null type word that follow its last object. */
@@ -179,7 +187,8 @@ static struct gap *find_gen0_gap(struct space *space, struct nursery *nursery, s
     struct gap *gap = find_gap_between_pins(space, nursery, nursery->arena_index, span_bytes);
     gap = gap ? gap : find_fresh_gap(space, nursery, span_bytes);
     for (unsigned i = 0; !gap && i < space->arena_count; i++)
-        gap = find_gap_between_pins(space, nursery, i, span_bytes);
+        gap = find_gap_between_pins(space, nursery, nth_nearest_arena(space, nursery->arena_index, i),
+                                    span_bytes);
     return gap;
 }
 
@@ -223,6 +232,7 @@ bool context_take_span(struct space *space, struct allocation_context *context, 
         smaller(round_up(from + larger(span_bytes, least_span_bytes(bytes)), CACHE_LINE_BYTES), gap->to);
     gap->from = to;
     gap->region->live_bytes += (uint32_t)(to - from);
+    store_relaxed(&nursery->taken_bytes, nursery->taken_bytes + (to - from));
     leave_span(space, context, to - from - space->map.header_bytes);
     lock_release(&nursery->lock);
 
@@ -241,7 +251,8 @@ static bool find_pinned_gap(struct space *space, struct nursery *nursery, size_t
         struct region *region = arena_take_with_gaps(space, nursery->arena_index, AREA_PINNED, false);
         region = region ? region : pool_take(space, nursery->arena_index, AREA_PINNED, FOR_PROGRAM);
         for (unsigned i = 0; !region && i < space->arena_count; i++)
-            region = arena_take_with_gaps(space, i, AREA_PINNED, false);
+            region = arena_take_with_gaps(space, nth_nearest_arena(space, nursery->arena_index, i),
+                                          AREA_PINNED, false);
         if (!region)
             return false;
         region->nursery = (uint16_t)nursery->index;
@@ -281,8 +292,9 @@ void nursery_release_spares(struct space *space, struct nursery *nursery) {
 }
 
 struct region *nursery_surrender_gen0(struct space *space, struct nursery *nursery) {
-    if (exchange_ordered(&nursery->is_open, false))
-        subtract_relaxed(&space->nurseries_open, 1);
+    nursery->is_open = false;
+    nursery->taken_bytes = 0;
+    space->nurseries_open = 0;
     if (!nursery->gen0 || space->is_direct)
         nursery_release_spares(space, nursery);
     lock_acquire(&nursery->lock);

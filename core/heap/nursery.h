@@ -32,7 +32,6 @@ struct allocation_context {
 struct nursery {
     _Alignas(UNSHARED_BYTES) struct lock lock; /* guards the rest */
     unsigned index, arena_index;
-    bool is_open;            /* see nursery_open; atomic */
     struct gap open_gap;     /* where the next span of a fresh region comes from */
     struct gap between_pins; /* the same for a region with pins */
     struct gap_search pinned_search;
@@ -40,11 +39,14 @@ struct nursery {
     struct region *gen0;  /* in use */
     struct region *spare; /* emptied by a collection, and still in this processor's cache */
     size_t spare_count;
+    size_t taken_bytes;       /* in spans, since the last collection; atomic */
     struct gap_finder finder; /* of gaps between pins */
     struct old_source {       /* for direct allocation: a region with gaps, and a fresh one */
         struct gap_search rest;
         double free_share;
     } old_sources[2];
+    size_t uncharged_bytes;                /* of their ranges, to gen2's budget */
+    _Alignas(UNSHARED_BYTES) bool is_open; /* see nursery_in_use_near; atomic, and read from afar */
 };
 
 /* All threads draw on the one budget. */
@@ -52,9 +54,14 @@ ALWAYS_INLINE size_t gen0_spent_bytes(const struct space *space) {
     return load_relaxed(&space->gen0.allocated_bytes) + load_relaxed(&space->gen0.charged_bytes);
 }
 
-/* Between two collections only so many nurseries are in use. They are the first that threads ask for, so that
- * each thread's is near it. Returns whether this one is among them. */
-bool nursery_open(struct space *space, struct nursery *nursery);
+ALWAYS_INLINE bool gen0_is_spent(const struct space *space, const struct nursery *nursery) {
+    return gen0_spent_bytes(space) >= load_relaxed(&space->gen0.budget_bytes) ||
+           load_relaxed(&nursery->taken_bytes) >= load_relaxed(&space->gen0.one_nursery_bytes);
+}
+
+/* Between two collections only so many nurseries are in use: the first that threads ask for, and one on any
+ * node that would have none. Returns the one to allocate from at place `home`, which is on the same node. */
+struct nursery *nursery_in_use_near(struct space *space, unsigned home);
 
 /* Whether its thread has allocated much over the last few pauses. */
 ALWAYS_INLINE bool context_is_busy(const struct allocation_context *context) {

@@ -12,7 +12,7 @@ void pinned_block_retire(struct space *space, struct pinned_block *block) {
         if (space_is_being_marked(space))
             subtract_relaxed(&region->traced_bytes, (uint32_t)unused_bytes);
         totals_enter(&space->totals, AREA_PINNED, -unused_bytes);
-        subtract_relaxed(&space->totals.allocated_bytes, unused_bytes);
+        totals_add(&space->totals, allocated_bytes, -unused_bytes);
     }
     *block = (struct pinned_block){0};
 }

@@ -12,23 +12,24 @@
 struct places {
     unsigned count;
     const unsigned *arenas; /* of the first `period` places, which then repeat; NULL if there is one arena */
-    unsigned period;
+    unsigned period, arena_count;
+    const unsigned *nearest_arenas; /* see space.h */
 };
 
 ALWAYS_INLINE unsigned place_arena(const struct places *places, unsigned index) {
-    return places->arenas ? places->arenas[index % places->period] : 0;
+    return places->arenas ? places->arenas[index < places->period ? index : index % places->period] : 0;
 }
 
-/* Flipping low bits first reaches the siblings, then the cousins. With several arenas it goes round twice:
- * first for the places on the home node, then for the rest. */
+/* Flipping low bits first reaches the siblings, then the cousins. It goes round once for each arena, in the
+ * order of their distances from home. */
 ALWAYS_INLINE bool places_next_nearest(const struct places *places, unsigned home, unsigned *rank,
                                        unsigned *index) {
-    unsigned round_length = places->count == 1 ? 1 : 1u << (32 - __builtin_clz(places->count - 1));
-    while (*rank < round_length * (places->arenas ? 2 : 1)) {
-        bool wants_local = *rank < round_length;
-        *index = home ^ ((*rank)++ & (round_length - 1));
+    unsigned round_shift = places->count == 1 ? 0 : 32 - (unsigned)__builtin_clz(places->count - 1);
+    unsigned first_round = place_arena(places, home) * places->arena_count;
+    for (unsigned round; (round = *rank >> round_shift) < places->arena_count;) {
+        *index = home ^ ((*rank)++ - (round << round_shift));
         if (*index < places->count &&
-            wants_local == (place_arena(places, *index) == place_arena(places, home)))
+            (!places->arenas || place_arena(places, *index) == places->nearest_arenas[first_round + round]))
             return true;
     }
     return false;

@@ -18,7 +18,8 @@ static bool touches_ahead(const struct space *space) {
     size_t bytes = load_relaxed(&space->account.committed_bytes);
     size_t later_bytes = bytes + AHEAD_REGIONS * (size_t)REGION_BYTES;
     bool is_growing_back = later_bytes < load_relaxed(&space->account.peak_bytes);
-    size_t small_bytes = excess(bytes, load_relaxed(&space->totals.footprint_bytes[AREA_LARGE]));
+    size_t small_bytes = 0;
+    for_each_arena(arena, space) small_bytes += load_relaxed(&arena->small_top) - arena->start;
     return !load_relaxed(&space->account.limit_bytes) &&
            later_bytes < load_relaxed(&space->account.soft_limit_bytes) &&
            (small_bytes >= MIN_TOUCHED_AHEAD_HEAP_BYTES || is_growing_back);
@@ -71,6 +72,12 @@ static struct region *occupy(struct space *space, struct arena *arena, uintptr_t
     return region_at(space, start);
 }
 
+/* Only a hint, so a late write does no harm. */
+static void set_scarce(struct arena *arena, bool is_scarce) {
+    if (load_relaxed(&arena->is_scarce) != is_scarce)
+        store_relaxed(&arena->is_scarce, is_scarce);
+}
+
 static struct region *take_from(struct space *space, struct arena *arena, enum requester requester) {
     struct region *region = NULL;
     lock_acquire(&arena->lock);
@@ -78,9 +85,11 @@ static struct region *take_from(struct space *space, struct arena *arena, enum r
         commit_lowest_granule(space, arena, requester))
         region = occupy(space, arena, lowest_vacancy(space, arena));
     bool is_low = arena->is_running_low |= arena->vacant_regions < LOW_REGIONS;
-    store_relaxed(&arena->is_scarce, arena->vacant_regions < SCARCE_REGIONS);
+    bool is_scarce = arena->vacant_regions < SCARCE_REGIONS;
     lock_release(&arena->lock);
-    if (is_low && touches_ahead(space))
+    is_low = is_low && touches_ahead(space);
+    set_scarce(arena, is_low && is_scarce);
+    if (is_low)
         bell_ring(&space->needs_care);
     return region;
 }
@@ -97,7 +106,7 @@ static struct region *put_to_use(struct space *space, struct region *region, enu
 static struct region *take_from_any(struct space *space, unsigned arena_index, enum requester requester) {
     struct region *region = NULL;
     for (unsigned i = 0; !region && i < space->arena_count; i++)
-        region = take_from(space, &space->arenas[(arena_index + i) % space->arena_count], requester);
+        region = take_from(space, &space->arenas[nth_nearest_arena(space, arena_index, i)], requester);
     return region;
 }
 
@@ -178,11 +187,11 @@ uintptr_t pool_commit_ahead(struct space *space, unsigned arena_index) {
     lock_acquire(&arena->lock);
     arena->is_running_low &= arena->vacant_regions < AHEAD_REGIONS && touches_ahead(space);
     uintptr_t granule = arena->is_running_low ? commit_lowest_granule(space, arena, FOR_COLLECTOR) : 0;
-    store_relaxed(&arena->is_scarce, granule && arena->vacant_regions < SCARCE_REGIONS);
+    set_scarce(arena, granule && arena->vacant_regions < SCARCE_REGIONS);
     lock_release(&arena->lock);
     return granule;
 }
 
 bool pool_is_scarce(const struct space *space, unsigned arena_index) {
-    return load_relaxed(&space->arenas[arena_index].is_scarce) && touches_ahead(space);
+    return load_relaxed(&space->arenas[arena_index].is_scarce);
 }

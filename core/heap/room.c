@@ -12,40 +12,40 @@ size_t space_entered_bytes(const struct space *space, enum generation generation
 }
 
 size_t space_allocated_bytes(const struct space *space) {
-    return load_relaxed(&space->totals.allocated_bytes) + space_entered_bytes(space, GEN0);
+    return total_of(&space->totals, allocated_bytes) + space_entered_bytes(space, GEN0);
 }
 
 struct area_sizes space_sizes(const struct space *space) {
     struct area_sizes sizes;
     for (enum area area = 0; area < AREA_COUNT; area++) {
-        sizes.object_bytes[area] = load_relaxed(&space->totals.object_bytes[area]);
+        sizes.object_bytes[area] = total_of(&space->totals, object_bytes[area]);
         sizes.free_bytes[area] =
-            excess(load_relaxed(&space->totals.footprint_bytes[area]), sizes.object_bytes[area]);
+            excess(total_of(&space->totals, footprint_bytes[area]), sizes.object_bytes[area]);
     }
     for_each_arena(arena, space) sizes.free_bytes[AREA_LARGE] += load_relaxed(&arena->large_gap_bytes);
     for (enum area area = 0; area < AREA_COUNT; area++)
         sizes.fragmented_bytes[area] =
-            excess(sizes.free_bytes[area], load_relaxed(&space->totals.tail_bytes[area]));
+            excess(sizes.free_bytes[area], total_of(&space->totals, tail_bytes[area]));
     sizes.object_bytes[AREA_GEN0] += space_entered_bytes(space, GEN0);
     return sizes;
 }
 
 size_t space_young_footprint_bytes(const struct space *space) {
-    return load_relaxed(&space->totals.footprint_bytes[AREA_GEN1]) +
-           load_relaxed(&space->totals.object_bytes[AREA_GEN0]) +
+    return total_of(&space->totals, footprint_bytes[AREA_GEN1]) +
+           total_of(&space->totals, object_bytes[AREA_GEN0]) +
            round_up(space_entered_bytes(space, GEN0), REGION_BYTES);
 }
 
 size_t space_old_footprint_bytes(const struct space *space) {
     size_t bytes = 0;
     for (enum area area = AREA_GEN2; area < AREA_COUNT; area++)
-        bytes += load_relaxed(&space->totals.footprint_bytes[area]);
+        bytes += total_of(&space->totals, footprint_bytes[area]);
     return bytes;
 }
 
 static double room_in_granules(const struct space *space, size_t granules) {
     size_t used_bytes = commit_excess_bytes(space) + space_old_footprint_bytes(space) +
-                        load_relaxed(&space->totals.footprint_bytes[AREA_GEN1]);
+                        total_of(&space->totals, footprint_bytes[AREA_GEN1]);
     return (double)(smaller(granules, space->map.bytes / GRANULE_BYTES) * GRANULE_BYTES) - (double)used_bytes;
 }
 

@@ -131,6 +131,7 @@ bool space_create(struct space *space, size_t bytes, unsigned arena_count, const
         return false;
 
     size_t arena_bytes = space->map.bytes / space->arena_count;
+    space->nearest_arenas = space->arena_count > 1 ? machine->nearest_nodes : NULL;
     for (unsigned i = 0; i < space->arena_count; i++) {
         uintptr_t start = space->map.base + i * arena_bytes, end = start + arena_bytes;
         space->arenas[i] = (struct arena){.lock.rank = RANK_ARENA,
@@ -194,7 +195,7 @@ void region_set_age(struct space *space, const struct region *region, enum area 
 
 void region_set_tail(struct space *space, struct region *region, size_t bytes) {
     if (bytes != region->tail_bytes)
-        add_relaxed(&space->totals.tail_bytes[region_area(region)], bytes - region->tail_bytes);
+        totals_add(&space->totals, tail_bytes[region_area(region)], bytes - region->tail_bytes);
     region->tail_bytes = (uint32_t)bytes;
 }
 
@@ -202,9 +203,9 @@ void region_set_area(struct space *space, struct region *region, enum area area)
     enum area previous = region_area(region);
     region_set_tail(space, region, 0);
     if (counts_by_region(previous))
-        subtract_relaxed(&space->totals.footprint_bytes[previous], REGION_BYTES);
+        totals_add(&space->totals, footprint_bytes[previous], -(size_t)REGION_BYTES);
     if (counts_by_region(area))
-        add_relaxed(&space->totals.footprint_bytes[area], REGION_BYTES);
+        totals_add(&space->totals, footprint_bytes[area], REGION_BYTES);
     region_set_age(space, region, area);
     store_release(&region->area_code, area == AREA_FREE ? 0 : (uint8_t)(area + 1));
 }

@@ -166,26 +166,37 @@ enum { BITMAP_PAGE_REACH_BYTES = GRANULE_BYTES * HEAP_BYTES_PER_BITMAP_BYTE };
 /* As the HugePages setting numbers them. */
 enum huge_pages { HUGE_PAGES_WHERE_DENSE, HUGE_PAGES_NEVER, HUGE_PAGES_ALWAYS };
 
+/* The beginning of a granule that is on small pages: see access.c. */
+struct large_sample {
+    uintptr_t start; /* 0: there is none */
+    size_t bytes;
+    thread_id owner; /* of the object there, which it got after the following pause; or 0 */
+    uint64_t pause_number;
+    bool was_filled; /* the one before it */
+};
+
 struct arena {
     _Alignas(UNSHARED_BYTES) struct lock lock; /* guards the rest, and the arena's granules and vacancies */
     uintptr_t start, end;
     uintptr_t small_top, large_bottom; /* in use: [start, small_top) and [large_bottom, end); atomic */
     uintptr_t small_open, large_open;  /* the same for what can be touched: see access.h */
-    uintptr_t large_sample;            /* a granule on small pages, or 0 */
+    struct large_sample large_sample;
     uintptr_t first_vacant, first_uncommitted; /* nothing lower is */
     size_t vacant_regions;                     /* committed and free */
     size_t idle_granules;                      /* committed, with no user */
     size_t discarded_granules;                 /* below small_top */
     bool is_running_low;                       /* on vacant regions, and not yet touched ahead */
-    bool is_scarce;                            /* see pool_is_scarce; atomic */
     struct region *gen1;
     struct region *with_gaps[AREA_COUNT];
     struct region *with_small_gaps; /* of gen2: worth the search only when memory is wanted */
-    size_t gen0_gap_bound_bytes;    /* no listed region of gen0 has a gap this long; atomic */
     size_t old_gap_bytes;           /* free in the regions of gen2 on those lists; atomic */
     struct large_block *lowest_block;
     struct large_block *large_bins[LARGE_BIN_COUNT];
     size_t large_gap_bytes; /* the sum of the free blocks' gap_bytes; atomic */
+
+    /* Read for each span, and so kept apart from the lock. Atomic. */
+    _Alignas(UNSHARED_BYTES) size_t gen0_gap_bound_bytes; /* no listed region of gen0 has a gap this long */
+    bool is_scarce;                                       /* see pool_is_scarce */
 };
 
 /* Atomic throughout. */
@@ -204,8 +215,8 @@ struct commit_account {
 
 /* Gen0's budget, and what has been drawn on it since the last collection. Atomic throughout. */
 struct gen0_account {
-    size_t budget_bytes;
-    size_t allocated_bytes;
+    size_t budget_bytes, one_nursery_bytes; /* the second is the most of it that one may take */
+    _Alignas(UNSHARED_BYTES) size_t allocated_bytes;
     size_t charged_bytes; /* besides, such as the unused spans of threads that ended */
     size_t spans_in_hand; /* that threads have not left yet */
 };
@@ -232,10 +243,11 @@ struct space {
     struct granule *granules;
     struct arena *arenas;
     unsigned arena_count, arena_shift;
+    const unsigned *nearest_arenas; /* as a machine's nearest_nodes; NULL if there is one arena */
     struct nursery *nurseries;
     struct places nursery_places;
-    unsigned nurseries_in_use, nurseries_open; /* see nursery_open; atomic */
-    size_t large_object_bytes;                 /* the least that an object of the large space has */
+    unsigned nurseries_in_use; /* see nursery_in_use_near; atomic */
+    size_t large_object_bytes; /* the least that an object of the large space has */
     struct type_owners type_owners;
     struct tagging tagging;
     bool has_custom_types; /* see custom.h; atomic */
@@ -246,14 +258,16 @@ struct space {
     bool is_paused;               /* the program and the markers are stopped; under the collection lock */
     enum cycle_state cycle_state; /* changes only while the markers are parked; atomic */
     bool is_direct;               /* see direct.h */
-    uint64_t pause_number;        /* of those that collect */
+    uint64_t pause_number;        /* of those that collect; atomic */
     void *tables;
     size_t table_bytes;
     _Alignas(UNSHARED_BYTES) struct commit_account account;
     struct bell needs_care; /* rung at the alert, and when vacant regions run low */
     struct totals totals;
     _Alignas(UNSHARED_BYTES) struct gen0_account gen0;
-    uintptr_t samples[SAMPLE_COUNT]; /* recent direct allocations, or 0; atomic */
+    _Alignas(UNSHARED_BYTES) unsigned nurseries_open; /* atomic, as are the rest */
+    size_t sample_count;
+    uintptr_t samples[SAMPLE_COUNT]; /* recent direct allocations, or 0 */
 };
 
 enum { FREE_FILL_BYTE = 0xDB };
@@ -397,6 +411,11 @@ ALWAYS_INLINE bool is_tracked(const struct space *space, const void *address) {
 
 ALWAYS_INLINE unsigned arena_index_of(const struct space *space, const struct region *region) {
     return (unsigned)(arena_at(space, region_start(space, region)) - space->arenas);
+}
+
+/* The first, for `n` of 0, is `home` itself. */
+ALWAYS_INLINE unsigned nth_nearest_arena(const struct space *space, unsigned home, unsigned n) {
+    return n ? space->nearest_arenas[home * space->arena_count + n] : home;
 }
 
 #define for_each_arena(each, space)                                                                          \

@@ -21,7 +21,8 @@ bool sweep_region(struct space *space, struct region *region) {
     CHECK(region->traced_bytes <= region->live_bytes);
     bitmap_clear_blocks(stale_starts_of(space), region_start(space, region), REGION_BYTES);
     direct_clear_scratch(space, region);
-    totals_remove(&space->totals, region_area(region), region->live_bytes - region->traced_bytes);
+    if (region->traced_bytes < region->live_bytes)
+        totals_remove(&space->totals, region_area(region), region->live_bytes - region->traced_bytes);
     region->live_bytes = region->traced_bytes;
     region->traced_bytes = 0;
     if (region->live_bytes)

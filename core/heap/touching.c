@@ -5,11 +5,17 @@
 #include "os/pages.h"
 #include "os/threads.h"
 
+void touch_bitmap_words(const struct space *space, uintptr_t address) {
+    for (size_t i = 0; i < 2; i++) {
+        count_prefetched_touch(bitmap_word(space->bitmap_tables[i], address));
+        compare_exchange(bitmap_word(space->bitmap_tables[i], address), &(uint64_t){0}, 0);
+    }
+}
+
 void touch_bitmaps(const struct space *space, uintptr_t start) {
     enum { PAGE_REACH_BYTES = 4096 * HEAP_BYTES_PER_BITMAP_BYTE };
     for (uintptr_t at = start; start % REGION_BYTES == 0 && at < start + REGION_BYTES; at += PAGE_REACH_BYTES)
-        for (size_t i = 0; i < 2; i++)
-            compare_exchange(bitmap_word(space->bitmap_tables[i], at), &(uint64_t){0}, 0);
+        touch_bitmap_words(space, at);
 }
 
 /* If a trim comes in between, the granule stays resident until it is next committed, which wastes no more

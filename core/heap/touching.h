@@ -19,5 +19,7 @@ bool touch_granule(struct space *space, unsigned arena_index);
 /* If `start` begins a region, writes to the pages of its bitmaps, and changes nothing. A page that is read
  * before it is ever written faults twice, and interrupts the other processors. */
 void touch_bitmaps(const struct space *space, uintptr_t start);
+/* The same for the bits of one object. */
+void touch_bitmap_words(const struct space *space, uintptr_t address);
 
 #endif

@@ -28,8 +28,9 @@ bool direct_pays(double survival, double weight) {
  * budget B, collecting costs d/B of the time, and the memory is worth B/(price x heap) of it. The sum is
  * least at B = sqrt(price x heap x d). Take a heap of 100 MB in server mode. If 2 GB enter each second and a
  * collection takes 2 ms, d is 4 MB and B is 53. B is at most the heap, but a server's gen0 may be more. */
-static double priced(const struct tuning *tuning, enum generation gen, double live_bytes, double d) {
-    double heap_bytes = live_bytes + program_bytes;
+static double priced(const struct tuning *tuning, enum generation gen, double live_bytes, unsigned nurseries,
+                     double d) {
+    double heap_bytes = live_bytes + program_bytes * pairs_of(nurseries);
     double bytes = sqrt((tuning->is_server ? server_price : workstation_price) * heap_bytes * fmax(d, 0));
     double extra_bytes = tuning->is_server && gen == GEN0 ? fmin(2 * live_bytes, heap_bytes) : 0;
     return fmin(bytes, heap_bytes + extra_bytes) * (1 - tuning->conserve_memory / 10.0);
@@ -42,7 +43,8 @@ double pause_bytes(const struct budgets *budgets, const struct tuning *tuning, e
     double ns = fmax(planned_ns(pause_goal_in_force_ns(tuning)) - fixed_ns, fixed_ns) / 2 -
                 (gen == GEN1 ? predict_ns(budgets->costs, budgets->referrers[GEN1]) : 0);
     double byte_ns = predict_ns(budgets->costs, budgets->per_byte[gen]) / (gen == GEN0 ? budgets->halves : 1);
-    double bytes = ns / fmax(byte_ns, least_planned_survival * fmax(budgets->costs.of[COST_COPY], 1));
+    double bytes = ns / fmax(byte_ns, least_planned_survival * fmax(budgets->costs.of[COST_COPY],
+                                                                    1 / pairs_of(budgets->nurseries)));
     double least_bytes = (double)(tuning->budgets[gen].min_bytes * tuning->nursery_count);
     return fmax(bytes, gen == GEN0 ? fmax(least_bytes, least_work_bytes) : least_bytes);
 }
@@ -65,6 +67,7 @@ static void learn_costs(struct budgets *budgets, const struct young_outcome *see
 static void learn_generation(struct budgets *budgets, const struct heap_state *heap,
                              const struct young_outcome *seen, enum generation gen) {
     const struct tuning *tuning = &heap->tuning;
+    unsigned busy = (unsigned)smaller(seen->busy_threads, tuning->nursery_count);
     double bytes = (double)seen->condemned_bytes[gen], *per_byte = budgets->per_byte[gen].of;
     size_t survived_bytes = excess(seen->survived_bytes[gen], gen == GEN0 ? seen->lingering_bytes : 0);
     budgets->survival[gen] = fmin((double)survived_bytes / bytes, 1);
@@ -91,9 +94,9 @@ static void learn_generation(struct budgets *budgets, const struct heap_state *h
     double saved = budgets->favours_direct ? 0 : 1 - lasting_share - (double)seen->revived_bytes / bytes;
     double d = inflow * predict_ns(budgets->costs, work) * saved - uncached_slowdown * free_bytes;
     budgets->priced_bytes[gen] =
-        next_estimate(budgets->priced_bytes[gen], priced(tuning, gen, old_bytes, d), bytes);
+        next_estimate(budgets->priced_bytes[gen], priced(tuning, gen, old_bytes, busy, d), bytes);
     /* Each busy thread gets a nursery, if the load would pay for that even with short pauses. */
-    double paid_for = priced(tuning, gen, old_bytes, inflow * least_work_bytes) / least_cached_bytes;
+    double paid_for = priced(tuning, gen, old_bytes, busy, inflow * least_work_bytes) / least_cached_bytes;
     if (gen == GEN0)
         budgets->busy_threads =
             next_estimate(budgets->busy_threads, fmin(seen->busy_threads, paid_for), INFINITY);
@@ -116,7 +119,11 @@ void budgets_learn_young(struct budgets *budgets, const struct heap_state *heap,
         budgets->collected_ns[gen] = seen->ended_ns;
         budgets->pin_room.bytes[gen] = seen->pin_room.bytes[gen];
     }
-    double weight = seen->is_untraced ? 0 : fmin((double)seen->condemned_bytes[GEN0] / program_bytes * 2, 1);
+    double weight = seen->is_untraced
+                        ? 0
+                        : fmin((double)seen->condemned_bytes[GEN0] / program_bytes * 2 /
+                                   pairs_of(fmin(seen->busy_threads, heap->tuning.nursery_count)),
+                               1);
     double rise = budgets->survival[GEN0] * budgets->survival[GEN1] - budgets->tenuring;
     budgets->tenuring += fmin(rise, rise * weight); /* one tall tree is no trend, but one fall is */
     if (seen->generation == GEN1)
@@ -142,7 +149,7 @@ void budgets_learn_old(struct budgets *budgets, const struct tuning *tuning, con
     double held_ns = (double)seen->held_ns / (seen->cycle_workers ? fmax(budgets->busy_threads, 1) : 1);
     double d = (double)seen->entered_bytes / fmax(interval_ns - held_ns, least_work_bytes) *
                (double)seen->work_ns / workers * budgets->slowdown;
-    budgets->priced_bytes[GEN2] = fmax(priced(tuning, GEN2, lasting_bytes, d),
+    budgets->priced_bytes[GEN2] = fmax(priced(tuning, GEN2, lasting_bytes, budgets->nurseries, d),
                                        lasting_bytes * tolerated_waste(tuning->conserve_memory, SIZE_MAX, 0));
     budgets->collected_ns[GEN2] = seen->ended_ns;
     budgets->marker_bytes = seen->cycle_workers ? pacer_marker_bytes(budgets->marker_bytes, seen) : 0;
@@ -215,6 +222,8 @@ void budgets_settle(struct budgets *budgets, const struct heap_state *heap) {
         budgets->halves = 2;
     bytes[GEN0] = fmin(bytes[GEN0], pause_bytes(budgets, tuning, GEN0));
     fit_into_limits(budgets, heap, bytes);
+    struct budgets alone = *budgets; /* one thread's survivors may be a list, which no team can share */
+    alone.nurseries = 1, budgets->one_nursery_bytes = pause_bytes(&alone, tuning, GEN0);
     /* In a heap that only grows, the dead would lie between the survivors for good. */
     budgets->is_growing = (double)budgets->old_dead_bytes < usual_waste * (double)budgets->bytes[GEN2];
     budgets->favours_direct = budgets->may_promote_early &&

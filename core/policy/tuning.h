@@ -36,6 +36,9 @@ enum { DEFAULT_PAUSE_GOAL_NS = 10 * NS_PER_MS };
 static const double least_work_bytes = 256 << 10;
 /* What a process takes besides its objects, so that even an empty heap has a size to be compared with. */
 static const double program_bytes = 32 << 20;
+/* Sizes are for two busy processors, and each further pair counts as another such program. */
+#define pairs_of(nurseries) fmax((nurseries) / 2.0, 1)
+
 /* A heap with less room than this beside its live bytes does little but collect. */
 static const double least_room_share = 0.17;
 #define least_room_bytes(live_bytes) (least_room_share * ((double)(live_bytes) + program_bytes))

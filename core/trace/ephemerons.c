@@ -33,7 +33,7 @@ static void keep_if_key_lives(struct object *key, struct object *dependent, void
 }
 
 static void keep_dependents(struct worker *worker, void *trace) {
-    for_each_claimed(share, worker->team, worker->team->size)
+    for_each_claimed(share, worker, worker->team->size)
         weak_visit_ephemerons(trace, (struct handle_share){(unsigned)share, worker->team->size},
                               keep_if_key_lives, tracer_of(trace, worker));
 }

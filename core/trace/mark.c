@@ -107,17 +107,24 @@ ALWAYS_INLINE void flush_edges(struct marking *m) {
         reach(m, object_at(ring_take(&m->edges)), 0);
 }
 
-/* A big object is scanned a piece at a time. The item for the rest of it is pushed before this piece's
- * targets, so it lies below them on the stack. Sharing takes from the bottom, and so gives another thread the
- * rest of the object, which is the most work. If the item does not fit, the whole rest is scanned now. */
+/* A big object is scanned a piece at a time. The item for piece i stands for as many pieces as the lowest bit
+ * of i is worth, and the object itself for all. Before a piece is scanned, the rest of its item is halved
+ * again and again, and shared. So every worker soon has a part. What does not fit the stack is scanned now.
+ */
 static NEVER_INLINE void scan_piece(struct tracer *tracer, struct object *object, size_t index) {
     uintptr_t edge_entries[RING_CAPACITY];
-    uintptr_t from = address_of(object) + index * PIECE_BYTES, to = from + PIECE_BYTES;
     struct marking m = marking_for(tracer, edge_entries);
-    if (!(object->type->flags & TYPE_HAS_REFERENCES) || to >= address_of(object) + object_bytes(object) ||
-        !work_try_push(m.stack, piece_item(&m.map, object, index + 1)))
-        to = UINTPTR_MAX;
-    visit_edges(object, object->type, from, to, follow, &m);
+    size_t count =
+        object->type->flags & TYPE_HAS_REFERENCES ? (object_bytes(object) - 1) / PIECE_BYTES + 1 : 1;
+    size_t length = index ? index & -index : (size_t)2 << (63 - __builtin_clzll(count));
+    while (length > 1 && (index + length / 2 >= count ||
+                          work_try_push(m.stack, piece_item(&m.map, object, index + length / 2))))
+        length /= 2;
+    if (m.is_shared && count > 1)
+        work_share(m.stack);
+    uintptr_t from = address_of(object) + index * PIECE_BYTES;
+    visit_edges(object, object->type, from,
+                index + length < count ? from + length * PIECE_BYTES : UINTPTR_MAX, follow, &m);
     flush_edges(&m);
 }
 
@@ -254,10 +261,22 @@ static NEVER_INLINE size_t flood(struct tracer *tracer, uint64_t *fresh, uintptr
 
 /* ---- Draining ---- */
 
+enum { HAS_GONE_ROUND = 1 }; /* added to an item in the ring */
+
+/* Near the end of a trace the ring may hold all that is left, and each item may be a whole tree. Some must go
+ * back to the stack to be shared. */
+ALWAYS_INLINE void unload_ring(struct work_stack *stack, struct ring *objects) {
+    enum { KEPT_COUNT = RING_CAPACITY / 8 };
+    if (work_count(stack) >= RING_CAPACITY || objects->put - objects->taken <= KEPT_COUNT ||
+        work_has_packet(stack))
+        return;
+    while (objects->put - objects->taken > KEPT_COUNT && stack->top < stack->end)
+        *stack->top++ = ring_take(objects) & ~(work_item)HAS_GONE_ROUND;
+}
+
 /* Takes an object from the ring, and returns the work done, in units of a small object. One to flood from
  * first goes round again, while its neighbours are fetched. There are no floods if `fresh` is NULL. */
 ALWAYS_INLINE size_t scan_next(struct marking *m, struct ring *objects, uint64_t *fresh, bool is_usual) {
-    enum { HAS_GONE_ROUND = 1 };
     work_item item = ring_take(objects);
     struct object *object = object_at(round_down(item, WORD_BYTES));
     const struct type *type = published_type(object);
@@ -305,15 +324,21 @@ ALWAYS_INLINE void drain_as(struct tracer *tracer, bool is_shared, bool only_gen
                 if (m.stack->top - m.stack->bottom > RING_CAPACITY)
                     __builtin_prefetch(bitmap_word(m.map.marks, m.stack->top[-RING_CAPACITY]));
                 work++;
-                if (!claim(&m, object_at(item -= WORK_UNVISITED)))
+                if (!claim(&m, object_at(item -= WORK_UNVISITED))) {
+                    if (is_shared && work >= next_sharing)
+                        work_share(m.stack), next_sharing = work + OBJECTS_BETWEEN_SHARING;
                     continue;
+                }
             }
             __builtin_prefetch(object_at(item));
             __builtin_prefetch((char *)item + CACHE_LINE_BYTES / 2);
             ring_put(&objects, item);
         }
-        if (is_shared && work >= next_sharing)
+        if (is_shared && work >= next_sharing) {
+            if (!only_gen2)
+                unload_ring(m.stack, &objects);
             work_share(m.stack), next_sharing = work + OBJECTS_BETWEEN_SHARING;
+        }
         if (likely(!ring_is_empty(&objects)))
             work += scan_next(&m, &objects, !only_gen2 || work < OBJECTS_PER_STEP ? fresh : NULL, is_usual);
         else if (!ring_is_empty(&m.edges))
@@ -410,6 +435,6 @@ static void visit_root(struct root_visitor *visitor, struct object **slot, unsig
 
 void mark_roots(struct tracer *tracer, void *unused) {
     (void)unused;
-    for_each_claimed(task, tracer->trace->scope.team, tracer->trace->root_task_count)
+    for_each_claimed(task, worker_of(tracer), tracer->trace->root_task_count)
         roots_gather(tracer, visit_root, task);
 }

@@ -183,7 +183,7 @@ static void seed_and_drain(struct handle *registration, enum handle_kind kind, v
 static void seed_all(struct tracer *tracer, void *unused) {
     (void)unused;
     drain(tracer);
-    registrations_visit_dead(tracer->trace, seed_and_drain, tracer);
+    registrations_visit_dead(tracer, seed_and_drain, tracer);
 }
 
 bool revival_trace(struct trace *marking, struct trace *revival) {

@@ -43,10 +43,11 @@ static void wait_if_dead(struct handle *registration, enum handle_kind kind, voi
         handle_prefetch(((void **)((struct handle *)ring_middle(&search->waiting))->object)[1]);
 }
 
-void registrations_visit_dead(const struct trace *trace, handle_visitor *visit, void *context) {
+void registrations_visit_dead(const struct tracer *tracer, handle_visitor *visit, void *context) {
+    const struct trace *trace = tracer->trace;
     uintptr_t entries[RING_CAPACITY];
     struct dead_search search = {trace, visit, context, {entries, 0, 0}};
-    for_each_claimed(share, trace->scope.team, trace->scope.team->size)
+    for_each_claimed(share, worker_of(tracer), trace->scope.team->size)
         handles_visit_share(trace, share, REGISTRATIONS, wait_if_dead, &search);
     while (!ring_is_empty(&search.waiting))
         visit_waiting(&search);

@@ -22,7 +22,7 @@ void handles_visit_share(const struct trace *trace, size_t share, unsigned kinds
 
 /* As a whole phase: visits the registrations that are not queued, and whose objects the trace has not
  * reached. */
-void registrations_visit_dead(const struct trace *trace, handle_visitor *visit, void *context);
+void registrations_visit_dead(const struct tracer *tracer, handle_visitor *visit, void *context);
 
 /* Returns where an object is now, or will be. */
 typedef struct object *forwarder(const struct trace *trace, struct object *object);

@@ -93,7 +93,7 @@ static bool find_more_work(struct worker *worker, struct tracer *tracer) {
         steal_become_idle(stacks);
         return false;
     }
-    if (work_take(tracer->stack, tracer->stack))
+    if (work_take_back(tracer->stack))
         return true;
     uint64_t started_ns = now_ns();
     bool stole = steal_or_finish(stacks, tracer->index);
@@ -105,13 +105,19 @@ static bool find_more_work(struct worker *worker, struct tracer *tracer) {
 static void trace_phase(struct worker *worker, void *argument) {
     const struct run *run = argument;
     struct tracer *tracer = tracer_of(run->trace, worker);
-    steal_become_busy(&run->trace->stacks);
+    if (tracer != leading_tracer(run->trace) && !steal_join(&run->trace->stacks))
+        return;
     if (run->seed)
         run->seed(tracer, run->context);
     do
         run->trace->method->drain(tracer);
     while (find_more_work(worker, tracer));
     live_counts_flush(tracer);
+}
+
+static void run_phase(struct run run) {
+    steal_begin(&run.trace->stacks);
+    team_run(run.trace->scope.team, trace_phase, &run);
 }
 
 /* Work is left on the stack of a worker that gathered roots and then missed the phase, and on those of a
@@ -142,9 +148,9 @@ static bool rescan_overflowed(struct trace *trace) {
 bool trace_run(struct trace *trace, trace_seed *seed, void *context) {
     CHECK(trace->is_open);
     uint64_t started_ns = now_ns();
-    team_run(trace->scope.team, trace_phase, &(struct run){trace, seed, context});
+    run_phase((struct run){trace, seed, context});
     while (!trace_is_out_of_time(trace) && adopt_stranded_work(trace))
-        team_run(trace->scope.team, trace_phase, &(struct run){.trace = trace});
+        run_phase((struct run){.trace = trace});
     bool is_done = rescan_overflowed(trace) && stack_set_is_empty(&trace->stacks);
     /* Shading can leave counts with a worker that then misses every phase. */
     for_each_tracer(tracer, trace) live_counts_flush(tracer);
@@ -159,7 +165,7 @@ void trace_run_alone(struct trace *trace) {
     struct tracer *tracer = leading_tracer(trace);
     do
         trace->method->drain(tracer);
-    while (work_is_empty(tracer->stack) && work_take(tracer->stack, tracer->stack));
+    while (work_is_empty(tracer->stack) && work_take_back(tracer->stack));
     rescan_overflowed(trace);
 }
 

@@ -105,6 +105,10 @@ ALWAYS_INLINE struct tracer *tracer_of(const struct trace *trace, const struct w
     return &trace->tracers[worker->index];
 }
 
+ALWAYS_INLINE struct worker *worker_of(const struct tracer *tracer) {
+    return &tracer->trace->scope.team->workers[tracer->index];
+}
+
 ALWAYS_INLINE struct tracer *reviver_of(const struct tracer *marker) {
     return marker->trace->revival ? &marker->trace->revival->tracers[marker->index] : NULL;
 }

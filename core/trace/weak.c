@@ -9,7 +9,7 @@
 
 static void settle_short_weak(struct worker *worker, void *context) {
     const struct trace *trace = context;
-    for_each_claimed(share, worker->team, worker->team->size)
+    for_each_claimed(share, worker, worker->team->size)
         handles_update(trace, share, HANDLES_OF(HANDLE_SHORT_WEAK), trace->method->survivor);
 }
 
@@ -18,7 +18,7 @@ static void settle_the_rest(struct worker *worker, void *context) {
     const struct trace *trace = context;
     unsigned alive = HANDLES_OF(HANDLE_STRONG) | HANDLES_OF(HANDLE_PINNED) | REGISTRATIONS;
     unsigned done = HANDLES_OF(HANDLE_SHORT_WEAK) | (trace->method->moves ? 0 : alive);
-    for_each_claimed(share, worker->team, worker->team->size) {
+    for_each_claimed(share, worker, worker->team->size) {
         handles_update(trace, share, ALL_HANDLES & ~done, trace->method->survivor);
         weak_slots_settle(tracer_of(trace, worker), share);
     }
@@ -66,9 +66,8 @@ static void dispose_or_queue(struct handle *registration, enum handle_kind kind,
 }
 
 static void find_dead(struct worker *worker, void *context) {
-    (void)worker;
     struct finalizing *all = context, part = {.trace = all->trace};
-    registrations_visit_dead(part.trace, dispose_or_queue, &part);
+    registrations_visit_dead(tracer_of(part.trace, worker), dispose_or_queue, &part);
     handle_batch_finish(&part.disposed);
     handle_batch_finish(&part.destroyed_by_host);
     add_relaxed(&part.trace->disposed_registrations, part.disposed_count);
@@ -86,7 +85,7 @@ static void revive_if_ready(struct handle *registration, enum handle_kind kind, 
 
 static void revive_ready(struct tracer *tracer, void *unused) {
     (void)unused;
-    for_each_claimed(share, tracer->trace->scope.team, tracer->trace->scope.team->size)
+    for_each_claimed(share, worker_of(tracer), tracer->trace->scope.team->size)
         handles_visit_share(tracer->trace, share, REGISTRATIONS, revive_if_ready, tracer);
 }
 

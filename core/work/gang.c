@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+enum { WOKEN_BY_LEADER = 6 };
+
 enum order { ORDER_REST, ORDER_WORK, ORDER_EXIT };
 
 /* The attendance holds the number of the latest phase, whether it is open, and how many threads are inside.
@@ -17,19 +19,33 @@ static uint64_t phase_number(uint64_t attendance) {
     return attendance / phase_unit;
 }
 
-/* Returns whether there was a phase to take part in. */
+static bool has_new_phase(uint64_t attendance, uint64_t last_phase) {
+    return (attendance & phase_is_open) && phase_number(attendance) != last_phase;
+}
+
+/* Returns whether there was a phase to take part in. All come at once, so each counts itself in and then
+ * looks what it has joined: a compare-and-swap would fail for all but one, again and again. */
 static bool try_to_join(struct gang_member *member, uint64_t *last_phase) {
     struct gang *gang = member->gang;
-    uint64_t attendance = load_relaxed(&gang->attendance);
-    if (!(attendance & phase_is_open) || phase_number(attendance) == *last_phase ||
-        !compare_exchange(&gang->attendance, &attendance, attendance + 1))
+    if (!has_new_phase(load_relaxed(&gang->attendance), *last_phase))
         return false;
-    /* The order seen before may have been for an earlier collection, and this one may not count on us. */
-    if (load_ordered(&member->order) == ORDER_WORK)
-        gang->phase(gang->context, member->index);
-    *last_phase = phase_number(attendance);
+    uint64_t attendance = add_ordered(&gang->attendance, 1);
+    if (has_new_phase(attendance, *last_phase)) {
+        /* The order seen before may have been for an earlier collection, and this one may not count on us. */
+        if (load_ordered(&member->order) == ORDER_WORK)
+            gang->phase(gang->context, member->index);
+        *last_phase = phase_number(attendance);
+    }
     subtract_ordered(&gang->attendance, 1);
     return true;
+}
+
+/* Each wake is a system call of some microseconds, so the leader makes only the first few, and those whom it
+ * wakes share the rest. One who is late may wake a member for nothing, but loses no wake that it claims. */
+static void wake_some(struct gang *gang, unsigned most) {
+    for (int left; most-- && load_relaxed(&gang->unwoken_count) > 0 &&
+                   (left = subtract_ordered(&gang->unwoken_count, 1)) > 0;)
+        futex_wake_one(&gang->members[load_relaxed(&gang->unwoken[left - 1])].order);
 }
 
 static void *serve(void *argument) {
@@ -42,6 +58,7 @@ static void *serve(void *argument) {
     for (uint32_t order; (order = load_acquire(&member->order)) != ORDER_EXIT;) {
         if (order == ORDER_REST)
             futex_wait(&member->order, ORDER_REST, 0);
+        wake_some(member->gang, member->gang->backend->worker_count);
         if (order == ORDER_REST || try_to_join(member, &last_phase))
             backoff = (struct backoff){0};
         else
@@ -62,7 +79,8 @@ bool gang_create(struct gang *gang, const struct backend *backend) {
     *gang = (struct gang){.backend = backend};
     if (backend->worker_count == 1)
         return true;
-    if (!(gang->members = allocate_unshared(backend->worker_count, sizeof *gang->members)))
+    if (!(gang->members = allocate_unshared(backend->worker_count, sizeof *gang->members)) ||
+        !(gang->unwoken = calloc(backend->worker_count, sizeof *gang->unwoken)))
         return false;
     gang->count = backend->worker_count;
     for (unsigned i = 0; i < gang->count; i++) {
@@ -72,28 +90,30 @@ bool gang_create(struct gang *gang, const struct backend *backend) {
     return true;
 }
 
-static void give_order(struct gang_member *member, enum order order) {
-    store_ordered(&member->order, order);
-    if (order != ORDER_REST)
-        futex_wake_all(&member->order);
-}
-
 void gang_destroy(struct gang *gang) {
-    for (unsigned i = 0; i < gang->count; i++)
-        give_order(&gang->members[i], ORDER_EXIT);
+    for (unsigned i = 0; i < gang->count; i++) {
+        store_ordered(&gang->members[i].order, ORDER_EXIT);
+        futex_wake_one(&gang->members[i].order);
+    }
     for (unsigned i = 0; i < gang->count; i++)
         if (gang->members[i].is_running)
             thread_join(gang->members[i].thread);
+    free(gang->unwoken);
     free(gang->members);
 }
 
-void gang_engage(struct gang *gang, unsigned index) {
-    ensure_running(&gang->members[index]);
-    give_order(&gang->members[index], ORDER_WORK);
+void gang_engage(struct gang *gang, const unsigned *indexes, unsigned count) {
+    for (unsigned i = 0; i < count; i++) {
+        ensure_running(&gang->members[indexes[i]]);
+        store_release(&gang->members[indexes[i]].order, ORDER_WORK);
+        store_relaxed(&gang->unwoken[count - 1 - i], indexes[i]);
+    }
+    store_ordered(&gang->unwoken_count, (int)count);
+    wake_some(gang, WOKEN_BY_LEADER);
 }
 
 void gang_dismiss(struct gang *gang, unsigned index) {
-    give_order(&gang->members[index], ORDER_REST);
+    store_release(&gang->members[index].order, ORDER_REST);
 }
 
 void gang_run(struct gang *gang, gang_phase *phase, void *context, unsigned leader) {

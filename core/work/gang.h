@@ -28,6 +28,8 @@ struct gang {
     unsigned count;    /* 0 if the leader always works alone */
     gang_phase *phase; /* written while no phase is open, as is its context */
     void *context;
+    unsigned *unwoken; /* members that are engaged, from the last to be woken; atomic */
+    _Alignas(UNSHARED_BYTES) int unwoken_count;   /* atomic */
     _Alignas(UNSHARED_BYTES) uint64_t attendance; /* see gang.c; atomic */
 };
 
@@ -35,7 +37,8 @@ struct gang {
 bool gang_create(struct gang *gang, const struct backend *backend);
 void gang_destroy(struct gang *gang);
 
-void gang_engage(struct gang *gang, unsigned index);
+/* Wakes those members, the first first. */
+void gang_engage(struct gang *gang, const unsigned *indexes, unsigned count);
 void gang_dismiss(struct gang *gang, unsigned index);
 void gang_run(struct gang *gang, gang_phase *phase, void *context, unsigned leader);
 

@@ -15,8 +15,10 @@ bool stack_set_create(struct stack_set *set, struct places places, size_t capaci
 }
 
 void stack_set_destroy(struct stack_set *set) {
-    for (unsigned i = 0; set->stacks && i < set->places.count; i++)
+    for (unsigned i = 0; set->stacks && i < set->places.count; i++) {
         free(set->stacks[i].start);
+        free(set->stacks[i].packet);
+    }
     free(set->stacks);
 }
 
@@ -32,21 +34,35 @@ bool stack_set_is_empty(const struct stack_set *set) {
     return true;
 }
 
-static struct work_stack *nearest_packet(const struct stack_set *set, unsigned home) {
+/* Returns the nearest stack that has a packet, locked. Many see a packet at once, and those who find it
+ * locked look further instead of queueing for nothing. */
+static struct work_stack *lock_nearest_packet(const struct stack_set *set, unsigned home) {
     for_each_nearest(index, &set->places, home) {
-        if (work_has_packet(&set->stacks[index]))
-            return &set->stacks[index];
+        struct work_stack *stack = &set->stacks[index];
+        if (work_has_packet(stack) && !lock_is_taken(&stack->packet_lock) && lock_try(&stack->packet_lock)) {
+            if (stack->packet_count)
+                return stack;
+            lock_release(&stack->packet_lock);
+        }
     }
     return NULL;
 }
 
 bool steal_once(struct stack_set *set, unsigned index) {
-    struct work_stack *victim = nearest_packet(set, index);
-    return victim && work_take(&set->stacks[index], victim);
+    struct work_stack *victim = lock_nearest_packet(set, index);
+    return victim && work_take_and_unlock(&set->stacks[index], victim);
 }
 
-void steal_become_busy(struct stack_set *set) {
-    add_ordered(&set->busy_count, 1);
+void steal_begin(struct stack_set *set) {
+    CHECK(!load_relaxed(&set->busy_count));
+    store_ordered(&set->busy_count, 1);
+}
+
+bool steal_join(struct stack_set *set) {
+    if (add_ordered(&set->busy_count, 1))
+        return true;
+    steal_become_idle(set);
+    return false;
 }
 
 void steal_become_idle(struct stack_set *set) {
@@ -56,12 +72,10 @@ void steal_become_idle(struct stack_set *set) {
 bool steal_or_finish(struct stack_set *set, unsigned index) {
     steal_become_idle(set);
     for (struct backoff backoff = {0};; backoff_wait(&backoff)) {
-        struct work_stack *victim = nearest_packet(set, index);
+        struct work_stack *victim = lock_nearest_packet(set, index);
         if (victim) {
-            steal_become_busy(set);
-            if (work_take(&set->stacks[index], victim))
-                return true;
-            steal_become_idle(set);
+            add_ordered(&set->busy_count, 1);
+            return work_take_and_unlock(&set->stacks[index], victim);
         }
         if (load_ordered(&set->busy_count) == 0)
             return false;

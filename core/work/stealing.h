@@ -26,9 +26,14 @@ bool stack_set_is_empty(const struct stack_set *set);
 /* Refills the empty stack `index` from the nearest packet, which may be its own. False if there is none. */
 bool steal_once(struct stack_set *set, unsigned index);
 
+/* The leader is busy from before it opens the phase, so no helper can find the trace over before it has
+ * begun. A helper that comes once it is over stays out: the others have left, and it would trace its stack
+ * alone. */
+void steal_begin(struct stack_set *set);
+bool steal_join(struct stack_set *set);
+
 /* Within a phase. A worker that is busy and has run out of work either becomes idle for good, or waits: then
  * it returns true, busy and with stolen work, or false and idle once the trace is over. */
-void steal_become_busy(struct stack_set *set);
 void steal_become_idle(struct stack_set *set);
 bool steal_or_finish(struct stack_set *set, unsigned index);
 

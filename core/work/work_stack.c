@@ -4,6 +4,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* A packet is half of a short stack, and an eighth of a long one. Most entries of a long one may be marked by
+ * now, and in small packets its owner could not give them away much faster than it pops them. */
+enum { USUAL_PACKET_COUNT = MIN_WORK_CAPACITY / 2, MOST_PACKET_COUNT = 4096, ENTRIES_PER_PACKET_ENTRY = 8 };
+
+static void resize_packet(struct work_stack *stack, size_t count) {
+    work_item *packet = realloc(stack->packet, count * sizeof *packet);
+    if (packet)
+        stack->packet = packet, stack->packet_capacity = count;
+}
+
 static bool resize(struct work_stack *stack, size_t count) {
     ptrdiff_t bottom = stack->bottom - stack->start, top = stack->top - stack->start;
     work_item *start = realloc(stack->start, count * sizeof *start);
@@ -19,7 +29,8 @@ bool work_stack_reset(struct work_stack *stack, size_t capacity) {
     stack->top = stack->bottom = stack->start;
     stack->packet_count = 0;
     stack->capacity = capacity;
-    return resize(stack, MIN_WORK_CAPACITY) || stack->start;
+    resize_packet(stack, USUAL_PACKET_COUNT);
+    return stack->packet && (resize(stack, MIN_WORK_CAPACITY) || stack->start);
 }
 
 static void refill(struct work_stack *stack, const work_item *items, size_t count) {
@@ -41,25 +52,41 @@ bool work_make_room(struct work_stack *stack) {
 }
 
 void work_share(struct work_stack *stack) {
-    size_t count = smaller((size_t)(stack->top - stack->bottom) / 2, PACKET_CAPACITY);
-    if (count == 0 || work_has_packet(stack) || !lock_try(&stack->packet_lock))
+    size_t held = work_count(stack);
+    if (held < 2 || work_has_packet(stack) || !lock_try(&stack->packet_lock))
         return;
+    if (held / ENTRIES_PER_PACKET_ENTRY >= 2 * stack->packet_capacity &&
+        stack->packet_capacity < MOST_PACKET_COUNT)
+        resize_packet(stack, 2 * stack->packet_capacity);
+    size_t count = smaller(larger(held / ENTRIES_PER_PACKET_ENTRY, USUAL_PACKET_COUNT),
+                           smaller(held / 2, stack->packet_capacity));
     memcpy(stack->packet, stack->bottom, count * sizeof *stack->packet);
+    count_work(WORK_TABLE_BYTE, 2 * count * sizeof *stack->packet);
     stack->bottom += count;
     store_relaxed(&stack->packet_count, count);
     lock_release(&stack->packet_lock);
 }
 
-bool work_take(struct work_stack *stack, struct work_stack *from) {
-    if (!work_has_packet(from))
-        return false;
+/* With no memory for all of it, the rest stays in the packet. */
+bool work_take_and_unlock(struct work_stack *stack, struct work_stack *from) {
     CHECK(work_is_empty(stack));
-    lock_acquire(&from->packet_lock);
-    size_t count = from->packet_count;
-    refill(stack, from->packet, count);
-    store_release(&from->packet_count, 0);
+    size_t offered = from->packet_count;
+    if (offered > (size_t)(stack->end - stack->start)) {
+        stack->top = stack->bottom = stack->start;
+        resize(stack, smaller(2 * offered, stack->capacity));
+    }
+    size_t count = smaller(offered, (size_t)(stack->end - stack->start));
+    refill(stack, from->packet + offered - count, count);
+    store_release(&from->packet_count, offered - count);
     lock_release(&from->packet_lock);
     return count != 0;
+}
+
+bool work_take_back(struct work_stack *stack) {
+    if (!work_has_packet(stack))
+        return false;
+    lock_acquire(&stack->packet_lock);
+    return work_take_and_unlock(stack, stack);
 }
 
 void work_adopt(struct work_stack *stack, struct work_stack *from) {

@@ -1,7 +1,7 @@
 /* A tracer's objects that are reached but not yet scanned.
  *
  * The stack is private and needs no atomics. Now and then its owner moves the oldest entries, which lead to
- * the most work, to a small packet that any thread may take from. It grows up to a capacity: what does not
+ * the most work, to a packet that any thread may take from. It grows up to a capacity: what does not
  * fit is left to a rescan of its region (trace.h). */
 #ifndef CORE_WORK_WORK_STACK_H
 #define CORE_WORK_WORK_STACK_H
@@ -14,13 +14,12 @@ typedef uintptr_t work_item;
 enum {
     WORK_UNVISITED =
         1,          /* added to an object that is yet to be marked or copied, if nobody else does so first */
-    WORK_PIECE = 2, /* the rest of a big object, from some piece on */
+    WORK_PIECE = 2, /* some pieces of a big object: see core/trace/mark.c */
     WORK_TAGS = 3,
     WORK_NEAR = 4, /* added to an object that lies near the one that led to it; means nothing in a piece */
     PIECE_BYTES = 64 << 10,
     PIECE_INDEX_SHIFT = 42,
-    PACKET_CAPACITY = 128,
-    MIN_WORK_CAPACITY = 2 * PACKET_CAPACITY,
+    MIN_WORK_CAPACITY = 256,
 };
 
 _Static_assert(MAX_RESERVATION_BYTES >> 1 <= (size_t)1 << PIECE_INDEX_SHIFT, "a piece holds any offset");
@@ -32,8 +31,9 @@ struct work_stack {
     size_t capacity;
     bool was_refused; /* more memory, in this pause or since: asking again for each object would be slow */
     _Alignas(UNSHARED_BYTES) struct lock packet_lock;
-    size_t packet_count; /* written under the lock */
-    work_item packet[PACKET_CAPACITY];
+    size_t packet_count; /* written under the lock, as are the rest */
+    size_t packet_capacity;
+    work_item *packet; /* from malloc */
 };
 
 ALWAYS_INLINE work_item piece_item(const struct address_map *map, const struct object *object, size_t index) {
@@ -80,9 +80,10 @@ ALWAYS_INLINE bool work_has_packet(const struct work_stack *stack) {
 /* For the owner: restocks an empty packet. */
 void work_share(struct work_stack *stack);
 
-/* Moves entries from a packet, which may be its own, to the empty `stack`. Returns false if there are none.
- */
-bool work_take(struct work_stack *stack, struct work_stack *from);
+/* Both refill the empty `stack` from a packet, and return false if that has nothing: from its own, or from
+ * one whose lock the caller holds. */
+bool work_take_back(struct work_stack *stack);
+bool work_take_and_unlock(struct work_stack *stack, struct work_stack *from);
 
 /* Moves all private entries of a stack that nobody is using to the empty `stack`. */
 void work_adopt(struct work_stack *stack, struct work_stack *from);

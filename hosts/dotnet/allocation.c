@@ -45,7 +45,7 @@ static uint64_t allocated_bytes(void *self) {
 size_t allocation_bytes_in_use(void) {
     int64_t bytes = the_space()->is_direct ? 0 : total_small_bytes() - load_relaxed(&small_bytes_at_pause);
     for (enum area area = 0; area < AREA_COUNT; area++)
-        bytes += (int64_t)load_relaxed(&the_space()->totals.object_bytes[area]);
+        bytes += (int64_t)total_of(&the_space()->totals, object_bytes[area]);
     return (size_t)bytes;
 }
 

@@ -1,6 +1,7 @@
 /* numa/machine.h on the simulated machine. Threads and memory are placed as asked. */
 #include "numa/machine.h"
 
+#include "numa/distances.h"
 #include "os/sim/simulation.h"
 
 #include <stdlib.h>
@@ -12,6 +13,11 @@ static unsigned first_processor_of(const struct machine *machine, unsigned node)
     return node * machine->processor_count / machine->node_count;
 }
 
+static unsigned hops_between(const struct machine *machine, unsigned from, unsigned to) {
+    (void)machine;
+    return simulation_hops(from, to);
+}
+
 bool machine_discover(struct machine *machine) {
     const struct simulation_spec *spec = simulation_spec();
     *machine = (struct machine){.processor_count = spec->processor_count,
@@ -19,7 +25,7 @@ bool machine_discover(struct machine *machine) {
                                 .quota_processors = spec->quota_processors,
                                 .node_count = spec->node_count,
                                 .node_os_indexes = calloc(spec->node_count, sizeof(unsigned))};
-    if (!machine->processors || !machine->node_os_indexes) {
+    if (!machine->processors || !machine->node_os_indexes || !machine_order_nodes(machine, hops_between)) {
         machine_release(machine);
         return false;
     }
@@ -34,6 +40,7 @@ bool machine_discover(struct machine *machine) {
 void machine_release(struct machine *machine) {
     free(machine->processors);
     free(machine->node_os_indexes);
+    free(machine->nearest_nodes);
     *machine = (struct machine){0};
 }
 

@@ -40,14 +40,13 @@ static struct line *find(uintptr_t number) {
     return &lines[index];
 }
 
-static bool is_remote(unsigned processor) {
-    return node_of_processor(processor) != node_of_processor(simulation.current->processor);
+static unsigned hops_from(unsigned processor) {
+    return simulation_hops(node_of_processor(processor), node_of_processor(simulation.current->processor));
 }
 
 static void fetch_from(unsigned processor) {
-    bool crosses_nodes = is_remote(processor);
+    simulation_count(WORK_REMOTE_LINE, hops_from(processor));
     simulation_count(WORK_SHARED_LINE, 1);
-    simulation_count(WORK_REMOTE_LINE, crosses_nodes);
 }
 
 void simulation_read_line(const volatile void *address) {
@@ -94,7 +93,7 @@ void simulation_write_line(const volatile void *address) {
     own = (processor_set)1 << thread->processor;
     unsigned source = other_holder(line, own);
     uint64_t queued_ps = excess(line->arrives_ps, thread->time_ps);
-    double moving_ns = costs_ns[WORK_SHARED_LINE] + (is_remote(source) ? costs_ns[WORK_REMOTE_LINE] : 0);
+    double moving_ns = costs_ns[WORK_SHARED_LINE] + costs_ns[WORK_REMOTE_LINE] * hops_from(source);
     *line = (struct line){own, number, thread->time_ps + queued_ps + (uint64_t)(moving_ns * PS_PER_NS),
                           thread->processor};
     simulation.figures.shared_writes++;

@@ -16,7 +16,7 @@ enum { PAGE_SHIFT = 12, PAGE_BYTES = 1 << PAGE_SHIFT, PAGES_PER_HUGE_PAGE = HUGE
 
 /* Each processor has 1 MiB to itself, and 16 MiB for every two is shared. */
 enum {
-    BLOCK_SHIFT = SIMULATED_BLOCK_SHIFT,
+    BLOCK_SHIFT = 8,
     NEAR_CACHE_BLOCKS = 4096,
     SHARED_CACHE_BLOCKS = 65536,
     PROCESSORS_PER_SHARED_CACHE = 2
@@ -216,9 +216,13 @@ void simulation_touch(const void *address, bool is_prefetched) {
          is_foreign = is_shared && caches->last_users[cache][entry] != processor;
     caches->last_users[cache][entry] = (uint8_t)processor;
     bool is_streamed = has_neighbour(near, block);
-    if (!is_shared && huge_pages[page / PAGES_PER_HUGE_PAGE].home != node_of_processor(processor) + 1) {
-        simulation_count(WORK_REMOTE_BLOCK, 1);
-        simulation_count(WORK_REMOTE_MISS, !is_streamed && !is_prefetched);
+    unsigned hops = is_shared ? 0
+                              : simulation_hops(huge_pages[page / PAGES_PER_HUGE_PAGE].home - 1u,
+                                                node_of_processor(processor));
+    if (hops) {
+        simulation.figures.remote_bytes += 1 << BLOCK_SHIFT;
+        simulation_count(WORK_REMOTE_BLOCK, hops);
+        simulation_count(WORK_REMOTE_MISS, is_streamed || is_prefetched ? 0 : hops);
     }
     if (is_streamed)
         simulation_count(WORK_STREAMED_BLOCK, !is_shared);

@@ -249,8 +249,9 @@ void scheduler_sleep(const void *awaited, uint64_t duration_ps) {
     run_others();
 }
 
-/* From a place that the seed chooses, since the kernel promises no order. */
+/* One after another, from a place that the seed chooses, since the kernel promises no order. */
 unsigned scheduler_wake(const void *awaited, unsigned most) {
+    const uint64_t each_ps = (uint64_t)(simulation.spec.costs_ns[WORK_WAKE] * PS_PER_NS);
     unsigned sleeper_count = 0, woken_count = 0;
     for (const struct thread *thread = simulation.threads; thread; thread = thread->next)
         sleeper_count += thread->awaited == awaited;
@@ -261,8 +262,7 @@ unsigned scheduler_wake(const void *awaited, unsigned most) {
         if (passed_over) {
             passed_over--;
         } else {
-            wake(thread, simulation.current->time_ps);
-            woken_count++;
+            wake(thread, simulation.current->time_ps + woken_count++ * each_ps);
         }
     }
     set_horizon();

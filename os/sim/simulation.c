@@ -27,7 +27,8 @@ void simulation_start(const struct simulation_spec *spec) {
     simulation_has_switches = spec->switches != SWITCH_STEADY;
     simulation_change_costs(spec);
     for (unsigned processor = 0; processor < spec->processor_count; processor++)
-        simulation.processor_nodes[processor] = (uint8_t)simulation_node_of(processor);
+        simulation.processor_nodes[processor] =
+            (uint8_t)(((processor + 1) * spec->node_count - 1) / spec->processor_count);
     memory_start();
     lines_start();
     threads_start();
@@ -42,8 +43,9 @@ const struct simulation_figures *simulation_figures(void) {
     return &simulation.figures;
 }
 
-unsigned simulation_node_of(unsigned processor) {
-    return ((processor + 1) * simulation.spec.node_count - 1) / simulation.spec.processor_count;
+unsigned simulation_hops(unsigned from_node, unsigned to_node) {
+    unsigned hops = from_node > to_node ? from_node - to_node : to_node - from_node;
+    return (unsigned)smaller(hops, simulation.spec.node_count - hops);
 }
 
 void simulation_note_pause(bool has_begun) {

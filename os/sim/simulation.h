@@ -18,7 +18,7 @@
 
 #include "os/work.h"
 
-enum { MOST_SIMULATED_PROCESSORS = 128, SIMULATED_BLOCK_SHIFT = 8 };
+enum { MOST_SIMULATED_PROCESSORS = 128 };
 
 /* How threads are descheduled at the places where they meet: see switches.c. */
 #define SWITCH_STYLES(X)                                                                                     \
@@ -44,6 +44,7 @@ struct simulation_spec {
 struct simulation_figures {
     uint64_t digest; /* of the order in which threads ran, when they did, and each collection's record */
     uint64_t shared_writes, line_queue_ns; /* to lines that another processor had; and the waits for those */
+    uint64_t remote_bytes;                 /* that came from the memory of another node */
     uint64_t work_counts[2][WORK_KIND_COUNT]; /* outside pauses, and in them */
 };
 
@@ -64,8 +65,8 @@ const struct simulation_spec *simulation_spec(void);
 const struct simulation_figures *simulation_figures(void);
 const char *work_kind_name(enum work_kind kind);
 
-/* The first node's processors come first, and so on. */
-unsigned simulation_node_of(unsigned processor);
+/* The nodes form a ring, and what is remote costs as much again for each hop. */
+unsigned simulation_hops(unsigned from_node, unsigned to_node);
 
 /* Memory of os/pages.h otherwise lies on the node that first touches its huge page. */
 void simulation_place_on_node(void *start, size_t bytes, unsigned node);

@@ -208,8 +208,8 @@ static uint64_t compact_late(void **state, size_t written_bytes) {
 
 static void steps_that_are_always_late_still_empty_the_sparse_regions(void **state) {
     compact_late(state, KILOBYTES(64));
-    assert_in_range(space_of(((struct fixture *)*state)->heap)->totals.footprint_bytes[AREA_GEN2], 1,
-                    MEGABYTES(4));
+    assert_in_range(total_of(&space_of(((struct fixture *)*state)->heap)->totals, footprint_bytes[AREA_GEN2]),
+                    1, MEGABYTES(4));
 }
 
 static void a_program_that_outruns_the_logging_has_one_long_step_that_moves_objects(void **state) {

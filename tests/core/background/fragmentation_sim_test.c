@@ -7,7 +7,7 @@
 enum { ROUNDS = 48, KEPT_ROUNDS = 16, LENGTH = 1 << 17, KEPT_ONE_IN = 16 };
 
 static size_t gen2_footprint_bytes(const struct fixture *f) {
-    return load_relaxed(&space_of(f->heap)->totals.footprint_bytes[AREA_GEN2]);
+    return total_of(&space_of(f->heap)->totals, footprint_bytes[AREA_GEN2]);
 }
 
 /* Each round's list is dense, so it is promoted in place and fills no gaps. Unless regions are emptied, gen2

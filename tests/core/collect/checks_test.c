@@ -41,10 +41,10 @@ static void collect_with_the_planted_fault(void **state) {
         statement;                                                                                           \
     }
 
-FAULT(object_bytes_too_high, scene.space->totals.object_bytes[AREA_GEN2] += 8)
-FAULT(footprint_too_high, scene.space->totals.footprint_bytes[AREA_LARGE] += 512)
+FAULT(object_bytes_too_high, scene.space->totals.tallies[0].object_bytes[AREA_GEN2] += 8)
+FAULT(footprint_too_high, scene.space->totals.tallies[0].footprint_bytes[AREA_LARGE] += 512)
 FAULT(entered_bytes_too_high, scene.space->totals.entered_bytes[GEN2] += 8)
-FAULT(reference_bytes_too_low, scene.space->totals.large_reference_bytes -= 512)
+FAULT(reference_bytes_too_low, scene.space->totals.tallies[0].large_reference_bytes -= 512)
 FAULT(one_user_too_many, granule_at(scene.space, region_start(scene.space, scene.old_region))->users++)
 FAULT(one_granule_too_many, scene.space->account.granule_count++)
 FAULT(one_spare_too_many, scene.space->nurseries[0].spare_count++)

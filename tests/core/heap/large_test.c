@@ -56,7 +56,7 @@ static size_t check_tiling(const struct space *space) {
         follows_free = is_free;
     }
     assert_int_equal(at, space->arenas->end);
-    assert_int_equal(bytes, space->totals.object_bytes[AREA_LARGE]);
+    assert_int_equal(bytes, total_of(&space->totals, object_bytes[AREA_LARGE]));
     return count;
 }
 

@@ -1,0 +1,21 @@
+/* See distances.h. */
+#include "numa/distances.h"
+
+#include <stdlib.h>
+
+/* Nodes that are equally far follow in turn from home, so that not all prefer the same one. */
+bool machine_order_nodes(struct machine *machine, node_distance *distance) {
+    size_t count = machine->node_count;
+    if (!(machine->nearest_nodes = calloc(count * count, sizeof *machine->nearest_nodes)))
+        return false;
+    for (unsigned home = 0; home < count; home++) {
+        unsigned *row = machine->nearest_nodes + home * count;
+        for (unsigned i = 0; i < count; i++) {
+            unsigned node = (unsigned)((home + i) % count), at = i;
+            for (; at > 1 && distance(machine, home, row[at - 1]) > distance(machine, home, node); at--)
+                row[at] = row[at - 1];
+            row[at] = node;
+        }
+    }
+    return true;
+}
