@@ -100,10 +100,10 @@ static const struct command commands[] = {
         .accepted_options = COMMON_OPTIONS | OPTION_OUTPUT | OPTION_CSV | OPTION_PID,
         .summary = "Turn event logs and results into findings and a page of charts",
         .details =
-            "A FILE is an event log, or the --json output of bench, compare, sweep or tune. The shards of a\n"
-            "sweep are merged. -o writes one HTML page that needs no network; without it a summary is\n"
-            "printed. --json and --csv print the rows of all files together. --pid reports on the last\n"
-            "1,024 collections of a running process.\n",
+            "A FILE is an event log, or the --json output of bench, compare, sweep or tune, or the results\n"
+            "of bench/scaling. The shards of a sweep are merged. -o writes one HTML page that needs no\n"
+            "network; without it a summary is printed. --json and --csv print the rows of all files\n"
+            "together. --pid reports on the last 1,024 collections of a running process.\n",
         .examples = "  harrow report gc.jsonl\n"
                     "  harrow report workstation.jsonl server.jsonl sweep.json -o report.html\n"
                     "  harrow report --pid 4242\n"

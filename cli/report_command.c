@@ -1,6 +1,7 @@
 /* `harrow report`: event logs and results become a page, a summary or rows. Main thread only. */
 #include "cli/target.h"
 #include "tools/report/page.h"
+#include "tools/report/scaling.h"
 #include "tools/report/text.h"
 #include "tools/run/results_text.h"
 
@@ -45,7 +46,7 @@ static bool write_page(const char *path, const struct report *report) {
 static void print_rows(const struct options *options, const struct report *report) {
     json_object *rows = report_rows(report);
     if (options->csv) {
-        results_print_csv(stdout, rows);
+        scaling_print_csv(stdout, rows);
         json_object_put(rows);
         return;
     }

@@ -4,6 +4,7 @@
 #include "config/json_text.h"
 #include "core/observe/event_log.h"
 #include "os/messages.h"
+#include "tools/report/scaling.h"
 #include "tools/run/log_reader.h"
 #include "tools/run/results_text.h"
 
@@ -13,7 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define EXPECTED "an event log, or the --json output of bench, compare, sweep or tune"
+#define EXPECTED "an event log, or the --json output of bench, compare, sweep, tune or bench/scaling"
 
 struct source {
     const char *path;
@@ -79,12 +80,14 @@ static int stop_at_non_number(json_object *value, int flags, json_object *parent
     return *(bool *)found ? JSON_C_VISIT_RETURN_STOP : JSON_C_VISIT_RETURN_CONTINUE;
 }
 
-static bool is_row(json_object *row) {
+static bool is_named_and_finite(json_object *row) {
     bool has_non_number = false;
     json_c_visit(row, 0, stop_at_non_number, &has_non_number);
-    return !has_non_number &&
-           json_object_is_type(json_object_object_get(row, "workload"), json_type_string) &&
-           (event_figure(row, "failed") || event_figure(row, "wall_s") > 0);
+    return !has_non_number && json_object_is_type(json_object_object_get(row, "workload"), json_type_string);
+}
+
+static bool is_row(json_object *row) {
+    return is_named_and_finite(row) && (event_figure(row, "failed") || event_figure(row, "wall_s") > 0);
 }
 
 static bool is_experiment(const json_object *object) {
@@ -121,10 +124,32 @@ static bool read_log(struct input *input, struct source *source, const json_obje
                          &input->was_cut, error);
 }
 
+static bool take_scaling(struct input *input, const struct source *source, json_object *result,
+                         harrow_error *error) {
+    const json_object *rows = json_object_object_get(result, "results");
+    if (!json_object_is_type(rows, json_type_array))
+        return fail_with(error, "%s: the scaling results have no array named \"results\"", source->path);
+    for (size_t i = 0; i < json_object_array_length(rows); i++) {
+        json_object *row = json_object_array_get_idx(rows, i);
+        if (!is_named_and_finite(row) || !scaling_row_has_place(row))
+            return fail_with(error,
+                             "%s: row %zu of the scaling results needs a workload, growing or fixed work, "
+                             "a count of processors, and no infinite figure",
+                             source->path, i + 1);
+        /* Rows are printed without their result, so each must say it. */
+        if (is_simulated(result) || is_simulated(row))
+            json_object_object_add(row, "simulated", json_object_new_boolean(true));
+    }
+    json_object_array_add(input->results, json_object_get(result));
+    return true;
+}
+
 static bool take_object(struct input *input, struct source *source, json_object *object,
                         harrow_error *error) {
     if (is_event(object))
         return read_log(input, source, object, error);
+    if (strcmp(text_of(object, "kind"), "scaling") == 0)
+        return take_scaling(input, source, object, error);
     if (is_experiment(object))
         json_object_array_add(input->results, json_object_get(object));
     else if (is_row(object))

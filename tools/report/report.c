@@ -5,6 +5,7 @@
 #include "tools/report/findings.h"
 #include "tools/report/input.h"
 #include "tools/report/notes.h"
+#include "tools/report/scaling.h"
 #include "tools/report/shards.h"
 #include "tools/run/log_reader.h"
 #include "tools/run/results_text.h"
@@ -44,12 +45,26 @@ static bool add_log(struct report *report, const struct input *input, const char
     return true;
 }
 
+static bool has_simulated_row(const json_object *result) {
+    const json_object *rows = json_object_object_get(result, "results");
+    for (size_t i = 0; i < json_object_array_length(rows); i++)
+        if (is_simulated(json_object_array_get_idx(rows, i)))
+            return true;
+    return false;
+}
+
+/* Real and simulated runs never share a chart. */
+static bool are_like_runs(const json_object *result, const json_object *other) {
+    return is_kind(result, "bench") && is_kind(other, "bench") &&
+           has_simulated_row(result) == has_simulated_row(other);
+}
+
 /* `groups` is an array of arrays. Each of those becomes one experiment. */
 static void add_to_group(json_object *groups, json_object *result) {
     json_object *group;
     for (size_t i = 0; (group = json_object_array_get_idx(groups, i)); i++) {
         const json_object *first = json_object_array_get_idx(group, 0);
-        if (shards_belong_together(first, result) || (is_kind(first, "bench") && is_kind(result, "bench")))
+        if (shards_belong_together(first, result) || are_like_runs(first, result))
             break;
     }
     if (!group) {
@@ -98,13 +113,30 @@ static void add_experiment(struct report *report, const json_object *group, bool
     json_object_object_add(experiment, "kind", json_object_new_string(text_of(first, "kind")));
     json_object_object_add(experiment, "name", json_object_new_string(name));
     json_object_object_add(experiment, "results", rows);
+    json_object_object_add(experiment, "simulated", json_object_new_boolean(has_simulated_row(experiment)));
     json_object_array_add(report->experiments, experiment);
     if (is_kind(first, "tune"))
         findings_of_tuning(report->findings, first);
+    else if (is_kind(first, "scaling"))
+        scaling_note_gaps(report->notes, name, rows);
     else
         findings_of_rows(report->findings, rows);
     if (is_one_of_several)
         name_file_in_findings(report->findings, earlier_findings, name);
+}
+
+static void note_simulation(struct report *report) {
+    const json_object *experiment;
+    for (size_t i = 0; (experiment = json_object_array_get_idx(report->experiments, i)); i++) {
+        if (is_simulated(experiment)) {
+            notes_add(report->notes,
+                      "simulated figures come from a model, not from a real machine. It leaves out memory "
+                      "bandwidth, hyperthreads and clock speeds, the kernel's own locks (page faults scale "
+                      "perfectly), sharing by plain (non-atomic) writes, and most of what a workload "
+                      "computes between allocations");
+            return;
+        }
+    }
 }
 
 static bool add_file(struct report *report, json_object *groups, const char *path, const char *name,
@@ -145,6 +177,7 @@ bool report_read(struct report *report, char *const *paths, size_t count, harrow
                              json_object_object_get(json_object_array_get_idx(report->logs, 1), "row"));
     for (size_t i = 0; is_read && i < json_object_array_length(groups); i++)
         add_experiment(report, json_object_array_get_idx(groups, i), json_object_array_length(groups) > 1);
+    note_simulation(report);
     json_object_put(groups);
     return is_read;
 }

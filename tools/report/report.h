@@ -11,9 +11,9 @@ enum { MAX_REPORT_LOGS = 64 };
 
 struct report {
     json_object *logs;        /* objects with `row` and `charts`; see log_summary.h */
-    json_object *experiments; /* objects with `kind`, `name` and the rows in `results`; shards are merged */
+    json_object *experiments; /* objects with `kind`, `name`, `simulated` and `results`; shards are merged */
     json_object *findings;    /* see findings.h */
-    json_object *notes;       /* strings, about input that is incomplete */
+    json_object *notes;       /* strings, about input that is incomplete or simulated */
 };
 
 /* Release the report after a failure too. */

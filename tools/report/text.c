@@ -1,6 +1,7 @@
 /* See text.h. */
 #include "tools/report/text.h"
 
+#include "tools/report/scaling.h"
 #include "tools/run/log_reader.h"
 #include "tools/run/results_text.h"
 
@@ -68,8 +69,11 @@ static void print_log(FILE *out, const json_object *log) {
 
 static void print_experiment(FILE *out, const json_object *experiment) {
     print_padded(out, text_of(experiment, "name"), 0);
-    fprintf(out, ": %s\n", text_of(experiment, "kind"));
-    results_print_verdicts(out, json_object_object_get(experiment, "results"));
+    fprintf(out, ": %s%s\n", text_of(experiment, "kind"), is_simulated(experiment) ? ", simulated" : "");
+    if (strcmp(text_of(experiment, "kind"), "scaling") == 0)
+        scaling_print_text(out, json_object_object_get(experiment, "results"));
+    else
+        results_print_verdicts(out, json_object_object_get(experiment, "results"));
     fputc('\n', out);
 }
 

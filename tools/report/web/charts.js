@@ -103,7 +103,7 @@ const harrow = (() => {
             animation: false,
             maintainAspectRatio: false,
             interaction: {mode: 'nearest', axis: type === 'bar' ? 'x' : 'xy', intersect: false},
-            scales: {x: axisOptions(x, true), y: axisOptions(y, false)},
+            scales: {x: {...axisOptions(x, true), stacked: y.stacked}, y: {...axisOptions(y, false), stacked: y.stacked}},
             plugins: {
                 legend: {position: 'bottom', labels: legendLabels},
                 tooltip: {
@@ -160,7 +160,7 @@ const harrow = (() => {
     /**
      * Appends a card with an empty chart. `type` is line, bar or scatter. An axis may have `title`, `unit`, `log`,
      * `min` and `max`; x may instead have `categories: true`, which then come in its `order` or that of the
-     * points; or `zooms: true`.
+     * points; or `zooms: true`. With `stacked: true` in y, bars stand on each other.
      * `emptyText` covers a chart that has nothing to show.
      *
      * Returns {update(series)}. A series has `label`, `points`, and perhaps `colour` (a number) and `dashed`.
