@@ -10,10 +10,12 @@ import unittest
 
 from selenium.webdriver import ActionChains
 from selenium.webdriver.common.by import By
+from selenium.webdriver.support.wait import WebDriverWait
 
 import browser
 
 HARROW = pathlib.Path(sys.argv.pop(1), "bin/harrow").resolve()
+SCALING = pathlib.Path(__file__).resolve().parents[2] / "bench/scaling"
 RELEASE = pathlib.Path(__file__).resolve().parents[1] / "release/0.1.0-d7576f8"
 MARKUP = "</script><!--<img src=x onerror=alert(1)>"
 FORMULA = '=SUM(1,2)&"<b>x'
@@ -86,6 +88,55 @@ class ReportPage(unittest.TestCase):
         charts = self.show(self.save("scaling.json", scaling))
         self.assertEqual(charts["Speed-up"]["labels"], ["1", "2"])
         self.assertEqual(len(charts["Time for each unit of work"]["series"]), 4)
+
+    def run_scaling(self, name, *arguments):
+        subprocess.run([SCALING, "--build", HARROW.parents[1], "-o", self.folder / f"{name}.html", "--workloads=trees",
+                        *arguments], check=True, stderr=subprocess.DEVNULL)
+        return self.folder / f"{name}.json"
+
+    def texts(self, selector):
+        script = "return [...document.querySelectorAll(arguments[0])].map(node => node.textContent)"
+        return self.driver.execute_script(script, selector)
+
+    def test_scaling_over_processors(self):
+        simulated = self.run_scaling("model", "--processors=2,4", "--nodes=2", "--jobs=1")
+        _, growing, _, fixed = json.loads(simulated.read_text())["results"]
+        charts = self.show(simulated, width=360)
+        for title, label, values in [
+            ("Time with growing work", "trees", [1, growing["time_ratio"]]),
+            ("Speed-up with fixed work", "trees", [1, fixed["speedup"]]),
+            ("Speed-up with fixed work", "ideal", [1, 2]),
+            ("Bytes from other nodes", "fixed work", [fixed["remote_bytes"] / 2 ** 20]),
+            ("Time in young pauses", "waking", [100 * growing["pause_kinds"]["young"]["shares"]["waking"]]),
+        ]:
+            self.assertEqual([point["y"] for point in charts[title]["series"][label]][-len(values):], values)
+        self.assertEqual(self.texts(".overview td")[-3:], ["trees", "1.00×", f"{fixed['speedup']:.2f}×"])
+        for words in "leaves out memory bandwidth", f"{fixed['costs_ns']['remote_line']}\u00a0ns more":
+            self.assertIn(words, self.text())
+
+        real = self.run_scaling("machine", "--real", "--processors=1", "--work=growing", "--length=1", "--runs=1")
+        single = self.save("single.json", json.dumps(growing))
+        self.show(simulated, real, single, self.bench)
+        self.assertEqual(self.texts("nav a"), ["Scaling over processors, simulated", "Scaling over processors",
+                                               "Single runs, simulated", "Single runs"])
+        for part, is_simulated in enumerate([True, False, True, False], 1):
+            labels = self.texts(f"#part-{part} :is(figcaption span, table)")
+            self.assertEqual({label.startswith("Simulated") for label in labels}, {is_simulated})
+
+    def test_odd_scaling_results(self):
+        members = ["nodes", "time_ms", "time_ratio", "speedup", "efficiency", "base_processors", "lock_share",
+                   "stall_max_ms", "pause_kinds", "cycles", "costs_ns", "settings", "remote_bytes", "error"]
+        rows = [{"workload": MARKUP, "work": "fixed", "processors": count, **dict.fromkeys(members, value)}
+                for count, value in enumerate([{"toString": 1}, None, "7", [[]], True], 1)]
+        rows += [{**rows[0], "processors": 6, "failed": True}, {**rows[1], "processors": 7, "skipped": MARKUP}]
+        self.assertEqual(self.show(self.save("odd.json", json.dumps({"kind": "scaling", "results": rows}))), {})
+        self.assertEqual(self.texts(".overview tr:last-child td"), [MARKUP, *"–––––", "failed", "skipped"])
+        self.assertIn(f"skipped: {MARKUP}", self.text())
+        self.assertEqual(self.texts("img"), [])
+
+        self.driver.find_elements(By.TAG_NAME, "summary")[-1].click()
+        WebDriverWait(self.driver, 60).until(lambda _: self.texts("details td"))
+        self.assertEqual(self.texts("details tr:last-child td"), ["fixed", "5", *"–" * 9])
 
     def test_tuning(self):
         tuning = harrow("tune", "cache", *SMALL, "--seconds=3", "--set=Gen0Size=256KB", "-o", self.folder / "t.json")
