@@ -167,10 +167,15 @@ bool instance_charge(struct instance *instance, size_t bytes) {
     return true;
 }
 
+/* A thread tends to destroy the handles that it made, wherever it runs by then. So it keeps to its shard, and
+ * takes that of its processor only when it finds another thread in its own. */
 struct handle *instance_create_handle(struct instance *instance, enum handle_kind kind,
                                       struct object *object) {
-    return handle_create(collector_handles(instance->collector),
-                         backend_handle_shard(collector_backend(instance->collector)), kind, object);
+    static THREAD_LOCAL unsigned last_shard; /* from 1; any number will do for any table */
+    struct handle_table *table = collector_handles(instance->collector);
+    if (!own(last_shard) || handle_shard_is_busy(table, own(last_shard) - 1))
+        own(last_shard) = backend_handle_shard(collector_backend(instance->collector)) + 1;
+    return handle_create(table, own(last_shard) - 1, kind, object);
 }
 
 /* ---- Forking ---- */

@@ -8,14 +8,19 @@ enum lock_state { FREE, HELD, HELD_WITH_SLEEPERS };
 static THREAD_LOCAL unsigned held_by_rank[RANK_COUNT];
 static THREAD_LOCAL bool is_order_suspended;
 
-static _Alignas(UNSHARED_BYTES) uint64_t waited_ns; /* atomic */
+/* Several, or counting the waits for one lock would make all waiters queue for another. Atomic. */
+enum { WAIT_COUNTERS = 32 };
+static struct { _Alignas(UNSHARED_BYTES) uint64_t ns; } waits[WAIT_COUNTERS];
 
 void lock_note_wait(uint64_t duration_ns) {
-    add_relaxed(&waited_ns, duration_ns);
+    add_relaxed(&waits[thread_processor() % WAIT_COUNTERS].ns, duration_ns);
 }
 
 uint64_t lock_waits_ns(void) {
-    return load_relaxed(&waited_ns);
+    uint64_t sum_ns = 0;
+    for (size_t i = 0; i < WAIT_COUNTERS; i++)
+        sum_ns += load_relaxed(&waits[i].ns);
+    return sum_ns;
 }
 
 void lock_order_suspend(bool is_suspended) {

@@ -214,10 +214,12 @@ bool cycle_finish_trace(struct cycle *cycle, uint64_t deadline_ns) {
 /* ---- Sweeping ---- */
 
 /* The young generations were not marked, so they take their starts along to the other table. */
-static void carry_young_starts_over(struct space *space) {
-    for_each_region(region, space) {
-        count_work(WORK_VISIT, 1);
-        if (generation_of_area(region_area(region)) == GEN2 || region->live_bytes == 0)
+static void carry_young_starts_over(struct worker *worker, void *argument) {
+    const struct cycle *cycle = argument;
+    const struct space *space = cycle->space;
+    for_each_claimed(task, worker, cycle->tasks.list.count) {
+        const struct region *region = cycle->tasks.list.regions[task];
+        if (region->live_bytes == 0)
             continue;
         bitmap_copy_blocks(space->map.starts, stale_starts_of(space), region_start(space, region),
                            REGION_BYTES);
@@ -230,7 +232,8 @@ void cycle_begin_sweeping(struct cycle *cycle, double waste) {
     for_each_tracer(tracer, &cycle->marking) tracer->traced_bytes = 0;
     sweep_close_regions(cycle->space);
     space_adopt_marks(cycle->space);
-    carry_young_starts_over(cycle->space);
+    tasks_list(&cycle->tasks, AREAS_OF(AREA_GEN0) | AREAS_OF(AREA_GEN1));
+    team_run(cycle->marking.scope.team, carry_young_starts_over, cycle);
     for (unsigned i = 0; i < cycle->space->arena_count; i++)
         cycle->large_sweeps[i] = (struct large_sweep){.is_pending = true};
     cycle->waste = waste;

@@ -32,27 +32,27 @@ static void condemn_everything(struct collector *collector) {
 
 /* ---- Sweeping ---- */
 
-static void sweep_small(struct space *space, struct region *region, size_t *survived_bytes) {
+static void sweep_small(struct space *space, struct region *region, struct young_outcome *part) {
     if (!is_young(region)) {
         sweep_region(space, region);
         return;
     }
     bitmap_clear_blocks(stale_starts_of(space), region_start(space, region), REGION_BYTES);
-    survived_bytes[generation_of_area(region_area(region))] += region->traced_bytes;
+    part->survived_bytes[generation_of_area(region_area(region))] += region->traced_bytes;
 }
 
 static void sweep(struct worker *worker, void *context) {
     struct collector *collector = context;
     struct space *space = &collector->space;
     const struct region_list *regions = &collector->pause.condemned;
-    size_t survived_bytes[GEN2] = {0};
+    struct young_outcome part = {0};
     for_each_claimed(task, worker, space->arena_count + regions->count) {
         if (task < space->arena_count)
             large_sweep(space, &space->arenas[task], &(struct large_block *){NULL}, SIZE_MAX);
         else
-            sweep_small(space, regions->regions[task - space->arena_count], survived_bytes);
+            sweep_small(space, regions->regions[task - space->arena_count], &part);
     }
-    generations_add_survivors(collector, survived_bytes);
+    generations_add_part(collector, &part);
 }
 
 /* The blocks are in order of address, so only the last region can be met again. */
@@ -157,13 +157,12 @@ static struct slide_scope set_fates(struct collector *collector, uint64_t starte
 
 /* A region with a fate has its new area, and the size of its new contents. All that is in gen1 now counts as
  * having entered it, since gen1 was emptied. */
-static void settle_region(struct collector *collector, struct region *region) {
-    struct space *space = &collector->space;
+static void settle_region(struct space *space, struct region *region, struct young_outcome *part) {
     uint8_t *fate = region_fate(space, region);
     enum area area = region_area(region);
     if (region_has_pins(region))
         bitmap_clear_blocks(pins_of(space), region_start(space, region), REGION_BYTES);
-    generations_settle_pins(collector, region, area);
+    generations_settle_pins(part, region, area);
     if (area == AREA_LARGE)
         return;
     if (*fate == FATE_NONE) {
@@ -178,7 +177,9 @@ static void settle_region(struct collector *collector, struct region *region) {
 static void settle_regions(struct worker *worker, void *context) {
     struct collector *collector = context;
     const struct region_list *list = &collector->pause.condemned;
-    for_each_claimed(task, worker, list->count) settle_region(collector, list->regions[task]);
+    struct young_outcome part = {0};
+    for_each_claimed(task, worker, list->count) settle_region(&collector->space, list->regions[task], &part);
+    generations_add_part(collector, &part);
 }
 
 static void conclude(struct collector *collector, uint64_t started_ns, uint64_t tracing_ns) {

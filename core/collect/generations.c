@@ -68,22 +68,32 @@ void generations_put_back(struct space *space, struct region *region) {
     sweep_reopen_region(space, region);
 }
 
-void generations_add_survivors(struct collector *collector, const size_t bytes[GEN2]) {
-    for (enum generation young = GEN0; young < GEN2; young++)
-        if (bytes[young])
-            add_relaxed(&collector->pause.young.survived_bytes[young], bytes[young]);
+static void add_unless_zero(size_t *sum, size_t part) {
+    if (part)
+        add_relaxed(sum, part);
 }
 
-void generations_settle_pins(struct collector *collector, struct region *region, enum area old_area) {
+void generations_add_part(struct collector *collector, const struct young_outcome *part) {
     struct young_outcome *young = &collector->pause.young;
+    for (enum generation generation = GEN0; generation < GEN2; generation++) {
+        add_unless_zero(&young->survived_bytes[generation], part->survived_bytes[generation]);
+        add_unless_zero(&young->pin_room.bytes[generation], part->pin_room.bytes[generation]);
+    }
+    add_unless_zero(&young->lingering_pins, part->lingering_pins);
+    add_unless_zero(&young->lingering_bytes, part->lingering_bytes);
+    add_unless_zero(&young->cards, part->cards);
+    add_unless_zero(&young->recurring_cards, part->recurring_cards);
+}
+
+void generations_settle_pins(struct young_outcome *part, struct region *region, enum area old_area) {
     if (!region_has_pins(region))
         return;
     enum generation generation = generation_of_area(region_area(region));
     if (generation != GEN2)
-        add_relaxed(&young->pin_room.bytes[generation], REGION_BYTES - region->traced_bytes);
+        part->pin_room.bytes[generation] += REGION_BYTES - region->traced_bytes;
     if (generation == GEN0 && old_area == AREA_GEN0) {
-        add_relaxed(&young->lingering_pins, region->pins.count);
-        add_relaxed(&young->lingering_bytes, region->pins.bytes);
+        part->lingering_pins += region->pins.count;
+        part->lingering_bytes += region->pins.bytes;
     }
     region->last_pinned_bytes = region->pins.bytes;
     region->pins.count = region->pins.bytes = 0;

@@ -12,11 +12,12 @@ void generations_condemn(struct collector *collector, enum generation oldest);
  * traced bytes show its survivors, which the caller adds to the totals. */
 void generations_put_back(struct space *space, struct region *region);
 
-/* For any worker, once it has added up those of its regions. */
-void generations_add_survivors(struct collector *collector, const size_t bytes[GEN2]);
+/* Each worker counts in an outcome of its own, and adds that to the pause's when it leaves a phase. All would
+ * otherwise change the same figures for every region. */
+void generations_add_part(struct collector *collector, const struct young_outcome *part);
 
 /* For any worker, before that: notes what became of the region's pins, and forgets them. */
-void generations_settle_pins(struct collector *collector, struct region *region, enum area old_area);
+void generations_settle_pins(struct young_outcome *part, struct region *region, enum area old_area);
 
 /* Adds the outcome to the record, and sets the young budgets by it. */
 void generations_conclude(struct collector *collector);

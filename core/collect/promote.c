@@ -23,12 +23,12 @@ static void take_all_for_alive(struct space *space, struct region *region) {
         bitmap_clear_blocks(space->map.marks, start, REGION_BYTES);
 }
 
-static void promote_region(struct space *space, struct region *region, size_t *survived_bytes) {
+static void promote_region(struct space *space, struct region *region, struct young_outcome *part) {
     enum cycle_state state = space_cycle_state(space);
     take_all_for_alive(space, region);
     bool has_objects = region->traced_bytes > 0;
     if (has_objects) {
-        survived_bytes[generation_of_area(region_area(region))] += region->traced_bytes;
+        part->survived_bytes[generation_of_area(region_area(region))] += region->traced_bytes;
         region_set_area(space, region, AREA_GEN2);
     }
     generations_put_back(space, region);
@@ -43,15 +43,15 @@ static void promote_regions_and_drop_cards(struct worker *worker, void *context)
     struct collector *collector = context;
     const struct region_list *regions = &collector->pause.condemned,
                              *granules = &collector->pause.card_granules;
-    size_t survived_bytes[GEN2] = {0};
+    struct young_outcome part = {0};
     for_each_claimed(task, worker, regions->count + granules->count) {
         if (task < regions->count)
-            promote_region(&collector->space, regions->regions[task], survived_bytes);
+            promote_region(&collector->space, regions->regions[task], &part);
         else
             cards_drop_granule(&collector->space, granules->regions[task - regions->count]);
     }
-    generations_add_survivors(collector, survived_bytes);
-    totals_enter(&collector->space.totals, AREA_GEN2, survived_bytes[GEN0] + survived_bytes[GEN1]);
+    generations_add_part(collector, &part);
+    totals_enter(&collector->space.totals, AREA_GEN2, part.survived_bytes[GEN0] + part.survived_bytes[GEN1]);
 }
 
 bool promote_if_planned(struct collector *collector) {

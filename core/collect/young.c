@@ -131,7 +131,7 @@ static void gather_roots(struct collector *collector, struct worker *worker, siz
         raise_to(&young->handle_ns, elapsed_ns);
 }
 
-static void take_cards(struct collector *collector, struct region *granule, struct card_counts *sums) {
+static void take_cards(struct collector *collector, struct region *granule, struct young_outcome *part) {
     for (struct region *region = granule; region < granule + REGIONS_PER_GRANULE; region++) {
         struct card_counts counts = cards_take(&collector->space, region);
         enum area area = region_area(region);
@@ -139,7 +139,7 @@ static void take_cards(struct collector *collector, struct region *granule, stru
             !*region_fate(&collector->space, region)) {
             region->has_taken_cards = true;
             region_list_add_shared(&collector->pause.card_regions, region);
-            sums->taken += counts.taken, sums->recurring += counts.recurring;
+            part->cards += counts.taken, part->recurring_cards += counts.recurring;
         }
     }
 }
@@ -148,17 +148,14 @@ static void gather_roots_and_cards(struct worker *worker, void *context) {
     struct collector *collector = context;
     const struct region_list *granules = &collector->pause.card_granules;
     size_t root_tasks = collector->trace.root_task_count;
-    struct card_counts sums = {0};
+    struct young_outcome part = {0};
     for_each_claimed(task, worker, root_tasks + granules->count) {
         if (task < root_tasks)
             gather_roots(collector, worker, task);
         else
-            take_cards(collector, granules->regions[task - root_tasks], &sums);
+            take_cards(collector, granules->regions[task - root_tasks], &part);
     }
-    if (sums.taken) {
-        add_relaxed(&collector->pause.young.cards, sums.taken);
-        add_relaxed(&collector->pause.young.recurring_cards, sums.recurring);
-    }
+    generations_add_part(collector, &part);
 }
 
 /* They may take several phases. */
@@ -181,22 +178,26 @@ static void update_roots(struct worker *worker, void *trace) {
 
 /* ---- Settling ---- */
 
-/* A worker adds these up by itself, since all would otherwise change the same totals for every region. */
+/* What one worker has counted. */
 struct survivor_sums {
-    size_t bytes[GENERATION_COUNT]
-                [GENERATION_COUNT]; /* by the area that they were in, and the one they are in */
+    struct young_outcome part;
+    size_t entered_bytes[GENERATION_COUNT], put_back_bytes[GENERATION_COUNT];
 };
 
-static void count_survivors(struct collector *collector, const struct survivor_sums *sums) {
-    for (enum area from = AREA_GEN0; from <= AREA_GEN2; from++) {
-        for (enum area to = AREA_GEN0; to <= AREA_GEN2; to++) {
-            size_t bytes = sums->bytes[from][to];
-            if (bytes)
-                (to <= from ? totals_put_back : totals_enter)(&collector->space.totals, to, bytes);
-            if (bytes && from != AREA_GEN2)
-                add_relaxed(&collector->pause.young.survived_bytes[generation_of_area(from)], bytes);
-        }
+static void count_survivors(struct survivor_sums *sums, enum area from, enum area to, size_t bytes) {
+    (to <= from ? sums->put_back_bytes : sums->entered_bytes)[generation_of_area(to)] += bytes;
+    if (from != AREA_GEN2)
+        sums->part.survived_bytes[generation_of_area(from)] += bytes;
+}
+
+static void add_sums(struct collector *collector, const struct survivor_sums *sums) {
+    for (enum generation to = GEN0; to <= GEN2; to++) {
+        if (sums->entered_bytes[to])
+            totals_enter(&collector->space.totals, area_of_generation(to), sums->entered_bytes[to]);
+        if (sums->put_back_bytes[to])
+            totals_put_back(&collector->space.totals, area_of_generation(to), sums->put_back_bytes[to]);
     }
+    generations_add_part(collector, &sums->part);
 }
 
 static void count_copies(struct collector *collector) {
@@ -207,11 +208,11 @@ static void count_copies(struct collector *collector) {
         collector->pause.young.left_cards += tracer->gen1_cards;
         tracer->gen1_cards = 0;
         for (enum copy_route route = 0; route < ROUTE_COUNT; route++) {
-            sums.bytes[route_source(route)][route_target(route)] += tracer->copied_bytes[route];
+            count_survivors(&sums, route_source(route), route_target(route), tracer->copied_bytes[route]);
             tracer->copied_bytes[route] = 0;
         }
     }
-    count_survivors(collector, &sums);
+    add_sums(collector, &sums);
 }
 
 /* What stayed in the region is all that is left of it. In gen2 during a cycle's marking, those bits are also
@@ -231,13 +232,13 @@ static void settle_region(struct collector *collector, struct region *region, st
     /* The trace has just shown the cycle every reference of every survivor. */
     if (space_cycle_state(space) != CYCLE_IDLE)
         watch_clear_region(space, region);
-    sums->bytes[area][new_area] += region->traced_bytes;
+    count_survivors(sums, area, new_area, region->traced_bytes);
     /* Otherwise pins could hold any number of old regions, and no budget would notice. */
     if (new_area > area && *region_fate(space, region) != FATE_IN_PLACE)
         totals_charge(&space->totals, generation_of_area(new_area), REGION_BYTES - region->traced_bytes);
     region_set_area(space, region, new_area);
     *region_fate(space, region) = FATE_NONE;
-    generations_settle_pins(collector, region, area);
+    generations_settle_pins(&sums->part, region, area);
     generations_put_back(space, region);
 }
 
@@ -247,7 +248,7 @@ static void settle_regions(struct worker *worker, void *context) {
     struct survivor_sums sums = {0};
     for_each_claimed(task, worker, condemned->count)
         settle_region(collector, condemned->regions[task], &sums);
-    count_survivors(collector, &sums);
+    add_sums(collector, &sums);
 }
 
 /* ---- The phases ---- */

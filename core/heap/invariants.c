@@ -124,19 +124,18 @@ static struct subtotals recount(const struct space *space) {
 static void check_totals(const struct space *space) {
     const struct totals *kept = &space->totals;
     const struct subtotals counted = recount(space);
-    size_t generation_bytes[GENERATION_COUNT] = {totals_sum(kept, &kept->tallies[0].object_bytes[AREA_GEN0])};
+    size_t generation_bytes[GENERATION_COUNT] = {wrapping_total_of(kept, object_bytes[AREA_GEN0])};
     /* The regions of gen0 count whole spans, used or not. */
-    CHECK(totals_sum(kept, &kept->tallies[0].object_bytes[AREA_GEN0]) + space->gen0.allocated_bytes <=
+    CHECK(wrapping_total_of(kept, object_bytes[AREA_GEN0]) + space->gen0.allocated_bytes <=
           counted.object_bytes[AREA_GEN0]);
     for (enum area area = AREA_GEN1; area < AREA_COUNT; area++) {
-        CHECK(totals_sum(kept, &kept->tallies[0].object_bytes[area]) == counted.object_bytes[area]);
-        CHECK(totals_sum(kept, &kept->tallies[0].footprint_bytes[area]) == counted.footprint_bytes[area]);
+        CHECK(wrapping_total_of(kept, object_bytes[area]) == counted.object_bytes[area]);
+        CHECK(wrapping_total_of(kept, footprint_bytes[area]) == counted.footprint_bytes[area]);
         generation_bytes[generation_of_area(area)] += counted.object_bytes[area];
     }
-    CHECK(totals_sum(kept, &kept->tallies[0].large_reference_bytes) == counted.large_reference_bytes);
+    CHECK(wrapping_total_of(kept, large_reference_bytes) == counted.large_reference_bytes);
     for (enum generation generation = GEN0; generation <= GEN2; generation++)
-        CHECK(kept->entered_bytes[generation] +
-                  totals_sum(kept, &kept->tallies[0].carried_bytes[generation]) ==
+        CHECK(kept->entered_bytes[generation] + wrapping_total_of(kept, carried_bytes[generation]) ==
               generation_bytes[generation]);
 }
 

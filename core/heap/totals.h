@@ -68,7 +68,8 @@ ALWAYS_INLINE size_t at_least_zero(size_t sum) {
     return sum > SIZE_MAX / 2 ? 0 : sum;
 }
 
-#define total_of(totals, figure) at_least_zero(totals_sum(totals, &(totals)->tallies[0].figure))
+#define wrapping_total_of(totals, figure) totals_sum(totals, &(totals)->tallies[0].figure)
+#define total_of(totals, figure) at_least_zero(wrapping_total_of(totals, figure))
 #define totals_add(totals, figure, bytes) add_relaxed(&own_tally(totals)->figure, bytes)
 
 ALWAYS_INLINE void totals_put_back(struct totals *totals, enum area area, size_t bytes) {

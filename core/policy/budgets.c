@@ -207,8 +207,10 @@ void budgets_settle(struct budgets *budgets, const struct heap_state *heap) {
     double bytes[GENERATION_COUNT];
     for (enum generation each = GEN0; each <= GEN2; each++) {
         unsigned count = each == GEN2 || bounds[each].min_bytes ? all : budgets->nurseries;
-        bytes[each] = fmin(fmax(budgets->priced_bytes[each], least_budget_bytes(tuning, each) * count),
-                           (double)bounds[each].max_bytes * count);
+        double least_bytes = least_budget_bytes(tuning, each) * count;
+        least_bytes *= each == GEN2 && !bounds[each].min_bytes ? pairs_of(budgets->nurseries) : 1;
+        bytes[each] =
+            fmin(fmax(budgets->priced_bytes[each], least_bytes), (double)bounds[each].max_bytes * count);
     }
     double again = heap->is_compacting ? 1 : fmax(budgets->per_byte[GEN1].of[COST_COPY], usual_waste);
     budgets->halves = 2 / (1 + again);

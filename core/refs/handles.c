@@ -187,12 +187,15 @@ static void sort_block_by_age(const struct address_map *map, struct handle_block
     set_members(block, SET_TO_GEN1, sorted[GEN1]);
 }
 
-struct handle_counts handles_sort_by_age(struct handle_table *table, unsigned sets) {
+struct handle_counts handles_sort_by_age(struct handle_table *table, unsigned sets,
+                                         struct handle_share share) {
     struct handle_counts counts = {0};
     require_paused(table->space);
     CHECK(sets & (SETS_OF(SET_TO_GEN0) | SETS_OF(SET_IN_USE)));
     for_each_group(group, chunk, table) {
-        for_each_bit(blocks, blocks_in(group, (struct handle_filter){ALL_HANDLES, sets}))
+        for_each_bit(blocks, is_in_share(group, share)
+                                 ? blocks_in(group, (struct handle_filter){ALL_HANDLES, sets})
+                                 : 0)
             sort_block_by_age(&table->space->map, lowest_block_prefetching(group, blocks), sets, &counts);
     }
     return counts;

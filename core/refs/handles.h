@@ -91,6 +91,10 @@ static inline bool handles_were_created(const struct handle_table *table, unsign
     return load_relaxed(&table->kinds_in_use) & kinds;
 }
 
+static inline bool handle_shard_is_busy(const struct handle_table *table, unsigned shard) {
+    return lock_is_taken(&table->shards[shard % table->shard_count].lock);
+}
+
 /* Of these kinds, roughly. For the holder of the collection lock. */
 size_t handles_count(const struct handle_table *table, unsigned kinds);
 
@@ -176,9 +180,9 @@ struct handle_counts {
     size_t visited, left_in_gen1;
 };
 
-/* After a collection: moves the members of `sets` to the young sets that they now belong in. For the leader.
- */
-struct handle_counts handles_sort_by_age(struct handle_table *table, unsigned sets);
+/* After a collection: moves the members of `sets` to the young sets that they now belong in. */
+struct handle_counts handles_sort_by_age(struct handle_table *table, unsigned sets,
+                                         struct handle_share share);
 
 /* The same when no object is young any more. */
 void handles_forget_young(struct handle_table *table);

@@ -284,7 +284,7 @@ ALWAYS_INLINE void drain_as(struct tracer *tracer, bool shared, bool is_usual) {
                 if (popped % OBJECTS_BETWEEN_CLOCK_READINGS == 0 && trace_is_out_of_time(tracer->trace))
                     break;
                 if (shared)
-                    OUTSIDE_LOOP(work_share(stack));
+                    OUTSIDE_LOOP((ring_offer(&in_place, stack), work_share(stack)));
             }
             item = *--top;
             if (unlikely(item & WORK_UNVISITED)) {
@@ -368,7 +368,7 @@ void evacuate_pin(struct tracer *tracer, struct object *object) {
     if (!bitmap_claim(stayers_of(&space->map), object, true))
         return;
     region_add_pin(region_at(space, address_of(object)), object);
-    add_relaxed(&tracer->trace->pinned_objects, 1);
+    tracer->pinned_objects++;
     count_work(WORK_PIN, 1);
     push_or_overflow(tracer, object);
 }

@@ -261,22 +261,10 @@ static NEVER_INLINE size_t flood(struct tracer *tracer, uint64_t *fresh, uintptr
 
 /* ---- Draining ---- */
 
-enum { HAS_GONE_ROUND = 1 }; /* added to an item in the ring */
-
-/* Near the end of a trace the ring may hold all that is left, and each item may be a whole tree. Some must go
- * back to the stack to be shared. */
-ALWAYS_INLINE void unload_ring(struct work_stack *stack, struct ring *objects) {
-    enum { KEPT_COUNT = RING_CAPACITY / 8 };
-    if (work_count(stack) >= RING_CAPACITY || objects->put - objects->taken <= KEPT_COUNT ||
-        work_has_packet(stack))
-        return;
-    while (objects->put - objects->taken > KEPT_COUNT && stack->top < stack->end)
-        *stack->top++ = ring_take(objects) & ~(work_item)HAS_GONE_ROUND;
-}
-
 /* Takes an object from the ring, and returns the work done, in units of a small object. One to flood from
  * first goes round again, while its neighbours are fetched. There are no floods if `fresh` is NULL. */
 ALWAYS_INLINE size_t scan_next(struct marking *m, struct ring *objects, uint64_t *fresh, bool is_usual) {
+    enum { HAS_GONE_ROUND = WORK_UNVISITED }; /* which nothing in the ring is */
     work_item item = ring_take(objects);
     struct object *object = object_at(round_down(item, WORD_BYTES));
     const struct type *type = published_type(object);
@@ -336,14 +324,14 @@ ALWAYS_INLINE void drain_as(struct tracer *tracer, bool is_shared, bool only_gen
         }
         if (is_shared && work >= next_sharing) {
             if (!only_gen2)
-                unload_ring(m.stack, &objects);
+                ring_offer(&objects, m.stack);
             work_share(m.stack), next_sharing = work + OBJECTS_BETWEEN_SHARING;
         }
         if (likely(!ring_is_empty(&objects)))
             work += scan_next(&m, &objects, !only_gen2 || work < OBJECTS_PER_STEP ? fresh : NULL, is_usual);
         else if (!ring_is_empty(&m.edges))
             flush_edges(&m);
-        else
+        else if (only_gen2 || work_is_empty(m.stack))
             return;
     }
 }
@@ -427,7 +415,7 @@ static void visit_root(struct root_visitor *visitor, struct object **slot, unsig
     if ((flags & ROOT_PINNED) && trace->kind == TRACE_IN_PAUSE &&
         bitmap_claim(pins_of(space), object, true)) {
         region_add_pin(region_at(space, address_of(object)), object);
-        add_relaxed(&trace->pinned_objects, 1);
+        tracer->pinned_objects++;
         count_work(WORK_PIN, 1);
     }
     mark_shade(tracer, object);

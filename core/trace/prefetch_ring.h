@@ -2,7 +2,7 @@
 #ifndef CORE_TRACE_PREFETCH_RING_H
 #define CORE_TRACE_PREFETCH_RING_H
 
-#include "os/compiler.h"
+#include "core/work/work_stack.h"
 
 #include <stddef.h>
 
@@ -32,6 +32,17 @@ ALWAYS_INLINE uintptr_t ring_middle(const struct ring *ring) {
 
 ALWAYS_INLINE uintptr_t ring_take(struct ring *ring) {
     return ring->entries[ring->taken++ % RING_CAPACITY];
+}
+
+/* For a ring of objects that are reached, before the stack is shared. The ring may hold all the work that is
+ * left, and each object may lead to a whole tree or list. So while the stack has little, they go back to it.
+ */
+ALWAYS_INLINE void ring_offer(struct ring *ring, struct work_stack *stack) {
+    if (work_count(stack) >= RING_CAPACITY || work_count(stack) + ring->put - ring->taken < 2 ||
+        work_has_packet(stack))
+        return;
+    while (!ring_is_empty(ring) && stack->top < stack->end)
+        *stack->top++ = ring_take(ring) & ~(work_item)WORK_UNVISITED;
 }
 
 #endif

@@ -48,12 +48,31 @@ void trace_open(struct trace *trace, const struct trace_method *method, enum gen
         scope->host->trace_begins(scope->host->self, generation);
 }
 
+struct sorting {
+    struct handle_table *handles;
+    unsigned sets;
+    struct handle_counts counts; /* atomic */
+};
+
+static void sort_shares(struct worker *worker, void *context) {
+    struct sorting *sorting = context;
+    for_each_claimed(share, worker, worker->team->size) {
+        struct handle_counts counts = handles_sort_by_age(
+            sorting->handles, sorting->sets, (struct handle_share){(unsigned)share, worker->team->size});
+        if (counts.visited) {
+            add_relaxed(&sorting->counts.visited, counts.visited);
+            add_relaxed(&sorting->counts.left_in_gen1, counts.left_in_gen1);
+        }
+    }
+}
+
 /* A cycle's trace changes no object's age. */
 static struct handle_counts sort_handles(const struct trace *trace, bool has_demoted) {
-    if (trace->kind == TRACE_IN_BACKGROUND)
-        return (struct handle_counts){0};
     unsigned sets = trace->generation == GEN0 ? SETS_OF(SET_TO_GEN0) : YOUNG_SETS;
-    return handles_sort_by_age(trace->scope.handles, sets | (has_demoted ? trace->handle_sets : 0));
+    struct sorting sorting = {trace->scope.handles, .sets = sets | (has_demoted ? trace->handle_sets : 0)};
+    if (trace->kind == TRACE_IN_PAUSE && handles_were_created(sorting.handles, ALL_HANDLES))
+        team_run(trace->scope.team, sort_shares, &sorting);
+    return sorting.counts;
 }
 
 struct handle_counts trace_close(struct trace *trace, bool has_demoted) {
@@ -68,8 +87,10 @@ struct handle_counts trace_close(struct trace *trace, bool has_demoted) {
         scope->host->trace_ends(scope->host->self, trace->generation, has_demoted);
     for (unsigned i = 0; trace->kind == TRACE_IN_PAUSE && i < scope->team->size; i++) {
         struct worker *worker = scope->team->members[i];
-        worker->record.traced_bytes += tracer_of(trace, worker)->traced_bytes;
-        tracer_of(trace, worker)->traced_bytes = 0;
+        struct tracer *tracer = tracer_of(trace, worker);
+        worker->record.traced_bytes += tracer->traced_bytes;
+        trace->pinned_objects += tracer->pinned_objects;
+        tracer->traced_bytes = tracer->pinned_objects = 0;
     }
     trace->is_open = false;
     trace->deadline_ns = 0;

@@ -43,7 +43,7 @@ struct tracer {
     size_t small_bytes_ever;     /* of the objects outside the large space that it has counted in place */
     struct copy_buffer *buffers; /* see copy_buffers.h; they last between collections */
     size_t copied_bytes[ROUTE_COUNT];    /* in the collection under way */
-    size_t gen1_cards;                   /* that it has set, in the same */
+    size_t gen1_cards, pinned_objects;   /* that it has set and pinned, in the same */
     struct weak_notes own_notes, *notes; /* the second are the first, but a revival uses its marking's */
     bool has_live_counts;
     struct live_count live_counts[LIVE_COUNT_ENTRIES];
@@ -87,9 +87,10 @@ struct trace {
     bool has_stopped_copying;    /* the young generations: the rest of their survivors stay in place */
     bool made_progress;          /* atomic, as are the rest */
     bool host_roots_may_move;
-    size_t pinned_objects, disposed_registrations;
-    size_t revived_bytes; /* that only finalizers and guards keep; the leader's */
-    uint64_t run_ns;      /* spent in trace_run since weak_settle began; the same */
+    size_t disposed_registrations;
+    size_t pinned_objects; /* once it is closed */
+    size_t revived_bytes;  /* that only finalizers and guards keep; the leader's */
+    uint64_t run_ns;       /* spent in trace_run since weak_settle began; the same */
 };
 
 /* After a failure too, it must be destroyed. Any thread that has the trace to itself. */

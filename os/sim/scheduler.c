@@ -112,11 +112,15 @@ static unsigned nth_choice(const struct thread *thread, unsigned n) {
     return thread->first_processor + (last + n) % thread->processor_count;
 }
 
+/* One on the thread's own node comes first. */
 static bool take_idle_processor(struct thread *thread) {
     const uint64_t delay_ps = (uint64_t)WAKE_DELAY_NS * PS_PER_NS;
-    for (unsigned n = 0; n < thread->processor_count; n++) {
-        if (!on_processor[nth_choice(thread, n)]) {
-            put_on(thread, nth_choice(thread, n), thread->time_ps + delay_ps + random_up_to(delay_ps));
+    for (unsigned n = 0; n < 2 * thread->processor_count; n++) {
+        unsigned processor = nth_choice(thread, n);
+        if (!on_processor[processor] &&
+            (n >= thread->processor_count ||
+             node_of_processor(processor) == node_of_processor(thread->processor))) {
+            put_on(thread, processor, thread->time_ps + delay_ps + random_up_to(delay_ps));
             return true;
         }
     }

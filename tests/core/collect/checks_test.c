@@ -58,10 +58,10 @@ static void verify_recounts_every_total(void **state) {
         void (*plant)(struct scene);
         const char *diagnosis;
     } faults[] = {
-        {object_bytes_too_high, "kept->object_bytes[area] =="},
-        {footprint_too_high, "kept->footprint_bytes[area] =="},
+        {object_bytes_too_high, "== counted.object_bytes[area]"},
+        {footprint_too_high, "== counted.footprint_bytes[area]"},
         {entered_bytes_too_high, "kept->entered_bytes[generation] +"},
-        {reference_bytes_too_low, "kept->large_reference_bytes =="},
+        {reference_bytes_too_low, "== counted.large_reference_bytes"},
         {one_user_too_many, "->users == users"},
         {one_granule_too_many, "granule_count =="},
         {one_spare_too_many, "in nursery_check"},
