@@ -161,14 +161,32 @@ static void gather_roots_and_cards(struct worker *worker, void *context) {
 /* They may take several phases. */
 struct card_tasks {
     const struct region_list *list;
-    size_t next; /* atomic */
+    size_t parts, count; /* of each region, and in all */
+    size_t next;         /* atomic */
 };
+
+/* A region's cards can take milliseconds, so where there are few regions for each worker, they are cut up. A
+ * trace callback needs one worker to meet all of a region's objects: see core/heap/custom.c. */
+static struct card_tasks list_card_tasks(const struct collector *collector) {
+    enum { MOST_PARTS = 16, TASKS_PER_WORKER = 4, LEAST_CARDS_PER_TASK = 16 };
+    const struct region_list *list = &collector->pause.card_regions;
+    size_t parts = 1, card_count = collector->pause.young.cards;
+    while (team_is_parallel(&collector->team) && !load_relaxed(&collector->space.has_custom_types) &&
+           parts < MOST_PARTS &&
+           parts * list->count <
+               smaller(card_count / LEAST_CARDS_PER_TASK, TASKS_PER_WORKER * (size_t)collector->team.size))
+        parts *= 2;
+    return (struct card_tasks){list, parts, .count = parts * list->count};
+}
 
 static void trace_from_cards(struct tracer *tracer, void *context) {
     struct card_tasks *tasks = context;
-    size_t task;
-    while (!trace_is_out_of_time(tracer->trace) && (task = add_relaxed(&tasks->next, 1)) < tasks->list->count)
-        evacuate_cards(tracer, tasks->list->regions[task]);
+    size_t bytes = REGION_BYTES / tasks->parts;
+    for (size_t task; load_relaxed(&tasks->next) < tasks->count && !trace_is_out_of_time(tracer->trace) &&
+                      (task = add_relaxed(&tasks->next, 1)) < tasks->count;) {
+        uintptr_t start = region_start(tracer->trace->scope.space, tasks->list->regions[task / tasks->parts]);
+        evacuate_cards(tracer, start + task % tasks->parts * bytes, bytes);
+    }
 }
 
 static void update_roots(struct worker *worker, void *trace) {
@@ -275,11 +293,11 @@ static void trace_survivors(struct collector *collector) {
     struct pause *pause = &collector->pause;
     struct trace *trace = &collector->trace;
     uint64_t allowed_ns = pause->plan->copying_ns;
-    struct card_tasks tasks = {&pause->card_regions, 0};
+    struct card_tasks tasks = list_card_tasks(collector);
     trace->has_stopped_copying = false;
     for (unsigned round = 0;; round++) {
         trace->deadline_ns = allowed_ns && !trace->has_stopped_copying ? now_ns() + (allowed_ns << round) : 0;
-        if (trace_run(trace, trace_from_cards, &tasks) && tasks.next >= tasks.list->count)
+        if (trace_run(trace, trace_from_cards, &tasks) && tasks.next >= tasks.count)
             break;
         count_copies(collector);
         if (pause->young.survived_bytes[GEN0] + pause->young.survived_bytes[GEN1] >= (size_t)least_work_bytes)

@@ -104,21 +104,24 @@ struct card_runs {
     uintptr_t from, to; /* the run just returned */
     const uint64_t *word;
     uint64_t bits;
-    uintptr_t word_start, region_end;
+    uintptr_t word_start, end;
 };
 
 enum { CARD_WORD_REACH_BYTES = 64 * CARD_BYTES };
 
-ALWAYS_INLINE struct card_runs card_runs_of(const struct space *space, const struct region *region) {
-    uintptr_t start = region_start(space, region);
+/* Of a part of a region, in whole words of cards. */
+ALWAYS_INLINE struct card_runs card_runs_in(const struct space *space, uintptr_t start, size_t bytes) {
     const uint64_t *word = (const uint64_t *)table_entry(space->taken_cards, start, CARD_BYTE_SHIFT);
-    return (struct card_runs){
-        .word = word, .bits = *word, .word_start = start, .region_end = start + REGION_BYTES};
+    return (struct card_runs){.word = word, .bits = *word, .word_start = start, .end = start + bytes};
+}
+
+ALWAYS_INLINE struct card_runs card_runs_of(const struct space *space, const struct region *region) {
+    return card_runs_in(space, region_start(space, region), REGION_BYTES);
 }
 
 ALWAYS_INLINE bool card_runs_next(struct card_runs *runs) {
     while (!runs->bits) {
-        if (runs->word_start + CARD_WORD_REACH_BYTES == runs->region_end)
+        if (runs->word_start + CARD_WORD_REACH_BYTES == runs->end)
             return false;
         runs->word_start += CARD_WORD_REACH_BYTES;
         runs->bits = *++runs->word;

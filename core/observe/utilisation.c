@@ -25,8 +25,19 @@ static const struct stall *stall_after(struct utilisation *utilisation, uint64_t
     return stall_at(utilisation, low);
 }
 
+/* After a pause every thread reports much the same stall, and most need not queue for the lock. The latest
+ * only ever begins later or grows, so reading its end first is safe. */
+static bool is_nearly_known(const struct utilisation *utilisation, struct stall stall) {
+    enum { NEGLIGIBLE_NS = 20 * NS_PER_US };
+    uint64_t to_ns = load_acquire(&utilisation->latest_to_ns);
+    return stall.from_ns < to_ns && stall.to_ns < to_ns + NEGLIGIBLE_NS &&
+           stall.from_ns >= load_relaxed(&utilisation->latest_from_ns);
+}
+
 void utilisation_add(struct utilisation *utilisation, uint64_t from_ns, uint64_t to_ns) {
     struct stall stall = {from_ns, to_ns, 0};
+    if (is_nearly_known(utilisation, stall))
+        return;
     lock_acquire(&utilisation->lock);
     for (; utilisation->end > utilisation->first; utilisation->end--) {
         const struct stall *last = stall_at(utilisation, utilisation->end - 1);
@@ -38,6 +49,8 @@ void utilisation_add(struct utilisation *utilisation, uint64_t from_ns, uint64_t
                                last->earlier_ns};
     }
     *stall_at(utilisation, utilisation->end++) = stall;
+    store_relaxed(&utilisation->latest_from_ns, stall.from_ns);
+    store_release(&utilisation->latest_to_ns, stall.to_ns);
     utilisation->first = larger(utilisation->first, excess(utilisation->end, KEPT_STALLS));
     for (unsigned window = 0; window < WINDOW_COUNT; window++) {
         uint64_t start_ns = excess(stall.to_ns, window_ns(window));

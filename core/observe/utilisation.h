@@ -14,7 +14,8 @@ enum { KEPT_STALLS = 4096 };
 
 struct utilisation {
     struct lock lock;
-    uint64_t most_held_ns[WINDOW_COUNT]; /* atomic */
+    uint64_t most_held_ns[WINDOW_COUNT];   /* atomic */
+    uint64_t latest_from_ns, latest_to_ns; /* the last of those below; atomic */
     size_t first, end; /* of the stalls that are kept, which do not overlap; they index a ring */
     struct stall {
         uint64_t from_ns, to_ns;
@@ -31,7 +32,7 @@ static inline double utilisation_of(unsigned window, double most_held_ns) {
     return 1 - most_held_ns / (double)window_ns(window);
 }
 
-/* Stalls come as they end. */
+/* Stalls come as they end. One may be cut short by 20 microseconds, if it overlaps the one before. */
 void utilisation_add(struct utilisation *utilisation, uint64_t from_ns, uint64_t to_ns);
 
 #endif

@@ -425,13 +425,13 @@ ALWAYS_INLINE void prefetch_next_run(struct card_runs *ahead) {
             __builtin_prefetch((void *)(ahead->from + offset));
 }
 
-ALWAYS_INLINE void scan_cards_as(struct tracer *tracer, struct region *region, bool shared) {
+ALWAYS_INLINE void scan_cards_as(struct tracer *tracer, uintptr_t start, size_t bytes, bool shared) {
     const struct evacuation e = evacuation_for(tracer, shared);
     const struct space *space = space_of_tracer(tracer);
     uintptr_t entries[RING_CAPACITY];
-    struct card_scan scan = {{&e, age_at(&e.map, (void *)region_start(space, region))}, {entries, 0, 0}};
+    struct card_scan scan = {{&e, age_at(&e.map, (void *)start)}, {entries, 0, 0}};
     struct object_walk walk = {0};
-    struct card_runs runs = card_runs_of(space, region), ahead = runs;
+    struct card_runs runs = card_runs_in(space, start, bytes), ahead = runs;
     for (unsigned i = 0; i < CARD_RUNS_AHEAD; i++)
         prefetch_next_run(&ahead);
     while (card_runs_next(&runs)) {
@@ -445,10 +445,10 @@ ALWAYS_INLINE void scan_cards_as(struct tracer *tracer, struct region *region, b
         follow_waiting_slot(&scan);
 }
 
-void evacuate_cards(struct tracer *tracer, struct region *region) {
+void evacuate_cards(struct tracer *tracer, uintptr_t start, size_t bytes) {
     if (is_shared(tracer))
-        scan_cards_as(tracer, region, true);
+        scan_cards_as(tracer, start, bytes, true);
     else
-        scan_cards_as(tracer, region, false);
+        scan_cards_as(tracer, start, bytes, false);
     drain(tracer);
 }

@@ -11,7 +11,7 @@ extern const struct trace_method evacuating_method;
 void evacuate_pin(struct tracer *tracer, struct object *object);
 void evacuate_later(struct tracer *tracer, struct object *object);
 
-/* Traces from a region's taken cards. */
-void evacuate_cards(struct tracer *tracer, struct region *region);
+/* Traces from the taken cards of a region, or of a part of one. */
+void evacuate_cards(struct tracer *tracer, uintptr_t start, size_t bytes);
 
 #endif
