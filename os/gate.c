@@ -8,7 +8,7 @@ bool gate_close(struct gate *gate) {
     return gate_is_open(gate) && !(or_ordered(&gate->state, CLOSED) & CLOSED);
 }
 
-/* Only whoever closed it opens it, so the count cannot change meanwhile. */
+/* Two threads that open it at once may count that as one opening, which it is. */
 void gate_open(struct gate *gate) {
     uint32_t next = (load_relaxed(&gate->state) & -ONE_OPENING) + ONE_OPENING;
     if (exchange_ordered(&gate->state, next) & HAS_SLEEPERS)

@@ -16,10 +16,10 @@ static void publish_and_unlock(struct budgeting *budgeting) {
     enum cycle_state state = space_cycle_state(space);
     bool is_suspended = budgeting->is_suspended;
     store_relaxed(&space->gen0.budget_bytes, is_suspended ? SIZE_MAX : larger(budgets->bytes[GEN0], 1));
-    store_relaxed(&space->gen0.one_nursery_bytes,
-                  is_suspended || budgets->one_nursery_bytes >= (double)budgets->bytes[GEN0]
-                      ? SIZE_MAX
-                      : (size_t)budgets->one_nursery_bytes);
+    /* One thread's survivors may be a list, which no team can share. */
+    double alone_bytes = pause_bytes(budgets, &budgeting->tuning, GEN0, 1);
+    bool is_bound = !is_suspended && budgets->nurseries > 2 && alone_bytes < (double)budgets->bytes[GEN0];
+    store_relaxed(&space->gen0.one_nursery_bytes, is_bound ? (size_t)alone_bytes : SIZE_MAX);
     store_relaxed(&space->nurseries_in_use, is_suspended ? space->nursery_places.count : budgets->nurseries);
     store_relaxed(&budgeting->old_trigger_bytes,
                   is_suspended ? SIZE_MAX

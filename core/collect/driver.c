@@ -30,6 +30,7 @@
 #include "core/heap/cards.h"
 #include "core/heap/direct.h"
 #include "core/heap/invariants.h"
+#include "core/heap/large.h"
 
 /* Verify is for finding faults, and small heaps would otherwise never meet the parallel code. */
 enum { LEAST_VERIFIED_WORKERS = 4 };
@@ -230,8 +231,9 @@ enum outcome collector_run(struct collector *collector, const struct plan *plan)
     bool has_cut_cycle_short = plan->kind == PLAN_FULL && cut_cycle_short(collector);
     bool is_whole = run_phases(collector, plan);
     /* Asked before the threads resume, since they could take the room and make it seem that there was none.
-     */
-    bool has_room = !plan->request.need.bytes || room_fits(&collector->space, plan->request.need);
+     * A block that is being zeroed may have been in the way, and then a later attempt may do better. */
+    bool has_room = !plan->request.need.bytes || room_fits(&collector->space, plan->request.need) ||
+                    large_has_reserved(&collector->space);
     end_pause(collector);
     if (is_whole)
         record_complete(collector, record);

@@ -18,16 +18,25 @@ static bool is_young(const struct region *region) {
     return generation_of_area(region_area(region)) != GEN2;
 }
 
+static void clear_scratch(struct worker *worker, void *context) {
+    struct collector *collector = context;
+    const struct region_list *list = &collector->pause.condemned;
+    for_each_claimed(task, worker, list->count) direct_clear_scratch(&collector->space, list->regions[task]);
+}
+
 static void condemn_everything(struct collector *collector) {
+    bool has_scratch = false;
     generations_condemn(collector, GEN1);
     copy_buffers_drop(&collector->trace, AREA_GEN2);
     sweep_close_regions(&collector->space);
     for_each_region(region, &collector->space) {
         count_work(WORK_VISIT, 1);
-        direct_clear_scratch(&collector->space, region);
+        has_scratch |= region->has_starts_in_scratch || region->scratch_pause;
         if (!is_young(region) && region_area(region) != AREA_LARGE)
             region_list_add(&collector->pause.condemned, region);
     }
+    if (has_scratch)
+        team_run(&collector->team, clear_scratch, collector);
 }
 
 /* ---- Sweeping ---- */

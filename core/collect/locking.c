@@ -4,6 +4,7 @@
 #include "core/background/steps.h"
 #include "core/collect/stalls.h"
 #include "core/collect/state.h"
+#include "core/heap/large.h"
 
 void collector_lock(struct collector *collector) {
     lock_acquire(&collector->lock);
@@ -69,6 +70,7 @@ void collector_each_minor_lock(struct collector *collector, void (*operation)(st
 void collector_forget_threads(struct collector *collector) {
     gang_forget_threads(&collector->team.gang);
     markers_forget_threads(&collector->markers);
+    large_forget_reserved(&collector->space);
     collector->held_count = 0;
     /* A marker may have been turning back from the closed gate. */
     collector->cycle.gate.inside = 0;

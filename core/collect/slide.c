@@ -14,12 +14,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* More chains balance better, but each ends in a partly filled region. So short ones are only for giving each
- * worker one. */
+/* More chains balance better, but each ends in a partly filled region. */
 enum { CHAINS_PER_WORKER = 4, MIN_CHAIN_REGIONS = 16, MAX_CHAINS = 1024 };
 
 struct chain {
     struct region **first, **end;
+    size_t bytes; /* of young survivors */
 };
 
 struct slide {
@@ -59,10 +59,20 @@ static int compare_for_chains(const void *left, const void *right, void *space) 
     return (a > b) - (a < b);
 }
 
+/* Regions with pins come last, and fill the regions that the chain has emptied. But in gen0 each thread may
+ * have one, with all of its survivors. Gen1 is soon collected again, so there each worker may have a chain.
+ */
+static bool ends_before(const struct chain *chain, struct region *const *next, size_t length,
+                        size_t share_bytes) {
+    return ((size_t)(next - chain->first) >= length && !region_has_pins(*next)) ||
+           (target_area(*next) == AREA_GEN1 && chain->bytes >= share_bytes);
+}
+
 static void form_chains(struct collector *collector, struct slide *slide) {
     struct space *space = &collector->space;
     struct pause *pause = &collector->pause;
     struct region_list *sliding = &pause->sliding;
+    size_t gen0_bytes = 0;
     sliding->count = 0;
     count_work(WORK_VISIT, pause->condemned.count);
     for (size_t i = 0; i < pause->condemned.count; i++) {
@@ -70,6 +80,7 @@ static void form_chains(struct collector *collector, struct slide *slide) {
         if (*region_fate(space, region) != FATE_SLIDE)
             continue;
         region_list_add(sliding, region);
+        gen0_bytes += region_area(region) == AREA_GEN0 ? region->traced_bytes : 0;
         if (region_area(region) == AREA_GEN2)
             totals_remove(&space->totals, AREA_GEN2, region->live_bytes);
     }
@@ -78,15 +89,15 @@ static void form_chains(struct collector *collector, struct slide *slide) {
     size_t wanted = collector->team.size == 1 || frees_granules(collector)
                         ? 1
                         : smaller((size_t)collector->team.size * CHAINS_PER_WORKER, MAX_CHAINS / 2);
-    size_t length = larger(sliding->count / wanted,
-                           smaller(sliding->count * CHAINS_PER_WORKER / wanted, MIN_CHAIN_REGIONS)) +
-                    1;
+    size_t length = larger(sliding->count / wanted + 1, MIN_CHAIN_REGIONS);
+    size_t share_bytes = wanted == 1 ? SIZE_MAX : larger(gen0_bytes / collector->team.size, REGION_BYTES / 2);
     struct chain *chain = NULL;
     for (struct region **at = sliding->regions; at < sliding->regions + sliding->count; at++) {
         if (!chain || group_of(space, *at) != group_of(space, at[-1]) ||
-            (size_t)(at - chain->first) >= length)
-            (chain = &slide->chains[slide->chain_count++])->first = at;
+            (slide->chain_count < MAX_CHAINS * 3 / 4 && ends_before(chain, at, length, share_bytes)))
+            *(chain = &slide->chains[slide->chain_count++]) = (struct chain){at, .bytes = 0};
         chain->end = at + 1;
+        chain->bytes += (*at)->traced_bytes;
     }
 }
 

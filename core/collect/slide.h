@@ -2,7 +2,8 @@
  *
  * The regions whose fate is to slide are cut into chains, each of one node and one target generation. A
  * chain's objects slide toward its start in address order, so it needs no other memory. A region with pins is
- * only ever a source: its other objects leave, and it keeps its generation or is demoted.
+ * only ever a source: its other objects leave, for a free region if need be and if there is one, and it keeps
+ * its generation or is demoted.
  *
  * The plan is two tables: a bit for every word of each object that moves, and for each block the destination
  * of its first such word. All that start in one block go to the same region, so an object's new address is

@@ -186,11 +186,11 @@ static uintptr_t range_end(const struct space *space, struct gap_search rest, si
     return last < rest.at ? cut : larger(cut, last - space->map.header_bytes + object_bytes(object_at(last)));
 }
 
-/* All processors read what has entered gen2, so the more there are, the less often each may change it. */
+/* All processors read what has entered gen2, so where there are many, each changes it only in lumps. */
 static void charge(struct space *space, struct nursery *nursery, size_t bytes) {
-    enum { LUMP_BYTES_PER_TALLY = 32 << 10 };
+    enum { LUMP_BYTES = 128 << 10 };
     nursery->uncharged_bytes += bytes;
-    if (nursery->uncharged_bytes >= (size_t)space->totals.last_tally * LUMP_BYTES_PER_TALLY) {
+    if (nursery->uncharged_bytes >= LUMP_BYTES || !space->totals.last_tally) {
         totals_charge(&space->totals, GEN2, nursery->uncharged_bytes);
         nursery->uncharged_bytes = 0;
     }

@@ -244,6 +244,30 @@ bool large_has_room(struct space *space, size_t bytes) {
     return has_room;
 }
 
+bool large_has_reserved(struct space *space) {
+    bool has_reserved = false;
+    for_each_arena(arena, space) {
+        lock_acquire(&arena->lock);
+        for (const struct large_block *block = arena->lowest_block; block; block = block->higher)
+            has_reserved |= block->state == LARGE_RESERVED;
+        lock_release(&arena->lock);
+    }
+    return has_reserved;
+}
+
+void large_forget_reserved(struct space *space) {
+    for_each_arena(arena, space) {
+        lock_acquire(&arena->lock);
+        for (struct large_block *block = arena->lowest_block; block; block = block->higher) {
+            if (block->state == LARGE_RESERVED) {
+                granules_remove_user(space, arena, block->start, large_block_end(block));
+                make_free(arena, block);
+            }
+        }
+        lock_release(&arena->lock);
+    }
+}
+
 void large_zero(const struct space *space, const struct large_block *block) {
     space_unpoison(space, block->start, large_block_end(block));
     if (block->dirty_from < block->dirty_to)

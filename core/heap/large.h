@@ -48,6 +48,11 @@ struct large_block *large_reserve(struct space *space, unsigned arena_index, siz
 void large_zero(const struct space *space, const struct large_block *block);
 struct object *large_publish(struct space *space, struct large_block *block, bool immovable);
 
+/* Whether a thread is at the second step, with a block that no collection can move. */
+bool large_has_reserved(struct space *space);
+/* In the child of a fork, where those threads are gone. */
+void large_forget_reserved(struct space *space);
+
 /* Whether large_reserve would succeed now, leaving injected failures aside. */
 bool large_has_room(struct space *space, size_t bytes);
 

@@ -130,6 +130,7 @@ void context_retire(struct space *space, struct allocation_context *context) {
 void context_retire_in_pause(struct space *space, struct allocation_context *context) {
     if (space->is_direct)
         direct_retire(space, context);
+    context->last_nursery = context->span_end ? region_at(space, context->span_end - 1)->nursery + 1 : 0;
     leave_span(space, context, 0);
     context->span_doublings -= context->span_doublings > 0;
 }

@@ -24,9 +24,10 @@ struct allocation_context {
         uintptr_t span_end;
         struct filler *filler; /* while allocation is direct: see direct.h */
     };
-    /* .NET leaves one word for both. */
+    /* .NET leaves one word for these. */
     uintptr_t span_doublings : 4;       /* of the least length, for its next span */
-    uintptr_t spare_registrations : 60; /* the address of the first, or 0: see instance/allocate.c */
+    uintptr_t last_nursery : 11;        /* from 1: that it had a span from when it was last stopped; or 0 */
+    uintptr_t spare_registrations : 49; /* the address of the first, or 0: see instance/allocate.c */
 };
 
 struct nursery {
@@ -67,6 +68,15 @@ struct nursery *nursery_in_use_near(struct space *space, unsigned home);
 ALWAYS_INLINE bool context_is_busy(const struct allocation_context *context) {
     enum { BUSY_DOUBLINGS = 3 };
     return context->span_doublings >= BUSY_DOUBLINGS;
+}
+
+/* In a pause: which share of the roots its thread belongs to. A busy thread's is that of the worker beside
+ * it, which has its objects near. The others go by any `number` that spreads them. */
+ALWAYS_INLINE unsigned context_root_share(const struct space *space, const struct allocation_context *context,
+                                          size_t number, unsigned share_count) {
+    if (!context->last_nursery || !context_is_busy(context))
+        return (unsigned)(number % share_count);
+    return ((unsigned)context->last_nursery - 1) * share_count / space->nursery_places.count;
 }
 
 /* A span also holds the header and the null type word that end it. */

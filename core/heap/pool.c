@@ -22,7 +22,7 @@ static bool touches_ahead(const struct space *space) {
     for_each_arena(arena, space) small_bytes += load_relaxed(&arena->small_top) - arena->start;
     return !load_relaxed(&space->account.limit_bytes) &&
            later_bytes < load_relaxed(&space->account.soft_limit_bytes) &&
-           (small_bytes >= MIN_TOUCHED_AHEAD_HEAP_BYTES || is_growing_back);
+           (smaller(small_bytes, bytes) >= MIN_TOUCHED_AHEAD_HEAP_BYTES || is_growing_back);
 }
 
 /* The first address in [from, to) whose entry is `value`, or else `to`. */

@@ -38,13 +38,13 @@ static double priced(const struct tuning *tuning, enum generation gen, double li
 
 /* No budget can shorten the fixed part, so where that is long a smaller one would only add pauses. The rest
  * may then take as long again. With a goal of 10 ms, a fixed part of 1 and 0.2 ns a byte, it is 15 MB. */
-double pause_bytes(const struct budgets *budgets, const struct tuning *tuning, enum generation gen) {
+double pause_bytes(const struct budgets *budgets, const struct tuning *tuning, enum generation gen,
+                   double pairs) {
     double fixed_ns = budgets->costs.of[COST_PAUSE] + predict_ns(budgets->costs, budgets->referrers[GEN0]);
     double ns = fmax(planned_ns(pause_goal_in_force_ns(tuning)) - fixed_ns, fixed_ns) / 2 -
                 (gen == GEN1 ? predict_ns(budgets->costs, budgets->referrers[GEN1]) : 0);
     double byte_ns = predict_ns(budgets->costs, budgets->per_byte[gen]) / (gen == GEN0 ? budgets->halves : 1);
-    double bytes = ns / fmax(byte_ns, least_planned_survival * fmax(budgets->costs.of[COST_COPY],
-                                                                    1 / pairs_of(budgets->nurseries)));
+    double bytes = ns / fmax(byte_ns, least_planned_survival * fmax(budgets->costs.of[COST_COPY], 1) / pairs);
     double least_bytes = (double)(tuning->budgets[gen].min_bytes * tuning->nursery_count);
     return fmax(bytes, gen == GEN0 ? fmax(least_bytes, least_work_bytes) : least_bytes);
 }
@@ -113,7 +113,7 @@ void budgets_learn_young(struct budgets *budgets, const struct heap_state *heap,
         learn_costs(budgets, seen, survived_bytes);
     for (enum generation gen = GEN0; gen <= seen->generation; gen++) {
         /* A collection that came early says little about the program. */
-        double due_bytes = fmin((double)budgets->bytes[gen], pause_bytes(budgets, &heap->tuning, gen));
+        double due_bytes = fmin((double)budgets->bytes[gen], pause_bytes(budgets, &heap->tuning, gen, 1));
         if (!seen->is_untraced && (double)seen->condemned_bytes[gen] > due_bytes * least_room_share)
             learn_generation(budgets, heap, seen, gen);
         budgets->collected_ns[gen] = seen->ended_ns;
@@ -204,11 +204,11 @@ void budgets_settle(struct budgets *budgets, const struct heap_state *heap) {
     const struct budget_bounds *bounds = tuning->budgets;
     unsigned most = tuning->adaptive_nursery_limit, all = tuning->nursery_count;
     budgets->nurseries = most ? (unsigned)fmin(fmax(round(budgets->busy_threads), 1), most) : all;
-    double bytes[GENERATION_COUNT];
+    double bytes[GENERATION_COUNT], pairs = pairs_of(budgets->nurseries);
     for (enum generation each = GEN0; each <= GEN2; each++) {
         unsigned count = each == GEN2 || bounds[each].min_bytes ? all : budgets->nurseries;
         double least_bytes = least_budget_bytes(tuning, each) * count;
-        least_bytes *= each == GEN2 && !bounds[each].min_bytes ? pairs_of(budgets->nurseries) : 1;
+        least_bytes *= each == GEN2 && !bounds[each].min_bytes ? pairs : 1;
         bytes[each] =
             fmin(fmax(budgets->priced_bytes[each], least_bytes), (double)bounds[each].max_bytes * count);
     }
@@ -218,14 +218,12 @@ void budgets_settle(struct budgets *budgets, const struct heap_state *heap) {
                                  !budgets->was_young_forced && tuning->latency_mode != LATENCY_LOW;
     bool is_futile = budgets->is_survival_recent[GEN1] && !is_sparse(budgets->survival[GEN1], usual_waste);
     is_futile |= heap->is_compacting;
-    budgets->is_goal_bound = bytes[GEN0] > pause_bytes(budgets, tuning, GEN0);
+    budgets->is_goal_bound = bytes[GEN0] > pause_bytes(budgets, tuning, GEN0, pairs);
     budgets->skips_gen1 = budgets->may_promote_early && budgets->is_goal_bound && is_futile;
     if (budgets->skips_gen1 && !heap->young_bytes[GEN1] && !heap->is_compacting)
         budgets->halves = 2;
-    bytes[GEN0] = fmin(bytes[GEN0], pause_bytes(budgets, tuning, GEN0));
+    bytes[GEN0] = fmin(bytes[GEN0], pause_bytes(budgets, tuning, GEN0, pairs));
     fit_into_limits(budgets, heap, bytes);
-    struct budgets alone = *budgets; /* one thread's survivors may be a list, which no team can share */
-    alone.nurseries = 1, budgets->one_nursery_bytes = pause_bytes(&alone, tuning, GEN0);
     /* In a heap that only grows, the dead would lie between the survivors for good. */
     budgets->is_growing = (double)budgets->old_dead_bytes < usual_waste * (double)budgets->bytes[GEN2];
     budgets->favours_direct = budgets->may_promote_early &&

@@ -9,9 +9,9 @@
 /* All that policy remembers. budgets_settle works out the first group from the rest. */
 struct budgets {
     size_t bytes[GENERATION_COUNT], head_start_bytes; /* a cycle starts so far ahead of gen2's budget */
-    struct pin_room wanted_pin_room;  /* that the young generations could use, beyond what they have */
-    unsigned nurseries;               /* in use */
-    double halves, one_nursery_bytes; /* gen0 has 1 to 2 of the planned pause; the most for one */
+    struct pin_room wanted_pin_room; /* that the young generations could use, beyond what they have */
+    unsigned nurseries;              /* in use */
+    double halves;                   /* of the planned pause, that gen0 has: 1 to 2 */
     bool is_growing, is_goal_bound, skips_gen1, favours_direct,
         may_promote_early; /* the last: in those ways */
 
@@ -75,6 +75,7 @@ size_t heap_room_bytes(const struct heap_state *heap);
 double heap_waste(const struct heap_state *heap);
 
 /* The most that a young generation may hold to fit its part of a pause, unless the user asks for more. */
-double pause_bytes(const struct budgets *budgets, const struct tuning *tuning, enum generation gen);
+double pause_bytes(const struct budgets *budgets, const struct tuning *tuning, enum generation gen,
+                   double pairs);
 
 #endif

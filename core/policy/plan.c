@@ -69,7 +69,8 @@ static enum generation due_generation(const struct situation *now) {
         next.referrers[GEN1].of[cost] += next.per_byte[GEN0].of[cost] * (double)heap->young_bytes[GEN0];
     if (heap->entered_bytes[GEN2] >= now->old_trigger_bytes)
         return GEN2;
-    double bytes = fmin(pause_bytes(&next, &heap->tuning, GEN1), (double)next.bytes[GEN1]);
+    double bytes =
+        fmin(pause_bytes(&next, &heap->tuning, GEN1, pairs_of(next.nurseries)), (double)next.bytes[GEN1]);
     return (double)heap->entered_bytes[GEN1] >= bytes ? GEN1 : GEN0;
 }
 

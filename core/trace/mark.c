@@ -264,7 +264,9 @@ static NEVER_INLINE size_t flood(struct tracer *tracer, uint64_t *fresh, uintptr
 /* Takes an object from the ring, and returns the work done, in units of a small object. One to flood from
  * first goes round again, while its neighbours are fetched. There are no floods if `fresh` is NULL. */
 ALWAYS_INLINE size_t scan_next(struct marking *m, struct ring *objects, uint64_t *fresh, bool is_usual) {
-    enum { HAS_GONE_ROUND = WORK_UNVISITED }; /* which nothing in the ring is */
+    enum {
+        HAS_GONE_ROUND = WORK_UNVISITED
+    }; /* the ring has no other use for the bit; ring_offer clears it */
     work_item item = ring_take(objects);
     struct object *object = object_at(round_down(item, WORD_BYTES));
     const struct type *type = published_type(object);

@@ -127,6 +127,7 @@ void gang_run(struct gang *gang, gang_phase *phase, void *context, unsigned lead
 }
 
 void gang_forget_threads(struct gang *gang) {
+    gang->attendance &= ~inside_mask; /* a member may have been turning back from a closed phase */
     for (unsigned i = 0; i < gang->count; i++)
         gang->members[i].is_running = false;
 }

@@ -102,7 +102,8 @@ static void visit_roots(void *self, struct root_visitor *visitor, unsigned share
 
 /* The runtime asks this of every thread in every share, and walks the stacks that are answered true. */
 static bool context_is_in_share(void *self, struct allocation_context *context, int share) {
-    return (hash_word(address_of(context)) >> 32) % load_relaxed(&root_share_count) == (unsigned)share;
+    return context_root_share(the_space(), context, hash_word(address_of(context)) >> 32,
+                              load_relaxed(&root_share_count)) == (unsigned)share;
 }
 
 /* ---- The course of a trace ---- */

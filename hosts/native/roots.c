@@ -205,7 +205,7 @@ static void visit_share(harrow_root_visitor *roots, const harrow_heap *heap, uns
                         unsigned share_count) {
     size_t turn = 0;
     for (const harrow_thread *thread = heap->threads; thread; thread = thread->next)
-        if (turn++ % share_count == share)
+        if (context_root_share(space_of(roots->heap), &thread->context, turn++, share_count) == share)
             visit_thread(roots, thread);
     for (const struct root_source *source = heap->root_sources; source; source = source->next)
         if (turn++ % share_count == share)

@@ -12,7 +12,12 @@
 
 #include <stdio.h>
 
-enum { LEAD_NS = 4 * NS_PER_US, SLICE_NS = 2 * NS_PER_MS, MOST_THREADS = 8192 };
+enum {
+    LEAD_NS = 4 * NS_PER_US,
+    SLICE_NS = 2 * NS_PER_MS,
+    CACHES_FRESH_NS = 500 * NS_PER_US,
+    MOST_THREADS = 8192
+};
 
 /* An idle processor takes this long to start a thread, and up to as long again. */
 enum { WAKE_DELAY_NS = 20 * NS_PER_US };
@@ -89,16 +94,25 @@ static void enqueue(struct thread *thread) {
     thread->state = THREAD_READY;
 }
 
-/* The link that leads to the first thread in the queue that may use the processor, or else to NULL. */
-static struct thread **find_ready(unsigned processor) {
+/* Linux moves a thread to another node only to balance the load: not when it wakes, nor while what it has in
+ * the caches is fresh. One that has just been bound elsewhere has no node. */
+static bool is_on_own_node(const struct thread *thread, unsigned processor) {
+    return !may_use(thread, thread->processor) ||
+           node_of_processor(processor) == node_of_processor(thread->processor);
+}
+
+/* The link that leads to the first thread in the queue that may follow `leaver`, or else to NULL. */
+static struct thread **find_ready(const struct thread *leaver) {
     struct thread **link = &first_ready;
-    while (*link && !may_use(*link, processor))
+    while (*link && !(may_use(*link, leaver->processor) &&
+                      (is_on_own_node(*link, leaver->processor) ||
+                       (*link)->time_ps + (uint64_t)CACHES_FRESH_NS * PS_PER_NS < leaver->time_ps)))
         link = &(*link)->next_ready;
     return link;
 }
 
 static void leave_processor(const struct thread *thread) {
-    struct thread **link = find_ready(thread->processor), *successor = *link;
+    struct thread **link = find_ready(thread), *successor = *link;
     on_processor[thread->processor] = NULL;
     if (successor) {
         *link = successor->next_ready;
@@ -113,13 +127,11 @@ static unsigned nth_choice(const struct thread *thread, unsigned n) {
 }
 
 /* One on the thread's own node comes first. */
-static bool take_idle_processor(struct thread *thread) {
+static bool take_idle_processor(struct thread *thread, bool may_leave_node) {
     const uint64_t delay_ps = (uint64_t)WAKE_DELAY_NS * PS_PER_NS;
-    for (unsigned n = 0; n < 2 * thread->processor_count; n++) {
+    for (unsigned n = 0; n < (1 + may_leave_node) * thread->processor_count; n++) {
         unsigned processor = nth_choice(thread, n);
-        if (!on_processor[processor] &&
-            (n >= thread->processor_count ||
-             node_of_processor(processor) == node_of_processor(thread->processor))) {
+        if (!on_processor[processor] && (n >= thread->processor_count || is_on_own_node(thread, processor))) {
             put_on(thread, processor, thread->time_ps + delay_ps + random_up_to(delay_ps));
             return true;
         }
@@ -127,8 +139,8 @@ static bool take_idle_processor(struct thread *thread) {
     return false;
 }
 
-static void take_idle_processor_or_wait(struct thread *thread) {
-    if (!take_idle_processor(thread))
+static void take_idle_processor_or_wait(struct thread *thread, bool may_leave_node) {
+    if (!take_idle_processor(thread, may_leave_node))
         enqueue(thread);
 }
 
@@ -137,14 +149,14 @@ static void wake(struct thread *thread, uint64_t time_ps) {
     agenda_remove(thread);
     thread->awaited = NULL;
     thread->time_ps = time_ps;
-    if (take_idle_processor(thread))
+    if (take_idle_processor(thread, false))
         return;
     for (unsigned n = 0; n < thread->processor_count; n++) {
         struct thread *displaced = on_processor[nth_choice(thread, n)];
-        if (displaced->agenda_index) {
+        if (is_on_own_node(thread, nth_choice(thread, n)) && displaced->agenda_index) {
             agenda_remove(displaced);
             put_on(thread, displaced->processor, displaced->time_ps);
-            take_idle_processor_or_wait(displaced);
+            take_idle_processor_or_wait(displaced, false);
             return;
         }
     }
@@ -211,10 +223,10 @@ void simulation_await_turn(void) {
 bool scheduler_yield(void) {
     struct thread *current = simulation.current;
     simulation_await_turn();
-    if (!*find_ready(current->processor))
+    if (!*find_ready(current))
         return false;
     leave_processor(current);
-    take_idle_processor_or_wait(current);
+    take_idle_processor_or_wait(current, current->time_ps >= current->slice_end_ps);
     run_others();
     return true;
 }
@@ -301,7 +313,7 @@ void scheduler_add(struct thread *thread) {
     thread->processor = simulation.current->processor;
     thread->processor_count = simulation.spec.processor_count;
     plan_descheduling(thread);
-    take_idle_processor_or_wait(thread);
+    take_idle_processor_or_wait(thread, true);
     set_horizon();
 }
 

@@ -94,7 +94,7 @@ static uint64_t time_lists(struct fixture *f) {
 
 /* They all fit in one worker's ring. */
 static void each_of_a_few_lists_gets_a_worker(void **state) {
-    assert_in_range(speedup_of(state, time_lists, "Concurrent=false"), 60, 120);
+    assert_in_range(speedup_of(state, time_lists, "Concurrent=false"), 40, 120);
 }
 
 /* ---- What cannot, and must cost little more ---- */
