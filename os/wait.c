@@ -1,7 +1,6 @@
 /* See wait.h. */
 #include "os/wait.h"
 
-#include <limits.h>
 #include <linux/futex.h>
 #include <sched.h>
 #include <sys/syscall.h>
@@ -44,12 +43,9 @@ void futex_wait(uint32_t *word, uint32_t value, uint64_t timeout_ns) {
     syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, value, timeout_ns ? &timeout : NULL);
 }
 
-void futex_wake_one(uint32_t *word) {
-    syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, 1);
-}
-
-void futex_wake_all(uint32_t *word) {
-    syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX);
+unsigned futex_wake(uint32_t *word, unsigned most) {
+    long count = syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, most);
+    return count > 0 ? (unsigned)count : 0;
 }
 
 int wait_for_files(struct pollfd *files, size_t count, int timeout_ms) {

@@ -12,22 +12,38 @@ void sleep_ns(uint64_t duration_ns);
 
 /* One wait for a condition that nobody signals. Starts zeroed. */
 struct backoff {
-    unsigned rounds;
+    unsigned rounds, extra_spells; /* the second: of staying awake, after the first */
 };
+
+/* Within a pause the processor has nothing else to do, and whoever naps holds everybody up. So a worker stays
+ * awake for about a millisecond. */
+#define BACKOFF_IN_PAUSE ((struct backoff){.extra_spells = 9})
 
 /* Returns false once it is time to sleep, for a caller that has a better way to do that. */
 bool backoff_wait_awake(struct backoff *backoff);
 
 static inline void backoff_wait(struct backoff *backoff) {
     enum { NAP_NS = 50 * NS_PER_US };
-    if (!backoff_wait_awake(backoff))
+    if (backoff_wait_awake(backoff))
+        return;
+    if (backoff->extra_spells)
+        *backoff = (struct backoff){0, backoff->extra_spells - 1};
+    else
         sleep_ns(NAP_NS);
 }
 
 /* Returns once `*word` differs from `value`, or after `timeout_ns` if that is not 0, or spuriously. */
 void futex_wait(uint32_t *word, uint32_t value, uint64_t timeout_ns);
-void futex_wake_one(uint32_t *word);
-void futex_wake_all(uint32_t *word);
+/* Returns how many it woke. */
+unsigned futex_wake(uint32_t *word, unsigned most);
+
+static inline void futex_wake_one(uint32_t *word) {
+    futex_wake(word, 1);
+}
+
+static inline void futex_wake_all(uint32_t *word) {
+    futex_wake(word, INT32_MAX);
+}
 
 /* As poll(2). */
 int wait_for_files(struct pollfd *files, size_t count, int timeout_ms);

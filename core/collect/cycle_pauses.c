@@ -85,6 +85,7 @@ static void end_marking(struct collector *collector) {
                              .tracing_ns = load_relaxed(&collector->cycle.tracing_ns),
                              .cycle_workers = collector->team.size};
     account->record.background_mark_ns = now - account->started_ns;
+    account->outcome.sharers = (double)account->outcome.work_ns / (double)(now - account->started_ns);
     account->record.background_work_ns = account->outcome.work_ns;
     account->sweep_started_ns = collector->old_timing.ended_ns = now;
     start_race(collector);

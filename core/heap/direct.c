@@ -247,6 +247,7 @@ bool direct_find_room(struct space *space, struct allocation_context *context, s
     struct filler *filler = context->filler;
     add_to_totals(space, filler);
     context_lengthen_spans(space, context);
+    context->last_nursery = nursery->index + 1;
     uint64_t began_ns = now_ns();
     bool has_room = take_ranges(space, filler, nursery, bytes, range_bytes);
     filler->searched_ns += now_ns() - began_ns;

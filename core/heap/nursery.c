@@ -130,7 +130,6 @@ void context_retire(struct space *space, struct allocation_context *context) {
 void context_retire_in_pause(struct space *space, struct allocation_context *context) {
     if (space->is_direct)
         direct_retire(space, context);
-    context->last_nursery = context->span_end ? region_at(space, context->span_end - 1)->nursery + 1 : 0;
     leave_span(space, context, 0);
     context->span_doublings -= context->span_doublings > 0;
 }
@@ -239,6 +238,7 @@ bool context_take_span(struct space *space, struct allocation_context *context, 
 
     touch_bitmaps(space, from);
     context_lengthen_spans(space, context);
+    context->last_nursery = nursery->index + 1;
     context->span_end = to;
     context->next = context->limit = from + space->map.header_bytes;
     bitmap_set_shared(space->map.starts, object_at(context->next));

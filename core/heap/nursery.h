@@ -26,7 +26,7 @@ struct allocation_context {
     };
     /* .NET leaves one word for these. */
     uintptr_t span_doublings : 4;       /* of the least length, for its next span */
-    uintptr_t last_nursery : 11;        /* from 1: that it had a span from when it was last stopped; or 0 */
+    uintptr_t last_nursery : 11;        /* that it allocated from, counting from 1; or 0 */
     uintptr_t spare_registrations : 49; /* the address of the first, or 0: see instance/allocate.c */
 };
 

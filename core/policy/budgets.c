@@ -133,14 +133,15 @@ void budgets_learn_young(struct budgets *budgets, const struct heap_state *heap,
 }
 
 /* A cycle also tells what blocking would cost, or a heap that once outgrew that would never block again. A
- * team cannot share a list, so it is anything from a worker's part of the marking to all of it. */
+ * team cannot share a list, so it is anything from a worker's part of the marking to as long as it took. */
 void budgets_learn_old(struct budgets *budgets, const struct tuning *tuning, const struct old_outcome *seen) {
     size_t traced_bytes = excess(seen->live_bytes, seen->born_marked_bytes);
     double traceable = (double)seen->traceable_bytes, workers = fmax(seen->cycle_workers, 1);
     double marked_bytes = (double)traced_bytes * fmin(traceable / (double)(seen->condemned_bytes + 1), 1);
     double *costs = budgets->costs.of, mark_ns = (double)seen->tracing_ns / (marked_bytes + 1);
     if (marked_bytes >= least_work_bytes)
-        costs[COST_MARK] = fmin(fmax(costs[COST_MARK], mark_ns / workers), mark_ns);
+        costs[COST_MARK] =
+            fmin(fmax(costs[COST_MARK], mark_ns / workers), mark_ns / fmin(fmax(seen->sharers, 1), workers));
     if (marked_bytes >= least_work_bytes && seen->cycle_workers)
         costs[COST_CYCLE] = (double)seen->work_ns / traceable;
     /* What was revived is about to be freed. Counted as alive, garbage would enlarge the next budget. */

@@ -54,8 +54,9 @@ struct old_outcome {
     size_t live_bytes, revived_bytes, born_marked_bytes, entered_bytes;
     uint64_t ended_ns, held_ns;   /* when the marking did; the pause, or the assists added up */
     uint64_t work_ns, tracing_ns; /* of the pause or of a cycle's steps: in all, and for marking alone */
-    unsigned cycle_workers;       /* that could have shared a pause instead; 0 if it was one */
-    bool is_compaction_put_off;   /* by a pause, to keep to the goal */
+    double sharers;             /* of a cycle's marking: the threads that worked on it at once, on average */
+    unsigned cycle_workers;     /* that could have shared a pause instead; 0 if it was one */
+    bool is_compaction_put_off; /* by a pause, to keep to the goal */
 };
 
 void budgets_learn_young(struct budgets *budgets, const struct heap_state *heap,

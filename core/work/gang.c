@@ -54,13 +54,13 @@ static void *serve(void *argument) {
     if (backend->bind_worker)
         backend->bind_worker(backend->self, member->index % backend->place_count);
     uint64_t last_phase = 0;
-    struct backoff backoff = {0};
+    struct backoff backoff = BACKOFF_IN_PAUSE;
     for (uint32_t order; (order = load_acquire(&member->order)) != ORDER_EXIT;) {
         if (order == ORDER_REST)
             futex_wait(&member->order, ORDER_REST, 0);
         wake_some(member->gang, member->gang->backend->worker_count);
         if (order == ORDER_REST || try_to_join(member, &last_phase))
-            backoff = (struct backoff){0};
+            backoff = BACKOFF_IN_PAUSE;
         else
             backoff_wait(&backoff);
     }
@@ -122,7 +122,7 @@ void gang_run(struct gang *gang, gang_phase *phase, void *context, unsigned lead
     add_ordered(&gang->attendance, phase_unit + phase_is_open);
     phase(context, leader);
     subtract_ordered(&gang->attendance, phase_is_open);
-    for (struct backoff backoff = {0}; load_acquire(&gang->attendance) & inside_mask;)
+    for (struct backoff backoff = BACKOFF_IN_PAUSE; load_acquire(&gang->attendance) & inside_mask;)
         backoff_wait(&backoff);
 }
 

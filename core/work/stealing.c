@@ -71,7 +71,7 @@ void steal_become_idle(struct stack_set *set) {
 
 bool steal_or_finish(struct stack_set *set, unsigned index) {
     steal_become_idle(set);
-    for (struct backoff backoff = {0};; backoff_wait(&backoff)) {
+    for (struct backoff backoff = BACKOFF_IN_PAUSE;; backoff_wait(&backoff)) {
         struct work_stack *victim = lock_nearest_packet(set, index);
         if (victim) {
             add_ordered(&set->busy_count, 1);

@@ -41,17 +41,12 @@ void futex_wait(uint32_t *word, uint32_t value, uint64_t timeout_ns) {
         scheduler_sleep(word, timeout_ns ? timeout_ps(timeout_ns) : NEVER_PS);
 }
 
-static void wake(const uint32_t *word, unsigned most) {
+/* NOLINTNEXTLINE(readability-non-const-parameter) */
+unsigned futex_wake(uint32_t *word, unsigned most) {
     enter_kernel();
-    simulation_count(WORK_WAKE, scheduler_wake(word, most));
-}
-
-void futex_wake_one(uint32_t *word) {
-    wake(word, 1);
-}
-
-void futex_wake_all(uint32_t *word) {
-    wake(word, UINT_MAX);
+    unsigned count = scheduler_wake(word, most);
+    simulation_count(WORK_WAKE, count);
+    return count;
 }
 
 /* Files are outside the simulation, so a run that waits for one does not replay. */
