@@ -58,7 +58,7 @@ static bool mark(struct cycle *cycle, struct tracer *tracer) {
     uint64_t started_ns = now_ns();
     mark_step(tracer);
     add_relaxed(&cycle->tracing_ns, smaller(now_ns() - started_ns, LONGEST_STEP_NS));
-    work_share(tracer->stack);
+    work_share(tracer->stack, 0);
     live_counts_flush(tracer);
 
     tracer->traced_bytes = 0;

@@ -13,8 +13,6 @@
 /* How long a write may take and still be waited for. Whoever asks for a collection may read the log next. */
 enum { PATIENCE_NS = NS_PER_MS, INDUCED_PATIENCE_NS = 200 * NS_PER_MS };
 
-#define NAME(name, text) [name] = (text),
-static const char *const phase_names[] = {PHASES(NAME)};
 static const char *const area_names[] = {"gen0", "gen1", "gen2", "large", "pinned"};
 
 /* A line of its own for the end of the run would upset readers that expect a line for each collection. So
@@ -84,7 +82,7 @@ static void write_pauses(FILE *file, const struct collection_record *record) {
         if (pause->predicted_ns)
             write_ms(file, ",", "predicted_ms", pause->predicted_ns);
         for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
-            write_ms(file, phase ? "," : ",\"phase_ms\":{", phase_names[phase], pause->phase_ns[phase]);
+            write_ms(file, phase ? "," : ",\"phase_ms\":{", phase_name(phase), pause->phase_ns[phase]);
         fputs("}}", file);
     }
     fputc(']', file);

@@ -16,9 +16,16 @@
     X(PHASE_COMPACT, "compact") /* planning, updating references, sliding */                                 \
     X(PHASE_VERIFY, "verify")
 
-#define ENUMERATOR(name, text) name,
-enum phase { PHASES(ENUMERATOR) PHASE_COUNT };
-#undef ENUMERATOR
+enum phase { PHASES(NUMBER_OF) PHASE_COUNT };
+
+#define NAME_AT(name, text) [name] = (text),
+static inline const char *phase_name(enum phase phase) {
+    return (const char *[]){PHASES(NAME_AT)}[phase];
+}
+
+static inline const char *reason_name(enum reason reason) {
+    return (const char *[]){REASONS(NAME_AT)}[reason];
+}
 
 struct pause_record {
     uint64_t start_ns; /* since the collector was created */

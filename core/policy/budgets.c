@@ -119,11 +119,8 @@ void budgets_learn_young(struct budgets *budgets, const struct heap_state *heap,
         budgets->collected_ns[gen] = seen->ended_ns;
         budgets->pin_room.bytes[gen] = seen->pin_room.bytes[gen];
     }
-    double weight = seen->is_untraced
-                        ? 0
-                        : fmin((double)seen->condemned_bytes[GEN0] / program_bytes * 2 /
-                                   pairs_of(fmin(seen->busy_threads, heap->tuning.nursery_count)),
-                               1);
+    double recent_bytes = program_bytes / 2 * pairs_of(fmin(seen->busy_threads, heap->tuning.nursery_count));
+    double weight = seen->is_untraced ? 0 : fmin((double)seen->condemned_bytes[GEN0] / recent_bytes, 1);
     double rise = budgets->survival[GEN0] * budgets->survival[GEN1] - budgets->tenuring;
     budgets->tenuring += fmin(rise, rise * weight); /* one tall tree is no trend, but one fall is */
     if (seen->generation == GEN1)
@@ -140,8 +137,7 @@ void budgets_learn_old(struct budgets *budgets, const struct tuning *tuning, con
     double marked_bytes = (double)traced_bytes * fmin(traceable / (double)(seen->condemned_bytes + 1), 1);
     double *costs = budgets->costs.of, mark_ns = (double)seen->tracing_ns / (marked_bytes + 1);
     if (marked_bytes >= least_work_bytes)
-        costs[COST_MARK] =
-            fmin(fmax(costs[COST_MARK], mark_ns / workers), mark_ns / fmin(fmax(seen->sharers, 1), workers));
+        costs[COST_MARK] = fmax(fmin(costs[COST_MARK], mark_ns / fmax(seen->sharers, 1)), mark_ns / workers);
     if (marked_bytes >= least_work_bytes && seen->cycle_workers)
         costs[COST_CYCLE] = (double)seen->work_ns / traceable;
     /* What was revived is about to be freed. Counted as alive, garbage would enlarge the next budget. */
@@ -218,9 +214,9 @@ void budgets_settle(struct budgets *budgets, const struct heap_state *heap) {
     budgets->may_promote_early = !bounds[GEN0].min_bytes && !bounds[GEN1].min_bytes &&
                                  !budgets->was_young_forced && tuning->latency_mode != LATENCY_LOW;
     bool is_futile = budgets->is_survival_recent[GEN1] && !is_sparse(budgets->survival[GEN1], usual_waste);
-    is_futile |= heap->is_compacting;
     budgets->is_goal_bound = bytes[GEN0] > pause_bytes(budgets, tuning, GEN0, pairs);
-    budgets->skips_gen1 = budgets->may_promote_early && budgets->is_goal_bound && is_futile;
+    budgets->skips_gen1 =
+        budgets->may_promote_early && budgets->is_goal_bound && (is_futile || heap->is_compacting);
     if (budgets->skips_gen1 && !heap->young_bytes[GEN1] && !heap->is_compacting)
         budgets->halves = 2;
     bytes[GEN0] = fmin(bytes[GEN0], pause_bytes(budgets, tuning, GEN0, pairs));

@@ -12,12 +12,11 @@ struct budgets {
     struct pin_room wanted_pin_room; /* that the young generations could use, beyond what they have */
     unsigned nurseries;              /* in use */
     double halves;                   /* of the planned pause, that gen0 has: 1 to 2 */
-    bool is_growing, is_goal_bound, skips_gen1, favours_direct,
-        may_promote_early; /* the last: in those ways */
+    bool is_growing, is_goal_bound, may_promote_early, skips_gen1, favours_direct; /* two ways to do so */
 
     double priced_bytes[GENERATION_COUNT], marker_bytes; /* for the second, see pacer.h */
     uint64_t collected_ns[GENERATION_COUNT];             /* when each last was */
-    double survival[GEN2], tenuring; /* when last collected in time; of both, over the last 16 MB or so */
+    double survival[GEN2], tenuring; /* when last collected in time; of both, over a pair's last 16 MB */
     bool is_survival_recent[GEN2];   /* no early promotion has hidden it for long */
     struct effort costs, per_byte[GEN2], referrers[GEN2]; /* the last: cards and handles met at any size */
     double root_work_ns, busy_threads, slowdown; /* the last: time that passes, over processor time */

@@ -7,11 +7,6 @@ static const double productive_share = 0.7; /* of a budget, that an optional col
 /* A full collection takes about so many times as long if it compacts gen2. */
 static const double compacting_per_marking = 4;
 
-#define NAME(name, text) [name] = (text),
-const char *reason_name(enum reason reason) {
-    return (const char *[]){REASONS(NAME)}[reason];
-}
-
 /* A compaction gives way to the next cycle, but only once it has emptied something. */
 size_t choose_old_trigger_bytes(const struct budgets *budgets, enum latency_mode mode, enum cycle_state cycle,
                                 bool has_compacted) {
@@ -69,9 +64,8 @@ static enum generation due_generation(const struct situation *now) {
         next.referrers[GEN1].of[cost] += next.per_byte[GEN0].of[cost] * (double)heap->young_bytes[GEN0];
     if (heap->entered_bytes[GEN2] >= now->old_trigger_bytes)
         return GEN2;
-    double bytes =
-        fmin(pause_bytes(&next, &heap->tuning, GEN1, pairs_of(next.nurseries)), (double)next.bytes[GEN1]);
-    return (double)heap->entered_bytes[GEN1] >= bytes ? GEN1 : GEN0;
+    double bytes = pause_bytes(&next, &heap->tuning, GEN1, pairs_of(next.nurseries));
+    return (double)heap->entered_bytes[GEN1] >= fmin(bytes, (double)next.bytes[GEN1]) ? GEN1 : GEN0;
 }
 
 /* A program can dirty any number of cards while it allocates almost nothing, and promotion needs no cards.

@@ -19,9 +19,8 @@
     X(REASON_NO_GC_REGION, "no_gc_region")                                                                   \
     X(REASON_COMPACTION_STEP, "repair")
 
-#define REASON_ENUMERATOR(name, text) name,
-enum reason { REASONS(REASON_ENUMERATOR) REASON_COUNT };
-const char *reason_name(enum reason reason);
+#define NUMBER_OF(name, text) name,
+enum reason { REASONS(NUMBER_OF) REASON_COUNT };
 
 /* SMALL moves every small object that can move. ALL moves large ones too, and gives free memory back. */
 enum compaction { COMPACT_IF_IT_PAYS, COMPACT_SMALL, COMPACT_ALL };

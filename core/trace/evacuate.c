@@ -284,7 +284,7 @@ ALWAYS_INLINE void drain_as(struct tracer *tracer, bool shared, bool is_usual) {
                 if (popped % OBJECTS_BETWEEN_CLOCK_READINGS == 0 && trace_is_out_of_time(tracer->trace))
                     break;
                 if (shared)
-                    OUTSIDE_LOOP((ring_offer(&in_place, stack), work_share(stack)));
+                    OUTSIDE_LOOP(ring_share(&in_place, stack));
             }
             item = *--top;
             if (unlikely(item & WORK_UNVISITED)) {

@@ -121,7 +121,7 @@ static NEVER_INLINE void scan_piece(struct tracer *tracer, struct object *object
                           work_try_push(m.stack, piece_item(&m.map, object, index + length / 2))))
         length /= 2;
     if (m.is_shared && count > 1)
-        work_share(m.stack);
+        work_share(m.stack, 0);
     uintptr_t from = address_of(object) + index * PIECE_BYTES;
     visit_edges(object, object->type, from,
                 index + length < count ? from + length * PIECE_BYTES : UINTPTR_MAX, follow, &m);
@@ -264,9 +264,7 @@ static NEVER_INLINE size_t flood(struct tracer *tracer, uint64_t *fresh, uintptr
 /* Takes an object from the ring, and returns the work done, in units of a small object. One to flood from
  * first goes round again, while its neighbours are fetched. There are no floods if `fresh` is NULL. */
 ALWAYS_INLINE size_t scan_next(struct marking *m, struct ring *objects, uint64_t *fresh, bool is_usual) {
-    enum {
-        HAS_GONE_ROUND = WORK_UNVISITED
-    }; /* the ring has no other use for the bit; ring_offer clears it */
+    enum { HAS_GONE_ROUND = WORK_UNVISITED }; /* the ring has no other use for it; ring_share clears it */
     work_item item = ring_take(objects);
     struct object *object = object_at(round_down(item, WORD_BYTES));
     const struct type *type = published_type(object);
@@ -316,7 +314,7 @@ ALWAYS_INLINE void drain_as(struct tracer *tracer, bool is_shared, bool only_gen
                 work++;
                 if (!claim(&m, object_at(item -= WORK_UNVISITED))) {
                     if (is_shared && work >= next_sharing)
-                        work_share(m.stack), next_sharing = work + OBJECTS_BETWEEN_SHARING;
+                        work_share(m.stack, 0), next_sharing = work + OBJECTS_BETWEEN_SHARING;
                     continue;
                 }
             }
@@ -325,9 +323,8 @@ ALWAYS_INLINE void drain_as(struct tracer *tracer, bool is_shared, bool only_gen
             ring_put(&objects, item);
         }
         if (is_shared && work >= next_sharing) {
-            if (!only_gen2)
-                ring_offer(&objects, m.stack);
-            work_share(m.stack), next_sharing = work + OBJECTS_BETWEEN_SHARING;
+            only_gen2 ? work_share(m.stack, 0) : ring_share(&objects, m.stack);
+            next_sharing = work + OBJECTS_BETWEEN_SHARING;
         }
         if (likely(!ring_is_empty(&objects)))
             work += scan_next(&m, &objects, !only_gen2 || work < OBJECTS_PER_STEP ? fresh : NULL, is_usual);

@@ -34,15 +34,16 @@ ALWAYS_INLINE uintptr_t ring_take(struct ring *ring) {
     return ring->entries[ring->taken++ % RING_CAPACITY];
 }
 
-/* For a ring of objects that are reached, before the stack is shared. The ring may hold all the work that is
- * left, and each object may lead to a whole tree or list. So while the stack has little, they go back to it.
- */
-ALWAYS_INLINE void ring_offer(struct ring *ring, struct work_stack *stack) {
-    if (work_count(stack) >= RING_CAPACITY || work_count(stack) + ring->put - ring->taken < 2 ||
-        work_has_packet(stack))
+/* For a ring of objects that are reached: restocks an empty packet, with half of the ring too. That may hold
+ * most of the work that is left, since each object may lead to a whole tree or list. */
+ALWAYS_INLINE void ring_share(struct ring *ring, struct work_stack *stack) {
+    if (work_has_packet(stack))
         return;
-    while (!ring_is_empty(ring) && stack->top < stack->end)
+    size_t count =
+        smaller((ring->put - ring->taken + !work_is_empty(stack)) / 2, (size_t)(stack->end - stack->top));
+    for (size_t i = 0; i < count; i++)
         *stack->top++ = ring_take(ring) & ~(work_item)WORK_UNVISITED;
+    work_share(stack, count);
 }
 
 #endif

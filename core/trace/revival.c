@@ -108,7 +108,7 @@ static void scan_some(struct tracer *tracer) {
         if (ring_is_empty(&ring))
             break;
     }
-    work_share(tracer->stack);
+    work_share(tracer->stack, 0);
 }
 
 static void drain(struct tracer *tracer) {

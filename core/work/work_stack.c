@@ -51,19 +51,22 @@ bool work_make_room(struct work_stack *stack) {
     return true;
 }
 
-void work_share(struct work_stack *stack) {
-    size_t held = work_count(stack);
-    if (held < 2 || work_has_packet(stack) || !lock_try(&stack->packet_lock))
+void work_share(struct work_stack *stack, size_t newest_count) {
+    size_t held = work_count(stack) - newest_count;
+    if ((held < 2 && !newest_count) || work_has_packet(stack) || !lock_try(&stack->packet_lock))
         return;
     if (held / ENTRIES_PER_PACKET_ENTRY >= 2 * stack->packet_capacity &&
         stack->packet_capacity < MOST_PACKET_COUNT)
         resize_packet(stack, 2 * stack->packet_capacity);
+    DCHECK(newest_count <= stack->packet_capacity);
     size_t count = smaller(larger(held / ENTRIES_PER_PACKET_ENTRY, USUAL_PACKET_COUNT),
-                           smaller(held / 2, stack->packet_capacity));
+                           smaller(held / 2, stack->packet_capacity - newest_count));
+    stack->top -= newest_count;
     memcpy(stack->packet, stack->bottom, count * sizeof *stack->packet);
-    count_work(WORK_TABLE_BYTE, 2 * count * sizeof *stack->packet);
+    memcpy(stack->packet + count, stack->top, newest_count * sizeof *stack->packet);
+    count_work(WORK_TABLE_BYTE, 2 * (count + newest_count) * sizeof *stack->packet);
     stack->bottom += count;
-    store_relaxed(&stack->packet_count, count);
+    store_relaxed(&stack->packet_count, count + newest_count);
     lock_release(&stack->packet_lock);
 }
 

@@ -77,8 +77,8 @@ ALWAYS_INLINE bool work_has_packet(const struct work_stack *stack) {
     return load_relaxed(&stack->packet_count) != 0;
 }
 
-/* For the owner: restocks an empty packet. */
-void work_share(struct work_stack *stack);
+/* For the owner: restocks an empty packet, with some of the oldest entries and so few of the newest. */
+void work_share(struct work_stack *stack, size_t newest_count);
 
 /* Both refill the empty `stack` from a packet, and return false if that has nothing: from its own, or from
  * one whose lock the caller holds. */

@@ -8,9 +8,6 @@
 #include <math.h>
 #include <string.h>
 
-#define NAME(name, text) [name] = (text),
-static const char *const phase_names[] = {PHASES(NAME)};
-
 static const double bytes_per_mib = 1 << 20, ns_per_ms = 1e6;
 
 /* ---- Adding events ---- */
@@ -86,11 +83,11 @@ static void add_pause(struct log_summary *summary, const json_object *event, con
     const json_object *phases = json_object_object_get(pause, "phase_ms");
     double start_ms = time_of(summary, pause);
     kind.pause_ms = read_ms(pause, "pause_ms");
-    kind.stop_ms = read_ms(phases, phase_names[PHASE_STOP]);
+    kind.stop_ms = read_ms(phases, phase_name(PHASE_STOP));
     if (kind.pause_ms > summary->longest.pause_ms)
         summary->longest = kind;
     for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
-        summary->phase_ms[phase] += read_ms(phases, phase_names[phase]);
+        summary->phase_ms[phase] += read_ms(phases, phase_name(phase));
     summary->reasons[kind.reason].pause_ms += kind.pause_ms;
     long_pauses_add(&summary->long_pauses,
                     (struct long_pause){start_ms, kind.pause_ms, .generation = (int)kind.generation,
@@ -229,7 +226,7 @@ json_object *log_summary_to_charts(const struct log_summary *summary) {
     json_object *phases = json_object_new_object(), *reasons = json_object_new_object();
     for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
         if (summary->phase_ms[phase] > 0)
-            json_object_object_add(phases, phase_names[phase], json_number(summary->phase_ms[phase]));
+            json_object_object_add(phases, phase_name(phase), json_number(summary->phase_ms[phase]));
     for (int reason = 0; reason <= REASON_OTHER; reason++)
         if (summary->reasons[reason].collections)
             json_object_object_add(reasons, name_of(reason), json_number(summary->reasons[reason].pause_ms));

@@ -7,9 +7,6 @@
 
 #include <stdio.h>
 
-#define NAME(name, text) [name] = (text),
-static const char *const phase_names[] = {PHASES(NAME)};
-
 static double sum_mib(const json_object *event, const char *key, size_t first, size_t end) {
     const json_object *array = json_object_object_get(event, key);
     double bytes = 0;
@@ -67,11 +64,11 @@ void long_pauses_add(struct long_pauses *pauses, struct long_pause known, const 
         return;
     enum phase largest = PHASE_COUNT;
     for (enum phase phase = 0; phase < PHASE_COUNT; phase++) {
-        double phase_ms = event_figure(json_object_object_get(pause, "phase_ms"), phase_names[phase]);
+        double phase_ms = event_figure(json_object_object_get(pause, "phase_ms"), phase_name(phase));
         if (phase_ms > known.phase_ms)
             largest = phase, known.phase_ms = phase_ms;
     }
-    known.phase = largest == PHASE_COUNT ? "" : phase_names[largest];
+    known.phase = largest == PHASE_COUNT ? "" : phase_name(largest);
     explain(&known, largest, event);
     size_t at = pauses->count < LISTED_PAUSES ? pauses->count++ : LISTED_PAUSES - 1;
     for (; at && pauses->list[at - 1].pause_ms < known.pause_ms; at--)

@@ -1,5 +1,5 @@
 /* What a pause does, why, and with how many workers. */
-#include "core/policy/plan.h"
+#include "core/observe/record.h"
 #include "tests/support/testing.h"
 
 static const struct request for_gen0_budget = {GEN0, REASON_GEN0_BUDGET, .may_be_background = true};
