@@ -101,12 +101,20 @@ static bool is_on_own_node(const struct thread *thread, unsigned processor) {
            node_of_processor(processor) == node_of_processor(thread->processor);
 }
 
+/* A processor that would fall idle takes a thread from anywhere on its node. One whose thread only yields
+ * looks no further than its own. */
+static bool may_follow(const struct thread *thread, const struct thread *leaver) {
+    bool is_yield = leaver->state == THREAD_RUNNING && may_use(thread, thread->processor);
+    bool is_near =
+        is_yield ? thread->processor == leaver->processor : is_on_own_node(thread, leaver->processor);
+    return may_use(thread, leaver->processor) &&
+           (is_near || thread->time_ps + (uint64_t)CACHES_FRESH_NS * PS_PER_NS < leaver->time_ps);
+}
+
 /* The link that leads to the first thread in the queue that may follow `leaver`, or else to NULL. */
 static struct thread **find_ready(const struct thread *leaver) {
     struct thread **link = &first_ready;
-    while (*link && !(may_use(*link, leaver->processor) &&
-                      (is_on_own_node(*link, leaver->processor) ||
-                       (*link)->time_ps + (uint64_t)CACHES_FRESH_NS * PS_PER_NS < leaver->time_ps)))
+    while (*link && !may_follow(*link, leaver))
         link = &(*link)->next_ready;
     return link;
 }
@@ -255,8 +263,8 @@ void scheduler_catch_up(void) {
 
 void scheduler_sleep(const void *awaited, uint64_t duration_ps) {
     struct thread *current = simulation.current;
-    leave_processor(current);
     current->state = THREAD_SLEEPING;
+    leave_processor(current);
     current->awaited = awaited;
     if (duration_ps != NEVER_PS) {
         current->time_ps += duration_ps;
@@ -320,8 +328,8 @@ void scheduler_add(struct thread *thread) {
 void scheduler_end_thread(void) {
     struct thread *current = simulation.current;
     simulation_await_turn();
-    leave_processor(current);
     current->state = THREAD_ENDED;
+    leave_processor(current);
     scheduler_wake(current, 1);
     run_others();
     __builtin_unreachable();
