@@ -1,13 +1,19 @@
-/* The join that ends a phase: core/work/gang.c.
+/* The waking of a team, and the join that ends a phase: core/work/gang.c.
  *
  * A leader runs collections with any team of two members, which may wake however late. A member must run a
- * phase only while the leader is in gang_run, only once, and only if it is in this collection's team: one that
- * is not may be the member for whom the leader stands in. One that is engaged must arrive in the end. */
+ * phase only while the leader is in gang_run, only once, and only if it is in this collection's team: one
+ * that is not may be the member for whom the leader stands in. One that is engaged must arrive in the end,
+ * though the leader wakes only the first. */
 #include "futex.inc"
 
 #define MEMBERS 2
 #define COLLECTIONS 2
-#define PHASES_PER_COLLECTION 2
+#define WOKEN_BY_LEADER 1
+#ifdef FAULT_MEMBERS_WAKE_NOBODY
+#define WOKEN_BY_MEMBER 0
+#else
+#define WOKEN_BY_MEMBER (MEMBERS + 1)
+#endif
 
 #define ORDER_REST 0
 #define ORDER_WORK 1
@@ -17,9 +23,10 @@
 #define PHASE_IS_OPEN 4
 #define PHASE_UNIT 8
 #define phase_number(attendance) ((attendance) / PHASE_UNIT)
-#define may_join(attendance) ((attendance) & PHASE_IS_OPEN && phase_number(attendance) != last_phase)
+#define has_new_phase(attendance) ((attendance) & PHASE_IS_OPEN && phase_number(attendance) != last_phase)
 
-byte attendance, order[MEMBERS], sleepers[MEMBERS];
+byte attendance, order[MEMBERS], sleepers[MEMBERS], unwoken[MEMBERS];
+short unwoken_count;
 
 /* Only for the assertions. */
 bool is_in_team[MEMBERS], has_run_phase[MEMBERS], is_in_gang_run;
@@ -32,46 +39,78 @@ inline run_phase() {
     assert(is_in_gang_run)
 }
 
-inline try_to_join() {
-    seen_attendance = attendance;
-    if
-    :: atomic { may_join(seen_attendance) && attendance == seen_attendance -> attendance++ };
+inline take_part() {
 #ifdef FAULT_STALE_ORDER_IS_TRUSTED
-       run_phase();
+    run_phase()
 #else
-       if
-       :: order[_pid] == ORDER_WORK -> run_phase()
-       :: else
-       fi;
+    if
+    :: order[_pid] == ORDER_WORK -> run_phase()
+    :: else
+    fi
 #endif
-       last_phase = phase_number(seen_attendance);
+}
+
+/* What the addition returns is judged in the same step, since nobody else can change it or last_phase. */
+inline try_to_join() {
+    if
+    :: has_new_phase(attendance) ->
+       if
+#ifdef FAULT_FIRST_LOOK_IS_TRUSTED
+       :: d_step { last_phase = phase_number(attendance); attendance++ }; take_part()
+#else
+       :: d_step { has_new_phase(attendance) -> last_phase = phase_number(attendance); attendance++ };
+          take_part()
+       :: d_step { !has_new_phase(attendance) -> attendance++ }
+#endif
+       fi;
        attendance--
-    :: !may_join(seen_attendance) || attendance != seen_attendance ->
+    :: else ->
        /* Backs off. Polling in vain would hide a deadlock, so this waits until there is something to see. */
-       order[_pid] != ORDER_WORK || may_join(attendance)
-    fi;
-    seen_attendance = 0
+       order[_pid] != ORDER_WORK || has_new_phase(attendance) || (WOKEN_BY_MEMBER && unwoken_count > 0)
+    fi
+}
+
+/* Only its own member sleeps on an order, so to wake one is to wake all. */
+inline wake_some(most) {
+    do
+    :: atomic { woken == most || unwoken_count <= 0 -> woken = 0; break }
+    :: woken < most && unwoken_count > 0 ->
+       if
+       :: atomic { unwoken_count <= 0 -> unwoken_count--; woken = 0; break }
+       :: d_step { unwoken_count > 0 -> unwoken_count--; claim = unwoken_count }
+       fi;
+       claim = unwoken[claim];
+       d_step { futex_wake_all(sleepers[claim]); claim = 0; woken++ }
+    od;
+    skip
 }
 
 active [MEMBERS] proctype member() {
-    byte seen_attendance, last_phase;
+    byte last_phase, woken, claim;
     do
     :: order[_pid] == ORDER_EXIT -> break
-    :: order[_pid] == ORDER_REST -> futex_wait(order[_pid], ORDER_REST, sleepers[_pid])
-    :: order[_pid] == ORDER_WORK -> try_to_join()
+    :: order[_pid] == ORDER_REST ->
+       futex_wait(order[_pid], ORDER_REST, sleepers[_pid]);
+       wake_some(WOKEN_BY_MEMBER)
+    :: order[_pid] == ORDER_WORK ->
+       wake_some(WOKEN_BY_MEMBER);
+       try_to_join()
     od
 }
 
-inline give_order(new_order) {
-    order[i] = new_order;
-    if
-#ifdef FAULT_WORK_WAKES_NOBODY
-    :: new_order == ORDER_EXIT -> futex_wake_all(sleepers[i])
-#else
-    :: new_order != ORDER_REST -> futex_wake_all(sleepers[i])
+/* The team is the members from `first` to `last`. */
+inline gang_engage() {
+#ifdef FAULT_WAKES_ARE_OFFERED_EARLY
+    unwoken_count = last - first + 1;
 #endif
-    :: else
-    fi
+    for (i : first .. last) {
+        d_step { is_in_team[i] = true; order[i] = ORDER_WORK }
+        unwoken[last - i] = i
+    }
+#ifndef FAULT_WAKES_ARE_OFFERED_EARLY
+    unwoken_count = last - first + 1;
+#endif
+    wake_some(WOKEN_BY_LEADER)
 }
 
 inline gang_run() {
@@ -84,7 +123,7 @@ inline gang_run() {
     attendance = attendance + PHASE_UNIT + PHASE_IS_OPEN;
     if
     :: skip
-    :: is_in_team[0] -> has_run_phase[0] /* a phase that lasts until a member has come */
+    :: true -> has_run_phase[last] /* a phase that lasts until the last to be woken has come */
     fi;
 #ifdef FAULT_CLOSES_AFTER_THE_WAIT
     !(attendance & INSIDE_MASK);
@@ -97,25 +136,23 @@ inline gang_run() {
 }
 
 active proctype leader() {
-    byte collection, phase, i;
+    byte collection, phase, i, first, last, woken, claim;
     for (collection : 1 .. COLLECTIONS) {
-        for (i : 0 .. MEMBERS - 1) {
-            if
-            :: is_in_team[i] = true; give_order(ORDER_WORK)
-            :: skip
-            fi
+        atomic {
+            select (first : 0 .. MEMBERS - 1);
+            select (last : first .. MEMBERS - 1)
         }
-        for (phase : 1 .. PHASES_PER_COLLECTION) {
+        gang_engage();
+        for (phase : 1 .. collection) { /* two phases in each would double the states */
             gang_run()
         }
-        for (i : 0 .. MEMBERS - 1) {
-            if
-            :: is_in_team[i] -> give_order(ORDER_REST); is_in_team[i] = false
-            :: else
-            fi
+        for (i : first .. last) {
+            d_step { order[i] = ORDER_REST; is_in_team[i] = false }
         }
+        atomic { first = 0; last = 0; i = 0 }
     }
     for (i : 0 .. MEMBERS - 1) {
-        give_order(ORDER_EXIT)
+        order[i] = ORDER_EXIT;
+        futex_wake_all(sleepers[i])
     }
 }
