@@ -1,7 +1,14 @@
 /* The work stacks of one trace: their memory, stealing between them, and the end of the trace.
  *
- * A trace ends when no worker is busy. That is sound because a worker counts as busy from before it claims or
- * steals anything until its stack and its packet are both empty. tests/models/stealing.pml checks it. */
+ * A worker leaves the trace when it finds no packet to take and no worker busy. That is sound because one
+ * that has joined stays busy until its stack and its packet are both empty, and a thief counts itself busy
+ * after it has locked a packet but before it empties it. Until then the owner either sees the packet full or
+ * waits for the lock, and so is still busy: the count cannot fall to zero while work changes hands.
+ *
+ * A packet whose owner has not joined is in nobody's count, so others may leave while a thief holds its lock.
+ * That thief then does the work, and the phase waits for it. What stays on the stack of such an owner, or is
+ * left at a deadline, is for trace_run to find. tests/models/stealing.pml checks all this but the
+ * deadline. */
 #ifndef CORE_WORK_STEALING_H
 #define CORE_WORK_STEALING_H
 

@@ -1,9 +1,10 @@
-/* How a trace ends: trace_run in core/trace/trace.c, on the stacks and packets of core/work/work_stack.c.
+/* How a trace ends: trace_run in core/trace/trace.c, on stealing.c and work_stack.c in core/work/.
  *
- * Work is counted and not named. Any worker may start with roots that it gathered earlier, and each helper may
- * join a phase late or miss it. A worker may leave only when no packet, and no stack of a worker that has begun,
- * holds anything; and when the trace returns, every object must have been scanned once. join.pml has the join
- * in full. */
+ * Work is counted and not named. Any worker may start with roots that it gathered earlier, one with a packet
+ * that a cycle left, and each helper may join a phase late or miss it. A worker may leave only when no worker
+ * that has begun holds anything, in its stack or its packet; and when the trace returns, every object must
+ * have been scanned once. There is no deadline, and a packet is taken whole. join.pml has the join in
+ * full. */
 #define WORKERS 3
 #define LEADER 0
 #define OBJECTS 4
@@ -19,8 +20,9 @@ byte inside;
 byte reached, scanned;
 bool has_begun[WORKERS];
 
-#define holds_nothing(worker) (packet[worker] == 0 && (stack[worker] == 0 || !has_begun[worker]))
+#define holds_nothing(worker) (!has_begun[worker] || (packet[worker] == 0 && stack[worker] == 0))
 #define neighbour(distance) ((_pid + (distance)) % WORKERS)
+#define is_on_offer(worker) (packet[worker] > 0 && !packet_lock[worker])
 
 inline reach(worker) {
     reached < OBJECTS -> reached++; stack[worker]++
@@ -40,14 +42,18 @@ inline work_share() {
     fi
 }
 
+inline take(from) {
+    d_step { assert(stack[_pid] == 0); stack[_pid] = packet[from]; packet[from] = 0 }
+}
+
 /* The stack is empty before, and says afterwards whether anything was taken. */
-inline work_take(from) {
+inline work_take_back() {
     if
-    :: packet[from] == 0
+    :: packet[_pid] == 0
     :: else ->
-       atomic { !packet_lock[from] -> packet_lock[from] = true }
-       d_step { assert(stack[_pid] == 0); stack[_pid] = packet[from]; packet[from] = 0 }
-       packet_lock[from] = false
+       atomic { !packet_lock[_pid] -> packet_lock[_pid] = true }
+       take(_pid);
+       packet_lock[_pid] = false
     fi
 }
 
@@ -66,42 +72,58 @@ inline drain() {
     od
 }
 
+/* One turn of lock_nearest_packet and, if that finds a victim, the rest of steal_or_finish, whose loop it
+ * leaves. The look at the lock is left out: it only saves a try that would fail. */
 inline try_to_steal(victim) {
-#ifdef FAULT_THIEF_IS_COUNTED_LATE
-    work_take(victim);
-    busy_workers++;
-#else
-    busy_workers++;
-    work_take(victim);
-#endif
     if
-    :: stack[_pid] > 0 -> break
-    :: else -> busy_workers--
+    :: packet[victim] == 0
+    :: else ->
+       if
+       :: packet_lock[victim]
+       :: atomic { !packet_lock[victim] -> packet_lock[victim] = true };
+          if
+#ifdef FAULT_PACKET_IS_NOT_SEEN_UNDER_THE_LOCK
+          :: true ->
+#else
+          :: d_step { packet[victim] == 0 -> packet_lock[victim] = false }
+          :: packet[victim] > 0 ->
+#endif
+#ifdef FAULT_THIEF_IS_COUNTED_LATE
+             take(victim);
+             busy_workers++;
+#else
+             busy_workers++;
+             take(victim);
+#endif
+             packet_lock[victim] = false;
+             break
+          fi
+       fi
     fi
 }
 
-inline wait_for_work() {
+/* The search begins at the worker's own packet, which is empty and which nobody else fills. */
+inline steal_or_finish() {
     busy_workers--;
     do
-    :: if
-       :: packet[neighbour(1)] > 0 -> try_to_steal(neighbour(1))
-       :: else ->
-          if
-          :: packet[neighbour(2)] > 0 -> try_to_steal(neighbour(2))
-          :: else
-          fi
-       fi;
+    :: try_to_steal(neighbour(1));
+       try_to_steal(neighbour(2));
        if
        :: atomic { busy_workers == 0 -> assert(holds_nothing(0) && holds_nothing(1) && holds_nothing(2)) };
           break
        /* Backs off. Polling in vain would hide a deadlock, so this waits until there is something to see. */
-       :: busy_workers != 0 -> busy_workers == 0 || packet[neighbour(1)] > 0 || packet[neighbour(2)] > 0
+       :: busy_workers != 0 -> busy_workers == 0 || is_on_offer(neighbour(1)) || is_on_offer(neighbour(2))
        fi
     od
 }
 
+inline steal_begin() {
+    assert(busy_workers == 0);
+    d_step { busy_workers = 1; has_begun[LEADER] = true }
+}
+
+/* Entered busy. */
 inline trace_phase() {
-    d_step { busy_workers++; has_begun[_pid] = true }
     atomic {
         if
         :: is_seeding && has_seed_task ->
@@ -116,10 +138,10 @@ inline trace_phase() {
     do
     :: drain();
 #ifndef FAULT_OWN_SHELF_IS_FORGOTTEN
-       work_take(_pid);
+       work_take_back();
 #endif
        if
-       :: stack[_pid] == 0 -> wait_for_work()
+       :: stack[_pid] == 0 -> steal_or_finish()
        :: else
        fi;
        if
@@ -130,8 +152,14 @@ inline trace_phase() {
     has_begun[_pid] = false
 }
 
-inline team_run() {
+inline run_phase() {
+#ifndef FAULT_LEADER_IS_COUNTED_LATE
+    steal_begin();
+#endif
     d_step { has_joined[1] = false; has_joined[2] = false; phase_is_open = true }
+#ifdef FAULT_LEADER_IS_COUNTED_LATE
+    steal_begin();
+#endif
     trace_phase();
     phase_is_open = false;
     inside == 0
@@ -143,6 +171,10 @@ inline adopt(from) {
 
 active proctype leader() {
     atomic {
+        if
+        :: reached++; packet[WORKERS - 1]++
+        :: skip
+        fi;
         do
         :: reach(0)
         :: reach(1)
@@ -151,7 +183,7 @@ active proctype leader() {
         od
     }
     do
-    :: team_run();
+    :: run_phase();
        is_seeding = false;
        if
 #ifdef FAULT_STRANDED_WORK_IS_LEFT
@@ -170,7 +202,10 @@ active proctype leader() {
 active [WORKERS - 1] proctype helper() {
     do
     :: atomic { phase_is_open && !has_joined[_pid] -> has_joined[_pid] = true; inside++ };
-       trace_phase();
+       if /* steal_join */
+       :: d_step { busy_workers > 0 -> busy_workers++; has_begun[_pid] = true }; trace_phase()
+       :: d_step { busy_workers == 0 -> busy_workers++ }; busy_workers--
+       fi;
        inside--
     :: is_over -> break
     od
