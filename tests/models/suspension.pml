@@ -1,20 +1,25 @@
-/* Stopping the program's threads: hosts/native/threads.c, on the gate and the lock of os/wait.c.
+/* Stopping the program's threads: hosts/native/threads.c, on os/gate.c and os/lock.c.
  *
  * Two threads attach, run, block and detach in any order, and a collector stops them any number of times,
  * giving up or not. No thread may run in a pause, the collector may look only at attached threads, and all
- * must be able to finish. Memory is sequentially consistent, as the code asks for where it matters. */
-#include "futex.inc"
-
+ * must be able to finish. Memory is sequentially consistent, as the code asks for where it matters.
+ *
+ * Of the faults in gate.inc, this finds FAULT_SLEEPER_IS_NOT_ANNOUNCED. */
 #define THREADS 2
+#define OPENINGS 2
+
+#include "futex.inc"
+#include "gate.inc"
+
 #define FREE 0
 #define HELD 1
 #define HELD_WITH_SLEEPERS 2
 
-byte thread_lock, lock_sleepers, resumed, gate_sleepers;
+byte thread_lock, lock_sleepers;
 bool is_attached[THREADS], is_running[THREADS], stop_requested[THREADS];
 bool is_paused;
 
-/* ---- os/wait.c ---- */
+/* ---- os/lock.c ---- */
 
 inline lock_acquire() {
     if
@@ -33,30 +38,6 @@ inline lock_release() {
     :: atomic { thread_lock == HELD -> thread_lock = FREE }
     :: atomic { thread_lock == HELD_WITH_SLEEPERS -> thread_lock = FREE }; futex_wake_one(lock_sleepers)
     fi
-}
-
-inline gate_close() {
-    resumed = (resumed == FREE -> HELD : resumed)
-}
-
-inline gate_open() {
-    if
-    :: atomic { resumed != HELD_WITH_SLEEPERS -> resumed = FREE }
-    :: atomic { resumed == HELD_WITH_SLEEPERS -> resumed = FREE }; futex_wake_all(gate_sleepers)
-    fi
-}
-
-/* A failed compare-and-exchange changes nothing, so it is the same as not having looked. */
-inline gate_pass() {
-    do
-    :: resumed == FREE -> break
-#ifdef FAULT_SLEEPER_IS_NOT_ANNOUNCED
-    :: resumed != FREE -> futex_wait(resumed, HELD, gate_sleepers)
-#else
-    :: atomic { resumed != FREE -> resumed = HELD_WITH_SLEEPERS };
-       futex_wait(resumed, HELD_WITH_SLEEPERS, gate_sleepers)
-#endif
-    od
 }
 
 /* ---- The thread's side ---- */
@@ -105,6 +86,7 @@ inline detach() {
 }
 
 active [THREADS] proctype thread() {
+    byte seen, asleep;
     do
     :: attach();
        do
@@ -130,15 +112,16 @@ inline request_stop(value) {
 
 /* One that is attached itself collects while blocked, and is then like any blocked thread. */
 active proctype collector() {
-    byte i;
-    bool is_patient;
+    byte i, seen;
+    bool is_patient, has_closed;
     do
     :: if
        :: is_patient = true
        :: is_patient = false
        fi;
        lock_acquire();
-       gate_close();
+       gate_close(has_closed);
+       d_step { assert(has_closed); has_closed = false }
        request_stop(true);
        for (i : 0 .. THREADS - 1) {
            if
