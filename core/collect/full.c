@@ -26,7 +26,7 @@ static void clear_scratch(struct worker *worker, void *context) {
 
 static void condemn_everything(struct collector *collector) {
     bool has_scratch = false;
-    generations_condemn(collector, GEN1);
+    generations_condemn(collector, GEN1, (struct young_fates){{FATE_NONE, FATE_NONE}});
     copy_buffers_drop(&collector->trace, AREA_GEN2);
     sweep_close_regions(&collector->space);
     for_each_region(region, &collector->space) {

@@ -8,14 +8,18 @@
 #include "core/heap/sweep.h"
 #include "core/trace/copy_buffers.h"
 
-static void condemn_list(struct collector *collector, struct region *first) {
-    for (struct region *region = first; region; region = region->next) {
-        count_work(WORK_VISIT, 1);
-        region_list_add(&collector->pause.condemned, region);
-    }
+static void condemn(struct collector *collector, struct region *region, uint8_t fate) {
+    count_work(WORK_VISIT, 1);
+    *region_fate(&collector->space, region) = fate;
+    region_list_add(&collector->pause.condemned, region);
 }
 
-void generations_condemn(struct collector *collector, enum generation oldest) {
+static void condemn_list(struct collector *collector, struct region *first, uint8_t fate) {
+    for (struct region *region = first; region; region = region->next)
+        condemn(collector, region, fate);
+}
+
+void generations_condemn(struct collector *collector, enum generation oldest, struct young_fates fates) {
     struct space *space = &collector->space;
     struct pause *pause = &collector->pause;
     struct area_sizes sizes = space_sizes(space);
@@ -29,10 +33,11 @@ void generations_condemn(struct collector *collector, enum generation oldest) {
     totals_remove(&space->totals, AREA_GEN0, total_of(&space->totals, object_bytes[AREA_GEN0]));
     store_relaxed(&space->gen0.allocated_bytes, 0);
     store_relaxed(&space->gen0.charged_bytes, 0);
-    for_each_nursery(nursery, space) condemn_list(collector, nursery_surrender_gen0(space, nursery));
+    for_each_nursery(nursery, space)
+        condemn_list(collector, nursery_surrender_gen0(space, nursery), fates.of[GEN0]);
     for (unsigned i = 0; i < space->arena_count; i++)
         for (struct region *region; (region = arena_take_with_gaps(space, i, AREA_GEN0, false));)
-            region_list_add(&pause->condemned, region);
+            condemn(collector, region, fates.of[GEN0]);
     if (oldest == GEN0)
         return;
     pause->young.condemned_bytes[GEN1] = sizes.object_bytes[AREA_GEN1];
@@ -42,7 +47,7 @@ void generations_condemn(struct collector *collector, enum generation oldest) {
     arena_forget_gaps(space, AREA_GEN1);
     cards_recall_gen1(space);
     for_each_arena(arena, space) {
-        condemn_list(collector, arena->gen1);
+        condemn_list(collector, arena->gen1, fates.of[GEN1]);
         arena->gen1 = NULL;
     }
 }

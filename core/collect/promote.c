@@ -58,7 +58,7 @@ bool promote_if_planned(struct collector *collector) {
     struct pause *pause = &collector->pause;
     if (!pause->plan->promotes_untraced)
         return false;
-    generations_condemn(collector, GEN1);
+    generations_condemn(collector, GEN1, (struct young_fates){{FATE_NONE, FATE_NONE}});
     pause->card_granules.count = cards_take_bundles(&collector->space, pause->card_granules.regions);
     team_run(&collector->team, promote_regions_and_drop_cards, collector);
     pause_show_survivors(collector, (struct survivors){.are_in_starts = true});

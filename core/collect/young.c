@@ -14,30 +14,23 @@
 
 /* ---- Choosing what happens to each region ---- */
 
-static void condemn_batch(struct collector *collector, const struct sparse_batch *batch) {
-    for (size_t i = 0; i < batch->count; i++) {
-        region_list_add(&collector->pause.condemned, batch->regions[i]);
-        totals_remove(&collector->space.totals, AREA_GEN2, batch->regions[i]->live_bytes);
+/* These fates are enough for the roots to know which objects concern them. Returns how many routes are in
+ * use. */
+static unsigned condemn(struct collector *collector, enum generation oldest,
+                        const struct sparse_batch *batch) {
+    struct space *space = &collector->space;
+    struct pause *pause = &collector->pause;
+    enum copy_route from_gen0 = pause->plan->skips_gen1 ? GEN0_TO_GEN2 : GEN0_TO_GEN1;
+    bool has_gen1 = false;
+    for_each_arena(arena, space) has_gen1 |= oldest == GEN1 && arena->gen1;
+    generations_condemn(collector, oldest,
+                        (struct young_fates){{fate_of_route(from_gen0), fate_of_route(GEN1_TO_GEN2)}});
+    for (size_t i = 0; batch && i < batch->count; i++) {
+        *region_fate(space, batch->regions[i]) = fate_of_route(WITHIN_GEN2);
+        region_list_add(&pause->condemned, batch->regions[i]);
+        totals_remove(&space->totals, AREA_GEN2, batch->regions[i]->live_bytes);
     }
-}
-
-static enum copy_route route_from(enum area area, const struct plan *plan) {
-    if (area == AREA_GEN0)
-        return plan->skips_gen1 ? GEN0_TO_GEN2 : GEN0_TO_GEN1;
-    return area == AREA_GEN1 ? GEN1_TO_GEN2 : WITHIN_GEN2;
-}
-
-/* Enough for the roots to know which objects concern them. Returns how many routes are in use. */
-static unsigned set_provisional_fates(struct collector *collector) {
-    const struct region_list *condemned = &collector->pause.condemned;
-    unsigned routes = 0;
-    count_work(WORK_VISIT, condemned->count);
-    for (size_t i = 0; i < condemned->count; i++) {
-        enum copy_route route = route_from(region_area(condemned->regions[i]), collector->pause.plan);
-        *region_fate(&collector->space, condemned->regions[i]) = fate_of_route(route);
-        routes |= 1u << route;
-    }
-    return (unsigned)__builtin_popcount(routes);
+    return 1u + has_gen1 + (batch && batch->count);
 }
 
 static bool should_stay_in_place(const struct plan *plan, const struct region *region) {
@@ -289,7 +282,6 @@ static void leave_the_rest_in_place(struct collector *collector) {
  * But it leaves gaps, so it takes over only once the copying has far outlasted the prediction, or the goal if
  * there is none. With hardly any survivors so far, the time went elsewhere, and copying goes on. */
 static void trace_survivors(struct collector *collector) {
-
     struct pause *pause = &collector->pause;
     struct trace *trace = &collector->trace;
     uint64_t allowed_ns = pause->plan->copying_ns;
@@ -312,16 +304,13 @@ void collect_young(struct collector *collector, enum generation oldest, const st
     struct young_outcome *young = &pause->young;
     bool moves_gen2 = batch && batch->count;
     CHECK(!batch || oldest == GEN1);
-    generations_condemn(collector, oldest);
-    if (moves_gen2)
-        condemn_batch(collector, batch);
+    unsigned route_count = condemn(collector, oldest, batch);
     trace_open(trace, &evacuating_method, moves_gen2 ? GEN2 : oldest,
                oldest == GEN0 ? SETS_OF(SET_TO_GEN0) : YOUNG_SETS);
     trace->host_roots_may_move = false;
     trace->fills_small_gaps = pause->plan->fills_gaps;
     cycle_listen_to(&collector->cycle, trace);
 
-    unsigned route_count = set_provisional_fates(collector);
     if (moves_gen2)
         sparse_pin_popular(batch, trace);
     pause->card_granules.count = cards_take_bundles(&collector->space, pause->card_granules.regions);
