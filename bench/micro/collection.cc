@@ -7,11 +7,6 @@ namespace {
 /* Large enough that building a tree starts no collection, so all of it is still in gen0. */
 constexpr const char *roomy_gen0_size = "64MB";
 
-__attribute__((noinline)) void plant_tree(const Heap &heap, Node **slot, int64_t depth) {
-    Node *tree = heap.new_tree(depth);
-    harrow_store(heap.thread, slot, tree);
-}
-
 void collect_young(benchmark::State &state) {
     const Heap heap(roomy_gen0_size);
     Node **slots = heap.new_old_slots();
@@ -19,7 +14,7 @@ void collect_young(benchmark::State &state) {
         state.PauseTiming();
         harrow_store(heap.thread, slots, nullptr);
         heap.collect(1); /* or the dead trees would fill gen1, and the timed collection would include it */
-        plant_tree(heap, slots, state.range(0));
+        heap.plant_tree(slots, state.range(0));
         state.ResumeTiming();
         heap.collect(0);
     }
@@ -36,9 +31,8 @@ BENCHMARK(collect_young)
 void mark_old(benchmark::State &state) {
     const Heap heap;
     Node **slots = heap.new_old_slots();
-    plant_tree(heap, slots, state.range(0));
-    for (int i = 0; i <= HARROW_MAX_GENERATION; i++)
-        heap.collect(HARROW_MAX_GENERATION);
+    heap.plant_tree(slots, state.range(0));
+    heap.make_all_old();
     for ([[maybe_unused]] auto iteration : state)
         heap.collect(HARROW_MAX_GENERATION);
     harrow_keep_alive(slots);

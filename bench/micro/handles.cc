@@ -30,17 +30,12 @@ __attribute__((noinline)) void add_chain(const Heap &heap, Node **first_key, int
     }
 }
 
-void make_old(const Heap &heap) {
-    for (int i = 0; i <= HARROW_MAX_GENERATION; i++)
-        heap.collect(HARROW_MAX_GENERATION);
-}
-
 /* Gen0 is empty, so this is the least pause there is, and the handles' share of it is at its largest. */
 void handles_old(benchmark::State &state) {
     const Heap heap;
     Node **slots = heap.new_old_slots();
     add_pairs(heap, slots, state.range(0));
-    make_old(heap);
+    heap.make_all_old();
     for ([[maybe_unused]] auto iteration : state)
         heap.collect(0);
     harrow_keep_alive(slots);
@@ -57,7 +52,7 @@ void handles_chain(benchmark::State &state) {
     const Heap heap;
     Node **slots = heap.new_old_slots();
     add_chain(heap, slots, state.range(0));
-    make_old(heap);
+    heap.make_all_old();
     for ([[maybe_unused]] auto iteration : state)
         heap.collect(HARROW_MAX_GENERATION);
     harrow_keep_alive(slots);
