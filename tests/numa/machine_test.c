@@ -155,6 +155,15 @@ static void a_described_machine_has_its_nodes_and_caches(void **state) {
     machine_release(&machine);
 }
 
+static void the_nodes_of_one_package_are_nearest_to_each_other(void **state) {
+    (void)state;
+    const unsigned expected[4][4] = {{0, 1, 2, 3}, {1, 0, 2, 3}, {2, 3, 0, 1}, {3, 2, 0, 1}};
+    struct machine machine = discover_synthetic("pack:2 numa:2 core:2 pu:1");
+    assert_int_equal(machine.node_count, 4);
+    assert_memory_equal(machine.nearest_nodes, expected, sizeof expected);
+    machine_release(&machine);
+}
+
 static void a_described_machine_places_nothing(void **state) {
     (void)state;
     cpu_set_t before = current_mask();
@@ -188,6 +197,7 @@ int main(void) {
         cmocka_unit_test(a_narrow_mask_hides_the_other_processors),
         cmocka_unit_test(a_node_is_preferred_and_not_bound),
         cmocka_unit_test(a_described_machine_has_its_nodes_and_caches),
+        cmocka_unit_test(the_nodes_of_one_package_are_nearest_to_each_other),
         cmocka_unit_test(a_described_machine_places_nothing),
         cmocka_unit_test(a_node_without_memory_is_left_out),
         /* Last: with the first thread, ThreadSanitizer starts one of its own, whose mask would count. */
