@@ -202,12 +202,11 @@ void budgets_settle(struct budgets *budgets, const struct heap_state *heap) {
     unsigned most = tuning->adaptive_nursery_limit, all = tuning->nursery_count;
     budgets->nurseries = most ? (unsigned)fmin(fmax(round(budgets->busy_threads), 1), most) : all;
     double bytes[GENERATION_COUNT], pairs = pairs_of(budgets->nurseries);
-    for (enum generation each = GEN0; each <= GEN2; each++) {
-        unsigned count = each == GEN2 || bounds[each].min_bytes ? all : budgets->nurseries;
-        double least_bytes = least_budget_bytes(tuning, each) * count;
-        least_bytes *= each == GEN2 && !bounds[each].min_bytes ? pairs : 1;
-        bytes[each] =
-            fmin(fmax(budgets->priced_bytes[each], least_bytes), (double)bounds[each].max_bytes * count);
+    for (enum generation gen = GEN0; gen <= GEN2; gen++) {
+        double count = gen == GEN2 || bounds[gen].min_bytes ? all : budgets->nurseries;
+        double least_count = gen == GEN2 && !bounds[gen].min_bytes ? count * pairs : count;
+        bytes[gen] = fmax(budgets->priced_bytes[gen], least_budget_bytes(tuning, gen) * least_count);
+        bytes[gen] = fmin(bytes[gen], (double)bounds[gen].max_bytes * count);
     }
     double again = heap->is_compacting ? 1 : fmax(budgets->per_byte[GEN1].of[COST_COPY], usual_waste);
     budgets->halves = 2 / (1 + again);

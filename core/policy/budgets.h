@@ -51,11 +51,10 @@ struct young_outcome {
 struct old_outcome {
     size_t condemned_bytes, traceable_bytes; /* the second: those of them that may hold references */
     size_t live_bytes, revived_bytes, born_marked_bytes, entered_bytes;
-    uint64_t ended_ns, held_ns;   /* when the marking did; the pause, or the assists added up */
-    uint64_t work_ns, tracing_ns; /* of the pause or of a cycle's steps: in all, and for marking alone */
-    double sharers;             /* of a cycle's marking: the threads that worked on it at once, on average */
-    unsigned cycle_workers;     /* that could have shared a pause instead; 0 if it was one */
-    bool is_compaction_put_off; /* by a pause, to keep to the goal */
+    uint64_t ended_ns, held_ns;    /* when the marking did; the pause, or the assists added up */
+    uint64_t work_ns, tracing_ns;  /* of the pause or of a cycle's steps: in all, and for marking alone */
+    double cycle_workers, sharers; /* that a pause could have had, or 0 in one; that marked, on average */
+    bool is_compaction_put_off;    /* by a pause, to keep to the goal */
 };
 
 void budgets_learn_young(struct budgets *budgets, const struct heap_state *heap,

@@ -126,7 +126,6 @@ static void plan_work(struct plan *plan, const struct situation *now) {
 }
 
 struct plan choose_plan(const struct request *asked, const struct situation *now) {
-    static const enum reason reasons[] = {REASON_GEN0_BUDGET, REASON_GEN1_BUDGET, REASON_GEN2_BUDGET};
     const struct heap_state *heap = &now->heap;
     const struct budgets *budgets = &now->budgets;
     bool is_induced = asked->reason == REASON_INDUCED && !asked->continues_cycle;
@@ -148,7 +147,7 @@ struct plan choose_plan(const struct request *asked, const struct situation *now
         request->generation = GEN2;
     if (is_cycles_turn || is_for_gen0)
         request->reason =
-            !is_for_cycle ? reasons[due] : (is_step ? REASON_COMPACTION_STEP : now->cycle_reason);
+            !is_for_cycle ? REASON_GEN0_BUDGET + due : (is_step ? REASON_COMPACTION_STEP : now->cycle_reason);
     request->may_be_background |= is_cycles_turn;
 
     /* Whoever asks for a collection wants the dead found, so one just before it must not make them old. */

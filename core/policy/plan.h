@@ -4,7 +4,7 @@
 
 #include "core/policy/budgets.h"
 
-/* The names are part of the event log's format. */
+/* The names are part of the event log's format. The first three are in the order of the generations. */
 #define REASONS(X)                                                                                           \
     X(REASON_GEN0_BUDGET, "gen0_budget")                                                                     \
     X(REASON_GEN1_BUDGET, "gen1_budget")                                                                     \

@@ -38,7 +38,6 @@ static const double least_work_bytes = 256 << 10;
 static const double program_bytes = 32 << 20;
 /* Sizes are for two busy processors, and each further pair counts as another such program. */
 #define pairs_of(nurseries) fmax((nurseries) / 2.0, 1)
-
 /* A heap with less room than this beside its live bytes does little but collect. */
 static const double least_room_share = 0.17;
 #define least_room_bytes(live_bytes) (least_room_share * ((double)(live_bytes) + program_bytes))

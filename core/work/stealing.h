@@ -34,8 +34,8 @@ bool stack_set_is_empty(const struct stack_set *set);
 bool steal_once(struct stack_set *set, unsigned index);
 
 /* The leader is busy from before it opens the phase, so no helper can find the trace over before it has
- * begun. A helper that comes once it is over stays out: the others have left, and it would trace its stack
- * alone. */
+ * begun. A helper that comes once it is over normally stays out: the others have left, and it would trace its
+ * stack alone. */
 void steal_begin(struct stack_set *set);
 bool steal_join(struct stack_set *set);
 

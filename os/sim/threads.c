@@ -109,8 +109,8 @@ int __wrap_main(int argument_count, char **arguments) {
     return EXIT_FAILURE;
 }
 
-/* The linker marks the ends of the section that THREAD_LOCAL names. */
-extern char __start_thread_locals[], __stop_thread_locals[];
+/* The linker marks the ends of the section that THREAD_LOCAL names, if the program has one. */
+extern __attribute__((weak)) char __start_thread_locals[], __stop_thread_locals[];
 
 void *simulation_own_copy(void *variable) {
     CHECK(__stop_thread_locals - __start_thread_locals <= THREAD_LOCAL_BYTES);

@@ -5,9 +5,6 @@
 #include "os/threads.h"
 #include "tests/support/testing.h"
 
-/* The simulator does not link without some thread-local variable, and nothing else here brings one in. */
-static THREAD_LOCAL __attribute__((used)) char any_thread_local;
-
 enum { SLEEPERS = 49, SEEDS = 4, SETTLING_NS = NS_PER_S };
 
 enum closer { NOBODY, OPENER, FIRST_WOKEN, NEWCOMER };

@@ -1,26 +1,21 @@
 #!/usr/bin/env bash
 # The search can fail: it finds each race that is planted in a copy of the source, and the command that it prints
 # replays the failure. Seeds bound it, not time; it prints how long each took.
-# shellcheck source=tests/cli/helpers.sh
-source "$SOURCE_DIR/tests/cli/helpers.sh"
+# shellcheck source=tests/sim/planting.sh
+source "$SOURCE_DIR/tests/sim/planting.sh"
 
 readonly MOST_SEEDS=300
-cd "$scratch"
-tar -C "$SOURCE_DIR" --exclude './build*' --exclude ./.git -cf - . | tar -xf -
-cmake --preset release -DCMAKE_COMPILE_WARNING_AS_ERROR=OFF --log-level=WARNING >/dev/null
+copy_source
 
 # The heap's addresses are the same in every run, but not those of malloc or of stacks.
 last_words() {
     grep '^harrow' | grep -v 'replay it with' | sed -E 's/0x[57][0-9a-f]{11}//g' | tail -n 1
 }
 
-# plant NAME FILE OLD NEW: OLD is a part of one line.
+# plant NAME FILE OLD NEW
 plant() {
-    local text found replay status=0 ending
-    [[ $(grep -cF -- "$3" "$2") == 1 ]] || fail "$1: $2 does not have this just once: $3"
-    text=$(<"$2")
-    printf '%s\n' "${text/"$3"/"$4"}" >"$2"
-    cmake --build build --target harrow-sim >build.log || fail "$(<build.log)"
+    local found replay status=0 ending
+    build_with_change "${@:2}"
     found=$(ci/search --seeds "$MOST_SEEDS") && fail "$1 was not found"
     printf '=== %s\n%s\n' "$1" "$found"
 
@@ -31,7 +26,6 @@ plant() {
     grep -qx "$ending" <<<"$found" || fail "$1 ends otherwise when replayed: $ending"
     grep -q '^harrow-sim: replay it with: ' replayed || fail "$1: $(<replayed)"
     [[ $(last_words <<<"$found") == "$(last_words <replayed)" ]] || fail "$1 fails otherwise when replayed: $(<replayed)"
-    printf '%s\n' "$text" >"$2"
 }
 
 ulimit -c 0

@@ -7,9 +7,6 @@
 #include "tests/support/machine.h"
 #include "tests/support/testing.h"
 
-/* The simulator does not link without some thread-local variable, and nothing else here brings one in. */
-static THREAD_LOCAL __attribute__((used)) char any_thread_local;
-
 enum { NODES = 4, PROCESSORS_PER_NODE = 2, PROCESSORS = NODES * PROCESSORS_PER_NODE, ADDITIONS = 1000 };
 
 static const unsigned hops_from_first_node[NODES] = {0, 1, 2, 1};
