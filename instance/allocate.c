@@ -7,6 +7,8 @@
 #include "core/heap/large.h"
 #include "core/heap/pool.h"
 #include "core/heap/touching.h"
+#include "os/wait.h"
+
 #include <stdio.h>
 
 /* Other threads' collections are trusted this often before the thread insists on its own; and other threads
@@ -295,6 +297,20 @@ static void wait_for_finalizers(struct allocation *allocation) {
     allocation->is_hopeless = false;
 }
 
+static void nap(void *unused) {
+    (void)unused;
+    sleep_ns(NS_PER_MS);
+}
+
+/* No collection can move a block that another thread is zeroing, so the last resort is not repeated at once.
+ */
+static void wait_for_zeroing(const struct instance *instance) {
+    enum { MOST_NAPS = 100 };
+    const struct host *host = collector_host(instance->collector);
+    for (unsigned naps = 0; naps < MOST_NAPS && large_has_reserved(instance->space); naps++)
+        host->while_blocked(host->self, nap, NULL);
+}
+
 /* ---- The loop ---- */
 
 /* Gen1 every fourth time and gen2 every sixteenth, with everything moved that can be. */
@@ -343,6 +359,8 @@ static void try_until_done(struct allocation *allocation) {
         if (allocation->obstacle == TOO_MUCH_OVERHEAD ||
             (allocation->obstacle == NO_MEMORY && allocation->is_hopeless))
             break;
+        if (allocation->obstacle == NO_MEMORY && allocation->remedy > COMPACT_EVERYTHING)
+            wait_for_zeroing(instance);
         if (allocation->obstacle == GEN0_BUDGET || allocation->obstacle == GEN2_BUDGET)
             renew_budget(allocation);
         else if (allocation->obstacle != NO_MEMORY || !is_left_to_cycle(allocation))

@@ -8,8 +8,8 @@ struct young_fates {
     uint8_t of[GEN2];
 };
 
-/* For the leader: moves the regions of the generations up to `oldest` from their lists into `condemned`, with
- * these fates, and their bytes out of the totals. */
+/* For the leader: moves the regions of the generations up to `oldest` from their lists into `condemned`,
+ * youngest first and with these fates, and their bytes out of the totals. */
 void generations_condemn(struct collector *collector, enum generation oldest, struct young_fates fates);
 
 /* For any worker: lists a condemned region again as whatever its area now is, or frees it. Its starts and

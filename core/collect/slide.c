@@ -91,10 +91,12 @@ static void form_chains(struct collector *collector, struct slide *slide) {
                         : smaller((size_t)collector->team.size * CHAINS_PER_WORKER, MAX_CHAINS / 2);
     size_t length = larger(sliding->count / wanted + 1, MIN_CHAIN_REGIONS);
     size_t share_bytes = wanted == 1 ? SIZE_MAX : larger(gen0_bytes / collector->team.size, REGION_BYTES / 2);
+    size_t group_count = 2 * (size_t)space->arena_count, most_cuts = MAX_CHAINS - group_count;
+    CHECK(group_count <= MAX_CHAINS);
     struct chain *chain = NULL;
     for (struct region **at = sliding->regions; at < sliding->regions + sliding->count; at++) {
         if (!chain || group_of(space, *at) != group_of(space, at[-1]) ||
-            (slide->chain_count < MAX_CHAINS * 3 / 4 && ends_before(chain, at, length, share_bytes)))
+            (slide->chain_count < most_cuts && ends_before(chain, at, length, share_bytes)))
             *(chain = &slide->chains[slide->chain_count++]) = (struct chain){at, .bytes = 0};
         chain->end = at + 1;
         chain->bytes += (*at)->traced_bytes;

@@ -25,12 +25,13 @@ static unsigned condemn(struct collector *collector, enum generation oldest,
     for_each_arena(arena, space) has_gen1 |= oldest == GEN1 && arena->gen1;
     generations_condemn(collector, oldest,
                         (struct young_fates){{fate_of_route(from_gen0), fate_of_route(GEN1_TO_GEN2)}});
+    bool has_gen0 = pause->condemned.count && region_area(pause->condemned.regions[0]) == AREA_GEN0;
     for (size_t i = 0; batch && i < batch->count; i++) {
         *region_fate(space, batch->regions[i]) = fate_of_route(WITHIN_GEN2);
         region_list_add(&pause->condemned, batch->regions[i]);
         totals_remove(&space->totals, AREA_GEN2, batch->regions[i]->live_bytes);
     }
-    return 1u + has_gen1 + (batch && batch->count);
+    return (unsigned)has_gen0 + has_gen1 + (batch && batch->count);
 }
 
 static bool should_stay_in_place(const struct plan *plan, const struct region *region) {
