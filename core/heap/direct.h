@@ -22,7 +22,8 @@ struct object *direct_allocate(struct space *space, struct allocation_context *c
                                size_t ahead_bytes);
 
 /* Gives the context ranges of about `range_bytes`, until it has room for an object of `bytes`. Their free
- * bytes count against gen2's budget, used or not. Returns false if there is no memory. */
+ * bytes count against gen2's budget, used or not, and perhaps a little later. Returns false if there is no
+ * memory. */
 bool direct_find_room(struct space *space, struct allocation_context *context, struct nursery *nursery,
                       size_t bytes, size_t range_bytes);
 
