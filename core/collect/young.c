@@ -20,6 +20,7 @@ static unsigned condemn(struct collector *collector, enum generation oldest,
                         const struct sparse_batch *batch) {
     struct space *space = &collector->space;
     struct pause *pause = &collector->pause;
+    require_paused(space);
     enum copy_route from_gen0 = pause->plan->skips_gen1 ? GEN0_TO_GEN2 : GEN0_TO_GEN1;
     bool has_gen1 = false;
     for_each_arena(arena, space) has_gen1 |= oldest == GEN1 && arena->gen1;

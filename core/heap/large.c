@@ -83,6 +83,7 @@ static void absorb_if_free(struct arena *arena, struct large_block *block, struc
         return;
     bin_remove(arena, neighbour);
     unlink_block(arena, neighbour);
+    DCHECK(block->lower != neighbour && block->higher != neighbour);
     block->start = smaller(block->start, neighbour->start);
     block->bytes += neighbour->bytes;
     free(neighbour);

@@ -5,6 +5,7 @@
 #ifndef CORE_HEAP_PLACES_H
 #define CORE_HEAP_PLACES_H
 
+#include "os/check.h"
 #include "os/compiler.h"
 
 #include <stdbool.h>
@@ -17,6 +18,7 @@ struct places {
 };
 
 ALWAYS_INLINE unsigned place_arena(const struct places *places, unsigned index) {
+    DCHECK(!places->arenas || places->period);
     return places->arenas ? places->arenas[index < places->period ? index : index % places->period] : 0;
 }
 
