@@ -59,12 +59,13 @@ static int compare_for_chains(const void *left, const void *right, void *space) 
     return (a > b) - (a < b);
 }
 
-/* Regions with pins come last, and fill the regions that the chain has emptied. But in gen0 each thread may
- * have one, with all of its survivors. Gen1 is soon collected again, so there each worker may have a chain.
- */
+/* Regions with pins come last. The first `length` of them join a chain, to fill the regions that it has
+ * emptied, and the rest form their own. In gen0 each thread may have one, with all of its survivors. Gen1 is
+ * soon collected again, so there each worker may have a chain. */
 static bool ends_before(const struct chain *chain, struct region *const *next, size_t length,
                         size_t share_bytes) {
-    return ((size_t)(next - chain->first) >= length && !region_has_pins(*next)) ||
+    return ((size_t)(next - chain->first) >= length &&
+            region_has_pins(*next) == region_has_pins(*(next - length))) ||
            (target_area(*next) == AREA_GEN1 && chain->bytes >= share_bytes);
 }
 

@@ -97,6 +97,25 @@ static void each_of_a_few_lists_gets_a_worker(void **state) {
     assert_in_range(speedup_of(state, time_lists, "Concurrent=false"), 40, 120);
 }
 
+static uint64_t time_compaction_around_pins(struct fixture *f) {
+    enum { LENGTH = 4000000, PIN_SPACING = 5000 };
+    f->roots[0] = new_references(f, LENGTH);
+    fill_array(f, LENGTH);
+    time_full_collection(f);
+    for (size_t i = 0; i < LENGTH; i += PIN_SPACING)
+        assert_non_null(
+            harrow_handle_new(f->thread, HARROW_HANDLE_PINNED, ((void **)harrow_elements(f->roots[0]))[i]));
+    uint64_t started_ns = now_ns();
+    collect(f, 2, HARROW_COLLECT_COMPACTING);
+    uint64_t duration_ns = now_ns() - started_ns;
+    check_array(f, LENGTH);
+    return duration_ns;
+}
+
+static void regions_with_pins_are_compacted_by_many(void **state) {
+    assert_in_range(speedup_of(state, time_compaction_around_pins, "Concurrent=false"), 40, 320);
+}
+
 /* ---- What cannot, and must cost little more ---- */
 
 static uint64_t time_long_list(struct fixture *f) {
@@ -191,6 +210,7 @@ int main(void) {
         ON_SERVER(one_huge_array_is_marked_by_all),
         ON_SERVER(the_cards_of_one_region_are_shared),
         ON_SERVER(each_of_a_few_lists_gets_a_worker),
+        ON_SERVER(regions_with_pins_are_compacted_by_many),
         ON_SERVER(idle_workers_do_not_slow_a_long_list),
         ON_SERVER(idle_workers_do_not_slow_a_deep_stack),
         ON_SERVER(a_thread_allocates_on_its_own_node_however_few_heaps_are_in_use),
