@@ -19,7 +19,7 @@ enum { CHAINS_PER_WORKER = 4, MIN_CHAIN_REGIONS = 16, MAX_CHAINS = 1024 };
 
 struct chain {
     struct region **first, **end;
-    size_t bytes; /* of young survivors */
+    size_t bytes; /* of survivors */
 };
 
 struct slide {
@@ -60,13 +60,15 @@ static int compare_for_chains(const void *left, const void *right, void *space) 
 }
 
 /* Regions with pins come last. The first `length` of them join a chain, to fill the regions that it has
- * emptied, and the rest form their own. In gen0 each thread may have one, with all of its survivors. Gen1 is
- * soon collected again, so there each worker may have a chain. */
+ * emptied, and the rest form their own if they can fill a few. In gen0 each thread may have one, with all of
+ * its survivors. Gen1 is soon collected again, so there each worker may have a chain. */
 static bool ends_before(const struct chain *chain, struct region *const *next, size_t length,
                         size_t share_bytes) {
-    return ((size_t)(next - chain->first) >= length &&
-            region_has_pins(*next) == region_has_pins(*(next - length))) ||
-           (target_area(*next) == AREA_GEN1 && chain->bytes >= share_bytes);
+    if (target_area(*next) == AREA_GEN1 && chain->bytes >= share_bytes)
+        return true;
+    return (size_t)(next - chain->first) >= length &&
+           (!region_has_pins(*next) || (region_has_pins(*(next - length)) &&
+                                        chain->bytes >= MIN_CHAIN_REGIONS / 4 * (size_t)REGION_BYTES));
 }
 
 static void form_chains(struct collector *collector, struct slide *slide) {
@@ -100,7 +102,7 @@ static void form_chains(struct collector *collector, struct slide *slide) {
             (slide->chain_count < most_cuts && ends_before(chain, at, length, share_bytes)))
             *(chain = &slide->chains[slide->chain_count++]) = (struct chain){at, .bytes = 0};
         chain->end = at + 1;
-        chain->bytes += (*at)->traced_bytes;
+        chain->bytes += region_area(*at) == AREA_GEN2 ? (*at)->live_bytes : (*at)->traced_bytes;
     }
 }
 
@@ -111,6 +113,7 @@ struct planner {
     struct region **next_member, **end;
     enum area area;
     struct gap destination;
+    bool is_refused; /* by the pool, which no planning refills, and whose locks all workers would queue for */
 };
 
 static void close_destination(struct planner *planner) {
@@ -149,7 +152,8 @@ static struct region *next_destination(struct planner *planner, const struct reg
 
 static bool open_destination(struct planner *planner, const struct region *source) {
     const struct space *space = &planner->collector->space;
-    struct region *region = next_destination(planner, source);
+    struct region *region = planner->is_refused ? NULL : next_destination(planner, source);
+    planner->is_refused = !region;
     if (!region)
         return false;
     close_destination(planner);
@@ -201,7 +205,7 @@ static void demote_if_mostly_gaps(struct slide *slide, struct region *region) {
 static void plan_chain(struct slide *slide, const struct chain *chain) {
     struct collector *collector = slide->collector;
     const struct space *space = &collector->space;
-    struct planner planner = {collector, chain->first, chain->end, target_area(*chain->first), {0}};
+    struct planner planner = {collector, chain->first, chain->end, target_area(*chain->first), {0}, false};
     for (struct region **member = chain->first; member < chain->end; member++) {
         struct region *region = *member;
         size_t staying_bytes = 0;

@@ -324,7 +324,7 @@ ALWAYS_INLINE void drain_as(struct tracer *tracer, bool is_shared, bool only_gen
         }
         if (is_shared && work >= next_sharing) {
             /* Or an edge, and all that lies behind it, would wait in its ring until a long list ends. */
-            if (work_is_empty(m.stack))
+            if (work_is_empty(m.stack) && !ring_is_empty(&objects))
                 flush_edges(&m);
             only_gen2 ? work_share(m.stack, 0) : ring_share(&objects, m.stack);
             next_sharing = work + OBJECTS_BETWEEN_SHARING;

@@ -116,6 +116,11 @@ static void regions_with_pins_are_compacted_by_many(void **state) {
     assert_in_range(speedup_of(state, time_compaction_around_pins, "Concurrent=false"), 40, 320);
 }
 
+static void workers_that_find_no_room_do_not_queue_to_ask_again(void **state) {
+    assert_in_range(speedup_of(state, time_compaction_around_pins, "Concurrent=false HeapHardLimit=256MB"),
+                    10, 320);
+}
+
 /* ---- What cannot, and must cost little more ---- */
 
 static uint64_t time_long_list(struct fixture *f) {
@@ -211,6 +216,7 @@ int main(void) {
         ON_SERVER(the_cards_of_one_region_are_shared),
         ON_SERVER(each_of_a_few_lists_gets_a_worker),
         ON_SERVER(regions_with_pins_are_compacted_by_many),
+        ON_SERVER(workers_that_find_no_room_do_not_queue_to_ask_again),
         ON_SERVER(idle_workers_do_not_slow_a_long_list),
         ON_SERVER(idle_workers_do_not_slow_a_deep_stack),
         ON_SERVER(a_thread_allocates_on_its_own_node_however_few_heaps_are_in_use),

@@ -57,6 +57,28 @@ static void assists_for_spans_finish_a_cycle_alone(void **state) {
     finish_by_assists(state, allocate_small);
 }
 
+/* A marker may rest after every step, so short ones would leave the work to assists. */
+static void a_scattered_list_is_marked_in_steps_of_full_length(void **state) {
+    enum { LENGTH = 200003, STRIDE = 7919 };
+    struct fixture *f = fixture_start(state, "");
+    f->roots[0] = new_references(f, LENGTH);
+    for (size_t i = 0; i < LENGTH; i++) {
+        struct node *node = new_node(f, i);
+        harrow_store(f->thread, (struct node **)harrow_elements(f->roots[0]) + i, node);
+    }
+    make_old(f);
+    struct node **nodes = harrow_elements(f->roots[0]);
+    for (size_t i = 1; i < LENGTH; i++)
+        harrow_store(f->thread, &nodes[(i - 1) * STRIDE % LENGTH]->left, nodes[i * STRIDE % LENGTH]);
+    f->roots[0] = nodes[0];
+
+    unsigned step_count = 0;
+    marker_take_over(f);
+    for (marker_start(f); marker_state(f) == CYCLE_MARKING; step_count++)
+        marker_step(f);
+    assert_in_range(step_count, LENGTH / 8000, LENGTH / 2000);
+}
+
 static unsigned current_place;
 
 static unsigned chosen_place(void *backend) {
@@ -263,6 +285,7 @@ static void a_thread_that_leads_every_pause_feels_the_longest(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        ON_BOTH_BACKENDS(a_scattered_list_is_marked_in_steps_of_full_length),
         ON_EVERY_MACHINE(assists_for_large_objects_finish_a_cycle_alone),
         ON_EVERY_MACHINE(assists_for_spans_finish_a_cycle_alone),
         ON_SERVER(each_worker_shades_what_its_survivors_hold),
