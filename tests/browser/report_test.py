@@ -104,6 +104,7 @@ class ReportPage(unittest.TestCase):
         charts = self.show(simulated, width=360)
         for title, label, values in [
             ("Time with growing work", "trees", [1, growing["time_ratio"]]),
+            ("Curves with growing work", "trees", [1, growing["time_ratio"]]),
             ("Speed-up with fixed work", "trees", [1, fixed["speedup"]]),
             ("Speed-up with fixed work", "ideal", [1, 2]),
             ("Bytes from other nodes", "fixed work", [fixed["remote_bytes"] / 2 ** 20]),

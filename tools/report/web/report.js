@@ -425,6 +425,11 @@ function addOverview(section, work, rows) {
     const {key, title, ideal} = WORKS[work];
     heading(section, 'h3', title, `${againstBase(rows)}; green is at least ${100 * GOOD_EFFICIENCY}% efficient, and red under ${100 * BAD_EFFICIENCY}%`);
     const ideals = countsOf(rows).map(processors => ({processors, [key]: ideal(processors, baseOf(rows))}));
+    const curves = groupBy(rows, row => row.workload).map(([workload, own]) => curve(workload, own, row => row[key]));
+    const grid = element(section, 'div', 'grid even');
+    const lines = {title: `Curves with ${work} work`, subtitle: title, type: 'line', x: processorAxis(rows)};
+    while (baseOf(rows) && curves.length)
+        draw(grid, {...lines, y: {unit: '×', log: work === 'fixed'}}, curves.splice(0, COLOUR_COUNT));
     addTable(
         element(section, 'div', 'overview'),
         [
