@@ -101,16 +101,20 @@ static bool is_worth_emptying(const struct region *region, double waste) {
 }
 
 /* Regions with pins are judged apart, so that the few which stacks hold keep their generation. */
-static bool gen2_compaction_pays(const struct collector *collector, double waste, bool around_pins) {
+static void judge_gen2(const struct collector *collector, double waste, bool *compacts, bool *demotes) {
     const struct region_list *list = &collector->pause.condemned;
-    size_t reclaimable_bytes = 0;
+    const struct space *space = &collector->space;
+    size_t plain_bytes = 0, around_pins_bytes = 0,
+           gen2_bytes = total_of(&space->totals, footprint_bytes[AREA_GEN2]);
     count_work(WORK_VISIT, list->count);
-    for (size_t i = 0; i < list->count; i++)
-        if (region_has_pins(list->regions[i]) == around_pins && is_worth_emptying(list->regions[i], waste))
-            reclaimable_bytes += REGION_BYTES - list->regions[i]->live_bytes;
-    return !collector->space.is_direct &&
-           compaction_pays(reclaimable_bytes, total_of(&collector->space.totals, footprint_bytes[AREA_GEN2]),
-                           waste);
+    for (size_t i = 0; i < list->count; i++) {
+        const struct region *region = list->regions[i];
+        if (is_worth_emptying(region, waste))
+            *(region_has_pins(region) ? &around_pins_bytes : &plain_bytes) +=
+                REGION_BYTES - region->live_bytes;
+    }
+    *compacts = !space->is_direct && compaction_pays(plain_bytes, gen2_bytes, waste);
+    *demotes = !space->is_direct && compaction_pays(around_pins_bytes, gen2_bytes, waste);
 }
 
 /* A sparse young region with pins grows no older, so its other objects must leave. */
@@ -129,8 +133,8 @@ static struct slide_scope set_fates(struct collector *collector, uint64_t starte
          is_last_resort = plan->request.compaction == COMPACT_ALL && plan->request.need.bytes;
     double waste = is_last_resort ? LEAST_WASTE : budgeting_waste(&collector->budgeting);
     struct budgets budgets = collector_budgets(collector);
-    bool compacts_gen2 = gen2_compaction_pays(collector, waste, false),
-         demotes = gen2_compaction_pays(collector, waste, true);
+    bool compacts_gen2, demotes;
+    judge_gen2(collector, waste, &compacts_gen2, &demotes);
     /* The next collection of gen2 learns what it would have cost, and is a cycle if that does not fit. */
     collector->pause.is_compaction_put_off = (compacts_gen2 || demotes) && plan->marking_ns &&
                                              team_clock_ns(&collector->team) - started_ns > plan->marking_ns;
@@ -139,6 +143,7 @@ static struct slide_scope set_fates(struct collector *collector, uint64_t starte
     struct pin_room wanted = demotes ? budgets.wanted_pin_room : (struct pin_room){0};
     struct slide_scope scope = {
         .large_slides = plan->compacts_large || plan->request.compaction == COMPACT_ALL, .waste = waste};
+    collector->pause.sliding.count = 0;
     count_work(WORK_VISIT, list->count);
     for (size_t i = 0; i < list->count; i++) {
         struct region *region = list->regions[i];
@@ -158,6 +163,8 @@ static struct slide_scope set_fates(struct collector *collector, uint64_t starte
             *region_fate(&collector->space, region) = FATE_SLIDE;
             scope.gen2_slides = true;
         }
+        if (*region_fate(&collector->space, region) == FATE_SLIDE)
+            region_list_add(&collector->pause.sliding, region);
     }
     return scope;
 }

@@ -73,16 +73,11 @@ static bool ends_before(const struct chain *chain, struct region *const *next, s
 
 static void form_chains(struct collector *collector, struct slide *slide) {
     struct space *space = &collector->space;
-    struct pause *pause = &collector->pause;
-    struct region_list *sliding = &pause->sliding;
+    struct region_list *sliding = &collector->pause.sliding;
     size_t gen0_bytes = 0;
-    sliding->count = 0;
-    count_work(WORK_VISIT, pause->condemned.count);
-    for (size_t i = 0; i < pause->condemned.count; i++) {
-        struct region *region = pause->condemned.regions[i];
-        if (*region_fate(space, region) != FATE_SLIDE)
-            continue;
-        region_list_add(sliding, region);
+    count_work(WORK_VISIT, sliding->count);
+    for (size_t i = 0; i < sliding->count; i++) {
+        const struct region *region = sliding->regions[i];
         gen0_bytes += region_area(region) == AREA_GEN0 ? region->traced_bytes : 0;
         if (region_area(region) == AREA_GEN2)
             totals_remove(&space->totals, AREA_GEN2, region->live_bytes);

@@ -18,8 +18,9 @@ struct slide_scope {
     double waste; /* for the regions with pins that are to be demoted */
 };
 
-/* `condemned` lists every region in use, and may grow. Afterwards each region that slid has its new area and
- * its slid_bytes. The cards are rebuilt even if nothing slides. Returns whether any object became younger. */
+/* `condemned` lists every region in use, and may grow; `sliding` lists those whose fate is to slide.
+ * Afterwards each region that slid has its new area and its slid_bytes. The cards are rebuilt even if nothing
+ * slides. Returns whether any object became younger. */
 bool slide_regions(struct collector *collector, struct slide_scope scope);
 
 #endif
