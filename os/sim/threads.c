@@ -2,6 +2,7 @@
 #include "os/sim/state.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -100,6 +101,9 @@ static void keep_only_the_forking_thread(void) {
 }
 
 int __wrap_main(int argument_count, char **arguments) {
+    /* lines.c knows memory by its address. Whether a mapped block gets a dead stack's varies from run to run.
+     */
+    mallopt(M_MMAP_MAX, 0);
     main_argument_count = argument_count;
     simulation.threads = simulation.current = new_thread("main", run_main, arguments);
     CHECK(simulation.current && pthread_atfork(NULL, NULL, keep_only_the_forking_thread) == 0);

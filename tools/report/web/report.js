@@ -427,7 +427,7 @@ function addOverview(section, work, rows) {
     const ideals = countsOf(rows).map(processors => ({processors, [key]: ideal(processors, baseOf(rows))}));
     const curves = groupBy(rows, row => row.workload).map(([workload, own]) => curve(workload, own, row => row[key]));
     const grid = element(section, 'div', 'grid even');
-    const lines = {title: `Curves with ${work} work`, subtitle: title, type: 'line', x: processorAxis(rows)};
+    const lines = {title: `Curves with ${work} work`, subtitle: `${title}. ${againstBase(rows)}`, type: 'line', x: processorAxis(rows)};
     while (baseOf(rows) && curves.length)
         draw(grid, {...lines, y: {unit: '×', log: work === 'fixed'}}, curves.splice(0, COLOUR_COUNT));
     addTable(
