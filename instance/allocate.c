@@ -7,6 +7,7 @@
 #include "core/heap/large.h"
 #include "core/heap/pool.h"
 #include "core/heap/touching.h"
+#include "core/refs/releases.h"
 #include "os/wait.h"
 
 #include <stdio.h>
@@ -239,6 +240,7 @@ static void collect_for_memory(struct allocation *allocation) {
     const struct finalization *finalization = collector_finalization(allocation->instance->collector);
     uint64_t finished_count = finalization_finished_count(finalization);
     enum outcome outcome = instance_collect_locked(allocation->instance, request);
+    releases_run_all(collector_handles(allocation->instance->collector)); /* which frees their handles */
     allocation->has_left_finalizers = finalization->queued_count != finished_count;
     allocation->is_hopeless = remedy >= COMPACT_EVERYTHING &&
                               (outcome == OUTCOME_NO_ROOM || remedy >= COMPACT_EVERYTHING + MAX_LAST_RESORTS);

@@ -22,13 +22,16 @@ void backlog_note_pause(struct instance *instance, const struct collection_recor
     size_t new_count = finalization->queued_count - backlog->queued_count;
     if (!new_count)
         return;
-    size_t interval_bytes = excess(space_allocated_bytes(instance->space), backlog->allocated_bytes) + 1;
-    size_t new_bytes = record->generation == GEN0 ? record->survived_bytes[GEN0] : interval_bytes;
+    size_t interval_bytes = excess(pressure_and_allocated_bytes(instance), backlog->allocated_bytes) + 1;
+    size_t outside_bytes = load_relaxed(&instance->pressure.added_bytes) - backlog->outside_bytes;
+    size_t new_bytes =
+        record->generation == GEN0 ? record->survived_bytes[GEN0] + outside_bytes : interval_bytes;
+    backlog->outside_bytes += outside_bytes;
     double left_bytes = (double)excess(load_relaxed(&finalization->ready_count), new_count) *
                         (double)new_bytes / (double)new_count;
     store_relaxed(&backlog->queued_count, finalization->queued_count);
     store_relaxed(&backlog->finished_count, finalization_finished_count(finalization));
-    store_relaxed(&backlog->allocated_bytes, space_allocated_bytes(instance->space));
+    store_relaxed(&backlog->allocated_bytes, pressure_and_allocated_bytes(instance));
     store_relaxed(&backlog->interval_bytes, interval_bytes);
     store_relaxed(&backlog->owed_count,
                   left_bytes > TOLERATED_BACKLOG_BYTES ? FINALIZERS_OWED_EACH * new_count : 0);
@@ -75,7 +78,7 @@ uint64_t backlog_keep_pace(struct instance *instance) {
         return 0;
     size_t interval_bytes = load_relaxed(&backlog->interval_bytes);
     size_t spent_bytes =
-        smaller(excess(space_allocated_bytes(instance->space), load_relaxed(&backlog->allocated_bytes)),
+        smaller(excess(pressure_and_allocated_bytes(instance), load_relaxed(&backlog->allocated_bytes)),
                 interval_bytes);
     uint64_t due_count = load_relaxed(&backlog->finished_count) +
                          (uint64_t)((double)owed_count * (double)spent_bytes / (double)interval_bytes);

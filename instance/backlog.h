@@ -10,10 +10,10 @@
 
 struct instance;
 
-/* Starts zeroed. Atomic throughout; only the holder of the collection lock writes the first five. */
+/* Starts zeroed. Atomic throughout; only the holder of the collection lock writes the first six. */
 struct backlog {
     uint64_t queued_count, finished_count; /* at the last pause that queued any */
-    size_t allocated_bytes;                /* the same */
+    size_t allocated_bytes, outside_bytes; /* the same; the second is a part of the first */
     size_t owed_count, interval_bytes;     /* finalizers to run while so much more is allocated */
     uint64_t seen_count,
         waited_ns; /* finished when a waiter last looked, and the time waited since that changed */

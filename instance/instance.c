@@ -85,9 +85,9 @@ static bool open_event_log(struct instance *instance, harrow_error *error) {
 static void follow_collections(void *self, const struct event *event) {
     struct instance *instance = self;
     bool is_of_gen2 = event->record->generation == GEN2;
+    pressure_observe(instance, event);
     if (event->kind == EVENT_PAUSE_BEGAN && is_of_gen2) {
         notices_approach(&instance->notices);
-        store_relaxed(&instance->pressure.recent_bytes, 0);
     } else if (event->kind == EVENT_COLLECTION_PUBLISHED && is_of_gen2) {
         notices_complete(&instance->notices);
         thrashing_note_collection(instance, event->record);
@@ -181,6 +181,7 @@ struct handle *instance_create_handle(struct instance *instance, enum handle_kin
 /* ---- Forking ---- */
 
 void instance_each_minor_lock(struct instance *instance, void (*operation)(struct lock *)) {
+    operation(&collector_handles(instance->collector)->releases.lock);
     collector_each_minor_lock(instance->collector, operation);
     operation(&instance->counters.lock);
     operation(&instance->recent.lock);
@@ -214,6 +215,7 @@ void instance_resume_after_fork(void *argument) {
 
 enum outcome instance_collect_locked(struct instance *instance, struct request request) {
     instance_resume_after_fork(instance);
+    pressure_charge_survivors(instance);
     struct plan plan = collector_plan(instance->collector, &request);
     /* What is overdue comes first, so that the last collection is the one that was asked for. */
     if (plan.finds_overdue) {

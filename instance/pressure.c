@@ -1,8 +1,15 @@
 /* See pressure.h. */
 #include "instance/pressure.h"
 
+#include "core/collect/stalls.h"
 #include "core/collect/steering.h"
+#include "core/refs/releases.h"
 #include "instance/instance.h"
+
+/* It is paid for in lumps, as objects are by the span. No machine has the most, and sums of it cannot wrap.
+ */
+enum { LUMP_BYTES = 64 << 10 };
+static const size_t most_counted_bytes = (size_t)1 << 44;
 
 static void add_saturating(size_t *total, size_t added_bytes, size_t removed_bytes) {
     size_t seen = load_relaxed(total), bytes;
@@ -11,27 +18,86 @@ static void add_saturating(size_t *total, size_t added_bytes, size_t removed_byt
     while (!compare_exchange(total, &seen, bytes));
 }
 
+/* ---- Adding ---- */
+
 static bool calls_for_collection(const struct instance *instance) {
-    size_t trigger_bytes = collector_old_trigger_bytes(instance->collector);
-    return !load_relaxed(&instance->no_gc.is_active) &&
-           pressure_calls_for_collection(load_relaxed(&instance->pressure.recent_bytes),
-                                         load_relaxed(&instance->pressure.total_bytes), trigger_bytes);
+    return gen0_spent_bytes(instance->space) >= load_relaxed(&instance->space->gen0.budget_bytes);
 }
 
 static void collect_if_still_needed(void *instance) {
     if (calls_for_collection(instance))
-        instance_collect_locked(instance,
-                                (struct request){GEN2, REASON_MEMORY_PRESSURE, .may_be_background = true});
+        instance_collect_locked(instance, (struct request){GEN0, REASON_MEMORY_PRESSURE,
+                                                           .is_by_budgets = true, .may_be_background = true});
+}
+
+/* As before an allocation, the collection comes first: the new memory's owner is alive, or not yet made. */
+static void pay(struct instance *instance, size_t bytes) {
+    uint64_t held_since_ns = collector_assist(instance->collector, bytes, false);
+    uint64_t waited_since_ns = backlog_keep_pace(instance);
+    if (held_since_ns || waited_since_ns)
+        collector_note_stall(instance->collector,
+                             now_ns() - (held_since_ns ? held_since_ns : waited_since_ns));
+    if (calls_for_collection(instance))
+        instance_exclusively(instance, collect_if_still_needed, instance);
+    for (size_t lumps = bytes / LUMP_BYTES;
+         lumps && releases_run_some(collector_handles(instance->collector));)
+        lumps--;
+    add_relaxed(&instance->space->gen0.charged_bytes, bytes);
 }
 
 void pressure_add(struct instance *instance, size_t bytes) {
-    add_saturating(&instance->pressure.total_bytes, bytes, 0);
-    add_saturating(&instance->pressure.recent_bytes, bytes, 0);
-    if (calls_for_collection(instance))
-        instance_exclusively(instance, collect_if_still_needed, instance);
+    struct pressure *pressure = &instance->pressure;
+    size_t counted_bytes = smaller(bytes, most_counted_bytes);
+    size_t unpaid_bytes = load_relaxed(&pressure->added_bytes) % LUMP_BYTES + counted_bytes;
+    if (unpaid_bytes >= LUMP_BYTES)
+        pay(instance, round_down(unpaid_bytes, LUMP_BYTES));
+    add_relaxed(&pressure->added_bytes, counted_bytes);
+    add_saturating(&pressure->total_bytes, bytes, 0);
 }
 
 void pressure_remove(struct instance *instance, size_t bytes) {
     add_saturating(&instance->pressure.total_bytes, 0, bytes);
-    add_saturating(&instance->pressure.recent_bytes, 0, bytes);
+}
+
+size_t pressure_and_allocated_bytes(const struct instance *instance) {
+    return space_allocated_bytes(instance->space) + load_relaxed(&instance->pressure.added_bytes);
+}
+
+/* ---- The older generations ---- */
+
+static size_t surviving_bytes(const struct pressure *pressure) {
+    return excess(smaller(load_relaxed(&pressure->total_bytes), most_counted_bytes),
+                  load_relaxed(&pressure->added_bytes) - pressure->added_at_pause_bytes);
+}
+
+/* Gen2's budget grows with its live objects, but knows nothing of what they own. So outside memory counts for
+ * less the more of it has lasted: beside 1 GB, a budget of 20 MB is spent by a rise of 320. */
+void pressure_charge_survivors(struct instance *instance) {
+    struct pressure *pressure = &instance->pressure;
+    size_t bytes = surviving_bytes(pressure);
+    for (enum generation generation = GEN1; generation <= GEN2; generation++) {
+        struct outside_survivors *seen = &pressure->of[generation];
+        seen->least_bytes = smaller(seen->least_bytes, bytes);
+        size_t risen_bytes = excess(bytes - seen->least_bytes, seen->charged_bytes);
+        if (!risen_bytes || (generation == GEN2 && !pressure->has_passed_gen1))
+            continue;
+        double budget_bytes = (double)collector_budgets(instance->collector).bytes[GEN2] + 1;
+        double lasting_bytes = generation == GEN2 ? (double)seen->least_bytes : 0;
+        double weight = budget_bytes / (budget_bytes + usual_waste * lasting_bytes);
+        seen->charged_bytes += risen_bytes;
+        totals_charge(&instance->space->totals, generation, (size_t)((double)risen_bytes * weight));
+    }
+    pressure->has_passed_gen1 = false;
+}
+
+void pressure_observe(struct instance *instance, const struct event *event) {
+    struct pressure *pressure = &instance->pressure;
+    if (event->kind == EVENT_PAUSE_BEGAN) {
+        for (enum generation generation = GEN1; generation <= event->record->generation; generation++)
+            pressure->of[generation] = (struct outside_survivors){.least_bytes = surviving_bytes(pressure)};
+        pressure->has_passed_gen1 |= event->record->generation >= GEN1;
+        pressure->added_at_pause_bytes = load_relaxed(&pressure->added_bytes);
+    } else if (event->kind == EVENT_PAUSE_ENDED) {
+        pressure_remove(instance, releases_take_dead_bytes(collector_handles(instance->collector)));
+    }
 }

@@ -1,19 +1,38 @@
-/* Memory outside the heap that only a collection will free. Any thread may remove it; a running one adds. */
+/* Memory outside the heap that only a collection will free. It is spent from the budgets as objects are.
+ *
+ * What is added is spent from gen0's. Nobody says whose memory it is, so the older generations go by the
+ * total: whatever was added before the last pause and is still not removed has survived. If that rises by
+ * 10 MB, then 10 MB have entered gen1; and if it is still there after gen1 was collected, gen2.
+ *
+ * Any thread may remove it, and a running one adds. */
 #ifndef INSTANCE_PRESSURE_H
 #define INSTANCE_PRESSURE_H
 
-#include <stddef.h>
+#include "core/observe/observer.h"
 
 struct instance;
 
-/* Atomic. Starts zeroed. */
+/* Starts zeroed. */
 struct pressure {
-    size_t total_bytes;
-    size_t recent_bytes; /* added since the last collection of gen2, and not removed */
+    size_t total_bytes, added_bytes; /* the second: ever; both atomic */
+
+    /* Under the collection lock. */
+    size_t added_at_pause_bytes;
+    struct outside_survivors {
+        size_t least_bytes, charged_bytes; /* since the generation was collected: the fewest, and the rise */
+    } of[GENERATION_COUNT];
+    bool has_passed_gen1;
 };
 
-/* May collect. */
+/* A safepoint: it may collect, work on a cycle, wait for finalizers and run release functions. */
 void pressure_add(struct instance *instance, size_t bytes);
 void pressure_remove(struct instance *instance, size_t bytes);
+
+/* All that was ever allocated, in the heap or outside it. Any thread. */
+size_t pressure_and_allocated_bytes(const struct instance *instance);
+
+/* Under the collection lock: before a collection is planned, and at each event. */
+void pressure_charge_survivors(struct instance *instance);
+void pressure_observe(struct instance *instance, const struct event *event);
 
 #endif

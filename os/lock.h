@@ -16,6 +16,7 @@ enum lock_rank {
     RANK_ARENA,
     RANK_HANDLE_SHARD,
     RANK_NURSERY,
+    RANK_RELEASES,
     RANK_THREAD_LIST, /* the host's, held throughout a pause */
     RANK_COLLECTION,
     RANK_UNORDERED, /* any lock may be taken under it, and it under any, with lock_acquire_unordered */

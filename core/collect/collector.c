@@ -5,6 +5,7 @@
 #include "core/collect/memory.h"
 #include "core/collect/pause.h"
 #include "core/heap/large.h"
+#include "core/refs/releases.h"
 #include "core/trace/copy_buffers.h"
 #include "os/pages.h"
 
@@ -89,6 +90,10 @@ void collector_destroy(struct collector *collector) {
     markers_destroy(&collector->markers);
     if (space_cycle_state(&collector->space) != CYCLE_IDLE)
         end_last_cycle(collector);
+    if (handles_were_created(&collector->handles, HANDLES_OF(HANDLE_OWNER))) {
+        releases_settle(&collector->handles, &collector->host, SETS_OF(SET_IN_USE), WHOLE_TABLE, NULL, NULL);
+        releases_run_all(&collector->handles);
+    }
     cycle_destroy(&collector->cycle);
     trace_destroy(&collector->trace);
     team_destroy(&collector->team);

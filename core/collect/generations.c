@@ -32,7 +32,7 @@ void generations_condemn(struct collector *collector, enum generation oldest, st
     totals_add(&space->totals, allocated_bytes, space_entered_bytes(space, GEN0));
     totals_remove(&space->totals, AREA_GEN0, total_of(&space->totals, object_bytes[AREA_GEN0]));
     store_relaxed(&space->gen0.allocated_bytes, 0);
-    store_relaxed(&space->gen0.charged_bytes, 0);
+    pause->charged_bytes = exchange_ordered(&space->gen0.charged_bytes, 0);
     for_each_nursery(nursery, space)
         condemn_list(collector, nursery_surrender_gen0(space, nursery), fates.of[GEN0]);
     for (unsigned i = 0; i < space->arena_count; i++)
@@ -119,6 +119,8 @@ void generations_conclude(struct collector *collector) {
     pause->record.dirty_cards += pause->young.cards;
     pause->record.young_handles += pause->young.handles;
     pause->record.pinned_objects += pause->young.is_untraced ? 0 : collector->trace.pinned_objects;
+    /* The budget is priced by all that spends it. */
+    pause->young.condemned_bytes[GEN0] += pause->charged_bytes;
     struct heap_state heap = budgeting_measure(&collector->budgeting);
     struct budgets budgets = collector_budgets(collector);
     budgets_learn_young(&budgets, &heap, &pause->young);

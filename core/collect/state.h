@@ -16,6 +16,7 @@ struct pause {
     unsigned thread_count, busy_threads;
     bool is_compaction_put_off; /* by a full collection, to keep to the goal */
     struct young_outcome young; /* workers add to its survivors atomically */
+    size_t charged_bytes;       /* to gen0's budget, besides its objects */
     struct region_list condemned;
     struct region_list card_granules; /* the first regions of the granules whose bundle was set */
     union {

@@ -217,7 +217,7 @@ struct commit_account {
 struct gen0_account {
     size_t budget_bytes, one_nursery_bytes; /* the second is the most of it that one may take */
     _Alignas(UNSHARED_BYTES) size_t allocated_bytes;
-    size_t charged_bytes; /* besides, such as the unused spans of threads that ended */
+    size_t charged_bytes; /* besides: outside memory, and the unused spans of threads that ended */
     size_t spans_in_hand; /* that threads have not left yet */
 };
 

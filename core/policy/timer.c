@@ -41,11 +41,6 @@ size_t outside_alert_bytes(size_t committed_bytes, size_t limit_bytes) {
     return committed_bytes + (size_t)(spare_bytes * least_room_share);
 }
 
-/* Memory that survived earlier collections is probably in use, so the bar rises with it. */
-bool pressure_calls_for_collection(size_t added_bytes, size_t total_bytes, size_t gen2_budget_bytes) {
-    return added_bytes >= gen2_budget_bytes && (double)added_bytes >= (double)total_bytes * usual_waste;
-}
-
 /* A program may pass close to its limit for a moment, so a run must last for a second. */
 unsigned overhead_percent(struct overhead_window *window, double free_share, uint64_t now, uint64_t held_ns) {
     window->count *= free_share < 2 * almost_nothing_share;

@@ -29,9 +29,6 @@ enum timer_task choose_timer_task(struct timer_history *history, const struct ti
 size_t outside_limit_bytes(size_t committed_bytes, size_t free_bytes, size_t total_bytes, unsigned percent);
 size_t outside_alert_bytes(size_t committed_bytes, size_t limit_bytes);
 
-/* Whether this much memory outside the heap, reported since the last gen2 collection, calls for another. */
-bool pressure_calls_for_collection(size_t added_bytes, size_t total_bytes, size_t gen2_budget_bytes);
-
 /* A run of gen2 collections that left under this share of the limit free, and never twice as much. */
 static const double almost_nothing_share = 0.1;
 struct overhead_window {

@@ -7,7 +7,7 @@
 #include <string.h>
 
 bool handle_table_create(struct handle_table *table, struct space *space, unsigned shard_count) {
-    *table = (struct handle_table){.space = space};
+    *table = (struct handle_table){.space = space, .releases.lock.rank = RANK_RELEASES};
     table->shards = allocate_unshared(shard_count, sizeof *table->shards);
     if (!table->shards)
         return false;
@@ -159,11 +159,11 @@ static struct handle *take_handle(struct handle_shard *shard, struct handle_bloc
 struct handle *handle_create(struct handle_table *table, unsigned shard_index, enum handle_kind kind,
                              struct object *object) {
     struct handle_shard *shard = &table->shards[shard_index % table->shard_count];
+    bool is_for_allocation = kind == HANDLE_FINALIZABLE || kind == HANDLE_AMBIGUOUS || kind == HANDLE_OWNER;
     lock_acquire(&shard->lock);
-    struct handle_block *block =
-        shard->with_room[kind]
-            ? shard->with_room[kind]
-            : add_block(table, shard, kind, object || kind == HANDLE_FINALIZABLE || kind == HANDLE_AMBIGUOUS);
+    struct handle_block *block = shard->with_room[kind]
+                                     ? shard->with_room[kind]
+                                     : add_block(table, shard, kind, object || is_for_allocation);
     struct handle *handle = block ? take_handle(shard, block) : NULL;
     lock_release(&shard->lock);
     if (handle && object)
@@ -171,8 +171,9 @@ struct handle *handle_create(struct handle_table *table, unsigned shard_index, e
     return handle;
 }
 
-/* All the free handles of one word, which can be taken and can join the set together. */
-struct handle *handle_create_spares(struct handle_table *table, unsigned shard_index, enum handle_kind kind) {
+/* All the free handles of one word, which can be taken and can join a set together. */
+bool handle_batch_create(struct handle_table *table, unsigned shard_index, enum handle_kind kind,
+                         struct handle_batch *batch) {
     struct handle_shard *shard = &table->shards[shard_index % table->shard_count];
     lock_acquire(&shard->lock);
     struct handle_block *block =
@@ -187,9 +188,17 @@ struct handle *handle_create_spares(struct handle_table *table, unsigned shard_i
             shard->with_room[kind] = block->next_with_room;
     }
     lock_release(&shard->lock);
-    if (!block)
-        return NULL;
+    *batch = (struct handle_batch){block ? &block->handles[word * 64] : NULL, taken};
+    return block;
+}
 
+struct handle *handle_create_spares(struct handle_table *table, unsigned shard_index, enum handle_kind kind) {
+    struct handle_batch batch;
+    if (!handle_batch_create(table, shard_index, kind, &batch))
+        return NULL;
+    struct handle_block *block = block_of(batch.first);
+    size_t word = batch_word(&batch);
+    uint64_t taken = batch.bits;
     block_join(block, word, taken, SET_TO_GEN0);
     struct handle *first = lowest_handle(block, word, taken), *last = first;
     for_each_bit(rest, taken & (taken - 1)) {
@@ -234,15 +243,17 @@ void handle_prefetch(const void *maybe_handle) {
     __builtin_prefetch((char *)block_of(maybe_handle) + offsetof(struct handle_block, free_count), 1);
 }
 
+void handle_batch_free(struct handle_batch *batch) {
+    free_handles(block_of(batch->first), batch_word(batch), batch->bits);
+    *batch = (struct handle_batch){0};
+}
+
 void handle_batch_finish(struct handle_batch *batch) {
     if (!batch->bits)
         return;
-    struct handle_block *block = block_of(batch->first);
-    size_t word = (size_t)(batch->first - block->handles) / 64;
     /* The rest of the pause then need not look at them. */
-    and_relaxed(&block->members[SET_TO_GEN0][word], ~batch->bits);
-    free_handles(block, word, batch->bits);
-    *batch = (struct handle_batch){0};
+    and_relaxed(&block_of(batch->first)->members[SET_TO_GEN0][batch_word(batch)], ~batch->bits);
+    handle_batch_free(batch);
 }
 
 enum handle_kind handle_kind_of(const struct handle *handle) {

@@ -11,7 +11,7 @@
 
 enum {
     HANDLE_BLOCK_BYTES = 4096,
-    HANDLES_PER_BLOCK = 246,
+    HANDLES_PER_BLOCK = 245,
     WORDS_PER_SET = 4,
     HANDLE_CHUNK_BYTES = HUGE_PAGE_BYTES,
     BLOCKS_PER_GROUP = 64, /* one word of the index */
@@ -64,6 +64,10 @@ ALWAYS_INLINE uint64_t bit_at(size_t index) {
     return (uint64_t)1 << index % 64;
 }
 
+ALWAYS_INLINE size_t batch_word(const struct handle_batch *batch) {
+    return (size_t)(batch->first - block_of(batch->first)->handles) / 64;
+}
+
 /* Adds the handles of `bits`, in one word of the block's sets, to a set. */
 void block_join(struct handle_block *block, size_t word, uint64_t bits, enum handle_set set);
 
@@ -78,6 +82,36 @@ ALWAYS_INLINE struct handle_block *lowest_block(const struct handle_group *group
     const struct handle_chunk *chunk = chunk_of(group);
     size_t index = (size_t)(group - chunk->groups) * BLOCKS_PER_GROUP + (size_t)__builtin_ctzll(bits);
     return (struct handle_block *)(address_of(chunk) + index * HANDLE_BLOCK_BYTES);
+}
+
+/* ---- Finding members ---- */
+
+ALWAYS_INLINE uint64_t union_of(const uint64_t *words, size_t stride, unsigned chosen) {
+    uint64_t bits = 0;
+    for (; chosen; chosen &= chosen - 1)
+        bits |= load_acquire(&words[(size_t)__builtin_ctz(chosen) * stride]);
+    return bits;
+}
+
+static inline uint64_t blocks_in(const struct handle_group *group, struct handle_filter filter) {
+    uint64_t blocks = union_of(group->with_members, 1, filter.sets);
+    return blocks ? blocks & union_of(group->of_kind, 1, filter.kinds) : 0;
+}
+
+ALWAYS_INLINE uint64_t members_in(const struct handle_block *block, size_t word, unsigned sets) {
+    return union_of(&block->members[0][word], WORDS_PER_SET, sets);
+}
+
+#define for_each_group(group, chunk, table)                                                                  \
+    for (struct handle_chunk * (chunk) = load_acquire(&(table)->chunks); (chunk); (chunk) = (chunk)->next)   \
+        for (struct handle_group * (group) = (chunk)->groups; (group) < (chunk)->groups + GROUPS_PER_CHUNK;  \
+             (group)++)
+
+static inline bool group_is_in_share(const struct handle_group *group, struct handle_share share) {
+    const struct handle_chunk *chunk = chunk_of(group);
+    /* The first groups of chunks are the likeliest to be in use, so each chunk starts with another share. */
+    size_t number = chunk->number + (size_t)(group - chunk->groups);
+    return share.count == 1 || number % share.count == share.index;
 }
 
 #endif

@@ -57,36 +57,8 @@ struct object *handle_compare_exchange(struct handle *handle, struct object *exp
 
 /* ---- Finding members ---- */
 
-ALWAYS_INLINE uint64_t union_of(const uint64_t *words, size_t stride, unsigned chosen) {
-    uint64_t bits = 0;
-    for (; chosen; chosen &= chosen - 1)
-        bits |= load_acquire(&words[(size_t)__builtin_ctz(chosen) * stride]);
-    return bits;
-}
-
-static uint64_t blocks_in(const struct handle_group *group, struct handle_filter filter) {
-    uint64_t blocks = union_of(group->with_members, 1, filter.sets);
-    return blocks ? blocks & union_of(group->of_kind, 1, filter.kinds) : 0;
-}
-
-ALWAYS_INLINE uint64_t members_in(const struct handle_block *block, size_t word, unsigned sets) {
-    return union_of(&block->members[0][word], WORDS_PER_SET, sets);
-}
-
 ALWAYS_INLINE bool is_empty(const struct handle *handle, enum handle_kind kind) {
     return !load_relaxed(&handle->object) && (kind != HANDLE_DEPENDENT || !load_relaxed(&handle->dependent));
-}
-
-#define for_each_group(group, chunk, table)                                                                  \
-    for (struct handle_chunk * (chunk) = load_acquire(&(table)->chunks); (chunk); (chunk) = (chunk)->next)   \
-        for (struct handle_group * (group) = (chunk)->groups; (group) < (chunk)->groups + GROUPS_PER_CHUNK;  \
-             (group)++)
-
-static bool is_in_share(const struct handle_group *group, struct handle_share share) {
-    const struct handle_chunk *chunk = chunk_of(group);
-    /* The first groups of chunks are the likeliest to be in use, so each chunk starts with another share. */
-    size_t number = chunk->number + (size_t)(group - chunk->groups);
-    return share.count == 1 || number % share.count == share.index;
 }
 
 /* Blocks lie a page apart, where the processor does not look ahead by itself. */
@@ -127,7 +99,7 @@ static void visit_block(struct handle_block *block, unsigned sets, handle_visito
 void handles_visit(const struct handle_table *table, struct handle_filter filter, struct handle_share share,
                    handle_visitor *visit, void *context) {
     for_each_group(group, chunk, table) {
-        for_each_bit(blocks, is_in_share(group, share) ? blocks_in(group, filter) : 0)
+        for_each_bit(blocks, group_is_in_share(group, share) ? blocks_in(group, filter) : 0)
             visit_block(lowest_block_prefetching(group, blocks), filter.sets, visit, context);
     }
 }
@@ -193,7 +165,7 @@ struct handle_counts handles_sort_by_age(struct handle_table *table, unsigned se
     require_paused(table->space);
     CHECK(sets & (SETS_OF(SET_TO_GEN0) | SETS_OF(SET_IN_USE)));
     for_each_group(group, chunk, table) {
-        for_each_bit(blocks, is_in_share(group, share)
+        for_each_bit(blocks, group_is_in_share(group, share)
                                  ? blocks_in(group, (struct handle_filter){ALL_HANDLES, sets})
                                  : 0)
             sort_block_by_age(&table->space->map, lowest_block_prefetching(group, blocks), sets, &counts);

@@ -25,6 +25,7 @@ enum handle_kind {
     HANDLE_FINALIZABLE,   /* a registration: see finalization.h */
     HANDLE_GUARDED,       /* the same, for the queue that the program drains */
     HANDLE_AMBIGUOUS,     /* lists an object that is scanned conservatively, and is destroyed with it */
+    HANDLE_OWNER,         /* lists an object that owns something outside the heap: see releases.h */
     HANDLE_KIND_COUNT,
     HANDLE_OF_VALUES = HANDLE_KIND_COUNT, /* added to a kind for handle_create: its words are value slots */
 };
@@ -53,9 +54,10 @@ ALWAYS_INLINE struct object *handle_target(const struct address_map *map, const 
 }
 
 enum handle_set {
-    SET_TO_GEN0,   /* may refer to gen0 */
-    SET_TO_GEN1,   /* may refer to gen1, or to what a compaction step is about to move */
-    SET_FOR_CYCLE, /* the cycle's next pause must look at them: see core/background/sifting.h */
+    SET_TO_GEN0,    /* may refer to gen0 */
+    SET_TO_GEN1,    /* may refer to gen1, or to what a compaction step is about to move */
+    SET_FOR_CYCLE,  /* the cycle's next pause must look at them: see core/background/sifting.h */
+    SET_TO_RELEASE, /* exactly those that wait for it, and are in no thread's hands: see releases.h */
     SET_IN_USE,
     HANDLE_SET_COUNT,
 };
@@ -79,6 +81,10 @@ struct handle_table {
     unsigned kinds_in_use;       /* HANDLES_OF each kind that was ever created; atomic, as are the rest */
     struct handle_chunk *chunks; /* of all shards */
     size_t chunk_count;
+    struct {
+        struct lock lock;                 /* held by releases_run_all */
+        size_t waiting_count, dead_bytes; /* atomic */
+    } releases;
 };
 
 bool handle_table_create(struct handle_table *table, struct space *space, unsigned shard_count);
@@ -117,13 +123,20 @@ void handle_destroy_spares(struct handle *first);
 struct handle *handle_use_spare(struct handle *first, struct object *in_gen0);
 enum handle_kind handle_kind_of(const struct handle *handle);
 
-/* In a pause: destroys neighbouring handles, which have no extra word, for the price of one. It starts
- * zeroed, and must be finished. */
+/* Neighbouring handles, which are made or destroyed for the price of one. */
 struct handle_batch {
     struct handle *first; /* of the 64 that `bits` stand for */
     uint64_t bits;
 };
 
+/* Makes a few empty ones. Returns false if there is no memory. */
+bool handle_batch_create(struct handle_table *table, unsigned shard, enum handle_kind kind,
+                         struct handle_batch *batch);
+/* For one that has some handles, all empty. */
+void handle_batch_free(struct handle_batch *batch);
+
+/* In a pause: the second destroys a handle that has no extra word. The batch starts zeroed, and must be
+ * finished. */
 void handle_batch_finish(struct handle_batch *batch);
 
 ALWAYS_INLINE void handle_batch_destroy(struct handle_batch *batch, struct handle *handle) {

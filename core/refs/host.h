@@ -28,6 +28,14 @@ typedef struct object *weak_visitor(struct object *object, void *context);
 
 typedef void context_visitor(struct allocation_context *allocation_context, void *context);
 
+/* What an object owns outside the heap: see releases.h. */
+typedef void release_function(void *pointer);
+struct resource {
+    release_function *release;
+    void *pointer; /* NULL: nothing */
+    size_t bytes;
+};
+
 struct host {
     void *self;
     unsigned processor_limit; /* its own count of the usable processors, or 0 */
@@ -62,6 +70,7 @@ struct host {
      * batch, which is NULL until the host has finalized an object of this type. */
     bool (*finalize_eagerly)(void *self, struct object *object, struct handle_batch *destroyed);
 
+    struct resource (*resource_of)(const struct object *object); /* for owners' handles, if it makes any */
     void (*visit_weak_table)(void *self, weak_visitor *visit, void *context); /* optional */
     bool (*is_strongly_held)(void *self, struct object *object);              /* for conditional handles */
     void (*watch_writes)(void *self, bool enabled); /* in every pause, changed or not */

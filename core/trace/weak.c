@@ -1,6 +1,7 @@
 /* See weak.h. */
 #include "core/trace/weak.h"
 
+#include "core/refs/releases.h"
 #include "core/trace/copy_buffers.h"
 #include "core/trace/ephemerons.h"
 #include "core/trace/evacuate.h"
@@ -13,13 +14,24 @@ static void settle_short_weak(struct worker *worker, void *context) {
         handles_update(trace, share, HANDLES_OF(HANDLE_SHORT_WEAK), trace->method->survivor);
 }
 
+static void settle_owners(struct trace *trace, size_t share) {
+    const struct trace_scope *scope = &trace->scope;
+    add_relaxed(&trace->disposed_registrations,
+                releases_settle(scope->handles, scope->host, trace->handle_sets,
+                                (struct handle_share){(unsigned)share, scope->team->size},
+                                trace->method->survivor, trace));
+}
+
 /* Handles whose objects are sure to be alive by now need a look only if those may have moved. */
 static void settle_the_rest(struct worker *worker, void *context) {
-    const struct trace *trace = context;
+    struct trace *trace = context;
     unsigned alive = HANDLES_OF(HANDLE_STRONG) | HANDLES_OF(HANDLE_PINNED) | REGISTRATIONS;
-    unsigned done = HANDLES_OF(HANDLE_SHORT_WEAK) | (trace->method->moves ? 0 : alive);
+    unsigned done =
+        HANDLES_OF(HANDLE_SHORT_WEAK) | HANDLES_OF(HANDLE_OWNER) | (trace->method->moves ? 0 : alive);
     for_each_claimed(share, worker, worker->team->size) {
         handles_update(trace, share, ALL_HANDLES & ~done, trace->method->survivor);
+        if (handles_were_created(trace->scope.handles, HANDLES_OF(HANDLE_OWNER)))
+            settle_owners(trace, share);
         weak_slots_settle(tracer_of(trace, worker), share);
     }
 }

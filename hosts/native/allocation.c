@@ -1,4 +1,5 @@
 /* The slow paths of allocation, and identity hashes. For running threads. */
+#include "core/refs/releases.h"
 #include "hosts/native/native.h"
 #include "instance/allocate.h"
 
@@ -33,14 +34,46 @@ static struct object *take_pinned_memory(harrow_thread *thread, size_t bytes, un
     return object;
 }
 
+/* ---- Objects that own something outside the heap ---- */
+
+struct resource native_resource_of(const struct object *object) {
+    const harrow_type *type = (const harrow_type *)object->type;
+    return (struct resource){type->release, *(void *const *)(address_of(object) + type->resource_offset),
+                             native_outside_bytes(object)};
+}
+
+static void run_all_releases(void *handles) {
+    releases_run_all(handles);
+}
+
+void native_run_releases(harrow_heap *heap) {
+    struct handle_table *handles = collector_handles(collector_of(heap));
+    if (releases_are_waiting(handles))
+        native_while_blocked(heap, run_all_releases, handles);
+}
+
+static struct handle *take_owners_handle(harrow_thread *thread) {
+    struct collector *collector = collector_of(thread->heap);
+    if (thread->release_stock.bits ||
+        release_stock_refill(collector_handles(collector), backend_handle_shard(collector_backend(collector)),
+                             &thread->release_stock))
+        return release_stock_take(&thread->release_stock);
+    return instance_allocate_handle(&thread->heap->instance, HANDLE_OWNER);
+}
+
+/* ---- Any object ---- */
+
 /* The type goes last, since the background marker takes it to mean that the object is ready. */
 static struct object *allocate_typed(harrow_thread *thread, const harrow_type *type, size_t length,
                                      unsigned flags) {
     size_t bytes = type->layout.base_bytes + length * type->inline_layout.element_bytes;
     struct instance *instance = &thread->heap->instance;
-    struct handle *listing = NULL;
-    if (type->custom.is_ambiguous && !(listing = instance_allocate_handle(instance, HANDLE_AMBIGUOUS)))
+    struct handle *listing = NULL, *owners = NULL;
+    if ((type->custom.is_ambiguous && !(listing = instance_allocate_handle(instance, HANDLE_AMBIGUOUS))) ||
+        (type->release && !(owners = take_owners_handle(thread)))) {
+        handle_fill_or_destroy(listing, NULL);
         return no_memory_for(thread, bytes);
+    }
     /* Stress and no-GC regions count each object. */
     bool shares_block = (flags & (ALLOCATE_PINNED | ALLOCATE_FINALIZABLE)) == ALLOCATE_PINNED &&
                         !instance->fixed.stress_allocations && !load_relaxed(&instance->no_gc.is_active);
@@ -53,6 +86,7 @@ static struct object *allocate_typed(harrow_thread *thread, const harrow_type *t
         release_fence();
     }
     handle_fill_or_destroy(listing, object);
+    handle_fill_or_destroy(owners, object);
     return object;
 }
 
@@ -75,7 +109,7 @@ static void *allocate(harrow_thread *thread, const harrow_type *type, size_t len
                                                            type->allocation_flags | flags);
 }
 
-static void *allocate_struct(harrow_thread *thread, const harrow_type *type, unsigned flags) {
+static NEVER_INLINE void *allocate_struct(harrow_thread *thread, const harrow_type *type, unsigned flags) {
     if (type->layout.flags & TYPE_IS_ARRAY)
         return null_with(&thread->error, "%s is an array type, so it needs a length", type->name);
     return allocate(thread, type, 0, flags);
@@ -91,7 +125,13 @@ static void *allocate_array(harrow_thread *thread, const harrow_type *type, size
 }
 
 void *harrow_new_slow(harrow_thread *thread, const harrow_type *type) {
-    return allocate_struct(thread, type, 0);
+    uintptr_t object = thread->state.next;
+    if (object + type->listed_bytes > thread->state.limit || !thread->release_stock.bits)
+        return allocate_struct(thread, type, 0);
+    thread->state.next = object + type->listed_bytes;
+    object_at(object)->type = &type->layout;
+    store_release(&release_stock_take(&thread->release_stock)->object, object_at(object));
+    return object_at(object);
 }
 
 void *harrow_new_array_slow(harrow_thread *thread, const harrow_type *type, size_t length) {

@@ -30,6 +30,7 @@ bool harrow_collect(harrow_thread *thread, int generation, unsigned flags) {
         (flags & HARROW_COLLECT_NON_BLOCKING) && request.compaction == COMPACT_IF_IT_PAYS;
     request.only_if_productive = flags & HARROW_COLLECT_OPTIMIZED;
     instance_collect(&thread->heap->instance, request);
+    native_run_releases(thread->heap);
     return true;
 }
 

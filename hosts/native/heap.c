@@ -29,6 +29,11 @@ static void observe(void *self, const struct event *event) {
     }
 }
 
+static void tick(void *self) {
+    native_report_stuck_finalizer(self);
+    native_run_releases(self);
+}
+
 static struct host host_for(harrow_heap *heap) {
     return (struct host){.self = heap,
                          .zeroed_ahead_bytes = 2 << 10,
@@ -42,7 +47,8 @@ static struct host host_for(harrow_heap *heap) {
                          .watch_writes = native_watch_writes,
                          .type_owner = native_type_owner,
                          .type_name = native_type_name,
-                         .tick = native_report_stuck_finalizer};
+                         .resource_of = native_resource_of,
+                         .tick = tick};
 }
 
 static bool check_address_mask(harrow_heap *heap, harrow_error *error) {

@@ -22,6 +22,9 @@ struct harrow_type {
     unsigned number; /* from 0, in order of definition */
     harrow_finalizer *finalizer;
     void *finalizer_data;
+    harrow_release *release;
+    size_t resource_offset, resource_bytes_offset;
+    size_t listed_bytes; /* its size, if a listing for `release` is all that keeps it from the inline path */
     harrow_trace_callback *trace;
     struct custom_layout custom;    /* if its descriptor says so */
     struct handle *owner;           /* long weak, or NULL */
@@ -60,7 +63,8 @@ struct harrow_thread {
         };
     };
     harrow_heap *heap;
-    struct pinned_block pinned;     /* its own while it runs */
+    struct handle_batch release_stock; /* its own while it runs, as is the next */
+    struct pinned_block pinned;
     harrow_thread *next, *previous; /* under the heap's thread_lock */
     thread_id id;
     pid_t os_id;
@@ -137,6 +141,12 @@ static inline struct space *space_of(harrow_heap *heap) {
     return heap->instance.space;
 }
 
+/* What the object says that it owns outside the heap. */
+static inline size_t native_outside_bytes(const void *object) {
+    size_t offset = ((const harrow_object *)object)->type->resource_bytes_offset;
+    return offset ? *(const size_t *)(address_of(object) + offset) : 0;
+}
+
 /* For a struct that begins with `size`. If that is wrong, the rest must be neither read nor written. */
 bool native_check_size(const char *name, size_t size, size_t right_size, harrow_error *error);
 
@@ -151,6 +161,11 @@ void native_visit_contexts(void *self, context_visitor *visit, void *context);
 void native_watch_writes(void *self, bool enabled);
 void native_detach_at_exit(void *attachment);
 void native_forget_threads(harrow_heap *heap, const harrow_thread *survivor);
+
+/* allocation.c */
+struct resource native_resource_of(const struct object *object);
+/* For any thread. It may be a safepoint. */
+void native_run_releases(harrow_heap *heap);
 
 /* roots.c */
 void native_visit_roots(void *self, struct root_visitor *visitor, unsigned share, unsigned share_count);

@@ -4,6 +4,7 @@
  * then reads stop_requested. Both are sequentially consistent, so one of them always sees the other: no
  * thread runs in a pause. The collector holds thread_lock throughout, so threads neither come nor go. */
 #include "core/collect/stalls.h"
+#include "core/refs/releases.h"
 #include "hosts/native/stack.h"
 #include "instance/allocate.h"
 
@@ -148,6 +149,7 @@ harrow_thread *harrow_attach(harrow_heap *heap, unsigned flags) {
 static void unlist(harrow_heap *heap, harrow_thread *thread) {
     instance_retire_context(&heap->instance, &thread->context);
     pinned_block_retire(space_of(heap), &thread->pinned);
+    release_stock_give_back(collector_handles(collector_of(heap)), &thread->release_stock);
     *(thread->previous ? &thread->previous->next : &heap->threads) = thread->next;
     if (thread->next)
         thread->next->previous = thread->previous;
@@ -228,6 +230,7 @@ void native_visit_contexts(void *self, context_visitor *visit, void *context) {
     for (harrow_thread *thread = ((harrow_heap *)self)->threads; thread; thread = thread->next) {
         visit(&thread->context, context);
         pinned_block_retire(space_of(self), &thread->pinned);
+        release_stock_give_back(collector_handles(collector_of(self)), &thread->release_stock);
     }
 }
 

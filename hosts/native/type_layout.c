@@ -69,6 +69,27 @@ static const char *fault_in_sizes(const harrow_type_spec *spec) {
     return NULL;
 }
 
+static bool is_field(const harrow_type_spec *spec, size_t offset) {
+    size_t from = is_array(spec) ? sizeof(harrow_array) : sizeof(harrow_object);
+    return offset % WORD_BYTES == 0 && offset >= from &&
+           offset <= (is_array(spec) ? tail_offset(spec) : spec->bytes) - WORD_BYTES;
+}
+
+static const char *fault_in_resource(const harrow_type_spec *spec) {
+    if (!spec->release)
+        return spec->resource_offset || spec->resource_bytes_offset
+                   ? "release is NULL, although it has a resource_offset or resource_bytes_offset"
+                   : NULL;
+    if (!is_field(spec, spec->resource_offset))
+        return "resource_offset must be that of a pointer in the struct or the fixed part";
+    if (spec->resource_bytes_offset && (!is_field(spec, spec->resource_bytes_offset) ||
+                                        spec->resource_bytes_offset == spec->resource_offset))
+        return "resource_bytes_offset must be 0, or that of a size_t in the struct or the fixed part";
+    if (spec->finalizer && (spec->flags & HARROW_TYPE_CONSERVATIVE))
+        return "release: a conservative type may have this or a finalizer, but not both";
+    return NULL;
+}
+
 /* One of the spec's lists, of offsets of one kind or else of slots, and the bytes in which those must lie. */
 struct slot_list {
     const char *name;
@@ -138,7 +159,7 @@ static size_t gather_runs(struct edge_run *runs, const struct slot_list *lists, 
 
 static void set_sizes(harrow_type *type, const harrow_type_spec *spec, const struct space *space) {
     size_t header_bytes = space->map.header_bytes;
-    type->inline_layout.object_bytes = never_inline_bytes;
+    type->inline_layout.object_bytes = type->listed_bytes = never_inline_bytes;
     if (is_array(spec))
         type->layout = (struct type){TYPE_IS_ARRAY | (uint32_t)spec->bytes,
                                      (uint32_t)(header_bytes + tail_offset(spec))};
@@ -149,11 +170,13 @@ static void set_sizes(harrow_type *type, const harrow_type_spec *spec, const str
     /* Registration is on the slow path. */
     size_t bound_bytes =
         spec->finalizer || (spec->flags & HARROW_TYPE_CONSERVATIVE) ? 0 : space->large_object_bytes;
-    if (type->layout.base_bytes < bound_bytes && is_array(spec))
+    if (type->layout.base_bytes >= bound_bytes)
+        return;
+    if (!is_array(spec))
+        *(spec->release ? &type->listed_bytes : &type->inline_layout.object_bytes) = type->layout.base_bytes;
+    else if (!spec->release)
         type->inline_layout.array_length_bound =
             (bound_bytes - 1 - type->layout.base_bytes) / spec->bytes + 1;
-    else if (type->layout.base_bytes < bound_bytes)
-        type->inline_layout.object_bytes = type->layout.base_bytes;
 }
 
 static void set_finalizer(harrow_type *type, const harrow_type_spec *spec) {
@@ -234,6 +257,9 @@ static harrow_type *build(struct space *space, const harrow_type_spec *spec, con
     struct edge_run *runs = (struct edge_run *)(type + 1);
     *type = (harrow_type){.inline_layout.class_data = spec->class_data,
                           .name = memcpy(runs + run_count + spare_count, spec->name, name_bytes),
+                          .release = spec->release,
+                          .resource_offset = spec->resource_offset,
+                          .resource_bytes_offset = spec->resource_bytes_offset,
                           .trace = spec->trace,
                           .block = block,
                           .custom = {.space = space,
@@ -269,7 +295,7 @@ static harrow_type *check_and_build(struct space *space, const harrow_type_spec 
         [FIXED_SLOTS] = {"fixed_slots", sizeof(harrow_array), tail_offset(spec), spec->fixed_slot_count,
                          .slots = spec->fixed_slots}};
     const char *cause = fault_in_options(space, spec);
-    if (cause || (cause = fault_in_sizes(spec)))
+    if (cause || (cause = fault_in_sizes(spec)) || (cause = fault_in_resource(spec)))
         return null_with(fault, "%s", cause);
     for (size_t i = 0; i < LIST_COUNT; i++)
         if ((cause = fault_in_list(&lists[i])))

@@ -19,8 +19,9 @@ HARROW_API bool harrow_reconfigure(harrow_heap *heap, const harrow_config *confi
 HARROW_API void harrow_compact_large_once(harrow_heap *heap);
 HARROW_API bool harrow_large_compaction_is_pending(const harrow_heap *heap);
 
-/* Reports memory outside the heap that only collecting objects will free, so that gen2 is collected sooner.
- * Adding 0 returns false. Removing more than was added removes all. */
+/* Reports memory outside the heap that only collecting objects will free. It is spent from the budgets as
+ * objects are, so adding some may collect. Adding 0 returns false. Removing more than was added removes all.
+ */
 HARROW_API bool harrow_add_memory_pressure(harrow_thread *thread, size_t bytes);
 HARROW_API void harrow_remove_memory_pressure(harrow_heap *heap, size_t bytes);
 

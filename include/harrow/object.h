@@ -60,6 +60,12 @@ typedef struct harrow_slot {
 /* `thread` is running and its stack is scanned, so a finalizer may do whatever other code does. */
 typedef void harrow_finalizer(harrow_thread *thread, void *object, void *data);
 
+/* Gets the pointer that an object held, unless that was NULL, once nothing can reach the object again: not
+ * even a weak reference or a finalizer. `free` will do. It runs outside pauses, on any thread and on several
+ * at once, even inside an allocation. So it must not wait for the program, and may call nothing of Harrow's
+ * but harrow_handle_free and harrow_remove_memory_pressure. harrow_destroy calls it for all that are left. */
+typedef void harrow_release(void *resource);
+
 typedef struct harrow_tracer harrow_tracer;
 
 /* Reports slots that offsets cannot describe, through the functions in format.h: each once, and the same
@@ -98,6 +104,11 @@ typedef struct harrow_type_spec {
     size_t slot_count;
     const harrow_slot *fixed_slots;
     size_t fixed_slot_count;
+
+    /* For an object that owns something outside the heap, such as memory from malloc. */
+    harrow_release *release;      /* or NULL */
+    size_t resource_offset;       /* of the pointer that it gets, in the struct or the fixed part */
+    size_t resource_bytes_offset; /* 0, or of a size_t: the pressure to remove at death (control.h) */
 } harrow_type_spec;
 
 /* The type lasts as long as the heap. Any thread may call this. Returns NULL for a bad spec. */

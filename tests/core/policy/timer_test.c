@@ -113,13 +113,6 @@ static void a_count_that_goes_back_is_no_allocation(void **state) {
     assert_int_equal(ticks_until(TIMER_COLLECT_IDLE, &program, 0), 120 * TICKS_PER_S);
 }
 
-static void pressure_must_pass_the_budget_and_a_share_of_the_total(void **state) {
-    (void)state;
-    assert_true(pressure_calls_for_collection(100, 300, 100));
-    assert_false(pressure_calls_for_collection(100, 300, 101));
-    assert_false(pressure_calls_for_collection(100, 404, 100));
-}
-
 /* The highest figure over ten seconds of collections, of which every so many leaves more free. */
 static unsigned judged_percent(unsigned held_percent, unsigned fruitful_one_in, double fruitful_share) {
     enum { APART_NS = 10 * NS_PER_MS };
@@ -150,7 +143,6 @@ int main(void) {
         cmocka_unit_test(retain_vm_yields_only_to_high_load),
         cmocka_unit_test(collections_for_load_wait_for_new_garbage_and_a_rest),
         cmocka_unit_test(a_count_that_goes_back_is_no_allocation),
-        cmocka_unit_test(pressure_must_pass_the_budget_and_a_share_of_the_total),
         cmocka_unit_test(only_a_long_run_of_fruitless_collections_counts_as_overhead),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
