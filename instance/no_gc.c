@@ -13,7 +13,7 @@ enum { MAX_BUDGETS_BEHIND = 3 };
 struct no_gc_call {
     struct instance *instance;
     struct no_gc_region wanted;
-    enum no_gc_preparation preparation;
+    bool may_block;
     enum no_gc_status status;
 };
 
@@ -96,10 +96,9 @@ static void collect_what_is_due(struct instance *instance, bool may_block) {
 
 static void prepare(const struct no_gc_call *call) {
     struct instance *instance = call->instance;
-    bool may_block = call->preparation != COLLECT_WHAT_IS_DUE;
-    if (call->preparation != COLLECT_ALL_IN_ANY_CASE)
-        collect_what_is_due(instance, may_block);
-    if (call->preparation == COLLECT_ALL_IN_ANY_CASE || (may_block && !has_room(instance, &call->wanted)))
+    bool may_block = call->may_block;
+    collect_what_is_due(instance, may_block);
+    if (may_block && !has_room(instance, &call->wanted))
         collect_everything(instance, COMPACT_IF_IT_PAYS);
     if (may_block && !has_room(instance, &call->wanted))
         collect_everything(instance, COMPACT_ALL);
@@ -128,13 +127,13 @@ static void begin(void *argument) {
 }
 
 enum no_gc_status no_gc_begin(struct instance *instance, size_t small_bytes, size_t large_bytes,
-                              enum no_gc_preparation preparation) {
+                              bool may_block) {
     if (small_bytes == 0 && large_bytes == 0)
         return NO_GC_BAD_SIZE;
     if (larger(small_bytes, large_bytes) > instance->space->map.bytes)
         return NO_GC_NO_MEMORY;
     struct no_gc_call call = {
-        instance, {.small_bytes = small_bytes, .large_bytes = large_bytes}, preparation, NO_GC_OK};
+        instance, {.small_bytes = small_bytes, .large_bytes = large_bytes}, may_block, NO_GC_OK};
     instance_exclusively(instance, begin, &call);
     return call.status;
 }

@@ -42,15 +42,9 @@ struct no_gc_region {
     size_t pinned_taken_bytes, large_taken_bytes; /* since then */
 };
 
-/* What may be collected first. */
-enum no_gc_preparation {
-    COLLECT_WHAT_IS_DUE, /* the young generations, and gen2 by its budget; there must be room for the rest */
-    COLLECT_ALL_IF_NO_ROOM, /* the same, and then everything if that made too little room */
-    COLLECT_ALL_IN_ANY_CASE,
-};
-
+/* First collects what is due by the budgets. If that makes too little room, and it may block, everything. */
 enum no_gc_status no_gc_begin(struct instance *instance, size_t small_bytes, size_t large_bytes,
-                              enum no_gc_preparation preparation);
+                              bool may_block);
 enum no_gc_status no_gc_end(struct instance *instance);
 
 /* Has `alarm` called by the time that `bytes` have been allocated since the region began. As in .NET, they

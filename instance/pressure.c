@@ -90,14 +90,19 @@ void pressure_charge_survivors(struct instance *instance) {
     pressure->has_passed_gen1 = false;
 }
 
+static void restart(struct pressure *pressure, enum generation generation) {
+    pressure->of[generation] = (struct outside_survivors){.least_bytes = surviving_bytes(pressure)};
+}
+
 void pressure_observe(struct instance *instance, const struct event *event) {
     struct pressure *pressure = &instance->pressure;
     if (event->kind == EVENT_PAUSE_BEGAN) {
-        for (enum generation generation = GEN1; generation <= event->record->generation; generation++)
-            pressure->of[generation] = (struct outside_survivors){.least_bytes = surviving_bytes(pressure)};
-        pressure->has_passed_gen1 |= event->record->generation >= GEN1;
+        if (event->record->generation >= GEN1)
+            restart(pressure, GEN1), pressure->has_passed_gen1 = true;
         pressure->added_at_pause_bytes = load_relaxed(&pressure->added_bytes);
     } else if (event->kind == EVENT_PAUSE_ENDED) {
         pressure_remove(instance, releases_take_dead_bytes(collector_handles(instance->collector)));
+    } else if (event->kind == EVENT_COLLECTION_ENDED && event->record->generation == GEN2) {
+        restart(pressure, GEN2);
     }
 }

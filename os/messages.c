@@ -1,6 +1,8 @@
 /* See messages.h. */
 #include "os/messages.h"
 
+#include "os/work.h"
+
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
@@ -36,12 +38,21 @@ void report_fatal(const char *format, ...) {
     abort();
 }
 
+static THREAD_LOCAL harrow_error last_failure;
+
+/* An argument may be the message that is being replaced. */
 bool fail_with(harrow_error *error, const char *format, ...) {
-    if (error) {
-        va_list arguments;
-        va_start(arguments, format);
-        (void)vsnprintf(error->message, sizeof error->message, format, arguments);
-        va_end(arguments);
-    }
+    harrow_error failure = {""};
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(failure.message, sizeof failure.message, format, arguments);
+    va_end(arguments);
+    own(last_failure) = failure;
+    if (error)
+        *error = failure;
     return false;
+}
+
+const char *last_failure_message(void) {
+    return own(last_failure).message;
 }

@@ -8,6 +8,7 @@
 #include "core/collect/trimming.h"
 #include "core/heap/direct.h"
 #include "core/heap/large.h"
+#include "core/heap/lookup.h"
 #include "core/heap/sweep.h"
 #include "core/policy/fullness.h"
 #include "core/trace/copy_buffers.h"
@@ -100,6 +101,32 @@ static bool is_worth_emptying(const struct region *region, double waste) {
            (!region_has_pins(region) || pins_may_be_young(region->pins, REGION_BYTES, waste));
 }
 
+struct pinning {
+    struct collector *collector;
+    double waste;
+    bool is_forced;
+};
+
+/* Only where something may slide, so that the marking need not look for them. */
+static void pin_immovable_objects(struct worker *worker, void *context) {
+    const struct pinning *pinning = context;
+    const struct space *space = &pinning->collector->space;
+    const struct region_list *list = &pinning->collector->pause.condemned;
+    uint32_t flag = load_relaxed(&space->immovable_flag);
+    for_each_claimed(task, worker, list->count) {
+        struct region *region = list->regions[task];
+        uintptr_t start = region_start(space, region);
+        bool is_due = pinning->is_forced || is_sparse(region_fullness(region), pinning->waste);
+        if (!is_young(region) && !(region_area(region) == AREA_GEN2 && is_due))
+            continue;
+        struct object_walk walk = {0};
+        for (walk_range(&walk, space, space->map.starts, start, start + REGION_BYTES);
+             walk_next_prefetching(&walk);)
+            if ((walk.type->flags & flag) && bitmap_claim(pins_of(space), walk.object, false))
+                region_add_pin(region, walk.object);
+    }
+}
+
 /* Regions with pins are judged apart, so that the few which stacks hold keep their generation. */
 static void judge_gen2(const struct collector *collector, double waste, bool *compacts, bool *demotes) {
     const struct region_list *list = &collector->pause.condemned;
@@ -133,6 +160,8 @@ static struct slide_scope set_fates(struct collector *collector, uint64_t starte
          is_last_resort = plan->request.compaction == COMPACT_ALL && plan->request.need.bytes;
     double waste = is_last_resort ? LEAST_WASTE : budgeting_waste(&collector->budgeting);
     struct budgets budgets = collector_budgets(collector);
+    if (load_relaxed(&collector->space.immovable_flag))
+        team_run(&collector->team, pin_immovable_objects, &(struct pinning){collector, waste, is_forced});
     bool compacts_gen2, demotes;
     judge_gen2(collector, waste, &compacts_gen2, &demotes);
     /* The next collection of gen2 learns what it would have cost, and is a cycle if that does not fit. */

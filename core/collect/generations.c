@@ -100,7 +100,7 @@ void generations_settle_pins(struct young_outcome *part, struct region *region, 
         part->lingering_pins += region->pins.count;
         part->lingering_bytes += region->pins.bytes;
     }
-    region->last_pinned_bytes = region->pins.bytes;
+    region->last_pin_count = region->pins.count, region->last_pinned_bytes = region->pins.bytes;
     region->pins.count = region->pins.bytes = 0;
 }
 

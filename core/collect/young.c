@@ -42,15 +42,21 @@ static bool should_stay_in_place(const struct plan *plan, const struct region *r
 }
 
 /* Where the objects that stay in the region will be. It can become younger only if those are just its pins.
+ * Immovable objects are not known until they are reached, so a region of gen0 goes by those that it last had.
  */
-static enum area area_of_stayers(const struct region *region, enum area next_area, bool is_copied,
-                                 struct pin_room *wanted, double waste) {
-    if (!region_has_pins(region) || !pins_may_be_young(region->pins, REGION_BYTES, waste))
+static enum area area_of_stayers(const struct space *space, const struct region *region, enum area next_area,
+                                 bool is_copied, struct pin_room *wanted, double waste) {
+    struct pins pins = region->pins;
+    bool expects_pins = is_copied && region_area(region) == AREA_GEN0 && load_relaxed(&space->immovable_flag);
+    if (expects_pins) {
+        pins.count = (uint32_t)larger(pins.count, region->last_pin_count);
+        pins.bytes = (uint32_t)larger(pins.bytes, region->last_pinned_bytes);
+    }
+    if (!(expects_pins || pins.count) || !pins_may_be_young(pins, REGION_BYTES, waste))
         return next_area;
     if (region_area(region) == AREA_GEN0)
         return AREA_GEN0;
-    return is_copied ? area_of_generation(pin_room_give(wanted, REGION_BYTES - region->pins.bytes))
-                     : next_area;
+    return is_copied ? area_of_generation(pin_room_give(wanted, REGION_BYTES - pins.bytes)) : next_area;
 }
 
 /* A region in which objects stay gets its new age now, since the trace sets cards by it. Returns whether one
@@ -74,16 +80,17 @@ static bool set_final_fates(struct collector *collector, unsigned route_count) {
         bool is_dense = should_stay_in_place(collector->pause.plan, region);
         bool is_copied = !is_dense && copy_buffers_worst_regions(trace, copied_bytes + region->live_bytes,
                                                                  route_count) <= available_regions;
-        if (region_has_pins(region) || !is_copied) {
+        bool may_have_pins = region_has_pins(region) || load_relaxed(&space->immovable_flag);
+        if (may_have_pins || !is_copied) {
             enum area area = route_target(route_of_fate(*fate));
-            area = is_dense ? area : area_of_stayers(region, area, is_copied, &wanted, waste);
+            area = is_dense ? area : area_of_stayers(space, region, area, is_copied, &wanted, waste);
             has_demoted |= region_area(region) == AREA_GEN2 && area != AREA_GEN2;
             region_set_age(space, region, area);
         }
         region->pins.cards = 0;
         if (is_copied) {
             copied_bytes += region->live_bytes;
-            *fate += region_has_pins(region) ? FATE_AROUND_PINS : 0;
+            *fate += may_have_pins ? FATE_AROUND_PINS : 0;
             collector->pause.record.compacted = true;
         } else {
             *fate = FATE_IN_PLACE;

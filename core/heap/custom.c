@@ -40,6 +40,7 @@ static void report_more(struct slot_report *report, const struct custom_layout *
                         struct object *object) {
     report->skipped_count += report->count;
     report->count = report->total_count = 0;
+    report->space = layout->space;
     layout->report(report, object);
 }
 
@@ -71,9 +72,9 @@ void custom_start(struct custom_cursor *cursor, const struct object *object, con
     cursor->fixed_index = cursor->element_index = cursor->reported_index = 0;
     cursor->element_bytes = type_element_bytes(type);
     cursor->element = layout->element_count && low > tail ? low - (low - tail) % cursor->element_bytes : tail;
-    cursor->reported = (struct edge_run){0};
+    cursor->reported.from = cursor->reported.to = cursor->steps.from = cursor->steps.to = 0;
     cursor->range = range;
-    cursor->is_outside = false;
+    cursor->is_outside = cursor->goes_by_cards = false;
     report_init(&cursor->report);
     uintptr_t first = larger(low, address_of(object));
     if (!layout->report || (is_in_scan ? first >= cursor->high : first != address_of(object)))
@@ -85,7 +86,8 @@ void custom_start(struct custom_cursor *cursor, const struct object *object, con
 }
 
 static struct edge_run shifted(struct edge_run run, uintptr_t origin) {
-    return (struct edge_run){origin + run.from, origin + run.to, run.kind, run.values};
+    run.from += origin, run.to += origin;
+    return run;
 }
 
 static struct edge_run next_in_tail(struct custom_cursor *cursor) {
@@ -97,6 +99,7 @@ static struct edge_run next_in_tail(struct custom_cursor *cursor) {
         run.from += run.from < cursor->low ? cursor->element_bytes : 0;
         run.to = cursor->element = cursor->object_end;
         cursor->stride = cursor->element_bytes / WORD_BYTES;
+        run.step_bytes = run.step_bytes ? (uint32_t)cursor->element_bytes : 0;
     } else if (++cursor->element_index == layout->element_count) {
         cursor->element_index = 0;
         cursor->element += cursor->element_bytes;
@@ -135,9 +138,10 @@ static bool next_reported(struct custom_cursor *cursor) {
         *rest = report->runs[cursor->reported_index++];
         cursor->first_key = rest->from;
         cursor->is_outside = rest->from < address_of(cursor->object) || rest->from >= cursor->object_end;
+        cursor->goes_by_cards = cursor->range == RANGE_OF_CARDS && !cursor->is_outside;
     }
     cursor->run = *rest;
-    if (cursor->range == RANGE_OF_CARDS && !cursor->is_outside) {
+    if (cursor->goes_by_cards && !rest->step_bytes) {
         cursor->run.from = cards_next_taken(cursor->layout->space, rest->from, rest->to);
         cursor->run.to = smaller(round_up(cursor->run.from + 1, CARD_BYTES), rest->to);
     }
@@ -145,15 +149,68 @@ static bool next_reported(struct custom_cursor *cursor) {
     return true;
 }
 
+/* ---- Runs with a step ---- */
+
+/* Part 0 is the slot or the key, and part 1 a dependent. */
+static enum tag_meaning meaning_of_part(const struct space *space, const struct edge_run *run,
+                                        uintptr_t entry, unsigned part, struct object *word) {
+    return run->shape.tags[part] ? meaning_of_tag(space, (const uint8_t *)entry + run->shape.tags[part],
+                                                  run->values & FIRST_HOLDS_VALUE << part, word)
+                                 : TAG_REFERENCE;
+}
+
+/* Makes the slot the cursor's run, unless its tag says that it holds no reference. A key that its tag makes
+ * strong, or no reference, cannot die, so its dependent is strong too. */
+static bool take_slot(struct custom_cursor *cursor, struct object **slot) {
+    const struct space *space = cursor->layout->space;
+    const struct edge_run *steps = &cursor->steps;
+    bool is_dependent = steps->kind == EDGE_DEPENDENT;
+    uintptr_t entry = address_of(slot) - (is_dependent ? (uintptr_t)(intptr_t)steps->shape.dependent : 0);
+    cursor->word = load_acquire(slot);
+    enum tag_meaning meaning = meaning_of_part(space, steps, entry, is_dependent, cursor->word);
+    if (meaning == TAG_NO_REFERENCE)
+        return false;
+    if (is_dependent)
+        meaning = meaning_of_part(space, steps, entry, 0, load_acquire((struct object **)entry));
+    cursor->run = *steps;
+    cursor->run.from = cursor->first_key = address_of(space->is_paused ? slot : &cursor->word);
+    cursor->run.to = cursor->run.from + WORD_BYTES;
+    cursor->run.kind = meaning == TAG_REFERENCE ? steps->kind : EDGE_STRONG;
+    cursor->run.values = (uint8_t)(steps->values >> is_dependent);
+    cursor->place = cursor->is_outside ? (const void *)cursor->object : (const void *)slot;
+    cursor->entry = (struct object **)entry;
+    return true;
+}
+
+static bool next_step(struct custom_cursor *cursor) {
+    struct edge_run *steps = &cursor->steps;
+    while (steps->from < steps->to) {
+        uintptr_t slot = steps->from;
+        size_t skipped_bytes =
+            cursor->goes_by_cards ? cards_next_taken(cursor->layout->space, slot, steps->to) - slot : 0;
+        steps->from += skipped_bytes
+                           ? (skipped_bytes + steps->step_bytes - 1) / steps->step_bytes * steps->step_bytes
+                           : steps->step_bytes;
+        if (!skipped_bytes && take_slot(cursor, (struct object **)slot))
+            return true;
+    }
+    return false;
+}
+
 bool custom_next(struct custom_cursor *cursor) {
     cursor->is_run_taken = false;
-    do {
-        cursor->stride = 1;
+    for (cursor->stride = 1; !next_step(cursor); cursor->stride = 1) {
         if (!next_listed(cursor) && !next_reported(cursor)) {
             report_release(&cursor->report);
             return false;
         }
-    } while (cursor->run.from >= cursor->run.to);
+        cursor->place = cursor->is_outside ? cursor->object : NULL;
+        cursor->entry = NULL;
+        if (cursor->run.step_bytes)
+            cursor->steps = cursor->run;
+        else if (cursor->run.from < cursor->run.to)
+            break;
+    }
     return true;
 }
 
@@ -182,10 +239,10 @@ static const char *fault_in(const struct slot_report *first, const struct slot_r
         return "different slots when it is asked twice";
     for (size_t i = 0; first->count == first->total_count && i < smaller(first->count, second->count); i++) {
         struct edge_run run = first->runs[i], again = second->runs[i];
-        if (run.from != again.from || run.to != again.to || run.kind != again.kind ||
-            run.values != again.values)
+        if (run.from != again.from || run.to != again.to || !edge_runs_are_alike(&run, &again))
             return "different slots when it is asked twice";
-        if (i > 0 && run.from < first->runs[i - 1].to)
+        const struct edge_run *before = i ? &first->runs[i - 1] : NULL;
+        if (before && run.from < before->to && (run.from - before->from) % larger(before->step_bytes, 1) == 0)
             return "a slot twice";
         if (run.from % WORD_BYTES || (in_space(map, (void *)run.from) && (run.from <= start || run.to > end)))
             return "a slot that is not aligned, or is in another object";

@@ -1,5 +1,5 @@
 /* The slots of objects that descriptors cannot describe: weak ones, those of a fixed part with a mixed tail,
- * those that the host reports by a callback, and words that only may be references.
+ * those with a tag apart, those that the host reports by a callback, and words that only may be references.
  *
  * Every slot has a place in the heap, whose card and page stand for it. That is its own address or, for a
  * slot in memory that the object owns outside the heap, the object's.
@@ -19,19 +19,36 @@ enum edge_kind {
     EDGE_TO_OWNER,  /* from an instance of a collectible type; the object's own address stands for its slot */
     EDGE_AMBIGUOUS, /* stands for a whole run of words, whose targets must stay in place */
     EDGE_WEAK,      /* this and the rest keep nothing alive by themselves: see core/trace/weak_slots.h */
-    EDGE_KEY,       /* of an ephemeron, whose dependent is the next slot */
+    EDGE_KEY,       /* of an ephemeron */
     EDGE_DEPENDENT,
 };
 
 /* Which slots hold values, and not pointers. The second is for an ephemeron's dependent. */
 enum { FIRST_HOLDS_VALUE = 1, SECOND_HOLDS_VALUE = 2 };
 
-/* Consecutive slots. EDGE_KEY stands for ephemerons. In a layout `from` and `to` are offsets. */
+/* Where the parts of a slot or an ephemeron lie, in bytes from the slot or the key. 0 is for no tag. */
+struct entry_shape {
+    int32_t dependent, tags[2];
+};
+
+/* Consecutive slots, of which EDGE_KEY stands for pairs of a key and its dependent. In a layout `from` and
+ * `to` are offsets.
+ *
+ * A run with a step is different: it has one slot every so many bytes, and a shape. The keys and the
+ * dependents of ephemerons are then two runs. */
 struct edge_run {
     uintptr_t from, to;
     enum edge_kind kind;
-    unsigned values;
+    uint8_t values;
+    bool is_short; /* weak, and cleared before finalizable objects are revived */
+    uint32_t step_bytes;
+    struct entry_shape shape;
 };
+
+static inline bool edge_runs_are_alike(const struct edge_run *a, const struct edge_run *b) {
+    return a->kind == b->kind && a->values == b->values && a->is_short == b->is_short &&
+           a->step_bytes == b->step_bytes;
+}
 
 void edge_runs_sort(struct edge_run *runs, size_t count);
 
@@ -39,6 +56,7 @@ enum { INLINE_REPORTED_RUNS = 8 };
 
 /* What a callback has reported. With no memory for all, it is asked again for the rest. */
 struct slot_report {
+    const struct space *space;
     struct edge_run *runs;
     size_t count, capacity;
     size_t skipped_count, total_count;
@@ -72,11 +90,12 @@ enum visit_range {
 
 /* Steps through the runs whose places lie in [low, high). It must be taken to its end. */
 struct custom_cursor {
-    struct edge_run run; /* the one just found, by address */
-    size_t stride;       /* in words, from one of its slots to the next */
-    bool is_outside;     /* the object */
-    bool is_run_taken;   /* set by a visitor of a weak edge that has dealt with the rest of the run too */
-    uintptr_t first_key; /* the range may cut a run of ephemerons, even between a key and its dependent */
+    struct edge_run run;   /* the one just found, by address */
+    size_t stride;         /* in words, from one of its slots to the next */
+    const void *place;     /* that stands for all of them; or NULL, if each is its own */
+    bool is_run_taken;     /* set by a visitor of a weak edge that has dealt with the rest of the run too */
+    uintptr_t first_key;   /* the range may cut a run of ephemerons, even between a key and its dependent */
+    struct object **entry; /* if the run had a step, and is now one of its slots: that or its key */
 
     const struct custom_layout *layout;
     struct object *object;
@@ -84,7 +103,10 @@ struct custom_cursor {
     size_t fixed_index, element_index, element_bytes, reported_index;
     uintptr_t element;
     enum visit_range range;
-    struct edge_run reported; /* what is left of the callback's latest run */
+    struct edge_run reported;       /* what is left of the callback's latest run */
+    struct edge_run steps;          /* and of the latest with a step */
+    bool is_outside, goes_by_cards; /* that is outside the object; only its slots on taken cards count */
+    struct object *word;            /* beside the program: a tagged slot, as it was when it was judged */
     struct slot_report report;
 };
 

@@ -115,15 +115,15 @@ ALWAYS_INLINE void visit_custom_edges(const struct object *object, const struct 
     for (custom_start(&cursor, object, type, from, to, range); custom_next(&cursor);) {
         const struct edge_run run = cursor.run;
         const size_t stride = cursor.stride;
-        const bool is_outside = cursor.is_outside;
+        const void *place = cursor.place;
         struct object **slot = (struct object **)run.from, **run_end = (struct object **)run.to;
         for (struct object **end = run.kind == EDGE_AMBIGUOUS ? slot + 1 : run_end;
              slot < end && !(run.kind >= EDGE_WEAK && cursor.is_run_taken); slot += stride) {
             bool is_second = run.kind == EDGE_KEY && ((address_of(slot) - cursor.first_key) & WORD_BYTES);
-            visit(context, (struct edge){slot, stride == 1 ? run_end : slot,
-                                         is_outside ? (const void *)object : (const void *)slot,
-                                         is_second ? EDGE_DEPENDENT : run.kind,
-                                         run.values & FIRST_HOLDS_VALUE << is_second, &cursor});
+            visit(context,
+                  (struct edge){slot, stride == 1 ? run_end : slot, place ? place : (const void *)slot,
+                                is_second ? EDGE_DEPENDENT : run.kind,
+                                run.values & FIRST_HOLDS_VALUE << is_second, &cursor});
         }
     }
 }

@@ -14,8 +14,18 @@ struct tagging {
     uint64_t reference_tags; /* a bit for each */
 };
 
+/* A slot may instead have its tag in a byte nearby, which says whether the word is to be read at all. */
+enum tag_meaning { TAG_NO_REFERENCE, TAG_REFERENCE, TAG_NEVER_WEAK };
+
+struct tag_bytes {
+    bool are_defined;
+    uint8_t meanings[256];
+    uint8_t cleared, dead_key; /* for a short weak slot or a dependent, and for the other weak ones */
+};
+
 struct format {
     struct tagging tagging;
+    struct tag_bytes tag_bytes;
     bool omits_header;
 };
 

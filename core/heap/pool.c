@@ -96,7 +96,7 @@ static struct region *take_from(struct space *space, struct arena *arena, enum r
 
 static struct region *put_to_use(struct space *space, struct region *region, enum area area) {
     if (region) {
-        region->resume_offset = region->live_bytes = region->last_pinned_bytes = 0;
+        region->resume_offset = region->live_bytes = region->last_pin_count = region->last_pinned_bytes = 0;
         region->pins = (struct pins){0};
         region_set_area(space, region, area);
     }

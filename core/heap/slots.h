@@ -28,6 +28,18 @@ ALWAYS_INLINE bool decode_either_way(const struct address_map *map, struct objec
     return is_reference(map, *word) || (unlikely(map->tagging) && decode_slot(map, true, word));
 }
 
+/* Beside the program, a tag and its word cannot be read as one. So there the word alone decides: it counts if
+ * it is the address of an object of gen2, which is all that a cycle cares for. A number with those very bits
+ * then keeps the object for one cycle, but is never changed, since only pauses write to slots. */
+ALWAYS_INLINE enum tag_meaning meaning_of_tag(const struct space *space, const uint8_t *tag, bool holds_value,
+                                              struct object *word) {
+    if (space->is_paused)
+        return (enum tag_meaning)space->tag_bytes.meanings[load_relaxed(tag)];
+    bool is_object = decode_slot(&space->map, holds_value, &word) && age_at(&space->map, word) == AGE_GEN2 &&
+                     bitmap_test(space->map.starts, word) && published_type(word);
+    return is_object ? TAG_REFERENCE : TAG_NO_REFERENCE;
+}
+
 /* The address that a word stands for if it is a reference, of whichever kind. */
 ALWAYS_INLINE struct object *strip_tag(const struct address_map *map, uintptr_t word) {
     return object_at(map->tagging ? word & map->tagging->address_mask : word);

@@ -152,6 +152,7 @@ bool space_create(struct space *space, size_t bytes, unsigned arena_count, const
 
 void space_set_format(struct space *space, const struct format *format) {
     space->tagging = format->tagging;
+    space->tag_bytes = format->tag_bytes;
     space->map.tagging = format->tagging.address_mask ? &space->tagging : NULL;
     space->map.header_bytes = format->omits_header ? 0 : HEADER_BYTES;
 }

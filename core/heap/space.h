@@ -119,10 +119,10 @@ struct region {
         uint32_t traced_bytes; /* reached by the running trace, or born marked; atomic */
         uint32_t slid_bytes;   /* what it will hold after a slide, and is then put back with */
     };
-    uint32_t tail_bytes;        /* free after its last object; 0 if that is not known */
-    struct pins pins;           /* that this pause has met, and the cards that the last one left; atomic */
-    uint32_t last_pinned_bytes; /* when a pause last met pins in it */
-    uint32_t longest_gap_bytes; /* in gen0, while it is listed with gaps */
+    uint32_t tail_bytes; /* free after its last object; 0 if that is not known */
+    struct pins pins;    /* that this pause has met, and the cards that the last one left; atomic */
+    uint32_t last_pin_count, last_pinned_bytes; /* when a pause last met pins in it */
+    uint32_t longest_gap_bytes;                 /* in gen0, while it is listed with gaps */
     uint16_t nursery;           /* that it came from, or that is nearest to the worker who filled it */
     uint8_t area_code;          /* 0 is free: see region_area */
     uint8_t pins_generation;    /* in a full collection: the one to demote it to, unless that is gen2 */
@@ -250,8 +250,10 @@ struct space {
     size_t large_object_bytes; /* the least that an object of the large space has */
     struct type_owners type_owners;
     struct tagging tagging;
-    bool has_custom_types; /* see custom.h; atomic */
-    uint64_t scan_number;  /* see space_begin_scan */
+    struct tag_bytes tag_bytes;
+    uint32_t immovable_flag; /* in the types whose objects never move; 0 until there is one; atomic */
+    bool has_custom_types;   /* see custom.h; atomic */
+    uint64_t scan_number;    /* see space_begin_scan */
     enum huge_pages huge_pages;
     bool poisons;                 /* free memory is filled or reported to the sanitizer */
     bool fills_free;              /* with FREE_FILL_BYTE */

@@ -72,8 +72,10 @@ struct host {
 
     struct resource (*resource_of)(const struct object *object); /* for owners' handles, if it makes any */
     void (*visit_weak_table)(void *self, weak_visitor *visit, void *context); /* optional */
-    bool (*is_strongly_held)(void *self, struct object *object);              /* for conditional handles */
-    void (*watch_writes)(void *self, bool enabled); /* in every pause, changed or not */
+    /* Optional. They are left out of `visit_roots`, but for ROOTS_SLIDE, when only live ones remain. */
+    void (*visit_weak_roots)(void *self, bool are_short, weak_visitor *visit, void *context);
+    bool (*is_strongly_held)(void *self, struct object *object); /* for conditional handles */
+    void (*watch_writes)(void *self, bool enabled);              /* in every pause, changed or not */
 
     /* The object that an instance of a collectible type keeps alive, or NULL. Markers ask too. */
     struct object *(*type_owner)(void *self, struct object *object);

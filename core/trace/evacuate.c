@@ -33,6 +33,7 @@ struct evacuation {
     work_item **top; /* the stack's, or a copy of it that a loop keeps in a register */
     struct copy_buffer *buffers;
     unsigned arena_shift;
+    uint32_t immovable_flag;
     bool shared;
     bool observed; /* by the ephemeron index or a cycle */
 };
@@ -49,9 +50,15 @@ ALWAYS_INLINE struct evacuation evacuation_for(struct tracer *tracer, bool share
     const struct trace *trace = tracer->trace;
     const struct space *space = trace->scope.space;
     bool observed = trace->waiting_keys || trace->cycle_marking || trace->logs_references;
-    return (struct evacuation){
-        space->map,         tracer, tracer->stack, &tracer->stack->top, tracer->buffers,
-        space->arena_shift, shared, observed};
+    return (struct evacuation){space->map,
+                               tracer,
+                               tracer->stack,
+                               &tracer->stack->top,
+                               tracer->buffers,
+                               space->arena_shift,
+                               load_relaxed(&space->immovable_flag),
+                               shared,
+                               observed};
 }
 
 /* ---- Reaching an object ---- */
@@ -170,6 +177,25 @@ ALWAYS_INLINE struct object *copy_object(const struct evacuation *e, struct obje
     return copy;
 }
 
+static NEVER_INLINE void count_pin(struct tracer *tracer, const struct object *object) {
+    region_add_pin(region_at(space_of_tracer(tracer), address_of(object)), object);
+    tracer->pinned_objects++;
+    count_work(WORK_PIN, 1);
+}
+
+/* An immovable object pins itself when it is reached. Its region was made ready for that. */
+ALWAYS_INLINE bool stays_as_immovable(const struct evacuation *e, struct object *object) {
+    const struct type *type = load_acquire(&object->type);
+    if (is_forwarding(type) || !(type->flags & e->immovable_flag))
+        return false;
+    if (bitmap_claim(stayers_of(&e->map), object, e->shared)) {
+        count_pin(e->tracer, object);
+        observe_survivor(e, object);
+        push(e, object);
+    }
+    return true;
+}
+
 /* Returns where a condemned object is from now on. */
 ALWAYS_INLINE struct object *reach(const struct evacuation *e, struct object *object, uint8_t fate) {
     if (unlikely(fate >= FATE_AROUND_PINS)) {
@@ -183,7 +209,7 @@ ALWAYS_INLINE struct object *reach(const struct evacuation *e, struct object *ob
             }
             return object;
         }
-        if (bitmap_test(stayers_of(&e->map), object))
+        if (bitmap_test(stayers_of(&e->map), object) || (e->immovable_flag && stays_as_immovable(e, object)))
             return object;
         fate -= FATE_AROUND_PINS;
     }
@@ -274,6 +300,7 @@ ALWAYS_INLINE void drain_as(struct tracer *tracer, bool shared, bool is_usual) {
     e.top = &top;
     e.map = map_for_loop(&e.map, is_usual);
     e.observed &= !is_usual;
+    e.immovable_flag = is_usual ? 0 : e.immovable_flag;
     const bool has_stopped_copying = !is_usual && tracer->trace->has_stopped_copying;
     uintptr_t entries[RING_CAPACITY];
     struct ring in_place = {entries, 0, 0};
@@ -333,7 +360,7 @@ DRAIN(drain_general_shared, true, false)
 
 static void drain(struct tracer *tracer) {
     struct evacuation e = evacuation_for(tracer, is_shared(tracer));
-    if (has_usual_format(&e.map) && !e.observed && !tracer->trace->has_stopped_copying)
+    if (has_usual_format(&e.map) && !e.observed && !e.immovable_flag && !tracer->trace->has_stopped_copying)
         (e.shared ? drain_shared : drain_alone)(tracer);
     else
         (e.shared ? drain_general_shared : drain_general_alone)(tracer);
@@ -367,9 +394,7 @@ void evacuate_pin(struct tracer *tracer, struct object *object) {
     const struct space *space = space_of_tracer(tracer);
     if (!bitmap_claim(stayers_of(&space->map), object, true))
         return;
-    region_add_pin(region_at(space, address_of(object)), object);
-    tracer->pinned_objects++;
-    count_work(WORK_PIN, 1);
+    count_pin(tracer, object);
     push_or_overflow(tracer, object);
 }
 

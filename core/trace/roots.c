@@ -152,3 +152,10 @@ void weak_table_update(const struct trace *trace, forwarder *forward) {
     if (host->visit_weak_table)
         host->visit_weak_table(host->self, update_weak_entry, &(struct update){trace, forward});
 }
+
+void weak_roots_update(const struct trace *trace, bool are_short) {
+    const struct host *host = trace->scope.host;
+    if (host->visit_weak_roots)
+        host->visit_weak_roots(host->self, are_short, update_weak_entry,
+                               &(struct update){trace, trace->method->survivor});
+}

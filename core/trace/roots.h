@@ -39,4 +39,7 @@ void roots_update(const struct trace *trace, enum root_pass pass, unsigned kinds
 /* Updates or clears the entries of the host's weak table. */
 void weak_table_update(const struct trace *trace, forwarder *forward);
 
+/* The same for the host's short weak roots, or its long ones. For the leader. */
+void weak_roots_update(const struct trace *trace, bool are_short);
+
 #endif

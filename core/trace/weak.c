@@ -10,8 +10,11 @@
 
 static void settle_short_weak(struct worker *worker, void *context) {
     const struct trace *trace = context;
-    for_each_claimed(share, worker, worker->team->size)
+    for_each_claimed(share, worker, worker->team->size) {
         handles_update(trace, share, HANDLES_OF(HANDLE_SHORT_WEAK), trace->method->survivor);
+        if (handles_were_created(trace->scope.handles, REGISTRATIONS))
+            weak_slots_settle_short(trace, share);
+    }
 }
 
 static void settle_owners(struct trace *trace, size_t share) {
@@ -137,12 +140,16 @@ void weak_settle(struct trace *trace) {
         ephemerons_trace(trace);
     if (scope->host->roots_are_traced)
         scope->host->roots_are_traced(scope->host->self, trace->generation);
-    if (handles_were_created(scope->handles, HANDLES_OF(HANDLE_SHORT_WEAK)))
+    bool may_revive = handles_were_created(scope->handles, REGISTRATIONS);
+    if (handles_were_created(scope->handles, HANDLES_OF(HANDLE_SHORT_WEAK)) ||
+        (may_revive && weak_slots_are_noted(trace)))
         team_run(scope->team, settle_short_weak, trace);
-    if (handles_were_created(scope->handles, REGISTRATIONS))
+    weak_roots_update(trace, true);
+    if (may_revive)
         settle_registrations(trace);
     if (handles_were_created(scope->handles, ALL_HANDLES) || weak_slots_are_noted(trace))
         team_run(scope->team, settle_the_rest, trace);
     weak_slots_forget(trace, false);
+    weak_roots_update(trace, false);
     weak_table_update(trace, trace->method->survivor);
 }

@@ -16,8 +16,12 @@ struct weak_run {
     uintptr_t cleared_value;
     uint32_t stride; /* in words */
     uint8_t width;   /* 2 for ephemerons, else 1 */
-    uint8_t values;  /* as in struct edge_run */
+    uint8_t values;  /* as in struct edge_run, as are the rest */
+    bool is_short;
+    struct entry_shape shape;
 };
+
+static const struct entry_shape usual_shape = {.dependent = WORD_BYTES};
 
 #define for_each_key(key, run)                                                                               \
     for (struct object * *(key) = (run)->from; (key) < (run)->to; (key) += (run)->stride)
@@ -26,16 +30,37 @@ ALWAYS_INLINE const void *place_of(const struct weak_run *run, struct object **s
     return run->owner ? run->owner : (const void *)slot;
 }
 
-/* `index` is 0 for the key's word and 1 for the dependent's. NULL if it holds no reference. */
-ALWAYS_INLINE struct object *target_in(const struct trace *trace, const struct weak_run *run, unsigned index,
-                                       struct object *word) {
-    return decode_slot(&trace->scope.space->map, run->values & FIRST_HOLDS_VALUE << index, &word) ? word
-                                                                                                  : NULL;
+/* `index` is 0 for the key's word and 1 for the dependent's. */
+ALWAYS_INLINE struct object **slot_of(const struct weak_run *run, struct object **key, unsigned index) {
+    return (struct object **)((char *)key + (index ? run->shape.dependent : 0));
+}
+
+ALWAYS_INLINE uint8_t *tag_of(const struct weak_run *run, struct object **key, unsigned index) {
+    return run->shape.tags[index] ? (uint8_t *)key + run->shape.tags[index] : NULL;
+}
+
+/* NULL if the word is no reference. */
+ALWAYS_INLINE struct object *target_in(const struct trace *trace, const struct weak_run *run,
+                                       struct object **key, unsigned index, struct object *word) {
+    const struct space *space = trace->scope.space;
+    bool holds_value = run->values & FIRST_HOLDS_VALUE << index;
+    const uint8_t *tag = tag_of(run, key, index);
+    if (unlikely(tag) && meaning_of_tag(space, tag, holds_value, word) == TAG_NO_REFERENCE)
+        return NULL;
+    return decode_slot(&space->map, holds_value, &word) ? word : NULL;
 }
 
 ALWAYS_INLINE struct object *target_of(const struct trace *trace, const struct weak_run *run,
                                        struct object **key, unsigned index) {
-    return target_in(trace, run, index, load_acquire(&key[index]));
+    return target_in(trace, run, key, index, load_acquire(slot_of(run, key, index)));
+}
+
+ALWAYS_INLINE void clear(const struct trace *trace, const struct weak_run *run, struct object **key,
+                         unsigned index) {
+    const struct tag_bytes *tags = &trace->scope.space->tag_bytes;
+    store_relaxed(slot_of(run, key, index), object_at(run->cleared_value));
+    if (unlikely(tag_of(run, key, index)))
+        store_relaxed(tag_of(run, key, index), index || run->is_short ? tags->cleared : tags->dead_key);
 }
 
 /* Somebody else may clear the entry meanwhile: a worker that has a second note of it, or a thread that
@@ -44,13 +69,13 @@ ALWAYS_INLINE void update_entry(const struct trace *trace, forwarder *forward, c
                                 struct object **key) {
     bool is_dead = false;
     for (unsigned i = 0; i < run->width; i++) {
-        struct object *word = load_acquire(&key[i]),
-                      *target = is_dead ? NULL : target_in(trace, run, i, word);
+        struct object *word = load_acquire(slot_of(run, key, i)),
+                      *target = is_dead ? NULL : target_in(trace, run, key, i, word);
         struct object *now = target ? forward(trace, target) : NULL;
         if ((is_dead |= target && !now))
-            store_relaxed(&key[i], object_at(run->cleared_value));
+            clear(trace, run, key, i);
         else if (now != target)
-            compare_exchange(&key[i], &word, redirect(word, target, now));
+            compare_exchange(slot_of(run, key, i), &word, redirect(word, target, now));
     }
 }
 
@@ -58,8 +83,12 @@ ALWAYS_INLINE void update_entry(const struct trace *trace, forwarder *forward, c
 
 ALWAYS_INLINE struct weak_run run_of_handle(const struct trace *trace, struct handle *handle, uint8_t width) {
     bool holds_values = unlikely(trace->scope.space->map.tagging) && handle_holds_values(handle);
-    return (struct weak_run){&handle->object, &handle->object + 1, .stride = 1, .width = width,
-                             .values = holds_values ? FIRST_HOLDS_VALUE | SECOND_HOLDS_VALUE : 0};
+    return (struct weak_run){&handle->object,
+                             &handle->object + 1,
+                             .stride = 1,
+                             .width = width,
+                             .values = holds_values ? FIRST_HOLDS_VALUE | SECOND_HOLDS_VALUE : 0,
+                             .shape = usual_shape};
 }
 
 static void update_handle(struct handle *handle, enum handle_kind kind, void *context) {
@@ -99,10 +128,13 @@ static bool append(struct tracer *tracer, const struct weak_run *run) {
     return true;
 }
 
+/* If a tag makes the key strong by then, only the dependent's own page leads to the dependent. */
 static void defer(const struct space *space, const struct weak_run *run) {
-    const void *place = place_of(run, run->from);
-    if (age_at(&space->map, place) == AGE_GEN2)
-        watch_defer(space, address_of(place), address_of(place) + 1);
+    for (unsigned i = 0; i < (run->shape.tags[0] ? run->width : 1u); i++) {
+        const void *place = place_of(run, slot_of(run, run->from, i));
+        if (age_at(&space->map, place) == AGE_GEN2)
+            watch_defer(space, address_of(place), address_of(place) + 1);
+    }
 }
 
 static void settle(struct tracer *tracer, const struct weak_run *noted);
@@ -148,13 +180,14 @@ static void note_run(struct tracer *tracer, struct weak_run run) {
 
 void weak_slots_note(struct tracer *tracer, struct edge edge) {
     struct custom_cursor *cursor = edge.cursor;
+    const struct edge_run *found = cursor->entry ? &cursor->steps : &cursor->run;
     bool is_pair = edge.kind != EDGE_WEAK;
+    struct object **key = cursor->entry ? cursor->entry : edge.slot - (edge.kind == EDGE_DEPENDENT);
     cursor->is_run_taken = true;
-    note_run(tracer,
-             (struct weak_run){edge.slot - (edge.kind == EDGE_DEPENDENT), (struct object **)cursor->run.to,
-                               cursor->is_outside ? edge.place : NULL, cursor->layout->cleared_value,
-                               is_pair ? 2 : (uint32_t)cursor->stride, is_pair ? 2 : 1,
-                               (uint8_t)cursor->run.values});
+    note_run(tracer, (struct weak_run){key, cursor->entry ? key + 1 : (struct object **)found->to,
+                                       cursor->is_outside ? edge.place : NULL, cursor->layout->cleared_value,
+                                       is_pair ? 2 : (uint32_t)cursor->stride, is_pair ? 2 : 1, found->values,
+                                       found->is_short, cursor->entry ? found->shape : usual_shape});
 }
 
 bool weak_slots_are_noted(const struct trace *trace) {
@@ -237,7 +270,7 @@ static void settle(struct tracer *tracer, const struct weak_run *noted) {
         for (unsigned i = 0; moves && i < run.width; i++) {
             const struct object *target = target_of(trace, &run, key, i);
             if (target)
-                remember(trace, place_of(&run, key + i), target);
+                remember(trace, place_of(&run, slot_of(&run, key, i)), target);
         }
     }
     if (trace->cycle_marking)
@@ -247,4 +280,17 @@ static void settle(struct tracer *tracer, const struct weak_run *noted) {
 void weak_slots_settle(struct tracer *tracer, size_t share) {
     struct handle_share part = {(unsigned)share, tracer->trace->scope.team->size};
     for_each_note(note, tracer->trace, part) settle(tracer, &each->notes->runs[note]);
+}
+
+void weak_slots_settle_short(const struct trace *trace, size_t share) {
+    struct handle_share part = {(unsigned)share, trace->scope.team->size};
+    for_each_note(note, trace, part) {
+        const struct weak_run *run = &each->notes->runs[note];
+        if (!run->is_short)
+            continue;
+        for_each_key(key, run) {
+            count_work(WORK_EDGE, 1);
+            update_entry(trace, trace->method->survivor, run, key);
+        }
+    }
 }

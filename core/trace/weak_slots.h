@@ -1,6 +1,6 @@
 /* Weak references and ephemerons, in objects and in handles alike.
  *
- * Either is an entry: a key that keeps nothing alive and, in an ephemeron, a dependent in the next word. A
+ * Either is an entry: a key that keeps nothing alive and, in an ephemeron, a dependent. A
  * trace finds those of handles in the handle table. It notes those of objects when it meets them, a run of up
  * to a page at a time, and the team settles them all at the end. To note an entry twice does no harm.
  *
@@ -28,6 +28,8 @@ void weak_visit_ephemerons(const struct trace *trace, struct handle_share share,
 /* Each updates the entries of one share, and clears those for whose key there is no survivor. */
 void handles_update(const struct trace *trace, size_t share, unsigned kinds, forwarder *forward);
 void weak_slots_settle(struct tracer *tracer, size_t share);
+/* The same for the short weak slots alone, before finalizable objects are revived. Their notes stay. */
+void weak_slots_settle_short(const struct trace *trace, size_t share);
 
 /* For the leader: drops the notes. A trace that goes on after this pause defers their pages. */
 void weak_slots_forget(struct trace *trace, bool goes_on);

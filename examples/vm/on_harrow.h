@@ -14,7 +14,8 @@ static inline void memory_open(struct vm *vm) {
                                                     .prefix_mask = -NUMBER_OFFSET,
                                                     .tag_bits = KIND_BITS,
                                                     .reference_tags = (1 << KIND_COUNT) - (1 << STRING)}};
-    static const harrow_slot strong = {0, HARROW_SLOT_VALUE}, weak = {0, HARROW_SLOT_WEAK_VALUE};
+    static const harrow_slot strong = {0, .kind = HARROW_SLOT_VALUE},
+                             weak = {0, .kind = HARROW_SLOT_WEAK_VALUE};
     static const harrow_type_spec specs[KIND_COUNT] = {
         [STRING] = {.name = "string", .bytes = 1, .fixed_bytes = offsetof(struct string, text)},
         [TUPLE] = {.name = "tuple", .bytes = sizeof(value), .slots = &strong, .slot_count = 1},

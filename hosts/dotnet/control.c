@@ -51,8 +51,7 @@ static int start_no_gc_region(void *self, uint64_t bytes, bool knows_large, uint
                               bool must_not_collect) {
     static const int statuses[] = {[NO_GC_NO_MEMORY] = 1, [NO_GC_BAD_SIZE] = 2, [NO_GC_ALREADY_STARTED] = 3};
     enum no_gc_status status = no_gc_begin(&plugin.instance, knows_large ? bytes - large_bytes : bytes,
-                                           knows_large ? large_bytes : bytes,
-                                           must_not_collect ? COLLECT_WHAT_IS_DUE : COLLECT_ALL_IF_NO_ROOM);
+                                           knows_large ? large_bytes : bytes, !must_not_collect);
     if (status == NO_GC_ALREADY_STARTED)
         no_gc_end(&plugin.instance); /* as .NET's collector does */
     return statuses[status];

@@ -7,13 +7,15 @@ _Static_assert(offsetof(harrow_thread, state.limit) == offsetof(harrow_thread, c
                "the inline allocator must bump the context");
 
 static void *no_memory_for(harrow_thread *thread, size_t bytes) {
-    instance_describe_no_memory(&thread->heap->instance, bytes, thread->error.message,
-                                sizeof thread->error.message);
-    return NULL;
+    harrow_error cause;
+    instance_describe_no_memory(&thread->heap->instance, bytes, cause.message, sizeof cause.message);
+    return null_with(NULL, "%s", cause.message);
 }
 
 static struct object *take_memory(harrow_thread *thread, size_t bytes, unsigned flags) {
     struct instance *instance = &thread->heap->instance;
+    if (thread->blocking_depth)
+        report_fatal("a thread allocated inside a blocking region, or after harrow_leave");
     uint64_t held_since_ns = load_relaxed(&thread->state.stop_requested) ? now_ns() : 0;
     harrow_safepoint(thread);
     struct object *object = instance_allocate(instance, &thread->context, bytes, flags, held_since_ns);
@@ -68,6 +70,8 @@ static struct object *allocate_typed(harrow_thread *thread, const harrow_type *t
                                      unsigned flags) {
     size_t bytes = type->layout.base_bytes + length * type->inline_layout.element_bytes;
     struct instance *instance = &thread->heap->instance;
+    if ((type->layout.flags & TYPE_IS_IMMOVABLE) && bytes >= instance->space->large_object_bytes)
+        flags |= ALLOCATE_PINNED;
     struct handle *listing = NULL, *owners = NULL;
     if ((type->custom.is_ambiguous && !(listing = instance_allocate_handle(instance, HANDLE_AMBIGUOUS))) ||
         (type->release && !(owners = take_owners_handle(thread)))) {
@@ -111,16 +115,16 @@ static void *allocate(harrow_thread *thread, const harrow_type *type, size_t len
 
 static NEVER_INLINE void *allocate_struct(harrow_thread *thread, const harrow_type *type, unsigned flags) {
     if (type->layout.flags & TYPE_IS_ARRAY)
-        return null_with(&thread->error, "%s is an array type, so it needs a length", type->name);
+        return null_with(NULL, "%s is an array type, so it needs a length", type->name);
     return allocate(thread, type, 0, flags);
 }
 
 static void *allocate_array(harrow_thread *thread, const harrow_type *type, size_t length, unsigned flags) {
     if (!(type->layout.flags & TYPE_IS_ARRAY))
-        return null_with(&thread->error, "%s is not an array type", type->name);
+        return null_with(NULL, "%s is not an array type", type->name);
     if (length > UINT32_MAX)
-        return null_with(&thread->error, "an array of %s cannot have %zu elements: the most is %u",
-                         type->name, length, UINT32_MAX);
+        return null_with(NULL, "an array of %s cannot have %zu elements: the most is %u", type->name, length,
+                         UINT32_MAX);
     return allocate(thread, type, length, flags);
 }
 
@@ -158,8 +162,4 @@ uint32_t harrow_identity_hash(harrow_thread *thread, void *object) {
             hash = fresh;
     }
     return hash;
-}
-
-const char *harrow_last_error(const harrow_thread *thread) {
-    return thread->error.message;
 }

@@ -64,21 +64,21 @@ static bool is_within(const struct object *array, size_t index, size_t count) {
     return index <= array->length && count <= array->length - index;
 }
 
-static bool check_copy(harrow_thread *thread, const struct object *target, size_t to_index,
-                       const struct object *source, size_t from_index, size_t count) {
+static bool check_copy(const struct object *target, size_t to_index, const struct object *source,
+                       size_t from_index, size_t count) {
     if (source->type != target->type || !(target->type->flags & TYPE_IS_ARRAY))
-        return fail_with(&thread->error, "harrow_copy needs two arrays of one type");
+        return fail_with(NULL, "harrow_copy needs two arrays of one type");
     if (((const harrow_type *)target->type)->trace)
-        return fail_with(&thread->error, "harrow_copy cannot copy arrays that have a trace callback");
+        return fail_with(NULL, "harrow_copy cannot copy arrays that have a trace callback");
     if (!is_within(target, to_index, count) || !is_within(source, from_index, count))
-        return fail_with(&thread->error, "harrow_copy of %zu elements passes the end of an array", count);
+        return fail_with(NULL, "harrow_copy of %zu elements passes the end of an array", count);
     return true;
 }
 
 bool harrow_copy(harrow_thread *thread, void *to_array, size_t to_index, const void *from_array,
                  size_t from_index, size_t count) {
     const struct object *target = to_array, *source = from_array;
-    if (!check_copy(thread, target, to_index, source, from_index, count))
+    if (!check_copy(target, to_index, source, from_index, count))
         return false;
     const struct type *type = target->type;
     size_t element_bytes = type_element_bytes(type), bytes = count * element_bytes;
@@ -91,14 +91,20 @@ bool harrow_copy(harrow_thread *thread, void *to_array, size_t to_index, const v
         return true;
     }
     move_words((uintptr_t *)to, (const uintptr_t *)from, bytes / WORD_BYTES);
-    visit_edges(target, type, to, to + bytes, note_copied_edge, thread);
+    if (!space_of(thread->heap)->tag_bytes.are_defined) {
+        visit_edges(target, type, to, to + bytes, note_copied_edge, thread);
+        return true;
+    }
+    /* Outside a pause, a visit leaves out the young targets of slots with a tag apart. */
+    for (void **slot = (void **)to; slot < (void **)(to + bytes); slot++)
+        harrow_store_slow(thread, (void *)slot, *slot);
     return true;
 }
 
 bool harrow_copy_with_safepoints(harrow_thread *thread, void *to_array, size_t to_index,
                                  const void *from_array, size_t from_index, size_t count) {
     enum { PIECE_BYTES = 128 << 10 };
-    if (!check_copy(thread, to_array, to_index, from_array, from_index, count))
+    if (!check_copy(to_array, to_index, from_array, from_index, count))
         return false;
     size_t piece_count = PIECE_BYTES / type_element_bytes(((const struct object *)to_array)->type) + 1;
     bool goes_backwards = to_array == from_array && to_index > from_index;

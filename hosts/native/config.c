@@ -17,7 +17,8 @@ struct harrow_config {
 };
 
 harrow_config *harrow_config_new(void) {
-    return calloc(1, sizeof(harrow_config));
+    harrow_config *config = calloc(1, sizeof *config);
+    return config ? config : null_with(NULL, "out of memory");
 }
 
 void harrow_config_free(harrow_config *config) {

@@ -18,10 +18,10 @@ bool harrow_collect(harrow_thread *thread, int generation, unsigned flags) {
                                  HARROW_COLLECT_AGGRESSIVE | HARROW_COLLECT_NON_BLOCKING;
     bool is_aggressive = flags & HARROW_COLLECT_AGGRESSIVE;
     if (generation < 0 || (flags & ~known_flags))
-        return fail_with(&thread->error, "harrow_collect: the generation is negative, or a flag is unknown");
+        return fail_with(NULL, "harrow_collect: the generation is negative, or a flag is unknown");
     if (is_aggressive &&
         (generation < GEN2 || (flags & (HARROW_COLLECT_OPTIMIZED | HARROW_COLLECT_NON_BLOCKING))))
-        return fail_with(&thread->error, "an aggressive collection must be a forced, blocking one of gen2");
+        return fail_with(NULL, "an aggressive collection must be a forced, blocking one of gen2");
     struct request request = {.generation = (enum generation)smaller((size_t)generation, GEN2),
                               .reason = REASON_INDUCED};
     if (flags & (HARROW_COLLECT_COMPACTING | HARROW_COLLECT_AGGRESSIVE))
@@ -44,7 +44,7 @@ bool harrow_large_compaction_is_pending(const harrow_heap *heap) {
 
 bool harrow_add_memory_pressure(harrow_thread *thread, size_t bytes) {
     if (bytes == 0)
-        return fail_with(&thread->error, "memory pressure must be more than 0 bytes");
+        return fail_with(NULL, "memory pressure must be more than 0 bytes");
     pressure_add(&thread->heap->instance, bytes);
     return true;
 }
@@ -60,26 +60,39 @@ harrow_latency_mode harrow_get_latency_mode(const harrow_heap *heap) {
 }
 
 bool harrow_set_latency_mode(harrow_heap *heap, harrow_latency_mode mode) {
-    return (unsigned)mode <= LATENCY_SUSTAINED_LOW &&
-           retune_latency_mode(&heap->instance, (enum latency_mode)mode);
+    if ((unsigned)mode > LATENCY_SUSTAINED_LOW)
+        return fail_with(NULL, "%d is not a latency mode that can be set", (int)mode);
+    return retune_latency_mode(&heap->instance, (enum latency_mode)mode) ||
+           fail_with(NULL, "the latency mode cannot change in a no-GC region, nor to SustainedLowLatency "
+                           "without Concurrent");
+}
+
+static harrow_no_gc_status explained(enum no_gc_status status) {
+    static const char *const reasons[] = {[NO_GC_BAD_SIZE] = "needs more than 0 bytes",
+                                          [NO_GC_NO_MEMORY] = "does not fit under the limit",
+                                          [NO_GC_ALREADY_STARTED] = "was not begun, since one is under way",
+                                          [NO_GC_NOT_STARTED] = "was never begun",
+                                          [NO_GC_OVERRUN] =
+                                              "ended early, since more was allocated than it promised",
+                                          [NO_GC_COLLECTED] = "was ended early by an explicit collection"};
+    if (status != NO_GC_OK)
+        fail_with(NULL, "the no-GC region %s", reasons[status]);
+    return (harrow_no_gc_status)status;
 }
 
 harrow_no_gc_status harrow_begin_no_gc_region(harrow_thread *thread, size_t bytes) {
-    return (harrow_no_gc_status)no_gc_begin(&thread->heap->instance, bytes, bytes, COLLECT_ALL_IN_ANY_CASE);
-}
-
-harrow_no_gc_status harrow_begin_no_gc_region_quickly(harrow_thread *thread, size_t bytes) {
-    return (harrow_no_gc_status)no_gc_begin(&thread->heap->instance, bytes, bytes, COLLECT_ALL_IF_NO_ROOM);
+    return explained(no_gc_begin(&thread->heap->instance, bytes, bytes, true));
 }
 
 harrow_no_gc_status harrow_end_no_gc_region(harrow_thread *thread) {
-    return (harrow_no_gc_status)no_gc_end(&thread->heap->instance);
+    return explained(no_gc_end(&thread->heap->instance));
 }
 
 /* ---- Notices ---- */
 
 bool harrow_register_full_gc_notices(harrow_heap *heap, unsigned percent_left) {
-    return notices_register(&heap->instance.notices, percent_left);
+    return notices_register(&heap->instance.notices, percent_left) ||
+           fail_with(NULL, "percent_left must be from 1 to 99");
 }
 
 void harrow_cancel_full_gc_notices(harrow_heap *heap) {

@@ -154,7 +154,7 @@ bool harrow_reregister_finalizer(harrow_thread *thread, void *object) {
     if (!type_of(object)->finalizer)
         return true;
     if (!finalization_unsuppress(object) && !instance_create_handle(instance, HANDLE_FINALIZABLE, object))
-        return fail_with(&thread->error, "out of memory for another finalizer registration");
+        return fail_with(NULL, "out of memory for another finalizer registration");
     and_relaxed(object_header_bits(object), ~HEADER_FINALIZED);
     return true;
 }
@@ -182,10 +182,9 @@ bool harrow_dispose(harrow_thread *thread, void *object) {
 
 bool harrow_guard(harrow_thread *thread, void *object) {
     if (!is_reference(&space_of(thread->heap)->map, object))
-        return fail_with(&thread->error,
-                         "harrow_guard needs the address of an object in this heap, without any tag");
+        return fail_with(NULL, "harrow_guard needs the address of an object in this heap, without any tag");
     return instance_create_handle(&thread->heap->instance, HANDLE_GUARDED, object) ||
-           fail_with(&thread->error, "out of memory for another guard");
+           fail_with(NULL, "out of memory for another guard");
 }
 
 void *harrow_take_dead(harrow_thread *thread) {

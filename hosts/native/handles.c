@@ -14,10 +14,10 @@ struct harrow_handle {
 static harrow_handle *create(harrow_thread *thread, harrow_handle_kind kind, bool holds_values, void *word) {
     struct instance *instance = &thread->heap->instance;
     if ((unsigned)kind > HARROW_HANDLE_DEPENDENT)
-        return null_with(&thread->error, "%d is not a kind of handle", (int)kind);
+        return null_with(NULL, "%d is not a kind of handle", (int)kind);
     struct handle *handle = instance_create_handle(
         instance, (enum handle_kind)(kind + (holds_values ? HANDLE_OF_VALUES : 0)), word);
-    return handle ? (harrow_handle *)handle : null_with(&thread->error, "out of memory for another handle");
+    return handle ? (harrow_handle *)handle : null_with(NULL, "out of memory for another handle");
 }
 
 harrow_handle *harrow_handle_new(harrow_thread *thread, harrow_handle_kind kind, void *object) {
@@ -49,7 +49,7 @@ void *harrow_handle_get_dependent(const harrow_handle *handle) {
 
 bool harrow_handle_set_dependent(harrow_handle *handle, void *dependent) {
     if (handle_kind_of(&handle->core) != HANDLE_DEPENDENT)
-        return false;
+        return fail_with(NULL, "only a handle of the kind HARROW_HANDLE_DEPENDENT has a dependent");
     handle_store(&handle->core, &handle->core.dependent, dependent);
     return true;
 }

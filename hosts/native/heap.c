@@ -11,6 +11,11 @@ const char *harrow_version(void) {
     return HARROW_VERSION;
 }
 
+const char *harrow_last_error(const harrow_thread *thread) {
+    (void)thread;
+    return last_failure_message();
+}
+
 bool native_check_size(const char *name, size_t size, size_t right_size, harrow_error *error) {
     return size == right_size ||
            fail_with(error,
@@ -19,8 +24,10 @@ bool native_check_size(const char *name, size_t size, size_t right_size, harrow_
 }
 
 static void observe(void *self, const struct event *event) {
-    if (event->kind == EVENT_PAUSE_ENDED)
+    if (event->kind == EVENT_PAUSE_ENDED) {
+        native_call_back_in_pause(self);
         native_end_pause(self, event->plan);
+    }
     if (event->kind == EVENT_COLLECTION_PUBLISHED) {
         native_wake_finalizer(self);
         if (event->record->generation == GEN2)
@@ -44,6 +51,7 @@ static struct host host_for(harrow_heap *heap) {
                          .resume_threads = native_resume_threads,
                          .visit_contexts = native_visit_contexts,
                          .visit_roots = native_visit_roots,
+                         .visit_weak_roots = native_visit_weak_roots,
                          .watch_writes = native_watch_writes,
                          .type_owner = native_type_owner,
                          .type_name = native_type_name,
@@ -106,6 +114,7 @@ void harrow_destroy(harrow_heap *heap) {
     fork_hook_remove(&heap->fork_hook);
     control_stop(heap->control);
     native_stop_finalizer(heap);
+    native_detach_the_rest(heap);
     instance_destroy(&heap->instance);
     if (heap->has_thread_key)
         thread_key_destroy(heap->current_thread);

@@ -8,8 +8,12 @@
 #include "instance/stats.h"
 #include "os/fork_hooks.h"
 #include "os/gate.h"
+#include "os/thread_exits.h"
 
 #include <harrow/harrow.h>
+
+/* Among a type's flags. .NET has another use for the bit, so the core is told of it. */
+#define TYPE_IS_IMMOVABLE 0x00400000u
 
 /* The reference descriptor lies in front of it. Immutable. */
 struct harrow_type {
@@ -68,13 +72,13 @@ struct harrow_thread {
     harrow_thread *next, *previous; /* under the heap's thread_lock */
     thread_id id;
     pid_t os_id;
-    bool is_running;         /* it writes, the collector reads; see threads.c */
-    unsigned blocking_depth; /* its own */
-    bool is_scanned;         /* changes only while it runs */
+    bool is_running; /* it writes, the collector reads; see threads.c */
+    struct thread_exit exit;
+    unsigned blocking_depth, entry_depth; /* its own */
+    bool is_scanned;                      /* changes only while it runs */
     bool is_finalizer;
     uint64_t hash_state;
     struct thread_stack stack;
-    harrow_error error;
     void *block; /* the allocation that this lies in */
 };
 
@@ -114,7 +118,8 @@ struct harrow_heap {
 
     struct lock root_lock; /* taken by running threads, so a pause can do without it */
     struct root_source *root_sources;
-    void *root_index; /* a tree of search.h: the latest source for each callback and data */
+    void *root_index;    /* a tree of search.h: the latest source for each callback and data */
+    bool has_weak_roots; /* a callback has reported some; atomic */
 
     struct lock type_lock;
     void *type_index; /* a tree of search.h, by address */
@@ -130,7 +135,9 @@ struct harrow_heap {
     struct control *control;       /* or NULL */
     harrow_collection_callback *collection_callback; /* under the collection lock */
     void *collection_callback_data;
-    thread_id calling_back; /* the thread that is inside that callback, or 0; atomic */
+    harrow_pause_callback *pause_callback; /* the same */
+    void *pause_callback_data;
+    thread_id calling_back; /* the thread that is inside either, or 0; atomic */
 };
 
 static inline struct collector *collector_of(harrow_heap *heap) {
@@ -160,6 +167,8 @@ void native_resume_threads(void *self);
 void native_visit_contexts(void *self, context_visitor *visit, void *context);
 void native_watch_writes(void *self, bool enabled);
 void native_detach_at_exit(void *attachment);
+/* For a heap that ends: those that are outside it. */
+void native_detach_the_rest(harrow_heap *heap);
 void native_forget_threads(harrow_heap *heap, const harrow_thread *survivor);
 
 /* allocation.c */
@@ -169,6 +178,7 @@ void native_run_releases(harrow_heap *heap);
 
 /* roots.c */
 void native_visit_roots(void *self, struct root_visitor *visitor, unsigned share, unsigned share_count);
+void native_visit_weak_roots(void *self, bool are_short, weak_visitor *visit, void *context);
 /* Under Verify, for a word that was given as a pointer and is none. `holder` is for the message. */
 void native_warn_if_tagged(harrow_heap *heap, const void *word, const char *holder);
 void native_free_roots(harrow_heap *heap);
@@ -200,8 +210,14 @@ harrow_type *native_build_type(struct space *space, const harrow_type_spec *spec
 
 /* format.c */
 bool native_read_format(const harrow_format *given, struct format *format, harrow_error *error);
-bool native_is_slot_kind(harrow_slot_kind kind);
-struct edge_run native_run_of(harrow_slot_kind kind, uintptr_t from, size_t count);
+/* What is wrong with a slot that must lie in [from, to), or NULL. */
+const char *native_fault_in_slot(const struct space *space, const harrow_slot *slot, size_t from, size_t to);
+/* The same for one that a callback reports, where a fault ends the process. */
+void native_require_slot(const struct space *space, const char *caller, const harrow_slot *slot, size_t count,
+                         size_t bytes);
+/* The slot in each of `count` structs, which is at least 1. Returns how many runs that makes. */
+size_t native_runs_of(const harrow_slot *slot, uintptr_t structs, size_t count, size_t bytes,
+                      struct edge_run runs[2]);
 void native_report_slots(struct slot_report *report, struct object *object);
 
 /* finalizer.c */
@@ -213,6 +229,7 @@ const harrow_type *native_running_finalizer(const harrow_heap *heap, uint64_t *s
 
 /* stats.c */
 void native_call_back(harrow_heap *heap, const struct collection_record *record);
+void native_call_back_in_pause(harrow_heap *heap);
 void native_refuse_inside_callback(const harrow_heap *heap);
 
 /* fork.c */

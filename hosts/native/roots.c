@@ -18,7 +18,7 @@ static int compare_sources(const void *left, const void *right) {
 static bool add_source(harrow_heap *heap, struct root_source description) {
     struct root_source *source = malloc(sizeof *source);
     if (!source)
-        return false;
+        return fail_with(NULL, "out of memory for more roots");
     *source = description;
     lock_acquire(&heap->root_lock);
     struct root_source **latest = tsearch(source, &heap->root_index, compare_sources);
@@ -32,7 +32,7 @@ static bool add_source(harrow_heap *heap, struct root_source description) {
     lock_release(&heap->root_lock);
     if (!latest)
         free(source);
-    return latest != NULL;
+    return latest || fail_with(NULL, "out of memory for more roots");
 }
 
 static void remove_source(harrow_heap *heap, harrow_root_callback *callback, void *data) {
@@ -87,6 +87,12 @@ struct deferred_store {
 
 enum { INLINE_STORES = 256 };
 
+struct weak_pass {
+    bool is_for_short;
+    weak_visitor *visit;
+    void *context;
+};
+
 /* A program may report a variable twice, and sliding it twice would be wrong. So new values are stored only
  * once all are known. With no memory for so many, the roots are visited in several rounds, each of which
  * moves only the variables in the next range of addresses. */
@@ -94,7 +100,8 @@ struct harrow_root_visitor {
     harrow_heap *heap;
     struct root_visitor *visitor;
     const struct address_map *map;
-    uintptr_t low, high; /* the range; this and the rest are for a slide */
+    const struct weak_pass *weak; /* or NULL, in the passes for the other roots */
+    uintptr_t low, high;          /* the range; this and the rest are for a slide */
     struct deferred_store *stores;
     size_t store_count, store_capacity;
 };
@@ -153,6 +160,8 @@ void native_warn_if_tagged(harrow_heap *heap, const void *word, const char *hold
 
 ALWAYS_INLINE void visit_slots(harrow_root_visitor *roots, void *slots, size_t count, bool holds_values) {
     struct root_visitor *visitor = roots->visitor;
+    if (roots->weak)
+        return;
     for (size_t i = 0; unlikely(roots->heap->instance.fixed.verify) && !holds_values && i < count; i++)
         native_warn_if_tagged(roots->heap, load_relaxed((void **)slots + i), "root");
     for (struct object **slot = slots; slot < (struct object **)slots + count; slot++) {
@@ -178,8 +187,43 @@ void harrow_visit_value_roots(harrow_root_visitor *roots, void *slots, size_t co
     visit_slots(roots, slots, count, true);
 }
 
+static void visit_weak_slot(harrow_root_visitor *roots, const struct edge_run *run, struct object **slot) {
+    const struct tag_bytes *tags = &space_of(roots->heap)->tag_bytes;
+    struct object *value = *slot, *object = value;
+    if (!roots->weak && roots->visitor->pass == ROOTS_SLIDE)
+        visit_slots(roots, (void *)slot, 1, run->values);
+    if (!roots->weak || roots->weak->is_for_short != run->is_short ||
+        !decode_slot(roots->map, run->values, &object))
+        return;
+    struct object *now = roots->weak->visit(object, roots->weak->context);
+    *slot = now ? redirect(value, object, now) : NULL;
+    if (!now && run->shape.tags[0])
+        ((uint8_t *)slot)[run->shape.tags[0]] = run->is_short ? tags->cleared : tags->dead_key;
+}
+
+void harrow_visit_each(harrow_root_visitor *roots, void *structs, size_t count, size_t bytes,
+                       const harrow_slot *slot) {
+    const struct space *space = space_of(roots->heap);
+    struct edge_run runs[2];
+    native_require_slot(space, __func__, slot, count, bytes);
+    native_runs_of(slot, 0, 1, bytes, runs);
+    if (runs->kind == EDGE_KEY)
+        report_fatal("a root callback gave harrow_visit_each an ephemeron, which must be in an object");
+    if (runs->kind == EDGE_WEAK)
+        store_relaxed(&roots->heap->has_weak_roots, true);
+    for (size_t i = 0; i < count; i++) {
+        uint8_t *at = (uint8_t *)structs + i * bytes + slot->offset;
+        enum tag_meaning meaning = slot->to_tag ? space->tag_bytes.meanings[at[slot->to_tag]] : TAG_REFERENCE;
+        if (meaning == TAG_REFERENCE && runs->kind == EDGE_WEAK)
+            visit_weak_slot(roots, runs, (struct object **)at);
+        else if (meaning != TAG_NO_REFERENCE)
+            visit_slots(roots, at, 1, runs->values);
+    }
+}
+
 void harrow_visit_conservatively(harrow_root_visitor *roots, const void *start, size_t bytes) {
-    stack_scan_reported(roots->heap, roots->visitor, address_of(start), address_of(start) + bytes);
+    if (!roots->weak)
+        stack_scan_reported(roots->heap, roots->visitor, address_of(start), address_of(start) + bytes);
 }
 
 static void visit_frames(harrow_root_visitor *roots, const harrow_thread *thread) {
@@ -232,6 +276,16 @@ void native_visit_roots(void *self, struct root_visitor *visitor, unsigned share
         visit_share(&roots, heap, share, share_count);
     else if (share == 0)
         slide_all(roots, heap);
+}
+
+void native_visit_weak_roots(void *self, bool are_short, weak_visitor *visit, void *context) {
+    harrow_heap *heap = self;
+    harrow_root_visitor roots = {
+        .heap = heap, .map = &space_of(heap)->map, .weak = &(struct weak_pass){are_short, visit, context}};
+    if (!load_relaxed(&heap->has_weak_roots))
+        return;
+    for (const struct root_source *source = heap->root_sources; source; source = source->next)
+        visit_source(&roots, source);
 }
 
 void native_read_roots(harrow_heap *heap, struct root_visitor *visitor, enum native_roots kind) {

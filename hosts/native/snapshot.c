@@ -306,9 +306,8 @@ bool native_snapshot(void *self, int file, harrow_error *error) {
 bool harrow_write_snapshot(harrow_thread *thread, const char *path) {
     int file = path ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666) : -1;
     if (file < 0)
-        return fail_with(&thread->error, "cannot write %s: %s", path ? path : "NULL",
-                         strerror(path ? errno : EINVAL));
-    bool is_written = native_snapshot(thread->heap, file, &thread->error);
+        return fail_with(NULL, "cannot write %s: %s", path ? path : "NULL", strerror(path ? errno : EINVAL));
+    bool is_written = native_snapshot(thread->heap, file, NULL);
     close(file);
     return is_written;
 }

@@ -1,7 +1,7 @@
 /* Translates the collector's counters and records for the program. Any thread may enter. */
 #include "hosts/native/native.h"
 
-/* These calls have no harrow_error, and may have no thread, in which to leave the reason. */
+/* Few callers expect these calls to fail, so it is said aloud. */
 static bool check_size(const char *name, size_t size, size_t right_size) {
     harrow_error error;
     if (native_check_size(name, size, right_size, &error))
@@ -53,11 +53,13 @@ bool harrow_get_last_collection(harrow_heap *heap, harrow_collection_kind kind, 
                        (int)HARROW_COLLECTION_BLOCKING_FULL == RECORD_BLOCKING &&
                        (int)HARROW_COLLECTION_BACKGROUND == RECORD_BACKGROUND,
                    "the public kinds are the core's");
-    if (!check_size("harrow_collection_info", out->size, sizeof *out) || (unsigned)kind >= RECORD_KIND_COUNT)
+    if (!check_size("harrow_collection_info", out->size, sizeof *out))
         return false;
+    if ((unsigned)kind >= RECORD_KIND_COUNT)
+        return fail_with(NULL, "%d is not a kind of collection", (int)kind);
     struct collection_record record = instance_latest_record(&heap->instance, (enum record_kind)kind);
     *out = describe(&record);
-    return out->index != 0;
+    return out->index || fail_with(NULL, "there has been no collection of that kind");
 }
 
 void native_call_back(harrow_heap *heap, const struct collection_record *record) {
@@ -69,6 +71,14 @@ void native_call_back(harrow_heap *heap, const struct collection_record *record)
     }
 }
 
+void native_call_back_in_pause(harrow_heap *heap) {
+    if (heap->pause_callback) {
+        store_relaxed(&heap->calling_back, thread_self());
+        heap->pause_callback(heap->pause_callback_data);
+        store_relaxed(&heap->calling_back, 0);
+    }
+}
+
 void native_refuse_inside_callback(const harrow_heap *heap) {
     if (load_relaxed(&heap->calling_back) == thread_self())
         report_fatal("the collection callback made a call that waits for collections, and so for itself");
@@ -76,8 +86,9 @@ void native_refuse_inside_callback(const harrow_heap *heap) {
 
 struct callback_change {
     harrow_heap *heap;
-    harrow_collection_callback *callback;
     void *data;
+    harrow_collection_callback *callback;
+    harrow_pause_callback *pause_callback;
 };
 
 static void change_callback(void *argument) {
@@ -87,5 +98,17 @@ static void change_callback(void *argument) {
 }
 
 void harrow_on_collection(harrow_heap *heap, harrow_collection_callback *callback, void *data) {
-    instance_exclusively(&heap->instance, change_callback, &(struct callback_change){heap, callback, data});
+    instance_exclusively(&heap->instance, change_callback,
+                         &(struct callback_change){heap, data, .callback = callback});
+}
+
+static void change_pause_callback(void *argument) {
+    const struct callback_change *change = argument;
+    change->heap->pause_callback = change->pause_callback;
+    change->heap->pause_callback_data = change->data;
+}
+
+void harrow_on_pause_end(harrow_heap *heap, harrow_pause_callback *callback, void *data) {
+    instance_exclusively(&heap->instance, change_pause_callback,
+                         &(struct callback_change){heap, data, .pause_callback = callback});
 }

@@ -117,10 +117,10 @@ static void free_thread(harrow_thread *thread) {
 
 harrow_thread *harrow_attach(harrow_heap *heap, unsigned flags) {
     if (thread_key_get(heap->current_thread))
-        return NULL;
+        return null_with(NULL, "this thread is attached to the heap already; harrow_enter allows that");
     harrow_thread *thread = allocate_thread();
     if (!thread)
-        return NULL;
+        return null_with(NULL, "out of memory for another thread");
     const struct space *space = space_of(heap);
     thread->state.generations = space->map.ages.origin;
     thread->state.cards = space->cards.origin;
@@ -133,9 +133,11 @@ harrow_thread *harrow_attach(harrow_heap *heap, unsigned flags) {
     thread->hash_state = now_ns() ^ hash_word((uint64_t)thread->os_id);
     thread->is_running = true;
     thread->is_scanned = !(flags & HARROW_ATTACH_EXACT);
-    if (!stack_prepare(thread) || !thread_key_set(heap->current_thread, thread)) {
+    if (!stack_prepare(thread) || !thread_exit_list(&thread->exit) ||
+        !thread_key_set(heap->current_thread, thread)) {
+        thread_exit_claim(&thread->exit);
         free_thread(thread);
-        return NULL;
+        return null_with(NULL, "out of memory for another thread");
     }
     lock_thread_list(heap);
     thread->state.watching_writes = heap->watching_writes;
@@ -157,25 +159,52 @@ static void unlist(harrow_heap *heap, harrow_thread *thread) {
 
 void harrow_detach(harrow_thread *thread) {
     harrow_heap *heap = thread->heap;
+    if (thread->entry_depth)
+        report_fatal("harrow_detach or harrow_destroy was called before harrow_leave");
     if (!thread->blocking_depth)
         thread->is_scanned = false; /* it has no more use for its references */
     harrow_blocking_begin(thread);
+    thread_exit_claim(&thread->exit);
+    thread_key_set(heap->current_thread, NULL);
     lock_thread_list(heap);
     unlist(heap, thread);
     lock_release(&heap->thread_lock);
-    thread_key_set(heap->current_thread, NULL);
     free_thread(thread);
 }
 
 /* A thread that ends while attached would hold up every collection. Its frames are gone by now. */
 void native_detach_at_exit(void *attachment) {
     harrow_thread *thread = attachment;
+    if (!thread_exit_claim_own(&thread->exit))
+        return;
     store_relaxed(&thread->state.frames, NULL);
+    thread->entry_depth = 0;
     if (thread->blocking_depth) {
         thread->blocking_depth = 1;
         harrow_blocking_end(thread);
     }
     harrow_detach(thread);
+}
+
+/* A thread that is ending at this moment detaches itself, and is waited for. */
+void native_detach_the_rest(harrow_heap *heap) {
+    for (struct backoff backoff = {0};; backoff_wait(&backoff)) {
+        lock_acquire(&heap->thread_lock);
+        for (harrow_thread *thread = heap->threads, *next; thread; thread = next) {
+            next = thread->next;
+            if (!thread_exit_claim(&thread->exit))
+                continue;
+            if (thread->entry_depth)
+                report_fatal("harrow_destroy was called while thread %d had entered the heap and not left",
+                             thread->os_id);
+            unlist(heap, thread);
+            free_thread(thread);
+        }
+        bool has_any = heap->threads;
+        lock_release(&heap->thread_lock);
+        if (!has_any)
+            return;
+    }
 }
 
 /* ---- The collector's side ---- */
@@ -184,7 +213,8 @@ static void warn_about(const harrow_thread *thread) {
     char name[THREAD_NAME_BYTES];
     thread_read_name(thread->id, name);
     report_warning("a collection has waited %d s for thread %d (%s) to reach a safepoint; "
-                   "put harrow_blocking_begin and _end around waits, and harrow_safepoint in long loops",
+                   "put harrow_blocking_begin and _end around waits, and harrow_safepoint in long loops; "
+                   "in a library, call harrow_leave before returning to the host",
                    (int)(warning_wait_ns / NS_PER_S), thread->os_id, name);
 }
 
@@ -249,6 +279,7 @@ void native_forget_threads(harrow_heap *heap, const harrow_thread *survivor) {
         if (thread == survivor) {
             thread->os_id = thread_system_number();
         } else {
+            thread_exit_claim(&thread->exit);
             unlist(heap, thread);
             free_thread(thread);
         }

@@ -10,7 +10,7 @@
 enum { MAX_ELEMENT_BYTES = UINT16_MAX, MAX_STRUCT_BYTES = INT32_MAX };
 enum {
     KNOWN_FLAGS = HARROW_TYPE_ARRAY | HARROW_TYPE_CRITICAL_FINALIZER | HARROW_TYPE_CONSERVATIVE |
-                  HARROW_TYPE_CONCURRENT_TRACE
+                  HARROW_TYPE_CONCURRENT_TRACE | HARROW_TYPE_IMMOVABLE
 };
 
 /* As object_bytes, this sends harrow_new to the slow path. */
@@ -24,13 +24,13 @@ static size_t tail_offset(const harrow_type_spec *spec) {
     return spec->fixed_bytes ? spec->fixed_bytes : ARRAY_ELEMENTS_OFFSET;
 }
 
-/* Of the struct, or of one element. */
+/* The most runs that the slots make: of the struct, or of one element. An ephemeron may make two. */
 static size_t listed_count(const harrow_type_spec *spec) {
-    return spec->reference_count + spec->weak_count + spec->ephemeron_count + spec->slot_count;
+    return spec->reference_count + spec->weak_count + spec->ephemeron_count + 2 * spec->slot_count;
 }
 
 static size_t fixed_listed_count(const harrow_type_spec *spec) {
-    return spec->fixed_reference_count + spec->fixed_slot_count;
+    return spec->fixed_reference_count + 2 * spec->fixed_slot_count;
 }
 
 /* ---- Checking a spec ---- */
@@ -101,26 +101,20 @@ struct slot_list {
 };
 
 static harrow_slot slot_in(const struct slot_list *list, size_t index) {
-    return list->slots ? list->slots[index] : (harrow_slot){list->offsets[index], list->kind};
+    return list->slots ? list->slots[index] : (harrow_slot){list->offsets[index], .kind = list->kind};
 }
 
-static const char *fault_in_list(const struct slot_list *list) {
+static const char *fault_in_list(const struct space *space, const struct slot_list *list) {
     if (list->count && !list->offsets && !list->slots)
         return "is NULL";
     if (list->count > list->to / WORD_BYTES)
         return "has more references than fit in its bytes";
-    for (size_t i = 0; i < list->count; i++) {
+    const char *fault = NULL;
+    for (size_t i = 0; !fault && i < list->count; i++) {
         harrow_slot slot = slot_in(list, i);
-        if (!native_is_slot_kind(slot.kind))
-            return "has a kind that this version does not know";
-        if (slot.offset % WORD_BYTES || slot.offset > list->to ||
-            native_run_of(slot.kind, slot.offset, 1).to > list->to)
-            return "has an offset that is not 8-aligned, or is past the end";
-        if (slot.offset < list->from)
-            return slot.offset ? "has an offset inside the harrow_array"
-                               : "has a reference at offset 0, where the harrow_object must be";
+        fault = native_fault_in_slot(space, &slot, list->from, list->to);
     }
-    return NULL;
+    return fault;
 }
 
 /* ---- Runs of slots ---- */
@@ -128,7 +122,7 @@ static const char *fault_in_list(const struct slot_list *list) {
 /* Adds a run after the first `count`, or lengthens the last of them. Returns how many there then are. */
 static size_t append_run(struct edge_run *runs, size_t count, struct edge_run run) {
     struct edge_run *last = count ? &runs[count - 1] : NULL;
-    if (last && last->to == run.from && last->kind == run.kind && last->values == run.values)
+    if (last && last->to == run.from && !run.step_bytes && edge_runs_are_alike(last, &run))
         last->to = run.to;
     else
         runs[count++] = run;
@@ -141,15 +135,16 @@ static size_t gather_runs(struct edge_run *runs, const struct slot_list *lists, 
                           bool has_tags) {
     size_t slot_count = 0, count = 0;
     for (const struct slot_list *list = lists; list < lists + list_count; list++) {
-        for (size_t i = 0; i < list->count; i++, slot_count++) {
-            runs[slot_count] = native_run_of(slot_in(list, i).kind, slot_in(list, i).offset, 1);
-            runs[slot_count].values = has_tags ? runs[slot_count].values : 0;
+        for (size_t i = 0; i < list->count; i++) {
+            harrow_slot slot = slot_in(list, i);
+            slot_count += native_runs_of(&slot, 0, 1, WORD_BYTES, runs + slot_count);
         }
     }
     edge_runs_sort(runs, slot_count);
     for (size_t i = 0; i < slot_count; i++) {
         if (count && runs[i].from < runs[count - 1].to)
             return SIZE_MAX;
+        runs[i].values = has_tags ? runs[i].values : 0;
         count = append_run(runs, count, runs[i]);
     }
     return count;
@@ -187,9 +182,9 @@ static void set_finalizer(harrow_type *type, const harrow_type_spec *spec) {
     type->allocation_flags |= ALLOCATE_FINALIZABLE;
 }
 
-static bool are_strong(const struct edge_run *runs, size_t count) {
+static bool are_ordinary(const struct edge_run *runs, size_t count) {
     for (size_t i = 0; i < count; i++)
-        if (runs[i].kind != EDGE_STRONG)
+        if (runs[i].kind != EDGE_STRONG || runs[i].step_bytes)
             return false;
     return true;
 }
@@ -198,15 +193,16 @@ static bool are_strong(const struct edge_run *runs, size_t count) {
 static void write_tail(harrow_type *type, const harrow_type_spec *spec, struct edge_run *spare) {
     const struct custom_layout *layout = &type->custom;
     memcpy(spare, layout->fixed, layout->fixed_count * sizeof *spare);
-    struct edge_run empty_tail = {tail_offset(spec), tail_offset(spec), EDGE_STRONG, layout->element->values};
+    struct edge_run empty_tail = {tail_offset(spec), tail_offset(spec), EDGE_STRONG,
+                                  .values = layout->element->values};
     descriptor_write_tail(&type->layout, spare, append_run(spare, layout->fixed_count, empty_tail));
 }
 
 static void write_descriptor(harrow_type *type, const harrow_type_spec *spec, struct space *space,
                              struct edge_run *spare) {
     const struct custom_layout *layout = &type->custom;
-    bool is_ordinary = !layout->report && are_strong(layout->fixed, layout->fixed_count) &&
-                       are_strong(layout->element, layout->element_count);
+    bool is_ordinary = !layout->report && are_ordinary(layout->fixed, layout->fixed_count) &&
+                       are_ordinary(layout->element, layout->element_count);
     if (is_ordinary && layout->element_count == 0) {
         descriptor_write_series(&type->layout, layout->fixed, layout->fixed_count);
     } else if (is_ordinary && layout->element->to - layout->element->from == spec->bytes) {
@@ -226,7 +222,7 @@ enum { REFERENCES, WEAK_SLOTS, EPHEMERONS, SLOTS, FIXED_REFERENCES, FIXED_SLOTS,
 /* Returns false if two slots coincide. */
 static bool lay_out_slots(struct custom_layout *layout, struct edge_run *runs, const harrow_type_spec *spec,
                           const struct slot_list *lists) {
-    static const struct edge_run whole_object = {WORD_BYTES, WORD_BYTES, EDGE_AMBIGUOUS, 0};
+    static const struct edge_run whole_object = {WORD_BYTES, WORD_BYTES, .kind = EDGE_AMBIGUOUS};
     bool has_tags = layout->space->map.tagging;
     size_t count = gather_runs(runs, lists, FIXED_REFERENCES, has_tags);
     if (layout->is_ambiguous) {
@@ -272,6 +268,10 @@ static harrow_type *build(struct space *space, const harrow_type_spec *spec, con
         return null_with(fault, "a slot is listed twice among its offsets");
     }
     set_sizes(type, spec, space);
+    if (spec->flags & HARROW_TYPE_IMMOVABLE) {
+        type->layout.flags |= TYPE_IS_IMMOVABLE;
+        store_relaxed(&space->immovable_flag, TYPE_IS_IMMOVABLE);
+    }
     if (spec->finalizer)
         set_finalizer(type, spec);
     if (run_count || spec->trace || type->custom.is_ambiguous)
@@ -298,7 +298,7 @@ static harrow_type *check_and_build(struct space *space, const harrow_type_spec 
     if (cause || (cause = fault_in_sizes(spec)) || (cause = fault_in_resource(spec)))
         return null_with(fault, "%s", cause);
     for (size_t i = 0; i < LIST_COUNT; i++)
-        if ((cause = fault_in_list(&lists[i])))
+        if ((cause = fault_in_list(space, &lists[i])))
             return null_with(fault, "%s %s", lists[i].name, cause);
     return build(space, spec, lists, fault);
 }

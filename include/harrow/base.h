@@ -30,7 +30,11 @@ typedef struct harrow_heap harrow_heap;
 /* One thread's attachment to one heap. Only that thread may use it. */
 typedef struct harrow_thread harrow_thread;
 
-/* Receives one line that says why a call failed. Wherever one is taken, NULL is allowed. */
+/* A call that fails returns false, NULL or a status, and this then says why, in one line. It is the calling
+ * thread's, so `thread` may be NULL, and it holds until that thread's next call. */
+HARROW_API const char *harrow_last_error(const harrow_thread *thread);
+
+/* Receives a copy of that line. Wherever one is taken, NULL is allowed. */
 typedef struct harrow_error {
     char message[512];
 } harrow_error;

@@ -49,13 +49,11 @@ typedef enum harrow_no_gc_status {
     HARROW_NO_GC_COLLECTED,       /* end: an explicit collection ended it early */
 } harrow_no_gc_status;
 
-/* Collects everything, and then not again until all threads together have allocated more than `bytes` of
- * small objects or more than `bytes` of large ones, or the region is ended. Under a limit, define any type
- * that is both conservative and finalizable beforehand, since its objects need more room. */
+/* Collects what is due, which is usually gen0 alone, and everything only if there would be too little room.
+ * Then there is no collection until all threads together have allocated more than `bytes` of small objects or
+ * more than `bytes` of large ones, or the region is ended. Under a limit, define beforehand any type that has
+ * two of a finalizer, a release function and HARROW_TYPE_CONSERVATIVE, since its objects need more room. */
 HARROW_API harrow_no_gc_status harrow_begin_no_gc_region(harrow_thread *thread, size_t bytes);
-/* The same, but it first collects only what is due, which is usually gen0 alone, and everything only if there
- * would otherwise be too little room. So it can go round each frame of a program with a large heap. */
-HARROW_API harrow_no_gc_status harrow_begin_no_gc_region_quickly(harrow_thread *thread, size_t bytes);
 HARROW_API harrow_no_gc_status harrow_end_no_gc_region(harrow_thread *thread);
 
 typedef enum harrow_notice {

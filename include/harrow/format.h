@@ -24,11 +24,27 @@ typedef struct harrow_tagging {
     uint64_t reference_tags; /* bit n for tag n; not used if there are no tag_bits */
 } harrow_tagging;
 
+typedef enum harrow_tag_meaning {
+    HARROW_TAG_NO_REFERENCE, /* the slot may hold any bits, which are left alone */
+    HARROW_TAG_REFERENCE,
+    HARROW_TAG_NEVER_WEAK, /* a reference that is strong even in a weak slot or as a key, like Lua's strings
+                            */
+} harrow_tag_meaning;
+
+/* For slots whose tag is a byte apart from their address (harrow_slot). Change the two with no safepoint
+ * between, and store the address with the barrier. */
+typedef struct harrow_tag_bytes {
+    const uint8_t *meanings; /* a harrow_tag_meaning for each of the 256; copied */
+    uint8_t cleared;         /* the tag that a short weak slot or a dependent gets when it is cleared */
+    uint8_t dead_key;        /* and that any other weak slot gets; neither may mean a reference */
+} harrow_tag_bytes;
+
 /* All zeroes is the format of harrow_create, in which a value slot is the same as a pointer slot. */
 typedef struct harrow_format {
     size_t size;
     unsigned flags;
     harrow_tagging values;
+    harrow_tag_bytes tag_bytes;
 } harrow_format;
 
 /* As harrow_create. */
@@ -60,7 +76,11 @@ HARROW_API void harrow_note_written(harrow_thread *thread, const void *object);
  */
 HARROW_API void harrow_trace_as(harrow_tracer *tracer, void *slots, size_t count, harrow_slot_kind kind);
 
-/* The same for pointers: strong, weak, and in ephemerons. */
+/* Reports one slot or ephemeron in each of `count` structs of `bytes`. */
+HARROW_API void harrow_trace_each(harrow_tracer *tracer, void *structs, size_t count, size_t bytes,
+                                  const harrow_slot *slot);
+
+/* The same as harrow_trace_as for pointers: strong, weak, and in ephemerons. */
 HARROW_API void harrow_trace_slots(harrow_tracer *tracer, void *slots, size_t count);
 HARROW_API void harrow_trace_weak_slots(harrow_tracer *tracer, void *slots, size_t count);
 HARROW_API void harrow_trace_ephemerons(harrow_tracer *tracer, void *pairs, size_t count);

@@ -117,6 +117,29 @@ class blocking_region {
     harrow_thread *thread_;
 };
 
+// A call into a runtime that is a library. It is false if there was no memory to attach the thread.
+class entry {
+  public:
+    explicit entry(harrow_heap *entered, unsigned flags = HARROW_ATTACH_CONSERVATIVE) {
+        harrow_enter(entered, flags, &entry_);
+    }
+    ~entry() {
+        harrow_leave(&entry_);
+    }
+    entry(const entry &) = delete;
+    entry &operator=(const entry &) = delete;
+
+    explicit operator bool() const {
+        return entry_.thread != nullptr;
+    }
+    harrow_thread *thread() const {
+        return entry_.thread;
+    }
+
+  private:
+    harrow_entry entry_;
+};
+
 } // namespace harrow
 
 #endif

@@ -12,8 +12,8 @@ HARROW_BEGIN_DECLS
  * Like harrow_destroy it may wait for a fork, so call it in a blocking region of any other heap. */
 HARROW_API harrow_heap *harrow_create(const harrow_config *config, harrow_error *error);
 
-/* Frees the heap with its objects and types. Every other thread must have detached. It waits for a finalizer
- * that is running, and runs no others. */
+/* Frees the heap with its objects and types. Every other thread must have detached, or left its last entry.
+ * It waits for a finalizer that is running and runs no others, but does run every release function. */
 HARROW_API void harrow_destroy(harrow_heap *heap);
 
 /* Why a setting was not applied as requested: one line for each index from 0, then NULL. */

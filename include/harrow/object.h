@@ -37,24 +37,34 @@ enum harrow_type_flags {
      * that it has once reported must stay valid, and hold only what a slot may, for as long as the object
      * exists. And it must report a slot before that is stored to, or else harrow_note_written must follow. */
     HARROW_TYPE_CONCURRENT_TRACE = 1 << 3,
+    /* Its objects keep their addresses. Unlike those of harrow_new_pinned they are allocated inline and can
+     * die young, but each that lives long can keep about 1 KB around it from use. */
+    HARROW_TYPE_IMMOVABLE = 1 << 4,
 };
 
 typedef enum harrow_slot_kind {
     HARROW_SLOT_POINTER,
     HARROW_SLOT_VALUE,
-    /* These keep nothing alive. */
+    /* These keep nothing alive, and are cleared when not even a finalizer can reach the object. */
     HARROW_SLOT_WEAK_POINTER,
     HARROW_SLOT_WEAK_VALUE,
-    /* Two slots: a weak key, and after it one whose object lives as long as the key's. */
+    /* Two slots: a key that is weak like those, and a dependent whose object lives as long as the key's. */
     HARROW_EPHEMERON_POINTER_TO_POINTER,
     HARROW_EPHEMERON_POINTER_TO_VALUE,
     HARROW_EPHEMERON_VALUE_TO_POINTER,
     HARROW_EPHEMERON_VALUE_TO_VALUE,
+    /* These are cleared sooner, before the object or its holder is finalized or queued by a guard. */
+    HARROW_SLOT_SHORT_WEAK_POINTER,
+    HARROW_SLOT_SHORT_WEAK_VALUE,
 } harrow_slot_kind;
 
 typedef struct harrow_slot {
     size_t offset;
     harrow_slot_kind kind;
+    /* The rest are distances in bytes from that offset, which may be negative, and are usually 0. */
+    int to_tag;           /* a byte that says whether the slot holds a reference: see harrow_tag_bytes */
+    int to_dependent;     /* of an ephemeron; 0 stands for 8 */
+    int to_dependent_tag; /* and to its tag */
 } harrow_slot;
 
 /* `thread` is running and its stack is scanned, so a finalizer may do whatever other code does. */
@@ -88,8 +98,7 @@ typedef struct harrow_type_spec {
     const size_t *fixed_reference_offsets;
     size_t fixed_reference_count;
 
-    /* Weak pointers, and ephemerons of two pointers. All weak slots need the barrier, and are cleared when a
-     * long weak handle would be. */
+    /* Weak pointers, and ephemerons of two pointers. All weak slots need the barrier. */
     const size_t *weak_offsets;
     size_t weak_count;
     const size_t *ephemeron_offsets; /* of each key */
@@ -172,9 +181,6 @@ HARROW_API void *harrow_new_pinned_array(harrow_thread *thread, const harrow_typ
 
 /* A number, not 0, that stays with the object for life. Different objects may share one. */
 HARROW_API uint32_t harrow_identity_hash(harrow_thread *thread, void *object);
-
-/* Why this thread's latest failed call failed. */
-HARROW_API const char *harrow_last_error(const harrow_thread *thread);
 
 HARROW_INLINE size_t harrow_length(const void *array) {
     return ((const harrow_array *)array)->length;

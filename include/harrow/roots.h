@@ -4,7 +4,7 @@
 #ifndef HARROW_ROOTS_H
 #define HARROW_ROOTS_H
 
-#include <harrow/thread.h>
+#include <harrow/object.h>
 
 HARROW_BEGIN_DECLS
 
@@ -56,8 +56,21 @@ HARROW_API void harrow_remove_root_callback(harrow_thread *thread, harrow_root_c
 /* Reports `count` consecutive pointers, or values. */
 HARROW_API void harrow_visit_roots(harrow_root_visitor *visitor, void *slots, size_t count);
 HARROW_API void harrow_visit_value_roots(harrow_root_visitor *visitor, void *slots, size_t count);
+/* Reports one slot in each of `count` structs of `bytes`. It may have a tag apart, and may be weak, but no
+ * ephemeron. A weak one is cleared to 0. */
+HARROW_API void harrow_visit_each(harrow_root_visitor *visitor, void *structs, size_t count, size_t bytes,
+                                  const harrow_slot *slot);
 /* Reports memory to scan like a stack: whatever a word of it points into stays alive and in place. */
 HARROW_API void harrow_visit_conservatively(harrow_root_visitor *visitor, const void *start, size_t bytes);
+
+/* Runs at the end of every pause that may have moved objects or cleared weak slots, on any thread, before the
+ * program goes on. It can mend what is derived from addresses, such as a cache or a pointer into an object.
+ * It may read objects and write whatever is no slot or root, and must call nothing of Harrow's that takes a
+ * thread or waits. */
+typedef void harrow_pause_callback(void *data);
+
+/* A heap has one; NULL removes it. When this returns, the previous one is not running. */
+HARROW_API void harrow_on_pause_end(harrow_heap *heap, harrow_pause_callback *callback, void *data);
 
 HARROW_END_DECLS
 #endif

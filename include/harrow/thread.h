@@ -59,6 +59,25 @@ HARROW_API void harrow_call_blocked(harrow_thread *thread, void (*function)(void
 HARROW_API void harrow_blocking_begin(harrow_thread *thread);
 HARROW_API void harrow_blocking_end(harrow_thread *thread);
 
+/* ---- For a runtime that is a library ---- */
+
+/* One call from the host into the runtime. The fields are the collector's. */
+typedef struct harrow_entry {
+    harrow_thread *thread;
+    struct harrow_frame *frames;
+    unsigned depth, blocking_depth;
+    bool was_scanned;
+} harrow_entry;
+
+/* Lets the calling thread run in the heap until harrow_leave, whether it was running, blocked, or not
+ * attached. `flags` are as for harrow_attach. Returns NULL if there is no memory. It is a safepoint. */
+HARROW_API harrow_thread *harrow_enter(harrow_heap *heap, unsigned flags, harrow_entry *entry);
+
+/* Puts the thread back as that entry found it, with any inner entries and frames that a longjmp left behind.
+ * A thread that has left its outermost entry holds up no collection, has no roots, and need never detach. It
+ * does nothing for an entry that failed or was left already. */
+HARROW_API void harrow_leave(harrow_entry *entry);
+
 /* Keeps a pointer to `object` where the stack scan finds it, up to this point. */
 HARROW_INLINE void harrow_keep_alive(const void *object) {
     __asm__ volatile("" : : "r"(object) : "memory");

@@ -16,7 +16,7 @@
 enum { PS_PER_NS = 1000 };
 #define NEVER_PS UINT64_MAX
 
-enum { THREAD_LOCAL_BYTES = 128 };
+enum { THREAD_LOCAL_BYTES = 1024 };
 
 enum thread_state {
     THREAD_RUNNING,  /* it has a processor */

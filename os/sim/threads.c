@@ -118,6 +118,8 @@ extern __attribute__((weak)) char __start_thread_locals[], __stop_thread_locals[
 
 void *simulation_own_copy(void *variable) {
     CHECK(__stop_thread_locals - __start_thread_locals <= THREAD_LOCAL_BYTES);
+    if (!simulation.current) /* the machine is not set up yet */
+        return variable;
     return simulation.current->locals + ((char *)variable - __start_thread_locals);
 }
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */

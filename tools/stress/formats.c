@@ -27,13 +27,11 @@ enum {
 
 static const harrow_format formats[] = {
     {.size = sizeof(harrow_format)},
-    {sizeof(harrow_format), 0, {~UINT64_C(7), .tag_bits = 3, .reference_tags = 0xAA}},
-    {sizeof(harrow_format),
-     HARROW_FORMAT_NO_HEADER,
-     {ADDRESS_MASK, UINT64_C(0xFFF8) << 48, UINT64_C(0xFFF8) << 48, 48, 3, 0xFC}},
-    {sizeof(harrow_format),
-     HARROW_FORMAT_NO_HEADER,
-     {ADDRESS_MASK, .tag_shift = 58, .tag_bits = 6, .reference_tags = UINT64_MAX}},
+    {sizeof(harrow_format), 0, .values = {~UINT64_C(7), .tag_bits = 3, .reference_tags = 0xAA}},
+    {sizeof(harrow_format), HARROW_FORMAT_NO_HEADER,
+     .values = {ADDRESS_MASK, UINT64_C(0xFFF8) << 48, UINT64_C(0xFFF8) << 48, 48, 3, 0xFC}},
+    {sizeof(harrow_format), HARROW_FORMAT_NO_HEADER,
+     .values = {ADDRESS_MASK, .tag_shift = 58, .tag_bits = 6, .reference_tags = UINT64_MAX}},
 };
 
 enum kind {
@@ -159,9 +157,9 @@ static void report_outside(harrow_tracer *tracer, void *object) {
 /* `slots` has room for three. */
 static harrow_type_spec spec_of(enum kind kind, unsigned mix, harrow_slot *slots) {
     size_t first = kind == STRUCT ? sizeof(struct cell) : 0;
-    slots[0] = (harrow_slot){first, slot_kind(kind, mix, 0)};
-    slots[1] = (harrow_slot){first + sizeof(uint64_t), slot_kind(kind, mix, 1)};
-    slots[2] = (harrow_slot){offsetof(struct cell, itself), HARROW_SLOT_VALUE};
+    slots[0] = (harrow_slot){first, .kind = slot_kind(kind, mix, 0)};
+    slots[1] = (harrow_slot){first + sizeof(uint64_t), .kind = slot_kind(kind, mix, 1)};
+    slots[2] = (harrow_slot){offsetof(struct cell, itself), .kind = HARROW_SLOT_VALUE};
     harrow_type_spec spec = {sizeof spec, "cell", first + sizeof(struct entry), .slots = slots,
                              .class_data = (void *)((uintptr_t)kind * MIX_COUNT + mix)};
     if (kind == STRUCT) {

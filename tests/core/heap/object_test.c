@@ -40,7 +40,7 @@ static void write_map(struct mapped_type *mapped, uint64_t references) {
     for (; references; references &= references - 1) {
         size_t offset = (size_t)__builtin_ctzll(references) * WORD_BYTES;
         if (!count || runs[count - 1].to != offset)
-            runs[count++] = (struct edge_run){offset, offset, EDGE_STRONG, 0};
+            runs[count++] = (struct edge_run){offset, offset, .kind = EDGE_STRONG};
         runs[count - 1].to += WORD_BYTES;
     }
     if (!count)

@@ -72,7 +72,7 @@ static void assert_region_ends(struct fixture *f, harrow_no_gc_status status) {
 static void a_region_collects_once_and_then_allows_its_size_in_small_and_in_large(void **state) {
     struct fixture *f = fixture_start(state, small_budgets);
     begin_region(f, MEGABYTES(16));
-    assert_int_equal(collections(f, 2), 1);
+    assert_int_equal(collections(f, 0), 1);
     make_garbage(f, MEGABYTES(16));
     make_large_garbage(f, MEGABYTES(16));
     assert_int_equal(collections(f, 0), 1);
@@ -197,7 +197,7 @@ static void enough_pressure_collects_gen2(void **state) {
     for (int i = 0; i < 100; i++)
         assert_true(harrow_add_memory_pressure(f->thread, MEGABYTES(10)));
     assert_in_range(collections(f, 2), 2, 50);
-    assert_int_equal(collections(f, 0), collections(f, 2));
+    assert_in_range(collections(f, 0), 2 * collections(f, 2), 100);
     assert_int_equal(fixture_stats(f).pressure_bytes, MEGABYTES(1001));
     assert_int_equal(fixture_object_bytes(f), 0);
 }

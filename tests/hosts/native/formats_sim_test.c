@@ -203,13 +203,14 @@ static void add_bytes(const void *object, size_t bytes, void *total) {
 
 static void tags_survive_moves_and_numbers_are_left_alone(void **state) {
     (void)state;
-    harrow_format format = {
-        sizeof format, HARROW_FORMAT_NO_HEADER, {~UINT64_C(7), .tag_bits = 3, .reference_tags = 1 << 3}};
+    harrow_format format = {sizeof format, HARROW_FORMAT_NO_HEADER,
+                            .values = {~UINT64_C(7), .tag_bits = 3, .reference_tags = 1 << 3}};
     harrow_heap *heap = harrow_create_with_format(NULL, &format, NULL);
     harrow_thread *thread = harrow_attach(heap, HARROW_ATTACH_EXACT);
     const harrow_type *pair_type = harrow_define_type(
         heap,
-        SPEC(.bytes = sizeof(struct pair), .slots = SLOTS({8, HARROW_SLOT_VALUE}, {16, HARROW_SLOT_VALUE}),
+        SPEC(.bytes = sizeof(struct pair),
+             .slots = SLOTS({8, .kind = HARROW_SLOT_VALUE}, {16, .kind = HARROW_SLOT_VALUE}),
              .slot_count = 2),
         NULL);
     char *box = harrow_new(thread, harrow_define_type(heap, SPEC(.bytes = 16), NULL));
@@ -246,13 +247,15 @@ static void a_bad_spec_or_format_is_refused_with_its_field(void **state) {
               .fixed_reference_offsets = OFFSETS(8), .fixed_reference_count = 1),
          "fixed_reference_offsets"},
         {SPEC(.bytes = 16, .weak_count = 1), "weak_offsets"},
-        {SPEC(.bytes = 16, .slots = SLOTS({8, (harrow_slot_kind)8}), .slot_count = 1), "slots has a kind"},
-        {SPEC(.bytes = 16, .slots = SLOTS({8, HARROW_EPHEMERON_VALUE_TO_VALUE}), .slot_count = 1),
+        {SPEC(.bytes = 16, .slots = SLOTS({8, .kind = (harrow_slot_kind)(HARROW_SLOT_SHORT_WEAK_VALUE + 1)}),
+              .slot_count = 1),
+         "slots has a kind"},
+        {SPEC(.bytes = 16, .slots = SLOTS({8, .kind = HARROW_EPHEMERON_VALUE_TO_VALUE}), .slot_count = 1),
          "past the end"},
-        {SPEC(.bytes = 16, .slots = SLOTS({8, HARROW_SLOT_VALUE}), .slot_count = 1,
+        {SPEC(.bytes = 16, .slots = SLOTS({8, .kind = HARROW_SLOT_VALUE}), .slot_count = 1,
               .reference_offsets = OFFSETS(8), .reference_count = 1),
          "twice"},
-        {SPEC(.bytes = 16, .fixed_slots = SLOTS({8, HARROW_SLOT_VALUE}), .fixed_slot_count = 1),
+        {SPEC(.bytes = 16, .fixed_slots = SLOTS({8, .kind = HARROW_SLOT_VALUE}), .fixed_slot_count = 1),
          "fixed_slots"},
         {SPEC(.bytes = 16, .ephemeron_offsets = OFFSETS(8), .ephemeron_count = 1), "ephemeron_offsets"},
         {SPEC(.bytes = 24, .ephemeron_offsets = OFFSETS(8), .ephemeron_count = 1, .weak_offsets = OFFSETS(16),

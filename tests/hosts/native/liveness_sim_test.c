@@ -116,7 +116,7 @@ static void an_overrun_ends_a_region_that_holds_up_a_cycle(void **state) {
     struct fixture *f = fixture_start(state, "Gen0Size=256KB Gen2Size=1GB");
     marker_take_over(f);
     marker_start(f);
-    assert_int_equal(harrow_begin_no_gc_region_quickly(f->thread, MEGABYTES(1)), HARROW_NO_GC_OK);
+    assert_int_equal(harrow_begin_no_gc_region(f->thread, MEGABYTES(1)), HARROW_NO_GC_OK);
     for (int i = 0; i < 4; i++)
         new_bytes(f, KILOBYTES(600));
     assert_int_equal(harrow_end_no_gc_region(f->thread), HARROW_NO_GC_OVERRUN);

@@ -175,14 +175,14 @@ static void waiting_for_finalizers_leaves_out_later_arrivals(void **state) {
 
 /* ---- No-GC regions ---- */
 
-static void a_quick_no_gc_region_collects_only_the_young_while_there_is_room(void **state) {
+static void a_no_gc_region_collects_only_the_young_while_there_is_room(void **state) {
     enum { FRAMES = 10, LENGTH = 20000 };
     struct fixture *f = fixture_start(state, "Gen0Size=256KB Gen2Size=1GB");
     build_list(f, &f->roots[0], LENGTH);
     make_old(f);
     harrow_stats before = fixture_stats(f);
     for (uint64_t frame = 1; frame <= FRAMES; frame++) {
-        assert_int_equal(harrow_begin_no_gc_region_quickly(f->thread, MEGABYTES(2)), HARROW_NO_GC_OK);
+        assert_int_equal(harrow_begin_no_gc_region(f->thread, MEGABYTES(2)), HARROW_NO_GC_OK);
         assert_string_equal(last_collection(f).reason, "no_gc_region");
         assert_int_equal(last_collection(f).survived_bytes, 0);
         make_garbage(f, KILOBYTES(1500));
@@ -190,18 +190,15 @@ static void a_quick_no_gc_region_collects_only_the_young_while_there_is_room(voi
         assert_int_equal(fixture_stats(f).collections[0], before.collections[0] + frame);
     }
     assert_int_equal(fixture_stats(f).collections[2], before.collections[2]);
-
-    assert_int_equal(harrow_begin_no_gc_region(f->thread, MEGABYTES(2)), HARROW_NO_GC_OK);
-    assert_int_equal(fixture_stats(f).collections[2], before.collections[2] + 1);
     assert_true(list_is_intact(f->roots[0], LENGTH));
 }
 
-static void a_quick_no_gc_region_collects_everything_for_want_of_room(void **state) {
+static void a_no_gc_region_collects_everything_for_want_of_room(void **state) {
     struct fixture *f = fixture_start(state, "HeapHardLimit=64MB Gen2Size=1GB Concurrent=false");
     f->roots[0] = new_bytes(f, MEGABYTES(40));
-    assert_int_equal(harrow_begin_no_gc_region_quickly(f->thread, MEGABYTES(12)), HARROW_NO_GC_NO_MEMORY);
+    assert_int_equal(harrow_begin_no_gc_region(f->thread, MEGABYTES(12)), HARROW_NO_GC_NO_MEMORY);
     f->roots[0] = NULL;
-    assert_int_equal(harrow_begin_no_gc_region_quickly(f->thread, MEGABYTES(12)), HARROW_NO_GC_OK);
+    assert_int_equal(harrow_begin_no_gc_region(f->thread, MEGABYTES(12)), HARROW_NO_GC_OK);
     assert_int_equal(last_collection(f).generation, 2);
     assert_int_equal(fixture_stats(f).large_bytes, 0);
 }
@@ -394,8 +391,8 @@ int main(void) {
         ON_BOTH_BACKENDS(suppressed_finalizers_are_not_queued),
         ON_BOTH_BACKENDS(what_short_lived_threads_make_is_finalized_exactly_once),
         ON_BOTH_BACKENDS(waiting_for_finalizers_leaves_out_later_arrivals),
-        ON_BOTH_BACKENDS(a_quick_no_gc_region_collects_only_the_young_while_there_is_room),
-        ON_BOTH_BACKENDS(a_quick_no_gc_region_collects_everything_for_want_of_room),
+        ON_BOTH_BACKENDS(a_no_gc_region_collects_only_the_young_while_there_is_room),
+        ON_BOTH_BACKENDS(a_no_gc_region_collects_everything_for_want_of_room),
         ON_BOTH_BACKENDS(many_roots_can_be_removed_in_any_order),
         ON_BOTH_BACKENDS(removal_tells_apart_sources_at_one_address),
         ON_BOTH_BACKENDS(a_copy_with_safepoints_moves_bytes_as_memmove_does),

@@ -32,12 +32,12 @@ struct site {
 
 /* A slot of each kind, and the bytes that they fill. */
 #define EVERY_KIND(start)                                                                                    \
-    {(start), HARROW_SLOT_POINTER}, {(start) + 8, HARROW_SLOT_VALUE},                                        \
-        {(start) + 16, HARROW_SLOT_WEAK_POINTER}, {(start) + 24, HARROW_SLOT_WEAK_VALUE},                    \
-        {(start) + 32, HARROW_EPHEMERON_POINTER_TO_POINTER},                                                 \
-        {(start) + 48, HARROW_EPHEMERON_POINTER_TO_VALUE},                                                   \
-        {(start) + 64, HARROW_EPHEMERON_VALUE_TO_POINTER}, {                                                 \
-        (start) + 80, HARROW_EPHEMERON_VALUE_TO_VALUE                                                        \
+    {(start), .kind = HARROW_SLOT_POINTER}, {(start) + 8, .kind = HARROW_SLOT_VALUE},                        \
+        {(start) + 16, .kind = HARROW_SLOT_WEAK_POINTER}, {(start) + 24, .kind = HARROW_SLOT_WEAK_VALUE},    \
+        {(start) + 32, .kind = HARROW_EPHEMERON_POINTER_TO_POINTER},                                         \
+        {(start) + 48, .kind = HARROW_EPHEMERON_POINTER_TO_VALUE},                                           \
+        {(start) + 64, .kind = HARROW_EPHEMERON_VALUE_TO_POINTER}, {                                         \
+        (start) + 80, .kind = HARROW_EPHEMERON_VALUE_TO_VALUE                                                \
     }
 enum { EVERY_KIND_BYTES = 96 };
 static const harrow_slot every_kind[] = {EVERY_KIND(0)};
@@ -119,26 +119,27 @@ static void add_holder(const harrow_type_spec *spec, const harrow_type *type, en
 static void add_holders(void) {
     const harrow_type_spec specs[] = {
         {.bytes = 32,
-         SLOTS(slot, {8, HARROW_SLOT_VALUE}, {16, HARROW_SLOT_POINTER}, {24, HARROW_SLOT_VALUE})},
+         SLOTS(slot, {8, .kind = HARROW_SLOT_VALUE}, {16, .kind = HARROW_SLOT_POINTER},
+               {24, .kind = HARROW_SLOT_VALUE})},
         {.bytes = 8 + EVERY_KIND_BYTES, SLOTS(slot, EVERY_KIND(8))},
-        {.bytes = 8, .flags = HARROW_TYPE_ARRAY, SLOTS(slot, {0, HARROW_SLOT_VALUE})},
+        {.bytes = 8, .flags = HARROW_TYPE_ARRAY, SLOTS(slot, {0, .kind = HARROW_SLOT_VALUE})},
         {.bytes = 8,
          .flags = HARROW_TYPE_ARRAY,
-         SLOTS(slot, {0, HARROW_SLOT_VALUE}),
+         SLOTS(slot, {0, .kind = HARROW_SLOT_VALUE}),
          .fixed_bytes = 32,
-         SLOTS(fixed_slot, {16, HARROW_SLOT_POINTER}, {24, HARROW_SLOT_VALUE})},
+         SLOTS(fixed_slot, {16, .kind = HARROW_SLOT_POINTER}, {24, .kind = HARROW_SLOT_VALUE})},
         {.bytes = 8,
          .flags = HARROW_TYPE_ARRAY,
-         SLOTS(slot, {0, HARROW_SLOT_POINTER}),
+         SLOTS(slot, {0, .kind = HARROW_SLOT_POINTER}),
          .fixed_bytes = 24,
-         SLOTS(fixed_slot, {16, HARROW_SLOT_VALUE})},
+         SLOTS(fixed_slot, {16, .kind = HARROW_SLOT_VALUE})},
         {.bytes = 1,
          .flags = HARROW_TYPE_ARRAY,
          .fixed_bytes = 32,
-         SLOTS(fixed_slot, {16, HARROW_SLOT_POINTER}, {24, HARROW_SLOT_VALUE})},
+         SLOTS(fixed_slot, {16, .kind = HARROW_SLOT_POINTER}, {24, .kind = HARROW_SLOT_VALUE})},
         {.bytes = 24,
          .flags = HARROW_TYPE_ARRAY,
-         SLOTS(slot, {0, HARROW_SLOT_POINTER}, {8, HARROW_SLOT_VALUE})},
+         SLOTS(slot, {0, .kind = HARROW_SLOT_POINTER}, {8, .kind = HARROW_SLOT_VALUE})},
         {.bytes = EVERY_KIND_BYTES,
          .flags = HARROW_TYPE_ARRAY,
          SLOTS(slot, EVERY_KIND(0)),
@@ -191,8 +192,8 @@ static void add_handle(harrow_handle_kind kind, bool holds_value, enum content c
 }
 
 static void start_heap(struct fixture *f, unsigned format_flags) {
-    const harrow_format format = {
-        sizeof format, format_flags, {ADDRESS_MASK, QUIET_NAN, QUIET_NAN, 48, 3, 0xFC}};
+    const harrow_format format = {sizeof format, format_flags,
+                                  .values = {ADDRESS_MASK, QUIET_NAN, QUIET_NAN, 48, 3, 0xFC}};
     fixture_start_with_format((void **)&f, "Verify=true Gen0Size=16MB ConserveMemory=9", &format);
     marker_take_over(f);
 }
@@ -332,7 +333,7 @@ static void doubles_keep_their_bits_and_references_follow(void **state) {
 static void the_barrier_sees_a_tagged_reference(void **state) {
     struct fixture *f = *state;
     start_heap(f, 0);
-    harrow_type_spec spec = {sizeof spec, "box", 16, SLOTS(slot, {8, HARROW_SLOT_VALUE})};
+    harrow_type_spec spec = {sizeof spec, "box", 16, SLOTS(slot, {8, .kind = HARROW_SLOT_VALUE})};
     uint64_t *slot = (uint64_t *)(f->roots[LIVE] = harrow_new_pinned(
                                       f->thread, harrow_define_type(f->heap, &spec, NULL))) +
                      1;
