@@ -66,13 +66,13 @@ void housekeeping_tick(struct instance *instance, const struct memory_status *me
     collector_keep_to_soft_limit(collector);
     struct old_timing old = collector_old_timing(collector);
     struct tuning tuning = collector_tuning(collector);
-    struct tick_sample sample = {
-        .allocated_bytes = pressure_and_allocated_bytes(instance),
-        .committed_bytes = load_relaxed(&instance->space->account.committed_bytes) +
-                           smaller(load_relaxed(&instance->pressure.total_bytes), memory->total_bytes),
-        .rested_ns = excess(now_ns(), old.ended_ns),
-        .old_duration_ns = old.duration_ns,
-        .memory_load_percent = memory_load_percent_of(memory)};
+    struct tick_sample sample = {.allocated_bytes = pressure_and_allocated_bytes(instance),
+                                 .committed_bytes =
+                                     load_relaxed(&instance->space->account.committed_bytes) +
+                                     smaller(pressure_total_bytes(&instance->pressure), memory->total_bytes),
+                                 .rested_ns = excess(now_ns(), old.ended_ns),
+                                 .old_duration_ns = old.duration_ns,
+                                 .memory_load_percent = memory_load_percent_of(memory)};
     switch (choose_timer_task(history, &sample, &tuning)) {
     case TIMER_NONE:
         break;

@@ -6,17 +6,11 @@
 #include "core/refs/releases.h"
 #include "instance/instance.h"
 
-/* It is paid for in lumps, as objects are by the span. No machine has the most, and sums of it cannot wrap.
+/* It is paid for in lumps, as objects are by the span. One report counts as 1 TiB at most, so that sums do
+ * not wrap.
  */
 enum { LUMP_BYTES = 64 << 10 };
-static const size_t most_counted_bytes = (size_t)1 << 44;
-
-static void add_saturating(size_t *total, size_t added_bytes, size_t removed_bytes) {
-    size_t seen = load_relaxed(total), bytes;
-    do
-        bytes = seen + smaller(added_bytes, SIZE_MAX - seen) - smaller(removed_bytes, seen);
-    while (!compare_exchange(total, &seen, bytes));
-}
+static const size_t most_counted_bytes = (size_t)1 << 40;
 
 /* ---- Adding ---- */
 
@@ -51,12 +45,16 @@ void pressure_add(struct instance *instance, size_t bytes) {
     size_t unpaid_bytes = load_relaxed(&pressure->added_bytes) % LUMP_BYTES + counted_bytes;
     if (unpaid_bytes >= LUMP_BYTES)
         pay(instance, round_down(unpaid_bytes, LUMP_BYTES));
-    add_relaxed(&pressure->added_bytes, counted_bytes);
-    add_saturating(&pressure->total_bytes, bytes, 0);
+    add_ordered(&pressure->added_bytes, counted_bytes);
 }
 
 void pressure_remove(struct instance *instance, size_t bytes) {
-    add_saturating(&instance->pressure.total_bytes, 0, bytes);
+    struct pressure *pressure = &instance->pressure;
+    for (size_t removed_bytes = load_ordered(&pressure->removed_bytes);
+         bytes && !compare_exchange(
+                      &pressure->removed_bytes, &removed_bytes,
+                      removed_bytes + smaller(bytes, load_ordered(&pressure->added_bytes) - removed_bytes));)
+        continue;
 }
 
 size_t pressure_and_allocated_bytes(const struct instance *instance) {
@@ -66,8 +64,7 @@ size_t pressure_and_allocated_bytes(const struct instance *instance) {
 /* ---- The older generations ---- */
 
 static size_t surviving_bytes(const struct pressure *pressure) {
-    return excess(smaller(load_relaxed(&pressure->total_bytes), most_counted_bytes),
-                  load_relaxed(&pressure->added_bytes) - pressure->added_at_pause_bytes);
+    return excess(pressure->added_at_pause_bytes, load_relaxed(&pressure->removed_bytes));
 }
 
 /* Gen2's budget grows with its live objects, but knows nothing of what they own. So outside memory counts for

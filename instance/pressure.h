@@ -14,7 +14,7 @@ struct instance;
 
 /* Starts zeroed. */
 struct pressure {
-    size_t total_bytes, added_bytes; /* the second: ever; both atomic */
+    size_t added_bytes, removed_bytes; /* ever; atomic */
 
     /* Under the collection lock. */
     size_t added_at_pause_bytes;
@@ -23,6 +23,11 @@ struct pressure {
     } of[GENERATION_COUNT];
     bool has_passed_gen1;
 };
+
+static inline size_t pressure_total_bytes(const struct pressure *pressure) {
+    size_t removed_bytes = load_ordered(&pressure->removed_bytes);
+    return load_ordered(&pressure->added_bytes) - removed_bytes;
+}
 
 /* A safepoint: it may collect, work on a cycle, wait for finalizers and run release functions. */
 void pressure_add(struct instance *instance, size_t bytes);

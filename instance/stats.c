@@ -44,7 +44,7 @@ harrow_stats instance_stats(struct instance *instance) {
                           .limit_bytes = instance_limit_bytes(instance),
                           .memory_total_bytes = memory.total_bytes,
                           .memory_used_bytes = memory.used_bytes,
-                          .pressure_bytes = load_relaxed(&instance->pressure.total_bytes),
+                          .pressure_bytes = pressure_total_bytes(&instance->pressure),
                           .finalizers_pending = instance_ready_finalizer_count(instance)};
     for (enum generation generation = GEN0; generation <= GEN2; generation++) {
         stats.generation_bytes[generation] = sizes.object_bytes[area_of_generation(generation)];

@@ -29,6 +29,8 @@ struct handle_block {
     struct handle_block *next_with_room;
 };
 _Static_assert(sizeof(struct handle_block) <= HANDLE_BLOCK_BYTES, "a block must fit its alignment");
+_Static_assert((HANDLES_PER_BLOCK + HANDLES_PREFETCHED_AHEAD) * sizeof(struct handle) <= HANDLE_BLOCK_BYTES,
+               "so must a look ahead");
 _Static_assert(MOST_BYTES_FOR_A_HANDLE == 2 * HANDLE_BLOCK_BYTES, "the index takes a block's room");
 
 /* Each word of the index has a bit for each block of a group. Atomic. */

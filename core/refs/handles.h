@@ -123,6 +123,9 @@ void handle_destroy_spares(struct handle *first);
 struct handle *handle_use_spare(struct handle *first, struct object *in_gen0);
 enum handle_kind handle_kind_of(const struct handle *handle);
 
+/* So many can be read past any handle, though they may be none. */
+enum { HANDLES_PREFETCHED_AHEAD = 10 };
+
 /* Neighbouring handles, which are made or destroyed for the price of one. */
 struct handle_batch {
     struct handle *first; /* of the 64 that `bits` stand for */

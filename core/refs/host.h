@@ -28,13 +28,16 @@ typedef struct object *weak_visitor(struct object *object, void *context);
 
 typedef void context_visitor(struct allocation_context *allocation_context, void *context);
 
-/* What an object owns outside the heap: see releases.h. */
+/* Where the objects of a type say what they own outside the heap: see releases.h. */
 typedef void release_function(void *pointer);
-struct resource {
+struct resource_layout {
     release_function *release;
-    void *pointer; /* NULL: nothing */
-    size_t bytes;
+    size_t offset, bytes_offset; /* the second may be 0 */
 };
+
+ALWAYS_INLINE size_t resource_bytes(const struct resource_layout *layout, const void *object) {
+    return layout->bytes_offset ? *(const size_t *)(address_of(object) + layout->bytes_offset) : 0;
+}
 
 struct host {
     void *self;
@@ -70,7 +73,7 @@ struct host {
      * batch, which is NULL until the host has finalized an object of this type. */
     bool (*finalize_eagerly)(void *self, struct object *object, struct handle_batch *destroyed);
 
-    struct resource (*resource_of)(const struct object *object); /* for owners' handles, if it makes any */
+    size_t resource_layout_offset; /* in the types of the objects that it lists as owners */
     void (*visit_weak_table)(void *self, weak_visitor *visit, void *context); /* optional */
     /* Optional. They are left out of `visit_roots`, but for ROOTS_SLIDE, when only live ones remain. */
     void (*visit_weak_roots)(void *self, bool are_short, weak_visitor *visit, void *context);

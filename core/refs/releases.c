@@ -92,7 +92,7 @@ size_t releases_take_dead_bytes(struct handle_table *table) {
 
 struct settling {
     const struct address_map *map;
-    struct resource (*resource_of)(const struct object *object);
+    size_t layout_offset;
     struct object *(*survivor)(const struct trace *, struct object *);
     const struct trace *trace;
     size_t dead_bytes;
@@ -110,11 +110,12 @@ ALWAYS_INLINE uint64_t settle_word(struct settling *settling, struct handle *fir
             continue;
         struct object *now = settling->survivor ? settling->survivor(settling->trace, object) : NULL;
         if (!now) {
-            struct resource resource = settling->resource_of(object);
+            const struct resource_layout *layout =
+                (const void *)(address_of(object->type) + settling->layout_offset);
             count_prefetched_touch(object);
-            now = object_at((uintptr_t)resource.release);
-            store_relaxed(&handle->extra, resource.pointer);
-            settling->dead_bytes += resource.bytes;
+            now = object_at((uintptr_t)layout->release);
+            store_relaxed(&handle->extra, *(void *const *)(address_of(object) + layout->offset));
+            settling->dead_bytes += resource_bytes(layout, object);
             dead |= bits & -bits;
         }
         store_relaxed(&handle->object, now);
@@ -126,7 +127,7 @@ size_t releases_settle(struct handle_table *table, const struct host *host, unsi
                        struct handle_share share,
                        struct object *(*survivor)(const struct trace *, struct object *),
                        const struct trace *trace) {
-    struct settling settling = {&table->space->map, host->resource_of, survivor, trace, 0};
+    struct settling settling = {&table->space->map, host->resource_layout_offset, survivor, trace, 0};
     struct handle_filter filter = {HANDLES_OF(HANDLE_OWNER), sets};
     size_t dead_count = 0;
     for_each_group(group, chunk, table) {

@@ -23,10 +23,12 @@
 bool release_stock_refill(struct handle_table *table, unsigned shard, struct handle_batch *stock);
 
 ALWAYS_INLINE void release_and_empty(struct handle *handle) {
-    enum { HANDLES_AHEAD = 4 }; /* a block has room after its last one */
     release_function *release = (release_function *)address_of(handle->object);
     void *resource = handle->extra;
-    __builtin_prefetch(load_relaxed(&handle[HANDLES_AHEAD].extra), 1);
+    /* It was last touched a whole gen0 ago, and free reads the word before it. */
+    uintptr_t later = address_of(load_relaxed(&handle[HANDLES_PREFETCHED_AHEAD].extra));
+    __builtin_prefetch((void *)(later - WORD_BYTES), 1);
+    __builtin_prefetch((void *)later, 1);
     store_relaxed(&handle->object, NULL);
     store_relaxed(&handle->extra, NULL);
     if (resource)

@@ -38,12 +38,6 @@ static struct object *take_pinned_memory(harrow_thread *thread, size_t bytes, un
 
 /* ---- Objects that own something outside the heap ---- */
 
-struct resource native_resource_of(const struct object *object) {
-    const harrow_type *type = (const harrow_type *)object->type;
-    return (struct resource){type->release, *(void *const *)(address_of(object) + type->resource_offset),
-                             native_outside_bytes(object)};
-}
-
 static void run_all_releases(void *handles) {
     releases_run_all(handles);
 }
@@ -74,7 +68,7 @@ static struct object *allocate_typed(harrow_thread *thread, const harrow_type *t
         flags |= ALLOCATE_PINNED;
     struct handle *listing = NULL, *owners = NULL;
     if ((type->custom.is_ambiguous && !(listing = instance_allocate_handle(instance, HANDLE_AMBIGUOUS))) ||
-        (type->release && !(owners = take_owners_handle(thread)))) {
+        (type->resource.release && !(owners = take_owners_handle(thread)))) {
         handle_fill_or_destroy(listing, NULL);
         return no_memory_for(thread, bytes);
     }

@@ -55,7 +55,7 @@ static struct host host_for(harrow_heap *heap) {
                          .watch_writes = native_watch_writes,
                          .type_owner = native_type_owner,
                          .type_name = native_type_name,
-                         .resource_of = native_resource_of,
+                         .resource_layout_offset = offsetof(harrow_type, resource),
                          .tick = tick};
 }
 

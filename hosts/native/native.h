@@ -26,9 +26,9 @@ struct harrow_type {
     unsigned number; /* from 0, in order of definition */
     harrow_finalizer *finalizer;
     void *finalizer_data;
-    harrow_release *release;
-    size_t resource_offset, resource_bytes_offset;
-    size_t listed_bytes; /* its size, if a listing for `release` is all that keeps it from the inline path */
+    struct resource_layout resource;
+    size_t
+        listed_bytes; /* its size, if a listing for its resource is all that keeps it from the inline path */
     harrow_trace_callback *trace;
     struct custom_layout custom;    /* if its descriptor says so */
     struct handle *owner;           /* long weak, or NULL */
@@ -150,8 +150,7 @@ static inline struct space *space_of(harrow_heap *heap) {
 
 /* What the object says that it owns outside the heap. */
 static inline size_t native_outside_bytes(const void *object) {
-    size_t offset = ((const harrow_object *)object)->type->resource_bytes_offset;
-    return offset ? *(const size_t *)(address_of(object) + offset) : 0;
+    return resource_bytes(&((const harrow_object *)object)->type->resource, object);
 }
 
 /* For a struct that begins with `size`. If that is wrong, the rest must be neither read nor written. */
@@ -172,7 +171,6 @@ void native_detach_the_rest(harrow_heap *heap);
 void native_forget_threads(harrow_heap *heap, const harrow_thread *survivor);
 
 /* allocation.c */
-struct resource native_resource_of(const struct object *object);
 /* For any thread. It may be a safepoint. */
 void native_run_releases(harrow_heap *heap);
 

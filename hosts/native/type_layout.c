@@ -253,9 +253,7 @@ static harrow_type *build(struct space *space, const harrow_type_spec *spec, con
     struct edge_run *runs = (struct edge_run *)(type + 1);
     *type = (harrow_type){.inline_layout.class_data = spec->class_data,
                           .name = memcpy(runs + run_count + spare_count, spec->name, name_bytes),
-                          .release = spec->release,
-                          .resource_offset = spec->resource_offset,
-                          .resource_bytes_offset = spec->resource_bytes_offset,
+                          .resource = {spec->release, spec->resource_offset, spec->resource_bytes_offset},
                           .trace = spec->trace,
                           .block = block,
                           .custom = {.space = space,

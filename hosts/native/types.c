@@ -51,7 +51,7 @@ static const harrow_type *define(harrow_heap *heap, const harrow_type_spec *spec
         type->layout.flags |= TYPE_IS_COLLECTIBLE;
     if (type->finalizer)
         native_start_finalizer(heap);
-    if (!!type->finalizer + !!type->release + type->custom.is_ambiguous > 1)
+    if (!!type->finalizer + !!type->resource.release + type->custom.is_ambiguous > 1)
         store_relaxed(&heap->instance.no_gc.objects_may_take_two_handles, true);
     size_t charged_bytes = owner ? type_bytes(type) : 0;
     if (!owner || instance_charge(&heap->instance, charged_bytes)) {
