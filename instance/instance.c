@@ -181,7 +181,6 @@ struct handle *instance_create_handle(struct instance *instance, enum handle_kin
 /* ---- Forking ---- */
 
 void instance_each_minor_lock(struct instance *instance, void (*operation)(struct lock *)) {
-    operation(&collector_handles(instance->collector)->releases.lock);
     collector_each_minor_lock(instance->collector, operation);
     operation(&instance->counters.lock);
     operation(&instance->recent.lock);

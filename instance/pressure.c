@@ -9,7 +9,7 @@
 /* It is paid for in lumps, as objects are by the span. One report counts as 1 TiB at most, so that sums do
  * not wrap.
  */
-enum { LUMP_BYTES = 64 << 10 };
+enum { LUMP_BYTES = 64 << 10, MOST_RELEASING_LUMPS = 64 };
 static const size_t most_counted_bytes = (size_t)1 << 40;
 
 /* ---- Adding ---- */
@@ -33,7 +33,7 @@ static void pay(struct instance *instance, size_t bytes) {
                              now_ns() - (held_since_ns ? held_since_ns : waited_since_ns));
     if (calls_for_collection(instance))
         instance_exclusively(instance, collect_if_still_needed, instance);
-    for (size_t lumps = bytes / LUMP_BYTES;
+    for (size_t lumps = smaller(bytes / LUMP_BYTES, MOST_RELEASING_LUMPS);
          lumps && releases_run_some(collector_handles(instance->collector));)
         lumps--;
     add_relaxed(&instance->space->gen0.charged_bytes, bytes);

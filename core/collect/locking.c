@@ -72,6 +72,8 @@ void collector_forget_threads(struct collector *collector) {
     markers_forget_threads(&collector->markers);
     large_forget_reserved(&collector->space);
     collector->held_count = 0;
+    /* A fork waits for no release function, since those may take the program's locks. */
+    collector->handles.releases.lock = (struct lock){.rank = RANK_RELEASES};
     /* A marker may have been turning back from the closed gate. */
     collector->cycle.gate.inside = 0;
 }

@@ -168,7 +168,12 @@ static bool take_slot(struct custom_cursor *cursor, struct object **slot) {
     uintptr_t entry = address_of(slot) - (is_dependent ? (uintptr_t)(intptr_t)steps->shape.dependent : 0);
     cursor->word = load_acquire(slot);
     enum tag_meaning meaning = meaning_of_part(space, steps, entry, is_dependent, cursor->word);
-    if (meaning == TAG_NO_REFERENCE)
+    const void *place = cursor->is_outside ? (const void *)cursor->object : (const void *)slot;
+    if (meaning == TAG_IN_DOUBT &&
+        !(space_is_being_marked(space) &&
+          bitmap_test(space->map.marks, strip_tag(&space->map, address_of(cursor->word)))))
+        watch_defer(space, address_of(place), address_of(place) + 1);
+    if (!tag_means_reference(meaning))
         return false;
     if (is_dependent)
         meaning = meaning_of_part(space, steps, entry, 0, load_acquire((struct object **)entry));
@@ -177,7 +182,7 @@ static bool take_slot(struct custom_cursor *cursor, struct object **slot) {
     cursor->run.to = cursor->run.from + WORD_BYTES;
     cursor->run.kind = meaning == TAG_REFERENCE ? steps->kind : EDGE_STRONG;
     cursor->run.values = (uint8_t)(steps->values >> is_dependent);
-    cursor->place = cursor->is_outside ? (const void *)cursor->object : (const void *)slot;
+    cursor->place = place;
     cursor->entry = (struct object **)entry;
     return true;
 }

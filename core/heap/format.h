@@ -15,7 +15,7 @@ struct tagging {
 };
 
 /* A slot may instead have its tag in a byte nearby, which says whether the word is to be read at all. */
-enum tag_meaning { TAG_NO_REFERENCE, TAG_REFERENCE, TAG_NEVER_WEAK };
+enum tag_meaning { TAG_NO_REFERENCE, TAG_REFERENCE, TAG_NEVER_WEAK, TAG_IN_DOUBT /* see slots.h */ };
 
 struct tag_bytes {
     bool are_defined;

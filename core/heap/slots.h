@@ -28,16 +28,22 @@ ALWAYS_INLINE bool decode_either_way(const struct address_map *map, struct objec
     return is_reference(map, *word) || (unlikely(map->tagging) && decode_slot(map, true, word));
 }
 
-/* Beside the program, a tag and its word cannot be read as one. So there the word alone decides: it counts if
- * it is the address of an object of gen2, which is all that a cycle cares for. A number with those very bits
- * then keeps the object for one cycle, but is never changed, since only pauses write to slots. */
+/* Beside the program, a tag and its word cannot be read as one. So there a word counts only if it is the
+ * address of an object of gen2, which is all that a cycle cares for. If its tag then says that it is no
+ * reference, it may be stale, or the tag may be about to change: only a pause can tell. */
 ALWAYS_INLINE enum tag_meaning meaning_of_tag(const struct space *space, const uint8_t *tag, bool holds_value,
                                               struct object *word) {
+    enum tag_meaning meaning = (enum tag_meaning)space->tag_bytes.meanings[load_relaxed(tag)];
     if (space->is_paused)
-        return (enum tag_meaning)space->tag_bytes.meanings[load_relaxed(tag)];
-    bool is_object = decode_slot(&space->map, holds_value, &word) && age_at(&space->map, word) == AGE_GEN2 &&
-                     bitmap_test(space->map.starts, word) && published_type(word);
-    return is_object ? TAG_REFERENCE : TAG_NO_REFERENCE;
+        return meaning;
+    if (!decode_slot(&space->map, holds_value, &word) || age_at(&space->map, word) != AGE_GEN2 ||
+        !bitmap_test(space->map.starts, word) || !published_type(word))
+        return TAG_NO_REFERENCE;
+    return meaning == TAG_NO_REFERENCE ? TAG_IN_DOUBT : meaning;
+}
+
+static inline bool tag_means_reference(enum tag_meaning meaning) {
+    return meaning == TAG_REFERENCE || meaning == TAG_NEVER_WEAK;
 }
 
 /* The address that a word stands for if it is a reference, of whichever kind. */

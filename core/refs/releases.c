@@ -52,8 +52,10 @@ bool release_stock_refill(struct handle_table *table, unsigned shard, struct han
 }
 
 void release_stock_give_back(struct handle_table *table, struct handle_batch *stock) {
-    if (stock->bits)
+    if (release_stock_has_resources(stock))
         leave_waiting(table, block_of(stock->first), batch_word(stock), stock->bits);
+    else if (stock->bits)
+        handle_batch_free(stock);
     *stock = (struct handle_batch){0};
 }
 

@@ -4,7 +4,7 @@
  * argument in the handle's two words, and the handle in SET_TO_RELEASE. So a death needs no memory, and the
  * object is freed at once.
  *
- * The function runs later, outside any pause. Usually a thread that lists a new object takes over a dead
+ * The function runs later, and holds up no pause. Usually a thread that lists a new object takes over a dead
  * one's handle and runs it then, so that each free is followed by a malloc, as allocators like it. Whatever
  * is left is run by releases_run_all. */
 #ifndef CORE_REFS_RELEASES_H
@@ -15,9 +15,9 @@
 
 /* ---- For a running thread ----
  *
- * Its stock is a batch of handles that are empty or wait to be released. They are all in SET_TO_GEN0, so one
- * can be given an object from the thread's span by a plain store. A stock starts zeroed, and is given back in
- * every pause. */
+ * Its stock is a batch of handles that are all empty, or all wait to be released. They are all in
+ * SET_TO_GEN0, so one can be given an object from the thread's span by a plain store. A stock starts zeroed,
+ * and is given back in every pause. */
 
 /* For an empty stock. Returns false if there is no memory. */
 bool release_stock_refill(struct handle_table *table, unsigned shard, struct handle_batch *stock);
@@ -41,6 +41,11 @@ ALWAYS_INLINE struct handle *release_stock_take(struct handle_batch *stock) {
     stock->bits &= stock->bits - 1;
     release_and_empty(handle);
     return handle;
+}
+
+/* Nobody else can release those, so a thread gives them back before it blocks. */
+ALWAYS_INLINE bool release_stock_has_resources(const struct handle_batch *stock) {
+    return stock->bits && stock->first[__builtin_ctzll(stock->bits)].object;
 }
 
 /* Also in a pause, or for a thread that ends. */

@@ -17,24 +17,25 @@ static void settle_short_weak(struct worker *worker, void *context) {
     }
 }
 
-static void settle_owners(struct trace *trace, size_t share) {
-    const struct trace_scope *scope = &trace->scope;
-    add_relaxed(&trace->disposed_registrations,
-                releases_settle(scope->handles, scope->host, trace->handle_sets,
-                                (struct handle_share){(unsigned)share, scope->team->size},
-                                trace->method->survivor, trace));
+/* Another thread may release a resource as soon as it is found dead. So this comes after the weak slots,
+ * which may lie in it. */
+static void settle_owners(struct worker *worker, void *context) {
+    struct trace *trace = context;
+    for_each_claimed(share, worker, worker->team->size)
+        add_relaxed(&trace->disposed_registrations,
+                    releases_settle(trace->scope.handles, trace->scope.host, trace->handle_sets,
+                                    (struct handle_share){(unsigned)share, worker->team->size},
+                                    trace->method->survivor, trace));
 }
 
 /* Handles whose objects are sure to be alive by now need a look only if those may have moved. */
 static void settle_the_rest(struct worker *worker, void *context) {
-    struct trace *trace = context;
+    const struct trace *trace = context;
     unsigned alive = HANDLES_OF(HANDLE_STRONG) | HANDLES_OF(HANDLE_PINNED) | REGISTRATIONS;
     unsigned done =
         HANDLES_OF(HANDLE_SHORT_WEAK) | HANDLES_OF(HANDLE_OWNER) | (trace->method->moves ? 0 : alive);
     for_each_claimed(share, worker, worker->team->size) {
         handles_update(trace, share, ALL_HANDLES & ~done, trace->method->survivor);
-        if (handles_were_created(trace->scope.handles, HANDLES_OF(HANDLE_OWNER)))
-            settle_owners(trace, share);
         weak_slots_settle(tracer_of(trace, worker), share);
     }
 }
@@ -152,4 +153,6 @@ void weak_settle(struct trace *trace) {
     weak_slots_forget(trace, false);
     weak_roots_update(trace, false);
     weak_table_update(trace, trace->method->survivor);
+    if (handles_were_created(scope->handles, HANDLES_OF(HANDLE_OWNER)))
+        team_run(scope->team, settle_owners, trace);
 }

@@ -45,7 +45,7 @@ ALWAYS_INLINE struct object *target_in(const struct trace *trace, const struct w
     const struct space *space = trace->scope.space;
     bool holds_value = run->values & FIRST_HOLDS_VALUE << index;
     const uint8_t *tag = tag_of(run, key, index);
-    if (unlikely(tag) && meaning_of_tag(space, tag, holds_value, word) == TAG_NO_REFERENCE)
+    if (unlikely(tag) && !tag_means_reference(meaning_of_tag(space, tag, holds_value, word)))
         return NULL;
     return decode_slot(&space->map, holds_value, &word) ? word : NULL;
 }

@@ -46,7 +46,7 @@ ALWAYS_INLINE void note_copied_edge(void *context, struct edge edge) {
     harrow_thread *thread = context;
     const struct object *target = edge_target(space_of(thread->heap), edge);
     if (target)
-        note_store(thread, edge.slot, target);
+        note_store(thread, edge.place, target);
 }
 
 /* A word at a time, so that the background marker never reads half a reference. */

@@ -16,12 +16,18 @@ static const uint64_t warning_wait_ns = 5 * (uint64_t)NS_PER_S;
 
 /* ---- The thread's side ---- */
 
+ALWAYS_INLINE void stop_running(harrow_thread *thread) {
+    if (unlikely(release_stock_has_resources(&thread->release_stock)))
+        release_stock_give_back(collector_handles(collector_of(thread->heap)), &thread->release_stock);
+    store_release(&thread->is_running, false);
+}
+
 void harrow_blocking_begin(harrow_thread *thread) {
     if (thread->blocking_depth++)
         return;
     if (thread->is_scanned)
         stack_leave_copy(thread);
-    store_release(&thread->is_running, false);
+    stop_running(thread);
 }
 
 static bool try_to_run(harrow_thread *thread) {
@@ -58,7 +64,7 @@ NEVER_INLINE void harrow_call_blocked(harrow_thread *thread, void (*function)(vo
     if (!thread->blocking_depth++) {
         if (thread->is_scanned)
             stack_leave_in_place(thread);
-        store_release(&thread->is_running, false);
+        stop_running(thread);
     }
     function(argument);
     harrow_blocking_end(thread);

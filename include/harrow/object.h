@@ -53,7 +53,8 @@ typedef enum harrow_slot_kind {
     HARROW_EPHEMERON_POINTER_TO_VALUE,
     HARROW_EPHEMERON_VALUE_TO_POINTER,
     HARROW_EPHEMERON_VALUE_TO_VALUE,
-    /* These are cleared sooner, before the object or its holder is finalized or queued by a guard. */
+    /* These are cleared sooner, before the object is finalized or queued by a guard. In a holder that is
+     * itself kept only for that, they are like the other weak slots. */
     HARROW_SLOT_SHORT_WEAK_POINTER,
     HARROW_SLOT_SHORT_WEAK_VALUE,
 } harrow_slot_kind;
@@ -71,9 +72,9 @@ typedef struct harrow_slot {
 typedef void harrow_finalizer(harrow_thread *thread, void *object, void *data);
 
 /* Gets the pointer that an object held, unless that was NULL, once nothing can reach the object again: not
- * even a weak reference or a finalizer. `free` will do. It runs outside pauses, on any thread and on several
- * at once, even inside an allocation. So it must not wait for the program, and may call nothing of Harrow's
- * but harrow_handle_free and harrow_remove_memory_pressure. harrow_destroy calls it for all that are left. */
+ * even a weak reference or a finalizer. `free` will do. It runs after the collection, on any thread and on
+ * several at once, even inside an allocation. So it must not wait for the program, and may call nothing of
+ * Harrow's but harrow_handle_free and harrow_remove_memory_pressure. harrow_destroy calls it for the rest. */
 typedef void harrow_release(void *resource);
 
 typedef struct harrow_tracer harrow_tracer;

@@ -96,6 +96,23 @@ static void a_heap_can_be_destroyed_while_threads_are_outside_it(void **state) {
     }
 }
 
+static void *claim_as_own(void *exit) {
+    assert_false(thread_exit_claim_own(exit));
+    return NULL;
+}
+
+/* What a late destructor relies on, when the heap has freed its attachment or given the address to another.
+ */
+static void an_ending_thread_is_cleaned_up_after_once(void **state) {
+    struct thread_exit exit;
+    thread_id other;
+    assert_true(thread_exit_list(&exit));
+    assert_int_equal(thread_start(&other, claim_as_own, &exit), 0);
+    fixture_join(fixture_start(state, ""), other);
+    assert_true(thread_exit_claim(&exit));
+    assert_false(thread_exit_claim_own(&exit));
+}
+
 /* ---- Misuse ---- */
 
 static enum { ALLOCATE_OUTSIDE, LEAVE_OUT_OF_ORDER, LEAVE_BLOCKED, DESTROY_INSIDE, MISUSE_COUNT } misuse;
@@ -140,6 +157,7 @@ int main(void) {
         ON_BOTH_BACKENDS(a_host_that_sleeps_gets_its_memory_back_and_no_warning),
         ON_BOTH_BACKENDS(entries_nest_through_a_blocking_region_and_keep_the_outer_roots),
         ON_WORKSTATION(a_heap_can_be_destroyed_while_threads_are_outside_it),
+        ON_WORKSTATION(an_ending_thread_is_cleaned_up_after_once),
         ON_WORKSTATION(a_misuse_ends_the_process_with_its_name),
         ON_WORKSTATION(calls_without_an_error_argument_say_why_they_failed),
     };

@@ -148,6 +148,7 @@ static void the_timer_releases_what_a_quiet_program_has_left(void **state) {
         own_resource(harrow_new(f->thread, type), i);
     while (!fixture_stats(f).collections[0])
         make_garbage(f, KILOBYTES(64));
+    harrow_new(f->thread, type); /* the thread takes some up, and runs one */
     harrow_blocking_begin(f->thread);
     sleep_ns(NS_PER_S);
     harrow_blocking_end(f->thread);

@@ -151,7 +151,58 @@ static void a_value_outlives_a_key_that_becomes_a_number_during_a_cycle(void **s
         model[index].key = (uintptr_t)entry->key, model[index].key_tag = entry->key_tag = NUMBER;
         marker_run_to(f, CYCLE_IDLE);
         check_table(f, true);
+        entry->key = NULL, model[index].key = 0; /* or it could lead the next cycle to this page */
     }
+}
+
+static void a_stale_address_under_another_tag_keeps_nothing_through_a_cycle(void **state) {
+    for (holder = LISTED; holder < HOLDER_COUNT; holder++) {
+        struct fixture *f = start_with_table(state);
+        struct random random = {holder};
+        fill(f, &random, 0, true, STRING), fill(f, &random, 0, false, OBJECT);
+        collect(f, 1, HARROW_COLLECT_FORCED);
+        collect(f, 1, HARROW_COLLECT_FORCED);
+        struct entry *entry = entries_of(f->roots[TABLE]);
+        harrow_handle *weak = harrow_handle_new(f->thread, HARROW_HANDLE_LONG_WEAK, entry->value);
+        entry->value_tag = EMPTY;
+        marker_start(f);
+        marker_run_to(f, CYCLE_IDLE);
+        assert_null(harrow_handle_get(weak));
+    }
+}
+
+/* The cycle passes over the page between the barrier and the store of the tag. */
+static void a_tag_may_be_stored_long_after_its_address(void **state) {
+    holder = LISTED;
+    struct fixture *f = start_with_table(state);
+    harrow_handle *weak =
+        harrow_handle_new(f->thread, HARROW_HANDLE_LONG_WEAK, f->roots[2] = new_node(f, 42));
+    collect(f, 1, HARROW_COLLECT_FORCED);
+    collect(f, 1, HARROW_COLLECT_FORCED);
+    f->roots[2] = NULL;
+    marker_start(f);
+    struct entry *entry = entries_of(f->roots[TABLE]);
+    harrow_store(f->thread, &entry->value, harrow_handle_get(weak));
+    marker_run_to(f, CYCLE_FINISHING);
+    entry->value_tag = OBJECT;
+    marker_run_to(f, CYCLE_IDLE);
+    assert_non_null(harrow_handle_get(weak));
+}
+
+static void a_copy_of_ephemerons_that_lie_apart_has_the_barrier_without_tags(void **state) {
+    struct fixture *f = fixture_start(state, "Verify=true");
+    harrow_slot slot = {ephemeron.offset, ephemeron.kind, .to_dependent = ephemeron.to_dependent};
+    harrow_type_spec spec = {sizeof spec,    "table",        sizeof(struct entry), .flags = HARROW_TYPE_ARRAY,
+                             .slots = &slot, .slot_count = 1};
+    const harrow_type *type = harrow_define_type(f->heap, &spec, NULL);
+    f->roots[0] = harrow_new_pinned_array(f->thread, type, 1);
+    void *young = harrow_new_array(f->thread, type, 1);
+    *(struct entry *)harrow_elements(young) =
+        (struct entry){new_node(f, 7), .key = f->roots[1] = new_node(f, 8)};
+    assert_true(harrow_copy(f->thread, f->roots[0], 0, young, 0, 1));
+    collect(f, 0, HARROW_COLLECT_COMPACTING);
+    const struct entry *entry = harrow_elements(f->roots[0]);
+    assert_true(entry->key == f->roots[1] && entry->value->value == 7);
 }
 
 /* ---- Strong slots, and roots ---- */
@@ -305,6 +356,9 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         ON_BOTH_BACKENDS(a_table_keeps_and_clears_what_its_tags_say),
         ON_WORKSTATION(a_value_outlives_a_key_that_becomes_a_number_during_a_cycle),
+        ON_WORKSTATION(a_stale_address_under_another_tag_keeps_nothing_through_a_cycle),
+        ON_WORKSTATION(a_tag_may_be_stored_long_after_its_address),
+        ON_WORKSTATION(a_copy_of_ephemerons_that_lie_apart_has_the_barrier_without_tags),
         ON_BOTH_BACKENDS(a_copy_of_young_references_into_an_old_array_keeps_them),
         ON_BOTH_BACKENDS(weak_roots_are_cleared_before_or_after_revival),
         ON_BOTH_BACKENDS(weak_slots_are_cleared_before_or_after_revival),
