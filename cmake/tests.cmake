@@ -45,6 +45,7 @@ function(harrow_add_test_program file)
 endfunction()
 
 harrow_add_test_program(control/subject.c)
+harrow_add_test_program(hosts/native/valgrind_subject.c)
 
 function(harrow_add_test file)
     string(REGEX REPLACE "\\.(c|sh|py)$" "" name ${file})

@@ -3,6 +3,7 @@
 
 #include "core/trace/prefetch_ring.h"
 #include "core/trace/weak_slots.h"
+#include "os/valgrind.h"
 
 void handles_visit_share(const struct trace *trace, size_t share, unsigned kinds, handle_visitor *visit,
                          void *context) {
@@ -67,15 +68,33 @@ static void gather_handle(struct handle *handle, enum handle_kind kind, void *co
 }
 
 /* Stacks hold red zones and other threads' variables, so sanitizers must not check these reads. */
-__attribute__((noinline, no_sanitize("address", "thread"))) void
-visit_ambiguous_words(struct root_visitor *visitor, const struct address_map *map, uintptr_t from,
-                      uintptr_t to) {
-    count_work(WORK_STACK_WORD, (to - from) / WORD_BYTES);
-    for (uintptr_t at = round_up(from, WORD_BYTES); at + WORD_BYTES <= to; at += WORD_BYTES) {
+static __attribute__((noinline, no_sanitize("address", "thread"))) void
+visit_words(struct root_visitor *visitor, const struct address_map *map, uintptr_t from, uintptr_t to) {
+    for (uintptr_t at = from; at + WORD_BYTES <= to; at += WORD_BYTES) {
         struct object *value = strip_tag(map, *(const volatile uintptr_t *)at);
         if (in_space(map, value))
             visitor->visit(visitor, &value, ROOT_INTERIOR | ROOT_PINNED);
     }
+}
+
+/* Valgrind would follow a word that was never written into the marks and pins, and from there everywhere. */
+static NEVER_INLINE void visit_defined_copies(struct root_visitor *visitor, const struct address_map *map,
+                                              uintptr_t from, uintptr_t to) {
+    uintptr_t copy[256];
+    for (uintptr_t at = from; at < to; at += sizeof copy) {
+        size_t count = smaller(to - at, sizeof copy) / WORD_BYTES;
+        valgrind_copy_as_defined(copy, at, count);
+        visit_words(visitor, map, address_of(copy), address_of(copy + count));
+    }
+}
+
+void visit_ambiguous_words(struct root_visitor *visitor, const struct address_map *map, uintptr_t from,
+                           uintptr_t to) {
+    count_work(WORK_STACK_WORD, (to - from) / WORD_BYTES);
+    if (unlikely(valgrind_is_running()))
+        visit_defined_copies(visitor, map, round_up(from, WORD_BYTES), to);
+    else
+        visit_words(visitor, map, round_up(from, WORD_BYTES), to);
 }
 
 /* Such an object has no barrier, and its pins must be known before anything moves. So every trace scans all

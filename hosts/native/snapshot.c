@@ -6,6 +6,7 @@
 #include "core/heap/edges.h"
 #include "core/observe/numbering.h"
 #include "core/observe/walk.h"
+#include "core/trace/roots.h"
 #include "hosts/native/native.h"
 #include "os/text.h"
 
@@ -91,6 +92,7 @@ struct snapshot {
     const char *separator;       /* before the next entry of a list */
     size_t node;                 /* whose edges are being visited */
     const struct object *holder; /* the same, if that is an object */
+    struct object **word;        /* of a conservative holder */
     size_t edge_count, total_edge_count;
     int failure; /* an errno */
 };
@@ -127,12 +129,18 @@ static void link_from_slot(struct snapshot *snapshot, const void *slot, const st
         link_to(snapshot, LINK_ELEMENT, offset, target);
 }
 
+static void link_from_word(struct root_visitor *visitor, struct object **value, unsigned flags) {
+    struct snapshot *snapshot = visitor->context;
+    link_from_slot(snapshot, snapshot->word, root_object(space_of(snapshot->heap), *value, flags));
+}
+
 static void visit_edge(void *context, struct edge edge) {
     struct snapshot *snapshot = context;
     const struct space *space = space_of(snapshot->heap);
     if (edge.kind == EDGE_AMBIGUOUS)
-        for (struct object **slot = edge.slot; slot < edge.run_end; slot++)
-            link_from_slot(snapshot, slot, object_containing(space, address_of(load_relaxed(slot))));
+        for (snapshot->word = edge.slot; snapshot->word < edge.run_end; snapshot->word++)
+            visit_ambiguous_words(&(struct root_visitor){ROOTS_GATHER, GEN2, link_from_word, snapshot},
+                                  &space->map, address_of(snapshot->word), address_of(snapshot->word + 1));
     else if (edge.kind == EDGE_WEAK || edge.kind == EDGE_KEY)
         link_to(snapshot, LINK_WEAK, NAME_WEAK, edge_target(space, edge));
     else

@@ -24,6 +24,5 @@ for server in false true; do
     done
     expect_sum prlimit --data=$((128 << 20))
     HARROW_RegionRange=1TB expect_sum prlimit --as=$((1 << 30))
-    # Scanning a stack reads words that were never written.
-    expect_sum valgrind --quiet --error-exitcode=99 --undef-value-errors=no --leak-check=full
+    expect_sum valgrind --quiet --error-exitcode=99 --leak-check=full
 done
