@@ -84,10 +84,14 @@ static void check_edge(void *context, struct edge edge) {
         FAIL(check, "the slot at %p, owned by the gen%d object %p, of type %s, refers to %p, %s",
              (void *)edge.slot, generation_at(&space->map, object), (const void *)object,
              type_name(check, object), (void *)target, fault);
-    if (fault)
-        FAIL(check, "the slot at offset %zu of the gen%d object %p, of type %s, refers to %p, %s",
-             address_of(slot) - address_of(object), generation_at(&space->map, object), (const void *)object,
-             type_name(check, object), (void *)target, fault);
+    if (!fault)
+        return;
+    const struct host *host = &check->collector->host;
+    size_t offset = address_of(slot) - address_of(object);
+    const char *name = host->field_name ? host->field_name(object->type, offset) : NULL;
+    FAIL(check, "the slot %s%sat offset %zu of the gen%d object %p, of type %s, refers to %p, %s",
+         name ? name : "", name ? " " : "", offset, generation_at(&space->map, object), (const void *)object,
+         type_name(check, object), (void *)target, fault);
 }
 
 static void check_edges(struct object *object, void *context) {

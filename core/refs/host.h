@@ -85,6 +85,7 @@ struct host {
 
     /* For Verify's messages. NULL if `type` is not one. */
     const char *(*type_name)(void *self, const struct type *type);
+    const char *(*field_name)(const struct type *type, size_t offset); /* optional; NULL if it has none */
 
     /* Optional: on the timer thread, a few times a second, under no lock. */
     void (*tick)(void *self);

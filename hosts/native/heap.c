@@ -1,5 +1,6 @@
 /* Creates and destroys a heap. */
 #include "core/heap/direct.h"
+#include "core/observe/identities.h"
 #include "hosts/native/config.h"
 #include "hosts/native/instance.h"
 #include "hosts/native/native.h"
@@ -24,6 +25,8 @@ bool native_check_size(const char *name, size_t size, size_t right_size, harrow_
 }
 
 static void observe(void *self, const struct event *event) {
+    if (((harrow_heap *)self)->identities)
+        identities_observe(((harrow_heap *)self)->identities, event);
     if (event->kind == EVENT_PAUSE_ENDED) {
         native_call_back_in_pause(self);
         native_end_pause(self, event->plan);
@@ -55,6 +58,7 @@ static struct host host_for(harrow_heap *heap) {
                          .watch_writes = native_watch_writes,
                          .type_owner = native_type_owner,
                          .type_name = native_type_name,
+                         .field_name = native_field_name,
                          .resource_layout_offset = offsetof(harrow_type, resource),
                          .tick = tick};
 }
@@ -116,6 +120,7 @@ void harrow_destroy(harrow_heap *heap) {
     native_stop_finalizer(heap);
     native_detach_the_rest(heap);
     instance_destroy(&heap->instance);
+    identities_destroy(heap->identities);
     if (heap->has_thread_key)
         thread_key_destroy(heap->current_thread);
     native_free_roots(heap);

@@ -5,6 +5,7 @@
 #include "control/server.h"
 #include "core/heap/custom.h"
 #include "core/heap/pinned_block.h"
+#include "hosts/native/field_names.h"
 #include "instance/stats.h"
 #include "os/fork_hooks.h"
 #include "os/gate.h"
@@ -34,6 +35,7 @@ struct harrow_type {
     struct handle *owner;           /* long weak, or NULL */
     struct harrow_type *next_owned; /* under the heap's type_lock */
     void *block;                    /* the allocation that this lies in */
+    struct field_names field_names;
 };
 
 /* What a thread's stack held when it began a blocking region. */
@@ -132,6 +134,7 @@ struct harrow_heap {
     struct observer observer;
     struct fork_hook fork_hook;
     struct inspection *inspection; /* that waits for its collection, or NULL; under the collection lock */
+    struct identities *identities; /* from the first snapshot on; under the same */
     struct control *control;       /* or NULL */
     harrow_collection_callback *collection_callback; /* under the collection lock */
     void *collection_callback_data;
@@ -198,6 +201,7 @@ void native_end_pause(harrow_heap *heap, const struct plan *plan);
 
 /* types.c */
 const char *native_type_name(void *self, const struct type *layout);
+const char *native_field_name(const struct type *layout, size_t offset);
 struct object *native_type_owner(void *self, struct object *object);
 void native_free_orphaned_types(harrow_heap *heap);
 bool native_define_builtin_types(harrow_heap *heap);

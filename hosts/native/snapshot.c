@@ -4,6 +4,7 @@
  * The file lists nodes, then their edges in the same order, then the strings that both refer to by index. The
  * graph is never built: the heap is walked once for each list, and once before that for their lengths. */
 #include "core/heap/edges.h"
+#include "core/observe/identities.h"
 #include "core/observe/numbering.h"
 #include "core/observe/walk.h"
 #include "core/trace/roots.h"
@@ -50,7 +51,8 @@ enum {
     FIRST_OBJECT,
 };
 
-/* The other strings: two names of edges, then "+0", "+8" and so on for fields, then the types. */
+/* The other strings: two names of edges, then "+0", "+8" and so on for fields with no name, then the types,
+ * then the names of each type's fields. */
 enum {
     NAME_WEAK = FIRST_OBJECT,
     NAME_OUTSIDE,
@@ -79,11 +81,19 @@ struct root {
     size_t kind, object; /* a node, and a number */
 };
 
+/* An edge has either an index or a name. So each named field of an element has a string for every element, as
+ * "[3].key", as far as any array of the type needs them. */
+struct type_strings {
+    const harrow_type *type; /* NULL if it has no objects */
+    size_t element_count;
+    size_t first_field; /* the index of that string, once the edges have been counted */
+};
+
 struct snapshot {
     harrow_heap *heap;
     FILE *out;
     struct numbering numbering;
-    const char **type_names; /* by number; NULL for a type that has no objects */
+    struct type_strings *types; /* by number */
     size_t type_count;
     struct root *roots;
     size_t root_bytes;
@@ -114,12 +124,48 @@ static void link_to(struct snapshot *snapshot, enum link_type type, size_t name_
         link_to_node(snapshot, type, name_or_index, FIRST_OBJECT + number);
 }
 
-/* A field is named by its offset, and a slot of an array by its element. */
-static void link_from_slot(struct snapshot *snapshot, const void *slot, const struct object *target) {
+/* Of a field's name, from the first of its type's. */
+static size_t field_string(const struct type_strings *strings, size_t field, size_t element) {
+    size_t fixed_count = strings->type->field_names.fixed_count;
+    return field < fixed_count ? field
+                               : fixed_count + (field - fixed_count) * strings->element_count + element;
+}
+
+/* Returns false if the type has no name for that offset. */
+static bool find_name(struct snapshot *snapshot, size_t offset, size_t *name) {
+    const harrow_type *type = (const harrow_type *)snapshot->holder->type;
+    const struct field_names *names = &type->field_names;
+    const harrow_field *field = field_names_find(names, offset);
+    if (!field)
+        return false;
+    struct type_strings *strings = &snapshot->types[type->number];
+    size_t index = (size_t)(field - names->fields), element = 0;
+    if (index >= names->fixed_count &&
+        (element = (offset - field->offset) / names->element_bytes) >= strings->element_count) {
+        if (snapshot->pass == COUNTING)
+            strings->element_count = element + 1;
+        else
+            snapshot->failure = EAGAIN; /* a trace callback has reported other slots */
+    }
+    *name = strings->first_field + field_string(strings, index, element);
+    return true;
+}
+
+/* A field with no name goes by its offset, and such a slot of an array by its element. */
+static void link_from_slot(struct snapshot *snapshot, const void *slot, const struct object *target,
+                           bool is_weak) {
     const struct object *holder = snapshot->holder;
     size_t offset = address_of(slot) - address_of(holder), element_bytes = type_element_bytes(holder->type);
-    size_t fixed_bytes = holder->type->base_bytes - space_of(snapshot->heap)->map.header_bytes;
-    if (offset >= object_bytes(holder))
+    size_t header_bytes = space_of(snapshot->heap)->map.header_bytes;
+    size_t fixed_bytes = holder->type->base_bytes - header_bytes, name;
+    bool is_inside = offset < object_bytes(holder) - header_bytes;
+    if (!target)
+        return;
+    if (is_inside && find_name(snapshot, offset, &name))
+        link_to(snapshot, is_weak ? LINK_WEAK : LINK_PROPERTY, name, target);
+    else if (is_weak)
+        link_to(snapshot, LINK_WEAK, NAME_WEAK, target);
+    else if (!is_inside)
         link_to(snapshot, LINK_PROPERTY, NAME_OUTSIDE, target);
     else if (element_bytes && offset >= fixed_bytes)
         link_to(snapshot, LINK_ELEMENT, (offset - fixed_bytes) / element_bytes, target);
@@ -131,7 +177,7 @@ static void link_from_slot(struct snapshot *snapshot, const void *slot, const st
 
 static void link_from_word(struct root_visitor *visitor, struct object **value, unsigned flags) {
     struct snapshot *snapshot = visitor->context;
-    link_from_slot(snapshot, snapshot->word, root_object(space_of(snapshot->heap), *value, flags));
+    link_from_slot(snapshot, snapshot->word, root_object(space_of(snapshot->heap), *value, flags), false);
 }
 
 static void visit_edge(void *context, struct edge edge) {
@@ -142,9 +188,9 @@ static void visit_edge(void *context, struct edge edge) {
             visit_ambiguous_words(&(struct root_visitor){ROOTS_GATHER, GEN2, link_from_word, snapshot},
                                   &space->map, address_of(snapshot->word), address_of(snapshot->word + 1));
     else if (edge.kind == EDGE_WEAK || edge.kind == EDGE_KEY)
-        link_to(snapshot, LINK_WEAK, NAME_WEAK, edge_target(space, edge));
+        link_from_slot(snapshot, edge.slot, edge_target(space, edge), true);
     else
-        link_from_slot(snapshot, edge.slot, edge_target(space, edge));
+        link_from_slot(snapshot, edge.slot, edge_target(space, edge), false);
 }
 
 /* A blocked thread may change its handles at any time, so the roots are read once, and kept. */
@@ -203,6 +249,7 @@ static void visit_root_edges(struct snapshot *snapshot) {
 
 /* ---- Nodes ---- */
 
+/* DevTools looks for new objects only among odd ids. */
 static void end_node(struct snapshot *snapshot, int type, size_t name, size_t id, size_t bytes) {
     if (snapshot->pass == WRITING_NODES) {
         fprintf(snapshot->out, "%s%d,%zu,%zu,%zu,%zu,0,0\n", snapshot->separator, type, name, 2 * id + 1,
@@ -213,18 +260,15 @@ static void end_node(struct snapshot *snapshot, int type, size_t name, size_t id
     snapshot->edge_count = 0;
 }
 
-/* An object that has not moved keeps its id, by which two snapshots are compared. Ids have 31 bits; a modulus
- * far from any power of two keeps the arenas' objects apart. */
 static void visit_object(struct object *object, void *context) {
-    enum { ID_MODULUS = 2000000011 };
     struct snapshot *snapshot = context;
     const harrow_type *type = (const harrow_type *)object->type;
     snapshot->holder = object;
-    snapshot->type_names[type->number] = type->name;
+    snapshot->types[type->number].type = type;
     visit_all_edges(object, object->type, visit_edge, snapshot);
-    size_t word = (address_of(object) - space_of(snapshot->heap)->map.base) / WORD_BYTES;
-    end_node(snapshot, NODE_OBJECT, FIRST_TYPE_NAME + type->number, FIRST_OBJECT + word % ID_MODULUS,
-             object_bytes(object));
+    size_t id = snapshot->pass == WRITING_NODES ? identities_take(snapshot->heap->identities, object) : 0;
+    end_node(snapshot, NODE_OBJECT, FIRST_TYPE_NAME + type->number, FIRST_OBJECT + id,
+             object_bytes(object) + native_outside_bytes(object));
 }
 
 /* Returns how many edges it met. */
@@ -240,14 +284,30 @@ static size_t run_pass(struct snapshot *snapshot, enum pass pass) {
 
 /* ---- The file ---- */
 
-static void write_type_name(struct snapshot *snapshot, const char *name) {
-    char *copy = strdup(name ? name : "");
+static void place_field_names(struct snapshot *snapshot) {
+    size_t next = FIRST_TYPE_NAME + snapshot->type_count;
+    for (size_t i = 0; i < snapshot->type_count; i++) {
+        struct type_strings *strings = &snapshot->types[i];
+        strings->first_field = next;
+        next += strings->type ? field_string(strings, strings->type->field_names.count, 0) : 0;
+    }
+}
+
+/* Writes `count` strings of a name that the program gave, which may hold any bytes. */
+static void write_name(struct snapshot *snapshot, const char *name, bool is_of_element, size_t count) {
+    char *copy = strdup(name);
     if (copy)
         text_repair(copy);
     json_object *string = copy ? json_object_new_string(copy) : NULL;
-    if (!string)
+    const char *quoted = string ? json_object_to_json_string(string) : NULL;
+    if (!quoted)
         snapshot->failure = ENOMEM;
-    fprintf(snapshot->out, ",\n%s", json_object_to_json_string(string));
+    for (size_t i = 0; quoted && i < count; i++) {
+        if (is_of_element)
+            fprintf(snapshot->out, ",\n\"[%zu].%s", i, quoted + 1);
+        else
+            fprintf(snapshot->out, ",\n%s", quoted);
+    }
     json_object_put(string);
     free(copy);
 }
@@ -258,12 +318,21 @@ static void write_strings(struct snapshot *snapshot) {
     for (size_t i = 0; i < NAMED_FIELDS; i++)
         fprintf(snapshot->out, ",\n\"+%zu\"", i * WORD_BYTES);
     for (size_t i = 0; i < snapshot->type_count; i++)
-        write_type_name(snapshot, snapshot->type_names[i]);
+        write_name(snapshot, snapshot->types[i].type ? snapshot->types[i].type->name : "", false, 1);
+    for (size_t i = 0; i < snapshot->type_count; i++) {
+        const struct type_strings *strings = &snapshot->types[i];
+        const struct field_names *names = strings->type ? &strings->type->field_names : NULL;
+        for (size_t field = 0; names && field < names->count; field++)
+            write_name(snapshot, names->fields[field].name, field >= names->fixed_count,
+                       field < names->fixed_count ? 1 : strings->element_count);
+    }
 }
 
 static void write_lists(struct snapshot *snapshot) {
     FILE *out = snapshot->out;
     size_t edge_count = run_pass(snapshot, COUNTING);
+    place_field_names(snapshot);
+    identities_begin_walk(snapshot->heap->identities, snapshot->numbering.count);
     fprintf(out, "%s\"node_count\":%zu,\"edge_count\":%zu,\"trace_function_count\":0},\n\"nodes\":[", header,
             FIRST_OBJECT + snapshot->numbering.count, edge_count);
     bool is_steady = run_pass(snapshot, WRITING_NODES) == edge_count;
@@ -285,14 +354,16 @@ static void write_snapshot(void *argument) {
     lock_acquire(&snapshot->heap->type_lock);
     snapshot->type_count = snapshot->heap->type_count;
     lock_release(&snapshot->heap->type_lock);
-    snapshot->type_names = (const char **)calloc(snapshot->type_count, sizeof *snapshot->type_names);
-    if (numbering_take(&snapshot->numbering, space_of(snapshot->heap)) && snapshot->type_names &&
-        read_roots(snapshot))
+    snapshot->types = calloc(snapshot->type_count, sizeof *snapshot->types);
+    if (!snapshot->heap->identities)
+        snapshot->heap->identities = identities_create(space_of(snapshot->heap));
+    if (numbering_take(&snapshot->numbering, space_of(snapshot->heap)) && snapshot->types &&
+        snapshot->heap->identities && read_roots(snapshot))
         write_lists(snapshot);
     else
         snapshot->failure = ENOMEM;
     numbering_release(&snapshot->numbering);
-    free((void *)snapshot->type_names);
+    free(snapshot->types);
     free(snapshot->roots);
 }
 

@@ -238,21 +238,23 @@ static bool lay_out_slots(struct custom_layout *layout, struct edge_run *runs, c
     return layout->fixed_count != SIZE_MAX && layout->element_count != SIZE_MAX;
 }
 
-/* The block holds the descriptor, the type, its runs, some spare ones and its name. */
+/* The block holds the descriptor, the type, its runs, some spare ones, its fields' names and its own. */
 static harrow_type *build(struct space *space, const harrow_type_spec *spec, const struct slot_list *lists,
                           harrow_error *fault) {
     size_t run_count = listed_count(spec) + fixed_listed_count(spec),
            spare_count = fixed_listed_count(spec) + 1;
-    size_t name_bytes = strlen(spec->name) + 1;
+    size_t name_bytes = strlen(spec->name) + 1, field_bytes = field_names_bytes(spec);
     size_t front_bytes = descriptor_bytes(run_count + 1);
-    char *block = calloc(1, front_bytes + sizeof(harrow_type) +
-                                (run_count + spare_count) * sizeof(struct edge_run) + name_bytes);
+    char *block =
+        calloc(1, front_bytes + sizeof(harrow_type) + (run_count + spare_count) * sizeof(struct edge_run) +
+                      field_bytes + name_bytes);
     if (!block)
         return null_with(fault, "out of memory");
     harrow_type *type = (harrow_type *)(block + front_bytes);
     struct edge_run *runs = (struct edge_run *)(type + 1);
+    char *fields = (char *)(runs + run_count + spare_count);
     *type = (harrow_type){.inline_layout.class_data = spec->class_data,
-                          .name = memcpy(runs + run_count + spare_count, spec->name, name_bytes),
+                          .name = memcpy(fields + field_bytes, spec->name, name_bytes),
                           .resource = {spec->release, spec->resource_offset, spec->resource_bytes_offset},
                           .trace = spec->trace,
                           .block = block,
@@ -264,6 +266,10 @@ static harrow_type *build(struct space *space, const harrow_type_spec *spec, con
     if (!lay_out_slots(&type->custom, runs, spec, lists)) {
         free(block);
         return null_with(fault, "a slot is listed twice among its offsets");
+    }
+    if (!field_names_copy(&type->field_names, spec, tail_offset(spec), fields)) {
+        free(block);
+        return null_with(fault, "an offset is named twice among its fields");
     }
     set_sizes(type, spec, space);
     if (spec->flags & HARROW_TYPE_IMMOVABLE) {
@@ -293,7 +299,8 @@ static harrow_type *check_and_build(struct space *space, const harrow_type_spec 
         [FIXED_SLOTS] = {"fixed_slots", sizeof(harrow_array), tail_offset(spec), spec->fixed_slot_count,
                          .slots = spec->fixed_slots}};
     const char *cause = fault_in_options(space, spec);
-    if (cause || (cause = fault_in_sizes(spec)) || (cause = fault_in_resource(spec)))
+    if (cause || (cause = fault_in_sizes(spec)) || (cause = fault_in_resource(spec)) ||
+        (cause = field_names_fault(spec, tail_offset(spec))))
         return null_with(fault, "%s", cause);
     for (size_t i = 0; i < LIST_COUNT; i++)
         if ((cause = fault_in_list(space, &lists[i])))

@@ -38,6 +38,11 @@ const char *native_type_name(void *self, const struct type *layout) {
     return is_type ? ((const harrow_type *)layout)->name : NULL;
 }
 
+const char *native_field_name(const struct type *layout, size_t offset) {
+    const harrow_field *field = field_names_find(&((const harrow_type *)layout)->field_names, offset);
+    return field ? field->name : NULL;
+}
+
 void native_free_types(harrow_heap *heap) {
     tdestroy(heap->type_index, free_type);
 }

@@ -84,6 +84,11 @@ typedef struct harrow_tracer harrow_tracer;
  * for new, live and dead objects. It must not change anything, wait, or read another object. */
 typedef void harrow_trace_callback(harrow_tracer *tracer, void *object);
 
+typedef struct harrow_field {
+    size_t offset;
+    const char *name;
+} harrow_field;
+
 typedef struct harrow_type_spec {
     size_t size;
     const char *name;                /* for messages; copied */
@@ -119,6 +124,13 @@ typedef struct harrow_type_spec {
     harrow_release *release;      /* or NULL */
     size_t resource_offset;       /* of the pointer that it gets, in the struct or the fixed part */
     size_t resource_bytes_offset; /* 0, or of a size_t: the pressure to remove at death (control.h) */
+
+    /* Names of slots, however those are listed or reported, for snapshots and Verify: of the struct or
+     * element, and of the fixed part. In any order; copied. */
+    const harrow_field *fields;
+    size_t field_count;
+    const harrow_field *fixed_fields;
+    size_t fixed_field_count;
 } harrow_type_spec;
 
 /* The type lasts as long as the heap. Any thread may call this. Returns NULL for a bad spec. */

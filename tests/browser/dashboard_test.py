@@ -12,15 +12,18 @@ import browser
 import subjects
 from harrowd import MIB, wait_until
 
-READ_SNAPSHOT = """
+LOAD_SNAPSHOTS = """
 const {HeapSnapshotProxy: {HeapSnapshotWorkerProxy}} = await import('./models/heap_snapshot/heap_snapshot.js')
     .catch(() => import('./panels/profiler/profiler.js'));
 const worker = new HeapSnapshotWorkerProxy(() => {}, {error() {}, warn() {}, log() {}});
-const snapshot = await new Promise(async resolve => {
-    const loader = worker.createLoader(1, resolve);
-    await loader.write(arguments[0]);
+const load = index => new Promise(async resolve => {
+    const loader = worker.createLoader(index + 1, resolve);
+    await loader.write(arguments[index]);
     await loader.close();
 });
+"""
+READ_SNAPSHOT = LOAD_SNAPSHOTS + """
+const snapshot = await load(0);
 const classes = Object.entries(await snapshot.aggregatesWithFilter({}));
 const named = name => classes.find(([, aggregate]) => aggregate.name === name);
 const registries = snapshot.createNodesProviderForClass(named('Registry')[0], {});
@@ -28,6 +31,17 @@ const [registry] = (await registries.serializeItemsRange(0, 1)).items;
 const retainers = (await snapshot.createRetainingEdgesProvider(registry.nodeIndex).serializeItemsRange(0, 9)).items;
 return {sessions: named('Session')[1].count, retained: registry.retainedSize,
         retainers: retainers.map(edge => edge.node.name)};
+"""
+COMPARE_SNAPSHOTS = LOAD_SNAPSHOTS + """
+const before = await load(0), after = await load(1);
+const between = await after.aggregatesWithFilter({minNodeId: before.maxJSObjectId(), maxNodeId: after.maxJSObjectId()});
+const base = await before.aggregatesForDiff(await after.interfaceDefinitions?.());
+const changes = Object.values(await after.calculateSnapshotDiff('before', base));
+const [key] = Object.entries(between)[0];
+const [made] = (await after.createNodesProviderForClass(key, {}).serializeItemsRange(0, 1)).items;
+const edges = (await after.createEdgesProvider(made.nodeIndex).serializeItemsRange(0, 9)).items;
+return {between: Object.values(between).map(({name, count}) => [name, count]), fields: edges.map(edge => edge.name),
+        changes: changes.map(change => [change.addedCount, change.removedCount])};
 """
 
 
@@ -163,12 +177,24 @@ class Dashboard(subjects.TestCase):
         daemon.process.send_signal(signal.SIGCONT)
         wait_until(lambda: None in self.series("Memory", "committed"))
 
-    def test_devtools_own_reader_finds_what_retains_a_leak(self):
-        path = self.folder() / "leak.heapsnapshot"
-        self.harrow("snapshot", self.subject().pid, "-o", path)
+    def open_devtools(self):
         own_address = self.driver.capabilities["goog:chromeOptions"]["debuggerAddress"]
         self.driver.get(f"http://{own_address}/devtools/inspector.html")
         self.addCleanup(self.driver.get, "about:blank")
+
+    def test_devtools_own_reader_tells_what_was_made_between_two_snapshots(self):
+        subject, paths = self.subject(), [self.folder() / name for name in ["a.heapsnapshot", "b.heapsnapshot"]]
+        subjects.tell(subject, paths[0])
+        subjects.tell(subject, "leak")
+        subjects.tell(subject, paths[1])
+        self.open_devtools()
+        self.assertEqual(self.driver.execute_script(COMPARE_SNAPSHOTS, *(path.read_text() for path in paths)),
+                         {"between": [["Latecomer", 77]], "fields": ["next"], "changes": [[77, 0]]})
+
+    def test_devtools_own_reader_finds_what_retains_a_leak(self):
+        path = self.folder() / "leak.heapsnapshot"
+        self.harrow("snapshot", self.subject().pid, "-o", path)
+        self.open_devtools()
         self.assertEqual(self.driver.execute_script(READ_SNAPSHOT, path.read_text()),
                          {"sessions": 12345, "retained": 12346 * 24, "retainers": ["(Global roots)"]})
 

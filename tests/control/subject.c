@@ -8,7 +8,13 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { LEAKED_COUNT = 12345, ENTRY_BYTES = 256 };
+enum {
+    LEAKED_COUNT = 12345,
+    LATE_COUNT = 77,
+    ENTRY_BYTES = 256,
+    IMAGE_BYTES = 30000000,
+    UNOWNED_BYTES = 20000000
+};
 
 struct link {
     harrow_object object;
@@ -26,7 +32,8 @@ static const harrow_type *define_link(const char *name) {
     const size_t next = offsetof(struct link, next);
     return harrow_define_type(heap,
                               &(harrow_type_spec){sizeof(harrow_type_spec), name, sizeof(struct link),
-                                                  .reference_offsets = &next, .reference_count = 1},
+                                                  .reference_offsets = &next, .reference_count = 1,
+                                                  .fields = &(harrow_field){next, "next"}, .field_count = 1},
                               NULL);
 }
 
@@ -43,6 +50,37 @@ static void plant_leak(void) {
     prepend(define_link("Registry"));
     harrow_handle_new(thread, HARROW_HANDLE_STRONG,
                       harrow_new(thread, define_link("<b>\"\033[2J\xC2\x9B\xFF")));
+}
+
+/* The older objects move meanwhile. */
+static void leak_more(void) {
+    const harrow_type *latecomer = define_link("Latecomer");
+    for (int i = 0; i < LATE_COUNT; i++)
+        prepend(latecomer);
+    harrow_collect(thread, 1, HARROW_COLLECT_COMPACTING);
+}
+
+/* Of two images one is dropped, and some more memory has no owner. */
+static void own_outside_memory(void) {
+    struct image {
+        harrow_object object;
+        void *pixels;
+        size_t bytes;
+    };
+    harrow_type_spec spec = {sizeof spec,
+                             "Image",
+                             sizeof(struct image),
+                             .release = free,
+                             .resource_offset = offsetof(struct image, pixels),
+                             .resource_bytes_offset = offsetof(struct image, bytes)};
+    const harrow_type *type = harrow_define_type(heap, &spec, NULL);
+    harrow_add_memory_pressure(thread, 2 * IMAGE_BYTES + UNOWNED_BYTES);
+    for (int i = 0; i < 2; i++) {
+        struct image *image = harrow_new(thread, type);
+        image->pixels = malloc(IMAGE_BYTES), image->bytes = IMAGE_BYTES;
+        if (i == 0)
+            harrow_handle_new(thread, HARROW_HANDLE_STRONG, image);
+    }
 }
 
 static void replace_entry(size_t index) {
@@ -69,6 +107,10 @@ static bool obey(char *line, int capacity) {
         _exit(0);
     if (has_line && strcmp(line, "batch\n") == 0)
         harrow_set_latency_mode(heap, HARROW_LATENCY_BATCH);
+    if (has_line && strcmp(line, "leak\n") == 0)
+        leak_more();
+    if (has_line && strcmp(line, "own\n") == 0)
+        own_outside_memory();
     if (has_line && *line == '/' && !harrow_write_snapshot(thread, strtok(line, "\n")))
         fputs(harrow_last_error(thread), stdout);
     return has_line;

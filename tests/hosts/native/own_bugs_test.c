@@ -45,6 +45,24 @@ static void a_missing_barrier_is_named(void **state) {
     check_report(store_without_the_barrier, state, "without the write barrier");
 }
 
+static void store_into_a_named_field_without_the_barrier(void **state) {
+    struct fixture *f = fixture_start(state, checked);
+    const size_t right = offsetof(struct node, right);
+    harrow_type_spec spec = {sizeof spec,     "node", sizeof(struct node),
+                             &right,          1,      .fields = &(harrow_field){right, "right"},
+                             .field_count = 1};
+    f->node_type = harrow_define_type(f->heap, &spec, NULL);
+    new_old_node(f);
+    struct node *young = new_node(f, 2), *holder = f->roots[0];
+    fprintf(stderr, "the slot right at offset %zu of\n", right);
+    holder->right = young;
+    new_node(f, 3);
+}
+
+static void a_field_with_a_name_is_called_by_it(void **state) {
+    check_report(store_into_a_named_field_without_the_barrier, state, "without the write barrier");
+}
+
 static void hold_a_node_in_no_root(void **state) {
     struct fixture *f = fixture_start(state, checked);
     new_old_node(f);
@@ -112,9 +130,8 @@ static void freed_memory_is_poisoned(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        ON_BOTH_BACKENDS(a_missing_barrier_is_named),
-        ON_BOTH_BACKENDS(a_missing_root_is_named),
-        ON_BOTH_BACKENDS(a_root_that_came_too_late_is_named),
+        ON_BOTH_BACKENDS(a_missing_barrier_is_named), ON_WORKSTATION(a_field_with_a_name_is_called_by_it),
+        ON_BOTH_BACKENDS(a_missing_root_is_named),    ON_BOTH_BACKENDS(a_root_that_came_too_late_is_named),
         ON_BOTH_BACKENDS(freed_memory_is_poisoned),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
