@@ -222,7 +222,8 @@ static const struct command commands[] = {
         .max_operands = 1,
         .accepted_options = COMMON_OPTIONS | OPTION_TIMEOUT,
         .summary = "Show which types fill the heap of a running C program",
-        .details = "It collects gen2 first, so only what is alive is counted.\n",
+        .details = "It collects gen2 first, so only what is alive is counted.\n"
+                   "Outside bytes are memory that the objects own outside the heap.\n",
         .examples = "  harrow histogram 4242 --json\n",
         .run = histogram_command,
     },

@@ -11,11 +11,12 @@
 
 static void print_types(json_object *reply) {
     const json_object *types = json_object_object_get(reply, "types");
-    printf("%14s %12s  type\n", "bytes", "objects");
+    printf("%14s %14s %12s  type\n", "bytes", "outside bytes", "objects");
     for (size_t i = 0; json_object_is_type(types, json_type_array) && i < json_object_array_length(types);
          i++) {
         const json_object *type = json_object_array_get_idx(types, i);
-        printf("%14.0f %12.0f  ", event_figure(type, "bytes"), event_figure(type, "count"));
+        printf("%14.0f %14.0f %12.0f  ", event_figure(type, "bytes"), event_figure(type, "outside_bytes"),
+               event_figure(type, "count"));
         print_padded(stdout, text_of(type, "name"), 0);
         putchar('\n');
     }

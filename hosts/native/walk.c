@@ -91,20 +91,25 @@ static void count_object(const void *object, size_t bytes, void *data) {
         return;
     }
     harrow_histogram_row *row = &histogram->rows[type->number];
-    *row = (harrow_histogram_row){type, row->objects + 1, row->bytes + bytes};
+    *row = (harrow_histogram_row){type, row->objects + 1, row->bytes + bytes,
+                                  row->outside_bytes + native_outside_bytes(object)};
 }
 
 static int compare_by_bytes(const void *left, const void *right) {
     const harrow_histogram_row *a = left, *b = right;
-    return (a->bytes < b->bytes) - (a->bytes > b->bytes);
+    uint64_t a_bytes = a->bytes + a->outside_bytes, b_bytes = b->bytes + b->outside_bytes;
+    return (a_bytes < b_bytes) - (a_bytes > b_bytes);
 }
 
-/* Leaves only the rows that have objects. */
+/* Leaves only the rows that have objects or outside bytes. */
 static void sort_rows(struct histogram *histogram) {
     if (histogram->rows)
         qsort(histogram->rows, histogram->count, sizeof *histogram->rows, compare_by_bytes);
-    while (histogram->rows && histogram->count && !histogram->rows[histogram->count - 1].objects)
-        histogram->count--;
+    for (; histogram->rows && histogram->count; histogram->count--) {
+        const harrow_histogram_row *last = &histogram->rows[histogram->count - 1];
+        if (last->objects || last->outside_bytes)
+            break;
+    }
 }
 
 size_t harrow_histogram(harrow_thread *thread, harrow_histogram_row *rows, size_t capacity) {
@@ -122,19 +127,34 @@ struct listing {
     json_object *types;
 };
 
+/* A row with no type, for the pressure that the program has reported and that no object says it owns. */
+static void count_unowned_memory(struct histogram *histogram, size_t reported_bytes) {
+    size_t number = histogram->count;
+    for (size_t i = 0; i < number; i++)
+        reported_bytes = excess(reported_bytes, histogram->rows[i].outside_bytes);
+    if (make_row(histogram, number))
+        histogram->rows[number].outside_bytes = reported_bytes;
+    else
+        histogram->is_short_of_memory = true;
+}
+
 /* The names are copied in the pause, since a later collection may free a type. */
 static void list_types(void *argument) {
     struct listing *listing = argument;
     struct histogram histogram = {0};
     walk_objects(space_of(listing->heap), visit_object,
                  &(struct walk){listing->heap, count_object, &histogram});
+    count_unowned_memory(&histogram, pressure_total_bytes(&listing->heap->instance.pressure));
     sort_rows(&histogram);
     listing->types = histogram.is_short_of_memory ? NULL : json_object_new_array();
     for (size_t i = 0; listing->types && histogram.rows && i < histogram.count; i++) {
+        const harrow_type *type = histogram.rows[i].type;
         json_object *row = json_object_new_object();
-        json_object_object_add(row, "name", json_object_new_string(histogram.rows[i].type->name));
+        json_object_object_add(row, "name",
+                               json_object_new_string(type ? type->name : "(other outside memory)"));
         json_object_object_add(row, "count", json_object_new_uint64(histogram.rows[i].objects));
         json_object_object_add(row, "bytes", json_object_new_uint64(histogram.rows[i].bytes));
+        json_object_object_add(row, "outside_bytes", json_object_new_uint64(histogram.rows[i].outside_bytes));
         json_object_array_add(listing->types, row);
     }
     free(histogram.rows);

@@ -53,10 +53,11 @@ typedef struct harrow_histogram_row {
     const harrow_type *type;
     uint64_t objects;
     uint64_t bytes;
+    uint64_t outside_bytes; /* that they own: see resource_bytes_offset in object.h */
 } harrow_histogram_row;
 
-/* Walks the heap and fills up to `capacity` rows, most bytes first. Returns how many types have objects,
- * which may be more; or SIZE_MAX if there is no memory. */
+/* Walks the heap and fills up to `capacity` rows, most bytes inside and outside together first. Returns how
+ * many types have objects, which may be more; or SIZE_MAX if there is no memory. */
 HARROW_API size_t harrow_histogram(harrow_thread *thread, harrow_histogram_row *rows, size_t capacity);
 
 /* Collects gen2, and writes what is left to a .heapsnapshot file, which the Memory panel of Chrome's DevTools

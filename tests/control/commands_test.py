@@ -81,7 +81,7 @@ class Commands(subjects.TestCase):
 
     def test_a_leak_is_counted_and_traced_to_its_root(self):
         subject, outside, inside = self.subject(), self.folder() / "a.heapsnapshot", self.folder() / "b.heapsnapshot"
-        self.assertIn({"name": "Session", "count": 12345, "bytes": 12345 * 24},
+        self.assertIn({"name": "Session", "count": 12345, "bytes": 12345 * 24, "outside_bytes": 0},
                       self.ask("histogram", subject.pid)["types"])
         self.assertIn('<b>" [2J ?\n', self.harrow("histogram", subject.pid))
         self.harrow("snapshot", subject.pid, "-o", outside)
@@ -94,6 +94,18 @@ class Commands(subjects.TestCase):
                 [node] = retainers[node]
             self.assertEqual([names[node], names[retainers[node][0]]], ["Registry", "(Global roots)"])
             self.assertEqual(names[retainers[names.index('<b>"\033[2J\x9b?')][0]], "(Strong handles)")
+
+    def test_outside_memory_is_counted_with_its_owners(self):
+        subject, path = self.subject(), self.folder() / "a.heapsnapshot"
+        self.assertNotIn("(other", self.harrow("histogram", subject.pid))
+        tell(subject, "own")
+        self.assertEqual(self.ask("histogram", subject.pid)["types"][:2],
+                         [{"name": "Image", "count": 1, "bytes": 32, "outside_bytes": 30000000},
+                          {"name": "(other outside memory)", "count": 0, "bytes": 0, "outside_bytes": 20000000}])
+        self.assertRegex(self.harrow("histogram", subject.pid),
+                         r"outside bytes +objects +type\n +32 +30000000 +1  Image\n")
+        tell(subject, path)
+        self.assertEqual(max(json.loads(path.read_text())["nodes"][3::7]), 30000032)
 
     @unittest.skipIf("thread" in SANITIZERS, "ThreadSanitizer allows no new thread after a fork")
     def test_it_comes_back_after_a_fork(self):

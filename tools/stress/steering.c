@@ -141,7 +141,8 @@ void steering_take_histogram(struct actor *actor) {
     for (size_t i = 0; i < count; i++)
         stress_expect(actor->stress,
                       is_known_type(actor->stress, rows[i].type) && rows[i].objects > 0 &&
-                          (i == 0 || rows[i].bytes <= rows[i - 1].bytes),
+                          (i == 0 || rows[i].bytes + rows[i].outside_bytes <=
+                                         rows[i - 1].bytes + rows[i - 1].outside_bytes),
                       "row %zu of a histogram is empty, out of order or of no known type", i);
 }
 
