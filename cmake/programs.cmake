@@ -67,3 +67,5 @@ target_link_libraries(harrow-lisp PRIVATE harrow::static)
 harrow_glob(vm_sources examples/vm/*.c)
 add_executable(harrow-vm ${vm_sources})
 target_link_libraries(harrow-vm PRIVATE harrow::static)
+# A script builds this host of the machine. The target only puts its flags on record, for clang-tidy.
+add_library(harrow_vm_host OBJECT EXCLUDE_FROM_ALL tests/examples/vm_host.c)

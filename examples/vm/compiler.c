@@ -1,5 +1,5 @@
 /* Compiles source text to bytecode in one pass. README.md has the language. */
-#include "vm.h"
+#include "machine.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +9,7 @@ enum { MAX_NESTING = 200, NOT_FOUND = -1 };
 struct word {
     const char *text;
     int length;
+    bool is_ever_set, has_upvalue; /* for the name of a variable */
 };
 
 /* A function that is being compiled. */
@@ -26,18 +27,34 @@ struct compiler {
     const char *at;
     unsigned nesting;
     struct scope *scope;
-    struct word globals[MAX_SLOTS]; /* by slot; constants have no name */
 };
 
 static const struct primitive {
     const char *name;
     enum opcode opcode;
     unsigned operand_count;
-} primitives[] = {{"+", OP_ADD, 2},       {"-", OP_SUBTRACT, 2},       {"*", OP_MULTIPLY, 2},
-                  {"%", OP_REMAINDER, 2}, {"<", OP_LESS, 2},           {"=", OP_SAME, 2},
-                  {"at", OP_AT, 2},       {"set-at", OP_SET_AT, 3},    {"join", OP_JOIN, 2},
-                  {"table", OP_TABLE, 0}, {"get", OP_GET, 2},          {"put", OP_PUT, 3},
-                  {"print", OP_PRINT, 1}, {"interned", OP_INTERNED, 0}};
+} primitives[] = {{"+", OP_ADD, 2},
+                  {"-", OP_SUBTRACT, 2},
+                  {"*", OP_MULTIPLY, 2},
+                  {"%", OP_REMAINDER, 2},
+                  {"<", OP_LESS, 2},
+                  {"=", OP_SAME, 2},
+                  {"at", OP_AT, 2},
+                  {"set-at", OP_SET_AT, 3},
+                  {"join", OP_JOIN, 2},
+                  {"table", OP_TABLE, 0},
+                  {"weak-values", OP_WEAK_VALUES, 0},
+                  {"weak-keys", OP_WEAK_KEYS, 0},
+                  {"get", OP_GET, 2},
+                  {"put", OP_PUT, 3},
+                  {"print", OP_PRINT, 1},
+                  {"interned", OP_INTERNED, 0},
+                  {"coroutine", OP_COROUTINE, 1},
+                  {"resume", OP_RESUME, 2},
+                  {"yield", OP_YIELD, 1},
+                  {"finalize", OP_FINALIZE, 2},
+                  {"collect", OP_COLLECT, 0},
+                  {"host", OP_HOST, 1}};
 
 /* ---- Words ---- */
 
@@ -47,8 +64,9 @@ static struct word peek(struct compiler *compiler) {
     const char *at = compiler->at;
     if (*at == '"' && !strchr(at + 1, '"'))
         fail("a string is not closed");
-    return (struct word){at, (int)(*at == '"' ? strcspn(at + 1, "\"") + 2
-                                              : (*at == '(' || *at == ')' ? 1 : strcspn(at, " \t\r\n();")))};
+    return (struct word){
+        at, .length = (int)(*at == '"' ? strcspn(at + 1, "\"") + 2
+                                       : (*at == '(' || *at == ')' ? 1 : strcspn(at, " \t\r\n();")))};
 }
 
 static struct word take(struct compiler *compiler) {
@@ -78,6 +96,17 @@ static int find(const struct word *words, size_t count, struct word word) {
     return NOT_FOUND;
 }
 
+/* Whether the rest of the form has a (set NAME ...). It reads ahead with a copy of the compiler. */
+static bool is_set_ahead(struct compiler ahead, struct word name) {
+    for (int depth = 1; depth > 0;) {
+        char first = *take(&ahead).text;
+        depth += (first == '(') - (first == ')');
+        if (first == '(' && take_if(&ahead, "set") && find(&name, 1, peek(&ahead)) != NOT_FOUND)
+            return true;
+    }
+    return false;
+}
+
 /* ---- Code ---- */
 
 static void push_local(struct scope *scope, struct word name) {
@@ -98,48 +127,87 @@ static struct instruction *emit(struct scope *scope, enum opcode opcode, size_t 
     return &scope->function->code[scope->code_length++];
 }
 
-static size_t new_slot(struct compiler *compiler, struct word name, value contents) {
-    struct vm *vm = compiler->vm;
+static size_t new_slot(struct vm *vm, value contents) {
     if (vm->slot_count == MAX_SLOTS)
         fail("more than %d globals and constants", MAX_SLOTS);
-    compiler->globals[vm->slot_count] = name;
     vm->slots[vm->slot_count] = contents;
     return vm->slot_count++;
 }
 
 static void emit_constant(struct compiler *compiler, value constant) {
-    emit(compiler->scope, OP_SLOT, new_slot(compiler, (struct word){0}, constant), 0, true);
+    emit(compiler->scope, OP_SLOT, new_slot(compiler->vm, constant), 0, true);
 }
 
-static size_t global_slot(struct compiler *compiler, struct word name) {
-    int slot = find(compiler->globals, compiler->vm->slot_count, name);
-    return slot == NOT_FOUND ? new_slot(compiler, name, NIL) : (size_t)slot;
+/* ---- Variables ---- */
+
+static int find_global(const struct vm *vm, const char *text, size_t length) {
+    for (size_t slot = 0; slot < vm->slot_count; slot++)
+        if (vm->names[slot] && strncmp(vm->names[slot], text, length) == 0 && !vm->names[slot][length])
+            return (int)slot;
+    return NOT_FOUND;
 }
 
-static bool is_in_outer_function(const struct scope *scope, struct word name) {
-    while ((scope = scope->outer))
-        if (find(scope->locals, scope->height, name) != NOT_FOUND)
-            return true;
-    return false;
+value global_value(const struct vm *vm, const char *name) {
+    int slot = find_global(vm, name, strlen(name));
+    return slot == NOT_FOUND ? NIL : vm->slots[slot];
+}
+
+static size_t global_slot(struct vm *vm, struct word name) {
+    int known = find_global(vm, name.text, (size_t)name.length);
+    size_t slot = known == NOT_FOUND ? new_slot(vm, NIL) : (size_t)known;
+    if (known == NOT_FOUND && !(vm->names[slot] = strndup(name.text, (size_t)name.length)))
+        fail("out of memory");
+    return slot;
+}
+
+/* Pushes what the closure holds for a variable of an outer function. Returns NULL if there is none such. */
+static const struct word *emit_captured(struct scope *scope, struct word name) {
+    const struct scope *outer = scope->outer;
+    int local = NOT_FOUND;
+    while (outer && (local = find(outer->locals, outer->height, name)) == NOT_FOUND)
+        outer = outer->outer;
+    if (!outer)
+        return NULL;
+    unsigned *count = &scope->function->captured_count;
+    if (find(scope->captured, *count, name) == NOT_FOUND) {
+        if (*count == MAX_LOCALS)
+            fail("a function captures more than %d values", MAX_LOCALS);
+        scope->captured[(*count)++] = name;
+    }
+    emit(scope, OP_CAPTURED, (size_t)find(scope->captured, *count, name), 0, true);
+    return &outer->locals[local];
+}
+
+/* Pushes what a new closure is to hold. Most variables are never set, and a copy will do for those. */
+static void emit_capture(struct scope *scope, struct word name) {
+    int local = find(scope->locals, scope->height, name);
+    if (local == NOT_FOUND) {
+        emit_captured(scope, name);
+        return;
+    }
+    struct word *variable = &scope->locals[local];
+    variable->has_upvalue = variable->is_ever_set;
+    emit(scope, variable->has_upvalue ? OP_UPVALUE : OP_LOCAL, (size_t)local, 0, true);
+}
+
+/* For the variables from that one up, which go out of scope. */
+static void emit_close(struct scope *scope, unsigned from) {
+    while (from < scope->height && !scope->locals[from].has_upvalue)
+        from++;
+    if (from < scope->height)
+        emit(scope, OP_CLOSE, from, 0, false);
 }
 
 static void emit_variable(struct compiler *compiler, struct word name) {
     struct scope *scope = compiler->scope;
-    unsigned *captured_count = &scope->function->captured_count;
-    int local = find(scope->locals, scope->height, name),
-        captured = find(scope->captured, *captured_count, name);
-    if (local != NOT_FOUND) {
+    int local = find(scope->locals, scope->height, name);
+    const struct word *captured = local == NOT_FOUND ? emit_captured(scope, name) : NULL;
+    if (local != NOT_FOUND)
         emit(scope, OP_LOCAL, (size_t)local, 0, true);
-    } else if (!is_in_outer_function(scope, name)) {
-        emit(scope, OP_SLOT, global_slot(compiler, name), 0, true);
-    } else if (captured != NOT_FOUND) {
-        emit(scope, OP_CAPTURED, (size_t)captured, 0, true);
-    } else if (*captured_count < MAX_LOCALS) {
-        scope->captured[*captured_count] = name;
-        emit(scope, OP_CAPTURED, (*captured_count)++, 0, true);
-    } else {
-        fail("a function captures more than %d values", MAX_LOCALS);
-    }
+    else if (!captured)
+        emit(scope, OP_SLOT, global_slot(compiler->vm, name), 0, true);
+    else if (captured->is_ever_set)
+        emit(scope, OP_GET_UPVALUE, 0, 1, true);
 }
 
 /* ---- Forms. Each leaves one value, and takes its closing bracket. ---- */
@@ -159,7 +227,7 @@ static unsigned operands(struct compiler *compiler) {
     return count;
 }
 
-/* Returns its number. */
+/* Returns its index. */
 static size_t enter_function(struct compiler *compiler, struct scope *scope) {
     struct vm *vm = compiler->vm;
     *scope = (struct scope){.outer = compiler->scope};
@@ -172,15 +240,18 @@ static size_t enter_function(struct compiler *compiler, struct scope *scope) {
 
 static void function_form(struct compiler *compiler) {
     struct scope scope;
-    size_t number = enter_function(compiler, &scope);
+    size_t index = enter_function(compiler, &scope);
     for (require(compiler, "("); !take_if(compiler, ")"); scope.function->parameter_count++)
         push_local(&scope, take(compiler));
+    for (unsigned i = 0; i < scope.height; i++)
+        scope.locals[i].is_ever_set = is_set_ahead(*compiler, scope.locals[i]);
     sequence(compiler);
+    emit_close(&scope, 0);
     emit(&scope, OP_RETURN, 0, 1, false);
     compiler->scope = scope.outer;
     for (unsigned i = 0; i < scope.function->captured_count; i++)
-        emit_variable(compiler, scope.captured[i]);
-    emit(compiler->scope, OP_CLOSURE, number, scope.function->captured_count, true);
+        emit_capture(compiler->scope, scope.captured[i]);
+    emit(compiler->scope, OP_CLOSURE, index, scope.function->captured_count, true);
 }
 
 static void if_form(struct compiler *compiler) {
@@ -201,7 +272,7 @@ static void while_form(struct compiler *compiler) {
     struct instruction *to_end = emit(scope, OP_JUMP_UNLESS, 0, 1, false);
     sequence(compiler);
     emit(scope, OP_DROP, 0, 1, false);
-    emit(scope, OP_JUMP, start, 0, false);
+    emit(scope, OP_JUMP_BACK, start, 0, false);
     to_end->operand = (uint16_t)scope->code_length;
     emit_constant(compiler, NIL);
 }
@@ -209,8 +280,11 @@ static void while_form(struct compiler *compiler) {
 static void let_form(struct compiler *compiler) {
     struct word name = take(compiler);
     expression(compiler);
-    compiler->scope->locals[compiler->scope->height - 1] = name;
+    unsigned local = compiler->scope->height - 1;
+    name.is_ever_set = is_set_ahead(*compiler, name);
+    compiler->scope->locals[local] = name;
     sequence(compiler);
+    emit_close(compiler->scope, local);
     emit(compiler->scope, OP_DROP_UNDER, 0, 2, true);
 }
 
@@ -218,11 +292,13 @@ static void set_form(struct compiler *compiler) {
     struct scope *scope = compiler->scope;
     struct word name = take(compiler);
     int local = find(scope->locals, scope->height, name);
-    if (local == NOT_FOUND && is_in_outer_function(scope, name))
-        fail("%.*s is captured, and cannot be set", name.length, name.text);
     sequence(compiler);
-    emit(scope, local == NOT_FOUND ? OP_SET_SLOT : OP_SET_LOCAL,
-         local == NOT_FOUND ? global_slot(compiler, name) : (size_t)local, 1, true);
+    if (local != NOT_FOUND)
+        emit(scope, OP_SET_LOCAL, (size_t)local, 1, true);
+    else if (emit_captured(scope, name))
+        emit(scope, OP_SET_UPVALUE, 0, 2, true);
+    else
+        emit(scope, OP_SET_SLOT, global_slot(compiler->vm, name), 1, true);
 }
 
 static void tuple_form(struct compiler *compiler) {
@@ -258,7 +334,7 @@ static void form(struct compiler *compiler) {
 static void expression(struct compiler *compiler) {
     struct word word = take(compiler);
     char *end;
-    double number = strtod(word.text, &end);
+    double literal = strtod(word.text, &end);
     if (++compiler->nesting > MAX_NESTING || *word.text == ')')
         fail("a bracket too many, or more than %d open, before \"%.20s\"", MAX_NESTING, compiler->at);
     if (*word.text == '(')
@@ -266,22 +342,26 @@ static void expression(struct compiler *compiler) {
     else if (*word.text == '"')
         emit_constant(compiler, intern(compiler->vm, word.text + 1, (size_t)word.length - 2));
     else if (end == word.text + word.length)
-        emit_constant(compiler, from_number(number));
+        emit_constant(compiler, from_foreign_number(literal));
     else
         emit_variable(compiler, word);
     compiler->nesting--;
 }
 /* NOLINTEND(misc-no-recursion) */
 
-const struct function *compile(struct vm *vm, const char *source) {
+value compile(struct vm *vm, const char *source) {
     struct compiler compiler = {.vm = vm, .at = source};
     struct scope scope;
     enter_function(&compiler, &scope);
+    scope.function->parameter_count = 1;
+    push_local(&scope, (struct word){0});
     while (peek(&compiler).length) {
         expression(&compiler);
         emit(&scope, OP_DROP, 0, 1, false);
     }
     emit_constant(&compiler, NIL);
     emit(&scope, OP_RETURN, 0, 1, false);
-    return scope.function;
+    struct closure *closure = memory_new(vm, CLOSURE, 0);
+    closure->function = scope.function;
+    return from_object(closure, CLOSURE);
 }

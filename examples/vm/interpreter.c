@@ -1,25 +1,8 @@
-/* Runs bytecode. A call's frame is the closure, its arguments and its temporaries, all on the one stack. */
-#include "vm.h"
+/* Runs bytecode. A call's frame is the closure, its arguments and its temporaries, on a coroutine's stack. */
+#include "machine.h"
 
-#include <math.h>
-#include <stdio.h>
-#include <string.h>
-
-enum { MAX_CALLS = 10000, MAX_TEXT_BYTES = 4096 };
-
-static inline double number(value any) {
-    if (!is_number(any))
-        fail("expected a number");
-    return to_number(any);
-}
-
-static inline void *object(value any, enum kind kind) {
-    static const char *const names[] = {
-        [STRING] = "string", [TUPLE] = "tuple", [CLOSURE] = "function", [TABLE] = "table"};
-    if (!is_a(any, kind))
-        fail("expected a %s", names[kind]);
-    return to_object(any);
-}
+/* A call needs room for its values, a few more for C code to push, and the record of it and of its caller. */
+enum { CALL_BYTES = (MAX_LOCALS + 8) * sizeof(value) + 2 * sizeof(struct call) };
 
 static inline value *item(value any, value index) {
     struct tuple *tuple = object(any, TUPLE);
@@ -28,83 +11,71 @@ static inline value *item(value any, value index) {
     return &tuple->items[(uint32_t)number(index)];
 }
 
-/* Writes a number or a string at `end`, and returns the new end. */
-static char *spell(char *end, value any) {
-    if (is_number(any))
-        return end + snprintf(end, MAX_TEXT_BYTES, "%.15g", to_number(any));
-    const struct string *string = object(any, STRING);
-    if (string->header.length > MAX_TEXT_BYTES)
-        fail("a string is longer than %d bytes", MAX_TEXT_BYTES);
-    return (char *)memcpy(end, string->text, string->header.length) + string->header.length;
-}
-
-/* The instructions that are worth no place in the loop. Returns the new top. */
-static __attribute__((noinline)) value *run_other(struct vm *vm, enum opcode opcode, value *top) {
-    char text[2 * MAX_TEXT_BYTES];
-    vm->top = top;
-    switch (opcode) {
-    case OP_JOIN:
-        top[-2] = intern(vm, text, (size_t)(spell(spell(text, top[-2]), top[-1]) - text));
-        return top - 1;
-    case OP_TABLE:
-        *top = from_object(memory_new(vm, TABLE, 1), TABLE);
-        return top + 1;
-    case OP_GET:
-        top[-2] = table_get(object(top[-2], TABLE), top[-1]);
-        return top - 1;
-    case OP_PUT:
-        object(top[-3], TABLE);
-        table_put(vm, top - 3);
-        return top - 2;
-    case OP_PRINT:
-        printf("%.*s\n", (int)(spell(text, top[-1]) - text), text);
-        return top;
-    default:
-        memory_collect(vm);
-        *top = from_number((double)count_interned(vm));
-        return top + 1;
-    }
-}
-
-struct call {
-    const struct instruction *code, *next;
-    value *locals;
-};
-
 /* Moves the values above `from` into a new object. */
 static inline void pop_into(value *items, const value *from, size_t count) {
     for (size_t i = 0; i < count; i++)
         items[i] = from[i];
 }
 
-void run(struct vm *vm, const struct function *function) {
-    static struct call calls[MAX_CALLS];
-    struct call call = {function->code, function->code, vm->stack + 1}, *caller = calls;
-    for (value *top = call.locals;;) {
-        struct instruction instruction = *call.next++;
-        size_t operand = instruction.operand;
-        switch (instruction.opcode) {
+/* Lets another thread's collection go ahead. Code that runs for long must jump back or call, so those two
+ * poll. Nothing else would stop a loop or a recursion that does not allocate. */
+static inline void poll_at(struct vm *vm, value *top) {
+    vm->top = top;
+    memory_poll(vm);
+}
+
+static inline enum opcode stop(struct vm *vm, value *top, struct call *caller, struct call call,
+                               enum opcode opcode) {
+    vm->top = top;
+    vm->stack->calls = caller - 1;
+    caller[-1] = call;
+    return opcode;
+}
+
+/* Runs up to a primitive that is worth no place in the loop, or a call that needs a larger stack. */
+static enum opcode run(struct vm *vm) {
+    struct call call = *vm->stack->calls, *caller = vm->stack->calls + 1;
+    for (value *top = vm->top;;) {
+        const struct instruction *at = call.next++;
+        switch (at->opcode) {
         case OP_SLOT:
-            *top++ = vm->slots[operand];
+            *top++ = vm->slots[at->operand];
             break;
         case OP_SET_SLOT:
-            vm->slots[operand] = top[-1];
+            vm->slots[at->operand] = top[-1];
             break;
         case OP_LOCAL:
-            *top++ = call.locals[operand];
+            *top++ = call.locals[at->operand];
             break;
         case OP_SET_LOCAL:
-            call.locals[operand] = top[-1];
+            call.locals[at->operand] = top[-1];
             break;
         case OP_CAPTURED:
-            *top++ = ((struct closure *)to_object(call.locals[-1]))->captured[operand];
+            *top++ = ((struct closure *)to_object(call.locals[-1]))->captured[at->operand];
+            break;
+        case OP_UPVALUE:
+            vm->top = top;
+            *top++ = upvalue_at(vm, &call.locals[at->operand]);
+            break;
+        case OP_GET_UPVALUE:
+            top[-1] = *((struct upvalue *)to_object(top[-1]))->place;
+            break;
+        case OP_SET_UPVALUE:
+            top--, upvalue_set(vm, to_object(*top), top[-1]);
+            break;
+        case OP_CLOSE:
+            upvalues_close(vm, &call.locals[at->operand]);
+            break;
+        case OP_JUMP_BACK:
+            poll_at(vm, top);
+            call.next = call.code + at->operand;
             break;
         case OP_JUMP:
-            call.next = call.code + operand;
+            call.next = call.code + at->operand;
             break;
         case OP_JUMP_UNLESS:
             if (*--top == NIL)
-                call.next = call.code + operand;
+                call.next = call.code + at->operand;
             break;
         case OP_DROP:
             top--;
@@ -112,34 +83,35 @@ void run(struct vm *vm, const struct function *function) {
         case OP_DROP_UNDER:
             top--, top[-1] = *top;
             break;
-        case OP_CALL:
-            function = ((struct closure *)object(top[-1 - (ptrdiff_t)operand], CLOSURE))->function;
-            if (function->parameter_count != operand)
-                fail("a function takes %u arguments, not %zu", function->parameter_count, operand);
-            if (caller == calls + MAX_CALLS || top > vm->stack + STACK_VALUES - MAX_LOCALS)
-                fail("calls are nested too deeply");
-            *caller++ = call;
-            call = (struct call){function->code, function->code, top - operand};
+        case OP_CALL: {
+            if ((char *)caller - (char *)top < CALL_BYTES)
+                return stop(vm, top, caller, call, OP_CALL);
+            poll_at(vm, top);
+            const struct function *function =
+                ((struct closure *)object(top[-1 - at->operand], CLOSURE))->function;
+            if (function->parameter_count != at->operand)
+                fail("a function takes %u arguments, not %u", function->parameter_count, at->operand);
+            *--caller = call;
+            call = (struct call){function->code, function->code, top - at->operand};
             break;
+        }
         case OP_RETURN:
-            if (caller == calls)
-                return;
             call.locals[-1] = top[-1];
             top = call.locals;
-            call = *--caller;
+            call = *caller++;
             break;
         case OP_CLOSURE: {
             vm->top = top;
-            struct closure *closure = memory_new(vm, CLOSURE, vm->functions[operand]->captured_count);
-            closure->function = vm->functions[operand];
+            struct closure *closure = memory_new(vm, CLOSURE, vm->functions[at->operand]->captured_count);
+            closure->function = vm->functions[at->operand];
             pop_into(closure->captured, top -= closure->header.length, closure->header.length);
             *top++ = from_object(closure, CLOSURE);
             break;
         }
         case OP_TUPLE: {
             vm->top = top;
-            struct tuple *tuple = memory_new(vm, TUPLE, operand);
-            pop_into(tuple->items, top -= operand, operand);
+            struct tuple *tuple = memory_new(vm, TUPLE, at->operand);
+            pop_into(tuple->items, top -= at->operand, at->operand);
             *top++ = from_object(tuple, TUPLE);
             break;
         }
@@ -168,7 +140,27 @@ void run(struct vm *vm, const struct function *function) {
             top -= 2, memory_store(vm, item(top[-1], top[0]), top[1]);
             break;
         default:
-            top = run_other(vm, instruction.opcode, top);
+            return stop(vm, top, caller, call, at->opcode);
         }
     }
+}
+
+void call_from_c(struct vm *vm) {
+    if (++vm->c_depth > MAX_C_DEPTH)
+        fail("calls from C are nested too deeply");
+    push(vm, vm->top[-2]);
+    coroutine_new(vm);
+    ((struct coroutine *)to_object(vm->top[-1]))->is_for_c = true;
+    vm->top--, vm->top[-2] = *vm->top;
+    const struct stack *home = vm->stack;
+    for (coroutine_resume(vm); vm->stack != home;) {
+        enum opcode opcode = run(vm);
+        if (opcode == OP_CALL) {
+            vm->stack->calls->next--; /* to try it again */
+            coroutine_grow(vm);
+        } else {
+            run_primitive(vm, opcode);
+        }
+    }
+    vm->c_depth--;
 }

@@ -1,84 +1,33 @@
-/* The program's hash tables, and the weak one of interned strings. Both use open addressing. */
-#include "vm.h"
-
-#include <string.h>
+/* The program's hash tables, which use open addressing. A weak one differs only in the type of its entries:
+ * the collector turns a dead value into nil, and a dead key and its value into DEAD_KEY. Such an entry stays
+ * taken, so that a search goes on past it, until the table is next rebuilt. */
+#include "machine.h"
 
 enum { MIN_CAPACITY = 8 };
 
-static uint32_t hash_of_text(const char *text, size_t length) {
-    uint32_t hash = 0;
-    for (size_t i = 0; i < length; i++)
-        hash = (hash + (unsigned char)text[i]) * 0x9E3779B1, hash ^= hash >> 15;
-    return hash;
+value table_new(struct vm *vm, enum kind entries_kind) {
+    struct table *table = memory_new_struct(vm, TABLE);
+    table->hash = ++vm->table_count * 0x9E3779B1;
+    table->entries_kind = entries_kind;
+    return from_object(table, TABLE);
 }
-
-/* ---- Interned strings ---- */
-
-/* The string's atom, or else the free one where it belongs. */
-static struct atom *find_atom(struct atoms *atoms, uint32_t hash, const char *text, size_t length) {
-    for (size_t index = hash;; index++) {
-        struct atom *atom = &atoms->at[index & (atoms->header.length - 1)];
-        const struct string *string = atom->hash == hash ? to_object(atom->string) : NULL;
-        if (!atom->is_taken ||
-            (string && string->header.length == length && memcmp(string->text, text, length) == 0))
-            return atom;
-    }
-}
-
-static void add_atom(struct vm *vm, struct atoms *atoms, value any) {
-    const struct string *string = to_object(any);
-    struct atom *atom = find_atom(atoms, string->hash, string->text, string->header.length);
-    atom->hash = string->hash, atom->is_taken = true;
-    memory_store_weak(vm, &atom->string, any);
-    vm->taken_atoms++;
-}
-
-size_t count_interned(const struct vm *vm) {
-    const struct atoms *atoms = to_object(vm->atoms);
-    size_t count = 0;
-    for (size_t i = 0; atoms && i < atoms->header.length; i++)
-        count += atoms->at[i].string != NIL;
-    return count;
-}
-
-static void rebuild_atoms(struct vm *vm) {
-    size_t length = MIN_CAPACITY;
-    for (size_t count = count_interned(vm); length < 3 * count;)
-        length *= 2;
-    struct atoms *fresh = memory_new(vm, ATOMS, length), *old = to_object(vm->atoms);
-    vm->taken_atoms = 0;
-    for (size_t i = 0; old && i < old->header.length; i++)
-        if (old->at[i].string)
-            add_atom(vm, fresh, old->at[i].string);
-    vm->atoms = from_object(fresh, ATOMS);
-}
-
-value intern(struct vm *vm, const char *text, size_t length) {
-    if (!vm->atoms || vm->taken_atoms >= ((struct atoms *)to_object(vm->atoms))->header.length / 2)
-        rebuild_atoms(vm);
-    uint32_t hash = hash_of_text(text, length);
-    value known = find_atom(to_object(vm->atoms), hash, text, length)->string;
-    if (known)
-        return known;
-    struct string *string = memory_new(vm, STRING, length);
-    string->hash = hash;
-    memcpy(string->text, text, length);
-    add_atom(vm, to_object(vm->atoms), from_object(string, STRING));
-    return from_object(string, STRING);
-}
-
-/* ---- Tables ---- */
 
 static struct entry *entries_of(const struct table *table) {
-    return (struct entry *)((struct tuple *)to_object(table->entries))->items;
+    return ((struct entries *)to_object(table->entries))->at;
+}
+
+static size_t hash_of(value key) {
+    if (is_number(key))
+        return (key ^ key >> 32) * 0x9E3779B97F4A7C15 >> 32;
+    if (is_a(key, STRING))
+        return ((struct string *)to_object(key))->hash;
+    if (!is_a(key, TABLE))
+        fail("a key must be a number, a string or a table");
+    return ((struct table *)to_object(key))->hash;
 }
 
 static struct entry *find_entry(const struct table *table, value key) {
-    if (!is_number(key) && !is_a(key, STRING))
-        fail("a key must be a number or a string");
-    size_t index = is_number(key) ? (key ^ key >> 32) * 0x9E3779B97F4A7C15 >> 32
-                                  : ((struct string *)to_object(key))->hash;
-    for (;; index++) {
+    for (size_t index = hash_of(key);; index++) {
         struct entry *entry = &entries_of(table)[index & (table->capacity - 1)];
         if (entry->key == key || entry->key == NIL)
             return entry;
@@ -96,23 +45,33 @@ static void set_entry(struct vm *vm, struct table *table, value key, value conte
     memory_store(vm, &entry->contents, contents);
 }
 
+static bool is_in_use(const struct entry *entry) {
+    return entry->contents != NIL && entry->key != DEAD_KEY;
+}
+
 /* The allocation may move the table, so it is read from its root again afterwards. */
-static void grow(struct vm *vm, const value *root) {
+static void rebuild(struct vm *vm, const value *root) {
     struct table *table = to_object(*root);
-    uint32_t capacity = table->capacity ? 2 * table->capacity : MIN_CAPACITY;
-    value fresh = from_object(memory_new(vm, TUPLE, 2 * (size_t)capacity), TUPLE);
+    size_t count = 0, capacity = MIN_CAPACITY;
+    for (size_t i = 0; i < table->capacity; i++)
+        count += is_in_use(&entries_of(table)[i]);
+    while (capacity < 3 * count)
+        capacity *= 2;
+    value fresh = from_object(memory_new(vm, table->entries_kind, capacity), HIDDEN);
     table = to_object(*root);
     const struct table old = *table;
     memory_store(vm, &table->entries, fresh);
-    table->capacity = capacity, table->count = 0;
+    table->capacity = (uint32_t)capacity, table->count = 0;
     for (size_t i = 0; i < old.capacity; i++)
-        if (entries_of(&old)[i].key)
+        if (is_in_use(&entries_of(&old)[i]))
             set_entry(vm, table, entries_of(&old)[i].key, entries_of(&old)[i].contents);
 }
 
-void table_put(struct vm *vm, const value operands[3]) {
-    const struct table *table = to_object(operands[0]);
+void table_put(struct vm *vm) {
+    const value *operands = vm->top - 3;
+    const struct table *table = object(operands[0], TABLE);
     if (table->count >= table->capacity / 2)
-        grow(vm, &operands[0]);
+        rebuild(vm, &operands[0]);
     set_entry(vm, to_object(operands[0]), operands[1], operands[2]);
+    vm->top -= 2;
 }

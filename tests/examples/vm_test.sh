@@ -1,10 +1,7 @@
 #!/usr/bin/env bash
 # The bytecode machine gets the right answers however it is collected, and the same on Boehm's collector.
-# shellcheck source=tests/cli/helpers.sh
-source "$SOURCE_DIR/tests/cli/helpers.sh"
-
-programs=$SOURCE_DIR/examples/vm/programs
-export HWLOC_SYNTHETIC='core:2 pu:1'
+# shellcheck source=tests/examples/vm_helpers.sh
+source "$SOURCE_DIR/tests/examples/vm_helpers.sh"
 
 # expect_answers MACHINE SIZE_OF_TREES TREES SIZE
 expect_answers() {
@@ -16,14 +13,15 @@ expect_answers() {
 
 for server in false true; do
     export HARROW_Server=$server
-    HARROW_Stress=1 HARROW_Verify=true expect_answers "$1/bin/harrow-vm" 3 96 1
-    HARROW_Verify=true HARROW_LatencyMode=SustainedLowLatency HARROW_Gen0Size=256KB HARROW_Gen1Size=64KB HARROW_Gen2Size=64KB \
-        HARROW_EventLog=$scratch/log expect_answers "$1/bin/harrow-vm" 10 28551 400
+    stressed expect_answers "$1/bin/harrow-vm" 3 96 1
+    HARROW_Verify=true HARROW_EventLog=$scratch/log in_cycles expect_answers "$1/bin/harrow-vm" 10 28551 400
     expect_json 'map(select(.background)) | length >= 3' "$(jq --slurp . "$scratch/log")"
 done
 
 "${CC:-cc}" -O1 -Wall -Wextra -Werror -DON_BOEHM "$SOURCE_DIR"/examples/vm/*.c -lgc -lm -o "$scratch/boehm-vm"
 expect_answers "$scratch/boehm-vm" 10 28551 100
+expect_coroutines "$scratch/boehm-vm" 90
+expect_upvalues "$scratch/boehm-vm" 900
 
 echo '(print (at (tuple 1) 1))' >"$scratch/bad.vm"
-[[ $(ASAN_OPTIONS=detect_leaks=0 "$1/bin/harrow-vm" "$scratch/bad.vm" 2>&1) == *"out of range"* ]] || fail "no message for a bad index"
+[[ $("$1/bin/harrow-vm" "$scratch/bad.vm" 2>&1) == *"out of range"* ]] || fail "no message for a bad index"
