@@ -130,6 +130,7 @@ struct plan choose_plan(const struct request *asked, const struct situation *now
     const struct budgets *budgets = &now->budgets;
     bool is_induced = asked->reason == REASON_INDUCED && !asked->continues_cycle;
     bool is_for_gen0 = asked->reason == REASON_GEN0_BUDGET;
+    bool is_for_spending = is_for_gen0 || asked->reason == REASON_MEMORY_PRESSURE;
     struct plan plan = {*asked, .is_forced_young = is_induced && asked->generation < GEN2};
     struct request *request = &plan.request;
     double productive_bytes = productive_share * (double)budgets->bytes[asked->generation];
@@ -139,7 +140,7 @@ struct plan choose_plan(const struct request *asked, const struct situation *now
      * a program that is paused most of the time would leave it no turn. */
     bool is_step = now->cycle == CYCLE_COMPACTING, wants_pause = is_step || now->cycle == CYCLE_FINISHING;
     enum generation due = due_generation(now);
-    bool is_cycles_turn = asked->continues_cycle || (is_for_gen0 && wants_pause);
+    bool is_cycles_turn = asked->continues_cycle || (is_for_spending && wants_pause);
     bool is_for_cycle = is_cycles_turn && !(is_step && due == GEN2 && !asked->may_give_up);
     if (is_cycles_turn || is_for_gen0 || asked->is_by_budgets)
         request->generation = is_for_cycle ? GEN1 : due;

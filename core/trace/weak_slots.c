@@ -260,9 +260,7 @@ ALWAYS_INLINE void remember(const struct trace *trace, const void *place, const 
         remembered_note(space, place, target);
 }
 
-static void settle(struct tracer *tracer, const struct weak_run *noted) {
-    const struct trace *trace = tracer->trace;
-    const struct weak_run run = *noted;
+ALWAYS_INLINE void settle_entries(const struct trace *trace, const struct weak_run run) {
     bool moves = trace->method->moves;
     for_each_key(key, &run) {
         count_work(WORK_EDGE, run.width);
@@ -272,6 +270,18 @@ static void settle(struct tracer *tracer, const struct weak_run *noted) {
             if (target)
                 remember(trace, place_of(&run, slot_of(&run, key, i)), target);
         }
+    }
+}
+
+/* The loop is compiled once more for runs with no tags apart, which can be long. */
+static void settle(struct tracer *tracer, const struct weak_run *noted) {
+    const struct trace *trace = tracer->trace;
+    struct weak_run run = *noted;
+    if (run.shape.tags[0] || run.shape.tags[1]) {
+        settle_entries(trace, run);
+    } else {
+        run.shape = (struct entry_shape){.dependent = run.shape.dependent};
+        settle_entries(trace, run);
     }
     if (trace->cycle_marking)
         note_run(&trace->cycle_marking->tracers[tracer->index], run);

@@ -12,8 +12,7 @@ for server in false true; do
     stressed expect_output "$weak" "$machine" "$programs/weak.vm"
     for recipe in coroutines upvalues order; do
         stressed "expect_$recipe" "$machine" 3
-        HARROW_Verify=true in_cycles "expect_$recipe" "$machine" 150
-        HARROW_EventLog=$scratch/log in_cycles "expect_$recipe" "$machine" 900
+        HARROW_Verify=true HARROW_EventLog=$scratch/log in_cycles "expect_$recipe" "$machine" 300
         expect_json 'map(select(.background)) | length >= 3' "$(jq --slurp . "$scratch/log")"
     done
 done

@@ -153,6 +153,8 @@ static void a_young_collection_gives_way_to_the_pause_that_a_cycle_wants(void **
     assert_int_equal(choose_plan(&for_gen0_budget, &situation).kind, PLAN_YOUNG);
     situation.cycle = CYCLE_FINISHING;
     assert_int_equal(choose_plan(&for_gen0_budget, &situation).kind, PLAN_FINISH_MARKING);
+    struct request for_pressure = {GEN0, REASON_MEMORY_PRESSURE, .is_by_budgets = true};
+    assert_int_equal(choose_plan(&for_pressure, &situation).kind, PLAN_FINISH_MARKING);
     situation.cycle = CYCLE_COMPACTING;
     assert_int_equal(choose_plan(&for_gen0_budget, &situation).kind, PLAN_COMPACTION_STEP);
     situation.heap.entered_bytes[GEN2] = situation.old_trigger_bytes; /* compaction has not kept up */
