@@ -127,8 +127,21 @@ void generations_conclude(struct collector *collector) {
     budgeting_settle(&collector->budgeting, budgets);
 }
 
+/* Other pins end, or are few enough for their regions to become young. */
+static size_t bytes_around_immovable_objects(const struct space *space) {
+    size_t bytes = 0;
+    if (!load_relaxed(&space->immovable_flag))
+        return 0;
+    for_each_region(region, space) {
+        if (region_area(region) == AREA_GEN2 && region->last_pinned_bytes)
+            bytes += REGION_BYTES;
+    }
+    return bytes;
+}
+
 void generations_conclude_old(struct collector *collector, const struct old_outcome *outcome) {
     struct budgets budgets = collector_budgets(collector);
+    budgets.stuck_gap_bytes = excess(bytes_around_immovable_objects(&collector->space), outcome->live_bytes);
     struct tuning tuning = collector_tuning(collector);
     budgets_learn_old(&budgets, &tuning, outcome);
     budgeting_settle(&collector->budgeting, budgets);
@@ -138,7 +151,8 @@ void generations_judge_direct(struct collector *collector) {
     struct space *space = &collector->space;
     double survival = direct_take_survival(space);
     struct budgets budgets = collector_budgets(collector);
-    if (!space->is_direct || collector_tuning(collector).alternates_direct || direct_goes_on(survival))
+    if (!space->is_direct || collector_tuning(collector).alternates_direct || budgets.must_fill_gaps ||
+        direct_goes_on(survival))
         return;
     space->is_direct = false;
     budgets.survival[GEN1] = budgets.tenuring = survival;

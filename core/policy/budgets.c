@@ -221,7 +221,9 @@ void budgets_settle(struct budgets *budgets, const struct heap_state *heap) {
     bytes[GEN0] = fmin(bytes[GEN0], pause_bytes(budgets, tuning, GEN0, pairs));
     fit_into_limits(budgets, heap, bytes);
     /* In a heap that only grows, the dead would lie between the survivors for good. */
-    budgets->is_growing = (double)budgets->old_dead_bytes < usual_waste * (double)budgets->bytes[GEN2];
+    budgets->must_fill_gaps = budgets->may_promote_early && budgets->stuck_gap_bytes > budgets->bytes[GEN2];
+    budgets->is_growing = !budgets->must_fill_gaps &&
+                          (double)budgets->old_dead_bytes < usual_waste * (double)budgets->bytes[GEN2];
     budgets->favours_direct = budgets->may_promote_early &&
                               direct_pays(budgets->tenuring, budgets->is_growing ? least_room_share : 1);
     budgets->head_start_bytes = pacer_head_start_bytes(budgets);

@@ -11,6 +11,7 @@ struct budgets {
     size_t bytes[GENERATION_COUNT], head_start_bytes; /* a cycle starts so far ahead of gen2's budget */
     struct pin_room wanted_pin_room; /* that the young generations could use, beyond what they have */
     unsigned nurseries;              /* in use */
+    bool must_fill_gaps;             /* between immovable objects, which only direct allocation can */
     double halves;                   /* of the planned pause, that gen0 has: 1 to 2 */
     bool is_growing, is_goal_bound, may_promote_early, skips_gen1, favours_direct; /* two ways to do so */
 
@@ -21,7 +22,7 @@ struct budgets {
     struct effort costs, per_byte[GEN2], referrers[GEN2]; /* the last: cards and handles met at any size */
     double root_work_ns, busy_threads, slowdown; /* the last: time that passes, over processor time */
     struct pin_room pin_room;
-    size_t old_live_bytes, old_dead_bytes; /* at gen2's last collection */
+    size_t old_live_bytes, old_dead_bytes, stuck_gap_bytes; /* at gen2's last collection */
     size_t direct_since_bytes; /* of gen2's budget, that were spent when allocation became direct */
     bool is_compaction_put_off, was_young_forced; /* see the outcomes; the second stays set */
 };

@@ -31,8 +31,8 @@ static bool wants_direct(const struct situation *now, const struct request *requ
     bool may_begin = now->cycle < CYCLE_SWEEPING && now->cycle_takes_written_pages;
     if (!heap->is_direct && (!may_begin || request->continues_cycle))
         return false;
-    if (heap->tuning.alternates_direct) /* every eight pauses */
-        return now->pause_number / 8 % 2;
+    if (heap->tuning.alternates_direct || budgets->must_fill_gaps) /* the first: every eight pauses */
+        return budgets->must_fill_gaps || now->pause_number / 8 % 2;
     /* Gen2 is not compacted meanwhile. It needs that if its budget will leave too many gaps unfilled, or they
      * have mostly been too small for the program's objects. */
     size_t unfilled_bytes = excess(heap->old_gap_bytes, excess(budgets->bytes[GEN2], entered_bytes));
@@ -152,7 +152,7 @@ struct plan choose_plan(const struct request *asked, const struct situation *now
     request->may_be_background |= is_cycles_turn;
 
     /* Whoever asks for a collection wants the dead found, so one just before it must not make them old. */
-    bool is_for_budget = !is_for_cycle && request->reason <= REASON_LARGE_ALLOCATION;
+    bool is_for_budget = !is_for_cycle && (is_for_spending || request->reason <= REASON_LARGE_ALLOCATION);
     bool may_promote = (is_for_budget || is_for_cycle) && !request->precedes_induced;
     bool is_early = may_promote && heap->tuning.latency_mode != LATENCY_LOW; /* which may be new */
     plan.is_direct = is_early && wants_direct(now, request);

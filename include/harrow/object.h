@@ -38,7 +38,7 @@ enum harrow_type_flags {
      * exists. And it must report a slot before that is stored to, or else harrow_note_written must follow. */
     HARROW_TYPE_CONCURRENT_TRACE = 1 << 3,
     /* Its objects keep their addresses. Unlike those of harrow_new_pinned they are allocated inline and can
-     * die young, but each that lives long can keep about 1 KB around it from use. */
+     * die young, but survivors leave gaps: see docs/porting.md. */
     HARROW_TYPE_IMMOVABLE = 1 << 4,
 };
 

@@ -23,6 +23,22 @@ static void they_die_in_gen0_and_their_room_is_used_again(void **state) {
     assert_in_range(fixture_stats(f).peak_committed_bytes, 0, MEGABYTES(10));
 }
 
+/* Scattered survivors hold nearly every region that they were born in. */
+static void the_gaps_between_old_ones_are_used_again(void **state) {
+    enum { LIVE = 200000, KEPT_ONE_IN = 25 };
+    struct fixture *f = fixture_start(state, "HeapCount=2");
+    const harrow_type *type = define_immovable(f, false);
+    struct random random = {1};
+    f->roots[0] = new_references(f, LIVE);
+    for (size_t i = 0; i < (size_t)2 * LIVE * KEPT_ONE_IN; i++) {
+        void *object = harrow_new(f->thread, type);
+        if (i % KEPT_ONE_IN == 0)
+            harrow_store(f->thread, (void **)harrow_elements(f->roots[0]) + random_below(&random, LIVE),
+                         object);
+    }
+    assert_in_range(fixture_stats(f).peak_committed_bytes, 0, MEGABYTES(150));
+}
+
 enum { KEPT = 3000 };
 
 static struct node **kept(struct fixture *f) {
@@ -118,6 +134,7 @@ static void a_callback_sees_the_new_addresses_at_the_end_of_every_pause(void **s
 int main(void) {
     const struct CMUnitTest tests[] = {
         ON_BOTH_BACKENDS(they_die_in_gen0_and_their_room_is_used_again),
+        ON_BOTH_BACKENDS(the_gaps_between_old_ones_are_used_again),
         ON_BOTH_BACKENDS(they_keep_their_addresses_in_every_kind_of_collection),
         ON_BOTH_BACKENDS(a_large_one_stays_when_large_objects_are_compacted),
         ON_BOTH_BACKENDS(a_callback_sees_the_new_addresses_at_the_end_of_every_pause),
