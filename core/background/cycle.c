@@ -13,6 +13,7 @@
 #include "core/trace/mark.h"
 #include "core/trace/remembered.h"
 #include "core/trace/revival.h"
+#include "core/trace/waiters.h"
 #include "core/trace/weak_slots.h"
 
 #include <stdlib.h>
@@ -43,8 +44,9 @@ void cycle_check(const struct cycle *cycle) {
     enum cycle_state state = space_cycle_state(cycle->space);
     require_parked(cycle);
     CHECK(!cycle->marking.is_open);
-    CHECK(cycle_is_marking(state) || (stack_set_is_empty(&cycle->marking.stacks) &&
-                                      !cycle->marking.has_overflowed && !cycle->marking.revival));
+    CHECK(cycle_is_marking(state) ||
+          (stack_set_is_empty(&cycle->marking.stacks) && !cycle->marking.has_overflowed &&
+           !cycle->marking.revival && !cycle->marking.waiters));
     CHECK(state >= CYCLE_SWEEPING || sparse_is_empty(&cycle->sparse));
     CHECK(!cycle_is_compacting(state) || !sparse_is_empty(&cycle->sparse));
     CHECK((state != CYCLE_IDLE && state != CYCLE_MARKING && state != CYCLE_FINISHING) ||
@@ -69,12 +71,15 @@ static void enter_state(struct cycle *cycle, enum cycle_state state, unsigned ar
         store_relaxed(&cycle->toll_ns_per_kib, 0);
 }
 
+enum pass_kind { PASS_OVER_WRITTEN, PASS_OVER_UNDECIDED_TOO, PASS_OVER_ALL };
+
 /* A pass goes over gen2's regions and over the handles. */
-static void begin_pass(struct cycle *cycle, enum cycle_state state, bool takes_all) {
+static void begin_pass(struct cycle *cycle, enum cycle_state state, enum pass_kind kind) {
+    bool takes_all = kind == PASS_OVER_ALL;
     enter_state(cycle, state, GEN2_AREAS);
     handles_begin_sifting(cycle->marking.scope.handles, &cycle->sifting, takes_all);
     if (!takes_all && state != CYCLE_COMPACTING) /* whose team takes them */
-        watch_take_all(&cycle->tasks);
+        watch_take_all(&cycle->tasks, kind == PASS_OVER_UNDECIDED_TOO);
 }
 
 bool cycle_takes_written_pages(const struct cycle *cycle) {
@@ -154,10 +159,20 @@ static bool is_fruitful(const struct cycle *cycle, size_t marked_before_bytes) {
     return (double)(small_bytes_ever_marked(cycle) - marked_before_bytes) >= fruitful_bytes;
 }
 
-static void begin_revisiting(struct cycle *cycle) {
+/* Once much has been marked, many weak entries may have been decided, which the final pause then need not
+ * see. So the pass meets them all again. It indexes the ephemerons that still wait, so that steps follow
+ * their chains. Other passes only report to that index, or they would add the same handles again and again.
+ * Once a revival has begun, the marking has been complete, and what was undecided then is probably dead. */
+static void begin_revisiting(struct cycle *cycle, bool has_marked_much) {
+    struct trace *marking = &cycle->marking;
+    bool takes_undecided = has_marked_much && !marking->revival;
+    marking->adds_waiters = false;
+    if (takes_undecided && (load_relaxed(&cycle->space->has_custom_types) ||
+                            handles_were_created(marking->scope.handles, HANDLES_OF(HANDLE_DEPENDENT))))
+        waiters_begin(marking);
     turn_overflow_into_written_pages(cycle);
     cycle->marked_before_pass_bytes = small_bytes_ever_marked(cycle);
-    begin_pass(cycle, CYCLE_REVISITING, false);
+    begin_pass(cycle, CYCLE_REVISITING, takes_undecided ? PASS_OVER_UNDECIDED_TOO : PASS_OVER_WRITTEN);
 }
 
 /* After a pass that found little but written pages. Returns whether they call for another. */
@@ -171,7 +186,7 @@ static bool set_toll(struct cycle *cycle, const struct tuning *tuning) {
 static void end_pass(struct cycle *cycle, const struct tuning *tuning) {
     bool was_fruitful = is_fruitful(cycle, cycle->marked_before_pass_bytes) || cycle->marking.has_overflowed;
     if (was_fruitful || set_toll(cycle, tuning))
-        begin_revisiting(cycle);
+        begin_revisiting(cycle, was_fruitful);
     else
         enter_state(cycle, CYCLE_FINISHING, 0);
 }
@@ -191,6 +206,7 @@ bool cycle_finish_trace(struct cycle *cycle, uint64_t deadline_ns) {
     struct trace *marking = &cycle->marking;
     CHECK(space_cycle_state(cycle->space) == CYCLE_FINISHING);
     enter_state(cycle, CYCLE_FINISHING, GEN2_AREAS);
+    marking->adds_waiters = cycle->revival.adds_waiters = false; /* most of what they meet now is dead */
     size_t before_bytes = small_bytes_ever_marked(cycle);
     uint64_t started_ns = now_ns();
     for (bool is_marked = false;; deadline_ns = now_ns() + (now_ns() - started_ns) / 4) {
@@ -271,7 +287,7 @@ void cycle_end_sweeping(struct cycle *cycle, const struct sparse_choice *choice)
     if (!cycle->space->is_paused && !sparse_is_empty(&cycle->sparse) && fence(cycle)) {
         cycle->is_scanning_all = true;
         cycle->idle_passes = cycle->failed_pauses = cycle->outrun_steps = 0;
-        begin_pass(cycle, CYCLE_LOGGING, true);
+        begin_pass(cycle, CYCLE_LOGGING, PASS_OVER_ALL);
     } else {
         sparse_give_up(&cycle->sparse, cycle->space);
         enter_state(cycle, CYCLE_IDLE, 0);
@@ -285,7 +301,7 @@ static void end_logging_pass(struct cycle *cycle, const struct tuning *tuning) {
     cycle->is_scanning_all = false;
     cycle->idle_passes = wants_pass ? cycle->idle_passes : 0;
     if (wants_pass)
-        begin_pass(cycle, CYCLE_LOGGING, false);
+        begin_pass(cycle, CYCLE_LOGGING, PASS_OVER_WRITTEN);
     else
         enter_state(cycle, CYCLE_COMPACTING, 0);
 }
@@ -301,7 +317,7 @@ static void log_written_pages(struct worker *worker, void *argument) {
 
 bool cycle_log_for_step(struct cycle *cycle, const struct tuning *tuning) {
     CHECK(space_cycle_state(cycle->space) == CYCLE_COMPACTING);
-    begin_pass(cycle, CYCLE_COMPACTING, false);
+    begin_pass(cycle, CYCLE_COMPACTING, PASS_OVER_WRITTEN);
     bool may_give_up = cycle->can_fence && cycle->failed_pauses < most_attempts;
     cycle->marking.deadline_ns = may_give_up ? now_ns() + (uint64_t)reserve_ns(tuning) : 0;
     team_run(cycle->marking.scope.team, log_written_pages, cycle);
@@ -309,7 +325,7 @@ bool cycle_log_for_step(struct cycle *cycle, const struct tuning *tuning) {
     if (steps_are_exhausted(cycle))
         return true;
     cycle->failed_pauses++;
-    begin_pass(cycle, CYCLE_LOGGING, false);
+    begin_pass(cycle, CYCLE_LOGGING, PASS_OVER_WRITTEN);
     return false;
 }
 
@@ -345,7 +361,7 @@ bool cycle_advance(struct cycle *cycle, const struct tuning *tuning) {
         return true;
     case CYCLE_MARKING:
         if (cycle->can_fence)
-            begin_revisiting(cycle);
+            begin_revisiting(cycle, true);
         else
             enter_state(cycle, CYCLE_FINISHING, 0);
         return true;
@@ -366,6 +382,7 @@ bool cycle_advance(struct cycle *cycle, const struct tuning *tuning) {
 static void drop_marks(struct cycle *cycle) {
     struct space *space = cycle->space;
     revival_merge(&cycle->marking);
+    waiters_end(&cycle->marking);
     for_each_tracer(tracer, &cycle->marking) {
         live_counts_flush(tracer);
         tracer->traced_bytes = 0;

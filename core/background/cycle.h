@@ -4,7 +4,8 @@
  *     marked, a young survivor shades what it refers to in gen2, and the write watch is on.
  *  2. MARKING: steps sift the handles and trace gen2. Young collections happen between steps.
  *  3. REVISITING: steps scan the written pages and sift the changed handles, pass after pass, until few
- *     pages are left. A program that writes them too fast for that is slowed.
+ *     pages are left. A program that writes them too fast for that is slowed. They also follow chains of
+ *     ephemerons (waiters.h).
  *  4. FINISHING: a pause collects gen1, takes the roots and the written pages again, finishes the trace, and
  *     traces what finalizers will need (revival.h). If that takes too long it gives up, and the cycle goes
  *     back to 2. Otherwise it settles weak handles and finalization, and the marks become the starts.

@@ -4,6 +4,7 @@
 #include "core/trace/mark.h"
 #include "core/trace/remembered.h"
 #include "core/trace/revival.h"
+#include "core/trace/waiters.h"
 
 static bool is_undecided(struct handle *handle, enum handle_kind kind, void *context) {
     struct tracer *tracer = context;
@@ -16,6 +17,8 @@ static bool is_undecided(struct handle *handle, enum handle_kind kind, void *con
         return false;
     }
     if (object && !marking_method.survivor(tracer->trace, object)) {
+        if (kind == HANDLE_DEPENDENT && tracer->trace->adds_waiters)
+            waiters_add(tracer, object, handle_target(map, handle, load_acquire(&handle->dependent)));
         revival_sift(tracer, handle, kind, object);
         return true;
     }

@@ -32,9 +32,9 @@ static void take_pages(const struct space *space, struct region *region, uint8_t
     }
 }
 
-void watch_take_all(const struct region_tasks *tasks) {
+void watch_take_all(const struct region_tasks *tasks, bool takes_undecided) {
     for (size_t i = 0; i < tasks->list.count; i++)
-        take_pages(tasks->space, tasks->list.regions[i], DIRTY);
+        take_pages(tasks->space, tasks->list.regions[i], takes_undecided ? UNDECIDED : DIRTY);
     if (!tasks->space->is_paused)
         process_fence();
 }

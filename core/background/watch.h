@@ -15,9 +15,9 @@
 
 typedef void page_scanner(struct tracer *tracer, uintptr_t from, uintptr_t to);
 
-/* As a pass begins, with the markers parked: takes all written pages, so that one fence does for them. Each
- * fence interrupts every processor. */
-void watch_take_all(const struct region_tasks *tasks);
+/* As a pass begins, with the markers parked: takes all written pages, and perhaps the undecided ones, so that
+ * one fence does for them. Each fence interrupts every processor. */
+void watch_take_all(const struct region_tasks *tasks, bool takes_undecided);
 
 /* Claims regions until it has scanned a step's worth of taken pages, and adds their number to the atomic
  * `*page_count`. In a pause it also takes those written since, and the deferred ones. Returns false if there

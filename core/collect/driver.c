@@ -48,6 +48,7 @@ static struct situation measure(struct collector *collector) {
         .budgets = collector_budgets(collector),
         .old_trigger_bytes = collector_old_trigger_bytes(collector),
         .induced_bytes = collector->induced_bytes,
+        .new_weak_entries = collector->new_weak_entries,
         .young_footprint_bytes = space_young_footprint_bytes(space),
         .traceable_bytes = sizes.object_bytes[AREA_GEN1] + sizes.object_bytes[AREA_GEN2] +
                            sizes.object_bytes[AREA_PINNED] + total_of(&space->totals, large_reference_bytes),

@@ -117,7 +117,6 @@ void generations_conclude(struct collector *collector) {
         pause->record.survived_bytes[young] += pause->young.survived_bytes[young];
     }
     pause->record.dirty_cards += pause->young.cards;
-    pause->record.young_handles += pause->young.handles;
     pause->record.pinned_objects += pause->young.is_untraced ? 0 : collector->trace.pinned_objects;
     /* The budget is priced by all that spends it. */
     pause->young.condemned_bytes[GEN0] += pause->charged_bytes;
@@ -143,6 +142,7 @@ void generations_conclude_old(struct collector *collector, const struct old_outc
     struct budgets budgets = collector_budgets(collector);
     budgets.stuck_gap_bytes = excess(bytes_around_immovable_objects(&collector->space), outcome->live_bytes);
     struct tuning tuning = collector_tuning(collector);
+    collector->new_weak_entries = 0;
     budgets_learn_old(&budgets, &tuning, outcome);
     budgeting_settle(&collector->budgeting, budgets);
 }

@@ -235,6 +235,19 @@ static void count_copies(struct collector *collector) {
     add_sums(collector, &sums);
 }
 
+/* Their time is taken with the handles'. Uncounted, it would pass for a fixed part of the pause, and that
+ * lets the budgets grow. */
+static void count_weak_entries(struct collector *collector) {
+    for (unsigned i = 0; i < collector->team.size; i++) {
+        struct handle_counts *counts =
+            &tracer_of(&collector->trace, collector->team.members[i])->weak_entries;
+        collector->pause.young.handles += counts->visited;
+        collector->pause.young.left_handles += counts->left_in_gen1;
+        collector->new_weak_entries += counts->visited - counts->left_in_gen1;
+        *counts = (struct handle_counts){0};
+    }
+}
+
 /* What stayed in the region is all that is left of it. In gen2 during a cycle's marking, those bits are also
  * the objects' birth marks. */
 static void settle_region(struct collector *collector, struct region *region, struct survivor_sums *sums) {
@@ -351,8 +364,10 @@ void collect_young(struct collector *collector, enum generation oldest, const st
     struct handle_counts handles = trace_close(trace, has_demoted);
     young->handle_ns += pause_end_phase(collector, PHASE_WEAK);
 
-    pause->young.handles = handles.visited;
-    pause->young.left_handles = handles.left_in_gen1;
+    count_weak_entries(collector);
+    pause->record.young_handles += handles.visited;
+    young->handles += handles.visited;
+    young->left_handles += handles.left_in_gen1;
     young->moved_bytes = batch ? batch->live_bytes : 0;
     generations_conclude(collector);
 }

@@ -132,3 +132,9 @@ void watch_defer(const struct space *space, uintptr_t from, uintptr_t to) {
     for (uintptr_t page = round_down(from, WATCH_PAGE_BYTES); page < to; page += WATCH_PAGE_BYTES)
         or_ordered(table_entry(space->watch, page, WATCH_SHIFT), DEFERRED);
 }
+
+void watch_leave_undecided(const struct space *space, const void *place) {
+    uint8_t *state = table_entry(space->watch, address_of(place), WATCH_SHIFT);
+    if (!(load_relaxed(state) & UNDECIDED))
+        or_ordered(state, UNDECIDED);
+}

@@ -11,7 +11,7 @@
 
 #include "core/heap/space.h"
 
-enum { DIRTY = 0xFF, DEFERRED = 1 };
+enum { DIRTY = 0xFF, UNDECIDED = 2, DEFERRED = 1 };
 
 ALWAYS_INLINE uint8_t card_bit(uintptr_t address) {
     return (uint8_t)(1 << (address >> CARD_SHIFT & 7));
@@ -74,6 +74,9 @@ void watch_set_range(const struct space *space, uintptr_t from, uintptr_t to);
 /* For a cycle that has met something in [from, to) that only a pause can deal with: has the next of its
  * pauses scan those pages, which its steps pass over unless they are written again. */
 void watch_defer(const struct space *space, uintptr_t from, uintptr_t to);
+
+/* The same for a weak slot whose target it has not reached, at which a later pass may also look again. */
+void watch_leave_undecided(const struct space *space, const void *place);
 
 /* The rest is for a pause. */
 

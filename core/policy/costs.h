@@ -8,11 +8,11 @@
 enum cost {
     COST_PAUSE, /* stopping the threads, walking their roots, and whatever no other cost explains */
     COST_CARD,
-    COST_HANDLE,
-    COST_COPY,  /* a byte that survives a young collection */
-    COST_MOVE,  /* a byte that a compaction step moves */
-    COST_MARK,  /* a live byte that may hold references, in a blocking collection of gen2 */
-    COST_CYCLE, /* such a byte, alive or not, in all the steps of a cycle's marking */
+    COST_HANDLE, /* or a weak entry of an object */
+    COST_COPY,   /* a byte that survives a young collection */
+    COST_MOVE,   /* a byte that a compaction step moves */
+    COST_MARK,   /* a live byte that may hold references, in a blocking collection of gen2 */
+    COST_CYCLE,  /* such a byte, alive or not, in all the steps of a cycle's marking */
     COST_COUNT
 };
 

@@ -92,8 +92,8 @@ static enum plan_kind kind_for_gen2(struct plan *plan, const struct situation *n
     double goal_ns = spare_ns(tuning, 0) + reserve_ns(tuning), marking_ns = goal_ns / compacting_per_marking;
     plan->marking_ns = is_for_budget ? (uint64_t)marking_ns : 0;
     double most_ns = is_for_budget && !now->budgets.is_compaction_put_off ? goal_ns : marking_ns;
-    bool fits = (double)plan->traceable_bytes * now->budgets.costs.of[COST_MARK] <= most_ns;
-    return fits ? PLAN_FULL : PLAN_START_CYCLE;
+    struct effort work = {{0, 0, (double)now->new_weak_entries, [COST_MARK] = (double)plan->traceable_bytes}};
+    return predict_ns(now->budgets.costs, work) <= most_ns ? PLAN_FULL : PLAN_START_CYCLE;
 }
 
 static void plan_work(struct plan *plan, const struct situation *now) {

@@ -72,8 +72,8 @@ static inline bool cycle_is_compacting(enum cycle_state state) {
 struct situation {
     struct heap_state heap;
     struct budgets budgets;
-    size_t induced_bytes;   /* of gen0, in the latest run of induced collections */
-    size_t traceable_bytes; /* of gen1 and gen2, that may hold references */
+    size_t induced_bytes;                     /* of gen0, in the latest run of induced collections */
+    size_t traceable_bytes, new_weak_entries; /* of gen1 and gen2: may hold references; not yet timed there */
     size_t old_trigger_bytes, young_footprint_bytes;
     size_t dirty_cards[GEN2]; /* that a collection of the generation would scan, without gen1's referrers */
     uint64_t pause_number;

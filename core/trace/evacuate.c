@@ -12,10 +12,10 @@
 #include "core/heap/lookup.h"
 
 #include "core/trace/copy_buffers.h"
-#include "core/trace/ephemerons.h"
 #include "core/trace/mark.h"
 #include "core/trace/prefetch_ring.h"
 #include "core/trace/remembered.h"
+#include "core/trace/waiters.h"
 #include "core/trace/weak_slots.h"
 
 #include <string.h>
@@ -49,7 +49,7 @@ ALWAYS_INLINE bool is_shared(const struct tracer *tracer) {
 ALWAYS_INLINE struct evacuation evacuation_for(struct tracer *tracer, bool shared) {
     const struct trace *trace = tracer->trace;
     const struct space *space = trace->scope.space;
-    bool observed = trace->waiting_keys || trace->cycle_marking || trace->logs_references;
+    bool observed = trace->waiters || trace->cycle_marking || trace->logs_references;
     return (struct evacuation){space->map,
                                tracer,
                                tracer->stack,
@@ -100,8 +100,11 @@ static NEVER_INLINE void set_birth_mark(const struct tracer *tracer, const struc
 }
 
 ALWAYS_INLINE void observe_survivor(const struct evacuation *e, const struct object *original) {
-    if (unlikely(e->observed) && e->tracer->trace->waiting_keys)
-        ephemerons_note_reached(e->tracer->trace->waiting_keys, original);
+    if (unlikely(e->observed) && e->tracer->trace->waiters) {
+        e->stack->top = *e->top;
+        waiters_release(e->tracer, original);
+        *e->top = e->stack->top;
+    }
 }
 
 /* The markers are parked, so each worker has the cycle's tracer with its own index to itself. */

@@ -7,9 +7,9 @@
 #include "core/trace/mark.h"
 
 #include "core/heap/edges.h"
-#include "core/trace/ephemerons.h"
 #include "core/trace/prefetch_ring.h"
 #include "core/trace/roots.h"
+#include "core/trace/waiters.h"
 #include "core/trace/weak_slots.h"
 
 enum { OBJECTS_BETWEEN_SHARING = 64, OBJECTS_PER_STEP = 4096 };
@@ -24,7 +24,7 @@ struct marking {
     bool only_gen2;
     struct tracer *tracer;
     struct work_stack *stack;
-    struct ephemeron_index *waiting_keys;
+    bool has_waiters;
     struct ring edges;
 };
 
@@ -37,7 +37,7 @@ ALWAYS_INLINE struct marking marking_for(struct tracer *tracer, uintptr_t *edge_
                             is_cycle,
                             tracer,
                             tracer->stack,
-                            trace->waiting_keys,
+                            trace->waiters != NULL,
                             .edges.entries = edge_entries};
 }
 
@@ -56,8 +56,8 @@ ALWAYS_INLINE bool claim(const struct marking *m, const struct object *object) {
     count_prefetched_touch(bitmap_word(m->map.marks, address_of(object)));
     if (!bitmap_claim(m->map.marks, object, m->is_shared))
         return false;
-    if (unlikely(m->waiting_keys))
-        ephemerons_note_reached(m->waiting_keys, object);
+    if (unlikely(m->has_waiters))
+        waiters_release(m->tracer, object);
     return true;
 }
 
@@ -179,16 +179,20 @@ static NEVER_INLINE void push_unmarked(struct tracer *tracer, const uintptr_t *t
 
 /* Another thread may have marked some of the same objects meanwhile. Both have then scanned them, which does
  * no harm, but only the first may count them: returns their bytes. */
-ALWAYS_INLINE size_t publish_marks(struct flood *f) {
+ALWAYS_INLINE size_t publish_marks(struct tracer *tracer, struct flood *f) {
     size_t bytes = 0;
     for (; f->touched; f->touched &= f->touched - 1) {
         size_t first = (size_t)__builtin_ctzll(f->touched) * WORDS_PER_TOUCH;
         for (size_t word = first; word < first + WORDS_PER_TOUCH; f->fresh[word++] = 0) {
             uintptr_t block = f->span + word * BLOCK_BYTES;
             uint64_t bits = f->fresh[word];
-            for (bits &= bits ? or_relaxed(bitmap_word(f->map.marks, block), bits) : 0; bits;
-                 bits &= bits - 1)
-                bytes += object_bytes(object_at(bitmap_lowest(block, bits)));
+            if (!bits)
+                continue;
+            uint64_t late = bits & or_relaxed(bitmap_word(f->map.marks, block), bits);
+            for (bits &= ~late; unlikely(tracer->trace->waiters) && bits; bits &= bits - 1)
+                waiters_release(tracer, object_at(bitmap_lowest(block, bits)));
+            for (; late; late &= late - 1)
+                bytes += object_bytes(object_at(bitmap_lowest(block, late)));
         }
     }
     return bytes;
@@ -246,7 +250,7 @@ ALWAYS_INLINE size_t flood_as(struct tracer *tracer, uint64_t *fresh, uintptr_t 
             for (size_t ahead = CACHE_LINE_BYTES; ahead <= AHEAD_BYTES; ahead += CACHE_LINE_BYTES)
                 __builtin_prefetch((void *)(at < run_start ? at - ahead : at + ahead));
     }
-    live_count_add(tracer, &f.map, object_at(start), live_bytes - publish_marks(&f));
+    live_count_add(tracer, &f.map, object_at(start), live_bytes - publish_marks(tracer, &f));
     if (f.far != end)
         push_unmarked(tracer, f.far, end);
     return count;
@@ -290,11 +294,10 @@ ALWAYS_INLINE size_t scan_next(struct marking *m, struct ring *objects, uint64_t
     return bytes > PIECE_BYTES ? PIECE_BYTES / MIN_OBJECT_BYTES : 1 + bytes / CACHE_LINE_BYTES;
 }
 
-/* Only a cycle's trace has a limit. Past it, nothing more is popped or flooded, and the rings run empty.
- * Floods tell the ephemeron index nothing, so there are none while it listens. */
+/* Only a cycle's trace has a limit. Past it, nothing more is popped or flooded, and the rings run empty. */
 ALWAYS_INLINE void drain_as(struct tracer *tracer, bool is_shared, bool only_gen2, bool is_usual) {
     uintptr_t edge_entries[RING_CAPACITY], object_entries[RING_CAPACITY];
-    uint64_t no_marks[SPAN_WORDS] = {0}, *fresh = tracer->trace->waiting_keys ? NULL : no_marks;
+    uint64_t fresh[SPAN_WORDS] = {0};
     struct marking m = marking_for(tracer, edge_entries);
     m.map = map_for_loop(&m.map, is_usual), m.is_shared = is_shared, m.only_gen2 = only_gen2;
     struct ring objects = {object_entries, 0, 0};

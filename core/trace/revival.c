@@ -6,6 +6,7 @@
 #include "core/heap/lookup.h"
 #include "core/trace/ephemerons.h"
 #include "core/trace/prefetch_ring.h"
+#include "core/trace/waiters.h"
 #include "core/trace/weak_slots.h"
 
 #include <stdlib.h>
@@ -59,8 +60,8 @@ ALWAYS_INLINE struct object *keep(struct tracer *tracer, struct object *object) 
         store_relaxed(&trace->is_dropped, true);
     else if (or_relaxed(word, bit) & bit)
         work_pop(tracer->stack);
-    else if (trace->waiting_keys)
-        ephemerons_note_reached(trace->waiting_keys, object);
+    else if (trace->waiters)
+        waiters_release(tracer, object);
     return object;
 }
 
@@ -102,6 +103,10 @@ static void scan_some(struct tracer *tracer) {
     for (size_t bytes = 0;; bytes += scan(tracer, &tracer->trace->scope.space->map, ring_take(&ring))) {
         while (bytes < BYTES_PER_STEP && !ring_is_full(&ring) && !work_is_empty(tracer->stack)) {
             work_item item = work_pop(tracer->stack);
+            if (item & WORK_UNVISITED) {
+                keep(tracer, object_at(item - WORK_UNVISITED));
+                continue;
+            }
             __builtin_prefetch(object_at(item));
             ring_put(&ring, item);
         }
@@ -176,7 +181,7 @@ static void seed_and_drain(struct handle *registration, enum handle_kind kind, v
     if (work_count(tracer->stack) >= SEEDS_AT_ONCE)
         return;
     seed(tracer, kind, registration->object);
-    if (work_count(tracer->stack) == SEEDS_AT_ONCE)
+    if (work_count(tracer->stack) >= SEEDS_AT_ONCE)
         drain(tracer);
 }
 
@@ -231,6 +236,7 @@ size_t revival_merge(struct trace *marking) {
     }
     for_each_tracer(tracer, revival) bytes += tracer->traced_bytes, tracer->traced_bytes = 0;
     stack_set_reset(&revival->stacks, MIN_WORK_CAPACITY);
+    waiters_end(revival);
     marking->revival = NULL;
     return revival->is_dropped ? 0 : bytes;
 }

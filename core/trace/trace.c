@@ -1,6 +1,7 @@
 /* See trace.h. */
 #include "core/trace/trace.h"
 
+#include "core/trace/waiters.h"
 #include "os/pages.h"
 
 #include <stdlib.h>
@@ -22,6 +23,7 @@ bool trace_create(struct trace *trace, struct trace_scope scope, enum trace_kind
 }
 
 void trace_destroy(struct trace *trace) {
+    waiters_end(trace);
     for (unsigned i = 0; trace->tracers && i < trace->stacks.places.count; i++) {
         free(trace->tracers[i].buffers);
         free(trace->tracers[i].own_notes.runs);
@@ -78,7 +80,7 @@ static struct handle_counts sort_handles(const struct trace *trace, bool has_dem
 struct handle_counts trace_close(struct trace *trace, bool has_demoted) {
     const struct trace_scope *scope = &trace->scope;
     require_leader(scope->team);
-    CHECK(trace->is_open && !trace->waiting_keys);
+    CHECK(trace->is_open && (trace->kind == TRACE_IN_BACKGROUND || !trace->waiters));
     DCHECK(trace->kind == TRACE_IN_BACKGROUND ||
            (stack_set_is_empty(&trace->stacks) && !trace->has_overflowed));
     struct handle_counts counts = sort_handles(trace, has_demoted);
@@ -178,16 +180,6 @@ bool trace_run(struct trace *trace, trace_seed *seed, void *context) {
     trace->run_ns += now_ns() - started_ns;
     CHECK(is_done || trace->deadline_ns);
     return is_done;
-}
-
-void trace_run_alone(struct trace *trace) {
-    require_leader(trace->scope.team);
-    CHECK(trace->is_open);
-    struct tracer *tracer = leading_tracer(trace);
-    do
-        trace->method->drain(tracer);
-    while (work_is_empty(tracer->stack) && work_take_back(tracer->stack));
-    rescan_overflowed(trace);
 }
 
 /* ---- Overflow ---- */

@@ -44,7 +44,9 @@ struct tracer {
     struct copy_buffer *buffers; /* see copy_buffers.h; they last between collections */
     size_t copied_bytes[ROUTE_COUNT];    /* in the collection under way */
     size_t gen1_cards, pinned_objects;   /* that it has set and pinned, in the same */
+    struct handle_counts weak_entries;   /* of objects, that it has settled in the same */
     struct weak_notes own_notes, *notes; /* the second are the first, but a revival uses its marking's */
+    struct waiter_chunk *waiter_chunks;  /* the memory of what it has added to the trace's index */
     bool has_live_counts;
     struct live_count live_counts[LIVE_COUNT_ENTRIES];
 };
@@ -69,18 +71,20 @@ struct trace {
     struct tracer *tracers;
     bool has_overflowed;     /* some region has, and is yet to be rescanned; atomic */
     size_t overflow_count;   /* of regions that were ever rescanned for it */
-    size_t ephemeron_rounds; /* ever; each visits them all */
+    size_t ephemeron_rounds; /* ever, but for those that fill an index */
     struct trace *revival;   /* of a cycle's trace, once it has begun: see revival.h */
     bool is_dropped;         /* if this is that revival; atomic */
+    uintptr_t *waiters;      /* the root of an index to which it must report, or NULL: see waiters.h */
+    bool adds_waiters;       /* for the ephemerons that it meets; both change only while nobody traces */
+    bool has_met_chains;     /* its latest index released a waiter; atomic */
 
     /* For one pause, from trace_open to trace_close. */
     bool is_open;
     const struct trace_method *method;
-    enum generation generation;           /* the oldest in which objects may die or move */
-    unsigned handle_sets;                 /* in which the handles that concern it are */
-    size_t root_task_count;               /* see roots.h */
-    uint64_t deadline_ns;                 /* 0: none */
-    struct ephemeron_index *waiting_keys; /* set while the trace must report to it */
+    enum generation generation;  /* the oldest in which objects may die or move */
+    unsigned handle_sets;        /* in which the handles that concern it are */
+    size_t root_task_count;      /* see roots.h */
+    uint64_t deadline_ns;        /* 0: none */
     struct trace *cycle_marking; /* set if a young trace must show survivors' references to a cycle */
     bool logs_references;        /* if it must log those that lead into tracked regions */
     bool fills_small_gaps;       /* of gen2, with survivors */
@@ -128,9 +132,6 @@ struct handle_counts trace_close(struct trace *trace, bool has_demoted);
  * false if the deadline came first; the trace can then be taken up again later. */
 typedef void trace_seed(struct tracer *tracer, void *context);
 bool trace_run(struct trace *trace, trace_seed *seed, void *context);
-
-/* The same on the leader alone, from what is on its stack. */
-void trace_run_alone(struct trace *trace);
 
 /* The next region that overflowed, with its flag cleared, or NULL. `previous` is the last answer. Also for
  * whoever has parked the markers. */

@@ -2,13 +2,13 @@
 #include "core/trace/weak_slots.h"
 
 #include "core/heap/cards.h"
-#include "core/trace/ephemerons.h"
 #include "core/trace/evacuate.h"
 #include "core/trace/remembered.h"
+#include "core/trace/waiters.h"
 
 #include <stdlib.h>
 
-enum { KEPT_CAPACITY = 1024 };
+enum { KEPT_CAPACITY = 1024, NOTES_AHEAD = 8 };
 
 struct weak_run {
     struct object **from, **to; /* the keys lie in between */
@@ -133,7 +133,7 @@ static void defer(const struct space *space, const struct weak_run *run) {
     for (unsigned i = 0; i < (run->shape.tags[0] ? run->width : 1u); i++) {
         const void *place = place_of(run, slot_of(run, run->from, i));
         if (age_at(&space->map, place) == AGE_GEN2)
-            watch_defer(space, address_of(place), address_of(place) + 1);
+            watch_leave_undecided(space, place);
     }
 }
 
@@ -167,8 +167,8 @@ static void note_run(struct tracer *tracer, struct weak_run run) {
         bool lives = trace_target_lives(trace, target);
         if (run.width == 2 && lives)
             trace_keep_target(tracer, target_of(trace, &run, key, 1));
-        else if (run.width == 2 && unlikely(trace->waiting_keys))
-            ephemerons_note_met(trace->waiting_keys, target, target_of(trace, &run, key, 1));
+        else if (run.width == 2 && unlikely(trace->adds_waiters))
+            waiters_add(tracer, target, target_of(trace, &run, key, 1));
         if ((moves || !lives) && key >= later.to) {
             later.from = key;
             later.to = (struct object **)smaller(round_up(address_of(key) + 1, WATCH_PAGE_BYTES),
@@ -213,9 +213,32 @@ void weak_slots_forget(struct trace *trace, bool goes_on) {
 
 /* ---- Visiting and settling ---- */
 
-#define for_each_note(note, trace, share)                                                                    \
-    for_each_tracer(each, trace) for (size_t note = (share).index; (note) < each->notes->count;              \
-                                      (note) += (share).count)
+ALWAYS_INLINE void prefetch_targets(const struct trace *trace, const struct weak_run *run) {
+    for (unsigned i = 0; trace->method->moves && i < run->width; i++)
+        __builtin_prefetch(
+            strip_tag(&trace->scope.space->map, address_of(load_relaxed(slot_of(run, run->from, i)))));
+}
+
+/* Neighbours in memory tend to be noted together, so a share is one stretch of all the tracers' notes.
+ * Workers then seldom want the same cache line. A note may be of a single entry, so those of later ones are
+ * fetched. */
+ALWAYS_INLINE void visit_notes(const struct trace *trace, struct handle_share share,
+                               void (*visit)(void *context, const struct weak_run *run), void *context) {
+    size_t total = 0, before = 0;
+    for_each_tracer(each, trace) total += each->notes->count;
+    size_t from = total * share.index / share.count, to = total * (share.index + 1) / share.count;
+    for_each_tracer(each, trace) {
+        const struct weak_notes *notes = each->notes;
+        for (size_t i = excess(from, before), end = smaller(excess(to, before), notes->count); i < end; i++) {
+            if (i + 2 * NOTES_AHEAD < end) {
+                __builtin_prefetch(notes->runs[i + 2 * NOTES_AHEAD].from);
+                prefetch_targets(trace, &notes->runs[i + NOTES_AHEAD]);
+            }
+            visit(context, &notes->runs[i]);
+        }
+        before += notes->count;
+    }
+}
 
 struct visit {
     const struct trace *trace;
@@ -238,16 +261,18 @@ static void visit_handle(struct handle *handle, enum handle_kind kind, void *con
         visit_ephemerons(context, &run);
 }
 
+static void visit_note(void *visit, const struct weak_run *run) {
+    if (run->width == 2)
+        visit_ephemerons(visit, run);
+}
+
 void weak_visit_ephemerons(const struct trace *trace, struct handle_share share, ephemeron_visitor *visitor,
                            void *context) {
     struct visit visit = {trace, visitor, context};
     handles_visit(trace->scope.handles,
                   (struct handle_filter){HANDLES_OF(HANDLE_DEPENDENT), trace->handle_sets}, share,
                   visit_handle, &visit);
-    for_each_note(note, trace, share) {
-        if (each->notes->runs[note].width == 2)
-            visit_ephemerons(&visit, &each->notes->runs[note]);
-    }
+    visit_notes(trace, share, visit_note, &visit);
 }
 
 /* What evacuation does for a strong slot once it is updated, but for shading. */
@@ -260,8 +285,10 @@ ALWAYS_INLINE void remember(const struct trace *trace, const void *place, const 
         remembered_note(space, place, target);
 }
 
-ALWAYS_INLINE void settle_entries(const struct trace *trace, const struct weak_run run) {
-    bool moves = trace->method->moves;
+ALWAYS_INLINE void settle_entries(struct tracer *tracer, const struct weak_run run) {
+    const struct trace *trace = tracer->trace;
+    bool moves = trace->method->moves, leads_to_gen1 = false;
+    size_t count = 0;
     for_each_key(key, &run) {
         count_work(WORK_EDGE, run.width);
         update_entry(trace, trace->method->survivor, &run, key);
@@ -269,8 +296,13 @@ ALWAYS_INLINE void settle_entries(const struct trace *trace, const struct weak_r
             const struct object *target = target_of(trace, &run, key, i);
             if (target)
                 remember(trace, place_of(&run, slot_of(&run, key, i)), target);
+            leads_to_gen1 |= target && age_at(&trace->scope.space->map, target) == AGE_GEN1;
         }
+        count += moves;
     }
+    /* A card brings its whole run back. */
+    tracer->weak_entries.visited += count;
+    tracer->weak_entries.left_in_gen1 += leads_to_gen1 ? count : 0;
 }
 
 /* The loop is compiled once more for runs with no tags apart, which can be long. */
@@ -278,29 +310,35 @@ static void settle(struct tracer *tracer, const struct weak_run *noted) {
     const struct trace *trace = tracer->trace;
     struct weak_run run = *noted;
     if (run.shape.tags[0] || run.shape.tags[1]) {
-        settle_entries(trace, run);
+        settle_entries(tracer, run);
     } else {
         run.shape = (struct entry_shape){.dependent = run.shape.dependent};
-        settle_entries(trace, run);
+        settle_entries(tracer, run);
     }
     if (trace->cycle_marking)
         note_run(&trace->cycle_marking->tracers[tracer->index], run);
 }
 
+static void settle_note(void *tracer, const struct weak_run *run) {
+    settle(tracer, run);
+}
+
 void weak_slots_settle(struct tracer *tracer, size_t share) {
     struct handle_share part = {(unsigned)share, tracer->trace->scope.team->size};
-    for_each_note(note, tracer->trace, part) settle(tracer, &each->notes->runs[note]);
+    visit_notes(tracer->trace, part, settle_note, tracer);
+}
+
+static void settle_if_short(void *context, const struct weak_run *run) {
+    const struct trace *trace = context;
+    if (!run->is_short)
+        return;
+    for_each_key(key, run) {
+        count_work(WORK_EDGE, 1);
+        update_entry(trace, trace->method->survivor, run, key);
+    }
 }
 
 void weak_slots_settle_short(const struct trace *trace, size_t share) {
     struct handle_share part = {(unsigned)share, trace->scope.team->size};
-    for_each_note(note, trace, part) {
-        const struct weak_run *run = &each->notes->runs[note];
-        if (!run->is_short)
-            continue;
-        for_each_key(key, run) {
-            count_work(WORK_EDGE, 1);
-            update_entry(trace, trace->method->survivor, run, key);
-        }
-    }
+    visit_notes(trace, part, settle_if_short, (void *)trace);
 }

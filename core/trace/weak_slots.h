@@ -4,9 +4,9 @@
  * trace finds those of handles in the handle table. It notes those of objects when it meets them, a run of up
  * to a page at a time, and the team settles them all at the end. To note an entry twice does no harm.
  *
- * Notes last for one pause, since a slot may move or be freed afterwards. So a cycle defers each page that
- * has an entry whose key it has not reached, and meets that page again in its final pause. A young collection
- * passes its own notes on to the cycle. */
+ * Notes last for one pause, since a slot may move or be freed afterwards. So a cycle leaves each page
+ * undecided that has an entry whose key it has not reached, and meets that page again in a later pass or in
+ * its final pause. A young collection passes its own notes on to the cycle. */
 #ifndef CORE_TRACE_WEAK_SLOTS_H
 #define CORE_TRACE_WEAK_SLOTS_H
 

@@ -134,6 +134,17 @@ static void gen2_is_collected_in_the_background_only_if_everything_allows_it(voi
     assert_int_equal(kind_for_gen2(busy, false), PLAN_FULL);
 }
 
+/* The cost of marking was learnt before they came. */
+static void new_weak_entries_count_against_blocking(void **state) {
+    (void)state;
+    struct situation situation = ordinary();
+    situation.traceable_bytes = MEGABYTES(1);
+    situation.new_weak_entries = 1000;
+    assert_int_equal(kind_for_gen2(situation, true), PLAN_FULL);
+    situation.new_weak_entries = 1000000;
+    assert_int_equal(kind_for_gen2(situation, true), PLAN_START_CYCLE);
+}
+
 static void a_cycles_next_pause_follows_from_its_state(void **state) {
     (void)state;
     struct situation situation = ordinary();
@@ -224,6 +235,7 @@ int main(void) {
         cmocka_unit_test(induced_collections_that_add_up_to_gen0s_budget_let_the_older_budgets_be_seen),
         cmocka_unit_test(what_precedes_an_induced_collection_leaves_it_the_dead_to_find),
         cmocka_unit_test(gen2_is_collected_in_the_background_only_if_everything_allows_it),
+        cmocka_unit_test(new_weak_entries_count_against_blocking),
         cmocka_unit_test(a_cycles_next_pause_follows_from_its_state),
         cmocka_unit_test(a_young_collection_gives_way_to_the_pause_that_a_cycle_wants),
         cmocka_unit_test(direct_allocation_begins_on_recent_high_survival_and_if_nobody_objects),

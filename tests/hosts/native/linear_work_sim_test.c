@@ -61,12 +61,13 @@ static void a_chain_takes_a_few_rounds(void **state) {
             collect(f, generation, 0);
             assert_in_range(rounds_so_far(f) - before, 1, MOST_ROUNDS);
         }
-        /* A cycle has one trace, and a young collection in each of its pauses. */
+        /* A cycle has one trace, and a young collection in each of its pauses. Its steps may leave none a
+         * round. */
         size_t before = rounds_so_far(f);
         uint64_t pauses_before = fixture_stats(f).pauses;
         marker_start(f);
         marker_run_to(f, CYCLE_IDLE);
-        assert_in_range(rounds_so_far(f) - before, 1,
+        assert_in_range(rounds_so_far(f) - before, 0,
                         MOST_ROUNDS * (fixture_stats(f).pauses - pauses_before));
         const struct node *end = harrow_handle_get(f->roots[2]);
         assert_true(end && end->value == 7);
