@@ -248,6 +248,15 @@ static void count_weak_entries(struct collector *collector) {
     }
 }
 
+/* They count as cards that are dirty every time, and the weak ones as handles that stay young. */
+static void count_rescanned_slots(struct collector *collector) {
+    struct young_outcome *young = &collector->pause.young;
+    const size_t *counts = collector->space.rescanned_slots;
+    size_t cards = (counts[0] + counts[1]) * WORD_BYTES / CARD_BYTES;
+    young->cards += cards, young->recurring_cards += cards;
+    young->lingering_pins += smaller(counts[1], young->handles);
+}
+
 /* What stayed in the region is all that is left of it. In gen2 during a cycle's marking, those bits are also
  * the objects' birth marks. */
 static void settle_region(struct collector *collector, struct region *region, struct survivor_sums *sums) {
@@ -330,6 +339,7 @@ void collect_young(struct collector *collector, enum generation oldest, const st
     trace_open(trace, &evacuating_method, moves_gen2 ? GEN2 : oldest,
                oldest == GEN0 ? SETS_OF(SET_TO_GEN0) : YOUNG_SETS);
     trace->host_roots_may_move = false;
+    collector->space.rescanned_slots[0] = collector->space.rescanned_slots[1] = 0;
     trace->fills_small_gaps = pause->plan->fills_gaps;
     cycle_listen_to(&collector->cycle, trace);
 
@@ -352,7 +362,8 @@ void collect_young(struct collector *collector, enum generation oldest, const st
     pause->young.revived_bytes = trace->revived_bytes;
     uint64_t weak_ns = pause_end_phase(collector, PHASE_WEAK);
     young->copy_ns += smaller(trace->run_ns, weak_ns); /* what ephemerons and finalizers keep */
-    young->handle_ns += excess(weak_ns, trace->run_ns);
+    young->fixed_ns += smaller(trace->weak_root_ns, weak_ns);
+    young->handle_ns += excess(weak_ns, trace->run_ns + trace->weak_root_ns);
     pause_show_survivors(collector, (struct survivors){.place_of = evacuating_method.survivor});
     if (trace->host_roots_may_move)
         team_run(&collector->team, update_roots, trace);
@@ -368,6 +379,7 @@ void collect_young(struct collector *collector, enum generation oldest, const st
     pause->record.young_handles += handles.visited;
     young->handles += handles.visited;
     young->left_handles += handles.left_in_gen1;
+    count_rescanned_slots(collector);
     young->moved_bytes = batch ? batch->live_bytes : 0;
     generations_conclude(collector);
 }

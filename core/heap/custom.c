@@ -58,6 +58,26 @@ static bool claim(const struct space *space, uintptr_t object, uintptr_t end) {
     return load_relaxed(latest) != stamp && exchange_ordered(latest, stamp) != stamp;
 }
 
+/* No card stands for a part of what an object owns outside the heap, so one store has it all scanned. That
+ * takes as long however small gen0 is, so policy must know. It also makes a young region dear to keep. */
+static void count_outside_slots(const struct custom_cursor *cursor) {
+    enum { LEAST_COUNTED_SLOTS = 512 };
+    struct space *space = cursor->layout->space;
+    size_t counts[2] = {0};
+    for (const struct edge_run *run = cursor->report.runs; run < cursor->report.runs + cursor->report.count;
+         run++)
+        if (!in_space(&space->map, (void *)run->from))
+            counts[run->kind != EDGE_STRONG] += (run->to - run->from) / larger(run->step_bytes, WORD_BYTES);
+    if (counts[0] + counts[1] < LEAST_COUNTED_SLOTS)
+        return;
+    add_relaxed(&space->rescanned_slots[0], counts[0]);
+    add_relaxed(&space->rescanned_slots[1], counts[1]);
+    uint32_t *cards = &region_at(space, address_of(cursor->object))->pins.cards;
+    if (load_relaxed(cards) < REGION_BYTES / CARD_BYTES)
+        add_relaxed(cards,
+                    (uint32_t)(smaller((counts[0] + counts[1]) * WORD_BYTES, REGION_BYTES) / CARD_BYTES));
+}
+
 /* ---- The cursor ---- */
 
 void custom_start(struct custom_cursor *cursor, const struct object *object, const struct type *type,
@@ -83,6 +103,8 @@ void custom_start(struct custom_cursor *cursor, const struct object *object, con
         watch_defer(space, first, first + 1);
     else if (!is_in_scan || claim(space, address_of(object), cursor->object_end))
         report_more(&cursor->report, layout, cursor->object);
+    if (space->is_paused)
+        count_outside_slots(cursor);
 }
 
 static struct edge_run shifted(struct edge_run run, uintptr_t origin) {

@@ -66,7 +66,7 @@ struct slot_report {
 void slot_report_add(struct slot_report *report, struct edge_run run);
 
 struct custom_layout {
-    const struct space *space;
+    struct space *space;
     const struct edge_run *fixed, *element; /* within the object, and within each element of its tail */
     size_t fixed_count, element_count;
     uintptr_t cleared_value;                                           /* for weak slots */

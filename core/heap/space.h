@@ -251,9 +251,11 @@ struct space {
     struct type_owners type_owners;
     struct tagging tagging;
     struct tag_bytes tag_bytes;
-    uint32_t immovable_flag; /* in the types whose objects never move; 0 until there is one; atomic */
-    bool has_custom_types;   /* see custom.h; atomic */
-    uint64_t scan_number;    /* see space_begin_scan */
+    uint32_t immovable_flag;   /* in the types whose objects never move; 0 until there is one; atomic */
+    bool has_custom_types;     /* see custom.h; atomic */
+    size_t rescanned_slots[2]; /* strong and weak, that callbacks have reported in pauses: see custom.c;
+                                  atomic */
+    uint64_t scan_number;      /* see space_begin_scan */
     enum huge_pages huge_pages;
     bool poisons;                 /* free memory is filled or reported to the sanitizer */
     bool fills_free;              /* with FREE_FILL_BYTE */

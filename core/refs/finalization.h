@@ -33,9 +33,10 @@ struct finalization {
     const struct type *eager_types[EAGER_TYPE_COUNT]; /* some that the host has finalized eagerly; atomic */
 };
 
+/* Only the address within a page is the same in every run, which a simulated one needs in order to replay. */
 ALWAYS_INLINE const struct type **eager_type_entry(struct finalization *finalization,
                                                    const struct type *type) {
-    return &finalization->eager_types[(hash_word(address_of(type)) >> 32) % EAGER_TYPE_COUNT];
+    return &finalization->eager_types[(hash_word(address_of(type) % 4096) >> 32) % EAGER_TYPE_COUNT];
 }
 
 static inline uint64_t finalization_finished_count(const struct finalization *finalization) {

@@ -172,9 +172,12 @@ void weak_table_update(const struct trace *trace, forwarder *forward) {
         host->visit_weak_table(host->self, update_weak_entry, &(struct update){trace, forward});
 }
 
-void weak_roots_update(const struct trace *trace, bool are_short) {
+void weak_roots_update(struct trace *trace, bool are_short) {
     const struct host *host = trace->scope.host;
-    if (host->visit_weak_roots)
-        host->visit_weak_roots(host->self, are_short, update_weak_entry,
-                               &(struct update){trace, trace->method->survivor});
+    if (!host->visit_weak_roots)
+        return;
+    uint64_t started_ns = now_ns();
+    host->visit_weak_roots(host->self, are_short, update_weak_entry,
+                           &(struct update){trace, trace->method->survivor});
+    trace->weak_root_ns += now_ns() - started_ns;
 }

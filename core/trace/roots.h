@@ -40,6 +40,6 @@ void roots_update(const struct trace *trace, enum root_pass pass, unsigned kinds
 void weak_table_update(const struct trace *trace, forwarder *forward);
 
 /* The same for the host's short weak roots, or its long ones. For the leader. */
-void weak_roots_update(const struct trace *trace, bool are_short);
+void weak_roots_update(struct trace *trace, bool are_short);
 
 #endif

@@ -92,9 +92,9 @@ struct trace {
     bool made_progress;          /* atomic, as are the rest */
     bool host_roots_may_move;
     size_t disposed_registrations;
-    size_t pinned_objects; /* once it is closed */
-    size_t revived_bytes;  /* that only finalizers and guards keep; the leader's */
-    uint64_t run_ns;       /* spent in trace_run since weak_settle began; the same */
+    size_t pinned_objects;         /* once it is closed */
+    size_t revived_bytes;          /* that only finalizers and guards keep; the leader's */
+    uint64_t run_ns, weak_root_ns; /* in trace_run and on weak roots, since weak_settle began; the same */
 };
 
 /* After a failure too, it must be destroyed. Any thread that has the trace to itself. */

@@ -136,7 +136,7 @@ void weak_settle(struct trace *trace) {
     require_leader(scope->team);
     CHECK(trace->is_open && !trace->deadline_ns);
     DCHECK(stack_set_is_empty(&trace->stacks));
-    trace->run_ns = 0;
+    trace->run_ns = trace->weak_root_ns = 0;
     if (trace->kind == TRACE_IN_PAUSE)
         ephemerons_trace(trace);
     if (scope->host->roots_are_traced)

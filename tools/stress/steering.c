@@ -70,8 +70,13 @@ void steering_await_notices(struct actor *actor) {
 }
 
 void steering_add_pressure(struct actor *actor) {
-    size_t bytes = 1 + actor_below(actor, 64 * MEBIBYTE);
-    bool added = harrow_add_memory_pressure(actor->thread, bytes);
+    enum {
+        PARTS = 4
+    }; /* so that the first outlasts collections of gen0 and gen1, and spends gen2's budget */
+    size_t bytes = PARTS * (1 + actor_below(actor, 16 * MEBIBYTE));
+    bool added = true;
+    for (unsigned part = 0; part < PARTS; part++)
+        added &= harrow_add_memory_pressure(actor->thread, bytes / PARTS);
     uint64_t raised_bytes = stress_stats(actor->stress).pressure_bytes;
     actor_make_garbage(actor);
     harrow_remove_memory_pressure(actor->stress->heap, bytes);

@@ -247,6 +247,51 @@ static void outside_memory_holds_its_thread_to_the_pace_of_the_finalizers(void *
     assert_in_range(churn_owners(f, type, 30000, 1), 0, MEGABYTES(56));
 }
 
+/* ---- Slots in that memory ---- */
+
+enum { TABLE_SLOTS = 1 << 20 };
+static void *table_slots[TABLE_SLOTS];
+static harrow_slot_kind table_kind;
+static size_t trace_count; /* atomic */
+
+static void trace_table(harrow_tracer *tracer, void *table) {
+    (void)table;
+    add_relaxed(&trace_count, 1);
+    harrow_trace_as(tracer, (void *)table_slots, TABLE_SLOTS, table_kind);
+}
+
+static struct fixture *start_with_table(void **state, unsigned flags) {
+    struct fixture *f = fixture_start(state, "PauseGoal=1ms");
+    harrow_type_spec spec = {sizeof spec, "table", sizeof(struct node), .flags = flags, .trace = trace_table};
+    memset((void *)table_slots, 0, sizeof table_slots);
+    f->roots[0] = harrow_new(f->thread, harrow_define_type(f->heap, &spec, NULL));
+    trace_count = 0;
+    return f;
+}
+
+/* Each pause scans it all, and misses the goal. A smaller gen0 would only add pauses. */
+static void a_large_table_that_is_always_written_does_not_shrink_gen0(void **state) {
+    static const harrow_slot_kind kinds[] = {HARROW_SLOT_POINTER, HARROW_SLOT_WEAK_POINTER};
+    for (size_t kind = 0; kind < COUNT_OF(kinds); kind++) {
+        table_kind = kinds[kind];
+        struct fixture *f = start_with_table(state, 0);
+        for (size_t i = 0; i < MEGABYTES(100) / NODE_BYTES; i++) {
+            struct node *node = new_node(f, i);
+            if (i % 1000 == 0)
+                harrow_store_owned(f->thread, f->roots[0], (void *)&table_slots[i / 1000], (uintptr_t)node);
+        }
+        assert_in_range(fixture_stats(f).collections[0], 1, 40);
+    }
+}
+
+static void a_large_table_that_cannot_move_still_grows_old(void **state) {
+    table_kind = HARROW_SLOT_POINTER;
+    struct fixture *f = start_with_table(state, HARROW_TYPE_IMMOVABLE);
+    for (unsigned i = 0; i < 20; i++)
+        collect(f, 0, HARROW_COLLECT_FORCED);
+    assert_in_range(trace_count, 1, 2);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         ON_BOTH_BACKENDS(a_young_owner_is_released_and_freed_by_one_collection),
@@ -259,6 +304,8 @@ int main(void) {
         ON_BOTH_BACKENDS(outside_memory_that_dies_young_needs_no_collection_of_gen2),
         ON_BOTH_BACKENDS(outside_memory_that_dies_old_is_collected_with_gen2),
         ON_BOTH_BACKENDS(outside_memory_holds_its_thread_to_the_pace_of_the_finalizers),
+        ON_BOTH_BACKENDS(a_large_table_that_is_always_written_does_not_shrink_gen0),
+        ON_WORKSTATION(a_large_table_that_cannot_move_still_grows_old),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
