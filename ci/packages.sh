@@ -57,7 +57,7 @@ install_packages() (
 
     echo "Installing ${missing[*]}" >&2
     as_root apt-get update -qq >&2
-    # Recommendations would bring hwloc's plug-ins, which add milliseconds to the start of every heap.
+    # Recommendations would bring hwloc's plug-ins, which add milliseconds to the start of a heap on a described machine.
     as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >&2 {lock}<&-
 )
 

@@ -352,7 +352,7 @@ unsigned options_threads(const struct options *options) {
     if (options->threads.length)
         return options->threads.values[0];
     struct machine machine;
-    if (!machine_discover(&machine))
+    if (!machine_discover(&machine, MACHINE_WHOLE))
         return 1; /* creating a heap fails in the same way, and says why */
     unsigned usable = machine.processor_count;
     if (machine.quota_processors && machine.quota_processors < usable)

@@ -13,7 +13,7 @@
 
 static bool discover(struct resolution *resolution, harrow_error *error) {
     *resolution = (struct resolution){.memory = memory_status_read("")};
-    return machine_discover(&resolution->machine) ||
+    return machine_discover(&resolution->machine, MACHINE_WHOLE) ||
            fail_with(error, "cannot discover this machine's processors");
 }
 

@@ -73,7 +73,8 @@ enum setting_source {
     SOURCE_OVERRIDE /* --set, harrow_config_set */
 };
 
-enum { HEAP_MIN_BYTES = 16 << 20 }; /* of a hard limit, for each heap */
+/* The least hard limit; and what it must have for each heap, if there are several. */
+enum { HEAP_MIN_BYTES = 4 << 20, SERVER_HEAP_MIN_BYTES = 16 << 20 };
 
 struct setting_request {
     enum setting_source source;

@@ -304,7 +304,7 @@ struct control *control_start(struct instance *instance, struct inspector inspec
     }
     if (open_socket(control) &&
         (control->has_thread =
-             starter_start(&control->instance->starter, &control->thread, "harrow-control", serve, control)))
+             starter_start(control->instance->starter, &control->thread, "harrow-control", serve, control)))
         return control;
     control_stop(control);
     return NULL;
@@ -338,5 +338,5 @@ void control_restart_in_child(struct control *control) {
     }
     close_own_descriptors(control);
     control->has_thread =
-        starter_start(&control->instance->starter, &control->thread, "harrow-control", serve_child, control);
+        starter_start(control->instance->starter, &control->thread, "harrow-control", serve_child, control);
 }

@@ -101,7 +101,7 @@ static bool read_token(struct daemon_options *options, const char *path, harrow_
 static bool take_option(struct daemon_options *options, enum option_id id, const char *text,
                         harrow_error *error) {
     const struct setting_row sizes = {.kind = VALUE_SIZE, .min = KIB, .max = TIB};
-    const struct setting_row budgets = {.kind = VALUE_SIZE, .min = HEAP_MIN_BYTES, .max = 64 * TIB};
+    const struct setting_row budgets = {.kind = VALUE_SIZE, .min = SERVER_HEAP_MIN_BYTES, .max = 64 * TIB};
     const struct setting_row threads = {.kind = VALUE_COUNT, .min = 1, .max = 1024};
     const struct setting_row connections = {.kind = VALUE_COUNT, .min = 1, .max = 100000};
     const struct setting_row times = {.kind = VALUE_DURATION, .min = SECOND_NS, .max = 3600 * SECOND_NS};

@@ -405,6 +405,7 @@ static NEVER_INLINE struct object *allocate_or_collect(struct instance *instance
                                     .held_since_ns = held_since_ns,
                                     .released_ns = held_since_ns ? now_ns() : 0};
     try_until_done(&allocation);
+    instance_note_size(instance);
     handle_fill_or_destroy(registration, allocation.object);
     return allocation.object;
 }

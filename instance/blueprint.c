@@ -5,6 +5,7 @@
 
 #include "core/heap/space.h"
 #include "os/arithmetic.h"
+#include "os/timer.h"
 #include "server-gc/server.h"
 #include "workstation-gc/workstation.h"
 
@@ -19,6 +20,8 @@
 #define LARGE_OBJECT_MAX_BYTES (256 * KIB)
 
 #define NODE_RESERVATION_MIN_BYTES (64 * GIB)
+#define CROWDED_RESERVATION_MIN_BYTES (4 * GIB)
+#define UNCROWDED_HEAP_COUNT 64
 #define RESERVATION_USUAL_MAX_BYTES (512 * GIB) /* ThreadSanitizer leaves little more than this */
 
 /* The processors that may hold a heap, by their index in the machine. */
@@ -155,12 +158,12 @@ static unsigned count_server_heaps(struct settings *settings, unsigned usable_pr
                           settings_origin(settings, SETTING_HEAP_COUNT), count, usable_processors);
         count = usable_processors;
     }
-    size_t affordable = limit_bytes / HEAP_MIN_BYTES;
+    size_t affordable = larger(limit_bytes / SERVER_HEAP_MIN_BYTES, 1);
     if (limit_bytes && count > affordable) {
         settings_add_note(settings,
                           "HeapCount is lowered from %" PRIu64
                           " to %zu: each heap needs %zuMB of the %zuMB limit",
-                          count, affordable, HEAP_MIN_BYTES / MIB, limit_bytes / MIB);
+                          count, affordable, SERVER_HEAP_MIN_BYTES / MIB, limit_bytes / MIB);
         count = affordable;
     }
     return (unsigned)count;
@@ -297,7 +300,11 @@ static size_t default_reservation_bytes(const struct blueprint *blueprint, const
     size_t doubled_bytes = 2 * (limit_bytes ? limit_bytes : memory->total_bytes);
     size_t wanted_bytes = machine->node_count * larger(doubled_bytes, NODE_RESERVATION_MIN_BYTES);
     size_t ceiling_bytes = larger(doubled_bytes, RESERVATION_USUAL_MAX_BYTES);
-    return smaller(smaller(wanted_bytes, ceiling_bytes), MAX_RESERVATION_BYTES);
+    size_t bytes = smaller(smaller(wanted_bytes, ceiling_bytes), MAX_RESERVATION_BYTES);
+    /* A process has addresses for under 2,000 of those, and so many heaps cannot all be large. */
+    size_t share_bytes = bytes * UNCROWDED_HEAP_COUNT / (timer_client_count() + 1);
+    return smaller(bytes, larger(share_bytes, machine->node_count *
+                                                  larger(2 * limit_bytes, CROWDED_RESERVATION_MIN_BYTES)));
 }
 
 static void record_effective_values(const struct blueprint *blueprint, struct settings *settings) {

@@ -8,7 +8,7 @@
 #include "instance/retune.h"
 #include "instance/stats.h"
 
-enum { TICKS_UNTIL_STALE = 10 };
+enum { TICKS_UNTIL_STALE = 10, RETRY_NS_PER_HEAP = 100 * NS_PER_MS };
 
 static void trim_all(struct instance *instance) {
     uint64_t pause_count = instance_pause_count(instance);
@@ -19,12 +19,17 @@ static void trim_all(struct instance *instance) {
         instance->housekeeping.pauses_at_last_discard = pause_count;
 }
 
-/* The timer does not wait for a thread that sleeps outside a blocking region: that may be for ever. */
+/* The timer does not wait long for a thread that sleeps outside a blocking region: that may be for ever. Even
+ * so it must not spend its time on such waits, so the more heaps it serves, the later it tries again. */
 static void collect(struct instance *instance, enum reason reason) {
-    struct timer_history *history = &instance->housekeeping.history;
+    struct housekeeping *housekeeping = &instance->housekeeping;
     struct request request = {GEN2, reason, .may_be_background = true, .may_give_up = true};
-    if (instance_collect_locked(instance, request) != OUTCOME_SKIPPED)
-        history->new_bytes = history->burst_bytes = 0;
+    if (now_ns() >= housekeeping->next_attempt_ns) {
+        if (instance_collect_locked(instance, request) != OUTCOME_SKIPPED)
+            housekeeping->history.new_bytes = housekeeping->history.burst_bytes = 0;
+        else
+            housekeeping->next_attempt_ns = now_ns() + excess(timer_client_count(), 1) * RETRY_NS_PER_HEAP;
+    }
     trim_all(instance);
 }
 

@@ -5,17 +5,15 @@
 
 #include "core/policy/timer.h"
 #include "os/memory_status.h"
-#include "os/threads.h"
 
 struct instance;
 
 struct housekeeping {
-    thread_id thread;
-    bool is_running;              /* under the collection lock */
-    bool must_stop;               /* atomic */
+    uint64_t next_tick_ns;        /* the timer's own */
     struct memory_status memory;  /* the sizes are atomic */
     struct timer_history history; /* under the collection lock, as is the rest */
     uint64_t pauses_at_last_discard;
+    uint64_t next_attempt_ns; /* at a collection, after one that gave up */
 };
 
 /* One tick, which tests can also call. The caller holds the collection lock. */

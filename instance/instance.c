@@ -34,9 +34,12 @@ static bool create_collector(struct instance *instance, const struct blueprint *
                                   .host = *host};
     if (!choose_backend(instance, &spec.backend))
         return false;
-    spec.backend.starter = &instance->starter;
     if (!(instance->collector = collector_create(&spec)))
         return false;
+    /* Last, since mapping memory and registering for fences are cheaper while the process has one thread. */
+    if (!(instance->starter = starter_acquire()))
+        return false;
+    collector_set_starter(instance->collector, instance->starter);
     instance->space = collector_space(instance->collector);
     /* The system may have granted less address space than was asked for. */
     instance->fixed.reservation_bytes = instance->space->map.bytes;
@@ -76,7 +79,7 @@ static bool open_event_log(struct instance *instance, harrow_error *error) {
     const char *path = instance->fixed.event_log_path;
     struct log_opening opening = {instance, 0};
     if (path)
-        starter_call(&instance->starter, open_log_and_its_thread, &opening);
+        starter_call(instance->starter, open_log_and_its_thread, &opening);
     return !opening.failure || config_blame(error, &instance->settings, SETTING_EVENT_LOG,
                                             ": cannot write %s: %s", path, strerror(opening.failure));
 }
@@ -119,7 +122,8 @@ bool instance_create(struct instance *instance, struct settings *settings, const
     instance->created_ns = calendar_ns();
     instance->settings = *settings;
     *settings = (struct settings){0};
-    if (!machine_discover(&instance->machine))
+    bool may_be_server = settings_number(&instance->settings, SETTING_SERVER);
+    if (!machine_discover(&instance->machine, may_be_server ? MACHINE_WHOLE : MACHINE_OUTLINE))
         return fail_with(error, "cannot read the machine's topology");
     if (host->processor_limit && !instance->machine.is_synthetic)
         instance->machine.quota_processors = host->processor_limit;
@@ -130,7 +134,6 @@ bool instance_create(struct instance *instance, struct settings *settings, const
         return false;
     instance->fixed = blueprint.fixed;
     instance->limit_setting = blueprint.limit_setting;
-    starter_create(&instance->starter);
     if (!create_collector(instance, &blueprint, host))
         return fail_with(error, "not enough memory or address space to create a heap");
     if (!settings_copy(&instance->in_force, &instance->settings) ||
@@ -142,7 +145,11 @@ bool instance_create(struct instance *instance, struct settings *settings, const
         return false;
     add_observers(instance, observer);
     housekeeping_follow_neighbours(instance, &instance->housekeeping.memory);
-    timer_thread_start(instance);
+    timer_thread_join(instance);
+    /* Otherwise it starts when the heap collects or grows. But a lease may come at any time, and the garbage
+     * of many small heaps adds up. */
+    if (settings_number(&instance->settings, SETTING_CONTROL) || timer_client_count() > 1)
+        timer_thread_start(instance);
     return true;
 }
 
@@ -150,11 +157,23 @@ void instance_destroy(struct instance *instance) {
     timer_thread_stop(instance);
     collector_destroy(instance->collector);
     event_log_close(&instance->event_log);
-    starter_destroy(&instance->starter);
+    starter_release(instance->starter);
     recent_release(&instance->recent);
     machine_release(&instance->machine);
     settings_release(&instance->settings);
     settings_release(&instance->in_force);
+}
+
+void instance_note_size(struct instance *instance) {
+    bool has_grown = !space_is_small(instance->space);
+    if (load_relaxed(&instance->has_grown) == has_grown)
+        return;
+    store_relaxed(&instance->has_grown, has_grown);
+    const struct host *host = collector_host(instance->collector);
+    if (has_grown && host->has_grown)
+        host->has_grown(host->self);
+    if (has_grown)
+        timer_thread_start(instance);
 }
 
 /* Gen2's budget is looked at when gen0's is spent, so both pay. */
@@ -189,11 +208,10 @@ void instance_each_minor_lock(struct instance *instance, void (*operation)(struc
 
 /* Two processes cannot share one log. */
 void instance_forget_threads(struct instance *instance) {
-    starter_forget_thread(&instance->starter);
     collector_forget_threads(instance->collector);
     event_log_forget(&instance->event_log);
     instance->budget_renewed = (struct gate){0};
-    instance->housekeeping.is_running = false;
+    timer_thread_rejoin(instance);
     instance->is_forked = true;
 }
 
@@ -214,6 +232,7 @@ void instance_resume_after_fork(void *argument) {
 
 enum outcome instance_collect_locked(struct instance *instance, struct request request) {
     instance_resume_after_fork(instance);
+    timer_thread_start(instance);
     pressure_charge_survivors(instance);
     struct plan plan = collector_plan(instance->collector, &request);
     /* What is overdue comes first, so that the last collection is the one that was asked for. */

@@ -34,7 +34,7 @@ struct instance {
     struct lock in_force_lock; /* for readers that must not wait for the collection lock */
     struct lease lease;
     struct machine machine;
-    struct starter starter;
+    struct starter *starter;
     struct fixed_choices fixed;
     const char *limit_setting; /* as in the blueprint; atomic */
     struct housekeeping housekeeping;
@@ -50,6 +50,7 @@ struct instance {
     struct observer counting, logging, remembering, following, digesting;
     uint64_t created_ns;           /* since 1970, which tells a process from an earlier one with its id */
     uint64_t most_allocated_bytes; /* that was ever read; atomic */
+    bool has_grown;                /* past a small heap, when that was last noted; atomic */
     bool is_forked;                /* and its timer and log not yet started again; atomic */
     uint64_t stress_count;         /* allocations under Stress; atomic */
 };
@@ -83,6 +84,10 @@ void instance_forget_threads(struct instance *instance);
 
 /* In the child, before it takes part in a collection: starts the timer and the log again. Under the lock. */
 void instance_resume_after_fork(void *argument);
+
+/* After an allocation that may have taken memory: starts the threads that only a small heap does without. It
+ * is no safepoint. */
+void instance_note_size(struct instance *instance);
 
 /* Counts memory outside the heap that a collection of gen2 frees: against the limit, and toward that
  * collection. It is no safepoint. Returns false if the limit has no room; else commit_refund undoes it. */

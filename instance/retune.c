@@ -87,7 +87,9 @@ static bool check_and_resolve(const struct instance *instance, struct settings *
     if (!resolve(instance, wanted, blueprint, error))
         return false;
     size_t limit_bytes = blueprint->hard_limit_bytes;
-    size_t least_bytes = (size_t)blueprint->fixed.nursery_count * HEAP_MIN_BYTES;
+    size_t least_bytes = blueprint->fixed.nursery_count > 1
+                             ? (size_t)blueprint->fixed.nursery_count * SERVER_HEAP_MIN_BYTES
+                             : 0;
     if (limit_bytes && limit_bytes < least_bytes && limit_bytes != instance_limit_bytes(instance))
         return fail_with(error, "a limit of %zu bytes (%s) is under the %zu that %u heaps need", limit_bytes,
                          blueprint->limit_setting, least_bytes, blueprint->fixed.nursery_count);

@@ -22,10 +22,14 @@ struct machine {
     unsigned *node_os_indexes;
     unsigned *nearest_nodes; /* a row for each node: itself, and then the others by their distance */
     bool is_synthetic;       /* described by the environment: binding and placement do nothing */
-    struct hwloc_topology *topology;
+    void *source;            /* what it is being read from, during discovery */
 };
 
-bool machine_discover(struct machine *machine);
+/* An outline will do for one nursery: all processors may be given one node, in the system's order, and only
+ * the first one's cache is sure to be known. */
+enum machine_detail { MACHINE_OUTLINE, MACHINE_WHOLE };
+
+bool machine_discover(struct machine *machine, enum machine_detail detail);
 void machine_release(struct machine *machine);
 
 /* These are requests: where the system refuses, the caller carries on unplaced. */

@@ -8,6 +8,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* v1 spells "no limit" as the largest whole number of pages below 2^63. */
 #define UNLIMITED_FROM_BYTES (UINT64_C(1) << 62)
@@ -113,13 +114,32 @@ static const char *path_below(const char *path, const char *subtree) {
     size_t length = strcmp(subtree, "/") == 0 ? 0 : strlen(subtree);
     if (strncmp(path, subtree, length) != 0 || (path[length] != '/' && path[length] != '\0'))
         return NULL;
-    return path + length;
+    return strcmp(path + length, "/") == 0 ? "" : path + length;
+}
+
+/* The kernel is slow to list the mounts, and a container may have hundreds. */
+static bool is_in_usual_place(const char *root, const char *controller, const char *path,
+                              struct group *group) {
+    char *directory = group->directory;
+    int mount_length = snprintf(directory, PATH_MAX, "%s/sys/fs/cgroup%s%s", root, group->is_v2 ? "" : "/",
+                                group->is_v2 ? "" : controller);
+    const char *below = path_below(path, "/"), member_list[] = "/cgroup.procs";
+    if (!below || strstr(below, "/..") || mount_length + strlen(below) + sizeof member_list > PATH_MAX)
+        return false;
+    char *end = stpcpy(directory + mount_length, below);
+    memcpy(end, member_list, sizeof member_list);
+    bool is_there = access(directory, F_OK) == 0;
+    *end = '\0';
+    group->mount_length = (size_t)mount_length;
+    return is_there;
 }
 
 static bool find_group(const char *root, const char *controller, struct group *group) {
     char path[PATH_MAX];
     if (!find_membership(root, controller, path, &group->is_v2))
         return false;
+    if (is_in_usual_place(root, controller, path, group))
+        return true;
     FILE *file = kernel_file_open(root, "proc/self/mountinfo");
     if (!file)
         return false;
@@ -149,30 +169,29 @@ static bool move_to_parent(struct group *group) {
     return slash != NULL;
 }
 
-static uint64_t read_memory_stat(const struct group *group, const char *key, uint64_t if_missing) {
-    uint64_t bytes;
-    return kernel_file_read_field(group->directory, "memory.stat", key, &bytes) ? bytes : if_missing;
-}
-
 static const struct memory_names *memory_names_of(const struct group *group) {
     return group->is_v2 ? &v2_names : &v1_names;
 }
 
-static uint64_t read_limit_bytes(const struct group *group) {
-    uint64_t own = UINT64_MAX;
-    kernel_file_read_column(group->directory, memory_names_of(group)->limit, 0, &own);
-    /* v1 also tells the limit of parents that a container cannot see. */
-    uint64_t inherited = group->is_v2 ? own : read_memory_stat(group, "hierarchical_memory_limit", own);
-    return inherited < own ? inherited : own;
+/* `stat` is the group's memory.stat, which is slow to read. So it stays empty until it is needed. */
+static uint64_t read_memory_stat(const struct group *group, char stat[KERNEL_TEXT_BYTES], const char *key,
+                                 uint64_t if_missing) {
+    uint64_t bytes;
+    if (!*stat)
+        kernel_file_read(group->directory, "memory.stat", stat, KERNEL_TEXT_BYTES);
+    return kernel_text_field(stat, key, &bytes) ? bytes : if_missing;
 }
 
-static uint64_t read_used_bytes(const struct group *group) {
+static uint64_t read_memory_file(const struct group *group, const char *name, uint64_t if_missing) {
+    kernel_file_read_column(group->directory, name, 0, &if_missing);
+    return if_missing;
+}
+
+static uint64_t read_used_bytes(const struct group *group, char stat[KERNEL_TEXT_BYTES]) {
     const struct memory_names *names = memory_names_of(group);
-    uint64_t usage = 0;
-    kernel_file_read_column(group->directory, names->usage, 0, &usage);
-    uint64_t cache =
-        read_memory_stat(group, names->active_file, 0) + read_memory_stat(group, names->inactive_file, 0);
-    return usage > cache ? usage - cache : 0;
+    return excess(read_memory_file(group, names->usage, 0),
+                  read_memory_stat(group, stat, names->active_file, 0) +
+                      read_memory_stat(group, stat, names->inactive_file, 0));
 }
 
 struct cgroup_memory cgroup_read_memory(const char *root) {
@@ -181,12 +200,20 @@ struct cgroup_memory cgroup_read_memory(const char *root) {
     if (!find_group(root, "memory", &group))
         return tightest;
     do {
-        uint64_t limit_bytes = read_limit_bytes(&group), high_bytes = UINT64_MAX;
-        kernel_file_read_column(group.directory, "memory.high", 0, &high_bytes);
-        high_bytes = smaller(high_bytes, limit_bytes);
+        char stat[KERNEL_TEXT_BYTES];
+        stat[0] = '\0';
+        /* v1 also tells the limit of all parents, even those that a container cannot see. */
+        uint64_t inherited_bytes =
+            group.is_v2 ? UINT64_MAX
+                        : read_memory_stat(&group, stat, "hierarchical_memory_limit", UINT64_MAX);
+        if (inherited_bytes >= UNLIMITED_FROM_BYTES && inherited_bytes != UINT64_MAX)
+            break;
+        uint64_t limit_bytes =
+            smaller(read_memory_file(&group, memory_names_of(&group)->limit, UINT64_MAX), inherited_bytes);
+        uint64_t high_bytes = smaller(read_memory_file(&group, "memory.high", UINT64_MAX), limit_bytes);
         if (high_bytes >= UNLIMITED_FROM_BYTES)
             continue;
-        uint64_t used_bytes = read_used_bytes(&group);
+        uint64_t used_bytes = read_used_bytes(&group, stat);
         /* Of equal limits the parent's is reached first, since siblings count against it. */
         if (limit_bytes < UNLIMITED_FROM_BYTES && limit_bytes <= tightest.limit_bytes)
             tightest.limit_bytes = limit_bytes, tightest.used_bytes = used_bytes;
@@ -198,13 +225,10 @@ struct cgroup_memory cgroup_read_memory(const char *root) {
 
 static unsigned read_quota_processors(const struct group *group) {
     uint64_t quota_us = 0, period_us = 0;
-    if (group->is_v2) {
-        kernel_file_read_column(group->directory, "cpu.max", 0, &quota_us);
-        kernel_file_read_column(group->directory, "cpu.max", 1, &period_us);
-    } else {
-        kernel_file_read_column(group->directory, "cpu.cfs_quota_us", 0, &quota_us);
-        kernel_file_read_column(group->directory, "cpu.cfs_period_us", 0, &period_us);
-    }
+    if (kernel_file_read_column(group->directory, group->is_v2 ? "cpu.max" : "cpu.cfs_quota_us", 0,
+                                &quota_us))
+        kernel_file_read_column(group->directory, group->is_v2 ? "cpu.max" : "cpu.cfs_period_us",
+                                group->is_v2, &period_us);
     return period_us ? (unsigned)((quota_us + period_us - 1) / period_us) : 0;
 }
 

@@ -17,8 +17,20 @@ uint64_t calendar_ns(void) {
     return read_clock_ns(CLOCK_REALTIME);
 }
 
+/* This clock takes a system call, and a short pause reads it a dozen times. So just after a reading the
+ * thread is taken to have run ever since. If it has not, the clock then stands still until that is made up.
+ */
 uint64_t thread_cpu_ns(void) {
-    return read_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    enum { TRUSTED_NS = 20 * NS_PER_US };
+    static _Thread_local uint64_t read_at_ns, read_ns, told_ns;
+    uint64_t since_ns = now_ns() - read_at_ns;
+    if (since_ns > TRUSTED_NS) {
+        read_ns = read_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+        read_at_ns = now_ns(), since_ns = 0;
+    }
+    uint64_t ns = read_ns + since_ns;
+    /* In the child of a fork it starts again. */
+    return told_ns = told_ns > ns && told_ns - ns <= TRUSTED_NS ? told_ns : ns;
 }
 
 uint64_t process_cpu_ns(void) {

@@ -2,6 +2,8 @@
 #include "os/fork_hooks.h"
 
 #include "os/lock.h"
+#include "os/starter.h"
+#include "os/timer.h"
 
 #include <pthread.h>
 
@@ -10,7 +12,10 @@ static pthread_rwlock_t hooks_lock = PTHREAD_RWLOCK_INITIALIZER; /* a forking th
 static struct fork_hook *hooks;
 static struct lock library_lock;
 
+static void install(void);
+
 void fork_hold_off(void) {
+    pthread_once(&installed, install);
     lock_acquire(&library_lock);
 }
 
@@ -42,6 +47,8 @@ static void in_parent(void) {
 
 static void in_child(void) {
     fork_allow();
+    starters_forget_threads();
+    timer_forget_all();
     run_all(FORK_IN_CHILD);
     lock_order_suspend(false);
     run_all(FORK_STEP_BACK);

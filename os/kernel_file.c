@@ -2,9 +2,11 @@
 #include "os/kernel_file.h"
 
 #include <ctype.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { LINE_BYTES = 256 };
 
@@ -15,9 +17,23 @@ FILE *kernel_file_open(const char *directory, const char *name) {
     return fopen(path, "re");
 }
 
+/* These files come whole, if there is room, so one read does. */
+bool kernel_file_read(const char *directory, const char *name, char *text, size_t capacity) {
+    char path[PATH_MAX];
+    if (snprintf(path, sizeof path, "%s/%s", directory, name) >= (int)sizeof path)
+        return false;
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return false;
+    ssize_t bytes = read(file, text, capacity - 1);
+    close(file);
+    text[bytes > 0 ? bytes : 0] = '\0';
+    return bytes > 0;
+}
+
 static bool parse_column(const char *line, unsigned column, uint64_t *number) {
     for (; column > 0; column--) {
-        line += strcspn(line, " \t");
+        line += strcspn(line, " \t\n");
         line += strspn(line, " \t");
     }
     if (!isdigit((unsigned char)*line))
@@ -27,25 +43,19 @@ static bool parse_column(const char *line, unsigned column, uint64_t *number) {
 }
 
 bool kernel_file_read_column(const char *directory, const char *name, unsigned column, uint64_t *number) {
-    FILE *file = kernel_file_open(directory, name);
-    if (!file)
-        return false;
     char line[LINE_BYTES];
-    bool found = fgets(line, sizeof line, file) && parse_column(line, column, number);
-    fclose(file);
-    return found;
+    return kernel_file_read(directory, name, line, sizeof line) && parse_column(line, column, number);
+}
+
+bool kernel_text_field(const char *text, const char *key, uint64_t *number) {
+    for (const char *line = text; (line = strstr(line, key)); line++)
+        if ((line == text || line[-1] == '\n') && isblank((unsigned char)line[strlen(key)]) &&
+            parse_column(line, 1, number))
+            return true;
+    return false;
 }
 
 bool kernel_file_read_field(const char *directory, const char *name, const char *key, uint64_t *number) {
-    FILE *file = kernel_file_open(directory, name);
-    if (!file)
-        return false;
-    size_t key_length = strlen(key);
-    char line[LINE_BYTES];
-    bool found = false;
-    while (!found && fgets(line, sizeof line, file))
-        found = strncmp(line, key, key_length) == 0 && isblank((unsigned char)line[key_length]) &&
-                parse_column(line, 1, number);
-    fclose(file);
-    return found;
+    char text[KERNEL_TEXT_BYTES];
+    return kernel_file_read(directory, name, text, sizeof text) && kernel_text_field(text, key, number);
 }

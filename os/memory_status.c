@@ -7,13 +7,15 @@
 #include <unistd.h>
 
 static struct memory_status read_physical_memory(const char *root) {
+    char text[KERNEL_TEXT_BYTES];
     uint64_t total_kib;
     /* Without /proc, as in a bare chroot, the size is still known but the load is not. */
-    if (!kernel_file_read_field(root, "proc/meminfo", "MemTotal:", &total_kib))
+    if (!kernel_file_read(root, "proc/meminfo", text, sizeof text) ||
+        !kernel_text_field(text, "MemTotal:", &total_kib))
         return (struct memory_status){.total_bytes = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)getpagesize()};
 
     uint64_t available_kib = total_kib;
-    kernel_file_read_field(root, "proc/meminfo", "MemAvailable:", &available_kib);
+    kernel_text_field(text, "MemAvailable:", &available_kib);
     return (struct memory_status){
         .total_bytes = total_kib * 1024,
         .used_bytes = available_kib < total_kib ? (total_kib - available_kib) * 1024 : 0,

@@ -2,6 +2,7 @@
 #include "os/pages.h"
 
 #include "os/arithmetic.h"
+#include "os/kernel_file.h"
 #include "os/work.h"
 
 #include <errno.h>
@@ -90,6 +91,16 @@ void pages_prefer_huge(void *start, size_t bytes) {
 void pages_prefer_small(void *start, size_t bytes) {
     note_change(start, bytes, PAGES_PREFER_SMALL);
     madvise(start, bytes, MADV_NOHUGEPAGE);
+}
+
+/* The kernel would do it even where huge pages are turned off. */
+void pages_collapse(void *start, size_t bytes) {
+    enum { COLLAPSE = 25 }; /* MADV_COLLAPSE, which older headers lack */
+    char setting[64];
+    if (!IS_SIMULATED &&
+        kernel_file_read("/sys/kernel/mm/transparent_hugepage", "enabled", setting, sizeof setting) &&
+        !strstr(setting, "[never]"))
+        madvise(start, bytes, COLLAPSE);
 }
 
 void pages_populate(void *start, size_t bytes) {

@@ -24,6 +24,9 @@ void pages_omit_from_dumps(void *start, size_t bytes);
 
 void pages_prefer_huge(void *start, size_t bytes);
 void pages_prefer_small(void *start, size_t bytes);
+/* Copies small pages that now prefer to be huge. It is a hint: kernels before 6.1 do that in their own time.
+ */
+void pages_collapse(void *start, size_t bytes);
 
 /* Faults the pages in, without changing them. It is a hint: kernels before 5.14 do nothing. */
 void pages_populate(void *start, size_t bytes);

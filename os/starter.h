@@ -3,31 +3,23 @@
  * A new thread inherits those from the one that starts it, which may be any of the program's: pinned to one
  * processor, real-time, or niced. It cannot simply put them right, since only a privileged thread may lower
  * its nice value or leave SCHED_IDLE. So one thread is started with the heap, sleeps, and starts all the
- * others. After a fork it is started again when it is next needed, and then gets as near as the system
- * allows.
+ * others. Heaps share it, unless the process's scheduling has changed between their births. After a fork it
+ * is started again when it is next needed, and then gets as near as the system allows.
  *
- * Any thread may enter, but for the starter's own. */
+ * Any thread may enter, but for a starter's own. */
 #ifndef OS_STARTER_H
 #define OS_STARTER_H
 
 #include "os/lock.h"
 
-struct starter {
-    struct process_scheduling scheduling; /* immutable */
+struct starter;
 
-    struct lock lock; /* held for a whole call; outside the lock order, since callers hold any lock */
-    thread_id thread;
-    bool is_running;
-    void (*errand)(void *); /* NULL asks the thread to end */
-    void *argument;
-    uint32_t has_errand; /* atomic; both sides sleep on it */
-};
-
-void starter_create(struct starter *starter);
-/* Also for a zeroed one. The threads that it started are not affected. */
-void starter_destroy(struct starter *starter);
-/* In the child of a fork. */
-void starter_forget_thread(struct starter *starter);
+/* NULL if there is no memory. The thread ends with the last user; those that it started are not affected. */
+struct starter *starter_acquire(void);
+/* Also for NULL. */
+void starter_release(struct starter *starter);
+/* In the child of a fork, before any heap goes on. */
+void starters_forget_threads(void);
 
 /* As helper_thread_start. */
 bool starter_start(struct starter *starter, thread_id *thread, const char *name, void *(*body)(void *),

@@ -1,14 +1,17 @@
 /* See threads.h. */
 #include "os/threads.h"
 
+#include "os/arithmetic.h"
 #include "os/clock.h"
 #include "os/messages.h"
+#include "os/pages.h"
 
 #include <dirent.h>
 #include <linux/membarrier.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <sys/single_threaded.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -31,7 +34,7 @@ bool helper_thread_start_with(size_t stack_bytes, thread_id *thread, const char 
     bool started = pthread_create(thread, stack_bytes ? &attributes : NULL, body, argument) == 0;
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
     pthread_attr_destroy(&attributes);
-    if (started)
+    if (started && name)
         pthread_setname_np(*thread, name);
     return started;
 }
@@ -55,6 +58,10 @@ thread_id thread_self(void) {
     return pthread_self();
 }
 
+void thread_take_name(const char *name) {
+    pthread_setname_np(pthread_self(), name);
+}
+
 int thread_system_number(void) {
     return gettid();
 }
@@ -63,7 +70,24 @@ unsigned thread_processor(void) {
     return (unsigned)sched_getcpu();
 }
 
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+extern void *__libc_stack_end;
+
+/* For the first thread the C library reads all of /proc/self/maps, which is long if there are many heaps. In
+ * the child of a fork the first thread may be on any stack, but only its own is mapped up to that end. */
+static bool find_first_stack(uintptr_t *low, uintptr_t *high) {
+    struct rlimit limit;
+    uintptr_t here = address_of(__builtin_frame_address(0));
+    *high = round_up(address_of(__libc_stack_end) + 1, (size_t)getpagesize());
+    if (gettid() != getpid() || getrlimit(RLIMIT_STACK, &limit) != 0 || limit.rlim_cur >= *high)
+        return false;
+    *low = *high - round_down(limit.rlim_cur, (size_t)getpagesize());
+    return here >= *low && here < *high && pages_are_mapped(here, *high);
+}
+
 bool thread_stack_bounds(uintptr_t *low, uintptr_t *high) {
+    if (find_first_stack(low, high))
+        return true;
     pthread_attr_t attributes;
     void *start;
     size_t bytes;
@@ -115,37 +139,66 @@ bool thread_key_set(thread_key key, void *value) {
 
 /* ---- The process ---- */
 
-static void add_processors_of(struct process_scheduling *scheduling, pid_t thread_number) {
-    cpu_set_t allowed[MOST_OS_PROCESSORS / CPU_SETSIZE];
-    if (sched_getaffinity(thread_number, sizeof allowed, allowed) == 0)
-        CPU_OR_S(sizeof allowed, scheduling->processors, scheduling->processors, allowed);
+static void add_processors_of(struct processor_set *processors, pid_t thread_number) {
+    struct processor_set allowed;
+    if (sched_getaffinity(thread_number, sizeof allowed, allowed.parts) == 0)
+        CPU_OR_S(sizeof allowed, processors->parts, processors->parts, allowed.parts);
 }
 
-/* Linux keeps all of these for each thread. The process's processors are those that any of its threads may
- * use, as when they are counted for the heaps, and its scheduling is that of its first thread, as in ps. */
-void scheduling_read(struct process_scheduling *scheduling) {
-    add_processors_of(scheduling, 0);
-    DIR *threads = opendir("/proc/self/task");
+/* If the system refuses to tell, all that are online count. */
+void process_read_processors(struct processor_set *processors) {
+    *processors = (struct processor_set){0};
+    add_processors_of(processors, 0);
+    if (processor_set_count(processors) && __libc_single_threaded)
+        return;
+    unsigned online_count = (unsigned)sysconf(_SC_NPROCESSORS_ONLN);
+    DIR *threads = processor_set_count(processors) < online_count ? opendir("/proc/self/task") : NULL;
     for (const struct dirent *entry; threads && (entry = readdir(threads));)
-        add_processors_of(scheduling, (pid_t)strtol(entry->d_name, NULL, 10));
+        add_processors_of(processors, (pid_t)strtol(entry->d_name, NULL, 10));
     if (threads)
         closedir(threads);
+    for (unsigned i = processor_set_count(processors) ? 0 : online_count; i > 0; i--)
+        processor_set_add(processors, i - 1);
+}
+
+bool thread_bind(const struct processor_set *processors) {
+    return sched_setaffinity(0, sizeof *processors, processors->parts) == 0;
+}
+
+/* Linux keeps all of these for each thread. The process's scheduling is that of its first thread, as in ps.
+ */
+void scheduling_read(struct process_scheduling *scheduling) {
+    process_read_processors(&scheduling->processors);
     scheduling->policy = sched_getscheduler(getpid());
     sched_getparam(getpid(), &scheduling->priority);
     scheduling->nice = getpriority(PRIO_PROCESS, (id_t)getpid());
 }
 
 void scheduling_adopt(const struct process_scheduling *scheduling) {
-    sched_setaffinity(0, sizeof scheduling->processors, scheduling->processors);
+    thread_bind(&scheduling->processors);
     setpriority(PRIO_PROCESS, (id_t)gettid(), scheduling->nice);
     pthread_setschedparam(pthread_self(), scheduling->policy, &scheduling->priority);
 }
 
-bool process_fence_register(void) {
-    return syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0) == 0;
+static long membarrier(int command) {
+    return syscall(SYS_membarrier, command, 0, 0);
+}
+
+bool process_fence_is_possible(void) {
+    if (__libc_single_threaded)
+        return membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) == 0;
+    long commands = membarrier(MEMBARRIER_CMD_QUERY);
+    return commands > 0 && (commands & MEMBARRIER_CMD_PRIVATE_EXPEDITED);
+}
+
+void process_fence_prepare(void) {
+    membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED);
 }
 
 void process_fence(void) {
-    if (syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0) != 0)
+    if (membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED) == 0)
+        return;
+    process_fence_prepare();
+    if (membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED) != 0)
         report_fatal("membarrier was allowed at first and is now refused, so objects could be lost");
 }

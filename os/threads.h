@@ -15,7 +15,8 @@ typedef void *thread_body(void *argument);
 int thread_start(thread_id *thread, thread_body *body, void *argument);
 
 /* Starts a thread with every signal blocked, so that the program's signals go to its own threads. It inherits
- * the caller's scheduling, so a thread of the program goes through starter.h. A stack of 0 is the usual. */
+ * the caller's scheduling, so a thread of the program goes through starter.h. A stack of 0 is the usual.
+ * With no name, the thread is to name itself, which is quicker. */
 bool helper_thread_start_with(size_t stack_bytes, thread_id *thread, const char *name, thread_body *body,
                               void *argument);
 
@@ -33,6 +34,7 @@ void thread_read_name(thread_id thread, char name[THREAD_NAME_BYTES]);
 /* ---- The calling thread ---- */
 
 thread_id thread_self(void);
+void thread_take_name(const char *name);
 /* As ps and debuggers show it. */
 int thread_system_number(void);
 /* The system's number for the processor that it is on at this moment. */
@@ -58,8 +60,30 @@ bool thread_key_set(thread_key key, void *value);
 
 enum { MOST_OS_PROCESSORS = 8192 };
 
+/* By the system's numbers. */
+struct processor_set {
+    cpu_set_t parts[MOST_OS_PROCESSORS / CPU_SETSIZE];
+};
+
+static inline bool processor_set_has(const struct processor_set *set, unsigned os_index) {
+    return CPU_ISSET_S(os_index, sizeof *set, set->parts);
+}
+
+static inline void processor_set_add(struct processor_set *set, unsigned os_index) {
+    CPU_SET_S(os_index, sizeof *set, set->parts);
+}
+
+static inline unsigned processor_set_count(const struct processor_set *set) {
+    return (unsigned)CPU_COUNT_S(sizeof *set, set->parts);
+}
+
+/* Those that any thread of the process may use. */
+void process_read_processors(struct processor_set *processors);
+/* For the calling thread. Returns false if the system refuses. */
+bool thread_bind(const struct processor_set *processors);
+
 struct process_scheduling {
-    cpu_set_t processors[MOST_OS_PROCESSORS / CPU_SETSIZE];
+    struct processor_set processors;
     int policy, nice;
     struct sched_param priority;
 };
@@ -69,8 +93,12 @@ struct process_scheduling {
 void scheduling_read(struct process_scheduling *scheduling);
 void scheduling_adopt(const struct process_scheduling *scheduling);
 
-/* Makes every thread of the process pass a full memory barrier. Usable only if the first call succeeded. */
-bool process_fence_register(void);
+/* Makes every thread of the process pass a full memory barrier. Usable only if the first returns true.
+ *
+ * The process must register once, which takes 10 ms or more unless it has only one thread. So the first does
+ * that if it has, the second is for a thread that can wait, and the third does it if neither has. */
+bool process_fence_is_possible(void);
+void process_fence_prepare(void);
 void process_fence(void);
 
 #endif

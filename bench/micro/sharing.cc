@@ -13,9 +13,9 @@ extern "C" {
 namespace {
 
 void on_each_count(benchmark::internal::Benchmark *family) {
-    process_scheduling usable = {};
-    scheduling_read(&usable);
-    int processors = std::max(1, CPU_COUNT_S(sizeof usable.processors, usable.processors));
+    processor_set usable;
+    process_read_processors(&usable);
+    int processors = static_cast<int>(processor_set_count(&usable));
     for (int count = 1; count < 2 * processors; count *= 2)
         family->Arg(std::min(count, processors));
     family->ArgName("heaps")->UseRealTime();

@@ -20,18 +20,17 @@
 
 bool cycle_create(struct cycle *cycle, struct trace_scope scope, struct places places, size_t work_capacity) {
     *cycle = (struct cycle){.space = scope.space,
-                            .can_fence = process_fence_register(),
+                            .can_fence = process_fence_is_possible(),
                             .large_sweeps = calloc(scope.space->arena_count, sizeof(struct large_sweep))};
     if (!cycle->large_sweeps ||
         !trace_create(&cycle->marking, scope, TRACE_IN_BACKGROUND, places, work_capacity) ||
         !trace_create(&cycle->revival, scope, TRACE_IN_BACKGROUND, places, MIN_WORK_CAPACITY))
         return false;
-    return tasks_create(&cycle->tasks, scope.space) && region_list_create(&cycle->sparse.list, scope.space);
+    cycle->sparse.list = region_list_named(scope.space, LIST_SPARSE);
+    return tasks_create(&cycle->tasks, scope.space);
 }
 
 void cycle_destroy(struct cycle *cycle) {
-    if (cycle->space)
-        region_list_destroy(&cycle->sparse.list, cycle->space);
     tasks_destroy(&cycle->tasks);
     trace_destroy(&cycle->marking);
     trace_destroy(&cycle->revival);

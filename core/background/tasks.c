@@ -8,12 +8,11 @@
 bool tasks_create(struct region_tasks *tasks, const struct space *space) {
     tasks->space = space;
     tasks->arenas = allocate_unshared(space->arena_count, sizeof *tasks->arenas);
-    return tasks->arenas && region_list_create(&tasks->list, space);
+    tasks->list = region_list_named(space, LIST_TASKS);
+    return tasks->arenas != NULL;
 }
 
 void tasks_destroy(struct region_tasks *tasks) {
-    if (tasks->space)
-        region_list_destroy(&tasks->list, tasks->space);
     free(tasks->arenas);
 }
 

@@ -43,6 +43,8 @@ struct tuning budgeting_tuning(struct budgeting *budgeting) {
     lock_acquire(&budgeting->lock);
     struct tuning tuning = budgeting->tuning;
     lock_release(&budgeting->lock);
+    tuning.neighbour_count =
+        excess(timer_client_count(), load_relaxed(&budgeting->space->needs_care.has_joined));
     return tuning;
 }
 

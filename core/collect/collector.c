@@ -5,11 +5,12 @@
 #include "core/collect/memory.h"
 #include "core/collect/pause.h"
 #include "core/heap/large.h"
+#include "core/heap/pool.h"
 #include "core/refs/releases.h"
 #include "core/trace/copy_buffers.h"
-#include "os/pages.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* ---- Creating and destroying ---- */
 
@@ -30,11 +31,11 @@ static bool create_space(struct collector *collector, const struct collector_spe
     space->type_owners = (struct type_owners){spec->host.type_owner, spec->host.self};
     space->fills_free = spec->verify;
     space->poisons |= spec->verify;
+    collector->pause.condemned = region_list_named(space, LIST_CONDEMNED);
+    collector->pause.card_granules = region_list_named(space, LIST_CARD_GRANULES);
+    collector->pause.card_regions = region_list_named(space, LIST_CARD_REGIONS);
     return nurseries_create(space, places_for(collector, spec->backend.nursery_count)) &&
-           handle_table_create(&collector->handles, space, spec->backend.handle_shard_count) &&
-           region_list_create(&collector->pause.condemned, space) &&
-           region_list_create(&collector->pause.card_granules, space) &&
-           region_list_create(&collector->pause.card_regions, space);
+           handle_table_create(&collector->handles, space, spec->backend.handle_shard_count);
 }
 
 static bool create_traces(struct collector *collector) {
@@ -51,12 +52,13 @@ static bool create_traces(struct collector *collector) {
 }
 
 struct collector *collector_create(const struct collector_spec *spec) {
-    struct collector *collector = allocate_unshared(1, sizeof *collector);
+    struct collector *collector = aligned_alloc(_Alignof(struct collector), sizeof *collector);
     if (!collector) {
         if (spec->backend.destroy)
             spec->backend.destroy(spec->backend.self);
         return NULL;
     }
+    memset(collector, 0, offsetof(struct collector, utilisation.stalls));
     collector->host = spec->host;
     collector->backend = spec->backend;
     collector->verify = spec->verify;
@@ -66,6 +68,7 @@ struct collector *collector_create(const struct collector_spec *spec) {
         collector_destroy(collector);
         return NULL;
     }
+    pool_fit_small_limit(&collector->space, collector->space.nurseries[0].arena_index);
     budgeting_init(&collector->budgeting, &collector->space, &spec->tuning);
     return collector;
 }
@@ -99,13 +102,14 @@ void collector_destroy(struct collector *collector) {
     team_destroy(&collector->team);
     if (collector->backend.destroy)
         collector->backend.destroy(collector->backend.self);
-    region_list_destroy(&collector->pause.condemned, &collector->space);
-    region_list_destroy(&collector->pause.card_granules, &collector->space);
-    region_list_destroy(&collector->pause.card_regions, &collector->space);
     handle_table_destroy(&collector->handles);
     large_destroy(&collector->space);
     space_destroy(&collector->space);
     free(collector);
+}
+
+void collector_set_starter(struct collector *collector, struct starter *starter) {
+    collector->backend.starter = starter;
 }
 
 void collector_add_observer(struct collector *collector, struct observer *observer) {

@@ -29,6 +29,9 @@ struct collector *collector_create(const struct collector_spec *spec);
 /* Without the lock, once no thread of the program uses it. A cycle under way is ended and published. */
 void collector_destroy(struct collector *collector);
 
+/* Before any collection: who starts its threads, which must outlive it. */
+void collector_set_starter(struct collector *collector, struct starter *starter);
+
 /* Before any collection. The observer must outlive the collector. */
 void collector_add_observer(struct collector *collector, struct observer *observer);
 

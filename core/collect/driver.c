@@ -130,6 +130,8 @@ static void check_heap(struct collector *collector, const char *moment) {
 
 static bool begin_pause(struct collector *collector, const struct plan *plan) {
     struct pause *pause = &collector->pause;
+    if (plan->worker_count > 1)
+        gang_start(&collector->team.gang);
     pause->started_ns = pause->phase_started_ns = now_ns();
     pause->phase_clock_ns = team_clock_ns(&collector->team);
     if (!stop(collector, plan->request.may_give_up))

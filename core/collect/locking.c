@@ -10,6 +10,10 @@ void collector_lock(struct collector *collector) {
     lock_acquire(&collector->lock);
 }
 
+bool collector_try_lock(struct collector *collector) {
+    return lock_try(&collector->lock);
+}
+
 void collector_unlock(struct collector *collector) {
     lock_release(&collector->lock);
 }

@@ -12,6 +12,7 @@ void collector_exclusively(struct collector *collector, void (*body)(void *), vo
 
 /* The same by hand, for a thread that is not the program's, or is blocked. */
 void collector_lock(struct collector *collector);
+bool collector_try_lock(struct collector *collector);
 void collector_unlock(struct collector *collector);
 
 /* Under the lock: stops the markers alone. */

@@ -204,8 +204,9 @@ static void plan_chain(struct slide *slide, const struct chain *chain) {
     for (struct region **member = chain->first; member < chain->end; member++) {
         struct region *region = *member;
         size_t staying_bytes = 0;
-        uintptr_t start = region_start(space, region);
-        for (uintptr_t block = start; block < start + REGION_BYTES; block += BLOCK_BYTES) {
+        uintptr_t start = region_start(space, region),
+                  end = bitmap_used_end(space->map.starts, start, start + REGION_BYTES);
+        for (uintptr_t block = start; block < end; block += BLOCK_BYTES) {
             uint64_t starts = *bitmap_word(space->map.starts, block);
             __builtin_prefetch((void *)(block + 4 * (size_t)BLOCK_BYTES));
             if (starts)
@@ -340,8 +341,9 @@ static void carry_out(const struct space *space, const struct pending_move *move
 
 static void move_region(const struct space *space, const struct region *region) {
     uintptr_t start = region_start(space, region);
+    uintptr_t end = bitmap_used_end(moving_words_of(space), start, start + REGION_BYTES);
     struct pending_move move = {0};
-    for (uintptr_t block = start; block < start + REGION_BYTES; block += BLOCK_BYTES) {
+    for (uintptr_t block = start; block < end; block += BLOCK_BYTES) {
         uint64_t *starts = bitmap_word(space->map.starts, block);
         uint64_t movers = *starts & *bitmap_word(moving_words_of(space), block);
         for (*starts &= ~movers; movers; movers &= movers - 1) {
@@ -358,8 +360,8 @@ static void move_region(const struct space *space, const struct region *region) 
         }
     }
     carry_out(space, &move);
-    bitmap_clear_blocks(moving_words_of(space), start, REGION_BYTES);
-    memset(destination_of(space, start), 0, REGION_BYTES / BLOCK_BYTES * sizeof(uintptr_t));
+    bitmap_clear_blocks(moving_words_of(space), start, end - start);
+    memset(destination_of(space, start), 0, (end - start) / BLOCK_BYTES * sizeof(uintptr_t));
 }
 
 static void move_objects(struct worker *worker, void *context) {

@@ -71,7 +71,7 @@ struct collector {
     uint64_t stall_max_ns, recent_stall_ns; /* ever, and since the last record */
     unsigned held_count;                    /* the program's threads that are waiting for the collector */
     uint64_t held_since_ns;                 /* when that last rose from 0 */
-    struct utilisation utilisation;
+    struct utilisation utilisation;         /* last, since most of it is not zeroed */
 };
 
 #endif

@@ -32,5 +32,7 @@ bool collector_discard_free_pages(struct collector *collector) {
         return false;
     trim_free_pages(&collector->space);
     memory_discard_work_stacks(collector);
+    if (space_is_small(&collector->space))
+        gang_stop(&collector->team.gang);
     return true;
 }

@@ -11,6 +11,10 @@ enum { LEAST_STEP_BYTES = 8 << 20, STEPS_PER_DOUBLING = 4 };
  * for. */
 enum { SHORT_SAMPLE_BYTES = 128 << 10 };
 
+/* A limit counts the tables by the granule. Under this one, their last huge pages would overrun it
+ * noticeably. */
+enum { LEAST_LIMIT_FOR_HUGE_BITMAPS_BYTES = 512 << 20 };
+
 /* Steps grow with the heap, so there are only some dozens. */
 static size_t in_steps(const struct arena *arena, size_t bytes) {
     size_t power_of_two = (size_t)1 << (63 - __builtin_clzll(bytes | 1));
@@ -66,14 +70,31 @@ static bool open_range(struct space *space, uintptr_t from, uintptr_t to, uintpt
     return is_open;
 }
 
+/* Marking a large heap misses the TLB on small pages. A small heap, and the sparse bits of the large space,
+ * stay on them. */
+static void put_bitmaps_on_huge_pages(const struct space *space, struct arena *arena) {
+    size_t limit_bytes = load_relaxed(&space->account.limit_bytes);
+    size_t half_bytes = round_down((arena->end - arena->start) / 2, BITMAP_PAGE_REACH_BYTES);
+    if (arena->has_huge_bitmaps || half_bytes <= BITMAP_PAGE_REACH_BYTES ||
+        (limit_bytes && limit_bytes < LEAST_LIMIT_FOR_HUGE_BITMAPS_BYTES))
+        return;
+    arena->has_huge_bitmaps = true;
+    const struct bitmap bitmaps[] = {space->bitmap_tables[0], space->bitmap_tables[1], space->scratch};
+    for (size_t i = 0; i < sizeof bitmaps / sizeof *bitmaps; i++)
+        pages_prefer_huge(bitmap_word(bitmaps[i], arena->start + BITMAP_PAGE_REACH_BYTES),
+                          (half_bytes - BITMAP_PAGE_REACH_BYTES) / HEAP_BYTES_PER_BITMAP_BYTE);
+}
+
 /* The kernel gives a bitmap a huge page only if all of that is open when it is first touched. */
 static bool open_small_to(struct space *space, struct arena *arena, uintptr_t to) {
     size_t bytes = to - arena->start;
     uintptr_t tables_to =
         bytes > BITMAP_PAGE_REACH_BYTES ? arena->start + round_up(bytes, BITMAP_PAGE_REACH_BYTES) : to;
+    if (bytes > BITMAP_PAGE_REACH_BYTES && space->huge_pages != HUGE_PAGES_NEVER)
+        put_bitmaps_on_huge_pages(space, arena);
     if (!open_range(space, arena->small_open, to, tables_to))
         return false;
-    if (space->huge_pages != HUGE_PAGES_NEVER)
+    if (arena->is_on_huge_pages)
         pages_prefer_huge((void *)arena->small_open, to - arena->small_open);
     arena->small_open = to;
     return true;
@@ -84,6 +105,38 @@ bool access_open_small(struct space *space, struct arena *arena, uintptr_t to) {
     return to <= arena->small_open ||
            open_small_to(space, arena, arena->start + in_steps(arena, to - arena->start)) ||
            open_small_to(space, arena, to);
+}
+
+/* The unused parts of huge pages add up over the heaps of a process, so with more of them each waits longer.
+ */
+static bool has_few_small_objects(const struct arena *arena) {
+    enum { MOST_HEAPS_COUNTED = 4 };
+    return arena->small_top - arena->start - arena->discarded_granules * GRANULE_BYTES <=
+           SMALL_HEAP_BYTES * smaller(larger(timer_client_count(), 1), MOST_HEAPS_COUNTED);
+}
+
+/* A huge page would be nearly all that a small heap takes. But the lowest regions are the busiest, so once
+ * the arena has outgrown that size, the timer moves them to huge pages too. */
+void access_note_growth(struct space *space, struct arena *arena) {
+    require_locked(&arena->lock);
+    bool is_small = has_few_small_objects(arena);
+    if (arena->is_on_huge_pages || space->huge_pages == HUGE_PAGES_NEVER ||
+        (is_small && space->huge_pages != HUGE_PAGES_ALWAYS))
+        return;
+    arena->is_on_huge_pages = true;
+    pages_prefer_huge((void *)arena->start, arena->small_open - arena->start);
+    if (is_small)
+        return;
+    store_relaxed(&arena->collapse_bytes, arena->small_top - arena->start - GRANULE_BYTES);
+    timer_ring(&space->needs_care);
+}
+
+/* Otherwise the kernel would in time make a huge page of what trimming leaves. */
+static void return_to_small_pages(const struct space *space, struct arena *arena) {
+    if (!arena->is_on_huge_pages || space->huge_pages == HUGE_PAGES_ALWAYS || !has_few_small_objects(arena))
+        return;
+    arena->is_on_huge_pages = false;
+    pages_prefer_small((void *)arena->start, arena->small_open - arena->start);
 }
 
 /* Huge pages are much cheaper to fault in, but take memory for the parts of a buffer that are never written.
@@ -144,6 +197,7 @@ static void close_range(uintptr_t from, uintptr_t to) {
 /* In a small arena the two open parts may overlap. */
 void access_close_unused(const struct space *space, struct arena *arena) {
     require_locked(&arena->lock);
+    return_to_small_pages(space, arena);
     uintptr_t small_open =
         smaller(arena->small_open, arena->start + in_steps(arena, arena->small_top - arena->start));
     uintptr_t large_open =

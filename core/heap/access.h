@@ -14,6 +14,9 @@
 bool access_open_small(struct space *space, struct arena *arena, uintptr_t to);
 bool access_open_large(struct space *space, struct arena *arena, uintptr_t from, bool for_references);
 
+/* A granule for small objects has been committed, and not yet touched. */
+void access_note_growth(struct space *space, struct arena *arena);
+
 /* The calling thread has a new large object there, and may now write to it. */
 void access_note_published(const struct space *space, struct arena *arena, uintptr_t from, uintptr_t to);
 

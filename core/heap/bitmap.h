@@ -89,7 +89,22 @@ ALWAYS_INLINE uintptr_t bitmap_previous(struct bitmap bitmap, uintptr_t floor, u
     return block + (size_t)(63 - __builtin_clzll(bits)) * WORD_BYTES;
 }
 
-/* The following three are for a thread that is alone in the range. */
+/* The rest are for a thread that is alone in the range. */
+
+/* Where the set bits of [from, to) end, rounded up to 16 blocks, as the bounds are. The regions of a small
+ * heap are mostly empty, and this passes over that part several times as fast as a search would. */
+ALWAYS_INLINE uintptr_t bitmap_used_end(struct bitmap bitmap, uintptr_t from, uintptr_t to) {
+    enum { STRIDE_BLOCKS = 16, STRIDE_BYTES = STRIDE_BLOCKS * BLOCK_BYTES };
+    for (; to > from; to -= STRIDE_BYTES) {
+        uint64_t bits = 0, *words = bitmap_word(bitmap, to - STRIDE_BYTES);
+#pragma GCC unroll 16
+        for (size_t i = 0; i < STRIDE_BLOCKS; i++)
+            bits |= words[i];
+        if (bits)
+            break;
+    }
+    return to;
+}
 
 ALWAYS_INLINE void bitmap_fill(struct bitmap bitmap, uintptr_t from, size_t bytes) {
     uint64_t *word = bitmap_word(bitmap, from), *last_word = bitmap_word(bitmap, from + bytes - WORD_BYTES);

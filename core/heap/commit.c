@@ -44,7 +44,7 @@ bool commit_charge(struct space *space, size_t bytes, enum requester requester) 
     raise_to(&account->peak_bytes, committed + bytes);
     size_t alert_bytes = load_relaxed(&account->alert_bytes);
     if (alert_bytes && committed + bytes > alert_bytes && exchange_ordered(&account->alert_bytes, 0))
-        bell_ring(&space->needs_care);
+        timer_ring(&space->needs_care);
     return true;
 }
 
@@ -93,17 +93,17 @@ void granules_remove_user(struct space *space, struct arena *arena, uintptr_t fr
     }
 }
 
-static void discard_bits(struct bitmap bitmap, uintptr_t granule) {
-    pages_discard(bitmap_word(bitmap, granule), GRANULE_BYTES / HEAP_BYTES_PER_BITMAP_BYTE);
+void range_discard(const struct space *space, uintptr_t from, size_t bytes) {
+    const struct bitmap bitmaps[] = {space->bitmap_tables[0], space->bitmap_tables[1], space->scratch};
+    pages_discard((void *)from, bytes);
+    for (size_t i = 0; i < sizeof bitmaps / sizeof *bitmaps; i++)
+        pages_discard(bitmap_word(bitmaps[i], from), bytes / HEAP_BYTES_PER_BITMAP_BYTE);
 }
 
 void granule_discard(struct space *space, struct arena *arena, uintptr_t granule) {
     require_locked(&arena->lock);
     CHECK(granule_is_committed(space, granule) && granule_at(space, granule)->users == 0);
-    pages_discard((void *)granule, GRANULE_BYTES);
-    discard_bits(space->map.starts, granule);
-    discard_bits(space->map.marks, granule);
-    discard_bits(space->scratch, granule);
+    range_discard(space, granule, GRANULE_BYTES);
     *table_entry(space->committed, granule, GRANULE_SHIFT) = false;
     arena->idle_granules--;
     subtract_relaxed(&space->account.granule_count, 1);

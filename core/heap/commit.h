@@ -49,6 +49,9 @@ bool granules_commit(struct space *space, struct arena *arena, uintptr_t from, u
 void granules_add_user(struct space *space, struct arena *arena, uintptr_t from, uintptr_t to);
 void granules_remove_user(struct space *space, struct arena *arena, uintptr_t from, uintptr_t to);
 
+/* Gives the system the pages of regions that are free, and those of their bitmaps. They stay committed. */
+void range_discard(const struct space *space, uintptr_t from, size_t bytes);
+
 /* Returns a granule with no user to the system. */
 void granule_discard(struct space *space, struct arena *arena, uintptr_t granule);
 

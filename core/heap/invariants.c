@@ -35,7 +35,7 @@ static void nursery_check(const struct space *space, const struct nursery *nurse
 static size_t check_small_side(const struct space *space, const struct arena *arena) {
     size_t vacant_regions = 0, idle_granules = 0, discarded_granules = 0;
     for (uintptr_t granule = arena->start; granule < arena->small_top; granule += GRANULE_BYTES) {
-        unsigned users = 0;
+        unsigned users = granule == space->unused_region;
         for (uintptr_t at = granule; at < granule + GRANULE_BYTES; at += REGION_BYTES) {
             users += region_area(region_at(space, at)) != AREA_FREE;
             vacant_regions += *vacancy_at(space, at);
@@ -148,7 +148,8 @@ static void check_account(const struct space *space) {
             granule_count += granule_is_committed(space, at);
     }
     CHECK(space->account.granule_count == granule_count);
-    CHECK(load_relaxed(&space->account.committed_bytes) >= granule_count * GRANULE_COST_BYTES);
+    CHECK(load_relaxed(&space->account.committed_bytes) + space_unused_bytes(space) >=
+          granule_count * GRANULE_COST_BYTES);
     for_each_arena(arena, space) lock_release(&arena->lock);
 }
 

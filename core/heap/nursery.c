@@ -29,6 +29,14 @@ bool nurseries_create(struct space *space, struct places places) {
     return true;
 }
 
+/* A lone thread that has moved to another processor would otherwise take its budget's memory twice. */
+static void release_others_spares(struct space *space, const struct nursery *own) {
+    for_each_nursery(nursery, space) {
+        if (nursery != own && nursery->arena_index == own->arena_index)
+            nursery_release_spares(space, nursery);
+    }
+}
+
 struct nursery *nursery_in_use_near(struct space *space, unsigned home) {
     struct nursery *own = &space->nurseries[home];
     if (load_relaxed(&own->is_open))
@@ -41,8 +49,9 @@ struct nursery *nursery_in_use_near(struct space *space, unsigned home) {
                 return &space->nurseries[index];
         }
     }
-    if (!exchange_ordered(&own->is_open, true))
-        add_relaxed(&space->nurseries_open, 1);
+    if (!exchange_ordered(&own->is_open, true) && add_relaxed(&space->nurseries_open, 1) == 0 &&
+        load_relaxed(&space->nurseries_in_use) == 1)
+        release_others_spares(space, own);
     return own;
 }
 

@@ -45,6 +45,7 @@ static uintptr_t commit_lowest_granule(struct space *space, struct arena *arena,
         arena->discarded_granules--;
     else
         store_relaxed(&arena->small_top, granule + GRANULE_BYTES);
+    access_note_growth(space, arena);
     memset(vacancy_at(space, granule), true, REGIONS_PER_GRANULE);
     arena->vacant_regions += REGIONS_PER_GRANULE;
     arena->first_vacant = smaller(arena->first_vacant, granule);
@@ -90,7 +91,7 @@ static struct region *take_from(struct space *space, struct arena *arena, enum r
     is_low = is_low && touches_ahead(space);
     set_scarce(arena, is_low && is_scarce);
     if (is_low)
-        bell_ring(&space->needs_care);
+        timer_ring(&space->needs_care);
     return region;
 }
 
@@ -124,6 +125,20 @@ struct region *pool_take(struct space *space, unsigned arena_index, enum area ar
     if (!region && promised)
         region = take_from_any(space, arena_index, FOR_RESERVED_ROOM);
     return put_to_use(space, region, area);
+}
+
+void pool_fit_small_limit(struct space *space, unsigned arena_index) {
+    struct arena *arena = &space->arenas[arena_index];
+    size_t limit_bytes = load_relaxed(&space->account.limit_bytes);
+    if (!limit_bytes || limit_bytes >= 2 * GRANULE_COST_BYTES + REGION_BYTES ||
+        space->huge_pages == HUGE_PAGES_ALWAYS)
+        return;
+    lock_acquire(&arena->lock);
+    if ((space->unused_region = commit_lowest_granule(space, arena, FOR_COLLECTOR))) {
+        occupy(space, arena, space->unused_region);
+        commit_refund(space, REGION_BYTES);
+    }
+    lock_release(&arena->lock);
 }
 
 struct region *pool_take_vacant_below(struct space *space, const struct region *bound, enum area area) {

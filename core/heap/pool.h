@@ -12,6 +12,11 @@
 struct region *pool_take(struct space *space, unsigned arena_index, enum area area, enum requester requester);
 void pool_give_back(struct space *space, struct region *region);
 
+/* At creation. The least limit is just short of two granules with their tables, and large objects need one to
+ * themselves. So under such a limit the first granule stays committed, and does without one of its regions,
+ * which is never touched and not counted. */
+void pool_fit_small_limit(struct space *space, unsigned arena_index);
+
 /* The lowest committed, free region of `bound`'s arena, if it is lower than `bound`; else NULL. */
 struct region *pool_take_vacant_below(struct space *space, const struct region *bound, enum area area);
 

@@ -1,25 +1,6 @@
 /* See region_lists.h. */
 #include "core/heap/region_lists.h"
 
-#include "os/pages.h"
-
-static size_t full_list_bytes(const struct space *space) {
-    return space->map.bytes / REGION_BYTES * sizeof(struct region *);
-}
-
-static size_t mapped_bytes(const struct space *space) {
-    return round_up(full_list_bytes(space), HUGE_PAGE_BYTES);
-}
-
-bool region_list_create(struct region_list *list, const struct space *space) {
-    *list = (struct region_list){.regions = pages_reserve_closed(mapped_bytes(space))};
-    return list->regions && pages_open(list->regions, full_list_bytes(space));
-}
-
-void region_list_destroy(struct region_list *list, const struct space *space) {
-    pages_release(list->regions, mapped_bytes(space));
-}
-
 static size_t old_gap_bytes_of(const struct region *region) {
     return region_area(region) == AREA_GEN2 ? REGION_BYTES - region->live_bytes : 0;
 }

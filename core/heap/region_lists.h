@@ -10,8 +10,10 @@ struct region_list {
     size_t count;
 };
 
-bool region_list_create(struct region_list *list, const struct space *space);
-void region_list_destroy(struct region_list *list, const struct space *space);
+/* An empty one. The space has room for one of each name. */
+static inline struct region_list region_list_named(const struct space *space, enum region_list_name name) {
+    return (struct region_list){space->list_rooms[name], 0};
+}
 
 ALWAYS_INLINE void region_list_add(struct region_list *list, struct region *region) {
     list->regions[list->count++] = region;

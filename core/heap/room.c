@@ -44,7 +44,8 @@ size_t space_old_footprint_bytes(const struct space *space) {
 }
 
 static double room_in_granules(const struct space *space, size_t granules) {
-    size_t used_bytes = commit_excess_bytes(space) + space_old_footprint_bytes(space) +
+    size_t used_bytes = commit_excess_bytes(space) + space_unused_bytes(space) +
+                        space_old_footprint_bytes(space) +
                         total_of(&space->totals, footprint_bytes[AREA_GEN1]);
     return (double)(smaller(granules, space->map.bytes / GRANULE_BYTES) * GRANULE_BYTES) - (double)used_bytes;
 }

@@ -9,10 +9,6 @@
 
 enum { MIN_ARENA_BYTES = 16 << 20, LARGEST_PAGE_BYTES = 64 << 10 };
 
-/* A limit counts the tables by the granule. Under this one, their last huge pages would overrun it
- * noticeably. */
-enum { LEAST_LIMIT_FOR_HUGE_BITMAPS_BYTES = 512 << 20 };
-
 /* Hands out the tables from one mapping. With no mapping it only adds up their sizes. */
 struct table_layout {
     const struct space *space;
@@ -56,6 +52,8 @@ static struct table_layout lay_out_tables(struct space *space, const struct mach
     space->tracked = next_byte_table(&layout, REGION_SHIFT);
     space->vacant = next_byte_table(&layout, REGION_SHIFT);
     space->committed = next_byte_table(&layout, GRANULE_SHIFT);
+    for (size_t i = 0; i < REGION_LIST_COUNT; i++)
+        space->list_rooms[i] = (struct region **)next_table(&layout, sizeof(struct region *), REGION_SHIFT);
     layout.open_bytes = layout.used_bytes;
 
     space->regions = (struct region *)next_table(&layout, sizeof(struct region), REGION_SHIFT);
@@ -89,7 +87,9 @@ static bool reserve(struct space *space, size_t bytes, const struct machine *mac
         space->map.base = 0;
         return false;
     }
-    lay_out_tables(space, machine);
+    struct table_layout layout = lay_out_tables(space, machine);
+    pages_omit_from_dumps(space->list_rooms[0],
+                          layout.mapping + layout.open_bytes - address_of(space->list_rooms[0]));
     return true;
 }
 
@@ -99,18 +99,6 @@ static size_t usable_bytes(size_t bytes, unsigned arena_count) {
         return round_down(bytes, GRANULE_BYTES);
     size_t arena_bytes = bytes / arena_count;
     return arena_bytes ? ((size_t)arena_count << (63 - __builtin_clzll(arena_bytes))) : 0;
-}
-
-/* Marking a large heap misses the TLB on small pages. A small heap, and the sparse bits of the large space,
- * stay on them. */
-static void put_bitmaps_on_huge_pages(const struct space *space, const struct arena *arena) {
-    size_t half_bytes = round_down((arena->end - arena->start) / 2, BITMAP_PAGE_REACH_BYTES);
-    if (half_bytes <= BITMAP_PAGE_REACH_BYTES)
-        return;
-    const struct bitmap bitmaps[] = {space->map.starts, space->map.marks, space->scratch};
-    for (size_t i = 0; i < sizeof bitmaps / sizeof *bitmaps; i++)
-        pages_prefer_huge(bitmap_word(bitmaps[i], arena->start + BITMAP_PAGE_REACH_BYTES),
-                          (half_bytes - BITMAP_PAGE_REACH_BYTES) / HEAP_BYTES_PER_BITMAP_BYTE);
 }
 
 bool space_create(struct space *space, size_t bytes, unsigned arena_count, const struct machine *machine,
@@ -143,9 +131,6 @@ bool space_create(struct space *space, size_t bytes, unsigned arena_count, const
                                           .large_open = end,
                                           .first_vacant = start,
                                           .first_uncommitted = start};
-        if (huge_pages != HUGE_PAGES_NEVER &&
-            (!limit_bytes || limit_bytes >= LEAST_LIMIT_FOR_HUGE_BITMAPS_BYTES))
-            put_bitmaps_on_huge_pages(space, &space->arenas[i]);
     }
     return true;
 }

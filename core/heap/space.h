@@ -41,6 +41,7 @@
 
 #include "numa/machine.h"
 #include "os/lock.h"
+#include "os/timer.h"
 #include "os/wait.h"
 
 /* A work item has room for the offset of an object in so much, and no more (core/work/work_stack.h). */
@@ -163,6 +164,9 @@ enum { LARGE_BIN_COUNT = 320 };
 /* The heap that one huge page of a bitmap covers. */
 enum { BITMAP_PAGE_REACH_BYTES = GRANULE_BYTES * HEAP_BYTES_PER_BITMAP_BYTE };
 
+/* A heap of this size needs no timer, and an arena of this size no huge pages. */
+enum { SMALL_HEAP_BYTES = 2 * GRANULE_BYTES };
+
 /* As the HugePages setting numbers them. */
 enum huge_pages { HUGE_PAGES_WHERE_DENSE, HUGE_PAGES_NEVER, HUGE_PAGES_ALWAYS };
 
@@ -186,6 +190,8 @@ struct arena {
     size_t idle_granules;                      /* committed, with no user */
     size_t discarded_granules;                 /* below small_top */
     bool is_running_low;                       /* on vacant regions, and not yet touched ahead */
+    bool is_on_huge_pages, has_huge_bitmaps;   /* its small objects are: see access.c */
+    size_t collapse_bytes;                     /* at its start, that are still on small pages; atomic */
     struct region *gen1;
     struct region *with_gaps[AREA_COUNT];
     struct region *with_small_gaps; /* of gen2: worth the search only when memory is wanted */
@@ -229,6 +235,16 @@ struct type_owners {
 
 enum { SAMPLE_COUNT = 128 };
 
+/* See region_lists.h. */
+enum region_list_name {
+    LIST_CONDEMNED,
+    LIST_CARD_GRANULES,
+    LIST_CARD_REGIONS,
+    LIST_TASKS,
+    LIST_SPARSE,
+    REGION_LIST_COUNT
+};
+
 struct space {
     struct address_map map;
     struct byte_table cards, bundles, watch;
@@ -241,12 +257,14 @@ struct space {
     struct bitmap scratch;
     struct region *regions;
     struct granule *granules;
+    struct region **list_rooms[REGION_LIST_COUNT];
     struct arena *arenas;
     unsigned arena_count, arena_shift;
     const unsigned *nearest_arenas; /* as a machine's nearest_nodes; NULL if there is one arena */
     struct nursery *nurseries;
     struct places nursery_places;
     unsigned nurseries_in_use; /* see nursery_in_use_near; atomic */
+    uintptr_t unused_region;   /* see pool_fit_small_limit; or 0 */
     size_t large_object_bytes; /* the least that an object of the large space has */
     struct type_owners type_owners;
     struct tagging tagging;
@@ -266,7 +284,7 @@ struct space {
     void *tables;
     size_t table_bytes;
     _Alignas(UNSHARED_BYTES) struct commit_account account;
-    struct bell needs_care; /* rung at the alert, and when vacant regions run low */
+    struct timer_client needs_care; /* rung at the alert, for a collapse, and when vacant regions run low */
     struct totals totals;
     _Alignas(UNSHARED_BYTES) struct gen0_account gen0;
     _Alignas(UNSHARED_BYTES) unsigned nurseries_open; /* atomic, as are the rest */
@@ -304,6 +322,14 @@ enum { PREFETCHED_BYTES = 2 << 10 };
 ALWAYS_INLINE void space_prefetch(uintptr_t from, size_t bytes) {
     for (size_t offset = 0; offset < smaller(bytes, PREFETCHED_BYTES); offset += CACHE_LINE_BYTES)
         __builtin_prefetch((void *)(from + offset), 0, 2);
+}
+
+ALWAYS_INLINE bool space_is_small(const struct space *space) {
+    return load_relaxed(&space->account.granule_count) * GRANULE_BYTES <= SMALL_HEAP_BYTES;
+}
+
+ALWAYS_INLINE size_t space_unused_bytes(const struct space *space) {
+    return space->unused_region ? REGION_BYTES : 0;
 }
 
 #define require_paused(space) CHECK((space)->is_paused)

@@ -33,7 +33,8 @@ bool sweep_region(struct space *space, struct region *region) {
 
 static size_t tail_bytes(const struct space *space, const struct region *region) {
     uintptr_t start = region_start(space, region), end = start + REGION_BYTES;
-    uintptr_t last = bitmap_previous(space->map.starts, start, end - WORD_BYTES);
+    uintptr_t used_end = bitmap_used_end(space->map.starts, start, end);
+    uintptr_t last = used_end > start ? bitmap_previous(space->map.starts, start, used_end - WORD_BYTES) : 0;
     return last ? end - (last - space->map.header_bytes + object_bytes(object_at(last))) : REGION_BYTES;
 }
 

@@ -43,3 +43,11 @@ bool touch_ahead(struct space *space) {
     }
     return true;
 }
+
+void touch_collapse_first_pages(struct space *space) {
+    for_each_arena(arena, space) {
+        size_t bytes = load_relaxed(&arena->collapse_bytes) ? exchange_ordered(&arena->collapse_bytes, 0) : 0;
+        if (bytes)
+            pages_collapse((void *)arena->start, bytes);
+    }
+}

@@ -12,6 +12,9 @@
  * gave way to another thread. */
 bool touch_ahead(struct space *space);
 
+/* For the timer too: moves the first pages of an arena that has outgrown them to huge ones. */
+void touch_collapse_first_pages(struct space *space);
+
 /* If pool_is_scarce says so, a thread that allocates should call this, in a blocking region. It returns false
  * if there was nothing to touch. */
 bool touch_granule(struct space *space, unsigned arena_index);

@@ -83,11 +83,11 @@ static void discard_gaps(const struct space *space, struct region *first) {
 void trim_free_pages(struct space *space) {
     for_each_arena(arena, space) {
         lock_acquire(&arena->lock);
-        discard_gaps(space, arena->with_gaps[AREA_GEN2]);
-        discard_gaps(space, arena->with_gaps[AREA_PINNED]);
+        for (enum area area = 0; area < AREA_COUNT; area++)
+            discard_gaps(space, arena->with_gaps[area]);
         for (uintptr_t at = arena->start; at < arena->small_top; at += REGION_BYTES)
             if (*vacancy_at(space, at))
-                pages_discard((void *)at, REGION_BYTES);
+                range_discard(space, at, REGION_BYTES);
         for (const struct large_block *block = arena->lowest_block; block; block = block->higher)
             if (block->state == LARGE_FREE)
                 pages_discard((void *)block->start, block->bytes);

@@ -14,7 +14,7 @@ void trim_stale_granules(struct space *space, unsigned ticks);
 /* Closes the addresses that each arena has retreated from. Under the collection lock, outside any trace. */
 void trim_addresses(struct space *space);
 
-/* Discards the free pages of granules that are partly in use, long gaps between old objects included. They
+/* Discards the free pages of granules that are partly in use, long gaps between objects included. They
  * still count as committed. */
 void trim_free_pages(struct space *space);
 

@@ -4,8 +4,10 @@
 
 #include "os/arithmetic.h"
 
+#include <string.h>
+
 static struct stall *stall_at(struct utilisation *utilisation, size_t index) {
-    return &utilisation->stalls[index % KEPT_STALLS];
+    return &utilisation->stalls[index];
 }
 
 static uint64_t held_until_ns(const struct stall *stall, uint64_t time_ns) {
@@ -34,6 +36,18 @@ static bool is_nearly_known(const struct utilisation *utilisation, struct stall 
            stall.from_ns >= load_relaxed(&utilisation->latest_from_ns);
 }
 
+/* The rest move down now and then, so that a heap with few stalls touches little of the array. */
+static void forget_old_stalls(struct utilisation *utilisation, uint64_t now) {
+    const struct stall *oldest = stall_after(utilisation, excess(now, window_ns(WINDOW_COUNT - 1)));
+    size_t first = larger((size_t)(oldest - utilisation->stalls), excess(utilisation->end, KEPT_STALLS));
+    size_t count = utilisation->end - first;
+    if (2 * first >= count) {
+        memmove(utilisation->stalls, stall_at(utilisation, first), count * sizeof *oldest);
+        first = 0;
+    }
+    utilisation->first = first, utilisation->end = first + count;
+}
+
 void utilisation_add(struct utilisation *utilisation, uint64_t from_ns, uint64_t to_ns) {
     struct stall stall = {from_ns, to_ns, 0};
     if (is_nearly_known(utilisation, stall))
@@ -51,7 +65,7 @@ void utilisation_add(struct utilisation *utilisation, uint64_t from_ns, uint64_t
     *stall_at(utilisation, utilisation->end++) = stall;
     store_relaxed(&utilisation->latest_from_ns, stall.from_ns);
     store_release(&utilisation->latest_to_ns, stall.to_ns);
-    utilisation->first = larger(utilisation->first, excess(utilisation->end, KEPT_STALLS));
+    forget_old_stalls(utilisation, stall.to_ns);
     for (unsigned window = 0; window < WINDOW_COUNT; window++) {
         uint64_t start_ns = excess(stall.to_ns, window_ns(window));
         raise_to(&utilisation->most_held_ns[window],

@@ -1,6 +1,6 @@
 /* Minimum mutator utilisation: for windows of some lengths, the most time within any one for which a thread
- * was held. A moment counts if any thread was held then, by a pause, an assist or a wait. Zeroed is empty.
- * Any thread may enter. */
+ * was held. A moment counts if any thread was held then, by a pause, an assist or a wait. Zeroed is empty,
+ * whatever the stalls hold. Any thread may enter. */
 #ifndef CORE_OBSERVE_UTILISATION_H
 #define CORE_OBSERVE_UTILISATION_H
 
@@ -16,11 +16,11 @@ struct utilisation {
     struct lock lock;
     uint64_t most_held_ns[WINDOW_COUNT];   /* atomic */
     uint64_t latest_from_ns, latest_to_ns; /* the last of those below; atomic */
-    size_t first, end; /* of the stalls that are kept, which do not overlap; they index a ring */
+    size_t first, end;                     /* of the stalls that are kept, which do not overlap */
     struct stall {
         uint64_t from_ns, to_ns;
         uint64_t earlier_ns; /* the length of all stalls before it */
-    } stalls[KEPT_STALLS];
+    } stalls[KEPT_STALLS + KEPT_STALLS / 2 + 1];
 };
 
 static inline uint64_t window_ns(unsigned window) {

@@ -30,7 +30,7 @@ bool direct_pays(double survival, double weight) {
  * collection takes 2 ms, d is 4 MB and B is 53. B is at most the heap, but a server's gen0 may be more. */
 static double priced(const struct tuning *tuning, enum generation gen, double live_bytes, unsigned nurseries,
                      double d) {
-    double heap_bytes = live_bytes + program_bytes * pairs_of(nurseries);
+    double heap_bytes = live_bytes + own_share(tuning, program_bytes) * pairs_of(nurseries);
     double bytes = sqrt((tuning->is_server ? server_price : workstation_price) * heap_bytes * fmax(d, 0));
     double extra_bytes = tuning->is_server && gen == GEN0 ? fmin(2 * live_bytes, heap_bytes) : 0;
     return fmin(bytes, heap_bytes + extra_bytes) * (1 - tuning->conserve_memory / 10.0);
@@ -166,10 +166,11 @@ double heap_waste(const struct heap_state *heap) {
 }
 
 double least_budget_bytes(const struct tuning *tuning, enum generation gen) {
-    double cached_bytes = fmin(fmax((double)tuning->cache_bytes / 2, least_cached_bytes), most_cached_bytes);
-    const double bytes[] = {cached_bytes, least_cached_bytes, program_bytes / 2 / tuning->nursery_count};
+    const double whole[] = {fmin((double)tuning->cache_bytes / 2, most_cached_bytes), 0, program_bytes / 2};
+    double bytes = fmax(own_share(tuning, whole[gen]), least_cached_bytes);
+    bytes /= gen == GEN2 ? tuning->nursery_count : 1;
     struct budget_bounds bounds = tuning->budgets[gen];
-    return bounds.min_bytes ? (double)bounds.min_bytes : fmin(bytes[gen], (double)bounds.max_bytes);
+    return bounds.min_bytes ? (double)bounds.min_bytes : fmin(bytes, (double)bounds.max_bytes);
 }
 
 /* The heap goal is the live bytes and the budgets together. If a limit is lower, all budgets shrink by one

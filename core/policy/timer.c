@@ -27,7 +27,7 @@ enum timer_task choose_timer_task(struct timer_history *history, const struct ti
         return tuning->retain_vm ? TIMER_NONE : TIMER_TRIM_STALE;
     bool is_due = (double)history->burst_bytes >= heap_bytes * usual_waste ||
                   (double)sample->rested_ns >= fmax(idle_repeat_ns, duration_ns / negligible_share);
-    bool is_worth_it = heap_bytes >= program_bytes && tuning->latency_mode != LATENCY_LOW;
+    bool is_worth_it = heap_bytes >= own_share(tuning, program_bytes) && tuning->latency_mode != LATENCY_LOW;
     bool has_spare = (double)new_bytes < least_work_bytes || (double)sample->rested_ns < slow_until_idle_ns;
     return is_due && is_worth_it ? TIMER_COLLECT_IDLE : (has_spare ? TIMER_TRIM_ALL : TIMER_TRIM_STALE);
 }

@@ -23,6 +23,7 @@ struct tuning {
     unsigned nursery_count, adaptive_nursery_limit; /* the most in use, if that follows the load; else 0 */
     size_t cache_bytes, soft_limit_bytes;           /* the first is one processor's; 0: unknown, or none */
     unsigned high_memory_percent, conserve_memory, overhead_limit_percent;
+    size_t neighbour_count; /* the process's other heaps, as measured when the tuning was read */
     bool is_server, retain_vm, alternates_direct; /* the last is StressDirectAllocation */
 };
 
@@ -36,6 +37,8 @@ enum { DEFAULT_PAUSE_GOAL_NS = 10 * NS_PER_MS };
 static const double least_work_bytes = 256 << 10;
 /* What a process takes besides its objects, so that even an empty heap has a size to be compared with. */
 static const double program_bytes = 32 << 20;
+/* The heaps of a process share that, and the cache. */
+#define own_share(tuning, bytes) ((double)(bytes) / (double)((tuning)->neighbour_count + 1))
 /* Sizes are for two busy processors, and each further pair counts as another such program. */
 #define pairs_of(nurseries) fmax((nurseries) / 2.0, 1)
 /* A heap with less room than this beside its live bytes does little but collect. */

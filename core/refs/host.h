@@ -87,6 +87,9 @@ struct host {
     const char *(*type_name)(void *self, const struct type *type);
     const char *(*field_name)(const struct type *type, size_t offset); /* optional; NULL if it has none */
 
+    /* Optional: the heap is no longer small. On a running thread, and it must be no safepoint. */
+    void (*has_grown)(void *self);
+
     /* Optional: on the timer thread, a few times a second, under no lock. */
     void (*tick)(void *self);
 };

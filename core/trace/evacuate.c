@@ -333,7 +333,7 @@ ALWAYS_INLINE void drain_as(struct tracer *tracer, bool shared, bool is_usual) {
             if (!has_stopped_copying || *fate_at(&e.map, object_at(item))) {
                 count_work(WORK_KEPT_OBJECT, 1);
                 count_prefetched_touch(object_at(item));
-                tracer->has_live_counts = true;
+                live_counts_begin(tracer);
                 live_count_add(tracer, &e.map, object_at(item), object_bytes(object_at(item)));
             }
         } else {

@@ -46,7 +46,7 @@ ALWAYS_INLINE bool concerns(const struct marking *m, const struct object *object
 }
 
 static NEVER_INLINE void overflow(struct tracer *tracer, struct object *object) {
-    tracer->has_live_counts = true;
+    live_counts_begin(tracer);
     live_count_add(tracer, &tracer->trace->scope.space->map, object,
                    object_bytes_as(object, published_type(object)));
     trace_overflow(tracer->trace, object);
@@ -301,7 +301,8 @@ ALWAYS_INLINE void drain_as(struct tracer *tracer, bool is_shared, bool only_gen
     struct marking m = marking_for(tracer, edge_entries);
     m.map = map_for_loop(&m.map, is_usual), m.is_shared = is_shared, m.only_gen2 = only_gen2;
     struct ring objects = {object_entries, 0, 0};
-    tracer->has_live_counts |= !work_is_empty(m.stack);
+    if (!work_is_empty(m.stack))
+        live_counts_begin(tracer);
     for (size_t work = 0, next_sharing = 0;;) {
         while (!ring_is_full(&objects) && !work_is_empty(m.stack) &&
                (!only_gen2 || work < OBJECTS_PER_STEP)) {

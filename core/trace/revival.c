@@ -99,7 +99,7 @@ ALWAYS_INLINE size_t scan(struct tracer *tracer, const struct address_map *map, 
 static void scan_some(struct tracer *tracer) {
     uintptr_t entries[RING_CAPACITY];
     struct ring ring = {entries, 0, 0};
-    tracer->has_live_counts = true;
+    live_counts_begin(tracer);
     for (size_t bytes = 0;; bytes += scan(tracer, &tracer->trace->scope.space->map, ring_take(&ring))) {
         while (bytes < BYTES_PER_STEP && !ring_is_full(&ring) && !work_is_empty(tracer->stack)) {
             work_item item = work_pop(tracer->stack);

@@ -2,18 +2,19 @@
 #include "core/trace/trace.h"
 
 #include "core/trace/waiters.h"
-#include "os/pages.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 bool trace_create(struct trace *trace, struct trace_scope scope, enum trace_kind kind, struct places places,
                   size_t work_capacity) {
     CHECK(places.count >= scope.team->places.count);
     *trace = (struct trace){.scope = scope, .kind = kind};
     if (!stack_set_create(&trace->stacks, places, work_capacity) ||
-        !(trace->tracers = allocate_unshared(places.count, sizeof(struct tracer))))
+        !(trace->tracers = aligned_alloc(_Alignof(struct tracer), places.count * sizeof(struct tracer))))
         return false;
     for (unsigned i = 0; i < places.count; i++) {
+        memset(&trace->tracers[i], 0, offsetof(struct tracer, live_counts));
         trace->tracers[i].trace = trace;
         trace->tracers[i].stack = &trace->stacks.stacks[i];
         trace->tracers[i].index = i;
@@ -218,9 +219,24 @@ void live_count_evict(struct tracer *tracer, struct live_count *entry) {
     entry->bytes = 0;
 }
 
+static void flush_counts_of(struct tracer *tracer, uintptr_t from, uintptr_t to) {
+    size_t first = (from - tracer->trace->scope.space->map.base) >> REGION_SHIFT;
+    for (size_t i = first; i < first + smaller((to - from) >> REGION_SHIFT, LIVE_COUNT_ENTRIES); i++)
+        if (tracer->live_counts[i % LIVE_COUNT_ENTRIES].bytes)
+            live_count_evict(tracer, &tracer->live_counts[i % LIVE_COUNT_ENTRIES]);
+}
+
+/* A region that has a count has survivors, so it lies in one of the two parts of an arena that are in use. */
 void live_counts_flush(struct tracer *tracer) {
-    for (size_t i = 0; tracer->has_live_counts && i < LIVE_COUNT_ENTRIES; i++)
-        if (tracer->live_counts[i].bytes)
-            live_count_evict(tracer, &tracer->live_counts[i]);
+    const struct space *space = tracer->trace->scope.space;
+    const struct arena *arena = space->arenas;
+    if (!tracer->has_live_counts)
+        return;
+    if (space->arena_count > 1) {
+        flush_counts_of(tracer, space->map.base, UINTPTR_MAX);
+    } else {
+        flush_counts_of(tracer, arena->start, load_relaxed(&arena->small_top));
+        flush_counts_of(tracer, load_relaxed(&arena->large_bottom), arena->end);
+    }
     tracer->has_live_counts = false;
 }

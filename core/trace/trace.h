@@ -42,12 +42,12 @@ struct tracer {
     size_t traced_bytes;         /* since somebody last took the figure */
     size_t small_bytes_ever;     /* of the objects outside the large space that it has counted in place */
     struct copy_buffer *buffers; /* see copy_buffers.h; they last between collections */
-    size_t copied_bytes[ROUTE_COUNT];    /* in the collection under way */
-    size_t gen1_cards, pinned_objects;   /* that it has set and pinned, in the same */
-    struct handle_counts weak_entries;   /* of objects, that it has settled in the same */
-    struct weak_notes own_notes, *notes; /* the second are the first, but a revival uses its marking's */
-    struct waiter_chunk *waiter_chunks;  /* the memory of what it has added to the trace's index */
-    bool has_live_counts;
+    size_t copied_bytes[ROUTE_COUNT];       /* in the collection under way */
+    size_t gen1_cards, pinned_objects;      /* that it has set and pinned, in the same */
+    struct handle_counts weak_entries;      /* of objects, that it has settled in the same */
+    struct weak_notes own_notes, *notes;    /* the second are the first, but a revival uses its marking's */
+    struct waiter_chunk *waiter_chunks;     /* the memory of what it has added to the trace's index */
+    bool has_live_counts, has_ever_counted; /* until the second is set, the counts are untouched memory */
     struct live_count live_counts[LIVE_COUNT_ENTRIES];
 };
 
@@ -160,7 +160,13 @@ void trace_overflow(struct trace *trace, const struct object *object);
 void live_count_evict(struct tracer *tracer, struct live_count *entry);
 void live_counts_flush(struct tracer *tracer);
 
-/* Counts an object that survives in place. The caller has set tracer->has_live_counts. */
+ALWAYS_INLINE void live_counts_begin(struct tracer *tracer) {
+    if (unlikely(!tracer->has_ever_counted))
+        __builtin_memset(tracer->live_counts, 0, sizeof tracer->live_counts);
+    tracer->has_live_counts = tracer->has_ever_counted = true;
+}
+
+/* Counts an object that survives in place. The caller has begun since the last flush. */
 ALWAYS_INLINE void live_count_add(struct tracer *tracer, const struct address_map *map,
                                   const struct object *object, size_t bytes) {
     uint32_t region_index = (uint32_t)((address_of(object) - map->base) >> REGION_SHIFT);

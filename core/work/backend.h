@@ -20,7 +20,7 @@ struct backend_defaults {
 struct backend {
     void *self;
     const char *name;
-    struct starter *starter; /* of its threads; must outlive the collector */
+    struct starter *starter; /* of its threads: see collector_set_starter */
     unsigned nursery_count;
     unsigned worker_count; /* that can share a pause, its leader included */
     unsigned marker_count; /* 0: gen2 is never collected in the background */

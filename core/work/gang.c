@@ -67,12 +67,33 @@ static void *serve(void *argument) {
     return NULL;
 }
 
-static void ensure_running(struct gang_member *member) {
-    if (member->is_running)
-        return;
-    char name[32];
-    (void)snprintf(name, sizeof name, "harrow-gc-%u", member->index);
-    member->is_running = starter_start(member->gang->backend->starter, &member->thread, name, serve, member);
+/* On the starter's thread. */
+static void start_members(void *argument) {
+    struct gang *gang = argument;
+    for (; gang->running_count < gang->count; gang->running_count++) {
+        struct gang_member *member = &gang->members[gang->running_count];
+        char name[32];
+        (void)snprintf(name, sizeof name, "harrow-gc-%u", member->index);
+        if (!helper_thread_start(&member->thread, name, serve, member))
+            return;
+    }
+}
+
+void gang_start(struct gang *gang) {
+    if (gang->running_count < gang->count)
+        starter_call(gang->backend->starter, start_members, gang);
+}
+
+void gang_stop(struct gang *gang) {
+    for (unsigned i = 0; i < gang->running_count; i++) {
+        store_ordered(&gang->members[i].order, ORDER_EXIT);
+        futex_wake_one(&gang->members[i].order);
+    }
+    for (unsigned i = 0; i < gang->running_count; i++) {
+        thread_join(gang->members[i].thread);
+        store_relaxed(&gang->members[i].order, ORDER_REST);
+    }
+    gang->running_count = 0;
 }
 
 bool gang_create(struct gang *gang, const struct backend *backend) {
@@ -83,28 +104,19 @@ bool gang_create(struct gang *gang, const struct backend *backend) {
         !(gang->unwoken = calloc(backend->worker_count, sizeof *gang->unwoken)))
         return false;
     gang->count = backend->worker_count;
-    for (unsigned i = 0; i < gang->count; i++) {
+    for (unsigned i = 0; i < gang->count; i++)
         gang->members[i] = (struct gang_member){.gang = gang, .index = i};
-        ensure_running(&gang->members[i]);
-    }
     return true;
 }
 
 void gang_destroy(struct gang *gang) {
-    for (unsigned i = 0; i < gang->count; i++) {
-        store_ordered(&gang->members[i].order, ORDER_EXIT);
-        futex_wake_one(&gang->members[i].order);
-    }
-    for (unsigned i = 0; i < gang->count; i++)
-        if (gang->members[i].is_running)
-            thread_join(gang->members[i].thread);
+    gang_stop(gang);
     free(gang->unwoken);
     free(gang->members);
 }
 
 void gang_engage(struct gang *gang, const unsigned *indexes, unsigned count) {
     for (unsigned i = 0; i < count; i++) {
-        ensure_running(&gang->members[indexes[i]]);
         store_release(&gang->members[indexes[i]].order, ORDER_WORK);
         store_relaxed(&gang->unwoken[count - 1 - i], indexes[i]);
     }
@@ -128,6 +140,5 @@ void gang_run(struct gang *gang, gang_phase *phase, void *context, unsigned lead
 
 void gang_forget_threads(struct gang *gang) {
     gang->attendance &= ~inside_mask; /* a member may have been turning back from a closed phase */
-    for (unsigned i = 0; i < gang->count; i++)
-        gang->members[i].is_running = false;
+    gang->running_count = 0;
 }

@@ -17,7 +17,6 @@ struct gang_member {
     struct gang *gang;
     unsigned index;
     thread_id thread;
-    bool is_running;
 };
 
 typedef void gang_phase(void *context, unsigned member);
@@ -25,17 +24,22 @@ typedef void gang_phase(void *context, unsigned member);
 struct gang {
     const struct backend *backend;
     struct gang_member *members;
-    unsigned count;    /* 0 if the leader always works alone */
-    gang_phase *phase; /* written while no phase is open, as is its context */
+    unsigned count;         /* 0 if the leader always works alone */
+    unsigned running_count; /* the first so many have threads */
+    gang_phase *phase;      /* written while no phase is open, as is its context */
     void *context;
     unsigned *unwoken; /* members that are engaged, from the last to be woken; atomic */
     _Alignas(UNSHARED_BYTES) int unwoken_count;   /* atomic */
     _Alignas(UNSHARED_BYTES) uint64_t attendance; /* see gang.c; atomic */
 };
 
-/* A thread that cannot be started is tried again when it is next wanted; collections do without it. */
 bool gang_create(struct gang *gang, const struct backend *backend);
 void gang_destroy(struct gang *gang);
+
+/* Outside a pause. The first starts the threads that do not run: collections do without one that cannot be
+ * started. The second ends them all. */
+void gang_start(struct gang *gang);
+void gang_stop(struct gang *gang);
 
 /* Wakes those members, the first first. */
 void gang_engage(struct gang *gang, const unsigned *indexes, unsigned count);

@@ -46,6 +46,8 @@ static void *take_turns(void *argument) {
     const struct backend *backend = markers->backend;
     if (backend->bind_marker)
         backend->bind_marker(backend->self, marker->index % backend->place_count);
+    if (marker->index == 0)
+        process_fence_prepare();
     for (;;) {
         uint32_t wakeups = load_ordered(&markers->wakeups);
         if (load_ordered(&markers->must_stop))

@@ -4,6 +4,7 @@
 #include "hosts/dotnet/events.h"
 #include "hosts/dotnet/plugin.h"
 #include "hosts/dotnet/stock_collector.h"
+#include "instance/timer_thread.h"
 
 #include <harrow/base.h>
 #include <stdlib.h>
@@ -56,8 +57,10 @@ static bool try_to_create(struct settings *settings, harrow_error *error) {
     if (!settings_copy(&copy, settings))
         return fail_with(error, "no memory for the settings");
     plugin.observer = (struct observer){.notify = history_observe};
-    if (instance_create(&plugin.instance, &copy, &host, &plugin.observer, error))
+    if (instance_create(&plugin.instance, &copy, &host, &plugin.observer, error)) {
+        timer_thread_start(&plugin.instance); /* a program may ask for the memory load at any time */
         return true;
+    }
     settings->has_culprit = plugin.instance.settings.has_culprit;
     settings->culprit = plugin.instance.settings.culprit;
     instance_destroy(&plugin.instance);

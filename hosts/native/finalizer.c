@@ -1,12 +1,14 @@
 /* The finalizer thread, and the public API of finalization.
  *
- * The thread starts with the first type that has a finalizer: by the time that it has work, there may be no
- * memory left for its stack, and only finalizers could free any. Its stack is scanned only while it runs a
+ * A small heap has the thread only while there is work. Any other has it as soon as
+ * a type has a finalizer: by the time that it has work, there may be no memory left for
+ * its stack, and only finalizers could free any. Its stack is scanned only while it runs a
  * finalizer, so that it keeps no finalized object alive. The queue is first in, first out, so a
  * waiter need only wait until as many have finished as had been queued. */
 #include "hosts/native/native.h"
 
 static const uint64_t stuck_after_ns = 5 * (uint64_t)NS_PER_S;
+static const uint64_t unwanted_after_ns = 3 * (uint64_t)NS_PER_S;
 static const uint64_t restart_interval_ns = 100 * (uint64_t)NS_PER_MS;
 
 /* While more are ready, waiters look again after so many, or after restart_interval_ns. */
@@ -69,58 +71,93 @@ static void empty_queue(harrow_thread *thread) {
     harrow_blocking_begin(thread);
 }
 
-static void serve(harrow_thread *thread) {
+/* A waker counts itself before it takes the lock. So either this sees that, or the waker starts a new thread.
+ * It joins this one first, which must then wait for no pause: hence this is asked only after detaching. */
+static bool retire(struct finalizer *finalizer, uint32_t wake_count) {
+    lock_acquire(&finalizer->start_lock);
+    bool is_retired = load_ordered(&finalizer->wake_count) == wake_count;
+    finalizer->is_started = !is_retired;
+    lock_release(&finalizer->start_lock);
+    return is_retired;
+}
+
+/* Returns the count of wakes that it has answered. */
+static uint32_t serve(harrow_thread *thread) {
     struct finalizer *finalizer = &thread->heap->finalizer;
     thread->is_scanned = false;
     thread->is_finalizer = true;
     harrow_blocking_begin(thread);
-    for (;;) {
-        uint32_t wake_count = load_ordered(&finalizer->wake_count);
-        if (load_ordered(&finalizer->must_stop))
-            break;
+    uint32_t wake_count = load_ordered(&finalizer->wake_count);
+    while (!load_ordered(&finalizer->must_stop)) {
         empty_queue(thread);
-        futex_wait(&finalizer->wake_count, wake_count, 0);
+        futex_wait(&finalizer->wake_count, wake_count, unwanted_after_ns);
+        uint32_t answered_count = wake_count;
+        wake_count = load_ordered(&finalizer->wake_count);
+        if (wake_count == answered_count && space_is_small(space_of(thread->heap)))
+            break;
     }
     harrow_detach(thread);
+    return wake_count;
 }
 
 static void *run_finalizers(void *argument) {
     harrow_heap *heap = argument;
-    harrow_thread *thread;
-    while (!(thread = harrow_attach(heap, HARROW_ATTACH_CONSERVATIVE)) &&
-           !load_relaxed(&heap->finalizer.must_stop))
-        sleep_ns(restart_interval_ns); /* until malloc has memory again */
-    if (thread)
-        serve(thread);
+    while (!load_ordered(&heap->finalizer.must_stop)) {
+        harrow_thread *thread = harrow_attach(heap, HARROW_ATTACH_CONSERVATIVE);
+        if (!thread)
+            sleep_ns(restart_interval_ns); /* until malloc has memory again */
+        else if (retire(&heap->finalizer, serve(thread)))
+            break;
+    }
     return NULL;
 }
 
+static void join_thread(struct finalizer *finalizer) {
+    if (finalizer->is_unjoined)
+        thread_join(finalizer->thread);
+    finalizer->is_unjoined = false;
+}
+
 /* If the thread cannot be started, the next call tries again. */
-void native_start_finalizer(harrow_heap *heap) {
+static void start_thread(harrow_heap *heap) {
     struct finalizer *finalizer = &heap->finalizer;
     lock_acquire(&finalizer->start_lock);
-    if (!finalizer->is_started && !load_ordered(&finalizer->must_stop))
-        finalizer->is_started =
-            starter_start(&heap->instance.starter, &finalizer->thread, "harrow-final", run_finalizers, heap);
+    if (!finalizer->is_started && !load_ordered(&finalizer->must_stop)) {
+        join_thread(finalizer);
+        finalizer->is_started = finalizer->is_unjoined =
+            starter_start(heap->instance.starter, &finalizer->thread, "harrow-final", run_finalizers, heap);
+    }
     lock_release(&finalizer->start_lock);
+}
+
+void native_prepare_finalizer(void *self) {
+    harrow_heap *heap = self;
+    if (load_relaxed(&heap->finalizer.is_foreseen) && !space_is_small(space_of(heap)))
+        start_thread(heap);
+}
+
+void native_foresee_finalizers(harrow_heap *heap) {
+    store_relaxed(&heap->finalizer.is_foreseen, true);
+    native_prepare_finalizer(heap);
 }
 
 static void wake_thread(harrow_heap *heap) {
     add_ordered(&heap->finalizer.wake_count, 1);
     futex_wake_all(&heap->finalizer.wake_count);
-    native_start_finalizer(heap);
+    start_thread(heap);
 }
 
 void native_wake_finalizer(harrow_heap *heap) {
     if (instance_ready_finalizer_count(&heap->instance))
         wake_thread(heap);
+    else
+        native_prepare_finalizer(heap);
 }
 
 void native_stop_finalizer(harrow_heap *heap) {
     store_ordered(&heap->finalizer.must_stop, true);
     wake_thread(heap);
-    if (heap->finalizer.is_started)
-        thread_join(heap->finalizer.thread);
+    join_thread(&heap->finalizer);
 }
 
 const harrow_type *native_running_finalizer(const harrow_heap *heap, uint64_t *since_ns) {

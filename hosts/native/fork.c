@@ -14,7 +14,7 @@ static void each_minor_lock(harrow_heap *heap, void (*operation)(struct lock *))
 static void forget_other_threads(harrow_heap *heap, const harrow_thread *survivor) {
     native_forget_threads(heap, survivor);
     if (!survivor || !survivor->is_finalizer) {
-        heap->finalizer.is_started = false;
+        heap->finalizer.is_started = heap->finalizer.is_unjoined = false;
         heap->finalizer.running_type = NULL;
         /* The one that it was running will never finish. */
         struct finalization *finalization = collector_finalization(collector_of(heap));

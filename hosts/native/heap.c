@@ -60,6 +60,7 @@ static struct host host_for(harrow_heap *heap) {
                          .type_name = native_type_name,
                          .field_name = native_field_name,
                          .resource_layout_offset = offsetof(harrow_type, resource),
+                         .has_grown = native_prepare_finalizer,
                          .tick = tick};
 }
 

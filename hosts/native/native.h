@@ -94,11 +94,12 @@ struct root_source {
     bool holds_values;
 };
 
-/* See finalizer.c. Atomic, but for the two fields under the lock. */
+/* See finalizer.c. Atomic, but for the three fields under the lock. */
 struct finalizer {
     struct lock start_lock;
     thread_id thread;
-    bool is_started;
+    bool is_started, is_unjoined; /* the second also after it has ended for want of work */
+    bool is_foreseen;             /* some type has a finalizer */
     bool must_stop;
     uint32_t wake_count;
     uint32_t finished_count; /* of the objects ever queued, wrapping */
@@ -223,7 +224,8 @@ size_t native_runs_of(const harrow_slot *slot, uintptr_t structs, size_t count, 
 void native_report_slots(struct slot_report *report, struct object *object);
 
 /* finalizer.c */
-void native_start_finalizer(harrow_heap *heap);
+void native_foresee_finalizers(harrow_heap *heap);
+void native_prepare_finalizer(void *self);
 void native_wake_finalizer(harrow_heap *heap);
 void native_stop_finalizer(harrow_heap *heap);
 void native_report_stuck_finalizer(void *self);

@@ -55,7 +55,7 @@ static const harrow_type *define(harrow_heap *heap, const harrow_type_spec *spec
     if ((type->owner = owner))
         type->layout.flags |= TYPE_IS_COLLECTIBLE;
     if (type->finalizer)
-        native_start_finalizer(heap);
+        native_foresee_finalizers(heap);
     if (!!type->finalizer + !!type->resource.release + type->custom.is_ambiguous > 1)
         store_relaxed(&heap->instance.no_gc.objects_may_take_two_handles, true);
     size_t charged_bytes = owner ? type_bytes(type) : 0;

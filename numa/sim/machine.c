@@ -18,7 +18,8 @@ static unsigned hops_between(const struct machine *machine, unsigned from, unsig
     return simulation_hops(from, to);
 }
 
-bool machine_discover(struct machine *machine) {
+bool machine_discover(struct machine *machine, enum machine_detail detail) {
+    (void)detail;
     const struct simulation_spec *spec = simulation_spec();
     *machine = (struct machine){.processor_count = spec->processor_count,
                                 .processors = calloc(spec->processor_count, sizeof *machine->processors),

@@ -44,7 +44,7 @@ static struct thread *new_thread(const char *name, thread_body *body, void *argu
 bool helper_thread_start_with(size_t stack_bytes, thread_id *thread, const char *name, thread_body *body,
                               void *argument) {
     (void)stack_bytes;
-    struct thread *started = new_thread(name, body, argument);
+    struct thread *started = new_thread(name ? name : "", body, argument);
     if (!started)
         return false;
     *thread = (thread_id)started;
@@ -130,6 +130,10 @@ thread_id thread_self(void) {
     return (thread_id)simulation.current;
 }
 
+void thread_take_name(const char *name) {
+    (void)snprintf(simulation.current->name, sizeof simulation.current->name, "%s", name);
+}
+
 int thread_system_number(void) {
     return (int)simulation.current->number;
 }
@@ -198,9 +202,11 @@ void scheduling_adopt(const struct process_scheduling *scheduling) {
     (void)scheduling;
 }
 
-bool process_fence_register(void) {
+bool process_fence_is_possible(void) {
     return true;
 }
+
+void process_fence_prepare(void) {}
 
 /* The other processors are interrupted all at once. */
 void process_fence(void) {

@@ -7,7 +7,7 @@ subject=("$1/tests/control_subject" 32)
 least=$("$harrow" minheap --json -- "${subject[@]}" | jq .min_heap_bytes)
 HARROW_HeapHardLimit=$((least * 103 / 100)) "${subject[@]}" </dev/null || fail "3% more than $least is not enough"
 ! HARROW_HeapHardLimit=$((least * 85 / 100)) "${subject[@]}" </dev/null || fail "15% less than $least is enough"
-expect_json '.is_least_limit and .min_heap_bytes == 16777216' "$("$harrow" minheap churn --size small --threads 1 --json)"
+expect_json '.is_least_limit and .min_heap_bytes == 4194304' "$("$harrow" minheap churn --size small --threads 1 --json)"
 expect_exit 1 'fails with no limit' minheap -- false
 
 # shellcheck disable=SC2016

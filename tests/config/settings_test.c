@@ -58,7 +58,7 @@ static void bad_values_are_refused_by_name(void **state) {
         {"HeapCount", "2.5"},
         {"HeapCount", "2MB"},
         {"ConserveMemory", "10"},
-        {"HeapHardLimit", "15MB"},
+        {"HeapHardLimit", "3MB"},
         {"RegionRange", "15MB"},
         {"EventLog", "true"},
         {"HeapHardLimitPercent", "101"},

@@ -60,7 +60,8 @@ static void expect_bindings(void **state, const char *settings, struct bindings 
     unsigned own_processors = allowed_processors(0);
     struct fixture *f = fixture_start(state, settings);
     assert_int_equal(fixture_stats(f).heaps, expected.count);
-    build_list(f, &f->roots[0], 20000);
+    build_list(f, &f->roots[0], MEGABYTES(8) / NODE_BYTES); /* a small heap would not keep its threads */
+    collect(f, 0, HARROW_COLLECT_FORCED);                   /* so that the next is planned for a team */
     collect(f, 2, HARROW_COLLECT_FORCED);
     if (!eventually(are_in_force, &expected)) {
         struct bindings found = read_bindings(worker_prefix);

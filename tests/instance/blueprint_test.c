@@ -162,6 +162,7 @@ static void the_limit_is_bytes_then_percent_then_cgroup(void **state) {
     assert_int_equal(resolve(f, "HeapHardLimitPercent=25")->hard_limit_bytes, 100 * MIB);
     assert_string_equal(f->blueprint.limit_setting, "HeapHardLimitPercent");
     assert_int_equal(resolve(f, "")->hard_limit_bytes, 300 * MIB);
+    f->memory.total_bytes = 399 * MIB;
     assert_refused(f, "HeapHardLimitPercent=1", "HeapHardLimitPercent");
     f->memory.total_bytes = 24 * MIB;
     assert_int_equal(resolve(f, "")->hard_limit_bytes, 20 * MIB);
@@ -236,7 +237,7 @@ static void a_bad_limit_of_dotnet_is_refused_in_a_file_too(void **state) {
         assert_non_null(strstr(f->error.message, setting_name(id)));
     }
     assert_refused(f, "HeapHardLimitSOH=200 HeapHardLimitLOH=100", "HeapHardLimitSOH");
-    f->memory.total_bytes = GIB;
+    f->memory.total_bytes = 256 * MIB;
     assert_refused(f, "HeapHardLimitSOHPercent=1", "HeapHardLimitSOHPercent");
 }
 

@@ -30,9 +30,9 @@ static void try_size(void **state, enum setting_id id, uint64_t bytes) {
     char settings[128];
     /* One heap may not be enough for the fixture's server mode. */
     if (((struct fixture *)*state)->server && id == SETTING_HEAP_HARD_LIMIT)
-        bytes = larger(bytes, 2 * HEAP_MIN_BYTES);
+        bytes = larger(bytes, 2 * SERVER_HEAP_MIN_BYTES);
     if (id == SETTING_HEAP_HARD_LIMIT_SOH) /* less is refused, unless the other two parts make up for it */
-        bytes = larger(bytes, 2 * HEAP_MIN_BYTES);
+        bytes = larger(bytes, 2 * SERVER_HEAP_MIN_BYTES);
     snprintf(settings, sizeof settings, "%s=%" PRIu64, setting_name(id), bytes);
     struct fixture *f = fixture_start(state, settings);
     assert_int_equal(effective(f, SETTING_REGION_RANGE), space_of(f->heap)->map.bytes);

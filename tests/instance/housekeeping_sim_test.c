@@ -111,6 +111,7 @@ static bool has_the_real_memory_size(const void *fixture) {
 static void the_timer_reads_the_machine_again(void **state) {
     struct fixture *f = fixture_start(state, "");
     size_t real_limit_bytes = fixture_stats(f).limit_bytes;
+    collect(f, 0, HARROW_COLLECT_FORCED); /* which starts it */
     tick_in_cgroup(f, MEGABYTES(100), 0);
     assert_true(eventually(has_the_real_memory_size, f));
     collect(f, 0, HARROW_COLLECT_FORCED); /* waits for the rest of that tick */

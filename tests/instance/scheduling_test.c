@@ -100,8 +100,10 @@ static void late_threads_take_nothing_from_the_thread_that_needs_them(void **sta
 
 static void *create_when_demoted(void *state) {
     demote_this_thread(0);
-    fixture_start(state, "EventLog=/dev/null");
-    harrow_detach(((struct fixture *)*(void **)state)->thread);
+    fixture_start(state, "EventLog=/dev/null Verify=true");
+    struct fixture *f = *(void **)state;
+    collect(f, 0, HARROW_COLLECT_FORCED); /* Verify calls on all workers */
+    harrow_detach(f->thread);
     return NULL;
 }
 

@@ -25,7 +25,7 @@ static void restore_mask(const cpu_set_t *mask) {
 
 static struct machine discover(void) {
     struct machine machine;
-    assert_true(machine_discover(&machine));
+    assert_true(machine_discover(&machine, MACHINE_WHOLE));
     return machine;
 }
 
@@ -112,7 +112,7 @@ static void a_narrow_mask_hides_the_other_processors(void **state) {
 
 static void *discover_while_bound(void *machines) {
     struct machine *pair = machines;
-    return machine_bind_this_thread(&pair[0], 0) && machine_discover(&pair[1]) ? pair : NULL;
+    return machine_bind_this_thread(&pair[0], 0) && machine_discover(&pair[1], MACHINE_WHOLE) ? pair : NULL;
 }
 
 static void one_bound_thread_does_not_shrink_the_machine(void **state) {

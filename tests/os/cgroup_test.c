@@ -1,51 +1,18 @@
 /* Memory and CPU limits, read from made-up /proc and /sys trees. */
 #include "os/cgroup.h"
 #include "os/memory_status.h"
+#include "tests/support/file_tree.h"
 
-#include <ftw.h>
 #include <limits.h>
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-
-#include <cmocka.h>
 
 #define GIB ((size_t)1 << 30)
 
-static void put(const char *root, const char *name, const char *text) {
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/%s", root, name);
-    for (char *slash = path + strlen(root); (slash = strchr(slash + 1, '/'));) {
-        *slash = '\0';
-        mkdir(path, 0700);
-        *slash = '/';
-    }
-    FILE *file = fopen(path, "w");
-    assert_non_null(file);
-    fputs(text, file);
-    assert_int_equal(fclose(file), 0);
-}
-
 static int make_root(void **state) {
-    *state = strdup("/tmp/harrow-cgroup-XXXXXX");
-    assert_non_null(mkdtemp(*state));
+    file_tree_make(state);
     put(*state, "proc/meminfo", "MemTotal:   8388608 kB\nMemFree:   1024 kB\nMemAvailable:   6291456 kB\n");
     return 0;
-}
-
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
-    (void)status, (void)kind, (void)walk;
-    return remove(path);
-}
-
-static int remove_root(void **state) {
-    int result = nftw(*state, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
-    free(*state);
-    return result;
 }
 
 static const char *join_v2(void **state) {
@@ -169,7 +136,7 @@ static void escaped_mounts_match_and_similar_ones_do_not(void **state) {
     assert_limited(*state, 4000, 0);
 }
 
-#define TREE_TEST(name) cmocka_unit_test_setup_teardown(name, make_root, remove_root)
+#define TREE_TEST(name) cmocka_unit_test_setup_teardown(name, make_root, file_tree_remove)
 
 static void every_ancestor_and_memory_high_bound_the_margin(void **state) {
     const char *root = join_v2(state);
@@ -184,11 +151,27 @@ static void every_ancestor_and_memory_high_bound_the_margin(void **state) {
     assert_int_equal(memory_status_read(root).margin.available_bytes, 20);
 }
 
+static void a_group_in_the_usual_place_needs_no_list_of_mounts(void **state) {
+    const char *root = *state;
+    put(root, "proc/self/cgroup", "0::/pod/app\n");
+    put(root, "sys/fs/cgroup/pod/memory.max", "1073741824\n");
+    assert_int_equal(cgroup_read_memory(root).limit_bytes, SIZE_MAX);
+    put(root, "sys/fs/cgroup/pod/app/cgroup.procs", "");
+    assert_int_equal(cgroup_read_memory(root).limit_bytes, GIB);
+
+    put(root, "proc/self/cgroup", "0::/\n3:cpu:/\n");
+    put(root, "sys/fs/cgroup/cpu/cgroup.procs", "");
+    put(root, "sys/fs/cgroup/cpu/cpu.cfs_quota_us", "250000\n");
+    put(root, "sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n");
+    assert_int_equal(cgroup_read_quota_processors(root), 3);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TREE_TEST(without_cgroups_the_machine_counts),
         TREE_TEST(every_ancestor_and_memory_high_bound_the_margin),
         TREE_TEST(without_proc_the_size_is_still_known),
+        TREE_TEST(a_group_in_the_usual_place_needs_no_list_of_mounts),
         TREE_TEST(v2_max_is_no_limit),
         TREE_TEST(v1_huge_and_negative_are_no_limit),
         TREE_TEST(a_limit_above_physical_memory_does_not_bind),

@@ -66,13 +66,14 @@ static void sixty_four_heaps_start_within_64_megabytes(void **state) {
     struct fixture *f = fixture_start(state, "");
     pid_t ids[HEAP_COUNT];
     assert_int_equal(fixture_stats(f).heaps, HEAP_COUNT);
-    assert_int_equal(find_collector_threads(ids), HEAP_COUNT);
+    assert_int_equal(find_collector_threads(ids), 0);
     assert_in_range(process_resident_bytes(), 0, MEGABYTES(64));
 
     /* Enough for the full collection to wake every thread. */
     build_list(f, &f->roots[0], MEGABYTES(9) / NODE_BYTES);
     collect(f, 0, HARROW_COLLECT_FORCED);
     collect(f, 2, HARROW_COLLECT_FORCED);
+    assert_int_equal(find_collector_threads(ids), HEAP_COUNT);
     assert_in_range(process_resident_bytes(), 0, MEGABYTES(64));
 }
 
@@ -126,7 +127,9 @@ static void assert_collection_does_without(size_t absent_count, struct fixture *
 static void the_others_take_a_stalled_threads_share(void **state) {
     FILE *log;
     assert_true(eventually(collector_threads_are_gone, NULL));
-    struct fixture *f = fixture_start_logged(state, "Verify=true", &log);
+    struct fixture *f = fixture_start_logged(state, "Verify=true RetainVM=true", &log);
+    collect(f, 0,
+            HARROW_COLLECT_FORCED); /* which starts the threads; the timer could only end them by trimming */
     pid_t ids[HEAP_COUNT];
     size_t thread_count = find_collector_threads(ids);
     assert_int_equal(thread_count, fixture_stats(f).heaps);

@@ -18,7 +18,7 @@ enum { LIST_LENGTH = 20000, MAX_MIGRATIONS = 16 };
 
 static void skip_without_two_processors(void) {
     struct machine machine;
-    assert_true(machine_discover(&machine));
+    assert_true(machine_discover(&machine, MACHINE_WHOLE));
     bool has_two = machine.processor_count >= 2 && machine.quota_processors != 1;
     machine_release(&machine);
     if (!has_two)

@@ -83,6 +83,13 @@ static void small_heaps_and_low_latency_are_trimmed_but_not_collected(void **sta
     }
 }
 
+static void many_small_heaps_are_worth_collecting(void **state) {
+    (void)state;
+    struct program program = after_burst(MEGABYTES(4));
+    program.tuning.neighbour_count = 7;
+    assert_int_equal(ticks_until(TIMER_COLLECT_IDLE, &program, 0), 3 * TICKS_PER_S);
+}
+
 static void retain_vm_yields_only_to_high_load(void **state) {
     (void)state;
     struct program program = after_burst(MEGABYTES(100));
@@ -140,6 +147,7 @@ int main(void) {
         cmocka_unit_test(a_burst_is_collected_once_even_if_a_trickle_follows),
         cmocka_unit_test(an_idle_heap_is_collected_again_rarely),
         cmocka_unit_test(small_heaps_and_low_latency_are_trimmed_but_not_collected),
+        cmocka_unit_test(many_small_heaps_are_worth_collecting),
         cmocka_unit_test(retain_vm_yields_only_to_high_load),
         cmocka_unit_test(collections_for_load_wait_for_new_garbage_and_a_rest),
         cmocka_unit_test(a_count_that_goes_back_is_no_allocation),

@@ -51,8 +51,8 @@ static class Memory
     public static void ALimitUnderWhatIsInUseIsRefused()
     {
         var kept = Blocks(20 * MB);
-        // Harrow's least limit is 16 MB, so the first is refused whatever is in use.
-        foreach (var bytes in new ulong[] { 8 * MB, 16 * MB })
+        // Harrow's least limit is 4 MB, so the first is refused whatever is in use.
+        foreach (var bytes in new ulong[] { 2 * MB, 16 * MB })
             That(Throws<InvalidOperationException>(() => Refresh("GCHeapHardLimit", bytes)).Message.Contains("too low"));
         Equal(64 * MB, GC.GetGCMemoryInfo().TotalAvailableMemoryBytes);
         Block(10 * MB);
