@@ -17,7 +17,7 @@ struct TypeSpec {
     reference_offsets: *const usize,
     reference_count: usize,
     /// From `flags` on. All zeroes suits a struct with plain pointers.
-    rest: [usize; 17],
+    rest: [usize; 24],
 }
 
 type Error = [c_char; 512];
@@ -80,7 +80,7 @@ fn main() {
         bytes: size_of::<Node>(),
         reference_offsets: offsets.as_ptr(),
         reference_count: offsets.len(),
-        rest: [0; 17],
+        rest: [0; 24],
     };
     let mut error: Error = [0; 512];
     unsafe {

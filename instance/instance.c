@@ -64,24 +64,11 @@ static void describe_for_event_log(struct instance *instance) {
     }
 }
 
-struct log_opening {
-    struct instance *instance;
-    int failure; /* as errno */
-};
-
-static void open_log_and_its_thread(void *argument) {
-    struct log_opening *opening = argument;
-    struct instance *instance = opening->instance;
-    opening->failure = event_log_open(&instance->event_log, instance->fixed.event_log_path) ? 0 : errno;
-}
-
 static bool open_event_log(struct instance *instance, harrow_error *error) {
     const char *path = instance->fixed.event_log_path;
-    struct log_opening opening = {instance, 0};
-    if (path)
-        starter_call(instance->starter, open_log_and_its_thread, &opening);
-    return !opening.failure || config_blame(error, &instance->settings, SETTING_EVENT_LOG,
-                                            ": cannot write %s: %s", path, strerror(opening.failure));
+    return !path || event_log_open(&instance->event_log, path) ||
+           config_blame(error, &instance->settings, SETTING_EVENT_LOG, ": cannot write %s: %s", path,
+                        strerror(errno));
 }
 
 /* Keeps the instance's parts in step with the collections. */
@@ -146,8 +133,8 @@ bool instance_create(struct instance *instance, struct settings *settings, const
     add_observers(instance, observer);
     housekeeping_follow_neighbours(instance, &instance->housekeeping.memory);
     timer_thread_join(instance);
-    /* Otherwise it starts when the heap collects or grows. But a lease may come at any time, and the garbage
-     * of many small heaps adds up. */
+    /* Otherwise it starts when the heap collects, grows or is asked about memory. But a lease may come at any
+     * time, and the garbage of many small heaps adds up. */
     if (settings_number(&instance->settings, SETTING_CONTROL) || timer_client_count() > 1)
         timer_thread_start(instance);
     return true;

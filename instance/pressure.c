@@ -5,6 +5,7 @@
 #include "core/collect/steering.h"
 #include "core/refs/releases.h"
 #include "instance/instance.h"
+#include "instance/timer_thread.h"
 
 /* It is paid for in lumps, as objects are by the span. One report counts as 1 TiB at most, so that sums do
  * not wrap.
@@ -26,6 +27,7 @@ static void collect_if_still_needed(void *instance) {
 
 /* As before an allocation, the collection comes first: the new memory's owner is alive, or not yet made. */
 static void pay(struct instance *instance, size_t bytes) {
+    timer_thread_start(instance);
     uint64_t held_since_ns = collector_assist(instance->collector, bytes, false);
     uint64_t waited_since_ns = backlog_keep_pace(instance);
     if (held_since_ns || waited_since_ns)

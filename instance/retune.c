@@ -5,6 +5,7 @@
 #include "core/collect/steering.h"
 #include "core/collect/trimming.h"
 #include "instance/stats.h"
+#include "instance/timer_thread.h"
 
 #include <string.h>
 
@@ -26,6 +27,7 @@ static size_t soft_limit_bytes(const struct instance *instance) {
 static void apply(struct instance *instance, const struct blueprint *blueprint) {
     struct tuning tuning = blueprint->tuning;
     tuning.soft_limit_bytes = soft_limit_bytes(instance);
+    timer_thread_start(instance); /* to follow the memory that a limit may be a share of */
     collector_retune(instance->collector, &tuning, blueprint->hard_limit_bytes);
     store_relaxed(&instance->limit_setting, blueprint->limit_setting);
     if (is_over_limit(instance))

@@ -110,6 +110,10 @@ unsigned instance_usable_processors(const struct instance *instance) {
 
 struct memory_status instance_memory(const struct instance *instance) {
     const struct memory_status *memory = &instance->housekeeping.memory;
+    if (!timer_is_running() && collector_age_ns(instance->collector) > (uint64_t)tick_ns) {
+        timer_start(&instance->space->needs_care); /* which keeps the figures fresh from now on */
+        return memory_status_read("");
+    }
     return (struct memory_status){.total_bytes = load_relaxed(&memory->total_bytes),
                                   .used_bytes = load_relaxed(&memory->used_bytes)};
 }

@@ -6,7 +6,7 @@
 #include "os/fork_hooks.h"
 #include "os/log_file.h"
 #include "os/messages.h"
-#include "os/threads.h"
+#include "os/starter.h"
 #include "os/wait.h"
 
 #include <errno.h>
@@ -156,6 +156,13 @@ __attribute__((destructor)) static void finish_all_at_exit(void) {
 
 /* ---- The owner ---- */
 
+static bool start_writer(struct spool *spool) {
+    struct starter *starter = starter_acquire();
+    bool has_started = starter && starter_start(starter, &spool->thread, "harrow-log", write_backlog, spool);
+    starter_release(starter);
+    return has_started;
+}
+
 struct spool *spool_open(const char *path, const char *description, spool_ending *ending,
                          uint64_t origin_ns) {
     struct log_file file;
@@ -169,7 +176,7 @@ struct spool *spool_open(const char *path, const char *description, spool_ending
         spool->origin_ns = origin_ns;
         spool->process = getpid();
     }
-    if (!spool || !helper_thread_start(&spool->thread, "harrow-log", write_backlog, spool)) {
+    if (!spool || !start_writer(spool)) {
         int cause = spool ? EAGAIN : ENOMEM;
         log_file_close(&file);
         free(spool);

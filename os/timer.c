@@ -133,6 +133,10 @@ void timer_ignore_rings(struct timer_client *client, uint64_t duration_ns) {
     client->deaf_until_ns = now_ns() + duration_ns;
 }
 
+bool timer_is_running(void) {
+    return load_acquire(&timer.is_running);
+}
+
 size_t timer_client_count(void) {
     return load_relaxed(&timer.client_count);
 }

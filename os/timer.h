@@ -35,6 +35,7 @@ void timer_ring(struct timer_client *client);
 /* From a visit: a ring is not answered for so long, unless a visit is due, and further ones wake nobody. */
 void timer_ignore_rings(struct timer_client *client, uint64_t duration_ns);
 
+bool timer_is_running(void);
 size_t timer_client_count(void);
 
 /* In the child of a fork. Clients that have come through it whole join again. */

@@ -3,6 +3,8 @@
 
 #include "core/heap/room.h"
 
+static size_t epochs_of_all_heaps; /* atomic */
+
 static size_t soft_limit_bytes(const struct space *space, const struct tuning *tuning) {
     size_t outside_bytes = load_relaxed(&space->account.outside_limit_bytes);
     return smaller(tuning->soft_limit_bytes ? tuning->soft_limit_bytes : SIZE_MAX,
@@ -30,6 +32,7 @@ static void publish_and_unlock(struct budgeting *budgeting) {
                                       : SIZE_MAX);
     store_relaxed(&space->account.soft_limit_bytes, soft_limit_bytes(space, &budgeting->tuning));
     store_release(&budgeting->epoch, budgeting->epoch + 1);
+    add_relaxed(&epochs_of_all_heaps, 1);
     lock_release(&budgeting->lock);
 }
 
@@ -39,12 +42,21 @@ void budgeting_init(struct budgeting *budgeting, struct space *space, const stru
     budgeting_settle(budgeting, (struct budgets){UNLEARNT, .collected_ns = {now, now, now}});
 }
 
+/* One that collects less often than this heap counts for less, so that idle ones cost a busy one nothing.
+ * Each is credited with a few collections, so that all count in full until that shows. */
+static size_t count_neighbours(const struct budgeting *budgeting) {
+    enum { CREDITED_EPOCHS = 8 };
+    size_t count = excess(timer_client_count(), load_relaxed(&budgeting->space->needs_care.has_joined));
+    size_t own_epochs = load_relaxed(&budgeting->epoch);
+    size_t their_epochs = excess(load_relaxed(&epochs_of_all_heaps), own_epochs) + count * CREDITED_EPOCHS;
+    return smaller(count, their_epochs / (own_epochs + CREDITED_EPOCHS - 1));
+}
+
 struct tuning budgeting_tuning(struct budgeting *budgeting) {
     lock_acquire(&budgeting->lock);
     struct tuning tuning = budgeting->tuning;
     lock_release(&budgeting->lock);
-    tuning.neighbour_count =
-        excess(timer_client_count(), load_relaxed(&budgeting->space->needs_care.has_joined));
+    tuning.neighbour_count = count_neighbours(budgeting);
     return tuning;
 }
 

@@ -140,7 +140,9 @@ static size_t bytes_around_immovable_objects(const struct space *space) {
 
 void generations_conclude_old(struct collector *collector, const struct old_outcome *outcome) {
     struct budgets budgets = collector_budgets(collector);
-    budgets.stuck_gap_bytes = excess(bytes_around_immovable_objects(&collector->space), outcome->live_bytes);
+    budgets.stuck_gap_bytes = excess(bytes_around_immovable_objects(&collector->space),
+                                     outcome->live_bytes + collector->unneeded_gap_bytes);
+    collector->unneeded_gap_bytes -= collector->unneeded_gap_bytes / 4; /* the sample may have misled */
     struct tuning tuning = collector_tuning(collector);
     collector->new_weak_entries = 0;
     budgets_learn_old(&budgets, &tuning, outcome);
@@ -149,11 +151,18 @@ void generations_conclude_old(struct collector *collector, const struct old_outc
 
 void generations_judge_direct(struct collector *collector) {
     struct space *space = &collector->space;
+    enum { BARREN_ENOUGH = 4 }; /* one sample can miss a few percent */
     double survival = direct_take_survival(space);
-    struct budgets budgets = collector_budgets(collector);
-    if (!space->is_direct || collector_tuning(collector).alternates_direct || budgets.must_fill_gaps ||
-        direct_goes_on(survival))
+    if (!space->is_direct || collector_tuning(collector).alternates_direct || direct_goes_on(survival))
         return;
+    struct budgets budgets = collector_budgets(collector);
+    collector->barren_count = survival > 0 ? 0 : collector->barren_count + 1;
+    if (budgets.must_fill_gaps && collector->barren_count < BARREN_ENOUGH)
+        return;
+    if (budgets.must_fill_gaps) { /* garbage will never fill them */
+        collector->unneeded_gap_bytes += budgets.stuck_gap_bytes;
+        budgets.stuck_gap_bytes = 0;
+    }
     space->is_direct = false;
     budgets.survival[GEN1] = budgets.tenuring = survival;
     budgeting_settle(&collector->budgeting, budgets);

@@ -63,9 +63,11 @@ struct collector {
     struct old_timing old_timing;
 
     uint64_t collection_count;
-    size_t induced_bytes;    /* see struct situation */
-    size_t new_weak_entries; /* that have become old since gen2 was last collected, and its costs learnt */
-    size_t work_capacity;    /* of each work stack */
+    size_t induced_bytes;      /* see struct situation */
+    size_t new_weak_entries;   /* that have become old since gen2 was last collected, and its costs learnt */
+    size_t unneeded_gap_bytes; /* between immovable objects, when last nothing survived to fill them */
+    unsigned barren_count;     /* of gen2's collections in a row that found no sampled object alive */
+    size_t work_capacity;      /* of each work stack */
     bool wants_large_compaction; /* atomic, as are the rest */
     uint64_t paused_ns, throttle_ns;
     uint64_t stall_max_ns, recent_stall_ns; /* ever, and since the last record */

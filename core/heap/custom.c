@@ -181,6 +181,12 @@ static enum tag_meaning meaning_of_part(const struct space *space, const struct 
                                  : TAG_REFERENCE;
 }
 
+/* If it were a reference: a marker would have to mark its target, or to log it for a compaction. */
+static bool would_matter(const struct space *space, const struct object *word) {
+    const struct object *target = strip_tag(&space->map, address_of(word));
+    return space_is_being_marked(space) ? !bitmap_test(space->map.marks, target) : is_tracked(space, target);
+}
+
 /* Makes the slot the cursor's run, unless its tag says that it holds no reference. A key that its tag makes
  * strong, or no reference, cannot die, so its dependent is strong too. */
 static bool take_slot(struct custom_cursor *cursor, struct object **slot) {
@@ -191,9 +197,7 @@ static bool take_slot(struct custom_cursor *cursor, struct object **slot) {
     cursor->word = load_acquire(slot);
     enum tag_meaning meaning = meaning_of_part(space, steps, entry, is_dependent, cursor->word);
     const void *place = cursor->is_outside ? (const void *)cursor->object : (const void *)slot;
-    if (meaning == TAG_IN_DOUBT &&
-        !(space_is_being_marked(space) &&
-          bitmap_test(space->map.marks, strip_tag(&space->map, address_of(cursor->word)))))
+    if (meaning == TAG_IN_DOUBT && would_matter(space, cursor->word))
         watch_defer(space, address_of(place), address_of(place) + 1);
     if (!tag_means_reference(meaning))
         return false;

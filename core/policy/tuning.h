@@ -23,7 +23,7 @@ struct tuning {
     unsigned nursery_count, adaptive_nursery_limit; /* the most in use, if that follows the load; else 0 */
     size_t cache_bytes, soft_limit_bytes;           /* the first is one processor's; 0: unknown, or none */
     unsigned high_memory_percent, conserve_memory, overhead_limit_percent;
-    size_t neighbour_count; /* the process's other heaps, as measured when the tuning was read */
+    size_t neighbour_count; /* the process's other heaps, weighed by how busy they are */
     bool is_server, retain_vm, alternates_direct; /* the last is StressDirectAllocation */
 };
 

@@ -76,14 +76,23 @@ bool releases_run_some(struct handle_table *table) {
 
 /* The lock makes a second caller wait for the batch that the first is at. The count bounds the work, since
  * later pauses may add more. */
-void releases_run_all(struct handle_table *table) {
-    lock_acquire(&table->releases.lock);
+static void run_all_and_unlock(struct handle_table *table) {
     struct handle_batch batch = {0};
     for (size_t left = load_ordered(&table->releases.waiting_count); left && claim(table, &batch);) {
         left = excess(left, (size_t)__builtin_popcountll(batch.bits));
         run_batch(&batch);
     }
     lock_release(&table->releases.lock);
+}
+
+void releases_run_all(struct handle_table *table) {
+    lock_acquire(&table->releases.lock);
+    run_all_and_unlock(table);
+}
+
+void releases_run_all_unless_begun(struct handle_table *table) {
+    if (lock_try(&table->releases.lock))
+        run_all_and_unlock(table);
 }
 
 size_t releases_take_dead_bytes(struct handle_table *table) {

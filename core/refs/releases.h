@@ -62,6 +62,8 @@ static inline bool releases_are_waiting(const struct handle_table *table) {
 
 /* Afterwards those that were waiting have run, but for any that running threads have taken. */
 void releases_run_all(struct handle_table *table);
+/* Does not wait for another thread that is running them. */
+void releases_run_all_unless_begun(struct handle_table *table);
 
 /* The bytes that dead objects owned, since this was last asked. */
 size_t releases_take_dead_bytes(struct handle_table *table);

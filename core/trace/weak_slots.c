@@ -152,6 +152,11 @@ static void leave_for_later(struct tracer *tracer, const struct weak_run *run) {
     }
 }
 
+/* Every young pause notes the same runs for a cycle again, which must not add to its index each time. */
+static bool repeats_runs(const struct trace *trace) {
+    return !trace->is_open && trace->scope.space->is_paused;
+}
+
 /* An entry is left for later if its key may yet die or move, and the rest of its page goes with it unread.
  * Only ephemerons are all read now, so that dependents are traced as early as can be. */
 static void note_run(struct tracer *tracer, struct weak_run run) {
@@ -167,7 +172,7 @@ static void note_run(struct tracer *tracer, struct weak_run run) {
         bool lives = trace_target_lives(trace, target);
         if (run.width == 2 && lives)
             trace_keep_target(tracer, target_of(trace, &run, key, 1));
-        else if (run.width == 2 && unlikely(trace->adds_waiters))
+        else if (run.width == 2 && unlikely(trace->adds_waiters) && !repeats_runs(trace))
             waiters_add(tracer, target, target_of(trace, &run, key, 1));
         if ((moves || !lives) && key >= later.to) {
             later.from = key;

@@ -1,10 +1,10 @@
 /* The finalizer thread, and the public API of finalization.
  *
- * A small heap has the thread only while there is work. Any other has it as soon as
- * a type has a finalizer: by the time that it has work, there may be no memory left for
- * its stack, and only finalizers could free any. Its stack is scanned only while it runs a
- * finalizer, so that it keeps no finalized object alive. The queue is first in, first out, so a
- * waiter need only wait until as many have finished as had been queued. */
+ * A small heap among others has the thread only while there is work. Any other has it as soon as a type has a
+ * finalizer: by the time that it has work, there may be no memory left for its stack, and only finalizers
+ * could free any. Its stack is scanned only while it runs a finalizer, so that it keeps no finalized object
+ * alive. The queue is first in, first out, so a waiter need only wait until as many have finished as had been
+ * queued. */
 #include "hosts/native/native.h"
 
 static const uint64_t stuck_after_ns = 5 * (uint64_t)NS_PER_S;
@@ -71,8 +71,12 @@ static void empty_queue(harrow_thread *thread) {
     harrow_blocking_begin(thread);
 }
 
+static bool keeps_idle_thread(harrow_heap *heap) {
+    return !space_is_small(space_of(heap)) || timer_client_count() == 1;
+}
+
 /* A waker counts itself before it takes the lock. So either this sees that, or the waker starts a new thread.
- * It joins this one first, which must then wait for no pause: hence this is asked only after detaching. */
+ */
 static bool retire(struct finalizer *finalizer, uint32_t wake_count) {
     lock_acquire(&finalizer->start_lock);
     bool is_retired = load_ordered(&finalizer->wake_count) == wake_count;
@@ -93,15 +97,19 @@ static uint32_t serve(harrow_thread *thread) {
         futex_wait(&finalizer->wake_count, wake_count, unwanted_after_ns);
         uint32_t answered_count = wake_count;
         wake_count = load_ordered(&finalizer->wake_count);
-        if (wake_count == answered_count && space_is_small(space_of(thread->heap)))
+        if (wake_count == answered_count && !keeps_idle_thread(thread->heap))
             break;
     }
     harrow_detach(thread);
     return wake_count;
 }
 
+/* It joins the one before it, since a waker may hold the collection lock, and an ending thread runs the
+ * program's destructors of thread-local data. */
 static void *run_finalizers(void *argument) {
     harrow_heap *heap = argument;
+    if (heap->finalizer.has_predecessor)
+        thread_join(heap->finalizer.predecessor);
     while (!load_ordered(&heap->finalizer.must_stop)) {
         harrow_thread *thread = harrow_attach(heap, HARROW_ATTACH_CONSERVATIVE);
         if (!thread)
@@ -112,28 +120,29 @@ static void *run_finalizers(void *argument) {
     return NULL;
 }
 
-static void join_thread(struct finalizer *finalizer) {
-    if (finalizer->is_unjoined)
-        thread_join(finalizer->thread);
-    finalizer->is_unjoined = false;
-}
-
 /* If the thread cannot be started, the next call tries again. */
 static void start_thread(harrow_heap *heap) {
     struct finalizer *finalizer = &heap->finalizer;
     lock_acquire(&finalizer->start_lock);
     if (!finalizer->is_started && !load_ordered(&finalizer->must_stop)) {
-        join_thread(finalizer);
-        finalizer->is_started = finalizer->is_unjoined =
+        finalizer->predecessor = finalizer->thread;
+        finalizer->has_predecessor = finalizer->is_unjoined;
+        finalizer->is_started =
             starter_start(heap->instance.starter, &finalizer->thread, "harrow-final", run_finalizers, heap);
+        if (finalizer->is_started)
+            finalizer->is_unjoined = true;
+        else
+            finalizer->thread = finalizer->predecessor;
     }
     lock_release(&finalizer->start_lock);
 }
 
 void native_prepare_finalizer(void *self) {
     harrow_heap *heap = self;
-    if (load_relaxed(&heap->finalizer.is_foreseen) && !space_is_small(space_of(heap)))
+    if (load_relaxed(&heap->finalizer.is_foreseen) && keeps_idle_thread(heap)) {
+        add_ordered(&heap->finalizer.wake_count, 1); /* for one that is about to retire */
         start_thread(heap);
+    }
 }
 
 void native_foresee_finalizers(harrow_heap *heap) {
@@ -157,7 +166,9 @@ void native_wake_finalizer(harrow_heap *heap) {
 void native_stop_finalizer(harrow_heap *heap) {
     store_ordered(&heap->finalizer.must_stop, true);
     wake_thread(heap);
-    join_thread(&heap->finalizer);
+    if (heap->finalizer.is_unjoined)
+        thread_join(heap->finalizer.thread);
+    heap->finalizer.is_unjoined = false;
 }
 
 const harrow_type *native_running_finalizer(const harrow_heap *heap, uint64_t *since_ns) {

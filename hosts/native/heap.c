@@ -1,6 +1,7 @@
 /* Creates and destroys a heap. */
 #include "core/heap/direct.h"
 #include "core/observe/identities.h"
+#include "core/refs/releases.h"
 #include "hosts/native/config.h"
 #include "hosts/native/instance.h"
 #include "hosts/native/native.h"
@@ -41,7 +42,7 @@ static void observe(void *self, const struct event *event) {
 
 static void tick(void *self) {
     native_report_stuck_finalizer(self);
-    native_run_releases(self);
+    releases_run_all_unless_begun(collector_handles(collector_of(self)));
 }
 
 static struct host host_for(harrow_heap *heap) {

@@ -97,7 +97,8 @@ struct root_source {
 /* See finalizer.c. Atomic, but for the three fields under the lock. */
 struct finalizer {
     struct lock start_lock;
-    thread_id thread;
+    thread_id thread, predecessor;
+    bool has_predecessor;
     bool is_started, is_unjoined; /* the second also after it has ended for want of work */
     bool is_foreseen;             /* some type has a finalizer */
     bool must_stop;

@@ -54,7 +54,9 @@ static void stuck_heaps_do_not_keep_the_timer_from_the_others(void **state) {
 }
 
 static void a_small_heap_has_its_own_threads_only_while_they_have_work(void **state) {
-    struct crowd *crowd = crowd_start(state, 1, "Verify=true");
+    struct crowd *crowd = crowd_start(state, 2, "Verify=true");
+    assert_true(crowd->members[0].heap->finalizer.is_started); /* it was alone at first */
+    sleep_ns(5 * (uint64_t)NS_PER_S);
     struct fixture *f = crowd_enter(crowd, 0);
     const harrow_type *type = ((harrow_object *)f->roots[0])->type;
     const struct gang *gang = &collector_of(f->heap)->team.gang;

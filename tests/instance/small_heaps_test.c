@@ -1,4 +1,5 @@
 /* What small heaps cost, alone and by the hundred, as the kernel counts it. */
+#include "core/collect/steering.h"
 #include "hosts/native/native.h"
 #include "os/kernel_file.h"
 #include "tests/support/crowd.h"
@@ -48,13 +49,37 @@ static void idle_heaps_take_little_memory_and_no_thread_each(void **state) {
     assert_in_range(excess(process_resident_bytes(), before_bytes) / COUNT, 0, KILOBYTES(300));
     assert_in_range(read_count("status", "VmPTE:") / COUNT, 0, 64);
     assert_in_range(process_mapping_count() / COUNT, 0, 30);
-    assert_int_equal(process_thread_count(), 1 + SHARED_THREADS);
+    /* The first was alone for a moment, and so has a finalizer thread for some seconds. */
+    assert_in_range(process_thread_count(), 1 + SHARED_THREADS, 2 + SHARED_THREADS);
 
     size_t first_bytes = space_of(crowd->members[0].heap)->map.bytes;
     assert_int_equal(space_of(crowd->members[63].heap)->map.bytes, first_bytes);
     assert_in_range(space_of(crowd->members[COUNT - 1].heap)->map.bytes, first_bytes / 8, first_bytes / 4);
     crowd_finish(crowd);
     assert_true(eventually(thread_count_is, &(size_t){1}));
+}
+
+static uint64_t neighbours_after_work(struct fixture *f) {
+    for (size_t i = 0; i < MEGABYTES(600) / KILOBYTES(1); i++)
+        harrow_new_array(f->thread, harrow_byte_array_type(f->heap), KILOBYTES(1));
+    return collector_tuning(collector_of(f->heap)).neighbour_count;
+}
+
+static void idle_heaps_take_no_share_from_a_busy_one(void **state) {
+    enum { COUNT = 40 };
+    struct crowd *crowd = crowd_start(state, COUNT, "");
+    struct fixture *f = crowd_enter(crowd, 0);
+    assert_in_range(collector_tuning(collector_of(f->heap)).neighbour_count, COUNT / 2, COUNT - 1);
+    assert_in_range(neighbours_after_work(f), 0, 5);
+    crowd_leave(&crowd->members[0]);
+    crowd_finish(crowd);
+}
+
+static void pressure_alone_starts_the_timer(void **state) {
+    struct fixture *f = fixture_start(state, "");
+    assert_false(timer_is_running());
+    harrow_add_memory_pressure(f->thread, MEGABYTES(500));
+    assert_true(timer_is_running());
 }
 
 static bool prefers_huge_pages(const struct fixture *f) {
@@ -113,6 +138,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         ON_WORKSTATION(a_heap_starts_with_one_thread_and_reads_few_files),
         ON_BOTH_BACKENDS(idle_heaps_take_little_memory_and_no_thread_each),
+        ON_WORKSTATION(pressure_alone_starts_the_timer),
+        ON_WORKSTATION(idle_heaps_take_no_share_from_a_busy_one),
         ON_WORKSTATION(only_a_heap_that_has_grown_is_on_huge_pages),
         ON_WORKSTATION(the_least_limit_holds_objects_of_every_kind_and_recovers),
     };

@@ -151,12 +151,54 @@ static void young_pauses_keep_to_the_goal_while_a_chain_grows(void **state) {
     expect_links(f, IN_TABLE, LINK_COUNT);
 }
 
+static void *outside_entries[2 * LINK_COUNT];
+
+static void trace_outside_entries(harrow_tracer *tracer, void *object) {
+    (void)object;
+    harrow_trace_each(tracer, outside_entries, LINK_COUNT, 2 * sizeof(void *),
+                      &(harrow_slot){.kind = HARROW_EPHEMERON_POINTER_TO_POINTER});
+}
+
+static size_t count_index_chunks(struct fixture *f) {
+    size_t count = 0;
+    for_each_tracer(tracer, &collector_of(f->heap)->cycle.marking) {
+        for (void **chunk = (void **)tracer->waiter_chunks; chunk; chunk = *chunk)
+            count++;
+    }
+    return count;
+}
+
+static void young_pauses_do_not_index_an_old_table_again(void **state) {
+    struct fixture *f = fixture_start(state, "HeapHardLimit=64MB");
+    marker_take_over(f);
+    harrow_type_spec spec = {.size = sizeof spec, .bytes = NODE_BYTES, .trace = trace_outside_entries};
+    f->roots[TABLE] = harrow_new(f->thread, harrow_define_type(f->heap, &spec, NULL));
+    f->roots[KEY] = new_references(f, 2 * (size_t)LINK_COUNT);
+    for (size_t i = 0; i < 2 * (size_t)LINK_COUNT; i++) {
+        struct node *node = new_node(f, i);
+        harrow_store(f->thread, (void **)harrow_elements(f->roots[KEY]) + i, node);
+        harrow_store_owned(f->thread, f->roots[TABLE], &outside_entries[i], address_of(node));
+    }
+    collect(f, 2, HARROW_COLLECT_FORCED);
+    collect(f, 2, HARROW_COLLECT_FORCED);
+    f->roots[KEY] = NULL;
+    marker_start(f);
+    marker_run_to(f, CYCLE_FINISHING);
+    size_t chunk_count = count_index_chunks(f);
+    f->roots[KEY] = new_node(f, 0);
+    harrow_store_owned(f->thread, f->roots[TABLE], outside_entries, address_of(f->roots[KEY]));
+    collect(f, 0, HARROW_COLLECT_FORCED);
+    assert_int_equal(marker_state(f), CYCLE_FINISHING);
+    assert_int_equal(count_index_chunks(f), chunk_count);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         ON_BOTH_BACKENDS(steps_follow_a_chain_and_leave_the_final_pause_only_the_dead),
         ON_BOTH_BACKENDS(a_value_that_is_stored_after_its_entry_was_indexed_survives),
         ON_BOTH_BACKENDS(an_abandoned_cycle_leaves_no_index),
         ON_BOTH_BACKENDS(one_key_keeps_more_values_than_a_stack_holds),
+        ON_WORKSTATION(young_pauses_do_not_index_an_old_table_again),
         ON_WORKSTATION(young_pauses_keep_to_the_goal_while_a_chain_grows),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

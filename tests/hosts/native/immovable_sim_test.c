@@ -37,6 +37,12 @@ static void the_gaps_between_old_ones_are_used_again(void **state) {
                          object);
     }
     assert_in_range(fixture_stats(f).peak_committed_bytes, 0, MEGABYTES(150));
+
+    /* Garbage cannot fill them, so it is born young again. */
+    uint64_t old_count = fixture_stats(f).collections[2];
+    for (size_t i = 0; i < MEGABYTES(1000) / KILOBYTES(1); i++)
+        harrow_new_array(f->thread, harrow_byte_array_type(f->heap), KILOBYTES(1));
+    assert_in_range(fixture_stats(f).collections[2] - old_count, 0, 8);
 }
 
 enum { KEPT = 3000 };
