@@ -6,6 +6,7 @@
 #include "tests/support/process.h"
 
 #include <inttypes.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -82,6 +83,45 @@ static void pressure_alone_starts_the_timer(void **state) {
     assert_true(timer_is_running());
 }
 
+static pthread_key_t exit_key;
+static struct exit_hold { bool has_begun, may_end; /* atomic */ } exit_hold;
+
+static bool is_set(const void *flag) {
+    return load_ordered((const bool *)flag);
+}
+
+static void hold_exit(void *unused) {
+    (void)unused;
+    store_ordered(&exit_hold.has_begun, true);
+    while (!is_set(&exit_hold.may_end))
+        sleep_ns(NS_PER_MS);
+}
+
+static void leave_thread_local_data(harrow_thread *thread, void *object, void *data) {
+    (void)object, (void)data;
+    pthread_setspecific(exit_key, thread);
+}
+
+static void a_collection_does_not_wait_for_a_finalizer_thread_to_end(void **state) {
+    assert_int_equal(pthread_key_create(&exit_key, hold_exit), 0);
+    struct crowd *crowd = crowd_start(state, 2, "");
+    struct fixture *f = crowd_enter(crowd, 1);
+    harrow_type_spec spec = {.size = sizeof spec, .bytes = NODE_BYTES, .finalizer = leave_thread_local_data};
+    const harrow_type *type = harrow_define_type(f->heap, &spec, NULL);
+    for (int round = 0; round < 2; round++) {
+        assert_non_null(harrow_new(f->thread, type));
+        collect(f, 2, HARROW_COLLECT_FORCED);
+        harrow_blocking_begin(f->thread);
+        assert_true(eventually(is_set, &exit_hold.has_begun));
+        harrow_blocking_end(f->thread);
+    }
+    store_ordered(&exit_hold.may_end, true);
+    harrow_wait_for_finalizers(f->thread);
+    crowd_leave(f);
+    crowd_finish(crowd);
+    assert_int_equal(pthread_key_delete(exit_key), 0);
+}
+
 static bool prefers_huge_pages(const struct fixture *f) {
     FILE *smaps = fopen("/proc/self/smaps", "r");
     assert_non_null(smaps);
@@ -140,6 +180,7 @@ int main(void) {
         ON_BOTH_BACKENDS(idle_heaps_take_little_memory_and_no_thread_each),
         ON_WORKSTATION(pressure_alone_starts_the_timer),
         ON_WORKSTATION(idle_heaps_take_no_share_from_a_busy_one),
+        ON_WORKSTATION(a_collection_does_not_wait_for_a_finalizer_thread_to_end),
         ON_WORKSTATION(only_a_heap_that_has_grown_is_on_huge_pages),
         ON_WORKSTATION(the_least_limit_holds_objects_of_every_kind_and_recovers),
     };

@@ -10,7 +10,7 @@ stress_reaches() {
     local seed run=(stress --json --set Server=true --set LatencyMode=SustainedLowLatency "${@:4}")
     if [[ -z $SANITIZERS ]]; then
         for seed in 1 2 3; do
-            expect_json '.failures == 0' "$("$harrow_sim" "${run[@]}" --seed "$seed" --cost nominal --operations 100000 \
+            expect_json '.failures == 0' "$("$harrow_sim" "${run[@]}" --seed "$seed" --cost nominal --operations 200000 \
                 --processors "$2" --nodes "$3" --set "EventLog=$scratch/log$seed")"
             jq --slurp --exit-status "$1" "$scratch/log$seed" >/dev/null ||
                 fail "stress with seed $seed and ${*:4} did not come to: $1"

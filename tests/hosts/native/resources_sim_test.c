@@ -142,7 +142,7 @@ static void each_is_released_once_and_never_early(void **state) {
 }
 
 static void the_timer_releases_what_a_quiet_program_has_left(void **state) {
-    struct fixture *f = fixture_start(state, "Gen0Size=1MB");
+    struct fixture *f = fixture_start(state, "Gen0Size=2MB"); /* for all owners to die in one collection */
     const harrow_type *type = define_owner(f, 0, NULL);
     for (size_t i = 0; i < 5000; i++)
         own_resource(harrow_new(f->thread, type), i);
