@@ -111,8 +111,10 @@ unsigned instance_usable_processors(const struct instance *instance) {
 struct memory_status instance_memory(const struct instance *instance) {
     const struct memory_status *memory = &instance->housekeeping.memory;
     if (!timer_is_running() && collector_age_ns(instance->collector) > (uint64_t)tick_ns) {
+        struct memory_status fresh = memory_status_read("");
+        store_relaxed((size_t *)&memory->used_bytes, fresh.used_bytes);
         timer_start(&instance->space->needs_care); /* which keeps the figures fresh from now on */
-        return memory_status_read("");
+        return fresh;
     }
     return (struct memory_status){.total_bytes = load_relaxed(&memory->total_bytes),
                                   .used_bytes = load_relaxed(&memory->used_bytes)};

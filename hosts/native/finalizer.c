@@ -104,12 +104,12 @@ static uint32_t serve(harrow_thread *thread) {
     return wake_count;
 }
 
-/* It joins the one before it, since a waker may hold the collection lock, and an ending thread runs the
- * program's destructors of thread-local data. */
+/* An ending thread runs the program's destructors of thread-local data, which may wait for anything. So only
+ * its successor joins it, and does that last. */
 static void *run_finalizers(void *argument) {
     harrow_heap *heap = argument;
-    if (heap->finalizer.has_predecessor)
-        thread_join(heap->finalizer.predecessor);
+    thread_id predecessor = heap->finalizer.predecessor;
+    bool has_predecessor = heap->finalizer.has_predecessor;
     while (!load_ordered(&heap->finalizer.must_stop)) {
         harrow_thread *thread = harrow_attach(heap, HARROW_ATTACH_CONSERVATIVE);
         if (!thread)
@@ -117,6 +117,8 @@ static void *run_finalizers(void *argument) {
         else if (retire(&heap->finalizer, serve(thread)))
             break;
     }
+    if (has_predecessor)
+        thread_join(predecessor);
     return NULL;
 }
 

@@ -41,6 +41,7 @@ static void observe(void *self, const struct event *event) {
 }
 
 static void tick(void *self) {
+    native_prepare_finalizer(self); /* the heap may have become the only one */
     native_report_stuck_finalizer(self);
     releases_run_all_unless_begun(collector_handles(collector_of(self)));
 }

@@ -102,7 +102,7 @@ static void leave_thread_local_data(harrow_thread *thread, void *object, void *d
     pthread_setspecific(exit_key, thread);
 }
 
-static void a_collection_does_not_wait_for_a_finalizer_thread_to_end(void **state) {
+static void nothing_waits_for_a_finalizer_thread_to_end(void **state) {
     assert_int_equal(pthread_key_create(&exit_key, hold_exit), 0);
     struct crowd *crowd = crowd_start(state, 2, "");
     struct fixture *f = crowd_enter(crowd, 1);
@@ -115,8 +115,8 @@ static void a_collection_does_not_wait_for_a_finalizer_thread_to_end(void **stat
         assert_true(eventually(is_set, &exit_hold.has_begun));
         harrow_blocking_end(f->thread);
     }
-    store_ordered(&exit_hold.may_end, true);
     harrow_wait_for_finalizers(f->thread);
+    store_ordered(&exit_hold.may_end, true);
     crowd_leave(f);
     crowd_finish(crowd);
     assert_int_equal(pthread_key_delete(exit_key), 0);
@@ -180,7 +180,7 @@ int main(void) {
         ON_BOTH_BACKENDS(idle_heaps_take_little_memory_and_no_thread_each),
         ON_WORKSTATION(pressure_alone_starts_the_timer),
         ON_WORKSTATION(idle_heaps_take_no_share_from_a_busy_one),
-        ON_WORKSTATION(a_collection_does_not_wait_for_a_finalizer_thread_to_end),
+        ON_WORKSTATION(nothing_waits_for_a_finalizer_thread_to_end),
         ON_WORKSTATION(only_a_heap_that_has_grown_is_on_huge_pages),
         ON_WORKSTATION(the_least_limit_holds_objects_of_every_kind_and_recovers),
     };
