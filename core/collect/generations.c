@@ -124,6 +124,11 @@ void generations_conclude(struct collector *collector) {
     struct budgets budgets = collector_budgets(collector);
     budgets_learn_young(&budgets, &heap, &pause->young);
     budgeting_settle(&collector->budgeting, budgets);
+    /* A gen0 of garbage should stay in the cache, which an owner's handle and its block of malloc's also
+     * fill. But if objects survive, the charge would pass for garbage among them. */
+    enum { ASSUMED_OWNED_BYTES = 256 };
+    store_relaxed(&collector->handles.releases.charge_bytes,
+                  budgets.survival[GEN0] < 0.01 ? ASSUMED_OWNED_BYTES : 0);
 }
 
 /* Other pins end, or are few enough for their regions to become young. */

@@ -83,6 +83,7 @@ struct handle_table {
     size_t chunk_count;
     struct {
         struct lock lock;                 /* held by releases_run_all */
+        size_t charge_bytes;              /* that each new owner spends of gen0's budget, beyond its size */
         size_t waiting_count, dead_bytes; /* atomic */
     } releases;
 };

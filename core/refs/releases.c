@@ -43,16 +43,13 @@ static bool claim(struct handle_table *table, struct handle_batch *batch) {
     return false;
 }
 
-/* Gen0 is sized to stay in the cache, which an owner's handle and its small block of malloc's also fill. */
-enum { ASSUMED_OWNED_BYTES = 256 };
-
 bool release_stock_refill(struct handle_table *table, unsigned shard, struct handle_batch *stock) {
     DCHECK(!stock->bits);
     if (!claim(table, stock) && !handle_batch_create(table, shard, HANDLE_OWNER, stock))
         return false;
     block_join(block_of(stock->first), batch_word(stock), stock->bits, SET_TO_GEN0);
     add_relaxed(&table->space->gen0.charged_bytes,
-                (size_t)__builtin_popcountll(stock->bits) * ASSUMED_OWNED_BYTES);
+                (size_t)__builtin_popcountll(stock->bits) * load_relaxed(&table->releases.charge_bytes));
     return true;
 }
 
