@@ -156,11 +156,12 @@ void instance_note_size(struct instance *instance) {
     if (load_relaxed(&instance->has_grown) == has_grown)
         return;
     store_relaxed(&instance->has_grown, has_grown);
+    if (!has_grown)
+        return;
     const struct host *host = collector_host(instance->collector);
-    if (has_grown && host->has_grown)
+    if (host->has_grown)
         host->has_grown(host->self);
-    if (has_grown)
-        timer_thread_start(instance);
+    timer_thread_start(instance);
 }
 
 /* Gen2's budget is looked at when gen0's is spent, so both pay. */

@@ -3,6 +3,7 @@
 
 #include "core/collect/stalls.h"
 #include "core/collect/steering.h"
+#include "instance/timer_thread.h"
 
 static const struct counters *lock_counters(struct instance *instance) {
     lock_acquire(&instance->counters.lock);
@@ -113,7 +114,7 @@ struct memory_status instance_memory(const struct instance *instance) {
     if (!timer_is_running() && collector_age_ns(instance->collector) > (uint64_t)tick_ns) {
         struct memory_status fresh = memory_status_read("");
         store_relaxed((size_t *)&memory->used_bytes, fresh.used_bytes);
-        timer_start(&instance->space->needs_care); /* which keeps the figures fresh from now on */
+        timer_thread_start(instance); /* which keeps the figures fresh from now on */
         return fresh;
     }
     return (struct memory_status){.total_bytes = load_relaxed(&memory->total_bytes),

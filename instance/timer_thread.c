@@ -94,7 +94,7 @@ void timer_thread_rejoin(struct instance *instance) {
         timer_thread_join(instance);
 }
 
-void timer_thread_start(struct instance *instance) {
+void timer_thread_start(const struct instance *instance) {
     timer_start(&instance->space->needs_care);
 }
 

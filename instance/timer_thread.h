@@ -10,7 +10,7 @@ void timer_thread_join(struct instance *instance);
 void timer_thread_rejoin(struct instance *instance);
 
 /* Any thread. Does nothing if it runs already. Without the thread, memory is only returned on request. */
-void timer_thread_start(struct instance *instance);
+void timer_thread_start(const struct instance *instance);
 
 /* For good, and only for this instance. Not under the collection lock. */
 void timer_thread_stop(struct instance *instance);

@@ -28,8 +28,7 @@ struct harrow_type {
     harrow_finalizer *finalizer;
     void *finalizer_data;
     struct resource_layout resource;
-    size_t
-        listed_bytes; /* its size, if a listing for its resource is all that keeps it from the inline path */
+    size_t listed_bytes; /* its size, if only its resource keeps it from the inline path */
     harrow_trace_callback *trace;
     struct custom_layout custom;    /* if its descriptor says so */
     struct handle *owner;           /* long weak, or NULL */
@@ -94,7 +93,7 @@ struct root_source {
     bool holds_values;
 };
 
-/* See finalizer.c. Atomic, but for the three fields under the lock. */
+/* See finalizer.c. Atomic, but for the first five after the lock, which guards them. */
 struct finalizer {
     struct lock start_lock;
     thread_id thread, predecessor;

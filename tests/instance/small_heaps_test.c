@@ -52,6 +52,7 @@ static void idle_heaps_take_little_memory_and_no_thread_each(void **state) {
     assert_in_range(process_mapping_count() / COUNT, 0, 30);
     /* The first was alone for a moment, and so has a finalizer thread for some seconds. */
     assert_in_range(process_thread_count(), 1 + SHARED_THREADS, 2 + SHARED_THREADS);
+    assert_true(eventually(thread_count_is, &(size_t){1 + SHARED_THREADS}));
 
     size_t first_bytes = space_of(crowd->members[0].heap)->map.bytes;
     assert_int_equal(space_of(crowd->members[63].heap)->map.bytes, first_bytes);

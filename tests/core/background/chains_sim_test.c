@@ -1,6 +1,7 @@
 /* Long chains of ephemerons make no pause long, and lose no object. Times are the simulated machine's. */
 #include "core/collect/state.h"
 #include "hosts/native/native.h"
+#include "tests/support/sim/pause_timing.h"
 #include "tests/support/sim/stepping.h"
 
 /* Meeting every link once takes several times the goal. */
@@ -11,26 +12,6 @@ enum { LINK_COUNT = 150000, STRIDE = 7919, MOST_PAUSE_NS = 2 * NS_PER_MS };
 enum { TABLE, FIRST, KEY, VALUE };
 
 enum form { IN_TABLE, IN_HANDLES };
-
-static struct timing {
-    struct observer observer;
-    uint64_t longest_ns;
-    unsigned pauses;
-} timing;
-
-static void note_pause(void *self, const struct event *event) {
-    (void)self;
-    if (event->kind != EVENT_PAUSE_ENDED)
-        return;
-    uint64_t verify_ns = event->record->pauses[0].phase_ns[PHASE_VERIFY];
-    timing.longest_ns = larger(timing.longest_ns, event->record->pauses[0].total_ns - verify_ns);
-    timing.pauses++;
-}
-
-static void add_timing(void *collector) {
-    timing = (struct timing){.observer.notify = note_pause};
-    collector_add_observer(collector, &timing.observer);
-}
 
 static harrow_handle *handles[LINK_COUNT];
 
@@ -96,7 +77,7 @@ static void steps_follow_a_chain_and_leave_the_final_pause_only_the_dead(void **
         struct fixture *f = start_cycle(state, form, LIVE_COUNT);
         marker_run_to(f, CYCLE_SWEEPING);
         assert_int_equal(timing.pauses, 1);
-        assert_in_range(timing.longest_ns, 1, NS_PER_MS / 2);
+        assert_in_range(timing.longest_without_verify_ns, 1, NS_PER_MS / 2);
         expect_links(f, form, LIVE_COUNT);
     }
 }
@@ -146,7 +127,7 @@ static void young_pauses_keep_to_the_goal_while_a_chain_grows(void **state) {
     build_chain(f, IN_TABLE, 20 * NODE_BYTES); /* for the costs to be learnt */
     instance_exclusively(&f->heap->instance, add_timing, collector_of(f->heap));
     build_chain(f, IN_TABLE, 20 * NODE_BYTES);
-    assert_in_range(timing.longest_ns, 1, MOST_PAUSE_NS);
+    assert_in_range(timing.longest_without_verify_ns, 1, MOST_PAUSE_NS);
     assert_true(collector_of(f->heap)->new_weak_entries >= LINK_COUNT);
     expect_links(f, IN_TABLE, LINK_COUNT);
 }

@@ -3,6 +3,7 @@
 #include "core/collect/state.h"
 #include "core/heap/commit.h"
 #include "hosts/native/native.h"
+#include "tests/support/sim/pause_timing.h"
 #include "tests/support/sim/stepping.h"
 #include "tests/support/watch.h"
 
@@ -12,25 +13,6 @@ enum { LENGTH = 400000, MOST_PAUSE_NS = 2 * NS_PER_MS };
 
 /* Of the fixture's roots: the latest that were made. */
 enum { OWNER = FIXTURE_ROOT_COUNT - 2, LIST };
-
-static struct timing {
-    struct observer observer;
-    uint64_t longest_ns;
-    unsigned pauses;
-} timing;
-
-static void note_pause(void *self, const struct event *event) {
-    (void)self;
-    if (event->kind != EVENT_PAUSE_ENDED)
-        return;
-    timing.longest_ns = larger(timing.longest_ns, event->record->pauses[0].total_ns);
-    timing.pauses++;
-}
-
-static void add_timing(void *collector) {
-    timing = (struct timing){.observer.notify = note_pause};
-    collector_add_observer(collector, &timing.observer);
-}
 
 static struct fixture *start(void **state, const char *settings) {
     struct fixture *f = fixture_start(state, settings);
