@@ -58,6 +58,7 @@ enum exit_status set_command(const struct options *options);
 enum exit_status collect_command(const struct options *options);
 enum exit_status histogram_command(const struct options *options);
 enum exit_status snapshot_command(const struct options *options);
+enum exit_status why_command(const struct options *options);
 enum exit_status config_of_process(const struct options *options);
 
 /* `harrow config [FILE]`: takes --config, --set and --json, and at most one operand. */

@@ -164,7 +164,7 @@ struct runtime_methods {
     void (*enable_finalization)(void *self, bool has_work);
     void *slot_29;
     bool (*finalize_eagerly)(void *self, struct object *);
-    void *slot_31;
+    const struct type *(*free_object_type)(void *self);
     bool (*get_boolean_setting)(void *self, const char *variable, const char *key, bool *value);
     bool (*get_integer_setting)(void *self, const char *variable, const char *key, int64_t *value);
     bool (*get_text_setting)(void *self, const char *variable, const char *key, const char **value);

@@ -1,5 +1,4 @@
 /* Allocation, and the count of allocated bytes as the runtime expects it. Managed threads enter. */
-#include "control/server.h"
 #include "core/heap/cards.h"
 #include "hosts/dotnet/events.h"
 #include "instance/allocate.h"
@@ -65,11 +64,6 @@ static void note_edge_to_owner(const struct object *object) {
     watch_set(the_space(), object);
 }
 
-/* Only once the runtime allocates is it ready for the collection that a client may ask for. */
-static void start_control(void) {
-    control_start(&plugin.instance, (struct inspector){0});
-}
-
 static NEVER_INLINE struct object *allocate_slowly(struct allocation_context *context, size_t bytes,
                                                    uint32_t flags) {
     /* .NET 8 goes by a threshold of its own, and publishes only what is large by that. Such an object must
@@ -79,19 +73,21 @@ static NEVER_INLINE struct object *allocate_slowly(struct allocation_context *co
         flags &= ~(uint32_t)ALLOCATE_HAS_REFERENCES;
     static bool has_allocated;
     if (!load_relaxed(&has_allocated) && !exchange_ordered(&has_allocated, true))
-        start_control();
+        inspection_start();
     runtime_poll();
     int64_t large_bytes_before = context->large_bytes;
     struct object *allocated = instance_allocate(&plugin.instance, context, bytes, flags & KNOWN_FLAGS, 0);
     int32_t small_bytes = count_progress(context);
     int64_t large_bytes = context->large_bytes - large_bytes_before;
     count(context, 0, large_bytes);
-    if (large_bytes) {
+    if (!allocated) {
+        inspection_note_out_of_memory();
+    } else if (large_bytes) {
         if (is_unpublished)
             note_edge_to_owner(allocated);
         events_note_allocation(flags & ALLOCATE_PINNED ? ALLOCATION_PINNED : ALLOCATION_LARGE,
                                (size_t)large_bytes, allocated, bytes);
-    } else if (allocated && small_bytes > 0) {
+    } else if (small_bytes > 0) {
         events_note_allocation(ALLOCATION_SMALL, (size_t)small_bytes, allocated, bytes);
     }
     return allocated;

@@ -75,6 +75,10 @@ bool handles_finalize_eagerly(void *self, struct object *object, struct handle_b
 void thread_statics_note_long_weak_store(const struct object *value);
 void thread_statics_visit_owners(struct root_visitor *visitor);
 
+/* inspection.c */
+void inspection_start(void);
+void inspection_note_out_of_memory(void);
+
 /* debugger.c */
 void debugger_block_fill(struct debugger_block *block);
 
