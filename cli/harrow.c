@@ -221,7 +221,7 @@ static const struct command commands[] = {
         .min_operands = 1,
         .max_operands = 1,
         .accepted_options = COMMON_OPTIONS | OPTION_TIMEOUT,
-        .summary = "Show which types fill the heap of a running C program",
+        .summary = "Show which types fill the heap of a running process",
         .details = "It collects gen2 first, so only what is alive is counted.\n"
                    "Outside bytes are memory that the objects own outside the heap.\n",
         .examples = "  harrow histogram 4242 --json\n",
@@ -233,10 +233,25 @@ static const struct command commands[] = {
         .min_operands = 1,
         .max_operands = 1,
         .accepted_options = COMMON_OPTIONS | OPTION_TIMEOUT | OPTION_OUTPUT,
-        .summary = "Save the heap of a running C program for Chrome's DevTools",
+        .summary = "Save the heap of a running process, for 'harrow why' or Chrome's DevTools",
         .details = "It collects gen2 first, and the program is stopped while the file is written.\n",
         .examples = "  harrow snapshot 4242 -o leak.heapsnapshot\n",
         .run = snapshot_command,
+    },
+    {
+        .name = "why",
+        .operands = "FILE|PID [TYPE]",
+        .min_operands = 1,
+        .max_operands = 2,
+        .accepted_options = COMMON_OPTIONS | OPTION_TIMEOUT,
+        .summary = "Show what fills a heap, and which root keeps it alive",
+        .details =
+            "FILE is a heap snapshot. Of a running process it takes one first. It prints the largest\n"
+            "types, and the path from a root by which most bytes of one type are held. That type is the\n"
+            "largest, or TYPE: a full name, or a part of one that no other type has.\n",
+        .examples = "  harrow why oom-4242.heapsnapshot\n"
+                    "  harrow why 4242 Shop.Order --json\n",
+        .run = why_command,
     },
 };
 
