@@ -1,13 +1,10 @@
 /* `harrow histogram` and `snapshot`: what fills the heap of a running process. Main thread only. */
 #include "cli/target.h"
+#include "os/files.h"
 #include "tools/run/log_reader.h"
 #include "tools/run/results_text.h"
 
-#include <errno.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 static void print_types(json_object *reply) {
     const json_object *types = json_object_object_get(reply, "types");
@@ -26,23 +23,14 @@ enum exit_status histogram_command(const struct options *options) {
     return target_ask(options, options->operands[0], VERB_HISTOGRAM, NULL, print_types);
 }
 
-/* Written beside its place, so that a failure leaves an earlier file whole. */
-static enum exit_status save_snapshot(struct remote_call *call, const char *path) {
-    char partial[PATH_MAX + sizeof ".XXXXXX"];
-    (void)snprintf(partial, sizeof partial, "%s.XXXXXX", path);
-    if ((call->file = mkstemp(partial)) < 0)
-        return command_fail(STATUS_RUN_FAILED, "cannot write %s: %s", path, strerror(errno));
+static bool ask_for_snapshot(void *context, int file, harrow_error *error) {
+    struct remote_call *call = context;
+    call->file = file;
     json_object *reply = remote_ask(call);
-    enum exit_status status =
-        !reply ? target_fail(call)
-        : rename(partial, path) == 0
-            ? STATUS_DONE
-            : command_fail(STATUS_RUN_FAILED, "cannot write %s: %s", path, strerror(errno));
-    if (status != STATUS_DONE)
-        unlink(partial);
-    close(call->file);
+    bool is_written = reply != NULL;
     json_object_put(reply);
-    return status;
+    *error = call->error;
+    return is_written;
 }
 
 enum exit_status snapshot_command(const struct options *options) {
@@ -55,13 +43,15 @@ enum exit_status snapshot_command(const struct options *options) {
         return command_fail(STATUS_BAD_USAGE, "%s is not a regular file", options->output_path);
     if (!target_find(&call, &folder, options, options->operands[0], VERB_SNAPSHOT))
         return STATUS_BAD_USAGE;
-    enum exit_status status = save_snapshot(&call, options->output_path);
-    if (status == STATUS_DONE && options->json) {
+    if (!file_write_privately(options->output_path, ask_for_snapshot, &call, &call.error))
+        return target_fail(&call);
+    if (options->json) {
         json_object *result = json_object_new_object();
         json_object_object_add(result, "path", json_object_new_string(options->output_path));
         command_print_json(result);
-    } else if (status == STATUS_DONE) {
-        printf("Wrote %s. Load it in the Memory panel of Chrome's DevTools.\n", options->output_path);
+    } else {
+        printf("Wrote %s. Give it to 'harrow why', or load it in the Memory panel of Chrome's DevTools.\n",
+               options->output_path);
     }
-    return status;
+    return STATUS_DONE;
 }

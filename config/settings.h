@@ -50,8 +50,9 @@ enum setting_id {
     SETTING_CONSERVE_MEMORY,
     SETTING_RETAIN_VM,
     SETTING_REGION_RANGE,
-    SETTING_HUGE_PAGES, /* auto, false or true */
-    SETTING_EVENT_LOG,  /* text */
+    SETTING_HUGE_PAGES,             /* auto, false or true */
+    SETTING_EVENT_LOG,              /* text */
+    SETTING_OUT_OF_MEMORY_SNAPSHOT, /* text */
     SETTING_CONTROL,
     SETTING_CONTROL_DIRECTORY, /* text */
     SETTING_VERIFY,

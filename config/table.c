@@ -176,6 +176,11 @@ static const struct setting_row rows[] = {
                            .kind = VALUE_PATH,
                            .zero_word = "none",
                            .meaning = "File for one JSON line per collection; %p is the process id"},
+    [SETTING_OUT_OF_MEMORY_SNAPSHOT] =
+        {.name = "OutOfMemorySnapshot",
+         .kind = VALUE_PATH,
+         .zero_word = "none",
+         .meaning = "File for a heap snapshot at the first out-of-memory; %p is the process id"},
     [SETTING_CONTROL] = {.name = "Control",
                          .kind = VALUE_BOOL,
                          .default_rule = "false; true under harrow dotnet",

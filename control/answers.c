@@ -116,23 +116,21 @@ json_object *control_collect(struct instance *instance, struct request request, 
 }
 
 /* The program is stopped while the snapshot is written, so it must not go to a pipe that nobody reads. */
-static json_object *inspect(const struct inspector *inspector, const struct exchange *exchange,
+static json_object *inspect(struct inspector *inspector, const struct exchange *exchange,
                             harrow_error *error) {
     struct stat status;
-    if (!inspector->self)
-        return null_with(error, "only .NET knows this program's types: use 'dotnet-gcdump report -p PID' for "
-                                "a histogram, or 'dotnet-gcdump collect -p PID'");
     if (exchange->request.verb == VERB_HISTOGRAM) {
-        json_object *types = inspector->histogram(inspector->self, error);
+        json_object *types = inspector_histogram(inspector, error);
         return types ? object_with("types", types) : NULL;
     }
     if (exchange->file < 0 || fstat(exchange->file, &status) != 0 || !S_ISREG(status.st_mode))
         return null_with(error, "a snapshot needs the descriptor of a regular file");
-    return inspector->snapshot(inspector->self, exchange->file, error) ? json_object_new_object() : NULL;
+    return inspector_snapshot(inspector, exchange->file, error) ? json_object_new_object() : NULL;
 }
 
-static json_object *reply_to(struct instance *instance, const struct inspector *inspector,
-                             const struct exchange *exchange, harrow_error *error) {
+static json_object *reply_to(struct inspector *inspector, const struct exchange *exchange,
+                             harrow_error *error) {
+    struct instance *instance = inspector->instance;
     const struct control_request *request = &exchange->request;
     switch (request->verb) {
     case VERB_STATUS:
@@ -153,15 +151,14 @@ static json_object *reply_to(struct instance *instance, const struct inspector *
     }
 }
 
-void control_answer(struct instance *instance, const struct inspector *inspector,
-                    const struct exchange *exchange) {
+void control_answer(struct inspector *inspector, const struct exchange *exchange) {
     enum control_verb verb = exchange->request.verb;
     if (verb == VERB_RECENT || verb == VERB_LOG) {
-        send_log(instance, exchange->connection, verb == VERB_LOG);
+        send_log(inspector->instance, exchange->connection, verb == VERB_LOG);
         return;
     }
     harrow_error error;
-    json_object *reply = reply_to(instance, inspector, exchange, &error);
+    json_object *reply = reply_to(inspector, exchange, &error);
     if (reply)
         send_reply(exchange->connection, reply, verb < VERB_SET ? 0 : SEND_PATIENCE_MS);
     else

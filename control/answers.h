@@ -3,18 +3,8 @@
 #ifndef CONTROL_ANSWERS_H
 #define CONTROL_ANSWERS_H
 
+#include "control/inspector.h"
 #include "control/protocol.h"
-
-struct instance;
-
-/* What only a host can do, since it owns the types. Each collects first. Without them, a client is pointed to
- * .NET's own tool. */
-struct inspector {
-    void *self;
-    /* An array of objects with name, count and bytes; or NULL. */
-    json_object *(*histogram)(void *self, harrow_error *error);
-    bool (*snapshot)(void *self, int file, harrow_error *error);
-};
 
 struct exchange {
     int connection; /* does not block */
@@ -23,8 +13,7 @@ struct exchange {
 };
 
 /* Returns once the answer is sent, or the connection is shut down. */
-void control_answer(struct instance *instance, const struct inspector *inspector,
-                    const struct exchange *exchange);
+void control_answer(struct inspector *inspector, const struct exchange *exchange);
 
 /* Waits for nothing. */
 void control_refuse(int connection, const char *message);

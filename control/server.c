@@ -44,7 +44,7 @@ struct descriptor {
 
 struct control {
     struct instance *instance;
-    struct inspector inspector;
+    struct inspector *inspector;
     struct control_folder folder;
     struct descriptor listener, wakeup, waker; /* the last two are a pair */
     bool has_thread;
@@ -119,7 +119,7 @@ static void *work(void *argument) {
     struct client *client = argument;
     struct control *control = client->control;
 
-    control_answer(control->instance, &control->inspector, &client->exchange);
+    control_answer(control->inspector, &client->exchange);
     store_release(&client->state, CLIENT_DONE);
     wake(control);
     return NULL;
@@ -147,7 +147,7 @@ static void dispatch(struct client *client) {
     if (!is_valid) {
         refuse(client, error.message);
     } else if (client->exchange.request.verb < VERB_SET) {
-        control_answer(control->instance, &control->inspector, &client->exchange);
+        control_answer(control->inspector, &client->exchange);
         drop(client);
     } else if (!start_work(client)) {
         refuse(client, "too many requests are under way");
@@ -288,7 +288,8 @@ static void *serve_child(void *argument) {
 
 /* ---- Starting and stopping ---- */
 
-struct control *control_start(struct instance *instance, struct inspector inspector) {
+struct control *control_start(struct inspector *inspector) {
+    struct instance *instance = inspector->instance;
     if (!settings_number(&instance->settings, SETTING_CONTROL) || getauxval(AT_SECURE))
         return NULL;
     harrow_error error = {"out of memory"};

@@ -12,7 +12,7 @@ struct control;
 
 /* NULL without Control, in a setuid program, or after a warning: a program must not fail for want of being
  * watched. */
-struct control *control_start(struct instance *instance, struct inspector inspector);
+struct control *control_start(struct inspector *inspector);
 
 /* Waits for the requests that are under way. Takes NULL too, as does the next. */
 void control_stop(struct control *control);

@@ -10,7 +10,9 @@
 #include "workstation-gc/workstation.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static bool choose_backend(struct instance *instance, struct backend *backend) {
     const struct fixed_choices *fixed = &instance->fixed;
@@ -71,6 +73,23 @@ static bool open_event_log(struct instance *instance, harrow_error *error) {
                         strerror(errno));
 }
 
+bool instance_snapshot_path(const struct instance *instance, char path[PATH_MAX]) {
+    return file_path_from_pattern(path, instance->first_folder,
+                                  settings_text(&instance->settings, SETTING_OUT_OF_MEMORY_SNAPSHOT));
+}
+
+/* By the time that the file is written, it would be too late to hear of a wrong folder. */
+static bool check_snapshot_path(struct instance *instance, harrow_error *error) {
+    const char *pattern = settings_text(&instance->settings, SETTING_OUT_OF_MEMORY_SNAPSHOT);
+    char path[PATH_MAX];
+    if (!pattern)
+        return true;
+    instance->first_folder = getcwd(NULL, 0);
+    return (instance_snapshot_path(instance, path) && file_can_be_replaced(path)) ||
+           config_blame(error, &instance->settings, SETTING_OUT_OF_MEMORY_SNAPSHOT, ": cannot write %s: %s",
+                        pattern, strerror(errno));
+}
+
 /* Keeps the instance's parts in step with the collections. */
 static void follow_collections(void *self, const struct event *event) {
     struct instance *instance = self;
@@ -128,7 +147,7 @@ bool instance_create(struct instance *instance, struct settings *settings, const
          !recent_start(&instance->recent, instance->fixed.nursery_count)))
         return fail_with(error, "out of memory");
     describe_for_event_log(instance);
-    if (!open_event_log(instance, error))
+    if (!check_snapshot_path(instance, error) || !open_event_log(instance, error))
         return false;
     add_observers(instance, observer);
     housekeeping_follow_neighbours(instance, &instance->housekeeping.memory);
@@ -149,6 +168,7 @@ void instance_destroy(struct instance *instance) {
     machine_release(&instance->machine);
     settings_release(&instance->settings);
     settings_release(&instance->in_force);
+    free(instance->first_folder);
 }
 
 void instance_note_size(struct instance *instance) {

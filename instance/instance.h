@@ -16,6 +16,7 @@
 #include "instance/notices.h"
 #include "instance/pressure.h"
 #include "instance/thrashing.h"
+#include "os/files.h"
 #include "os/gate.h"
 
 /* A soft limit from outside, which lapses unless it is renewed. */
@@ -48,6 +49,7 @@ struct instance {
     struct event_log event_log; /* under the collection lock */
     struct recent recent;       /* kept only with Control */
     struct observer counting, logging, remembering, following, digesting;
+    char *first_folder;            /* the working one, kept only for OutOfMemorySnapshot */
     uint64_t created_ns;           /* since 1970, which tells a process from an earlier one with its id */
     uint64_t most_allocated_bytes; /* that was ever read; atomic */
     bool has_grown;                /* past a small heap, when that was last noted; atomic */
@@ -62,6 +64,9 @@ bool instance_create(struct instance *instance, struct settings *settings, const
 
 /* No thread of the program may still use it. */
 void instance_destroy(struct instance *instance);
+
+/* The file that OutOfMemorySnapshot names, wherever the program works by now. Sets errno on failure. */
+bool instance_snapshot_path(const struct instance *instance, char path[PATH_MAX]);
 
 /* The index of the nursery that is nearest to this thread. */
 static inline unsigned instance_home_nursery(const struct instance *instance) {

@@ -1,11 +1,9 @@
 /* See messages.h. */
 #include "os/messages.h"
 
+#include "os/signals.h"
 #include "os/work.h"
 
-#include <errno.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,14 +11,9 @@
 static void report(const char *format, va_list arguments) {
     char line[1024];
     (void)vsnprintf(line, sizeof line, format, arguments);
-    sigset_t broken_pipe, previous;
-    sigemptyset(&broken_pipe);
-    sigaddset(&broken_pipe, SIGPIPE);
-    /* A message of ours must not kill a program whose standard error is a closed pipe. */
-    pthread_sigmask(SIG_BLOCK, &broken_pipe, &previous);
-    if (fprintf(stderr, "harrow: %s\n", line) < 0 && errno == EPIPE && !sigismember(&previous, SIGPIPE))
-        sigtimedwait(&broken_pipe, NULL, &(struct timespec){0});
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    struct write_signals signals = write_signals_hold();
+    (void)fprintf(stderr, "harrow: %s\n", line);
+    write_signals_discard(&signals);
 }
 
 void report_warning(const char *format, ...) {

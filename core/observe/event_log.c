@@ -2,6 +2,8 @@
  * from integers, which the program's locale cannot change. */
 #include "core/observe/event_log.h"
 
+#include "os/files.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -29,20 +31,8 @@ static size_t print_ending(uint64_t age_ns, char ending[SPOOL_ENDING_BYTES]) {
 
 bool event_log_open(struct event_log *log, const char *pattern) {
     char path[PATH_MAX];
-    size_t length = 0;
-    for (const char *at = pattern; *at; at++) {
-        if (length + sizeof "4294967295" >= sizeof path) {
-            errno = ENAMETOOLONG;
-            return false;
-        }
-        if (strncmp(at, "%p", 2) == 0) {
-            length += (size_t)snprintf(path + length, sizeof path - length, "%d", getpid());
-            at++;
-        } else {
-            path[length++] = *at;
-        }
-    }
-    path[length] = '\0';
+    if (!file_path_from_pattern(path, NULL, pattern))
+        return false;
     log->spool = spool_open(path, "the event log", print_ending, log->created_ns);
     store_relaxed(&log->heap_number, log->spool ? spool_heap_number(log->spool) : 0);
     return log->spool != NULL;

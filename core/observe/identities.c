@@ -213,10 +213,10 @@ void identities_observe(struct identities *identities, const struct event *event
 
 /* ---- Walks ---- */
 
-void identities_begin_walk(struct identities *identities, size_t object_count) {
+void identities_begin_walk(struct identities *identities, size_t object_count, bool keeps_ids) {
     require_paused(identities->space);
     identities->walked_start = 0;
-    identities->has_given_up = false;
+    identities->has_given_up = !keeps_ids;
     if (identities->next_id + object_count >= IDENTITY_BOUND) {
         forget_all(identities);
         identities->next_id = 1;

@@ -27,8 +27,9 @@ void identities_destroy(struct identities *identities);
 void identities_observe(struct identities *identities, const struct event *event);
 
 /* A walk follows a blocking collection of gen2 in its pause, and asks once for each object, in the order of
- * their addresses. One that is not known gets an id above all earlier ones. */
-void identities_begin_walk(struct identities *identities, size_t object_count);
+ * their addresses. One that is not known gets an id above all earlier ones. Without `keeps_ids` the walk
+ * takes no memory, and leaves every object unknown. */
+void identities_begin_walk(struct identities *identities, size_t object_count, bool keeps_ids);
 uint32_t identities_take(struct identities *identities, const struct object *object);
 
 size_t identities_bytes(const struct identities *identities);

@@ -1,5 +1,6 @@
-/* Numbers the objects in the order of their addresses, in 2.3% of the heap's size and without touching them.
- * For the leader, and valid until its pause ends. */
+/* Numbers the objects in the order of their addresses, in 0.1% of the heap's size and without touching them.
+ * For the leader, after a blocking collection of gen2, when the bitmap of starts has every object. It is
+ * valid until that pause ends. */
 #ifndef CORE_OBSERVE_NUMBERING_H
 #define CORE_OBSERVE_NUMBERING_H
 
@@ -7,9 +8,8 @@
 
 struct numbering {
     const struct space *space;
-    struct region_numbers **regions; /* by index; NULL where no object starts */
+    struct region_numbers **regions; /* by index; NULL for a free one */
     size_t count;
-    bool is_short_of_memory;
 };
 
 /* Returns false if there is no memory. After that too, the numbering must be released. */

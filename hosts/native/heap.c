@@ -1,6 +1,5 @@
 /* Creates and destroys a heap. */
 #include "core/heap/direct.h"
-#include "core/observe/identities.h"
 #include "core/refs/releases.h"
 #include "hosts/native/config.h"
 #include "hosts/native/instance.h"
@@ -26,12 +25,8 @@ bool native_check_size(const char *name, size_t size, size_t right_size, harrow_
 }
 
 static void observe(void *self, const struct event *event) {
-    if (((harrow_heap *)self)->identities)
-        identities_observe(((harrow_heap *)self)->identities, event);
-    if (event->kind == EVENT_PAUSE_ENDED) {
+    if (event->kind == EVENT_PAUSE_ENDED)
         native_call_back_in_pause(self);
-        native_end_pause(self, event->plan);
-    }
     if (event->kind == EVENT_COLLECTION_PUBLISHED) {
         native_wake_finalizer(self);
         if (event->record->generation == GEN2)
@@ -79,6 +74,7 @@ static bool build_heap(harrow_heap *heap, const harrow_config *config, const har
     struct settings settings;
     struct host host = host_for(heap);
     heap->observer = (struct observer){.notify = observe, .self = heap};
+    heap->inspector = (struct inspector){&heap->instance, .guide = &native_guide};
     heap->thread_lock.rank = RANK_THREAD_LIST;
     heap->has_thread_key = thread_key_create(&heap->current_thread, native_detach_at_exit);
     if (!heap->has_thread_key)
@@ -106,8 +102,7 @@ harrow_heap *harrow_create_with_format(const harrow_config *config, const harrow
         return null_with(error, "%s", cause.message);
     }
     heap->fork_hook = (struct fork_hook){.run = native_around_fork, .argument = heap};
-    heap->control =
-        control_start(&heap->instance, (struct inspector){heap, native_histogram, native_snapshot});
+    heap->control = control_start(&heap->inspector);
     fork_hook_add(&heap->fork_hook);
     return heap;
 }
@@ -123,7 +118,7 @@ void harrow_destroy(harrow_heap *heap) {
     native_stop_finalizer(heap);
     native_detach_the_rest(heap);
     instance_destroy(&heap->instance);
-    identities_destroy(heap->identities);
+    inspector_release(&heap->inspector);
     if (heap->has_thread_key)
         thread_key_destroy(heap->current_thread);
     native_free_roots(heap);

@@ -24,7 +24,6 @@ struct harrow_type {
     };
     const char *name;
     unsigned allocation_flags;
-    unsigned number; /* from 0, in order of definition */
     harrow_finalizer *finalizer;
     void *finalizer_data;
     struct resource_layout resource;
@@ -128,15 +127,13 @@ struct harrow_heap {
     void *type_index; /* a tree of search.h, by address */
     harrow_type *owned_types;
     const harrow_type *reference_array_type, *byte_array_type;
-    unsigned type_count;
     bool has_warned_of_tags; /* atomic */
 
     struct finalizer finalizer;
     struct observer observer;
     struct fork_hook fork_hook;
-    struct inspection *inspection; /* that waits for its collection, or NULL; under the collection lock */
-    struct identities *identities; /* from the first snapshot on; under the same */
-    struct control *control;       /* or NULL */
+    struct inspector inspector;
+    struct control *control;                         /* or NULL */
     harrow_collection_callback *collection_callback; /* under the collection lock */
     void *collection_callback_data;
     harrow_pause_callback *pause_callback; /* the same */
@@ -150,11 +147,6 @@ static inline struct collector *collector_of(harrow_heap *heap) {
 
 static inline struct space *space_of(harrow_heap *heap) {
     return heap->instance.space;
-}
-
-/* What the object says that it owns outside the heap. */
-static inline size_t native_outside_bytes(const void *object) {
-    return resource_bytes(&((const harrow_object *)object)->type->resource, object);
 }
 
 /* For a struct that begins with `size`. If that is wrong, the rest must be neither read nor written. */
@@ -193,12 +185,8 @@ enum native_roots {
 };
 void native_read_roots(harrow_heap *heap, struct root_visitor *visitor, enum native_roots kind);
 
-/* walk.c and snapshot.c: the inspector's entries. */
-json_object *native_histogram(void *self, harrow_error *error);
-bool native_snapshot(void *self, int file, harrow_error *error);
-/* Collects gen2, and runs `body` in the same pause, by way of the second function. */
-bool native_inspect(harrow_heap *heap, void (*body)(void *), void *argument, harrow_error *error);
-void native_end_pause(harrow_heap *heap, const struct plan *plan);
+/* walk.c */
+extern const struct heap_guide native_guide;
 
 /* types.c */
 const char *native_type_name(void *self, const struct type *layout);

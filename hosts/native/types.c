@@ -23,7 +23,6 @@ static size_t type_bytes(const harrow_type *type) {
 static bool enlist(harrow_heap *heap, harrow_type *type) {
     lock_acquire(&heap->type_lock);
     bool is_listed = tsearch(type, &heap->type_index, compare_addresses);
-    type->number = heap->type_count++;
     if (is_listed && type->owner)
         type->next_owned = heap->owned_types, heap->owned_types = type;
     lock_release(&heap->type_lock);

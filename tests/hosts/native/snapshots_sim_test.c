@@ -235,7 +235,7 @@ static void follow_through_blocking_collections(struct fixture *f) {
     add_large_array(ledger, &f->roots[3]);
     add_list(ledger, &f->roots[0]);
     new_handle(f, HARROW_HANDLE_PINNED, f->roots[0]);
-    assert_null(f->heap->identities);
+    assert_null(f->heap->inspector.identities);
     expect_kept(ledger, 0);
 
     drop_most(f, f->roots[0]);
@@ -302,7 +302,7 @@ static void ids_follow_cycles_and_end_with_their_objects(void **state) {
     memset((void *)f->roots, 0, sizeof f->roots);
     marker_start(f);
     marker_run_to(f, CYCLE_IDLE);
-    assert_int_equal(identities_bytes(f->heap->identities), 0);
+    assert_int_equal(identities_bytes(f->heap->inspector.identities), 0);
     test_free(ledger);
 }
 
@@ -313,7 +313,8 @@ static void ids_give_way_to_a_heap_near_its_limit(void **state) {
         add_list(ledger, &f->roots[i]);
     expect_kept(ledger, 0);
     expect_kept(ledger, 8 * (size_t)LENGTH);
-    assert_in_range(identities_bytes(f->heap->identities), 8 * 8 * LENGTH, 9 * 8 * LENGTH + MEGABYTES(1) / 4);
+    assert_in_range(identities_bytes(f->heap->inspector.identities), 8 * 8 * LENGTH,
+                    9 * 8 * LENGTH + MEGABYTES(1) / 4);
 
     for (size_t i = 0; i < 12 * (size_t)LENGTH; i++) {
         struct node *node = new_node(f, 0), *first = f->roots[0];
@@ -321,7 +322,7 @@ static void ids_give_way_to_a_heap_near_its_limit(void **state) {
         harrow_store(f->thread, &first->right, node);
     }
     collect(f, 2, HARROW_COLLECT_FORCED);
-    assert_int_equal(identities_bytes(f->heap->identities), 0);
+    assert_int_equal(identities_bytes(f->heap->inspector.identities), 0);
     harrow_store(f->thread, &((struct node *)f->roots[0])->right, NULL);
     collect(f, 2, HARROW_COLLECT_AGGRESSIVE);
     check_snapshot(ledger);
@@ -344,9 +345,9 @@ static void ids_are_charged_and_yet_leave_room_for_the_largest_object(void **sta
     size_t committed_bytes = fixture_stats(f).committed_bytes;
     assert_true(harrow_write_snapshot(f->thread, "/dev/null"));
     collect(f, 2, HARROW_COLLECT_AGGRESSIVE);
-    assert_true(identities_bytes(f->heap->identities) > GRANULE_BYTES);
+    assert_true(identities_bytes(f->heap->inspector.identities) > GRANULE_BYTES);
     assert_int_equal(fixture_stats(f).committed_bytes,
-                     committed_bytes + identities_bytes(f->heap->identities));
+                     committed_bytes + identities_bytes(f->heap->inspector.identities));
     new_bytes(f, bytes);
 }
 

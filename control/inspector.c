@@ -1,0 +1,123 @@
+/* See inspector.h. */
+#include "control/inspector.h"
+
+#include "control/histogram.h"
+#include "control/intrusion.h"
+#include "control/snapshot.h"
+#include "os/files.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+struct inspection {
+    struct inspector *inspector;
+    bool (*run)(struct inspection *);
+    harrow_error *error;
+    json_object *types;      /* of a histogram */
+    int file;                /* for a snapshot, as is the next */
+    bool is_short_of_memory; /* so no table of ids is kept for a later one */
+    bool has_succeeded;
+};
+
+static void observe(void *self, const struct event *event) {
+    struct inspector *inspector = self;
+    struct inspection *inspection = inspector->waiting;
+    if (inspector->identities)
+        identities_observe(inspector->identities, event);
+    if (!inspection || event->kind != EVENT_PAUSE_ENDED)
+        return;
+    CHECK(event->plan->kind == PLAN_FULL);
+    inspector->waiting = NULL;
+    const struct heap_guide *guide = inspector->guide;
+    void *host = collector_host(inspector->instance->collector)->self;
+    if (guide->begin)
+        guide->begin(host);
+    inspection->has_succeeded = inspection->run(inspection);
+    if (guide->end)
+        guide->end(host);
+}
+
+/* Under the collection lock. */
+static void collect_and_inspect(void *argument) {
+    struct inspection *inspection = argument;
+    struct inspector *inspector = inspection->inspector;
+    if (!inspector->observer.notify) {
+        inspector->observer = (struct observer){.notify = observe, .self = inspector};
+        collector_add_observer(inspector->instance->collector, &inspector->observer);
+    }
+    inspector->waiting = inspection;
+    bool has_collected = intrusion_collect(
+        inspector->instance, (struct request){GEN2, .reason = REASON_INDUCED}, inspection->error);
+    CHECK(has_collected == !inspector->waiting);
+    inspector->waiting = NULL;
+}
+
+/* The names are copied in the pause, since a later collection may free a type. */
+static bool list_types(struct inspection *inspection) {
+    const struct inspector *inspector = inspection->inspector;
+    struct histogram histogram;
+    if (histogram_take(&histogram, inspector->instance->space, inspector->guide,
+                       pressure_total_bytes(&inspector->instance->pressure)))
+        inspection->types = histogram_to_json(&histogram, inspector->guide);
+    free(histogram.rows);
+    return inspection->types || fail_with(inspection->error, "out of memory");
+}
+
+json_object *inspector_histogram(struct inspector *inspector, harrow_error *error) {
+    struct inspection inspection = {inspector, list_types, .error = error};
+    instance_exclusively(inspector->instance, collect_and_inspect, &inspection);
+    return inspection.types;
+}
+
+static bool write_snapshot(struct inspection *inspection) {
+    struct inspector *inspector = inspection->inspector;
+    if (!inspector->identities)
+        inspector->identities = identities_create(inspector->instance->space);
+    int failure = inspector->identities ? snapshot_write(inspector->instance->collector, inspector->guide,
+                                                         inspector->identities,
+                                                         !inspection->is_short_of_memory, inspection->file)
+                                        : ENOMEM;
+    return !failure || fail_with(inspection->error, "cannot write the snapshot: %s", strerror(failure));
+}
+
+bool inspector_snapshot(struct inspector *inspector, int file, harrow_error *error) {
+    struct inspection inspection = {inspector, write_snapshot, error, .file = file};
+    instance_exclusively(inspector->instance, collect_and_inspect, &inspection);
+    return inspection.has_succeeded;
+}
+
+/* ---- Out of memory ---- */
+
+static bool fill_last_snapshot(void *inspector, int file, harrow_error *error) {
+    struct inspection inspection = {inspector, write_snapshot, error, .file = file,
+                                    .is_short_of_memory = true};
+    collect_and_inspect(&inspection);
+    return inspection.has_succeeded;
+}
+
+/* In a no-GC region only a request that no heap could meet fails, and the region's promise comes first. */
+static void save_first_out_of_memory(void *argument) {
+    struct inspector *inspector = argument;
+    if (inspector->exhausted_process == getpid() || inspector->instance->no_gc.is_active)
+        return;
+    inspector->exhausted_process = getpid();
+    char path[PATH_MAX];
+    harrow_error error;
+    if (!instance_snapshot_path(inspector->instance, path))
+        report_warning("out of memory, and there is no snapshot: %s", strerror(errno));
+    else if (file_write_privately(path, fill_last_snapshot, inspector, &error))
+        report_warning("out of memory; to see what fills the heap, run: harrow why %s", path);
+    else
+        report_warning("out of memory, and there is no snapshot: %s", error.message);
+}
+
+void inspector_note_out_of_memory(struct inspector *inspector) {
+    if (settings_text(&inspector->instance->settings, SETTING_OUT_OF_MEMORY_SNAPSHOT))
+        instance_exclusively(inspector->instance, save_first_out_of_memory, inspector);
+}
+
+void inspector_release(struct inspector *inspector) {
+    identities_destroy(inspector->identities);
+}
