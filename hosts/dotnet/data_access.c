@@ -14,6 +14,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <uchar.h>
 #include <unistd.h>
 
 /* ---- The library's interface ---- */
@@ -45,7 +46,8 @@ enum {
     SOS_MODULE_STATICS = 57,
     SOS_VISIT_LOADER_HEAP = 67,
     SOS_14_TYPE_STATICS = 3, /* of ISOSDacInterface14, which came with .NET 9 */
-    METADATA_NAME = 45,      /* of IMetaDataImport */
+    METADATA_TYPE = 12,      /* of IMetaDataImport */
+    METADATA_NAME = 45,
 };
 
 struct domain_data {
@@ -56,7 +58,7 @@ struct type_data {
     uint32_t is_free;
     uintptr_t module, class;
     const struct type *parent;
-    uint32_t unused[7], has_dynamic_statics, has_references;
+    uint32_t unused[4], token, more_unused[2], has_dynamic_statics, has_references;
 };
 
 struct type_fields {
@@ -80,14 +82,15 @@ struct module_statics {
 };
 
 /* Every argument is a word or less, so one kind of call serves all methods. */
-typedef hresult method(void *self, uintptr_t, uintptr_t, uintptr_t, uintptr_t);
+enum { MOST_ARGUMENTS = 6 };
+typedef hresult method(void *self, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t);
 
-static bool call(void *object, unsigned place, const uintptr_t arguments[4]) {
-    return object && (*(method *const **)object)[place](object, arguments[0], arguments[1], arguments[2],
-                                                        arguments[3]) >= 0;
+static bool call(void *object, unsigned place, const uintptr_t words[MOST_ARGUMENTS]) {
+    return object && (*(method *const **)object)[place](object, words[0], words[1], words[2], words[3],
+                                                        words[4], words[5]) >= 0;
 }
 
-#define CALL(object, place, ...) call(object, place, (const uintptr_t[4]){__VA_ARGS__})
+#define CALL(object, place, ...) call(object, place, (const uintptr_t[MOST_ARGUMENTS]){__VA_ARGS__})
 
 static void *interface_of(void *object, const struct guid *id) {
     void *interface = NULL;
@@ -100,9 +103,9 @@ static void release(void *object) {
 
 /* ---- This process, as the library's target ---- */
 
-/* The library keeps a copy of all that it reads, such as each assembly's metadata. So after this much it is
- * made to start again. */
-enum { MOST_KEPT_BYTES = 8 << 20 };
+/* The library keeps a copy of all that it reads, such as each assembly's metadata, so it is made to start
+ * again now and then. One question may need the largest copies together, so the bound grows with those. */
+enum { KEPT_BYTES = 2 << 20, KEPT_LARGEST_READS = 2 };
 
 static struct {
     hresult (*create)(const struct guid *id, const void *target,
@@ -110,6 +113,7 @@ static struct {
     uintptr_t runtime_base;
     int memory;
     void *sos;
+    size_t largest_read_bytes;
     size_t read_bytes;         /* by that */
     struct key_table metadata; /* of each module that it has been asked about */
 } reader = {.memory = -1, .metadata.row_bytes = 2 * sizeof(void *)};
@@ -158,6 +162,7 @@ static hresult read_memory(void *self, uintptr_t address, void *buffer, uint32_t
     ssize_t count = pread(reader.memory, buffer, bytes, (off_t)address);
     *read_bytes = count > 0 ? (uint32_t)count : 0;
     reader.read_bytes += *read_bytes;
+    reader.largest_read_bytes = larger(reader.largest_read_bytes, *read_bytes);
     return count > 0 ? HRESULT_OK : HRESULT_FAIL;
 }
 
@@ -206,7 +211,7 @@ static bool start_afresh(void) {
 
 /* Between questions, when nothing of the library's is in use. */
 static void bound_memory(void) {
-    if (reader.read_bytes > MOST_KEPT_BYTES)
+    if (reader.read_bytes > KEPT_BYTES + KEPT_LARGEST_READS * reader.largest_read_bytes)
         start_afresh();
 }
 
@@ -227,42 +232,48 @@ void data_access_close(void) {
 
 /* ---- Types and fields ---- */
 
-char *data_access_type_name(const struct type *type) {
-    enum { MOST_UTF8_BYTES = 3 }; /* for one unit of UTF-16 */
-    bound_memory();
-    uint32_t count = 0;
-    if (!CALL(reader.sos, SOS_TYPE_NAME, address_of(type), 0, 0, address_of(&count)))
-        return NULL;
-    size_t wide_bytes = count * sizeof(uint16_t), name_bytes = (size_t)count * MOST_UTF8_BYTES;
-    char *wide = malloc(wide_bytes), *name = calloc(1, name_bytes + 1), *from = wide, *to = name;
-    iconv_t converter = iconv_open("UTF-8", "UCS-2LE");
-    if (converter != (iconv_t)-1) {
-        if (wide && name &&
-            CALL(reader.sos, SOS_TYPE_NAME, address_of(type), count, address_of(wide), address_of(&count)))
-            iconv(converter, &from, &wide_bytes, &to, &name_bytes);
-        iconv_close(converter);
+enum { MOST_NAME_UNITS = DATA_ACCESS_NAME_BYTES };
+
+static void *metadata_of(uintptr_t module) {
+    struct module_metadata *known = key_table_row(&reader.metadata, module);
+    void *data_module = NULL;
+    if (known && !known->metadata && CALL(reader.sos, SOS_MODULE, module, address_of((void *)&data_module))) {
+        known->metadata = interface_of(data_module, &metadata_id);
+        release(data_module);
     }
-    free(wide);
-    if (to != name)
-        return name;
-    free(name);
-    return NULL;
+    return known ? known->metadata : NULL;
+}
+
+/* The library takes a type that the program has emitted for an unloaded one, but it has its metadata. */
+static bool read_wide_name(const struct type *type, char16_t name[MOST_NAME_UNITS]) {
+    static const char16_t unloaded[] = u"<Unloaded Type>";
+    struct type_data data;
+    uint32_t count;
+    if (!CALL(reader.sos, SOS_TYPE_NAME, address_of(type), MOST_NAME_UNITS, address_of(name),
+              address_of(&count)))
+        return false;
+    return memcmp(name, unloaded, sizeof unloaded) != 0 ||
+           (CALL(reader.sos, SOS_TYPE, address_of(type), address_of(&data)) &&
+            CALL(metadata_of(data.module), METADATA_TYPE, data.token, address_of(name), MOST_NAME_UNITS,
+                 address_of(&count)));
+}
+
+bool data_access_type_name(const struct type *type, char name[DATA_ACCESS_NAME_BYTES]) {
+    bound_memory();
+    char16_t wide[MOST_NAME_UNITS] = {0};
+    iconv_t converter = read_wide_name(type, wide) ? iconv_open("UTF-8", "UCS-2LE") : (iconv_t)-1;
+    if (converter == (iconv_t)-1)
+        return false;
+    iconv(converter, &(char *){(char *)wide}, &(size_t){sizeof wide}, &name,
+          &(size_t){DATA_ACCESS_NAME_BYTES - 1});
+    *name = '\0';
+    iconv_close(converter);
+    return true;
 }
 
 const struct type *data_access_parent(const struct type *type) {
     struct type_data data;
     return CALL(reader.sos, SOS_TYPE, address_of(type), address_of(&data)) ? data.parent : NULL;
-}
-
-static const char *name_in_metadata(uintptr_t module, uint32_t token) {
-    struct module_metadata *known = key_table_row(&reader.metadata, module);
-    void *data_module = NULL;
-    const char *name = NULL;
-    if (known && !known->metadata && CALL(reader.sos, SOS_MODULE, module, address_of((void *)&data_module))) {
-        known->metadata = interface_of(data_module, &metadata_id);
-        release(data_module);
-    }
-    return known && CALL(known->metadata, METADATA_NAME, token, address_of((void *)&name)) ? name : NULL;
 }
 
 void data_access_visit_fields(const struct type *type, bool are_static, field_visitor *visit, void *context) {
@@ -279,8 +290,9 @@ void data_access_visit_fields(const struct type *type, bool are_static, field_vi
     while (count-- > 0 && CALL(reader.sos, SOS_FIELD, field.next, address_of(&field))) {
         bool is_wanted = !field.is_static == !are_static && !field.is_thread_static &&
                          (field.kind == KIND_STRUCT || field.kind == KIND_CLASS);
-        const char *name = is_wanted ? name_in_metadata(data.module, field.token) : NULL;
-        if (name)
+        const char *name = NULL;
+        if (is_wanted &&
+            CALL(metadata_of(data.module), METADATA_NAME, field.token, address_of((void *)&name)))
             visit(name, field.offset + (are_static ? 0 : WORD_BYTES), context);
     }
 }

@@ -14,8 +14,9 @@
 bool data_access_open(harrow_error *error);
 void data_access_close(void);
 
-/* As the runtime writes it: List`1[[Shop.Order, Shop]]. The caller frees it. NULL if it cannot be read. */
-char *data_access_type_name(const struct type *type);
+/* As the runtime writes it: List`1[[Shop.Order, Shop]]. A longer one is cut. */
+enum { DATA_ACCESS_NAME_BYTES = 8 << 10 };
+bool data_access_type_name(const struct type *type, char name[DATA_ACCESS_NAME_BYTES]);
 
 /* NULL for System.Object. */
 const struct type *data_access_parent(const struct type *type);

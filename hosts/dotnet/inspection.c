@@ -66,15 +66,15 @@ static void end(void *self) {
 
 /* ---- Types ---- */
 
-/* Turns Map`2[[Key, Shop],[Order[], Shop]] into Map<Key,Order[]>, in place. Returns where the name ends: with
- * the text, or at the comma before its assembly. */
+/* Turns Map`2[[Key, Shop],[Order[], Shop]] into Map<Key, Order[]>, in place. Returns where the name ends:
+ * with the text, or at the comma before its assembly. */
 static const char *write_as_in_csharp(const char *from, char **to) {
     while (*from && *from != ',') {
         if (*from == '`') {
             from += 1 + strspn(from + 1, "0123456789");
         } else if (from[0] == '[' && from[1] == '[') {
-            for (char before = '<'; *from && *from != ']' && from[1]; before = ',') {
-                *(*to)++ = before;
+            for (const char *before = "<"; *from && *from != ']' && from[1]; before = ", ") {
+                *to = mempcpy(*to, before, strlen(before));
                 from = strchrnul(write_as_in_csharp(from + 2, to), ']');
                 from += *from != '\0';
             }
@@ -92,12 +92,11 @@ static const char *write_as_in_csharp(const char *from, char **to) {
 static const char *type_name(const struct type *type) {
     struct known_type *known = key_table_row(&known_types, address_of(type));
     if (known && !known->name) {
-        char *name = data_access_type_name(type), *end = name;
-        if (name)
+        char name[DATA_ACCESS_NAME_BYTES], *end = name;
+        if (data_access_type_name(type, name))
             write_as_in_csharp(name, &end);
-        known->name =
-            name ? new_label("%.*s", (int)(end - name), name) : new_label("(type at %p)", (const void *)type);
-        free(name);
+        known->name = end > name ? new_label("%.*s", (int)(end - name), name)
+                                 : new_label("(type at %p)", (const void *)type);
     }
     return known && known->name ? known->name->text : "(no memory for its name)";
 }

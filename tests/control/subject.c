@@ -83,6 +83,16 @@ static void own_outside_memory(void) {
     }
 }
 
+/* As a daemon may, it has left the folder that it was started in. */
+static void exhaust_memory(void) {
+    const harrow_type *hog = define_link("Hog");
+    if (chdir("/") != 0)
+        exit(1);
+    for (struct link *link; (link = harrow_new(thread, hog)); roots.leak = link)
+        link->next = roots.leak;
+    fputs(harrow_last_error(thread), stdout);
+}
+
 static void replace_entry(size_t index) {
     harrow_array *entry = harrow_new_array(thread, harrow_byte_array_type(heap), ENTRY_BYTES - 32);
     if (!entry)
@@ -109,6 +119,8 @@ static bool obey(char *line, int capacity) {
         harrow_set_latency_mode(heap, HARROW_LATENCY_BATCH);
     if (has_line && strcmp(line, "leak\n") == 0)
         leak_more();
+    if (has_line && strcmp(line, "exhaust\n") == 0)
+        exhaust_memory();
     if (has_line && strcmp(line, "own\n") == 0)
         own_outside_memory();
     if (has_line && *line == '/' && !harrow_write_snapshot(thread, strtok(line, "\n")))

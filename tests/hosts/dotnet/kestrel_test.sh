@@ -46,8 +46,7 @@ for mode in ${KESTREL_MODES:-workstation server}; do
     expect_json ".processes[0] | .pid == $server_pid and .backend == \"$mode\"" "$("$harrow" ps --json)"
     expect_json '.PauseGoal.value == 7' "$("$harrow" set "$server_pid" PauseGoal=7ms --json)"
     expect_json '.generation == 2 and .gen_collections[2] > 0' "$("$harrow" collect "$server_pid" --json)"
-    ! "$harrow" histogram "$server_pid" 2>"$scratch/refusal" || fail "a histogram was given"
-    grep -q dotnet-gcdump "$scratch/refusal" || fail "the refusal was: $(<"$scratch/refusal")"
+    expect_json 'any(.types[]; .name == "Order")' "$("$harrow" histogram "$server_pid" --json)"
 
     kill "$server_pid"
     wait "$server_pid" || fail "the server ended with status $?: $(<"$scratch/err")"

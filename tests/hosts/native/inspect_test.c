@@ -1,8 +1,11 @@
 /* What a program can learn about collections, and about the objects in the heap. */
+#include "core/observe/identities.h"
 #include "hosts/native/native.h"
 #include "tests/support/watch.h"
 
 #include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 static const char settings[] = "Verify=true Gen0Size=8MB";
 
@@ -160,10 +163,59 @@ static void inspection_shows_no_garbage_made_after_its_collection(void **state) 
     uint64_t quiet_count = nodes_in_snapshot(f);
     harrow_on_collection(f->heap, let_a_thread_make_garbage, f);
     assert_int_equal(nodes_in_snapshot(f), quiet_count);
-    json_object *types = native_histogram(f->heap, NULL), *count;
+    json_object *types = inspector_histogram(&f->heap->inspector, NULL), *count;
     assert_int_equal(json_pointer_get(types, "/0/count", &count), 0);
     assert_int_equal(json_object_get_uint64(count), LIST_LENGTH);
     json_object_put(types);
+}
+
+/* ---- Out of memory ---- */
+
+enum { LINK_BYTES = 8 << 10 };
+
+struct glutton {
+    struct fixture *f;
+    const char *path;
+    json_object *snapshot; /* as it was when the allocation failed */
+};
+
+static void *allocate_until_refused(void *argument) {
+    struct glutton *glutton = argument;
+    harrow_thread *thread = harrow_attach(glutton->f->heap, HARROW_ATTACH_EXACT);
+    harrow_handle *list = harrow_handle_new(thread, HARROW_HANDLE_STRONG, NULL);
+    const harrow_type *type = harrow_reference_array_type(glutton->f->heap);
+    for (harrow_array *link; (link = harrow_new_array(thread, type, LINK_BYTES / sizeof(void *)));) {
+        harrow_store(thread, harrow_elements(link), harrow_handle_get(list));
+        harrow_handle_set(list, link);
+    }
+    harrow_detach(thread);
+    glutton->snapshot = json_object_from_file(glutton->path);
+    return NULL;
+}
+
+/* Any of them might end the program at once. */
+static void no_thread_hears_of_the_shortage_before_the_snapshot_is_whole(void **state) {
+    enum { THREAD_COUNT = 4 };
+    char path[] = "/tmp/harrow-snapshot-XXXXXX", own_settings[128];
+    close(mkstemp(path));
+    snprintf(own_settings, sizeof own_settings, "HeapHardLimit=64MB OutOfMemorySnapshot=%s", path);
+    struct fixture *f = fixture_start(state, own_settings);
+    struct glutton gluttons[THREAD_COUNT];
+    pthread_t threads[THREAD_COUNT];
+    for (size_t i = 0; i < THREAD_COUNT; i++) {
+        gluttons[i] = (struct glutton){f, .path = path};
+        assert_int_equal(pthread_create(&threads[i], NULL, allocate_until_refused, &gluttons[i]), 0);
+    }
+    for (size_t i = 0; i < THREAD_COUNT; i++)
+        fixture_join(f, threads[i]);
+    unlink(path);
+    for (size_t i = 0; i < THREAD_COUNT; i++) {
+        json_object *count;
+        assert_int_equal(json_pointer_get(gluttons[i].snapshot, "/snapshot/node_count", &count), 0);
+        assert_true(json_object_get_uint64(count) > MEGABYTES(32) / LINK_BYTES);
+        json_object_put(gluttons[i].snapshot);
+    }
+    assert_int_equal(identities_bytes(f->heap->inspector.identities), 0);
 }
 
 int main(void) {
@@ -174,6 +226,7 @@ int main(void) {
         ON_BOTH_BACKENDS(a_walk_visits_each_object_of_every_space_once),
         ON_BOTH_BACKENDS(the_histogram_ranks_types_by_bytes),
         ON_BOTH_BACKENDS(inspection_shows_no_garbage_made_after_its_collection),
+        ON_BOTH_BACKENDS(no_thread_hears_of_the_shortage_before_the_snapshot_is_whole),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,6 @@
 // One object for each way of being held, of a type that is named for it.
+using System.Reflection;
+using System.Reflection.Emit;
 using System.Runtime.CompilerServices;
 using System.Runtime.InteropServices;
 
@@ -14,7 +16,7 @@ sealed class InWeakTable;
 
 sealed class InHandle;
 
-sealed class InThreadStatic;
+sealed class InCollectibleType;
 
 sealed class Größe;
 
@@ -40,8 +42,7 @@ static class Oddities
     static InProperty Current { get; set; }
     static readonly object key = new();
     static readonly ConditionalWeakTable<object, InWeakTable> table = [];
-    static object[] names;
-    [ThreadStatic] static InThreadStatic mine;
+    static object[] others;
 
     [MethodImpl(MethodImplOptions.NoInlining)]
     public static void Plant()
@@ -51,7 +52,16 @@ static class Oddities
         pair = new Pair { Number = 1, Second = new() };
         table.Add(key, new());
         GCHandle.Alloc(new InHandle());
-        mine = new();
-        names = [new Größe(), new Outer<int[,]>.Inner<Dictionary<string, List<Größe>[]>>[1]];
+        others = [new Größe(), new Outer<int[,]>.Inner<List<Größe[]>>[1], EmitHolder(new InCollectibleType())];
+    }
+
+    static object EmitHolder(object kept)
+    {
+        TypeBuilder builder = AssemblyBuilder.DefineDynamicAssembly(new("Emitted"), AssemblyBuilderAccess.RunAndCollect)
+            .DefineDynamicModule("Emitted").DefineType("Emitted.Holder");
+        builder.DefineField("Kept", typeof(object), FieldAttributes.Public);
+        object holder = Activator.CreateInstance(builder.CreateType());
+        holder.GetType().GetField("Kept").SetValue(holder, kept);
+        return holder;
     }
 }
