@@ -30,6 +30,10 @@ static void observe(void *self, const struct event *event) {
         return;
     CHECK(event->plan->kind == PLAN_FULL);
     inspector->waiting = NULL;
+    if (inspection->is_short_of_memory) { /* only now can the program not take it */
+        free(inspector->instance->snapshot_reserve);
+        inspector->instance->snapshot_reserve = NULL;
+    }
     const struct heap_guide *guide = inspector->guide;
     void *host = collector_host(inspector->instance->collector)->self;
     if (guide->begin)

@@ -78,13 +78,18 @@ bool instance_snapshot_path(const struct instance *instance, char path[PATH_MAX]
                                   settings_text(&instance->settings, SETTING_OUT_OF_MEMORY_SNAPSHOT));
 }
 
-/* By the time that the file is written, it would be too late to hear of a wrong folder. */
-static bool check_snapshot_path(struct instance *instance, harrow_error *error) {
+/* By the time that the file is written, it would be too late to hear of a wrong folder. And if it is the
+ * system that refuses memory, it will refuse the writer's too, so that is set aside now: for names, and for
+ * tables of the regions. */
+static bool prepare_snapshot(struct instance *instance, harrow_error *error) {
+    enum { NAMES_BYTES = 16 << 20, BYTES_PER_REGION = 16 };
     const char *pattern = settings_text(&instance->settings, SETTING_OUT_OF_MEMORY_SNAPSHOT);
     char path[PATH_MAX];
     if (!pattern)
         return true;
     instance->first_folder = getcwd(NULL, 0);
+    instance->snapshot_reserve =
+        malloc(NAMES_BYTES + instance->space->map.bytes / REGION_BYTES * BYTES_PER_REGION);
     return (instance_snapshot_path(instance, path) && file_can_be_replaced(path)) ||
            config_blame(error, &instance->settings, SETTING_OUT_OF_MEMORY_SNAPSHOT, ": cannot write %s: %s",
                         pattern, strerror(errno));
@@ -147,7 +152,7 @@ bool instance_create(struct instance *instance, struct settings *settings, const
          !recent_start(&instance->recent, instance->fixed.nursery_count)))
         return fail_with(error, "out of memory");
     describe_for_event_log(instance);
-    if (!check_snapshot_path(instance, error) || !open_event_log(instance, error))
+    if (!prepare_snapshot(instance, error) || !open_event_log(instance, error))
         return false;
     add_observers(instance, observer);
     housekeeping_follow_neighbours(instance, &instance->housekeeping.memory);
@@ -169,6 +174,7 @@ void instance_destroy(struct instance *instance) {
     settings_release(&instance->settings);
     settings_release(&instance->in_force);
     free(instance->first_folder);
+    free(instance->snapshot_reserve);
 }
 
 void instance_note_size(struct instance *instance) {

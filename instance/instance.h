@@ -49,7 +49,8 @@ struct instance {
     struct event_log event_log; /* under the collection lock */
     struct recent recent;       /* kept only with Control */
     struct observer counting, logging, remembering, following, digesting;
-    char *first_folder;            /* the working one, kept only for OutOfMemorySnapshot */
+    char *first_folder;            /* the working one; this and the next only with OutOfMemorySnapshot */
+    void *snapshot_reserve;        /* untouched memory, which is freed for it under the collection lock */
     uint64_t created_ns;           /* since 1970, which tells a process from an earlier one with its id */
     uint64_t most_allocated_bytes; /* that was ever read; atomic */
     bool has_grown;                /* past a small heap, when that was last noted; atomic */

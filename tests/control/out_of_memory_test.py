@@ -1,5 +1,6 @@
 """OutOfMemorySnapshot in a C program."""
 import os
+import pathlib
 import resource
 import subprocess
 import unittest
@@ -50,6 +51,15 @@ class OutOfMemory(subjects.TestCase):
         self.assertIn(REFUSAL, tell(subject, "exhaust"))
         self.assertIn("there is no snapshot: cannot write the snapshot: File too large", self.finish(subject))
         self.assertEqual([file.read_text() for file in self.place.iterdir()], ["an earlier one"])
+
+    @unittest.skipIf(os.environ["SANITIZERS"], "a sanitizer does not survive the limit")
+    def test_it_is_written_when_the_system_refuses_memory(self):
+        subject = self.subject(HARROW_OutOfMemorySnapshot="oom.heapsnapshot")
+        status = pathlib.Path(f"/proc/{subject.pid}/status").read_text()
+        limit = (int(status.split("VmData:")[1].split()[0]) << 10) + (8 << 20)
+        resource.prlimit(subject.pid, resource.RLIMIT_DATA, (limit, limit))
+        self.assertIn("the system refuses", tell(subject, "exhaust"))
+        self.assertEqual(self.ask("why", "oom.heapsnapshot")["type"], "Hog")
 
     def test_a_link_that_is_put_in_its_place_is_not_followed(self):
         subject = self.limited("oom.heapsnapshot")
