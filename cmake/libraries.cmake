@@ -55,12 +55,25 @@ set_target_properties(harrow_static PROPERTIES EXPORT_NAME static)
 # The plug-in for the .NET runtime. Building it needs no .NET.
 if(PROJECT_IS_TOP_LEVEL)
     harrow_glob(dotnet_host_sources hosts/dotnet/*.c)
-    add_library(harrow_dotnet MODULE ${dotnet_host_sources} ${collector_objects})
+    add_library(harrow_dotnet_host OBJECT ${dotnet_host_sources})
+    set_target_properties(harrow_dotnet_host PROPERTIES POSITION_INDEPENDENT_CODE ON)
+    target_link_libraries(harrow_dotnet_host PRIVATE ${library_dependencies})
+    set(plugin_objects $<TARGET_OBJECTS:harrow_dotnet_host> ${collector_objects})
+
+    add_library(harrow_dotnet MODULE ${plugin_objects})
     set_target_properties(harrow_dotnet PROPERTIES OUTPUT_NAME harrow-dotnet)
-    # ci/package puts what it needs in this folder. The older kind of search path also serves those libraries' needs.
-    set_target_properties(harrow_dotnet PROPERTIES INSTALL_RPATH $ORIGIN/harrow-libs BUILD_WITH_INSTALL_RPATH ON)
-    target_link_options(harrow_dotnet PRIVATE LINKER:--disable-new-dtags)
     target_link_libraries(harrow_dotnet PRIVATE ${library_dependencies})
+
+    # The same as one file that needs only glibc, for ci/package. A process has one library of each soname, so any that
+    # came with the plug-in would be given to the program in place of the system's. What is linked in is hidden instead.
+    # That needs archives which are fit for a shared library, as Debian's are, so it is built only on request.
+    harrow_glob(portable_sources hosts/dotnet/portable/*.c)
+    add_library(harrow_dotnet_portable MODULE EXCLUDE_FROM_ALL ${plugin_objects} ${portable_sources})
+    set_target_properties(harrow_dotnet_portable PROPERTIES OUTPUT_NAME harrow-dotnet
+                          LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/portable)
+    target_include_directories(harrow_dotnet_portable PRIVATE ${harrow_packages_INCLUDE_DIRS})
+    target_link_libraries(harrow_dotnet_portable PRIVATE -l:libjson-c.a -l:libexpat.a Threads::Threads m)
+    target_link_options(harrow_dotnet_portable PRIVATE LINKER:--exclude-libs,ALL LINKER:--no-undefined)
 endif()
 
 # The same objects with their internal names in reach, for the project's own programs and tests.

@@ -6,8 +6,11 @@
 #include <hwloc.h>
 #include <stdlib.h>
 
+/* hwloc's structures keep their layout within a major version. */
 bool machine_is_described(void) {
-    return getenv("HWLOC_SYNTHETIC") || getenv("HWLOC_XMLFILE");
+    enum { MAJOR_SHIFT = 16 };
+    return (getenv("HWLOC_SYNTHETIC") || getenv("HWLOC_XMLFILE")) &&
+           hwloc_get_api_version() >> MAJOR_SHIFT == HWLOC_API_VERSION >> MAJOR_SHIFT;
 }
 
 static size_t cache_share_bytes(hwloc_obj_t processor) {
@@ -57,7 +60,8 @@ bool machine_read_description(struct machine *machine, const struct processor_se
         return false;
     machine->source = topology;
     hwloc_topology_set_type_filter(topology, HWLOC_OBJ_L1CACHE, HWLOC_TYPE_FILTER_KEEP_NONE);
-    bool is_read = hwloc_topology_set_flags(topology, flags) == 0 && hwloc_topology_load(topology) == 0;
+    hwloc_topology_set_flags(topology, flags); /* they only save time, and hwloc before 2.8 refuses them */
+    bool is_read = hwloc_topology_load(topology) == 0;
     machine->is_synthetic = is_read && !hwloc_topology_is_thissystem(topology);
     is_read = is_read && list_processors(machine, allowed) && machine_order_nodes(machine, distance_between);
     hwloc_topology_destroy(topology);

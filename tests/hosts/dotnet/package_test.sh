@@ -22,7 +22,7 @@ cat >App.csproj <<END
   </ItemGroup>
 </Project>
 END
-echo 'System.Console.Write(System.GC.GetConfigurationVariables().ContainsKey("HarrowVersion") ? "harrow" : "stock");' >App.cs
+cp "$SOURCE_DIR/tests/hosts/dotnet/Packaged.cs" .
 
 # expect_collector harrow|stock WARNING COMMAND...: an empty WARNING means that there must be none.
 expect_collector() {
@@ -59,7 +59,7 @@ expect_choice '' 'not [Ww]indows' -p:TargetFramework=net10.0-windows
 expect_choice '' 'not linux-musl-x64' -p:RuntimeIdentifier=linux-musl-x64
 expect_choice '' 'inside a single file' -p:{SelfContained,PublishSingleFile,IncludeNativeLibrariesForSelfExtract}=true
 expect_choice '' 'native AOT' -p:PublishAot=true
-expect_json '[.Items.None[] | select(.Link // "" | test("libclrgc|harrow-libs")).ExcludeFromSingleFile] | unique == ["false"]' \
+expect_json '[.Items.None[] | select(.Link // "" | test("libclrgc|harrow-NOTICE")).ExcludeFromSingleFile] | unique == ["false"]' \
     "$(dotnet msbuild -getItem:None -p:{PublishSingleFile,IncludeAllContentForSelfExtract}=true)"
 
 # As `dotnet ef` and test hosts do, another folder's program borrows the runtimeconfig.json.
@@ -80,13 +80,33 @@ grep -q 'warning HARROW1' "$scratch/out" || fail "no warning for a tool"
 expect_collector stock '' dotnet "$scratch/tool/tools/net10.0/any/App.dll"
 
 tar --extract --directory "$scratch" --file "$scratch"/feed/harrow-dotnet-*.tar.gz
-diff --recursive "$scratch/harrow-dotnet/harrow-libs" "$scratch/app/harrow-libs"
+cmp "$scratch/harrow-dotnet/libharrow-dotnet.so" "$scratch/app/libclrgc.so"
+cmp "$scratch/harrow-dotnet/NOTICE.txt" "$scratch/app/harrow-NOTICE.txt"
 for folder in "$scratch/harrow-dotnet" "$NUGET_PACKAGES"/harrow.gc/*; do
     cmp "$SOURCE_DIR/CHANGELOG.md" "$folder/CHANGELOG.md"
 done
-for file in harrow.txt LGPL-2.1 libnuma1.txt; do
-    [[ -s $scratch/app/harrow-libs/licences/$file ]] || fail "the licences lack $file"
+for terms in "$SOURCE_DIR/LICENSE" /usr/share/doc/lib{json-c,expat1}-dev/copyright; do
+    [[ $(<"$scratch/app/harrow-NOTICE.txt") == *"$(<"$terms")"* ]] || fail "the notice lacks $terms"
 done
+shipped=$(find "$scratch/harrow-dotnet" "$NUGET_PACKAGES"/harrow.gc "$scratch/app" -name '*.so*' -printf '%f\n' | xargs)
+[[ $shipped == "libharrow-dotnet.so libharrow-dotnet.so libclrgc.so" ]] || fail "the libraries shipped are $shipped"
+! objdump --private-headers "$scratch/app/libclrgc.so" | grep -E 'GLIBC_(2\.(3[5-9]|[4-9][0-9])|[^2])' || fail "glibc 2.34 will not do"
+
+# The program gets the system's libraries, and the plug-in loads none of them unasked.
+libraries=(libexpat.so.1 libudev.so.1 libjson-c.so.5 libnuma.so.1 libhwloc.so.15)
+expected=$(/sbin/ldconfig -p | awk '{ print $NF }' | grep -F "$(printf '/%s\n' "${libraries[@]}")" | xargs realpath | sort -u)
+[[ $(dotnet "$app" load "${libraries[@]}" | grep -E 'expat|udev|json-c|numa|hwloc' | sort -u) == "$expected" ]] ||
+    fail "the program does not get the system's libraries"
+! dotnet "$app" load | grep -E 'expat|udev|json-c|numa|hwloc' || fail "the plug-in loads libraries"
+
+# Nor does it use those that the program has loaded before it, whose every function here would end the process.
+echo '<configuration><runtime><GCGen0Size enabled="3MB"/></runtime></configuration>' >"$scratch/harrow.config"
+nm --dynamic --undefined-only --format=just-symbols "$1/lib/libharrow-dotnet.so" | grep -oE '^(XML_|json_|hwloc_|mbind)\w*' |
+    sed 's/.*/void &(void) { __builtin_trap(); }/' | cc -shared -fPIC -xc - -Wl,-soname,libexpat.so.1 -o "$scratch/earlier.so"
+expect_json '.Gen0Size == 3145728' "$(LD_PRELOAD=$scratch/earlier.so HARROW_CONFIG=$scratch/harrow.config dotnet "$app" settings)"
+
+# A machine that the environment describes is read by the system's hwloc.
+expect_json '.HeapCount == 4' "$(HWLOC_SYNTHETIC='numa:2 core:2 pu:1' DOTNET_PROCESSOR_COUNT=4 DOTNET_gcServer=1 dotnet "$app" settings)"
 
 libraries_of() {
     ldd "$@" | grep -oE '/\S+ \(' | cut -d ' ' -f 1 | sort -u
@@ -110,6 +130,8 @@ run_in_root() {
         exec chroot "$1" "$2/dotnet" /app/App.dll' sh "$root" "$runtime"
 }
 
-[[ $(run_in_root) == harrow ]] || fail "the plug-in does not load in a bare root"
-rm -r "$root/app/harrow-libs"
+cp "$scratch/harrow.config" "$root"
+HARROW_ControlDirectory=/tmp/control HARROW_CONFIG=/harrow.config expect_collector harrow '' run_in_root
+HARROW_ControlDirectory=/tmp/control HWLOC_SYNTHETIC=pu:4 expect_collector harrow 'ignored: HWLOC_SYNTHETIC' run_in_root
+truncate --size 0 "$root/app/libclrgc.so"
 expect_collector stock 'own collector: /app/libclrgc.so' run_in_root
