@@ -173,7 +173,11 @@ struct runtime_methods {
     struct sink *(*event_sink)(void *self);
     void *slots_41_to_46[6];
     uint32_t (*processor_count)(void *self);
+    void *slots_48_to_51[4]; /* the last of .NET 10 */
 };
+
+/* Asked for a setting, the runtime looks for a variable first. No variable can have this name. */
+#define NO_VARIABLE "="
 
 struct runtime {
     const struct runtime_methods *methods;

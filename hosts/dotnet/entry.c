@@ -2,8 +2,10 @@
  * Harrow, or .NET's own collector where Harrow cannot run or is not wanted. */
 #include "config/required_collector.h"
 #include "hosts/dotnet/events.h"
+#include "hosts/dotnet/off_switch.h"
 #include "hosts/dotnet/plugin.h"
 #include "hosts/dotnet/stock_collector.h"
+#include "hosts/dotnet/stock_settings.h"
 #include "instance/timer_thread.h"
 
 #include <harrow/base.h>
@@ -131,20 +133,45 @@ static void offer_harrow(void **heap, void **handles, struct debugger_block *deb
     *handles = handle_manager();
 }
 
-hresult GC_Initialize(struct runtime *runtime, void **heap, void **handles, struct debugger_block *debugger) {
-    struct stock_collector stock;
+/* A variable that is set for a whole fleet must not stop the program that has no other collector. */
+static bool obey_off_switch(struct stock_collector *stock) {
+    if (!harrow_is_switched_off())
+        return false;
+    if (fall_back(stock, &(harrow_error){OFF_SWITCH_VARIABLE " is off"}))
+        return true;
+    report_warning("the program stays on Harrow");
+    return false;
+}
+
+enum choice { CHOSE_HARROW, CHOSE_STOCK, CHOSE_NONE };
+
+/* Leaves the one that it chose created, or loaded. `obstacle` says why if the runtime is unknown. */
+static enum choice choose_collector(struct stock_collector *stock, harrow_error *obstacle) {
     if (stock_collector_is_asked_for()) {
-        if (stock_collector_load(&stock, runtime_interface))
-            return stock.initialize(runtime, heap, handles, debugger);
+        if (stock_collector_load(stock, runtime_interface))
+            return CHOSE_STOCK;
         report_warning(".NET's own collector is asked for, but none lies beside this runtime; "
                        "build the program with UseHarrowGC set to false");
-        return HRESULT_FAIL;
+        return CHOSE_NONE;
     }
+    if (obey_off_switch(stock))
+        return CHOSE_STOCK;
+    if (plugin.version && create_instance(obstacle))
+        return CHOSE_HARROW;
+    return fall_back(stock, obstacle) ? CHOSE_STOCK : CHOSE_NONE;
+}
+
+hresult GC_Initialize(struct runtime *runtime, void **heap, void **handles, struct debugger_block *debugger) {
+    struct stock_collector stock;
     harrow_error obstacle;
     plugin.runtime = runtime;
-    if (!(plugin.version = recognize_runtime(debugger, &obstacle)) || !create_instance(&obstacle))
-        return fall_back(&stock, &obstacle) ? stock.initialize(runtime, heap, handles, debugger)
-                                            : HRESULT_FAIL;
+    plugin.version = recognize_runtime(debugger, &obstacle);
+    enum choice choice = choose_collector(&stock, &obstacle);
+    if (choice == CHOSE_STOCK)
+        return stock.initialize(plugin.version ? runtime_reading_units(runtime) : runtime, heap, handles,
+                                debugger);
+    if (choice == CHOSE_NONE)
+        return HRESULT_FAIL;
     offer_harrow(heap, handles, debugger);
     return HRESULT_OK;
 }

@@ -9,10 +9,9 @@
 #include <string.h>
 #include <unistd.h>
 
-/* The runtime looks for a variable first, so it is given the name of none. */
 static char *runtime_property(const char *key) {
     const char *text = NULL;
-    if (!RUNTIME(get_text_setting, "=", key, &text))
+    if (!RUNTIME(get_text_setting, NO_VARIABLE, key, &text))
         return NULL;
     char *copy = strdup(text);
     RUNTIME(free_text_setting, text);
