@@ -13,6 +13,13 @@ enum { LEAST_LARGE_OBJECT_BYTES = 85000 };
 
 static const char key_prefix[] = "System.GC.", server_key[] = "System.GC.Server";
 
+/* The NuGet package sets it. If it set System.GC.Control, that would beat the program's own template. */
+static const char package_key[] = "Harrow.GC.Package";
+
+static void turn_control_on(struct settings *settings, const char *origin) {
+    settings_set(settings, "Control", "true", SOURCE_PROGRAM_DEFAULT, origin, &(harrow_error){""});
+}
+
 static void request(struct settings *settings, const char *key, const char *text) {
     enum setting_id id;
     harrow_error error;
@@ -37,6 +44,10 @@ static void read_properties(struct settings *settings, const char *path, dotnet_
     json_object *file = path ? config_load_json(path, NULL) : NULL;
     json_object *properties =
         json_object_object_get(json_object_object_get(file, "runtimeOptions"), "configProperties");
+    char *package_mark = find ? find(package_key) : NULL; /* a single file has its properties inside it */
+    if (package_mark || json_object_object_get(properties, package_key))
+        turn_control_on(settings, "the package Harrow.GC");
+    free(package_mark);
     if (json_object_is_type(properties, json_type_object)) {
         json_object_object_foreach(properties, key, value) {
             if (spelling_has_prefix(key, key_prefix) && find)
@@ -70,8 +81,7 @@ void config_read_for_dotnet(struct settings *settings, const char *runtimeconfig
                             char *const *variables) {
     for (char *const *variable = variables; variable && *variable; variable++)
         if (strcmp(*variable, LAUNCHER_VARIABLE "=1") == 0)
-            settings_set(settings, "Control", "true", SOURCE_PROGRAM_DEFAULT, "harrow dotnet",
-                         &(harrow_error){""});
+            turn_control_on(settings, "harrow dotnet");
     read_properties(settings, runtimeconfig_path, find);
     config_read_dotnet_environment(settings, variables);
     if (config_file_in_environment(variables))

@@ -11,6 +11,9 @@ switch (args.FirstOrDefault())
     case "settings":
         Console.WriteLine(JsonSerializer.Serialize(settings));
         break;
+    case "socket":
+        Console.WriteLine(Directory.GetFiles((string)settings["ControlDirectory"], $"{Environment.ProcessId}*").Length == 1);
+        break;
     case "load": // the libraries named, and lists every file that is then mapped
         foreach (string name in args[1..])
             NativeLibrary.Load(name);

@@ -40,6 +40,31 @@ expect_collector() {
 app=$scratch/app/App.dll
 expect_collector harrow '' dotnet "$app"
 DOTNET_GCName=libclrgc.so expect_collector stock '' dotnet "$app"
+HARROW_GC=off expect_collector stock 'own collector: HARROW_GC is off' dotnet "$app"
+
+# Control is on, unless any source says otherwise.
+expect_json '.Control' "$(dotnet "$app" settings)"
+[[ $(dotnet "$app" socket) == True ]] || fail "the program serves no control socket"
+expect_json '.Control.value' "$("$harrow" config --dotnet "$app" --json)"
+expect_json '.Control == false' "$(HARROW_Control=false dotnet "$app" settings)"
+echo '{"configProperties": {"System.GC.Control": false}}' >runtimeconfig.template.json
+expect_json '.Control == false' "$(dotnet run --disable-build-servers --no-restore -- settings)"
+rm runtimeconfig.template.json
+
+# A self-contained program, put together by hand since the runtime's own package is not to be had offline.
+whole=$scratch/whole
+framework=$(dotnet "$app" load | sed -n 's|/libcoreclr.so$||p' | uniq)
+mkdir "$whole"
+cp "$framework"/*.{so,dll} "$app" "$whole"
+cp "$scratch/app/libclrgc.so" "$whole/libharrow-dotnet.so"
+jq '.runtimeOptions |= (.includedFrameworks = [.framework] | del(.framework) | .configProperties."System.GC.Name" = "libharrow-dotnet.so")' \
+    "${app%dll}runtimeconfig.json" >"$whole/App.runtimeconfig.json"
+expect_collector harrow '' dotnet "$whole/App.dll"
+HARROW_GC=off expect_collector stock 'HARROW_GC is off' dotnet "$whole/App.dll"
+# A single file lacks .NET's collectors too.
+rm "$whole"/libclrgc*.so
+[[ $(HARROW_GC=off dotnet "$whole/App.dll" 2>"$scratch/err") == harrow ]] || fail "$(<"$scratch/err")"
+grep -q 'stays on Harrow' "$scratch/err" || fail "no warning in: $(<"$scratch/err")"
 
 # expect_choice NAME WARNING PROPERTY...: the collector that a build would name, and the reason that it would give for none.
 expect_choice() {
