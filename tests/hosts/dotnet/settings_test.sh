@@ -57,7 +57,23 @@ HWLOC_SYNTHETIC='' DOTNET_PROCESSOR_COUNT=1 DOTNET_gcServer=1 expect '.Server ==
 DOTNET_GCServer=1 expect '(.Server or .IsServerGC) == false' 'ignored: DOTNET_GCServer.*write DOTNET_gcServer'
 DOTNET_gcServer=1 DOTNET_GCNoAffinitize=1 DOTNET_GCHeapAffinitizeMask=3 expect '.HeapCount == 4' 'Mask.*not applied: NoAffinitize'
 
-# `harrow config --dotnet` foretells all that.
+# Harrow has every key that .NET's collector has, with a value of the same type.
+# expect_as_stock PATTERN: the values of the keys that match agree too, but for the rounding of a share.
+expect_as_stock() {
+    # shellcheck disable=SC2016
+    expect_json '.[1] as $harrow | [.[0] | to_entries[] | select(($harrow[.key] | type) != (.value | type) or
+        ((.key | test("'"$1"'")) and ($harrow[.key] - .value | fabs) > (if .value > 100 then 2 else 0 end)))] == []' \
+        "$({ dotnet "$scratch/app/Settings.dll" && "$harrow" dotnet "$scratch/app/Settings.dll" 2>/dev/null; } | jq --slurp .)"
+}
+DOTNET_PROCESSOR_COUNT=2 DOTNET_gcServer=1 expect_as_stock 'HardLimit|Adaptation'
+DOTNET_PROCESSOR_COUNT=2 DOTNET_gcServer=1 DOTNET_GCHeapCount=2 expect_as_stock Adaptation
+DOTNET_GCHeapHardLimitSOH=10000000 DOTNET_GCHeapHardLimitLOH=8000000 DOTNET_GCHeapHardLimitPOH=4000000 expect_as_stock HardLimit
+DOTNET_GCHeapHardLimitSOHPercent=5 DOTNET_GCHeapHardLimitLOHPercent=3 DOTNET_GCHeapHardLimitPOHPercent=2 expect_as_stock HardLimit
+expect '.GCHeapHardLimit == 209715200 and .GCHeapHardLimitSOH == 0' 'SOH.*not applied' --set HeapHardLimit=200MB --set HeapHardLimitSOH=99MB
+expect '.GCHeapHardLimitLOH == 0' 'LOH.*not applied' --set HeapHardLimitLOH=99MB
+expect '.GCDynamicAdaptationMode == 0 and (.GCPath | endswith("/libharrow-dotnet.so"))' ''
+
+# `harrow config --dotnet` foretells what a program gets.
 properties '"System.GC.Server": true, "System.GC.Gen0MinBudget": "8MB", "System.GC.Gen0MaxBudget": "2MB", "System.GC.LOHThreshold": 9000'
 (
     export DOTNET_GCHeapCount=3 DOTNET_GCheaphardlimit=4000000
