@@ -120,11 +120,16 @@ struct sink_methods {
     void *slot_13;
     void (*allocation_tick)(void *self, uint64_t bytes, uint32_t kind, uint32_t heap, struct object *,
                             uint64_t object_bytes);
-    void *slots_15_to_16[2];
+    void (*pin)(void *self, struct object *, struct object **slot);
+    void *slot_16;
     /* The arguments that have no name here are figures of .NET's own allocator and policy. */
     void (*heap_history)(void *self, size_t, size_t, size_t, size_t, size_t, size_t, uint32_t, uint32_t,
                          uint32_t, uint32_t, uint32_t, uint32_t heap, size_t extra_bytes, uint32_t count,
                          uint32_t element_bytes, const struct generation_history *);
+    void *slots_18_to_33[16];
+    void (*handle_set)(void *self, struct handle *, struct object *, uint32_t type, uint32_t generation);
+    void *slot_35;
+    void (*handle_destroyed)(void *self, struct handle *);
 };
 
 struct sink {
@@ -171,7 +176,9 @@ struct runtime_methods {
     void (*free_text_setting)(void *self, const char *value);
     void *slots_36_to_39[4];
     struct sink *(*event_sink)(void *self);
-    void *slots_41_to_46[6];
+    void *slots_41_to_44[4];
+    void (*update_event_status)(void *self, int level, int keywords, int private_level, int private_keywords);
+    void *slot_46;
     uint32_t (*processor_count)(void *self);
     void *slots_48_to_51[4]; /* the last of .NET 10 */
 };
@@ -324,6 +331,7 @@ struct handle_manager_methods {
                                                                                       "slot")
 
 ASSERT_SLOT(sink_methods, heap_history, 17);
+ASSERT_SLOT(sink_methods, handle_destroyed, 36);
 ASSERT_SLOT(runtime_methods, set_barrier, 27);
 ASSERT_SLOT(runtime_methods, event_sink, 40);
 ASSERT_SLOT(runtime_methods, processor_count, 47);

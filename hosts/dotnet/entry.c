@@ -48,6 +48,7 @@ void GC_VersionInfo(struct version_info *version) {
 
 static hresult initialize(void *self) {
     runtime_set_barrier(BARRIER_INITIALIZE);
+    events_poll_sessions();
     return HRESULT_OK;
 }
 

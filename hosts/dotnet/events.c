@@ -2,24 +2,43 @@
 #include "hosts/dotnet/events.h"
 
 #include "core/collect/steering.h"
+#include "core/heap/direct.h"
+#include "hosts/dotnet/pin_events.h"
 
-#define SINK(method, ...) (RUNTIME(event_sink)->methods->method(RUNTIME(event_sink), __VA_ARGS__))
-
-enum { KEYWORD_COLLECTIONS = 0x1, KEYWORD_HEAP_DUMP = 0x100000, KEYWORD_SURVIVAL = 0x400000 };
+enum {
+    KEYWORD_COLLECTIONS = 0x1,
+    KEYWORD_HANDLES = 0x2,
+    KEYWORD_HEAP_DUMP = 0x100000,
+    KEYWORD_SURVIVAL = 0x400000
+};
 enum { LEVEL_INFORMATION = 4, LEVEL_VERBOSE = 5 };
 enum { TICK_BYTES = 100 << 10 };
 
-/* The keywords that anybody wants at each of those levels. Atomic. */
+/* The keywords that anybody wants at each of those levels, and the level as it was last given. Atomic. */
 static unsigned informative_keywords, verbose_keywords;
+static int wanted_level;
 
 static bool is_wanted(unsigned keywords) {
     return load_relaxed(&informative_keywords) & keywords;
+}
+
+static bool is_wanted_verbosely(unsigned keywords) {
+    return load_relaxed(&verbose_keywords) & keywords;
 }
 
 /* Level 0 stands for all. */
 static void control_events(void *self, int keywords, int level) {
     store_relaxed(&informative_keywords, !level || level >= LEVEL_INFORMATION ? (unsigned)keywords : 0);
     store_relaxed(&verbose_keywords, !level || level >= LEVEL_VERBOSE ? (unsigned)keywords : 0);
+    store_relaxed(&wanted_level, level);
+}
+
+/* The runtime tries an event of each of these keywords, and calls `control_events` if what it finds is not
+ * what it is given here. Any other keyword would count as a difference, and be lost. */
+void events_poll_sessions(void) {
+    unsigned tried = KEYWORD_COLLECTIONS | KEYWORD_HANDLES | KEYWORD_SURVIVAL;
+    RUNTIME(update_event_status, load_relaxed(&wanted_level),
+            (int)(load_relaxed(&informative_keywords) & tried), 0, 0);
 }
 
 uint32_t events_reason_of(const struct plan *plan) {
@@ -57,8 +76,11 @@ uint32_t events_reason_of(const struct plan *plan) {
 static uint64_t queued_finalizer_count; /* at the latest end; under the collection lock */
 
 void events_note_start(const struct announcement *announcement) {
+    events_poll_sessions();
     if (!is_wanted(KEYWORD_COLLECTIONS))
         return;
+    if (announcement->type != TYPE_BACKGROUND && is_wanted_verbosely(KEYWORD_COLLECTIONS))
+        pin_events_expect(announcement->generation);
     SINK(triggered, announcement->reason);
     SINK(start, (uint32_t)announcement->index, announcement->generation, announcement->reason,
          announcement->type);
@@ -115,6 +137,7 @@ static void send_range(void *unused, int generation, uintptr_t start, uintptr_t 
 }
 
 void events_note_end(const struct announcement *announcement, const struct collection_record *record) {
+    pin_events_cancel();
     uint64_t revived_count = collector_finalization(the_collector())->queued_count - queued_finalizer_count;
     queued_finalizer_count += revived_count;
     if (is_wanted(KEYWORD_HEAP_DUMP | KEYWORD_SURVIVAL) && the_space()->is_paused)
@@ -139,12 +162,30 @@ void events_note_end(const struct announcement *announcement, const struct colle
 void events_note_allocation(enum allocation_kind kind, size_t taken_bytes, struct object *object,
                             size_t bytes) {
     static size_t since_tick_bytes[ALLOCATION_KIND_COUNT]; /* atomic */
-    if (!(load_relaxed(&verbose_keywords) & KEYWORD_COLLECTIONS) ||
+    if (!is_wanted_verbosely(KEYWORD_COLLECTIONS) ||
         add_relaxed(&since_tick_bytes[kind], taken_bytes) + taken_bytes < TICK_BYTES)
         return;
     size_t tick_bytes = exchange_ordered(&since_tick_bytes[kind], 0);
     if (tick_bytes)
         SINK(allocation_tick, tick_bytes, kind, 0, object, bytes);
+}
+
+/* ---- Handles ---- */
+
+bool events_want_handles(void) {
+    return is_wanted(KEYWORD_HANDLES);
+}
+
+/* The generation is that of GC.GetGeneration, which has the largest number for a frozen object. */
+void events_note_handle_set(struct handle *handle, struct object *object, int type) {
+    uint32_t generation = object ? INT32_MAX : GEN0;
+    if (in_space(&the_space()->map, object))
+        generation = apparent_generation(the_space(), object);
+    SINK(handle_set, handle, object, (uint32_t)type, generation);
+}
+
+void events_note_handle_destroyed(struct handle *handle) {
+    SINK(handle_destroyed, handle);
 }
 
 /* ---- Segments ---- */

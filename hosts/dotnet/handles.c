@@ -1,5 +1,6 @@
 /* The handle manager and its one store, on the core's handles. Any thread may enter; only one in cooperative
  * mode passes an object. */
+#include "hosts/dotnet/events.h"
 #include "hosts/dotnet/plugin.h"
 
 /* By the runtime's numbers. Harrow has no kind for 4, 7, 8, 9 or 11, so each gets the nearest. */
@@ -12,7 +13,10 @@ static const enum handle_kind kinds[] = {
 enum { TYPE_DEPENDENT = 6 };
 
 static struct handle *create(void *self, struct object *object, int type) {
-    return instance_create_handle(&plugin.instance, kinds[type], object);
+    struct handle *handle = instance_create_handle(&plugin.instance, kinds[type], object);
+    if (unlikely(events_want_handles()) && handle)
+        events_note_handle_set(handle, object, type);
+    return handle;
 }
 
 static struct handle *create_on_heap(void *self, struct object *object, int type, int heap) {
@@ -65,7 +69,10 @@ bool handles_finalize_eagerly(void *self, struct object *object, struct handle_b
     return is_finalized;
 }
 
+/* The event comes first, since another thread may get the same handle at once. */
 static void destroy(void *self, struct handle *handle) {
+    if (unlikely(events_want_handles()))
+        events_note_handle_destroyed(handle);
     if (own(eager_batch)) {
         store_relaxed(&handle->extra, NULL);
         handle_batch_destroy(own(eager_batch), handle);
@@ -86,19 +93,28 @@ static struct object *dependent(void *self, struct handle *handle) {
     return load_acquire(&handle->dependent);
 }
 
+static void note_store(struct handle *handle, struct object *object) {
+    if (unlikely(events_want_handles()))
+        events_note_handle_set(handle, object, type_of(NULL, handle));
+}
+
 static void store(void *self, struct handle *handle, struct object *object) {
     if (handle_kind_of(handle) == HANDLE_LONG_WEAK)
         thread_statics_note_long_weak_store(object);
     handle_store(handle, &handle->object, object);
+    note_store(handle, object);
 }
 
 static struct object *compare_and_store(void *self, struct handle *handle, struct object *value,
                                         struct object *expected) {
-    return handle_compare_exchange(handle, expected, value);
+    struct object *found = handle_compare_exchange(handle, expected, value);
+    if (found == expected)
+        note_store(handle, value);
+    return found;
 }
 
 static bool store_if_null(void *self, struct handle *handle, struct object *object) {
-    return handle_compare_exchange(handle, NULL, object) == NULL;
+    return compare_and_store(self, handle, object, NULL) == NULL;
 }
 
 struct ref_counted_visit {

@@ -1,6 +1,7 @@
 /* The core's host, in the runtime's terms, and the methods that the runtime calls back meanwhile.
  * The collecting threads enter; so do managed threads, to wait for the end of a suspension. */
 #include "core/collect/stalls.h"
+#include "hosts/dotnet/pin_events.h"
 #include "hosts/dotnet/plugin.h"
 #include "os/gate.h"
 
@@ -90,12 +91,19 @@ static void visit_root(struct object **slot, struct scan_context *context, uint3
     visitor->visit(visitor, slot, flags & (ROOT_INTERIOR | ROOT_PINNED));
 }
 
+static void note_and_visit_root(struct object **slot, struct scan_context *context, uint32_t flags) {
+    pin_events_note_root(slot, flags);
+    visit_root(slot, context, flags);
+}
+
 static void visit_roots(void *self, struct root_visitor *visitor, unsigned share, unsigned share_count) {
     struct root_scan scan = {
         {.share = (int)share, .share_count = (int)share_count, .is_marking = visitor->pass == ROOTS_GATHER},
         visitor};
     store_relaxed(&root_share_count, share_count);
-    RUNTIME(scan_roots, visit_root, (int)visitor->generation, GEN2, &scan.context);
+    bool notes_pins = visitor->pass == ROOTS_GATHER && pin_events_are_due();
+    RUNTIME(scan_roots, notes_pins ? note_and_visit_root : visit_root, (int)visitor->generation, GEN2,
+            &scan.context);
     if (share == 0)
         thread_statics_visit_owners(visitor);
 }
@@ -111,6 +119,7 @@ static bool context_is_in_share(void *self, struct allocation_context *context, 
 static void trace_begins(void *self, enum generation generation) {
     RUNTIME(start_work, (int)generation, GEN2);
     RUNTIME(before_scan_roots, (int)generation, false, false);
+    pin_events_begin_trace();
 }
 
 static void roots_are_traced(void *self, enum generation generation) {
@@ -119,6 +128,7 @@ static void roots_are_traced(void *self, enum generation generation) {
 }
 
 static void trace_ends(void *self, enum generation generation, bool has_demoted) {
+    pin_events_end_trace();
     if (has_demoted)
         RUNTIME(sync_blocks_demoted, GEN2);
     else

@@ -2,6 +2,7 @@
 using System.Diagnostics;
 using System.Runtime;
 using System.Runtime.CompilerServices;
+using System.Runtime.InteropServices;
 
 sealed class Planted
 {
@@ -28,6 +29,8 @@ static class Program
             "read" => () => Events.Read(args[1]),
             "follow" => () => Profiled.Follow(args[1]),
             "attach" => () => Profiled.AttachAndFollow(args[1]),
+            "roots" => RootEvents.Report,
+            "lttng" => CollectAroundSessionStart,
             "storm" => Storm,
             "plant" => Plant,
             "crash" => CrashHere,
@@ -46,6 +49,21 @@ static class Program
             foreach (var kind in new[] { GCKind.Background, GCKind.FullBlocking })
                 if (GC.GetGCMemoryInfo(kind) is var info && info.Index > started)
                     return info;
+    }
+
+    /// <summary>Of lttng.c.</summary>
+    [DllImport("liblttng-ust-tracepoint.so.0", EntryPoint = "start_session")]
+    static extern void StartSession();
+
+    static void CollectAroundSessionStart()
+    {
+        for (int i = 0; i < 200; i++)
+            Sink = new byte[1000];
+        GC.Collect();
+        StartSession();
+        GC.Collect();
+        GC.Collect();
+        GCHandle.Alloc(Sink).Free();
     }
 
     static void Storm()
