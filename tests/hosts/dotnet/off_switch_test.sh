@@ -15,7 +15,7 @@ expect() {
     [[ ($2 && $(<"$scratch/err") == harrow:*"$2"*) || (! $2 && ! -s $scratch/err) ]] || fail "${*:3}: said: $(<"$scratch/err")"
 }
 
-for entry in HARROW_GC={off,OFF,' Off ','"off"',$'off\r',0,False,no,stock} harrow_gc=off 'Harrow_GC =off' HARROWGC=off; do
+for entry in HARROW_GC={off,OFF,' Off ',0,False,no,stock} $'HARROW_GC="off"\r' harrow_gc=off 'Harrow_GC =off' HARROWGC=off; do
     expect '.HarrowVersion == null and .ServerGC == false' "own collector: HARROW_GC is off" "$entry"
 done
 for entry in HARROW_GC={,on,' TRUE',1} HARROW_CC=clang; do
