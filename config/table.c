@@ -183,7 +183,7 @@ static const struct setting_row rows[] = {
          .meaning = "File for a heap snapshot at the first out-of-memory; %p is the process id"},
     [SETTING_CONTROL] = {.name = "Control",
                          .kind = VALUE_BOOL,
-                         .default_rule = "false; true under harrow dotnet",
+                         .default_rule = "false; true under harrow dotnet or the NuGet package",
                          .meaning = "Serve a socket through which the process can be seen and steered"},
     [SETTING_CONTROL_DIRECTORY] = {.name = "ControlDirectory",
                                    .kind = VALUE_PATH,
