@@ -36,10 +36,18 @@ static const char *const metric_names[METRIC_COUNT] = {
     [METRIC_LATENCY_P999_US] = "p999_us",
     [METRIC_LATENCY_MAX_US] = "max_us",
     [METRIC_FULL_MEDIAN_MS] = "full_median_ms",
+    [METRIC_REQUESTS_PER_S] = "requests_per_s",
+    [METRIC_REQUEST_P50_MS] = "latency_p50_ms",
+    [METRIC_REQUEST_P99_MS] = "latency_p99_ms",
+    [METRIC_REQUEST_MAX_MS] = "latency_max_ms",
 };
 
 const char *backend_name(bool server) {
     return server ? "server" : "workstation";
+}
+
+const char *metric_name(enum metric metric) {
+    return metric_names[metric];
 }
 
 json_object *json_number(double value) {

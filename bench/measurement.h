@@ -28,8 +28,8 @@ enum metric {
     METRIC_PAUSE_P99_MS,
     METRIC_PAUSE_MAX_MS,
     METRIC_THROTTLE_TOTAL_MS,
-    /* The rest may be NAN: results of the first release lack the first five, and only some workloads have the
-       others. */
+    /* The rest may be NAN: results of the first release lack the first five, and only some workloads, or
+       services, have the others. */
     METRIC_STALL_MAX_MS,
     METRIC_CPU_S,
     METRIC_GC_CPU_S,
@@ -40,6 +40,10 @@ enum metric {
     METRIC_LATENCY_P999_US,
     METRIC_LATENCY_MAX_US,
     METRIC_FULL_MEDIAN_MS,
+    METRIC_REQUESTS_PER_S, /* the only one of which more is better */
+    METRIC_REQUEST_P50_MS,
+    METRIC_REQUEST_P99_MS,
+    METRIC_REQUEST_MAX_MS,
     METRIC_COUNT,
     FIRST_OPTIONAL_METRIC = METRIC_STALL_MAX_MS,
     FIRST_WORKLOAD_METRIC = METRIC_LATENCY_P50_US,
@@ -58,6 +62,9 @@ struct measurement {
 };
 
 const char *backend_name(bool server);
+
+/* As in JSON. NULL for the counts of collections by generation, which form one array. */
+const char *metric_name(enum metric metric);
 
 /* These add members to `object`. */
 void measurement_write_json(const struct measurement *measurement, json_object *object);

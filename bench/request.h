@@ -15,17 +15,25 @@ struct run_watch {
     _Atomic bool is_canceled;
 };
 
+/* The requests under which a service is measured. */
+struct http_load {
+    const char *url;
+    unsigned connections;
+    unsigned warm_up_s, duration_s;
+};
+
 /* A workload and how much of it, or else a command. The counts are from 1 to their maxima. */
 struct job {
     const struct workload *workload; /* NULL for a command */
     enum workload_size size;
     unsigned threads;
-    unsigned scale;          /* multiplies operations and live data */
-    unsigned repeat;         /* multiplies operations alone */
-    const char *name;        /* as the user wrote it; a workload's may end in ":PARAMETERS" */
-    char *const *command;    /* up to a NULL */
-    struct run_watch *watch; /* may be NULL */
-    size_t min_heap_bytes;   /* the least limit under which it finishes, once that is known */
+    unsigned scale;               /* multiplies operations and live data */
+    unsigned repeat;              /* multiplies operations alone */
+    const char *name;             /* as the user wrote it; a workload's may end in ":PARAMETERS" */
+    char *const *command;         /* up to a NULL */
+    struct run_watch *watch;      /* may be NULL */
+    size_t min_heap_bytes;        /* the least limit under which it finishes, once that is known */
+    const struct http_load *load; /* NULL unless the command is a service */
 };
 
 /* A setting as the user wrote it: Name=Value. */

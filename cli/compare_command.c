@@ -10,6 +10,8 @@
 
 /* The time budget keeps a plain `harrow compare` under a minute, with room for a slow last round. */
 enum { DEFAULT_ROUNDS = 5, DEFAULT_TIME_BUDGET_S = 45 };
+/* With fewer rounds than these, hardly any difference between services is clear. */
+enum { SERVICE_SURE_ROUNDS = 4, SERVICE_TIME_BUDGET_S = 360 };
 
 static const char *const default_workloads[] = {"churn", "trees", "gcbench", "cache", "large", NULL};
 
@@ -57,6 +59,10 @@ static enum exit_status compare(const struct options *options, const struct job_
                                    .max_rounds = rounds,
                                    .sure_rounds = options->runs,
                                    .time_budget_s = DEFAULT_TIME_BUDGET_S};
+    if (options->load.url && !options->runs) {
+        plan.sure_rounds = SERVICE_SURE_ROUNDS;
+        plan.time_budget_s = SERVICE_TIME_BUDGET_S;
+    }
     return runner_run_and_print(options, plan, list->jobs, print_results);
 }
 
@@ -68,7 +74,8 @@ enum exit_status compare_command(const struct options *options) {
     enum exit_status status =
         jobs_from_options(&list, options, default_workloads, &error) &&
                 contenders_prepare(&contenders, options, &error) &&
-                grid_from_options(&grid, options, contenders.configurations, SIDE_COUNT, &error)
+                grid_from_options(&grid, options, &contenders.configurations[contenders.first],
+                                  contenders.last + 1 - contenders.first, &error)
             ? compare(options, &list, &grid)
             : command_fail(STATUS_BAD_USAGE, "%s", error.message);
     grid_release(&grid);

@@ -57,9 +57,24 @@ static bool prepare_side(struct contenders *contenders, enum side side, const st
     return is_resolved;
 }
 
+/* A run of a service is long, so the blocking sides are left out, and so is a mode that the settings rule
+ * out. */
+static bool choose_sides(struct contenders *contenders, const struct options *options, harrow_error *error) {
+    contenders->first = SIDE_WORKSTATION;
+    contenders->last = options->load.url ? SIDE_SERVER : SIDE_SERVER_BLOCKING;
+    struct resolution resolution;
+    bool is_gathered = resolution_gather(&resolution, options, error);
+    if (is_gathered && options->load.url && settings_was_requested(&resolution.settings, SETTING_SERVER))
+        contenders->first = contenders->last =
+            settings_number(&resolution.settings, SETTING_SERVER) ? SIDE_SERVER : SIDE_WORKSTATION;
+    resolution_release(&resolution);
+    return is_gathered;
+}
+
 bool contenders_prepare(struct contenders *contenders, const struct options *options, harrow_error *error) {
     unsigned server_heaps = 1;
-    return prepare_side(contenders, SIDE_SERVER, options, &server_heaps, error) &&
+    return choose_sides(contenders, options, error) &&
+           prepare_side(contenders, SIDE_SERVER, options, &server_heaps, error) &&
            prepare_side(contenders, SIDE_WORKSTATION, options, &(unsigned){server_heaps}, error) &&
            prepare_side(contenders, SIDE_BLOCKING, options, &(unsigned){server_heaps}, error) &&
            prepare_side(contenders, SIDE_SERVER_BLOCKING, options, &(unsigned){1}, error);

@@ -13,6 +13,7 @@ enum side { SIDE_WORKSTATION, SIDE_SERVER, SIDE_BLOCKING, SIDE_SERVER_BLOCKING, 
 struct contenders {
     struct configuration configurations[SIDE_COUNT];
     struct assignment assignments[SIDE_COUNT][2 + GENERATION_COUNT];
+    enum side first, last; /* of those that are to run */
     char budget_texts[SIDE_COUNT][GENERATION_COUNT][24];
 };
 

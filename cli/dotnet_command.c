@@ -3,9 +3,9 @@
 #include "cli/commands.h"
 #include "config/required_collector.h"
 #include "config/sources.h"
+#include "tools/run/dotnet_environment.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -41,33 +41,6 @@ static void name_plugin(struct environment *environment, const char *plugin) {
         environment_unset(environment, REQUIRED_COLLECTOR_VARIABLE);
 }
 
-/* With no name in its environment, the runtime uses the collector that is built into it. But no variable can
- * take back a name in runtimeconfig.json, so a plug-in that is loaded that way is told to stand aside. */
-static void ask_for_stock(struct environment *environment) {
-    static const char *const names[] = {"DOTNET_GCPath", "DOTNET_GCName", "COMPlus_GCPath", "COMPlus_GCName"};
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
-        environment_unset(environment, names[i]);
-    environment_set(environment, REQUIRED_COLLECTOR_VARIABLE, REQUIRE_STOCK);
-}
-
-/* GCSettings.IsServerGC is the runtime's own answer, which knows nothing of Harrow's settings. Its own
- * collector also gets the limit, so that the two can be compared in the same heap. */
-static void tell_runtime_the_mode(struct environment *environment, bool is_stock) {
-    char **variables = environment_entries(environment);
-    struct settings settings = {0};
-    if (config_file_in_environment(variables))
-        config_read_file_leniently(&settings, config_file_in_environment(variables));
-    config_read_environment_leniently(&settings, variables);
-    if (settings_was_requested(&settings, SETTING_SERVER))
-        environment_set(environment, "DOTNET_gcServer",
-                        settings_number(&settings, SETTING_SERVER) ? "1" : "0");
-    char limit[24];
-    (void)snprintf(limit, sizeof limit, "%" PRIx64, settings_number(&settings, SETTING_HEAP_HARD_LIMIT));
-    if (is_stock && settings_is_set(&settings, SETTING_HEAP_HARD_LIMIT))
-        environment_set(environment, "DOTNET_GCHeapHardLimit", limit);
-    settings_release(&settings);
-}
-
 static void exec_dotnet(char **arguments, char **variables) {
     execvpe("dotnet", arguments, variables);
     if (errno == ENOENT && getenv("DOTNET_ROOT")) {
@@ -89,11 +62,11 @@ enum exit_status dotnet_command(const struct options *options) {
     struct environment environment = options_environment(options);
     bool is_stock = options->given & OPTION_STOCK;
     if (is_stock)
-        ask_for_stock(&environment);
+        dotnet_ask_for_stock(&environment);
     else
         name_plugin(&environment, plugin);
     environment_set(&environment, LAUNCHER_VARIABLE, "1");
-    tell_runtime_the_mode(&environment, is_stock);
+    dotnet_tell_the_mode(&environment, is_stock);
     options->command[-1] = "dotnet"; /* in place of the word before: the subcommand or an option */
     if (environment_entries(&environment))
         exec_dotnet(options->command - 1, environment.entries);

@@ -113,29 +113,44 @@ static bool add_point(struct grid *grid, const struct configuration *side, const
     free(values);
     if (!is_named)
         return fail_with(error, "out of memory");
-    grid->points[grid->count] = (struct configuration){
-        name, false, assignments, side->assignment_count + axes->count, side->peer, side->is_stock};
+    grid->points[grid->count] = (struct configuration){name,        false,
+                                                       assignments, side->assignment_count + axes->count,
+                                                       side->peer,  .is_stock = side->is_stock};
     return check_point(&grid->points[grid->count++], base, error);
 }
 
-/* The same `harrow dotnet` command, with --stock. */
+/* `harrow dotnet` gets --stock. A plain `dotnet` stays as it is, since the run's environment asks for .NET's
+ * collector. */
 static bool make_stock_command(struct grid *grid, char *const *command, harrow_error *error) {
     size_t count = 0, start = 0;
-    for (; command && command[count]; count++)
+    bool has_dotnet = false;
+    for (; command && command[count]; count++) {
+        has_dotnet |= strcmp(basename(command[count]), "dotnet") == 0;
         if (!start && count && strcmp(command[count], "dotnet") == 0 &&
             strcmp(basename(command[count - 1]), "harrow") == 0)
             start = count + 1;
-    if (!start)
+    }
+    if (!has_dotnet)
         return fail_with(error, "--stock needs a .NET program, as in: -- harrow dotnet app.dll");
     if (!(grid->stock_command = (char **)calloc(count + 2, sizeof *command)))
         return fail_with(error, "out of memory");
     for (size_t i = 0; i < count; i++)
-        grid->stock_command[i + (i >= start)] = command[i];
-    grid->stock_command[start] = "--stock";
+        grid->stock_command[i + (start && i >= start)] = command[i];
+    if (start)
+        grid->stock_command[start] = "--stock";
     return true;
 }
 
-static size_t list_peers(struct configuration *peers, struct grid *grid, const struct options *options) {
+static bool asks_for_server(const struct configuration *configuration) {
+    for (size_t i = 0; i < configuration->assignment_count; i++)
+        if (strcmp(configuration->assignments[i].name, setting_name(SETTING_SERVER)) == 0)
+            return strcmp(configuration->assignments[i].value, "true") == 0;
+    return false;
+}
+
+/* .NET's collector runs in the modes that the sides have, or with no sides in both. */
+static size_t list_peers(struct configuration *peers, struct grid *grid, const struct options *options,
+                         const struct configuration *sides, size_t side_count) {
     static const struct assignment modes[] = {{"Server", "false"}, {"Server", "true"}};
     size_t count = 0;
     for (; count < options->peer_count; count++) {
@@ -143,20 +158,32 @@ static size_t list_peers(struct configuration *peers, struct grid *grid, const s
         words[0] = "/bin/sh", words[1] = "-c", words[2] = (char *)options->peers[count].value;
         peers[count] = (struct configuration){options->peers[count].name, .peer = words};
     }
+    bool has_mode[] = {!side_count, !side_count};
+    for (size_t i = 0; i < side_count; i++)
+        has_mode[asks_for_server(&sides[i])] = true;
     for (size_t i = 0; grid->stock_command && i < 2; i++)
-        peers[count++] = (struct configuration){i ? "dotnet-server" : "dotnet-workstation",
-                                                false,
-                                                &modes[i],
-                                                1,
-                                                grid->stock_command,
-                                                .is_stock = true};
+        if (has_mode[i])
+            peers[count++] = (struct configuration){i ? "dotnet-server" : "dotnet-workstation",
+                                                    false,
+                                                    &modes[i],
+                                                    1,
+                                                    grid->stock_command,
+                                                    .is_stock = true};
     return count;
+}
+
+/* Among the sides and peers of one combination, has .NET's collector be the baseline of its own mode. */
+static void pair_with_stock(struct configuration *first, const struct configuration *end) {
+    for (const struct configuration *stock = first; stock < end; stock++)
+        for (struct configuration *one = first; stock->is_stock && one < end; one++)
+            if (one == stock || (!one->peer && asks_for_server(one) == asks_for_server(stock)))
+                one->rival = stock;
 }
 
 static bool add_points(struct grid *grid, const struct options *options, const struct axes *axes,
                        const struct configuration *sides, size_t side_count, harrow_error *error) {
     struct configuration peers[MAX_LIST_LENGTH + 2];
-    size_t peer_count = list_peers(peers, grid, options),
+    size_t peer_count = list_peers(peers, grid, options, sides, side_count),
            most = axes->point_count * (side_count + peer_count + 1);
 
     grid->points = calloc(most, sizeof *grid->points);
@@ -171,6 +198,8 @@ static bool add_points(struct grid *grid, const struct options *options, const s
         for (size_t i = 0; is_valid && side_count && i < side_count + peer_count; i++)
             is_valid = add_point(grid, i < side_count ? &sides[i] : &peers[i - side_count], axes, index,
                                  &base, error);
+        if (is_valid && side_count && options->load.url)
+            pair_with_stock(grid->points + grid->count - side_count - peer_count, grid->points + grid->count);
     }
     for (size_t i = 0; is_valid && !side_count && options->shard == 1 && i < peer_count; i++)
         is_valid = add_point(grid, &peers[i], &(struct axes){.count = 0}, 0, &base, error);

@@ -1,7 +1,10 @@
 /* The `harrow` program: its table of subcommands. */
 #include "cli/commands.h"
 
-enum { EXPERIMENT_OPTIONS = WORKLOAD_OPTIONS | OPTION_TIMEOUT | OPTION_COMMAND };
+enum {
+    EXPERIMENT_OPTIONS = WORKLOAD_OPTIONS | OPTION_TIMEOUT | OPTION_COMMAND,
+    SERVICE_OPTIONS = OPTION_HTTP | OPTION_LOAD
+};
 
 static const struct command commands[] = {
     {
@@ -22,7 +25,7 @@ static const struct command commands[] = {
         .operands = "[Name=a,b,c...] [WORKLOAD...] [-- COMMAND...]",
         .max_operands = SIZE_MAX,
         .accepted_options = EXPERIMENT_OPTIONS | OPTION_LISTS | OPTION_CSV | OPTION_RUNS |
-                            OPTION_EQUAL_BUDGETS | OPTION_AXES | OPTION_PEER | OPTION_STOCK,
+                            OPTION_EQUAL_BUDGETS | OPTION_AXES | OPTION_PEER | OPTION_STOCK | SERVICE_OPTIONS,
         .names_workloads = true,
         .summary = "Set the workstation backend beside the server backend",
         .details =
@@ -34,10 +37,13 @@ static const struct command commands[] = {
             "gets Gen0Size, Gen1Size and Gen2Size (8MB, 16MB and 128MB unless set), and workstation\n"
             "gets the sum over those heaps.\n\n"
             "--threads and --scale take lists, for a table of speed-up and efficiency. Name=a,b,c runs\n"
-            "every side at each value; a heap limit may be a multiple of the least heap, as in 2x.\n",
+            "every side at each value; a heap limit may be a multiple of the least heap, as in 2x.\n\n"
+            "With --http the command is a service, which runs as workstation and as server, or in the mode\n"
+            "that Server sets. With --stock too, each is judged against .NET's collector in the same mode.\n",
         .examples = "  harrow compare\n"
                     "  harrow compare cache trees --runs 9 --json\n"
                     "  harrow compare --stock -- harrow dotnet app.dll\n"
+                    "  harrow compare --stock --http http://127.0.0.1:5000/ -- harrow dotnet app.dll\n"
                     "  harrow compare HeapHardLimit=1.2x,2x,4x --peer boehm=./on-boehm --json -- ./program\n"
                     "  harrow compare --threads 1,2,4,8 --scale 1,10 --runs 3\n"
                     "  harrow compare gcbench --equal-budgets --set Gen0Size=32MB\n",
@@ -49,7 +55,7 @@ static const struct command commands[] = {
         .min_operands = 1,
         .max_operands = SIZE_MAX,
         .accepted_options = EXPERIMENT_OPTIONS | OPTION_AXES | OPTION_CSV | OPTION_RUNS | OPTION_SHARD |
-                            OPTION_PEER | OPTION_STOCK,
+                            OPTION_PEER | OPTION_STOCK | SERVICE_OPTIONS,
         .names_workloads = true,
         .summary = "Measure every combination of some settings",
         .details =
@@ -81,7 +87,7 @@ static const struct command commands[] = {
         .operands = "[WORKLOAD | -- COMMAND...]",
         .max_operands = 1,
         .accepted_options = EXPERIMENT_OPTIONS | OPTION_GOAL | OPTION_MAX_PAUSE | OPTION_MAX_MEMORY |
-                            OPTION_SECONDS | OPTION_OUTPUT,
+                            OPTION_SECONDS | OPTION_OUTPUT | SERVICE_OPTIONS,
         .names_workloads = true,
         .summary = "Search for better settings, and write them as a config file",
         .details =
@@ -90,6 +96,7 @@ static const struct command commands[] = {
             "end in .json, .config or .xml; one that is already there becomes FILE~.\n",
         .examples = "  harrow tune --goal throughput -o fast.json -- ./my-program input.txt\n"
                     "  harrow tune --goal memory --max-pause 20ms -o app.config -- harrow dotnet app.dll\n"
+                    "  harrow tune --http http://127.0.0.1:5000/ -o fast.json -- harrow dotnet app.dll\n"
                     "  harrow tune --config textbook.json --seconds 60 -o better.json gcbench\n",
         .run = tune_command,
     },

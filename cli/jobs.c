@@ -38,8 +38,12 @@ static bool add_command(struct job_list *list, const struct options *options, ha
         return fail_with(error, "out of memory");
     for (size_t i = 0; i + 1 < length; i++)
         list->command_name[i] = list->command_name[i] ? list->command_name[i] : ' ';
-    list->jobs[list->count++] = (struct job){
-        .threads = 1, .scale = 1, .repeat = 1, .name = list->command_name, .command = options->command};
+    list->jobs[list->count++] = (struct job){.threads = 1,
+                                             .scale = 1,
+                                             .repeat = 1,
+                                             .name = list->command_name,
+                                             .command = options->command,
+                                             .load = options->load.url ? &options->load : NULL};
     return true;
 }
 
@@ -57,6 +61,9 @@ bool jobs_from_options(struct job_list *list, const struct options *options, con
         if (!((options->accepted & OPTION_AXES) && operand_is_setting(*operand)) &&
             !add_workload(list, options, *operand, error))
             return false;
+    if (options->load.url && (list->count || !options->command))
+        return fail_with(error,
+                         "--http takes no workload, but the command that starts the service, after --");
     if (options->command)
         return add_command(list, options, error);
     for (const char *const *name = list->count ? NULL : defaults; name && *name; name++)

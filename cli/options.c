@@ -7,6 +7,7 @@
 #include "os/messages.h"
 #include "tools/report/shards.h"
 #include "tools/run/experiment.h"
+#include "tools/run/http_probe.h"
 #include "tools/run/min_heap.h"
 
 #include <ctype.h>
@@ -29,6 +30,10 @@ static const struct option_row {
     {OPTION_EQUAL_BUDGETS, "equal-budgets", "", "give both backends the same fixed budgets in total"},
     {OPTION_PEER, "peer", "NAME=COMMAND", "run a shell command in the same alternation; may be repeated"},
     {OPTION_STOCK, "stock", "", "with .NET's own collector"},
+    {OPTION_HTTP, "http", "URL", "the command is a service: load it there with wrk, then stop it"},
+    {OPTION_LOAD, "duration", "S", "seconds of load in each run (default: 10)"},
+    {OPTION_LOAD, "warm-up", "S", "seconds of load before those, not measured (default: 3)"},
+    {OPTION_LOAD, "connections", "N", "open connections, each with one request at a time (default: 16)"},
     {OPTION_MACHINE, "processors", "P", "of the simulated machine, up to 128 (default: 2)"},
     {OPTION_MACHINE, "nodes", "M", "its memory nodes (default: 1)"},
     {OPTION_MACHINE, "quota", "P", "the processors' worth of time that its cgroup reports"},
@@ -39,11 +44,13 @@ static const struct option_row {
     {OPTION_MACHINE, "cost", "KIND=NS", "replace a cost, or all with 'nominal'; may be repeated"},
     {OPTION_SEED, "seed", "N", "seed of the random choices (default: from the clock, or 1 if simulated)"},
     {OPTION_OPERATIONS, "operations", "K", "end after so many, of all threads together, not after a time"},
-    {OPTION_SECONDS, "seconds", "S", "how long to go on (default: 10 for stress, 120 for tune)"},
+    {OPTION_SECONDS, "seconds", "S",
+     "how long to go on (default: 10 for stress, 120 for tune, 600 with --http)"},
     {OPTION_GOAL, "goal", "GOAL", "throughput, pause or memory (default: throughput)"},
     {OPTION_MAX_PAUSE, "max-pause", "TIME", "ceiling on the longest pause, such as 20ms"},
     {OPTION_MAX_MEMORY, "max-memory", "SIZE", "ceiling on peak resident memory, such as 2GB"},
-    {OPTION_TIMEOUT, "timeout", "S", "a run that takes longer has failed (default: 600)"},
+    {OPTION_TIMEOUT, "timeout", "S",
+     "a run that takes longer has failed (default: 600; with --http, 60 to answer)"},
     {OPTION_SHARD, "shard", "I/N", "run only part I of N, counting from 1"},
     {OPTION_OUTPUT, "output", "FILE", "the file to write; also -o"},
     {OPTION_CONFIG, "config", "FILE", "read settings from a .json, .config or .xml file"},
@@ -59,6 +66,9 @@ static const struct option_row {
 enum { ROW_COUNT = sizeof rows / sizeof rows[0], FIRST_ROW_CODE = 256, OPERAND_CODE = 1 };
 
 enum { MAX_SECONDS = 1000000, MAX_OPERATIONS = 2000000000, DEFAULT_TIMEOUT_S = 600 };
+enum { MAX_CONNECTIONS = 10000, DEFAULT_ANSWER_TIMEOUT_S = 60 };
+
+static const struct http_load default_load = {.connections = 16, .warm_up_s = 3, .duration_s = 10};
 
 bool options_parse_count(const char *option, const char *text, unsigned max, unsigned *count,
                          harrow_error *error) {
@@ -164,6 +174,16 @@ static bool add_peer(struct options *options, char *text, harrow_error *error) {
     return true;
 }
 
+static bool parse_load(const char *option, const char *text, struct http_load *load, harrow_error *error) {
+    if (strcmp(option, "connections") == 0)
+        return options_parse_count(option, text, MAX_CONNECTIONS, &load->connections, error);
+    if (strcmp(option, "duration") == 0)
+        return options_parse_count(option, text, MAX_SECONDS, &load->duration_s, error);
+    load->warm_up_s = 0;
+    return strcmp(text, "0") == 0 || options_parse_count(option, text, MAX_SECONDS, &load->warm_up_s, NULL) ||
+           fail_with(error, "--%s takes a number from 0 to %d, not '%s'", option, MAX_SECONDS, text);
+}
+
 static bool apply_option(struct options *options, const struct option_row *row, char *text,
                          harrow_error *error) {
     size_t max_length = options->accepted & OPTION_LISTS ? MAX_LIST_LENGTH : 1;
@@ -179,6 +199,13 @@ static bool apply_option(struct options *options, const struct option_row *row, 
         return parse_quantity(row->name, text, &memory_ceiling, &options->max_memory_bytes, error);
     case OPTION_TIMEOUT:
         return options_parse_count(row->name, text, MAX_SECONDS, &options->timeout_s, error);
+    case OPTION_HTTP:
+        options->load.url = text;
+        if (!(options->given & OPTION_TIMEOUT))
+            options->timeout_s = DEFAULT_ANSWER_TIMEOUT_S;
+        return http_url_is_valid(text, error);
+    case OPTION_LOAD:
+        return parse_load(row->name, text, &options->load, error);
     case OPTION_OUTPUT:
         options->output_path = text;
         break;
@@ -284,6 +311,7 @@ bool options_parse(struct options *options, unsigned accepted, int argc, char **
         .scales = {{1}, 1},
         .repeat = 1,
         .timeout_s = DEFAULT_TIMEOUT_S,
+        .load = default_load,
         .shard = 1,
         .shard_count = 1,
     };
@@ -313,6 +341,8 @@ bool options_parse(struct options *options, unsigned accepted, int argc, char **
     }
     while (optind < argc && !options->command)
         options->operands[options->operand_count++] = argv[optind++];
+    if ((options->given & OPTION_LOAD) && !options->load.url)
+        return fail_with(error, "--duration, --warm-up and --connections need --http");
     if (options->seconds && options->operations)
         return fail_with(error, "give either --seconds or --operations, not both");
     return !(options->json && options->csv) || fail_with(error, "give either --json or --csv, not both");

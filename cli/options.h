@@ -35,6 +35,8 @@ enum option_flag {
     OPTION_STOCK = 1 << 22,
     OPTION_OPERATIONS = 1 << 23,
     OPTION_MACHINE = 1 << 24, /* all that describe the simulated machine */
+    OPTION_HTTP = 1 << 25,
+    OPTION_LOAD = 1 << 26, /* all that describe the load on a service */
     /* These are not options, but change how the command line is read. */
     OPTION_AXES = 1 << 27,    /* an operand may be Name=a,b,c */
     OPTION_LISTS = 1 << 28,   /* --threads and --scale take several values */
@@ -72,6 +74,7 @@ struct options {
     unsigned operations; /* 0 without --operations */
     unsigned repeat;
     unsigned timeout_s;
+    struct http_load load;       /* its URL is NULL without --http */
     unsigned shard, shard_count; /* the first is from 1 */
     const char *output_path;     /* NULL without -o */
     enum goal goal;

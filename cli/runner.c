@@ -11,8 +11,9 @@
 
 struct runner runner_for(const struct options *options) {
     process_catch_interrupts();
-    return (struct runner){
-        .setup = {options->timeout_s, options->config_path, options->assignments, options->assignment_count}};
+    return (struct runner){.setup = {options->timeout_s, options->config_path, options->assignments,
+                                     options->assignment_count,
+                                     .is_beside_stock = options->given & OPTION_STOCK}};
 }
 
 void runner_show_status(const char *format, ...) {

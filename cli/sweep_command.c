@@ -38,9 +38,11 @@ static void print_results(const struct options *options, const struct experiment
         results_print_csv(stdout, rows);
     } else {
         results_print_verdicts(stdout, rows);
-        puts("\nMedians, but for the longest pause and stall of any run. A ratio is against the baseline, "
-             "over runs in "
-             "alternation.");
+        if (!options->load.url) /* a service's table explains itself, and ends in its verdicts */
+            puts(
+                "\nMedians, but for the longest pause and stall of any run. A ratio is against the baseline, "
+                "over runs in "
+                "alternation.");
     }
     json_object_put(result);
 }
@@ -56,7 +58,7 @@ static enum exit_status sweep(const struct options *options, const struct job_li
                                    .max_rounds = options->runs ? rounds : MOST_ROUNDS,
                                    .sure_rounds = rounds,
                                    .time_budget_s = EXTRA_ROUNDS_WITHIN_S,
-                                   .compared = METRIC_WALL_S};
+                                   .compared = job_speed_metric(list->jobs)};
     return runner_run_and_print(options, plan, list->jobs, print_results);
 }
 

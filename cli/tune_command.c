@@ -13,7 +13,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { DEFAULT_SECONDS = 120, SURE_ROUNDS = 3, LEAST_ROUNDS = 6, MOST_ROUNDS = 30 };
+enum { DEFAULT_SECONDS = 120, SERVICE_SECONDS = 600, SURE_ROUNDS = 3, LEAST_ROUNDS = 6, MOST_ROUNDS = 30 };
 
 /* No candidate's budgets may claim more than this part of memory. */
 enum { MEMORY_DIVISOR = 4 };
@@ -110,7 +110,7 @@ static enum exit_status confirm(struct tuning_run *run, const struct search *sea
                                    .max_rounds = MOST_ROUNDS,
                                    .sure_rounds = has_winner ? SURE_ROUNDS : 1,
                                    .time_budget_s = seconds_left(run),
-                                   .compared = goal_metric(search->aim.goal)};
+                                   .compared = aim_metric(&search->aim)};
     struct experiment experiment = {0};
     enum exit_status status = runner_run(&run->runner, plan, &experiment)
                                   ? conclude(run, search, &experiment)
@@ -124,7 +124,8 @@ static enum exit_status confirm(struct tuning_run *run, const struct search *sea
 static enum exit_status tune(struct tuning_run *run) {
     const struct options *options = run->options;
     struct search search = {.aim = {options->goal, (double)options->max_pause_ns / 1e6,
-                                    (double)options->max_memory_bytes / (1 << 20)},
+                                    (double)options->max_memory_bytes / (1 << 20),
+                                    .is_for_service = run->job->load != NULL},
                             .time_budget_s = run->seconds,
                             .resolve = resolve,
                             .measure = measure,
@@ -153,10 +154,11 @@ static bool prepare(struct tuning_run *run, struct job_list *list, harrow_error 
 }
 
 enum exit_status tune_command(const struct options *options) {
+    unsigned usual_seconds = options->load.url ? SERVICE_SECONDS : DEFAULT_SECONDS;
     struct tuning_run run = {.options = options,
                              .runner = runner_for(options),
                              .started_ns = now_ns(),
-                             .seconds = options->seconds ? options->seconds : DEFAULT_SECONDS};
+                             .seconds = options->seconds ? options->seconds : usual_seconds};
     struct job_list list;
     harrow_error error;
     enum exit_status status =

@@ -19,15 +19,13 @@ static bool meets_ceilings(const struct aim *aim, const struct series *series) {
 struct tune_outcome tune_judge(const struct search *search, const struct experiment *experiment) {
     const struct aim *aim = &search->aim;
     const struct series *start = experiment->series, *winner = start + experiment->series_count - 1;
-    bool is_clearly_better =
-        interval_difference(series_ratio_interval(winner, goal_metric(aim->goal))) == DIFFERENCE_LOWER;
+    bool is_clearly_better = series_judge(winner, aim_metric(aim)) == JUDGED_BETTER;
     const struct series *chosen =
         meets_ceilings(aim, winner) && (is_clearly_better || !meets_ceilings(aim, start)) ? winner : start;
     return (struct tune_outcome){search, experiment, chosen, meets_ceilings(aim, chosen), NULL};
 }
 
 static json_object *trade_offs_to_json(const struct search *search) {
-    static const char *const keys[TRADED_COUNT] = {"wall_s", "stall_max_ms", "max_rss_mib"};
     json_object *rows = json_object_new_array();
     for (const struct trade_off *one = search->trade_offs; one < search->trade_offs + search->trade_off_count;
          one++) {
@@ -35,8 +33,13 @@ static json_object *trade_offs_to_json(const struct search *search) {
         char *name = assignments_to_text(one->changes.assignments, one->changes.count);
         json_object_object_add(row, "configuration", json_object_new_string(name && *name ? name : "start"));
         free(name);
-        for (size_t i = 0; i < TRADED_COUNT; i++)
-            json_object_object_add(row, keys[i], json_number(one->figures[i]));
+        if (search->aim.is_for_service)
+            json_object_object_add(row, "requests_per_s",
+                                   json_number(TIMED_REQUESTS / one->figures[TRADED_TIME]));
+        else
+            json_object_object_add(row, "wall_s", json_number(one->figures[TRADED_TIME]));
+        json_object_object_add(row, "stall_max_ms", json_number(one->figures[TRADED_STALL]));
+        json_object_object_add(row, "max_rss_mib", json_number(one->figures[TRADED_MEMORY]));
         json_object_array_add(rows, row);
     }
     return rows;
@@ -44,10 +47,13 @@ static json_object *trade_offs_to_json(const struct search *search) {
 
 static void print_trade_offs(const struct search *search) {
     json_object *rows = trade_offs_to_json(search), *row;
+    bool is_service = search->aim.is_for_service;
     if (search->trade_off_count > 1)
-        puts("\nThe best trade-offs that it saw, each from a few runs:\n    time s  stall ms  peak MiB");
+        printf("\nThe best trade-offs that it saw, each from a few runs:\n%10s  stall ms  peak MiB\n",
+               is_service ? "requests/s" : "time s");
     for (size_t i = 0; search->trade_off_count > 1 && (row = json_object_array_get_idx(rows, i)); i++)
-        printf("  %8.3f %9.2f %9.0f  %s\n", event_figure(row, "wall_s"), event_figure(row, "stall_max_ms"),
+        printf("%10.*f %9.2f %9.0f  %s\n", is_service ? 0 : 3,
+               event_figure(row, is_service ? "requests_per_s" : "wall_s"), event_figure(row, "stall_max_ms"),
                event_figure(row, "max_rss_mib"), text_of(row, "configuration"));
     json_object_put(rows);
 }
@@ -78,12 +84,17 @@ static void print_change(const char *label, const struct series *chosen, enum me
 static void print_improvement(const struct tune_outcome *outcome) {
     static const char *const figures[GOAL_COUNT] = {"time", "longest pause", "peak memory"};
     const struct series *chosen = outcome->chosen;
-    enum goal goal = outcome->search->aim.goal;
-    struct interval interval = series_ratio_interval(chosen, goal_metric(goal));
+    enum metric metric = aim_metric(&outcome->search->aim);
+    struct interval interval = series_ratio_interval(chosen, metric);
     printf("Use %s\nIn fresh runs its %s is %.2f of the start's (%.2f to %.2f, with 95%% confidence). What "
            "changed:\n",
-           chosen->configuration->name, figures[goal], series_ratio(chosen, goal_metric(goal)).median,
-           interval.low, interval.high);
+           chosen->configuration->name,
+           metric == METRIC_REQUESTS_PER_S ? "throughput" : figures[outcome->search->aim.goal],
+           series_ratio(chosen, metric).median, interval.low, interval.high);
+    if (chosen->job->load) {
+        print_change("requests a second", chosen, METRIC_REQUESTS_PER_S, "");
+        print_change("p99 latency", chosen, METRIC_REQUEST_P99_MS, " ms");
+    }
     print_change("collections", chosen, METRIC_GEN0_COLLECTIONS, "");
     print_change("  of gen1 or older", chosen, METRIC_GEN1_COLLECTIONS, "");
     print_change("  of gen2", chosen, METRIC_GEN2_COLLECTIONS, "");

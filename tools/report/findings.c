@@ -4,6 +4,7 @@
 #include "tools/run/log_reader.h"
 #include "tools/run/min_heap.h"
 #include "tools/run/results_text.h"
+#include "tools/run/service_results.h"
 
 #include <math.h>
 #include <stdarg.h>
@@ -315,6 +316,18 @@ static void name_fastest(struct sink sink, const struct contest *contest) {
          event_figure(fastest, "max_rss_mib"), ties);
 }
 
+/* No winner is named, since what matters most in a service is for its owner to say. */
+static void state_verdicts(struct sink sink, const struct contest *contest) {
+    for (size_t i = contest->from; i < contest->to; i++) {
+        const json_object *row = json_object_array_get_idx(contest->rows, i);
+        char verdicts[TEXT_BYTES];
+        service_describe_verdicts(verdicts, sizeof verdicts, row);
+        if (*verdicts)
+            find(sink, "", "%s against %s: %s.", text_of(row, "configuration"), text_of(row, "against"),
+                 verdicts);
+    }
+}
+
 static void judge_contest(json_object *findings, const struct contest *contest, bool names_sizes) {
     const char *baseline = baseline_of(contest);
     char subject[TEXT_BYTES];
@@ -327,7 +340,9 @@ static void judge_contest(json_object *findings, const struct contest *contest, 
     if (contest->overridden)
         find(sink, "", "The program sets %s itself, so %s is not what its name says.",
              text_of(contest->overridden, "overridden"), text_of(contest->overridden, "configuration"));
-    if (contest->has_winner && contest->fastest)
+    if (is_service_row(contest->first))
+        state_verdicts(sink, contest);
+    else if (contest->has_winner && contest->fastest)
         name_fastest(sink, contest);
     else if (contest->slower && !contest->unclear)
         find(sink, "", "Everything else was slower than %s.", baseline);
@@ -371,6 +386,13 @@ void findings_of_tuning(json_object *findings, const json_object *tuning) {
     struct sink sink = {findings, text_of(before, "workload")};
     char settings[TEXT_BYTES];
     describe_settings(settings, tuning);
+    char speed[TEXT_BYTES];
+    if (is_service_row(before))
+        snprintf(speed, sizeof speed, "the requests a second from %.0f to %.0f",
+                 event_figure(before, "requests_per_s"), event_figure(after, "requests_per_s"));
+    else
+        snprintf(speed, sizeof speed, "the time from %.3f to %.3f s", event_figure(before, "wall_s"),
+                 event_figure(after, "wall_s"));
     if (!event_figure(tuning, "meets_ceilings"))
         find(sink, "", "Tuning found nothing that stays under the ceilings.");
     else if (!event_figure(tuning, "improved"))
@@ -380,10 +402,8 @@ void findings_of_tuning(json_object *findings, const json_object *tuning) {
              text_of(before, "error"));
     else
         find(sink, settings,
-             "Tuning took the time from %.3f to %.3f s, the longest pause from %.1f to %.1f ms, and memory "
-             "from "
-             "%.0f to %.0f MiB.",
-             event_figure(before, "wall_s"), event_figure(after, "wall_s"),
-             event_figure(worst_of(before), "pause_max_ms"), event_figure(worst_of(after), "pause_max_ms"),
-             event_figure(before, "max_rss_mib"), event_figure(after, "max_rss_mib"));
+             "Tuning took %s, the longest pause from %.1f to %.1f ms, and memory from %.0f to %.0f MiB.",
+             speed, event_figure(worst_of(before), "pause_max_ms"),
+             event_figure(worst_of(after), "pause_max_ms"), event_figure(before, "max_rss_mib"),
+             event_figure(after, "max_rss_mib"));
 }

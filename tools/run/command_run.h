@@ -5,9 +5,10 @@
 
 #include "tools/run/fresh_run.h"
 
-/* Figures are over all of the command's processes that created a heap. Fails if none did, unless it is a
- * peer; and if any did, where it stands for .NET's own collector. */
-bool command_run_measure(const struct fresh_run_setup *setup, char *const *command,
+/* Runs the configuration's peer, or else the job's command: to its end, or under the job's load. Figures are
+ * over all of its processes that created a heap. Fails if none did, unless it is a peer; and if any did,
+ * where it stands for .NET's own collector. */
+bool command_run_measure(const struct fresh_run_setup *setup, const struct job *job,
                          const struct configuration *configuration, struct measurement *measurement,
                          harrow_error *error);
 

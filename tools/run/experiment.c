@@ -76,8 +76,13 @@ static void choose_baseline(struct series *row, size_t columns) {
     size_t first = 0;
     while (first < columns && row[first].failed)
         first++;
-    for (size_t i = 0; i < columns; i++)
-        row[i].baseline = &row[first % columns];
+    for (size_t i = 0; i < columns; i++) {
+        const struct configuration *rival = row[i].configuration->rival;
+        row[i].baseline = &row[rival ? (size_t)(rival - row->configuration) : first % columns];
+        /* Another rival would answer another question. */
+        if (rival && row[i].baseline->failed)
+            row[i].baseline = &row[i];
+    }
 }
 
 /* Every other round goes backwards, so that no configuration always inherits a warm or a busy machine. */
@@ -164,12 +169,24 @@ struct summary series_ratio(const struct series *series, enum metric metric) {
 }
 
 struct summary series_time_ratio(const struct series *series) {
-    return series_ratio(series, METRIC_WALL_S);
+    return series->job->load ? no_summary : series_ratio(series, METRIC_WALL_S);
 }
 
 struct interval series_ratio_interval(const struct series *series, enum metric metric) {
     double ratios[MAX_ROUNDS];
     return ratio_interval(ratios, pair_up(series, series->baseline, metric, ratios));
+}
+
+enum judgement series_judge(const struct series *series, enum metric metric) {
+    enum difference difference = interval_difference(series_ratio_interval(series, metric));
+    if (difference == DIFFERENCE_UNCLEAR)
+        return JUDGED_UNCLEAR;
+    return (difference == DIFFERENCE_HIGHER) == (metric == METRIC_REQUESTS_PER_S) ? JUDGED_BETTER
+                                                                                  : JUDGED_WORSE;
+}
+
+enum metric job_speed_metric(const struct job *job) {
+    return job->load ? METRIC_REQUESTS_PER_S : METRIC_WALL_S;
 }
 
 const char *series_overridden_setting(const struct series *series) {
@@ -187,14 +204,12 @@ const char *series_overridden_setting(const struct series *series) {
 }
 
 const char *series_verdict(const struct series *series) {
-    static const char *const verdicts[] = {[DIFFERENCE_UNCLEAR] = "no clear difference",
-                                           [DIFFERENCE_LOWER] = "faster",
-                                           [DIFFERENCE_HIGHER] = "slower"};
+    static const char *const verdicts[] = {
+        [JUDGED_UNCLEAR] = "no clear difference", [JUDGED_BETTER] = "faster", [JUDGED_WORSE] = "slower"};
     if (series->failed)
         return "failed";
-    return series == series->baseline
-               ? "baseline"
-               : verdicts[interval_difference(series_ratio_interval(series, METRIC_WALL_S))];
+    return series == series->baseline ? "baseline"
+                                      : verdicts[series_judge(series, job_speed_metric(series->job))];
 }
 
 /* Some workloads divide their work among the threads and some multiply it, so work is counted in objects. */

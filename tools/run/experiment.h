@@ -18,13 +18,14 @@ struct configuration {
     size_t assignment_count;
     char *const *peer; /* a command that is run in place of the job; or NULL */
     bool is_stock;     /* the peer stands for .NET's own collector, so it must not use Harrow */
+    const struct configuration *rival; /* of the same plan, to be its baseline; or NULL */
 };
 
 /* The runs of one job under one configuration. It ends at its first failure. */
 struct series {
     const struct job *job;
     const struct configuration *configuration;
-    const struct series *baseline;       /* the same job under the first configuration that has not failed */
+    const struct series *baseline;       /* the same job under its rival, or the first that has not failed */
     const struct series *fewest_threads; /* the same but for its thread count; may be this one */
     const struct series *least_scale;    /* the same but for its scale; may be this one */
     struct measurement *runs;
@@ -64,11 +65,17 @@ void experiment_release(struct experiment *experiment);
 
 /* All NAN if the series failed, has no run, or its workload lacks the metric. */
 struct summary series_summary(const struct series *series, enum metric metric);
-/* Of the ratios of each run's time to that of the baseline's run in the same round. NAN if either failed. */
+/* Of the ratios of each run's time to that of the baseline's run in the same round. NAN if either failed, and
+ * for a service. */
 struct summary series_time_ratio(const struct series *series);
 /* The same for any metric, and its confidence interval. */
 struct summary series_ratio(const struct series *series, enum metric metric);
 struct interval series_ratio_interval(const struct series *series, enum metric metric);
+enum judgement { JUDGED_UNCLEAR, JUDGED_BETTER, JUDGED_WORSE };
+/* Against the baseline, by that interval. */
+enum judgement series_judge(const struct series *series, enum metric metric);
+/* What says how fast a job ran. A service is loaded for a fixed time, so it is not that. */
+enum metric job_speed_metric(const struct job *job);
 /* A setting of its configuration that the program fixed otherwise itself; or NULL. */
 const char *series_overridden_setting(const struct series *series);
 /* "baseline", "faster", "slower", "no clear difference" or "failed". */

@@ -88,7 +88,7 @@ bool fresh_run_measure(const struct fresh_run_setup *setup, const struct job *jo
     }
     struct configuration in_bytes = *configuration;
     in_bytes.assignments = assignments;
-    char *const *command = configuration->peer ? configuration->peer : job->command;
-    return command ? command_run_measure(setup, command, &in_bytes, measurement, error)
-                   : measure_workload(setup, job, &in_bytes, measurement, error);
+    return configuration->peer || job->command
+               ? command_run_measure(setup, job, &in_bytes, measurement, error)
+               : measure_workload(setup, job, &in_bytes, measurement, error);
 }

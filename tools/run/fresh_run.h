@@ -7,10 +7,11 @@
 
 /* What all the runs of an experiment share. They also inherit the environment. */
 struct fresh_run_setup {
-    double timeout_s;
+    double timeout_s;                     /* of a run, or of a service's first answer */
     const char *config_path;              /* may be NULL */
     const struct assignment *assignments; /* a configuration's own override these */
     size_t assignment_count;
+    bool is_beside_stock; /* the command is a .NET program, which also runs on .NET's own collector */
 };
 
 bool fresh_run_measure(const struct fresh_run_setup *setup, const struct job *job,

@@ -1,8 +1,10 @@
-/* Runs a program to its end and keeps what it printed, so that its output never mixes with ours. */
+/* Runs a program, to its end or until it is stopped, and keeps what it printed, so that its output never
+ * mixes with ours. */
 #ifndef TOOLS_RUN_PROCESS_H
 #define TOOLS_RUN_PROCESS_H
 
 #include <harrow/base.h>
+#include <sys/types.h>
 
 struct launch {
     char *const *argv;
@@ -24,6 +26,20 @@ struct process_usage {
  * ended, and gives the last line of its standard error. */
 bool process_run(const struct launch *launch, struct process_output *output, struct process_usage *usage,
                  harrow_error *error);
+
+struct process {
+    pid_t id; /* also of its group; 0 if it did not start */
+    int error_fd;
+};
+
+/* The same for a program that is to go on. Its output is dropped, and it has no time limit. */
+bool process_start(struct process *process, const struct launch *launch, harrow_error *error);
+
+/* Waits so long. Returns false as soon as it has ended, with any status, or this process is interrupted. */
+bool process_runs_on(const struct process *process, double wait_s, harrow_error *error);
+
+/* Sends its group SIGTERM, and SIGKILL after 5 s, or 1 s if interrupted. Returns when all have ended. */
+void process_stop(struct process *process);
 
 /* From now on SIGINT, SIGTERM and SIGHUP end the program that is being run, and not this process, which must
  * have one thread. */

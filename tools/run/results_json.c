@@ -2,9 +2,18 @@
  * one. No state; any thread. */
 #include "tools/run/results_json.h"
 #include "tools/run/min_heap.h"
+#include "tools/run/service_results.h"
+
+#include <math.h>
 
 void job_write_json(const struct job *job, json_object *object) {
     json_object_object_add(object, "workload", json_object_new_string(job->name));
+    if (job->load) {
+        json_object_object_add(object, "url", json_object_new_string(job->load->url));
+        json_object_object_add(object, "connections", json_object_new_uint64(job->load->connections));
+        json_object_object_add(object, "warm_up_s", json_object_new_uint64(job->load->warm_up_s));
+        json_object_object_add(object, "duration_s", json_object_new_uint64(job->load->duration_s));
+    }
     if (job->command)
         return;
     json_object_object_add(object, "size", json_object_new_string(workload_size_name(job->size)));
@@ -31,11 +40,14 @@ static void add_figures(json_object *row, const struct series *series) {
     else
         measurement_write_json(&median, row);
     json_object_object_del(row, "full_ms"); /* one run's; the series has full_median_ms */
-    struct interval interval = series_ratio_interval(series, METRIC_WALL_S);
+    struct interval interval =
+        series->job->load ? (struct interval){NAN, NAN} : series_ratio_interval(series, METRIC_WALL_S);
     json_object_object_add(row, "wall_ratio", json_number(series_time_ratio(series).median));
     json_object_object_add(row, "wall_ratio_low", json_number(interval.low));
     json_object_object_add(row, "wall_ratio_high", json_number(interval.high));
     json_object_object_add(row, "verdict", json_object_new_string(series_verdict(series)));
+    if (series->job->load)
+        service_add_comparisons(row, series);
     if (series->configuration->peer && !median.heaps) {
         json_object_object_add(row, "backend", json_object_new_string("peer"));
         json_object_object_del(row, "heaps");

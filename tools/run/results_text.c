@@ -2,6 +2,7 @@
 #include "tools/run/results_text.h"
 
 #include "tools/run/log_reader.h"
+#include "tools/run/service_results.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -28,8 +29,7 @@ void print_padded(FILE *out, const char *text, size_t width) {
     }
 }
 
-/* A figure that was not measured, such as a peer's pauses, must not pass for 0. */
-static void print_figure(FILE *out, const json_object *row, const char *key, int width, int decimals) {
+void print_figure(FILE *out, const json_object *row, const char *key, int width, int decimals) {
     if (json_object_object_get(row, key))
         fprintf(out, " %*.*f", width, decimals, event_figure(row, key));
     else
@@ -68,14 +68,24 @@ bool is_same_job(const json_object *row, const json_object *other) {
            event_figure(row, "threads") == event_figure(other, "threads");
 }
 
-void results_print_verdicts(FILE *out, const json_object *rows) {
-    size_t count = json_object_array_length(rows), width = strlen("settings");
-    bool has_intervals = false;
-    for (size_t i = 0; i < count; i++) {
+size_t configuration_width(const json_object *rows) {
+    size_t width = strlen("settings");
+    for (size_t i = 0; i < json_object_array_length(rows); i++) {
         size_t length = strlen(text_of(json_object_array_get_idx(rows, i), "configuration"));
         width = length > width ? length : width;
-        has_intervals |= event_figure(json_object_array_get_idx(rows, i), "wall_ratio_low") > 0;
     }
+    return width;
+}
+
+void results_print_verdicts(FILE *out, const json_object *rows) {
+    if (is_service_row(json_object_array_get_idx(rows, 0))) {
+        service_print_results(out, rows);
+        return;
+    }
+    size_t count = json_object_array_length(rows), width = configuration_width(rows);
+    bool has_intervals = false;
+    for (size_t i = 0; i < count; i++)
+        has_intervals |= event_figure(json_object_array_get_idx(rows, i), "wall_ratio_low") > 0;
     for (size_t i = 0; i < count; i++) {
         const json_object *row = json_object_array_get_idx(rows, i);
         if (i == 0 || !is_same_job(row, json_object_array_get_idx(rows, i - 1))) {
@@ -124,6 +134,10 @@ static const char *const later_columns[] = {
     "stall_max_ms",     "cpu_s",   "gc_cpu_s",    "mmu_10ms",     "mmu_100ms",
     "heap_limit_bytes", "speedup", "speedup_low", "speedup_high", NULL};
 
+/* And these come last, if some row is a service's. */
+static const char *const service_columns[] = {"requests_per_s", "latency_p50_ms", "latency_p99_ms",
+                                              "latency_max_ms", "against",        NULL};
+
 static void print_text_cell(FILE *out, const char *text) {
     const char *first = text + strspn(text, " ");
     fputs(*first && strchr("=+-@\t\r\n", *first) ? "\"'" : "\"", out);
@@ -155,7 +169,15 @@ static json_object *setting_names(const json_object *rows) {
     return names;
 }
 
+static bool has_service(const json_object *rows) {
+    for (size_t i = 0; i < json_object_array_length(rows); i++)
+        if (is_service_row(json_object_array_get_idx(rows, i)))
+            return true;
+    return false;
+}
+
 void results_print_csv(FILE *out, const json_object *rows) {
+    bool names_services = has_service(rows);
     json_object *names = setting_names(rows);
     json_object_iter name;
     for (const char *const *column = columns; *column; column++)
@@ -166,6 +188,8 @@ void results_print_csv(FILE *out, const json_object *rows) {
     }
     for (const char *const *column = later_columns; *column; column++)
         fprintf(out, ",%s", *column);
+    for (const char *const *column = service_columns; names_services && *column; column++)
+        fprintf(out, ",%s", *column);
     fputc('\n', out);
     for (size_t i = 0; i < json_object_array_length(rows); i++) {
         const json_object *row = json_object_array_get_idx(rows, i);
@@ -174,6 +198,8 @@ void results_print_csv(FILE *out, const json_object *rows) {
         json_object_object_foreachC(names, name)
             print_cell(out, ",", json_object_object_get(json_object_object_get(row, "settings"), name.key));
         for (const char *const *column = later_columns; *column; column++)
+            print_cell(out, ",", json_object_object_get(row, *column));
+        for (const char *const *column = service_columns; names_services && *column; column++)
             print_cell(out, ",", json_object_object_get(row, *column));
         fputc('\n', out);
     }

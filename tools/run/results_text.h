@@ -18,6 +18,13 @@ bool is_same_job(const json_object *row, const json_object *other);
 /* Control characters become spaces, so that a name cannot steer the terminal. */
 void print_padded(FILE *out, const char *text, size_t width);
 
+/* After a space. A figure that was not measured, such as a peer's pauses, is a dash, so that it cannot pass
+ * for 0. */
+void print_figure(FILE *out, const json_object *row, const char *key, int width, int decimals);
+
+/* Of the column that holds the names of their configurations. */
+size_t configuration_width(const json_object *rows);
+
 /* A line for each row, with its confidence interval and verdict. */
 void results_print_verdicts(FILE *out, const json_object *rows);
 

@@ -83,9 +83,6 @@ static const double soft_limit_shares[SOFT_LIMIT_STEPS] = {0.8, 0.65, 0.5, 0.35}
 
 enum { MOVE_COUNT = sizeof moves / sizeof *moves, MAX_PASSES = 3, MAX_SAMPLES = 16 };
 
-static const enum metric traded_metrics[TRADED_COUNT] = {METRIC_WALL_S, METRIC_STALL_MAX_MS,
-                                                         METRIC_MAX_RSS_MIB};
-
 static const double least_gain = 1.04, least_timed_s = 0.05;
 /* A candidate is run until this much time has been spent on it, up to QUICK_SAMPLES times. */
 static const double quick_samples_s = 1;
@@ -117,9 +114,9 @@ const char *goal_name(enum goal goal) {
     return names[goal];
 }
 
-enum metric goal_metric(enum goal goal) {
+enum metric aim_metric(const struct aim *aim) {
     static const enum metric metrics[GOAL_COUNT] = {METRIC_WALL_S, METRIC_PAUSE_MAX_MS, METRIC_MAX_RSS_MIB};
-    return metrics[goal];
+    return aim->goal == GOAL_THROUGHPUT && aim->is_for_service ? METRIC_REQUESTS_PER_S : metrics[aim->goal];
 }
 
 double aim_excess(const struct aim *aim, double pause_max_ms, double max_rss_mib) {
@@ -171,13 +168,15 @@ static bool sample(struct progress *progress, struct candidate *candidate, doubl
 
     if (candidate->sample_count == MAX_SAMPLES)
         return true;
-    for (size_t i = 0; i < TRADED_COUNT; i++)
-        candidate->figures[i][candidate->sample_count] = run.metrics[traded_metrics[i]];
-    candidate->costs[candidate->sample_count++] =
-        fmax(run.metrics[goal_metric(search->aim.goal)], 1e-6) * pow(excess, excess_exponent) *
-        (search->aim.goal == GOAL_THROUGHPUT
-             ? 1
-             : pow(fmax(run.metrics[METRIC_WALL_S], least_timed_s), time_exponent));
+    double time_s = search->aim.is_for_service ? TIMED_REQUESTS / run.metrics[METRIC_REQUESTS_PER_S]
+                                               : run.metrics[METRIC_WALL_S];
+    candidate->figures[TRADED_TIME][candidate->sample_count] = time_s;
+    candidate->figures[TRADED_STALL][candidate->sample_count] = run.metrics[METRIC_STALL_MAX_MS];
+    candidate->figures[TRADED_MEMORY][candidate->sample_count] = run.metrics[METRIC_MAX_RSS_MIB];
+    double cost = search->aim.goal == GOAL_THROUGHPUT ? fmax(time_s, 1e-6)
+                                                      : fmax(run.metrics[aim_metric(&search->aim)], 1e-6) *
+                                                            pow(fmax(time_s, least_timed_s), time_exponent);
+    candidate->costs[candidate->sample_count++] = cost * pow(excess, excess_exponent);
     return true;
 }
 
@@ -195,6 +194,12 @@ static bool beats(struct candidate *candidate, struct candidate *other) {
            summarize(other->costs, other->sample_count).median;
 }
 
+/* A program that ends is held to the same by its time limit. */
+static bool serves_too_slowly(const struct progress *progress, const struct candidate *candidate) {
+    return progress->search->aim.is_for_service &&
+           candidate->figures[TRADED_TIME][0] > max_slowdown * progress->start.figures[TRADED_TIME][0];
+}
+
 /* One that looks better has to do so again, beside a new run of the best. */
 static bool proves_better(struct progress *progress, struct candidate *candidate) {
     const struct aim *aim = &progress->search->aim;
@@ -202,7 +207,8 @@ static bool proves_better(struct progress *progress, struct candidate *candidate
     double timeout_s =
         1 + (is_only_time ? 1.5 * progress->best.elapsed_s : max_slowdown * progress->start.elapsed_s);
     harrow_error ignored; /* a candidate that fails is just not the winner */
-    return sample_quickly(progress, candidate, timeout_s, &ignored) && beats(candidate, &progress->best) &&
+    return sample_quickly(progress, candidate, timeout_s, &ignored) &&
+           !serves_too_slowly(progress, candidate) && beats(candidate, &progress->best) &&
            sample(progress, &progress->best, INFINITY, &ignored) &&
            sample(progress, candidate, timeout_s, &ignored) && beats(candidate, &progress->best);
 }

@@ -10,12 +10,14 @@
 enum goal { GOAL_THROUGHPUT, GOAL_PAUSE, GOAL_MEMORY, GOAL_COUNT };
 
 const char *goal_name(enum goal goal);
-enum metric goal_metric(enum goal goal);
 
 struct aim {
     enum goal goal;
     double max_pause_ms, max_rss_mib; /* 0: no ceiling */
+    bool is_for_service;
 };
+
+enum metric aim_metric(const struct aim *aim);
 
 /* By how many times the figures pass the ceilings; 1 if they do not. */
 double aim_excess(const struct aim *aim, double pause_max_ms, double max_rss_mib);
@@ -27,6 +29,9 @@ struct changes {
     struct assignment assignments[MAX_CHANGES];
     size_t count;
 };
+
+/* A service is loaded for a fixed time, so its time here is what it would take for this many requests. */
+enum { TIMED_REQUESTS = 1000000 };
 
 enum { TRADED_TIME, TRADED_STALL, TRADED_MEMORY, TRADED_COUNT };
 

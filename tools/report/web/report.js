@@ -205,6 +205,12 @@ const PAUSE = {title: 'Longest pause', subtitle: SPREAD, y: {unit: 'ms'}, pointO
 const STALL = {title: 'Longest stall', subtitle: SPREAD, y: {unit: 'ms'}, pointOf: spread('stall_max_ms')};
 const CPU = {title: 'CPU time', subtitle: SPREAD, y: {unit: 's'}, pointOf: spread('cpu_s')};
 const MEMORY = {title: 'Peak resident memory', subtitle: SPREAD, y: {unit: 'MiB'}, pointOf: spread('max_rss_mib')};
+const THROUGHPUT = {title: 'Requests a second', subtitle: SPREAD, y: {unit: ''}, pointOf: spread('requests_per_s')};
+const LATENCY = {title: 'p99 latency', subtitle: SPREAD, y: {unit: 'ms'}, pointOf: spread('latency_p99_ms')};
+
+/** A service is loaded for a fixed time, and uses more CPU time the more it serves, so neither says how it did. */
+const isService = rows => rows.some(row => row.url);
+const speedMeasures = (rows, time) => (isService(rows) ? [THROUGHPUT, LATENCY] : [time, CPU]);
 
 const ratio = (key, title, subtitle) => ({title, subtitle, y: {unit: '×'}, pointOf: row => ({y: row[key]})});
 const SCALING = {
@@ -243,7 +249,7 @@ function drawMeasures(parent, measures, rows, {type, title, xOf, labelOf, x = {.
 }
 
 function drawSideBySide(section, rows, time = TIME_RATIO) {
-    drawMeasures(section, [time, CPU, MEMORY, PAUSE, STALL], rows, {
+    drawMeasures(section, [...speedMeasures(rows, time), MEMORY, PAUSE, STALL], rows, {
         type: 'bar',
         xOf: row => row.workload,
         labelOf: row => row.configuration,
@@ -273,7 +279,7 @@ function drawHeapCurves(section, rows) {
         const least = own[0].min_heap_bytes;
         heading(section, 'h3', title, `by heap size${least ? `; it needs ${format(least / 2 ** 20, 'MiB')}` : ''}`);
         own.sort((a, b) => a.heap_limit_bytes - b.heap_limit_bytes);
-        drawMeasures(section, [TIME, CPU, STALL, MEMORY], own, {
+        drawMeasures(section, [...speedMeasures(own, TIME), STALL, MEMORY], own, {
             type: 'line',
             x: {title: 'Heap limit', unit: 'MiB'},
             xOf: row => row.heap_limit_bytes / 2 ** 20,
@@ -309,7 +315,7 @@ function drawSweep(section, allRows) {
     for (const [workload, own] of groupBy(rows, row => row.workload)) {
         heading(section, 'h3', workload, `by ${axis}`);
         own.sort((a, b) => magnitude(a.settings?.[axis]) - magnitude(b.settings?.[axis]));
-        drawMeasures(section, [TIME_RATIO, CPU, MEMORY, PAUSE, STALL], own, {
+        drawMeasures(section, [...speedMeasures(own, TIME_RATIO), MEMORY, PAUSE, STALL], own, {
             type: 'line',
             x: {...CATEGORIES, title: axis, order: distinct(own.map(row => String(row.settings?.[axis])))},
             xOf: row => row.settings?.[axis],
@@ -368,6 +374,39 @@ function addRunTable(section, kind, rows) {
         ],
         rows,
     );
+}
+
+function comparisonCell(row, key) {
+    const {verdict, ratio: median, low, high} = row.comparisons?.[key] ?? {};
+    const [middle, least, most] = [median, low, high].map(value => Number(value).toPrecision(3));
+    const words = `${verdict}: ${middle}×${low ? ` (${least} to ${most})` : ''}`;
+    return verdict && element(null, 'span', {better: 'good', worse: 'bad'}[verdict] ?? 'muted', words);
+}
+
+function addServiceTables(section, rows) {
+    const name = ['Configuration', row => row.configuration, 'text wraps'];
+    const [{workload, url, duration_s: duration, connections}] = rows;
+    element(section, 'p', 'muted', `${workload}, at ${url}, for ${format(duration, 's')} on ${format(connections)} connections`);
+    addTable(
+        section,
+        [
+            name,
+            figureColumn('Runs', 'runs'),
+            figureColumn('Requests a second', 'requests_per_s'),
+            figureColumn('Median latency', 'latency_p50_ms', 'ms'),
+            figureColumn('p99', 'latency_p99_ms', 'ms'),
+            worstColumn('Slowest', 'latency_max_ms'),
+            figureColumn('Memory', 'max_rss_mib', 'MiB'),
+            figureColumn('Paused', 'pause_total_ms', 'ms'),
+            worstColumn('Longest pause', 'pause_max_ms'),
+            ...(rows.some(row => row.failed) ? [['Failure', row => (row.failed ? verdictCell(row) : ''), 'text']] : []),
+        ],
+        rows,
+    );
+    const aspects = {requests_per_s: 'Throughput (95%)', latency_p99_ms: 'p99 latency', max_rss_mib: 'Memory', pause_max_ms: 'Longest pause'};
+    const verdicts = Object.entries(aspects).map(([key, title]) => [title, row => comparisonCell(row, key), 'text wraps']);
+    const judged = rows.filter(row => row.against);
+    if (judged.length) addTable(section, [name, ['Against', row => row.against, 'text wraps'], ...verdicts], judged);
 }
 
 // ---- Results of bench/scaling ----
@@ -549,7 +588,7 @@ function stateCosts(section, rows) {
 
 function addExperiment({kind, name, simulated, results: rows}) {
     const [usualTitle, drawCharts] = KINDS[kind];
-    const title = kind === 'compare' && isScaling(rows) ? 'Scaling' : usualTitle;
+    const title = kind === 'compare' && isScaling(rows) ? 'Scaling' : kind === 'compare' && isService(rows) ? 'A service under load' : usualTitle;
     const section = addSection(simulated ? `${title}, simulated` : title, name);
     section.classList.toggle('simulated', simulated);
     stateCosts(section, rows);
@@ -558,7 +597,8 @@ function addExperiment({kind, name, simulated, results: rows}) {
         section,
         rows.filter(row => !row.failed),
     );
-    addRunTable(section, kind, rows);
+    if (isService(rows)) addServiceTables(section, rows);
+    else addRunTable(section, kind, rows);
 }
 
 const report = JSON.parse(document.getElementById('data').textContent);
