@@ -1,20 +1,18 @@
-// A web service with a large MemoryCache that never stops changing, on a free loopback port. It prints its address
-// once the cache is full. Usage: CachedService [ENTRIES]
+// A web service with a large MemoryCache that never stops changing. It listens only once the cache is full.
+// Usage: CachedService [--urls URL] [--entries COUNT]    (default: http://localhost:5000, 500000)
 using Microsoft.Extensions.Caching.Memory;
 
 const int ReadsPerRequest = 16, WritesPerRequest = 8;
-int entries = args.Length > 0 ? int.Parse(args[0]) : 500_000;
 
-var builder = WebApplication.CreateSlimBuilder();
+var builder = WebApplication.CreateSlimBuilder(args);
+int entries = builder.Configuration.GetValue("entries", 500_000);
 builder.Logging.ClearProviders();
-builder.WebHost.UseUrls("http://127.0.0.1:0");
 var app = builder.Build();
 var cache = new MemoryCache(new MemoryCacheOptions());
 var lifetime = TimeSpan.FromHours(1);
 for (int id = 0; id < entries; id++)
     cache.Set(id, Customer.Load(id), lifetime);
 
-app.MapGet("/collections", () => GC.CollectionCount(2));
 app.MapGet("/page", () =>
 {
     var page = new List<Summary>();
@@ -28,9 +26,7 @@ app.MapGet("/page", () =>
     return page;
 });
 
-await app.StartAsync();
-Console.WriteLine(app.Urls.Single());
-await app.WaitForShutdownAsync();
+app.Run();
 
 sealed record Purchase(string Product, decimal Price);
 
