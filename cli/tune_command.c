@@ -125,7 +125,7 @@ static enum exit_status tune(struct tuning_run *run) {
     const struct options *options = run->options;
     struct search search = {.aim = {options->goal, (double)options->max_pause_ns / 1e6,
                                     (double)options->max_memory_bytes / (1 << 20),
-                                    .is_for_service = run->job->load != NULL},
+                                    .is_for_service = options->load.url != NULL},
                             .time_budget_s = run->seconds,
                             .resolve = resolve,
                             .measure = measure,
