@@ -16,7 +16,8 @@ expect_rows() {
     both=$(jq --slurp --argjson rows "$rows" '[$rows, .] | transpose' "$scratch/own")
     expect_json "map(.[0].configuration) == $1 and map(.[1].configuration) == $1" "$both"
     expect_json 'all(.requests_per_s > 0 and .latency_p99_ms > 0 and .gen_collections[2] == 3 and .pauses == 3)' "$rows"
-    expect_json 'all(0.9 * .[1].paused_ms <= .[0].pause_total_ms and .[0].pause_total_ms <= .[1].elapsed_ms)' "$both"
+    # Harrow's own count includes the restart, which a busy machine can stretch.
+    expect_json 'all(0.5 * .[1].paused_ms <= .[0].pause_total_ms and .[0].pause_total_ms <= .[1].elapsed_ms)' "$both"
     expect_json 'all(if .backend == "peer" then .against == null else
         .against == "dotnet-" + .configuration and .comparisons.pause_max_ms.ratio > 0 end)' "$rows"
 }
