@@ -1,4 +1,4 @@
-/* Asks the runtime's data access library, libmscordaccore.so, about this very process.
+/* Sets the runtime's data access library, libmscordaccore.so, to read this very process.
  *
  * The collector's interface gives no names. This library is what debuggers read a runtime with. It comes with
  * the runtime, so it knows that version's structures, and it needs no help from the runtime's threads and no
@@ -8,27 +8,33 @@
 #ifndef HOSTS_DOTNET_DATA_ACCESS_H
 #define HOSTS_DOTNET_DATA_ACCESS_H
 
-#include "core/heap/space.h"
+#include "os/arithmetic.h"
 
-/* Where this fails, so does every question. */
+#include <harrow/base.h>
+
+/* Where this fails, so does every call. */
 bool data_access_open(harrow_error *error);
 void data_access_close(void);
 
-/* As the runtime writes it: List`1[[Shop.Order, Shop]]. A longer one is cut. */
-enum { DATA_ACCESS_NAME_BYTES = 8 << 10 };
-bool data_access_type_name(const struct type *type, char name[DATA_ACCESS_NAME_BYTES]);
+/* The library speaks COM: an object's first word points at its methods, which are known by their places. The
+ * object may be NULL, and the call then fails. */
+enum { DATA_ACCESS_MOST_ARGUMENTS = 6 };
+bool data_access_call(void *object, unsigned place, const uintptr_t words[DATA_ACCESS_MOST_ARGUMENTS]);
+#define CALL(object, place, ...)                                                                             \
+    data_access_call(object, place, (const uintptr_t[DATA_ACCESS_MOST_ARGUMENTS]){__VA_ARGS__})
 
-/* NULL for System.Object. */
-const struct type *data_access_parent(const struct type *type);
+struct data_access {
+    void *sos;    /* ISOSDacInterface */
+    void *sos_14; /* ISOSDacInterface14; NULL before .NET 9 */
+};
 
-/* The fields that a type declares itself, and that may hold references. An instance's `offset` is from the
- * object's start, and a static's from where the type's statics begin. `name` lasts for the call. */
-typedef void field_visitor(const char *name, size_t offset, void *context);
-void data_access_visit_fields(const struct type *type, bool are_static, field_visitor *visit, void *context);
+/* The library may start again here, so none of its earlier objects or strings may still be in use. */
+struct data_access data_access_begin_question(void);
 
-/* Every type whose statics hold references, but for those that can be unloaded, whose statics are no roots.
- */
-typedef void statics_visitor(const struct type *type, struct object **statics, void *context);
-void data_access_visit_statics(const struct space *space, statics_visitor *visit, void *context);
+/* The module's IMetaDataImport, or NULL. */
+void *data_access_metadata(uintptr_t module);
+
+/* Returns how many bytes could be read. */
+size_t data_access_read(uintptr_t address, void *buffer, size_t bytes);
 
 #endif

@@ -6,6 +6,7 @@
 #include "core/heap/lookup.h"
 #include "hosts/dotnet/data_access.h"
 #include "hosts/dotnet/plugin.h"
+#include "hosts/dotnet/reflection.h"
 #include "os/key_table.h"
 
 #include <stdarg.h>
@@ -92,8 +93,8 @@ static const char *write_as_in_csharp(const char *from, char **to) {
 static const char *type_name(const struct type *type) {
     struct known_type *known = key_table_row(&known_types, address_of(type));
     if (known && !known->name) {
-        char name[DATA_ACCESS_NAME_BYTES], *end = name;
-        if (data_access_type_name(type, name))
+        char name[REFLECTION_NAME_BYTES], *end = name;
+        if (reflection_type_name(type, name))
             write_as_in_csharp(name, &end);
         known->name = end > name ? new_label("%.*s", (int)(end - name), name)
                                  : new_label("(type at %p)", (const void *)type);
@@ -125,8 +126,8 @@ static const char *field_name(const struct type *type, size_t offset, size_t *el
         return NULL;
     if (!known->has_fields) {
         known->has_fields = true;
-        data_access_visit_fields(type, false, note_field, known);
-        known->parent = data_access_parent(type);
+        reflection_visit_fields(type, INSTANCE_FIELDS, note_field, known);
+        known->parent = reflection_parent(type);
     }
     const struct label *nearest = NULL;
     for (const struct label *field = known->fields; field; field = field->next_field)
@@ -141,31 +142,36 @@ enum { STATICS, STACKS, ROOT_KINDS };
 
 struct statics {
     struct root_reader *reader;
-    const char *type_name;
+    const char *prefix, *type_name;
     struct object **slots;
 };
 
-/* They lie in pinned arrays, which handles keep alive. So this only gives some paths a name. */
+/* They lie in arrays, which handles or threads keep alive. So this only gives some paths a name. */
 static void read_static(const char *name, size_t offset, void *context) {
     const struct statics *statics = context;
     struct object **slot = statics->slots + offset / WORD_BYTES;
     const struct object *holder = object_containing(the_space(), address_of(slot));
     if (!holder || !in_space(&the_space()->map, *slot))
         return;
-    const struct label *label = field_label("static ", statics->type_name, ".", name);
+    const struct label *label = field_label(statics->prefix, statics->type_name, ".", name);
     statics->reader->name = label ? label->text : NULL;
     statics->reader->visitor.visit(&statics->reader->visitor, slot, 0);
 }
 
-static void read_statics_of(const struct type *type, struct object **slots, void *reader) {
+/* Those of a type that can be unloaded are no roots: its loader allocator holds them. */
+static void read_statics_of(const struct type *type, enum field_group group, struct object **slots,
+                            void *reader) {
     if (!(type->flags & plugin.version->collectible_flag))
-        data_access_visit_fields(type, true, read_static, &(struct statics){reader, type_name(type), slots});
+        reflection_visit_fields(type, group, read_static,
+                                &(struct statics){reader,
+                                                  group == STATIC_FIELDS ? "static " : "thread static ",
+                                                  type_name(type), slots});
 }
 
 static void read_roots(void *self, unsigned kind, struct root_reader *reader) {
     reader->visitor.generation = GEN1; /* for the reason in walk_roots */
     if (kind == STATICS)
-        data_access_visit_statics(the_space(), read_statics_of, reader);
+        reflection_visit_statics(the_space(), read_statics_of, reader);
     else
         collector_host(the_collector())->visit_roots(self, &reader->visitor, 0, 1);
 }
@@ -173,7 +179,7 @@ static void read_roots(void *self, unsigned kind, struct root_reader *reader) {
 static const struct heap_guide guide = {
     .begin = begin,
     .end = end,
-    .root_kinds = (const char *const[]){[STATICS] = "(Statics)", [STACKS] = "(Stacks and thread statics)"},
+    .root_kinds = (const char *const[]){[STATICS] = "(Statics)", [STACKS] = "(Stacks)"},
     .root_kind_count = ROOT_KINDS,
     .read_roots = read_roots,
     .type_name = type_name,

@@ -37,6 +37,7 @@ for mode in workstation server; do
     expect_leak_in "$pid" 300
     expect_oddities_in "$pid"
     expect_path "$scratch/oddities.heapsnapshot" InGenericStatic '(Statics)' 'static Shop.Pool<Shop.InGenericStatic>.Spare'
+    expect_path "$scratch/oddities.heapsnapshot" InThreadStatic '(Statics)' 'thread static Shop.Oddities.mine'
 
     ! visit 10000 || fail "the service outlived its leak"
     snapshot=$scratch/oom-$pid.heapsnapshot

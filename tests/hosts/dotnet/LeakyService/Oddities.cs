@@ -18,6 +18,8 @@ sealed class InHandle;
 
 sealed class InCollectibleType;
 
+sealed class InThreadStatic;
+
 sealed class Größe;
 
 sealed class Outer<T>
@@ -43,12 +45,15 @@ static class Oddities
     static readonly object key = new();
     static readonly ConditionalWeakTable<object, InWeakTable> table = [];
     static object[] others;
+    [ThreadStatic] static object theirs;
+    [ThreadStatic] static InThreadStatic mine;
 
     [MethodImpl(MethodImplOptions.NoInlining)]
     public static void Plant()
     {
         Pool<InGenericStatic>.Spare = new();
         Current = new();
+        (theirs, mine) = (new(), new());
         pair = new Pair { Number = 1, Second = new() };
         table.Add(key, new());
         GCHandle.Alloc(new InHandle());
