@@ -14,6 +14,7 @@ struct root_reader {
 #define NOT_IN_ELEMENT SIZE_MAX
 
 struct heap_guide {
+    void (*prepare)(void); /* optional: before an inspection that is asked for, outside the collection lock */
     void (*begin)(void *self); /* optional, as is the next: before and after each inspection */
     void (*end)(void *self);
 

@@ -41,10 +41,8 @@ bool histogram_take(struct histogram *histogram, const struct space *space, cons
     walk_objects(space, count_object, &tally);
     if (tally.unowned_bytes)
         add(&tally, (struct histogram_row){.outside_bytes = tally.unowned_bytes});
-    *histogram = (struct histogram){tally.types.rows, tally.types.count};
-    tally.types.rows = NULL;
-    key_table_release(&tally.types);
-    if (histogram->rows)
+    histogram->count = tally.types.count;
+    if ((histogram->rows = key_table_take_rows(&tally.types)))
         qsort(histogram->rows, histogram->count, sizeof *histogram->rows, compare_by_bytes);
     return !tally.is_short_of_memory;
 }

@@ -4,7 +4,9 @@
 #include "control/histogram.h"
 #include "control/intrusion.h"
 #include "control/snapshot.h"
+#include "core/heap/room.h"
 #include "os/files.h"
+#include "os/starter.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -58,6 +60,12 @@ static void collect_and_inspect(void *argument) {
     inspector->waiting = NULL;
 }
 
+static void inspect_on_request(struct inspection *inspection) {
+    if (inspection->inspector->guide->prepare)
+        inspection->inspector->guide->prepare();
+    instance_exclusively(inspection->inspector->instance, collect_and_inspect, inspection);
+}
+
 /* The names are copied in the pause, since a later collection may free a type. */
 static bool list_types(struct inspection *inspection) {
     const struct inspector *inspector = inspection->inspector;
@@ -71,7 +79,7 @@ static bool list_types(struct inspection *inspection) {
 
 json_object *inspector_histogram(struct inspector *inspector, harrow_error *error) {
     struct inspection inspection = {inspector, list_types, .error = error};
-    instance_exclusively(inspector->instance, collect_and_inspect, &inspection);
+    inspect_on_request(&inspection);
     return inspection.types;
 }
 
@@ -88,7 +96,7 @@ static bool write_snapshot(struct inspection *inspection) {
 
 bool inspector_snapshot(struct inspector *inspector, int file, harrow_error *error) {
     struct inspection inspection = {inspector, write_snapshot, error, .file = file};
-    instance_exclusively(inspector->instance, collect_and_inspect, &inspection);
+    inspect_on_request(&inspection);
     return inspection.has_succeeded;
 }
 
@@ -101,12 +109,18 @@ static bool fill_last_snapshot(void *inspector, int file, harrow_error *error) {
     return inspection.has_succeeded;
 }
 
+struct shortage {
+    struct inspector *inspector;
+    enum shortage_kind kind;
+};
+
 /* In a no-GC region only a request that no heap could meet fails, and the region's promise comes first. */
-static void save_first_out_of_memory(void *argument) {
-    struct inspector *inspector = argument;
-    if (inspector->exhausted_process == getpid() || inspector->instance->no_gc.is_active)
+static void save_if_first(void *argument) {
+    const struct shortage *shortage = argument;
+    struct inspector *inspector = shortage->inspector;
+    if (inspector->short_process[shortage->kind] == getpid() || inspector->instance->no_gc.is_active)
         return;
-    inspector->exhausted_process = getpid();
+    inspector->short_process[shortage->kind] = inspector->short_process[REQUEST_IS_TOO_LARGE] = getpid();
     char path[PATH_MAX];
     harrow_error error;
     if (!instance_snapshot_path(inspector->instance, path))
@@ -117,9 +131,30 @@ static void save_first_out_of_memory(void *argument) {
         report_warning("out of memory, and there is no snapshot: %s", error.message);
 }
 
-void inspector_note_out_of_memory(struct inspector *inspector) {
-    if (settings_text(&inspector->instance->settings, SETTING_OUT_OF_MEMORY_SNAPSHOT))
-        instance_exclusively(inspector->instance, save_first_out_of_memory, inspector);
+static void *lock_and_save(void *shortage) {
+    instance_exclusively(((struct shortage *)shortage)->inspector->instance, save_if_first, shortage);
+    return NULL;
+}
+
+/* The program's thread may be on a fiber, or near the end of its stack. */
+static void save_on_own_stack(void *shortage) {
+    thread_id thread;
+    if (starter_start(((struct shortage *)shortage)->inspector->instance->starter, &thread, "harrow-snapshot",
+                      lock_and_save, shortage))
+        thread_join(thread);
+    else
+        lock_and_save(shortage);
+}
+
+void inspector_note_out_of_memory(struct inspector *inspector, size_t bytes) {
+    const struct instance *instance = inspector->instance;
+    const struct host *host = collector_host(instance->collector);
+    if (!settings_text(&instance->settings, SETTING_OUT_OF_MEMORY_SNAPSHOT))
+        return;
+    bool is_too_large =
+        bytes >= instance->space->large_object_bytes && bytes > room_for_largest_object(instance->space);
+    host->while_blocked(host->self, save_on_own_stack,
+                        &(struct shortage){inspector, is_too_large ? REQUEST_IS_TOO_LARGE : HEAP_IS_FULL});
 }
 
 void inspector_release(struct inspector *inspector) {

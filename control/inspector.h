@@ -10,14 +10,18 @@
 
 #include <json-c/json.h>
 
+/* A request that even an empty heap could not meet may be a leaking list's next array, or only a wrong
+ * length. So its snapshot is replaced if the heap fills up later. */
+enum shortage_kind { REQUEST_IS_TOO_LARGE, HEAP_IS_FULL, SHORTAGE_KINDS };
+
 /* The host sets the first two, and zeroes the rest, which is under the collection lock. */
 struct inspector {
     struct instance *instance;
     const struct heap_guide *guide;
-    struct observer observer;      /* added for the first inspection */
-    struct inspection *waiting;    /* for its collection, or NULL */
-    struct identities *identities; /* from the first snapshot on */
-    pid_t exhausted_process;       /* that has had its first out-of-memory; a forked child has not */
+    struct observer observer;            /* added for the first inspection */
+    struct inspection *waiting;          /* for its collection, or NULL */
+    struct identities *identities;       /* from the first snapshot on */
+    pid_t short_process[SHORTAGE_KINDS]; /* that needs no more snapshots for it; a forked child does */
 };
 
 /* As histogram_to_json gives it, or NULL. */
@@ -28,7 +32,7 @@ bool inspector_snapshot(struct inspector *inspector, int file, harrow_error *err
 /* For a thread that is about to tell the program that an allocation has failed. Returns once the file that
  * OutOfMemorySnapshot asks for is written or lost, also if another thread writes it, since the program may
  * then end. */
-void inspector_note_out_of_memory(struct inspector *inspector);
+void inspector_note_out_of_memory(struct inspector *inspector, size_t bytes);
 
 /* After the instance is destroyed. */
 void inspector_release(struct inspector *inspector);

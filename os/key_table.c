@@ -49,8 +49,13 @@ void *key_table_row(struct key_table *table, uint64_t key) {
     return memcpy(memset(row_at(table, table->count - 1), 0, table->row_bytes), &key, sizeof key);
 }
 
-void key_table_release(struct key_table *table) {
-    free(table->rows);
+void *key_table_take_rows(struct key_table *table) {
+    void *rows = table->rows;
     free(table->slots);
     *table = (struct key_table){.row_bytes = table->row_bytes};
+    return rows;
+}
+
+void key_table_release(struct key_table *table) {
+    free(key_table_take_rows(table));
 }

@@ -18,6 +18,8 @@ struct key_table {
  */
 void *key_table_row(struct key_table *table, uint64_t key);
 
+/* Both leave it empty. The caller frees the rows, which are NULL if there are none. */
+void *key_table_take_rows(struct key_table *table);
 void key_table_release(struct key_table *table);
 
 #endif

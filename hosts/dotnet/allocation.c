@@ -81,7 +81,7 @@ static NEVER_INLINE struct object *allocate_slowly(struct allocation_context *co
     int64_t large_bytes = context->large_bytes - large_bytes_before;
     count(context, 0, large_bytes);
     if (!allocated) {
-        inspection_note_out_of_memory();
+        inspection_note_out_of_memory(bytes);
     } else if (large_bytes) {
         if (is_unpublished)
             note_edge_to_owner(allocated);

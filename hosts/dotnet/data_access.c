@@ -3,6 +3,7 @@
 
 #include "hosts/dotnet/abi.h"
 #include "os/key_table.h"
+#include "os/lock.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -52,10 +53,16 @@ static void release(void *object) {
  * again now and then. One question may need the largest copies together, so the bound grows with those. */
 enum { KEPT_BYTES = 2 << 20, KEPT_LARGEST_READS = 2 };
 
+/* It stays loaded. Only the first attempt writes the rest, under the lock. */
 static struct {
-    hresult (*create)(const struct guid *id, const void *target,
-                      void **object); /* the library stays loaded */
+    struct lock lock;
+    bool was_tried;
+    hresult (*create)(const struct guid *id, const void *target, void **object);
     uintptr_t runtime_base;
+    harrow_error failure;
+} library;
+
+static struct {
     int memory;
     struct data_access interfaces;
     size_t largest_read_bytes;
@@ -97,7 +104,7 @@ static hresult pointer_bytes(void *self, uint32_t *bytes) {
 /* It asks only for the runtime's. */
 static hresult image_base(void *self, const void *name, uintptr_t *base) {
     (void)self, (void)name;
-    *base = reader.runtime_base;
+    *base = library.runtime_base;
     return HRESULT_OK;
 }
 
@@ -128,16 +135,24 @@ static bool load_library(harrow_error *error) {
     struct link_map *loaded;
     if (!runtime || dlinfo(runtime, RTLD_DI_LINKMAP, (void *)&loaded) != 0)
         return fail_with(error, "a self-contained single file lacks libmscordaccore.so");
-    reader.runtime_base = loaded->l_addr;
+    library.runtime_base = loaded->l_addr;
     char path[PATH_MAX];
     (void)snprintf(path, sizeof path, "%.*slibmscordaccore.so",
                    (int)(basename(loaded->l_name) - loaded->l_name), loaded->l_name);
     dlclose(runtime);
-    void *library = dlopen(path, RTLD_LAZY);
-    int (*start)(void *library, uint32_t reason, void *unused) = library ? dlsym(library, "DllMain") : NULL;
-    if (start && start(library, PROCESS_ATTACH, NULL))
-        reader.create = dlsym(library, "CLRDataCreateInstance");
-    return reader.create || fail_with(error, "cannot load %s", path);
+    void *opened = dlopen(path, RTLD_LAZY);
+    int (*start)(void *library, uint32_t reason, void *unused) = opened ? dlsym(opened, "DllMain") : NULL;
+    if (start && start(opened, PROCESS_ATTACH, NULL))
+        library.create = dlsym(opened, "CLRDataCreateInstance");
+    return library.create || fail_with(error, "cannot load %s", path);
+}
+
+void data_access_load(void) {
+    lock_acquire(&library.lock);
+    if (!library.was_tried)
+        load_library(&library.failure);
+    library.was_tried = true;
+    lock_release(&library.lock);
 }
 
 static void forget(void) {
@@ -151,14 +166,14 @@ static void forget(void) {
 
 static bool start_afresh(void) {
     forget();
-    bool is_created = reader.create(&sos_id, (const void *)&target, &reader.interfaces.sos) >= 0;
+    bool is_created = library.create(&sos_id, (const void *)&target, &reader.interfaces.sos) >= 0;
     reader.interfaces.sos_14 = interface_of(reader.interfaces.sos, &sos_14_id);
     return is_created;
 }
 
 bool data_access_open(harrow_error *error) {
-    if (!reader.create && !load_library(error))
-        return false;
+    if (!library.create)
+        return fail_with(error, "%s", library.failure.message);
     if ((reader.memory = open("/proc/self/mem", O_RDONLY | O_CLOEXEC)) < 0)
         return fail_with(error, "cannot read /proc/self/mem: %s", strerror(errno));
     return start_afresh() || fail_with(error, "libmscordaccore.so does not know this runtime");

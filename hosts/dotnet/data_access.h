@@ -12,6 +12,10 @@
 
 #include <harrow/base.h>
 
+/* Before the rest, on any thread, and never in a pause or under the collection lock: loading waits for the
+ * constructors of other libraries, and one of those may be waiting to run managed code. */
+void data_access_load(void);
+
 /* Where this fails, so does every call. */
 bool data_access_open(harrow_error *error);
 void data_access_close(void);

@@ -104,11 +104,11 @@ static const char *type_name(const struct type *type) {
 
 /* ---- Fields ---- */
 
-/* The field behind a property is called <Name>k__BackingField. */
+/* The compiler calls the fields behind properties, captured parameters and the locals of async methods
+ * <Name>k__BackingField, <name>P and <name>5__1. */
 static struct label *field_label(const char *prefix, const char *type, const char *dot, const char *name) {
-    const char *end = *name == '<' ? strstr(name, ">k__BackingField") : NULL;
-    return new_label("%s%s%s%.*s", prefix, type, dot, end ? (int)(end - name) - 1 : (int)strlen(name),
-                     name + !!end);
+    size_t length = *name == '<' ? strcspn(name + 1, ">") : 0;
+    return new_label("%s%s%s%.*s", prefix, type, dot, (int)(length ? length : strlen(name)), name + !!length);
 }
 
 static void note_field(const char *name, size_t offset, void *context) {
@@ -177,6 +177,7 @@ static void read_roots(void *self, unsigned kind, struct root_reader *reader) {
 }
 
 static const struct heap_guide guide = {
+    .prepare = data_access_load,
     .begin = begin,
     .end = end,
     .root_kinds = (const char *const[]){[STATICS] = "(Statics)", [STACKS] = "(Stacks)"},
@@ -187,11 +188,14 @@ static const struct heap_guide guide = {
 
 static struct inspector inspector = {&plugin.instance, .guide = &guide};
 
-/* Only once the runtime allocates is it ready for the collection that a client may ask for. */
+/* Only once the runtime allocates is it ready for the collection that a client may ask for. An out-of-memory
+ * is no time to load a library, since the thread may be inside the constructor of another. */
 void inspection_start(void) {
+    if (settings_text(&plugin.instance.settings, SETTING_OUT_OF_MEMORY_SNAPSHOT))
+        data_access_load();
     control_start(&inspector);
 }
 
-void inspection_note_out_of_memory(void) {
-    inspector_note_out_of_memory(&inspector);
+void inspection_note_out_of_memory(size_t bytes) {
+    inspector_note_out_of_memory(&inspector, bytes);
 }

@@ -77,7 +77,7 @@ void thread_statics_visit_owners(struct root_visitor *visitor);
 
 /* inspection.c */
 void inspection_start(void);
-void inspection_note_out_of_memory(void);
+void inspection_note_out_of_memory(size_t bytes);
 
 /* debugger.c */
 void debugger_block_fill(struct debugger_block *block);

@@ -70,27 +70,31 @@ struct module_statics {
 
 /* ---- Types and fields ---- */
 
-enum { MOST_NAME_UNITS = REFLECTION_NAME_BYTES };
+enum { MOST_NAME_UNITS = REFLECTION_NAME_BYTES, FIRST_SURROGATE = 0xD800, LAST_SURROGATE = 0xDFFF };
 
-/* The library takes a type that the program has emitted for an unloaded one, but it has its metadata. */
+/* The library takes a type that the program has emitted for an unloaded one, and fails on a generic type over
+ * it. But it has their metadata. */
 static bool read_wide_name(const struct type *type, char16_t name[MOST_NAME_UNITS]) {
     static const char16_t unloaded[] = u"<Unloaded Type>";
     void *sos = data_access_begin_question().sos;
     struct type_data data;
     uint32_t count;
-    if (!CALL(sos, SOS_TYPE_NAME, address_of(type), MOST_NAME_UNITS, address_of(name), address_of(&count)))
-        return false;
-    return memcmp(name, unloaded, sizeof unloaded) != 0 ||
-           (CALL(sos, SOS_TYPE, address_of(type), address_of(&data)) &&
+    return (CALL(sos, SOS_TYPE_NAME, address_of(type), MOST_NAME_UNITS, address_of(name),
+                 address_of(&count)) &&
+            memcmp(name, unloaded, sizeof unloaded) != 0) ||
+           (!(type->flags & TYPE_IS_ARRAY) && CALL(sos, SOS_TYPE, address_of(type), address_of(&data)) &&
             CALL(data_access_metadata(data.module), METADATA_TYPE, data.token, address_of(name),
                  MOST_NAME_UNITS, address_of(&count)));
 }
 
+/* For surrogates, which no name in C# has, iconv would need a module that it could not load in a pause. */
 bool reflection_type_name(const struct type *type, char name[REFLECTION_NAME_BYTES]) {
     char16_t wide[MOST_NAME_UNITS] = {0};
     iconv_t converter = read_wide_name(type, wide) ? iconv_open("UTF-8", "UCS-2LE") : (iconv_t)-1;
     if (converter == (iconv_t)-1)
         return false;
+    for (char16_t *unit = wide; *unit; unit++)
+        *unit = *unit >= FIRST_SURROGATE && *unit <= LAST_SURROGATE ? u'?' : *unit;
     iconv(converter, &(char *){(char *)wide}, &(size_t){sizeof wide}, &name,
           &(size_t){REFLECTION_NAME_BYTES - 1});
     *name = '\0';

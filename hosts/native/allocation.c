@@ -9,7 +9,7 @@ _Static_assert(offsetof(harrow_thread, state.limit) == offsetof(harrow_thread, c
 static void *no_memory_for(harrow_thread *thread, size_t bytes) {
     harrow_error cause;
     instance_describe_no_memory(&thread->heap->instance, bytes, cause.message, sizeof cause.message);
-    inspector_note_out_of_memory(&thread->heap->inspector);
+    inspector_note_out_of_memory(&thread->heap->inspector, bytes);
     return null_with(NULL, "%s", cause.message);
 }
 

@@ -96,6 +96,23 @@ class Why(subjects.TestCase):
         long = steps(self.ask("why", path, "Tail"))
         self.assertEqual([long[1], long[500], long[-1], len(long)], ["static Queue.Head", "(1004 more)", "last: Tail", 1001])
 
+    def test_a_holder_is_shown_although_a_list_of_the_same_type_is_nearer(self):
+        heap = Heap()
+        registry = heap.add("List", 1, heap.statics, "static App.Registry")
+        heap.add("Item", 8, registry)
+        items = heap.add("List", 1, heap.add("Session", 1, registry), "items")
+        for _ in range(50):
+            heap.add("Item", 8, items)
+        self.assertEqual(steps(self.ask("why", self.save(heap)))[2:], ["List", "[1]: Session", "items: List", "[0]: Item"])
+
+    def test_the_path_to_a_tree_ends_at_its_top(self):
+        heap = Heap()
+        nodes = [heap.add("Node", 8, heap.statics, "static App.Tree")]
+        for index in range(30):
+            nodes.append(heap.add("Node", 8, nodes[index // 2], ["left", "right"][index % 2]))
+        answer = self.ask("why", self.save(heap))
+        self.assertEqual([steps(answer), answer["path_count"]], [["(Statics)", "static App.Tree", "Node"], 31])
+
     def test_the_path_to_a_lone_object_is_a_shortest_one(self):
         for seed in range(20):
             heap, choose = Heap(), random.Random(seed)
@@ -127,7 +144,8 @@ class Why(subjects.TestCase):
             heap.add(name, 8, heap.statics)
         document = heap.document()
         document["strings"][-2:] = ["\x1b[2J"] * 2
-        self.assertEqual(self.ask("why", self.save(document))["count"], 2)
+        answer = self.ask("why", self.save(document))
+        self.assertEqual([answer["count"], answer["path_count"]], [2, 2])
         self.assertNotIn("\x1b", self.harrow("why", self.save(document)))
 
     def test_the_way_that_a_file_was_saved_does_not_matter(self):

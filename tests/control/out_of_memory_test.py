@@ -43,6 +43,13 @@ class OutOfMemory(subjects.TestCase):
             self.assertEqual(list(self.place.iterdir()), [])
             self.assertEqual(self.finish(subject).count(f"harrow why {path}\n"), 1)
 
+    def test_a_wrong_length_does_not_use_up_the_snapshot(self):
+        subject = self.limited("oom.heapsnapshot")
+        for command, has_leak in [("overreach", False), ("overreach", False), ("exhaust", True), ("overreach", True)]:
+            tell(subject, command)
+            self.assertEqual(self.ask("why", "oom.heapsnapshot")["type"] == "Hog", has_leak)
+        self.assertEqual(self.finish(subject).count("harrow why"), 2)
+
     def test_a_file_that_cannot_be_finished_loses_nothing_else(self):
         path = self.place / "oom.heapsnapshot"
         path.write_text("an earlier one")

@@ -119,6 +119,8 @@ static bool obey(char *line, int capacity) {
         harrow_set_latency_mode(heap, HARROW_LATENCY_BATCH);
     if (has_line && strcmp(line, "leak\n") == 0)
         leak_more();
+    if (has_line && strcmp(line, "overreach\n") == 0)
+        harrow_new_array(thread, harrow_byte_array_type(heap), UINT32_MAX);
     if (has_line && strcmp(line, "exhaust\n") == 0)
         exhaust_memory();
     if (has_line && strcmp(line, "own\n") == 0)

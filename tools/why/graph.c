@@ -153,21 +153,35 @@ static bool read_edges(struct reader *reader) {
     return end_list(reader, "edges", listed);
 }
 
+/* Types of one name count as one, as when a program has loaded an assembly many times. So a string that was
+ * met before, as `known` tells, is not kept again. Returns where it starts, or -1 if there is no memory. */
+static long keep_string(FILE *text, json_object *known, const char *string) {
+    json_object *earlier;
+    if (json_object_object_get_ex(known, string, &earlier))
+        return json_object_get_int64(earlier);
+    long start = ftell(text);
+    if (!graph_names_an_element(string))
+        json_object_object_add(known, string, json_object_new_int64(start));
+    return fwrite(string, strlen(string) + 1, 1, text) ? start : -1;
+}
+
 static bool read_strings(struct reader *reader) {
     struct graph *graph = reader->graph;
-    size_t text_bytes = 0, starts_bytes = 0, start = 0;
+    size_t text_bytes = 0, starts_bytes = 0;
     FILE *text = open_memstream(&graph->text, &text_bytes);
     FILE *starts = open_memstream((char **)&graph->string_starts, &starts_bytes);
-    bool has_memory = text && starts;
+    json_object *known = json_object_new_object();
+    bool has_memory = text && starts && known;
     for (; has_memory && json_stream_has_entry(&reader->stream, "[]", graph->string_count);
          graph->string_count++) {
         json_object *value = json_stream_value(&reader->stream);
-        const char *string = value ? json_object_get_string(value) : "";
-        size_t bytes = strlen(string) + 1;
-        has_memory = fwrite(&start, sizeof start, 1, starts) && fwrite(string, bytes, 1, text);
-        start += bytes;
+        long start = keep_string(text, known, value ? json_object_get_string(value) : "");
+        has_memory = start >= 0 && fwrite(&(uint32_t){(uint32_t)start}, sizeof(uint32_t), 1, starts);
+        if (start > GRAPH_MOST_COUNT)
+            json_stream_fail(&reader->stream, "its strings have over %d bytes", GRAPH_MOST_COUNT);
         json_object_put(value);
     }
+    json_object_put(known);
     has_memory &= text && fclose(text) == 0;
     has_memory &= starts && fclose(starts) == 0;
     return has_memory || lacks_memory(reader);
@@ -175,40 +189,31 @@ static bool read_strings(struct reader *reader) {
 
 /* ---- The whole ---- */
 
-static int compare_names(const void *left, const void *right) {
-    return strcmp(((const struct graph_type *)left)->name, ((const struct graph_type *)right)->name);
-}
-
 static int compare_bytes(const void *left, const void *right) {
     const struct graph_type *a = left, *b = right;
-    return a->bytes != b->bytes ? (a->bytes < b->bytes) - (a->bytes > b->bytes) : compare_names(a, b);
+    return a->bytes != b->bytes ? (a->bytes < b->bytes) - (a->bytes > b->bytes) : strcmp(a->name, b->name);
 }
 
-/* Types of the same name count as one. */
 static bool list_types(struct reader *reader) {
     struct graph *graph = reader->graph;
-    size_t count = reader->tallies.count;
-    if (!(graph->types = calloc(count, sizeof *graph->types)))
-        return lacks_memory(reader);
-    for (size_t i = 0; i < count; i++) {
+    struct key_table types = {.row_bytes = sizeof *graph->types};
+    for (size_t i = 0; i < reader->tallies.count; i++) {
         const struct tally *tally = (const struct tally *)reader->tallies.rows + i;
+        struct graph_type *type = NULL;
         if (tally->name >= graph->string_count)
-            return is_inconsistent(reader, "strings");
-        graph->types[i] = (struct graph_type){graph_string(graph, tally->name), tally->count, tally->bytes};
+            is_inconsistent(reader, "strings");
+        else if (tally->count && !(type = key_table_row(&types, (uintptr_t)graph_string(graph, tally->name))))
+            lacks_memory(reader);
+        if (type)
+            type->count += tally->count, type->bytes += tally->bytes;
     }
-    qsort(graph->types, count, sizeof *graph->types, compare_names);
-    for (size_t i = 0; i < count; i++) {
-        struct graph_type type = graph->types[i], *next = graph->types + graph->type_count;
-        if (graph->type_count && compare_names(&next[-1], &type) == 0)
-            next[-1].count += type.count, next[-1].bytes += type.bytes;
-        else if (type.count)
-            graph->types[graph->type_count++] = type;
-    }
-    qsort(graph->types, graph->type_count, sizeof *graph->types, compare_bytes);
+    graph->type_count = types.count;
+    if ((graph->types = key_table_take_rows(&types)))
+        qsort(graph->types, graph->type_count, sizeof *graph->types, compare_bytes);
     for (size_t i = 0; i < graph->edge_count; i++)
         if (!graph->edges[i].is_index && graph->edges[i].label >= graph->string_count)
             return is_inconsistent(reader, "strings");
-    return true;
+    return !reader->stream.has_failed;
 }
 
 /* In the order that DevTools needs too. Other members may lie between them. */

@@ -3,9 +3,10 @@
 #ifndef TOOLS_WHY_GRAPH_H
 #define TOOLS_WHY_GRAPH_H
 
+#include <ctype.h>
 #include <harrow/base.h>
 
-/* Of objects, of references and of strings. */
+/* Of objects, of references, and of the bytes of all strings. */
 #define GRAPH_MOST_COUNT INT32_MAX
 
 struct graph_node {
@@ -34,7 +35,8 @@ struct graph {
     struct graph_type *types; /* most bytes first */
     size_t type_count;
     char *text;
-    size_t *string_starts, string_count;
+    uint32_t *string_starts; /* equal strings have the same, unless they name elements */
+    size_t string_count;
 };
 
 /* After a failure too, the graph must be released. */
@@ -43,6 +45,11 @@ void graph_release(struct graph *graph);
 
 static inline const char *graph_string(const struct graph *graph, size_t index) {
     return graph->text + graph->string_starts[index];
+}
+
+/* Such as "[3].key", of which there may be millions. */
+static inline bool graph_names_an_element(const char *string) {
+    return string[0] == '[' && isdigit((unsigned char)string[1]);
 }
 
 static inline const char *graph_node_name(const struct graph *graph, size_t node) {

@@ -2,8 +2,8 @@
  *
  * The shortest path to any one of them would not do: a million leaked strings are no nearer to a root than
  * the program's own name is. So each object is given its shortest path, and the paths that lead through the
- * same fields and types count as one route. The answer is the shortest path on the route that holds most
- * bytes.
+ * same fields and types count as one route. The answer is the path of a typical object on the route that
+ * holds most bytes.
  *
  * A thread that runs out of memory usually has the leak on its stack, which is seldom what keeps it. So a
  * path starts at a stack only if no lasting root, such as a static or a handle, reaches the object. */

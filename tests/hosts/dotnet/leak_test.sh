@@ -31,6 +31,7 @@ for mode in workstation server; do
         >"$scratch/address" 2>"$scratch/err" &
     pid=$!
     read -r url <"$scratch/address" || fail "the service did not start: $(<"$scratch/err")"
+    grep -q libmscordaccore "/proc/$pid/maps" || fail "the library of names would be loaded only when memory has run out"
     visit 300
     expect_json '.types | any(.name == "Shop.Session" and .count == 300) and all(.name | startswith("(") | not)' \
         "$("$harrow" histogram "$pid" --json)"
