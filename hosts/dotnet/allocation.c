@@ -1,5 +1,6 @@
 /* Allocation, and the count of allocated bytes as the runtime expects it. Managed threads enter. */
 #include "core/heap/cards.h"
+#include "hosts/dotnet/dump.h"
 #include "hosts/dotnet/events.h"
 #include "instance/allocate.h"
 
@@ -64,6 +65,18 @@ static void note_edge_to_owner(const struct object *object) {
     watch_set(the_space(), object);
 }
 
+static struct object *allocate_and_follow(struct allocation_context *context, size_t bytes, uint32_t flags) {
+    if (dump_follows())
+        dump_leave_context(context);
+    struct object *allocated = instance_allocate(&plugin.instance, context, bytes, flags & KNOWN_FLAGS, 0);
+    if (dump_follows()) {
+        dump_enter_context(context, allocated, bytes);
+        if (allocated && (flags & ALLOCATE_FINALIZABLE))
+            dump_note_registered(allocated);
+    }
+    return allocated;
+}
+
 static NEVER_INLINE struct object *allocate_slowly(struct allocation_context *context, size_t bytes,
                                                    uint32_t flags) {
     /* .NET 8 goes by a threshold of its own, and publishes only what is large by that. Such an object must
@@ -76,12 +89,13 @@ static NEVER_INLINE struct object *allocate_slowly(struct allocation_context *co
         inspection_start();
     runtime_poll();
     int64_t large_bytes_before = context->large_bytes;
-    struct object *allocated = instance_allocate(&plugin.instance, context, bytes, flags & KNOWN_FLAGS, 0);
+    struct object *allocated = allocate_and_follow(context, bytes, flags);
     int32_t small_bytes = count_progress(context);
     int64_t large_bytes = context->large_bytes - large_bytes_before;
     count(context, 0, large_bytes);
     if (!allocated) {
         inspection_note_out_of_memory(bytes);
+        dump_note_out_of_memory(bytes, flags & ALLOCATE_LARGE);
     } else if (large_bytes) {
         if (is_unpublished)
             note_edge_to_owner(allocated);
@@ -100,8 +114,11 @@ static struct object *allocate(void *self, struct allocation_context *context, s
         ALLOCATE_LARGE | ALLOCATE_PINNED | (context->spare_registrations ? 0 : ALLOCATE_FINALIZABLE);
     if (!(flags & slow_flags) && next <= context->limit) {
         context->next = next;
-        if (flags & ALLOCATE_FINALIZABLE)
+        if (flags & ALLOCATE_FINALIZABLE) {
             context_register(context, object_at(object));
+            if (dump_follows())
+                dump_note_registered(object_at(object));
+        }
         return object_at(object);
     }
     return allocate_slowly(context, bytes, flags);
@@ -116,6 +133,8 @@ static void publish(void *self, struct object *object) {
 
 /* As a thread ends. The runtime has counted the unused part itself. */
 static void retire_context(void *self, struct allocation_context *context, void *unused, void *heap) {
+    if (dump_follows())
+        dump_leave_context(context);
     instance_retire_context(&plugin.instance, context);
     ((struct runtime_context *)context)->counted_small_bytes = (uint32_t)context->small_bytes;
 }
@@ -127,6 +146,8 @@ struct context_visit {
 
 static void visit_and_count(struct allocation_context *allocation_context, void *argument) {
     const struct context_visit *visit = argument;
+    if (dump_follows())
+        dump_leave_context(allocation_context);
     visit->visit(allocation_context, visit->context);
     count_progress(allocation_context);
 }

@@ -1,22 +1,95 @@
-/* The block through which createdump and SOS find the collector's variables. Harrow has none of those, but
- * both tools follow the pointers unchecked. So they lead to an empty heap, which is marked as not to be read.
- * Written once, at start-up. */
-#include "hosts/dotnet/plugin.h"
+/* The block through which createdump and SOS find the collector's variables. Both follow its pointers
+ * unchecked, so those that Harrow has nothing for lead to zeroes.
+ *
+ * The runtime decides by its own setting whether a debugger looks for a workstation heap, whose parts are
+ * variables, or for a list of server heaps. Both ways lead to the same single heap.
+ *
+ * It is filled at start-up. Later, only the holder of dump.c's lock enters. */
+#include "hosts/dotnet/debugger.h"
+
+#include <stdlib.h>
 
 /* The variables that must not be zero, by their places. */
-enum { MAX_GENERATION = 4, FINALIZE_QUEUE = 15, STRUCTURES_ARE_INVALID = 21 };
+enum {
+    BUILD_VARIANT = 0,
+    GENERATIONS = 3,
+    MAX_GENERATION = 4,
+    BACKGROUND_STATE = 6,
+    OUT_OF_MEMORY = 14,
+    FINALIZATION = 15,
+    HEAP_COUNT = 19,
+    HEAPS = 20,
+    STRUCTURES_ARE_INVALID = 21,
+    HANDLE_MAP = 26,
+    HEAP_OFFSETS = 27,
+    GENERATION_OFFSETS = 28,
+};
 
-enum { GENERATION_BYTES = 256, LARGEST_VARIABLE_BYTES = 64 << 10 };
+/* The same for the members of a server heap, and of a generation. */
+enum { HEAP_FINALIZATION = 2, HEAP_OUT_OF_MEMORY = 3, HEAP_GENERATIONS = 18, HEAP_MEMBER_COUNT = 32 };
+enum { ABSENT = -1 };
+static int32_t heap_offsets[HEAP_MEMBER_COUNT];
+static const int32_t generation_offsets[] = {ABSENT, offsetof(struct dac_generation, first), ABSENT};
+
+/* With regions, each generation has a list of segments to itself. Some runtimes look for that bit in the
+ * build variant, and others in the minor version. */
+enum { LAYOUT_MAJOR = 2, HAS_REGIONS = 1, HAS_BACKGROUND = 2 };
+
+enum { NO_BACKGROUND_COLLECTION = 2, LARGEST_VARIABLE_BYTES = 64 << 10 };
+
+struct dac_finalization debugger_finalization;
+struct dac_handle_table debugger_handles;
+struct dac_heap debugger_heap = {.finalization = &debugger_finalization};
+
+static const struct dac_handle_table *const tables[] = {&debugger_handles};
+static const struct dac_handle_bucket bucket = {tables, 0};
+static const struct dac_handle_bucket *const buckets[DAC_BUCKETS_PER_MAP] = {&bucket};
+static struct dac_handle_map handle_map = {buckets, NULL, DAC_BUCKETS_PER_MAP};
+
+static uint32_t is_invalid = 1;
+static struct debugger_block *the_block;
+
+void debugger_show_heap(void) {
+    store_release(&is_invalid, 0);
+}
+
+void debugger_hide_heap(void) {
+    store_ordered(&is_invalid, 1);
+}
+
+static void fill_server_variables(struct debugger_block *block) {
+    static const int32_t heap_count = 1;
+    static const struct dac_heap *const heaps[] = {&debugger_heap};
+    static const struct dac_heap *const *const first_heap = heaps;
+    for (size_t i = 0; i < HEAP_MEMBER_COUNT; i++)
+        heap_offsets[i] = ABSENT;
+    heap_offsets[HEAP_FINALIZATION] = offsetof(struct dac_heap, finalization);
+    heap_offsets[HEAP_OUT_OF_MEMORY] = offsetof(struct dac_heap, out_of_memory);
+    heap_offsets[HEAP_GENERATIONS] = offsetof(struct dac_heap, generations);
+    block->variables[HEAP_COUNT] = &heap_count;
+    block->variables[HEAPS] = (const void *)&first_heap;
+    block->variables[HEAP_OFFSETS] = heap_offsets;
+}
 
 void debugger_block_fill(struct debugger_block *block) {
     static _Alignas(WORD_BYTES) char zeroes[LARGEST_VARIABLE_BYTES];
-    static const void *const empty_queue = zeroes;
-    static const uint32_t max_generation = GEN2, is_invalid = 1;
-    block->generation_bytes = GENERATION_BYTES;
+    static const uint8_t build_variant = HAS_REGIONS | HAS_BACKGROUND;
+    static const uint32_t max_generation = GEN2, background_state = NO_BACKGROUND_COLLECTION;
+    the_block = block;
+    block->major = LAYOUT_MAJOR;
+    block->minor = HAS_REGIONS;
+    block->generation_bytes = sizeof(struct dac_generation);
     block->generation_count = AREA_COUNT;
     for (size_t i = 0; i < sizeof block->variables / sizeof *block->variables; i++)
         block->variables[i] = zeroes;
+    block->variables[BUILD_VARIANT] = &build_variant;
+    block->variables[GENERATIONS] = debugger_heap.generations;
     block->variables[MAX_GENERATION] = &max_generation;
-    block->variables[FINALIZE_QUEUE] = (const void *)&empty_queue;
+    block->variables[BACKGROUND_STATE] = &background_state;
+    block->variables[OUT_OF_MEMORY] = &debugger_heap.out_of_memory;
+    block->variables[FINALIZATION] = (const void *)&debugger_heap.finalization;
     block->variables[STRUCTURES_ARE_INVALID] = &is_invalid;
+    block->variables[HANDLE_MAP] = &handle_map;
+    block->variables[GENERATION_OFFSETS] = generation_offsets;
+    fill_server_variables(block);
 }

@@ -1,6 +1,6 @@
 /* Serves the runtime's finalizer thread, and GC.SuppressFinalize and ReRegisterForFinalize. Managed threads
  * enter. */
-#include "hosts/dotnet/plugin.h"
+#include "hosts/dotnet/dump.h"
 
 static struct finalizer_work *extra_work; /* a stack; atomic */
 
@@ -10,7 +10,10 @@ static size_t finalizable_count(void *self) {
 
 /* The runtime looks at the suppression bit itself. */
 static struct object *next_finalizable(void *self) {
-    return finalization_take(collector_finalization(the_collector()));
+    struct object *object = finalization_take(collector_finalization(the_collector()));
+    if (object && dump_follows())
+        dump_note_taken(object);
+    return object;
 }
 
 static void suppress_finalizer(void *self, struct object *object) {
@@ -18,8 +21,13 @@ static void suppress_finalizer(void *self, struct object *object) {
 }
 
 static bool register_finalizer(void *self, int generation, struct object *object) {
-    return finalization_unsuppress(object) ||
-           instance_create_handle(&plugin.instance, HANDLE_FINALIZABLE, object);
+    if (finalization_unsuppress(object))
+        return true;
+    if (!instance_create_handle(&plugin.instance, HANDLE_FINALIZABLE, object))
+        return false;
+    if (dump_follows())
+        dump_note_registered(object);
+    return true;
 }
 
 /* Abandoned work goes to the finalizer thread too, which frees it. */

@@ -2,6 +2,7 @@
 #include "hosts/dotnet/history.h"
 
 #include "core/collect/stalls.h"
+#include "hosts/dotnet/dump.h"
 #include "hosts/dotnet/events.h"
 #include "hosts/dotnet/profiler.h"
 
@@ -75,6 +76,8 @@ static void end_collection(const struct event *event) {
 void history_observe(void *unused, const struct event *event) {
     switch (event->kind) {
     case EVENT_PAUSE_BEGAN:
+        if (dump_follows())
+            dump_begin_pause();
         begin_pause(event->plan, event->record);
         break;
     case EVENT_PHASE_ENDED:
@@ -84,6 +87,8 @@ void history_observe(void *unused, const struct event *event) {
         break;
     case EVENT_PAUSE_ENDED:
         end_pause(event->plan, &event->record->pauses[0]);
+        if (dump_follows())
+            dump_end_pause();
         break;
     case EVENT_COLLECTION_ENDED:
         end_collection(event);

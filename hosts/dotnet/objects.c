@@ -1,52 +1,68 @@
 /* Where an object is: in which generation, or in a frozen segment.
  *
  * Frozen segments are the runtime's memory, outside the heap, so the core already leaves their objects alone.
- * They are listed only to answer questions. Any thread may enter. */
+ * They are listed only to answer questions, the runtime's and a debugger's. Any thread may enter. */
 #include "core/heap/direct.h"
 #include "core/heap/lookup.h"
-#include "hosts/dotnet/plugin.h"
+#include "hosts/dotnet/debugger.h"
 
 #include <stdlib.h>
 
-struct frozen_segment {
-    struct frozen_segment *next;
-    uintptr_t start, end;
-};
-
 static struct lock frozen_lock;
-static struct frozen_segment *frozen_segments;
+
+/* A debugger's list of gen2 goes on with this one. New segments come last, and the runtime keeps the one that
+ * it starts with, so the first stays the same. */
+static struct dac_segment *frozen_segments;
+
+struct dac_segment *objects_first_frozen_segment(void) {
+    return load_acquire(&frozen_segments);
+}
+
+static struct dac_segment **link_to(const struct dac_segment *segment) {
+    require_locked(&frozen_lock);
+    struct dac_segment **link = &frozen_segments;
+    while (*link != segment)
+        link = &(*link)->next;
+    return link;
+}
 
 static void *register_frozen_segment(void *self, struct frozen_segment_info *info) {
-    struct frozen_segment *segment = malloc(sizeof *segment);
+    struct dac_segment *segment = malloc(sizeof *segment);
     if (!segment)
         return NULL;
+    uintptr_t base = address_of(info->base);
+    *segment = debugger_segment(base + info->first_object_offset, base + info->allocated_bytes);
+    segment->committed_end = base + info->committed_bytes;
+    segment->reserved_end = base + info->reserved_bytes;
+    segment->flags = DAC_SEGMENT_IS_FROZEN;
     lock_acquire(&frozen_lock);
-    *segment = (struct frozen_segment){frozen_segments, address_of(info->base),
-                                       address_of(info->base) + info->reserved_bytes};
-    frozen_segments = segment;
+    store_release(link_to(NULL), segment);
     lock_release(&frozen_lock);
     return segment;
 }
 
-static void unregister_frozen_segment(void *self, void *segment) {
+static void unregister_frozen_segment(void *self, void *argument) {
+    struct dac_segment *segment = argument;
     lock_acquire(&frozen_lock);
-    struct frozen_segment **link = &frozen_segments;
-    while (*link != segment)
-        link = &(*link)->next;
-    *link = (*link)->next;
+    store_release(link_to(segment), segment->next);
     lock_release(&frozen_lock);
     free(segment);
 }
 
-/* All that a segment reserves counts from the start. */
-static void update_frozen_segment(void *self, void *segment, char *allocated, char *committed) {}
+/* Only a debugger reads these. For us, all that a segment reserves counts from the start. */
+static void update_frozen_segment(void *self, void *argument, char *allocated, char *committed) {
+    struct dac_segment *segment = argument;
+    store_relaxed(&segment->committed_end, address_of(committed));
+    store_release(&segment->objects_end, address_of(allocated));
+}
 
 static bool is_frozen(void *self, struct object *object) {
     if (in_space(&the_space()->map, object))
         return false;
     lock_acquire(&frozen_lock);
-    const struct frozen_segment *segment = frozen_segments;
-    while (segment && (address_of(object) < segment->start || address_of(object) >= segment->end))
+    const struct dac_segment *segment = frozen_segments;
+    while (segment &&
+           (address_of(object) < segment->first_object || address_of(object) >= segment->reserved_end))
         segment = segment->next;
     lock_release(&frozen_lock);
     return segment != NULL;

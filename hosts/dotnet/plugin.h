@@ -82,6 +82,9 @@ void inspection_note_out_of_memory(size_t bytes);
 /* debugger.c */
 void debugger_block_fill(struct debugger_block *block);
 
+/* objects.c */
+struct dac_segment *objects_first_frozen_segment(void);
+
 /* walks.c */
 void fill_walk_methods(struct heap_methods *methods);
 void walks_describe_generations(void *self, range_callback *visit, void *context);

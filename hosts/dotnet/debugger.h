@@ -1,0 +1,22 @@
+/* What a debugger finds of the collector in a dump. See dump.h for when it is filled. */
+#ifndef HOSTS_DOTNET_DEBUGGER_H
+#define HOSTS_DOTNET_DEBUGGER_H
+
+#include "hosts/dotnet/dac.h"
+#include "hosts/dotnet/plugin.h"
+
+/* Under dump.c's lock, as are the functions. */
+extern struct dac_heap debugger_heap;
+extern struct dac_finalization debugger_finalization;
+extern struct dac_handle_table debugger_handles;
+
+/* Whether the segments, the finalization queue and the handles may be read. At first they may not. The record
+ * of an out-of-memory always may. */
+void debugger_show_heap(void);
+void debugger_hide_heap(void);
+
+static inline struct dac_segment debugger_segment(uintptr_t first_object, uintptr_t end) {
+    return (struct dac_segment){end, end, end, end, first_object, .heap = &debugger_heap};
+}
+
+#endif

@@ -1,0 +1,123 @@
+/* See dump.h. This file decides when there is a description, and holds the lock around every change of it. */
+#include "hosts/dotnet/dump.h"
+
+#include "hosts/dotnet/dump_parts.h"
+#include "hosts/dotnet/history.h"
+
+/* A program counts as recovered once both the time and the effort have passed with no further out-of-memory.
+ * The time lets a busy program get as far as its crash. The effort keeps a quiet one readable until somebody
+ * comes to dump it: that is 16 pauses, or a million changes. */
+#define LEAST_FOLLOWED_NS (5000 * (uint64_t)NS_PER_MS)
+enum { CHANGE_EFFORT = 1, PAUSE_EFFORT = 1 << 16, LEAST_FOLLOWED_EFFORT = 1 << 20 };
+
+bool dump_is_following;
+
+static struct lock lock; /* guards the rest, and the description */
+static bool is_shown;
+static uint64_t failed_ns, effort; /* of the last out-of-memory, and since then */
+
+static void withdraw(void) {
+    is_shown = false;
+    debugger_hide_heap();
+    dump_segments_forget();
+    dump_handles_forget();
+    dump_finalization_forget();
+}
+
+static void describe(void) {
+    is_shown = dump_segments_make() && dump_handles_make() && dump_finalization_make();
+    if (is_shown)
+        debugger_show_heap();
+    else
+        withdraw();
+}
+
+static void spend(uint64_t more_effort) {
+    effort += more_effort;
+    if (effort > LEAST_FOLLOWED_EFFORT && dump_follows() && now_ns() - failed_ns > LEAST_FOLLOWED_NS) {
+        withdraw();
+        store_relaxed(&dump_is_following, false);
+    }
+}
+
+/* ---- An out-of-memory ---- */
+
+static void start_following(void *unused) {
+    if (dump_follows())
+        return;
+    dump_intercept_handle_calls();
+    collector_stop(the_collector());
+    lock_acquire(&lock);
+    store_ordered(&dump_is_following, true);
+    describe();
+    lock_release(&lock);
+    collector_resume(the_collector());
+}
+
+void dump_note_out_of_memory(size_t bytes, bool is_large) {
+    lock_acquire(&lock);
+    debugger_heap.out_of_memory =
+        (struct dac_out_of_memory){.reason = is_large ? DAC_NO_LARGE_SEGMENT : DAC_CANNOT_COMMIT,
+                                   .requested_bytes = bytes,
+                                   .collection_index = history_count(GEN0),
+                                   .failure = DAC_FAILED_TO_COMMIT_SEGMENT,
+                                   .failed_bytes = bytes,
+                                   .is_large = is_large};
+    failed_ns = now_ns();
+    effort = 0;
+    lock_release(&lock);
+    if (!dump_follows())
+        instance_exclusively(&plugin.instance, start_following, NULL);
+}
+
+/* ---- Pauses ---- */
+
+void dump_begin_pause(void) {
+    lock_acquire(&lock);
+    withdraw();
+    lock_release(&lock);
+}
+
+void dump_end_pause(void) {
+    lock_acquire(&lock);
+    spend(PAUSE_EFFORT);
+    if (dump_follows())
+        describe();
+    lock_release(&lock);
+}
+
+/* ---- The program's changes ---- */
+
+static void end_change(bool is_whole) {
+    if (!is_whole)
+        withdraw();
+    spend(CHANGE_EFFORT);
+    lock_release(&lock);
+}
+
+void dump_leave_context(const struct allocation_context *context) {
+    lock_acquire(&lock);
+    if (is_shown)
+        dump_segments_leave(context);
+    lock_release(&lock);
+}
+
+void dump_enter_context(const struct allocation_context *context, struct object *allocated, size_t bytes) {
+    lock_acquire(&lock);
+    end_change(!is_shown || dump_segments_enter(context, allocated, bytes));
+}
+
+void dump_note_registered(struct object *finalizable) {
+    lock_acquire(&lock);
+    end_change(!is_shown || dump_finalization_add(finalizable));
+}
+
+void dump_note_taken(const struct object *finalizable) {
+    lock_acquire(&lock);
+    end_change(!is_shown || dump_finalization_take(finalizable));
+}
+
+void dump_note_handle(const struct handle *handle, enum handle_kind kind) {
+    lock_acquire(&lock);
+    end_change(!is_shown || dump_handles_update(handle, kind));
+}

@@ -1,0 +1,31 @@
+/* The parts of the description that dump.c keeps, each in a file of its own. For the holder of its lock.
+ *
+ * Each part is made with the program stopped and every context retired, and then follows the program's
+ * changes. A function returns false if it has no room; the part is then no longer whole, and must be
+ * forgotten. */
+#ifndef HOSTS_DOTNET_DUMP_PARTS_H
+#define HOSTS_DOTNET_DUMP_PARTS_H
+
+#include "hosts/dotnet/debugger.h"
+
+/* dump_segments.c */
+bool dump_segments_make(void);
+void dump_segments_forget(void);
+void dump_segments_leave(const struct allocation_context *context);
+bool dump_segments_enter(const struct allocation_context *context, struct object *allocated, size_t bytes);
+
+/* dump_handles.c */
+bool dump_handles_make(void);
+void dump_handles_forget(void);
+bool dump_handles_update(const struct handle *handle, enum handle_kind kind);
+
+/* dump_finalization.c */
+bool dump_finalization_make(void);
+void dump_finalization_forget(void);
+bool dump_finalization_add(struct object *object);
+bool dump_finalization_take(const struct object *object);
+
+/* dump_handle_calls.c: from now on, the runtime's changes of handles lead to dump_note_handle. */
+void dump_intercept_handle_calls(void);
+
+#endif

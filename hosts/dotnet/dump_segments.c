@@ -1,0 +1,160 @@
+/* Tells a debugger where the objects are. See dump_parts.h.
+ *
+ * A debugger walks a segment from each object to the next, and .NET's collector fills the gaps with free
+ * objects for that. Our gaps may be too small for one, and the allocators keep their own words in them. So
+ * each run of objects with no gap is a segment of its own. The collection before an out-of-memory compacts,
+ * which leaves about one run in each region.
+ *
+ * Threads allocate inline, where we cannot see it. So a thread's latest segment reaches to the limit of its
+ * context, whose unused part the debugger knows and passes over. When the thread comes back for more, the
+ * segment is cut to what was used. */
+#include "hosts/dotnet/dump_parts.h"
+
+#include "core/heap/lookup.h"
+
+#include <stdlib.h>
+
+/* A heap with more runs than fit in so much memory is not described. */
+enum { LEAST_ALLOWED_BYTES = 4 << 20, HEAP_BYTES_PER_ALLOWED_BYTE = 32 };
+
+enum { SEGMENTS_PER_SLAB = 256 };
+
+static struct slab {
+    struct slab *next;
+    size_t used_count;
+    struct dac_segment segments[SEGMENTS_PER_SLAB];
+} * slabs;
+static size_t allowed_bytes; /* for further slabs */
+
+/* The latest segment of each context that has had room since the last pause. */
+static struct user {
+    struct user *next;
+    const struct allocation_context *context;
+    struct dac_segment *segment; /* or NULL */
+    bool is_open;                /* it reaches to the context's limit */
+} * users;
+
+static struct dac_segment *add_segment(enum area area, uintptr_t first_object, uintptr_t end) {
+    if (!slabs || slabs->used_count == SEGMENTS_PER_SLAB) {
+        struct slab *slab = allowed_bytes >= sizeof *slab ? malloc(sizeof *slab) : NULL;
+        if (!slab)
+            return NULL;
+        allowed_bytes -= sizeof *slab;
+        slab->next = slabs;
+        slab->used_count = 0;
+        slabs = slab;
+    }
+    struct dac_segment *segment = &slabs->segments[slabs->used_count++];
+    *segment = debugger_segment(first_object, end);
+    segment->next = debugger_heap.generations[area].first;
+    store_release(&debugger_heap.generations[area].first, segment);
+    return segment;
+}
+
+static void set_end(struct dac_segment *segment, uintptr_t end) {
+    segment->committed_end = segment->reserved_end = segment->used_end = larger(segment->committed_end, end);
+    store_release(&segment->objects_end, end);
+}
+
+/* ---- In a pause ---- */
+
+static uintptr_t end_of(const struct object *object) {
+    return address_of(object) + object_bytes(object);
+}
+
+/* Where a region's count of bytes is exact, it shows that there is no gap without a look at each object. That
+ * keeps the pauses short in a large heap. The count is not exact in gen0 or before a sweep. */
+static bool is_one_run(const struct space *space, const struct region *region, const struct object *first) {
+    enum area area = region_area(region);
+    if (area == AREA_GEN0 || area == AREA_LARGE || space_cycle_state(space) == CYCLE_SWEEPING)
+        return false;
+    uintptr_t start = region_start(space, region);
+    uintptr_t last = bitmap_previous(space->map.starts, start, start + REGION_BYTES - WORD_BYTES);
+    return end_of(object_at(last)) - address_of(first) == region->live_bytes;
+}
+
+static bool add_region(const struct space *space, const struct region *region) {
+    const struct object *first = region_next_object(space, region, NULL);
+    if (first && is_one_run(space, region, first))
+        return add_segment(region_area(region), address_of(first), address_of(first) + region->live_bytes);
+    while (first) {
+        uintptr_t end = end_of(first);
+        const struct object *next = region_next_object(space, region, first);
+        for (; address_of(next) == end; next = region_next_object(space, region, next))
+            end = end_of(next);
+        if (!add_segment(region_area(region), address_of(first), end))
+            return false;
+        first = next;
+    }
+    return true;
+}
+
+bool dump_segments_make(void) {
+    const struct space *space = the_space();
+    require_paused(space);
+    allowed_bytes = larger(LEAST_ALLOWED_BYTES,
+                           load_relaxed(&space->account.committed_bytes) / HEAP_BYTES_PER_ALLOWED_BYTE);
+    debugger_heap.generations[AREA_GEN2].first = objects_first_frozen_segment();
+    for_each_region(region, space) {
+        if (!add_region(space, region))
+            return false;
+    }
+    return true;
+}
+
+void dump_segments_forget(void) {
+    for (enum area area = 0; area < AREA_COUNT; area++)
+        store_ordered(&debugger_heap.generations[area].first, NULL);
+    for (struct slab *slab; (slab = slabs); free(slab))
+        slabs = slab->next;
+    for (struct user *user; (user = users); free(user))
+        users = user->next;
+}
+
+/* ---- Between pauses ---- */
+
+static struct user *find_user(const struct allocation_context *context) {
+    struct user *user = users;
+    while (user && user->context != context)
+        user = user->next;
+    return user;
+}
+
+static struct user *find_or_add_user(const struct allocation_context *context) {
+    struct user *user = find_user(context);
+    if (!user && (user = malloc(sizeof *user))) {
+        *user = (struct user){users, context, NULL, false};
+        users = user;
+    }
+    return user;
+}
+
+void dump_segments_leave(const struct allocation_context *context) {
+    struct user *user = find_user(context);
+    if (user && user->is_open) {
+        set_end(user->segment, context->next);
+        user->is_open = false;
+    }
+}
+
+/* What is allocated directly in gen2 is listed as gen0, which is also what the program is told. */
+static bool open_segment(const struct allocation_context *context, uintptr_t from) {
+    struct user *user = find_or_add_user(context);
+    if (!user)
+        return false;
+    if (user->segment && user->segment->objects_end == from)
+        set_end(user->segment, context->limit);
+    else
+        user->segment = add_segment(AREA_GEN0, from, context->limit);
+    return user->is_open = user->segment != NULL;
+}
+
+bool dump_segments_enter(const struct allocation_context *context, struct object *allocated, size_t bytes) {
+    uintptr_t start = address_of(allocated), end = start + round_up(bytes, WORD_BYTES);
+    enum area area = allocated ? area_at(the_space(), start) : AREA_FREE;
+    bool is_apart = area == AREA_LARGE || area == AREA_PINNED;
+    if (is_apart && !add_segment(area, start, end))
+        return false;
+    uintptr_t from = allocated && !is_apart ? start : context->next;
+    return from >= context->limit || open_segment(context, from);
+}

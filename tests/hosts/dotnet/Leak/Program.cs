@@ -1,0 +1,157 @@
+// Leaks through a static until memory runs out, for dumps_test.sh. Every way through it ends in a crash.
+//
+//   healthy    never runs out
+//   unhandled  dies of the OutOfMemoryException
+//   caught     catches it and works on, with collections; then makes objects and handles that no collection has seen
+//   recovered  catches it, drops the leak, and works on for some seconds
+//
+// Each class is there to be counted in the dump, or to have its root found.
+using System.Runtime.CompilerServices;
+using System.Runtime.InteropServices;
+
+class Leaked(Leaked next)
+{
+    public readonly Leaked Next = next;
+    public readonly byte[] Payload = new byte[1000];
+}
+
+class Suspended;
+class OnStack;
+class Late;
+class LateLarge;
+struct LatePinned;
+class HeldByHandle;
+class HeldByDependentHandle;
+class NoLongerHeld;
+
+class Registered
+{
+    ~Registered() { }
+}
+
+// The finalizer thread takes a few, and then never returns.
+class Queued
+{
+    public static readonly SemaphoreSlim MayFinish = new(0), HasBegun = new(0);
+
+    ~Queued()
+    {
+        HasBegun.Release();
+        MayFinish.Wait();
+    }
+}
+
+static class Program
+{
+    static Leaked leak;
+    static byte[][] reserve;
+    static readonly TaskCompletionSource never = new();
+    static readonly List<object> kept = new(10_000);
+    static readonly ConditionalWeakTable<object, object> table = new();
+    static volatile object garbage;
+
+    static async Task WaitForEver()
+    {
+        var suspended = new Suspended();
+        await never.Task;
+        GC.KeepAlive(suspended);
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static void Leak(long count)
+    {
+        for (long i = 0; i < count; i++)
+            leak = new Leaked(leak);
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static void RunOut()
+    {
+        reserve = Enumerable.Range(0, 1500).Select(_ => new byte[10_000]).ToArray();
+        try
+        {
+            Leak(long.MaxValue);
+        }
+        catch (OutOfMemoryException)
+        {
+            reserve = null;
+        }
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static void Drop<T>(int count) where T : new()
+    {
+        for (int i = 0; i < count; i++)
+            garbage = new T();
+        garbage = null;
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static GCHandle Hold<T>() where T : new() => GCHandle.Alloc(new T());
+
+    static void KeepLate(int count)
+    {
+        for (int i = 0; i < count; i++)
+        {
+            kept.Add(new Late());
+            garbage = new byte[i % 200];
+        }
+    }
+
+    // Returns false if a collection came in between, which would hide what the description failed to follow.
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static bool ChangeEverything(GCHandle toFree)
+    {
+        int collections = GC.CollectionCount(0);
+        KeepLate(1000);
+        var ended = new Thread(() => KeepLate(500));
+        ended.Start();
+        ended.Join();
+        kept.Add(new LateLarge[12_000]);
+        kept.Add(GC.AllocateArray<LatePinned>(100, pinned: true));
+        KeepLate(500);
+        for (int i = 0; i < 70; i++)
+            kept.Add(new Registered());
+        Hold<HeldByHandle>();
+        toFree.Free();
+        table.Add(kept, new HeldByDependentHandle());
+        Queued.MayFinish.Release(3);
+        for (int i = 0; i < 4; i++)
+            Queued.HasBegun.Wait();
+        return GC.CollectionCount(0) == collections;
+    }
+
+    static void Main(string[] arguments)
+    {
+        var onStack = new OnStack();
+        _ = WaitForEver();
+        for (int i = 0; i < 30; i++)
+            kept.Add(new Registered());
+        switch (arguments[0])
+        {
+        case "healthy":
+            Leak(1000);
+            break;
+        case "unhandled":
+            Leak(long.MaxValue);
+            break;
+        case "caught":
+            var toFree = Hold<NoLongerHeld>();
+            RunOut();
+            GC.Collect();
+            Drop<object>(500_000);
+            Drop<Queued>(10);
+            GC.Collect();
+            Console.WriteLine(ChangeEverything(toFree) ? "no collection came between" : "collected");
+            break;
+        case "recovered":
+            RunOut();
+            leak = null;
+            for (long until = Environment.TickCount64 + 6000; Environment.TickCount64 < until; Thread.Sleep(50))
+                GC.Collect(0);
+            break;
+        }
+        Environment.FailFast("as planned");
+        GC.KeepAlive(onStack);
+    }
+}
