@@ -7,8 +7,6 @@
  * It is filled at start-up. Later, only the holder of dump.c's lock enters. */
 #include "hosts/dotnet/debugger.h"
 
-#include <stdlib.h>
-
 /* The variables that must not be zero, by their places. */
 enum {
     BUILD_VARIANT = 0,
@@ -44,17 +42,19 @@ struct dac_heap debugger_heap = {.finalization = &debugger_finalization};
 static const struct dac_handle_table *const tables[] = {&debugger_handles};
 static const struct dac_handle_bucket bucket = {tables, 0};
 static const struct dac_handle_bucket *const buckets[DAC_BUCKETS_PER_MAP] = {&bucket};
-static struct dac_handle_map handle_map = {buckets, NULL, DAC_BUCKETS_PER_MAP};
+static struct dac_handle_map handle_map = {NULL, NULL, DAC_BUCKETS_PER_MAP};
 
 static uint32_t is_invalid = 1;
-static struct debugger_block *the_block;
 
-void debugger_show_heap(void) {
-    store_release(&is_invalid, 0);
-}
-
-void debugger_hide_heap(void) {
-    store_ordered(&is_invalid, 1);
+/* Only some commands look at the mark of invalidity. ClrMD also takes an error in reading the handles for an
+ * empty table, and gcroot would then say that nothing holds an object. With no buckets, the tool dies
+ * instead. An unreadable variable would make every command fail cleanly, but pstacks with them. */
+void debugger_set_view(enum debugger_view view) {
+    if (view != VIEW_WHOLE)
+        store_ordered(&is_invalid, 1);
+    store_ordered(&handle_map.buckets, view == VIEW_NONE ? NULL : buckets);
+    if (view == VIEW_WHOLE)
+        store_ordered(&is_invalid, 0);
 }
 
 static void fill_server_variables(struct debugger_block *block) {
@@ -75,7 +75,6 @@ void debugger_block_fill(struct debugger_block *block) {
     static _Alignas(WORD_BYTES) char zeroes[LARGEST_VARIABLE_BYTES];
     static const uint8_t build_variant = HAS_REGIONS | HAS_BACKGROUND;
     static const uint32_t max_generation = GEN2, background_state = NO_BACKGROUND_COLLECTION;
-    the_block = block;
     block->major = LAYOUT_MAJOR;
     block->minor = HAS_REGIONS;
     block->generation_bytes = sizeof(struct dac_generation);

@@ -10,10 +10,14 @@ extern struct dac_heap debugger_heap;
 extern struct dac_finalization debugger_finalization;
 extern struct dac_handle_table debugger_handles;
 
-/* Whether the segments, the finalization queue and the handles may be read. At first they may not. The record
- * of an out-of-memory always may. */
-void debugger_show_heap(void);
-void debugger_hide_heap(void);
+/* What the segments, the finalization queue and the handles are worth. The record of an out-of-memory can
+ * always be read. */
+enum debugger_view {
+    VIEW_NONE,       /* as at first */
+    VIEW_COLLECTING, /* they are from before the pause, and marked as invalid, as .NET's own are then */
+    VIEW_WHOLE,
+};
+void debugger_set_view(enum debugger_view view);
 
 static inline struct dac_segment debugger_segment(uintptr_t first_object, uintptr_t end) {
     return (struct dac_segment){end, end, end, end, first_object, .heap = &debugger_heap};

@@ -18,7 +18,7 @@ static uint64_t failed_ns, effort; /* of the last out-of-memory, and since then 
 
 static void withdraw(void) {
     is_shown = false;
-    debugger_hide_heap();
+    debugger_set_view(VIEW_NONE);
     dump_segments_forget();
     dump_handles_forget();
     dump_finalization_forget();
@@ -27,7 +27,7 @@ static void withdraw(void) {
 static void describe(void) {
     is_shown = dump_segments_make() && dump_handles_make() && dump_finalization_make();
     if (is_shown)
-        debugger_show_heap();
+        debugger_set_view(VIEW_WHOLE);
     else
         withdraw();
 }
@@ -72,14 +72,18 @@ void dump_note_out_of_memory(size_t bytes, bool is_large) {
 
 /* ---- Pauses ---- */
 
+/* The old description stays, since most of it is still true for whoever overrides the mark. */
 void dump_begin_pause(void) {
     lock_acquire(&lock);
-    withdraw();
+    if (is_shown)
+        debugger_set_view(VIEW_COLLECTING);
+    is_shown = false;
     lock_release(&lock);
 }
 
 void dump_end_pause(void) {
     lock_acquire(&lock);
+    withdraw();
     spend(PAUSE_EFFORT);
     if (dump_follows())
         describe();

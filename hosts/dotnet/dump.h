@@ -5,9 +5,9 @@
  * finalization queue. It lies in memory from malloc. Nothing is ever written to the heap for it.
  *
  * The program runs on until the dump, and nothing tells us when that is. So the description is either true
- * or hidden at every moment. It is hidden during a pause and made anew at the pause's end, and in between
- * it follows each change that the program makes. If it cannot, it is hidden until the next pause. All this
- * takes time, so it ends for good once the program seems to have recovered.
+ * or marked as invalid at every moment. It is marked during a pause and made anew at the pause's end, and in
+ * between it follows each change that the program makes. If it cannot, it is withdrawn until the next pause.
+ * All this takes time, so it ends once the program seems to have recovered.
  *
  * Any thread may enter. Only the first function is a safepoint. */
 #ifndef HOSTS_DOTNET_DUMP_H

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # A crash leaves a dump of each type, about as large as on .NET's own collector, with managed stacks in it.
+# After an out-of-memory, SOS can read the heap in it.
 # shellcheck source=tests/hosts/dotnet/helpers.sh
 source "$SOURCE_DIR/tests/hosts/dotnet/helpers.sh"
 
@@ -15,8 +16,13 @@ crash() {
     stat --format=%s "$scratch/dump" || fail "$1 left no dump: $(<"$scratch/out")"
 }
 
+# analyze COMMAND...
 analyze() {
-    DOTNET_DbgEnableMiniDump=0 tool dump analyze "$scratch/dump" --command "$1" --command exit 2>&1
+    local command arguments=()
+    for command in "$@" exit; do
+        arguments+=(--command "$command")
+    done
+    DOTNET_DbgEnableMiniDump=0 tool dump analyze "$scratch/dump" "${arguments[@]}" 2>&1
 }
 
 for type in 1 2 4; do
@@ -32,3 +38,100 @@ for type in 1 2 4; do
 done
 answer=$(analyze 'dumpheap -stat') || (($? < 128)) || fail "dumpheap crashed: $answer"
 [[ $answer == *"not in a valid state"* ]] || fail "dumpheap gave no reason: $answer"
+
+# ---- After an out-of-memory ----
+
+export DOTNET_DbgMiniDumpType=2
+leak=$(build_program "$SOURCE_DIR/tests/hosts/dotnet/Leak")
+runtime=${DOTNET_ROOT:-$(dirname "$(realpath "$(command -v dotnet)")")}
+
+# crash_leaking COLLECTOR WAY OPTION...: leaves a dump of the program, which Leak/Program.cs explains.
+crash_leaking() {
+    echo "$1: ${*:2}"
+    choose_collector "$1"
+    rm -f "$scratch/dump"
+    ! DOTNET_ROOT=$runtime PATH=$runtime:$PATH DOTNET_GCHeapHardLimit=0x3000000 \
+        "${run[@]}" "${@:3}" "$leak" "$2" &>"$scratch/out" || fail "no crash"
+    [[ -f $scratch/dump ]] || fail "no dump: $(<"$scratch/out")"
+}
+
+ask() {
+    answer=$(analyze "$@") || (($? < 128)) || fail "the tool crashed: $answer"
+}
+
+expect_answer() {
+    grep -qE -- "$1" <<<"$answer" || fail "no '$1' in: $answer"
+}
+
+# expect_count COUNT TYPE: in a table of statistics.
+expect_count() {
+    expect_answer "^[0-9a-f]+ +$1 +[0-9,]+ $2\$"
+}
+
+# The leak is counted among the live objects only if its static is found, through the runtime's handles.
+expect_leak_is_found() {
+    ask analyzeoom verifyheap 'dumpheap -stat -live' dumpasync dso "$@"
+    expect_answer "Didn't have enough memory"
+    expect_answer 'objects verified, 0 errors'
+    expect_count '[2-4][0-9],[0-9]{3}' Leaked
+    expect_answer 'Program\+<WaitForEver>'
+    expect_answer '^ +[0-9a-f]+ +[0-9a-f]+ OnStack'
+}
+
+expect_changes_are_followed() {
+    grep -q 'no collection came between' "$scratch/out" || fail "the changes were not the last: $(<"$scratch/out")"
+    expect_leak_is_found
+    expect_count 2,000 Late
+    expect_count 1 'LateLarge\[\]'
+    expect_count 1 'LatePinned\[\]'
+    expect_count 10,000 HeldByOldHandle
+    expect_count 1 HeldByNewHandle
+    expect_count 1 StoredInHandle
+    expect_count 1 HeldByDependentHandle
+    [[ $answer != *NoLongerHeld* ]] || fail "a handle holds what it has let go: $answer"
+    ask 'finalizequeue -stat' 'dumpheap -strings'
+    expect_count 100 Registered
+    expect_answer 'Ready for finalization 6 objects'
+    expect_answer ' as planned *$' # a literal, so in a frozen segment
+}
+
+for collector in workstation server; do
+    crash_leaking "$collector" unhandled
+    expect_leak_is_found 'dumpheap -short -type Suspended'
+    ask "gcroot $(grep -E '^[0-9a-f]+$' <<<"$answer" | head -n 1)"
+    expect_answer '\(strong handle\)'
+    expect_answer 'TaskCompletionSource \(static variable'
+
+    crash_leaking "$collector" caught --set Gen0Size=2MB --set Gen2Size=2MB
+    expect_changes_are_followed
+done
+
+crash_leaking workstation busy --set Gen2Size=1MB --set PauseGoal=1ms # for background collections
+expect_leak_is_found
+expect_count 3,000 Worked
+crash_leaking server busy --set StressDirectAllocation=true
+expect_leak_is_found
+expect_count 3,000 Worked
+
+crash_leaking workstation recovered
+ask analyzeoom dumpheap
+expect_answer "Didn't have enough memory"
+expect_answer 'not in a valid state'
+
+crash_leaking server healthy
+ask analyzeoom dumpasync
+expect_answer 'There was no managed OOM'
+expect_answer 'Unable to examine the heap'
+ask dso
+expect_answer 'Cannot walk heap'
+answer=$(analyze 'gcroot 1000') || true
+[[ $answer == *'Caching GC roots'* && $answer != *'unique roots'* ]] || fail "gcroot had no handles to go by: $answer"
+
+for version in $(if_long '8 9' ''); do
+    leak=$(compile_for "$version" Leak)
+    runtime=$DOTNET_EXTRAS/dotnet$version/lib/dotnet
+    for collector in workstation server; do
+        crash_leaking "$collector" caught --set Gen0Size=2MB --set Gen2Size=2MB
+        expect_changes_are_followed
+    done
+done

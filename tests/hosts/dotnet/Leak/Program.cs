@@ -3,6 +3,7 @@
 //   healthy    never runs out
 //   unhandled  dies of the OutOfMemoryException
 //   caught     catches it and works on, with collections; then makes objects and handles that no collection has seen
+//   busy       catches it, and several threads allocate and use handles through many collections before they park
 //   recovered  catches it, drops the leak, and works on for some seconds
 //
 // Each class is there to be counted in the dump, or to have its root found.
@@ -15,12 +16,19 @@ class Leaked(Leaked next)
     public readonly byte[] Payload = new byte[1000];
 }
 
+class Worked
+{
+    public byte[] Payload;
+}
+
 class Suspended;
 class OnStack;
 class Late;
 class LateLarge;
 struct LatePinned;
-class HeldByHandle;
+class HeldByOldHandle;
+class HeldByNewHandle;
+class StoredInHandle;
 class HeldByDependentHandle;
 class NoLongerHeld;
 
@@ -98,9 +106,35 @@ static class Program
         }
     }
 
+    // Keeps the last thousand, so that gen2 gets gaps.
+    static void Work(Barrier parked)
+    {
+        var recent = new Worked[1000];
+        var handle = GCHandle.Alloc(null);
+        for (int i = 0; i < 300_000; i++)
+        {
+            recent[i % recent.Length] = new Worked { Payload = new byte[i % 300] };
+            if (i % 1000 == 0)
+            {
+                handle.Free();
+                handle = GCHandle.Alloc(recent);
+                garbage = new Registered();
+            }
+        }
+        parked.SignalAndWait();
+        Thread.Sleep(Timeout.Infinite);
+    }
+
+    // A background collection may outlast the work, and a dump that falls in a pause cannot be read.
+    static void AwaitLastPause()
+    {
+        for (TimeSpan paused = default; paused != GC.GetTotalPauseDuration(); Thread.Sleep(300))
+            paused = GC.GetTotalPauseDuration();
+    }
+
     // Returns false if a collection came in between, which would hide what the description failed to follow.
     [MethodImpl(MethodImplOptions.NoInlining)]
-    static bool ChangeEverything(GCHandle toFree)
+    static bool ChangeEverything(GCHandle toFree, GCHandle toChange)
     {
         int collections = GC.CollectionCount(0);
         KeepLate(1000);
@@ -112,7 +146,8 @@ static class Program
         KeepLate(500);
         for (int i = 0; i < 70; i++)
             kept.Add(new Registered());
-        Hold<HeldByHandle>();
+        Hold<HeldByNewHandle>();
+        toChange.Target = new StoredInHandle();
         toFree.Free();
         table.Add(kept, new HeldByDependentHandle());
         Queued.MayFinish.Release(3);
@@ -136,13 +171,23 @@ static class Program
             Leak(long.MaxValue);
             break;
         case "caught":
-            var toFree = Hold<NoLongerHeld>();
+            GCHandle toFree = Hold<NoLongerHeld>(), toChange = Hold<NoLongerHeld>();
+            for (int i = 0; i < 10_000; i++)
+                Hold<HeldByOldHandle>();
             RunOut();
-            GC.Collect();
+            GC.Collect(2, GCCollectionMode.Aggressive, true, true); // makes room for a large object
             Drop<object>(500_000);
             Drop<Queued>(10);
             GC.Collect();
-            Console.WriteLine(ChangeEverything(toFree) ? "no collection came between" : "collected");
+            Console.WriteLine(ChangeEverything(toFree, toChange) ? "no collection came between" : "collected");
+            break;
+        case "busy":
+            RunOut();
+            var parked = new Barrier(4);
+            for (int i = 0; i < 3; i++)
+                new Thread(() => Work(parked)).Start();
+            parked.SignalAndWait();
+            AwaitLastPause();
             break;
         case "recovered":
             RunOut();
