@@ -10,11 +10,17 @@
 #define LEAST_FOLLOWED_NS (5000 * (uint64_t)NS_PER_MS)
 enum { CHANGE_EFFORT = 1, PAUSE_EFFORT = 1 << 16, LEAST_FOLLOWED_EFFORT = 1 << 20 };
 
+/* A heap with many gaps takes far longer to describe than a young collection does, and a program may keep
+ * failing and catching it. So beyond a first allowance, describing gets only a share of the time. */
+#define FIRST_ALLOWED_NS (250 * (uint64_t)NS_PER_MS)
+enum { ELAPSED_NS_PER_ALLOWED_NS = 10 };
+
 bool dump_is_following;
 
 static struct lock lock; /* guards the rest, and the description */
 static bool is_shown;
-static uint64_t failed_ns, effort; /* of the last out-of-memory, and since then */
+static uint64_t failed_ns, effort;      /* of the last out-of-memory, and since then */
+static uint64_t began_ns, described_ns; /* when following began, and how much of the time since was ours */
 
 static void withdraw(void) {
     is_shown = false;
@@ -24,12 +30,18 @@ static void withdraw(void) {
     dump_finalization_forget();
 }
 
+static bool has_time_to_describe(void) {
+    return described_ns <= FIRST_ALLOWED_NS + (now_ns() - began_ns) / ELAPSED_NS_PER_ALLOWED_NS;
+}
+
 static void describe(void) {
+    uint64_t start_ns = now_ns();
     is_shown = dump_segments_make() && dump_handles_make() && dump_finalization_make();
     if (is_shown)
         debugger_set_view(VIEW_WHOLE);
     else
         withdraw();
+    described_ns += now_ns() - start_ns;
 }
 
 static void spend(uint64_t more_effort) {
@@ -42,13 +54,23 @@ static void spend(uint64_t more_effort) {
 
 /* ---- An out-of-memory ---- */
 
-static void start_following(void *unused) {
-    if (dump_follows())
+static bool wants_description(void) {
+    lock_acquire(&lock);
+    bool is_wanted = !dump_follows() || (!is_shown && has_time_to_describe());
+    lock_release(&lock);
+    return is_wanted;
+}
+
+static void stop_and_describe(void *unused) {
+    if (!wants_description())
         return;
     dump_intercept_handle_calls();
     collector_stop(the_collector());
     lock_acquire(&lock);
-    store_ordered(&dump_is_following, true);
+    if (!exchange_ordered(&dump_is_following, true)) {
+        began_ns = now_ns();
+        described_ns = 0;
+    }
     describe();
     lock_release(&lock);
     collector_resume(the_collector());
@@ -66,8 +88,8 @@ void dump_note_out_of_memory(size_t bytes, bool is_large) {
     failed_ns = now_ns();
     effort = 0;
     lock_release(&lock);
-    if (!dump_follows())
-        instance_exclusively(&plugin.instance, start_following, NULL);
+    if (wants_description())
+        instance_exclusively(&plugin.instance, stop_and_describe, NULL);
 }
 
 /* ---- Pauses ---- */
@@ -81,11 +103,12 @@ void dump_begin_pause(void) {
     lock_release(&lock);
 }
 
-void dump_end_pause(void) {
+/* A full collection has taken much longer than this will, and it is what comes before a fatal failure. */
+void dump_end_pause(bool is_full) {
     lock_acquire(&lock);
     withdraw();
     spend(PAUSE_EFFORT);
-    if (dump_follows())
+    if (dump_follows() && (is_full || has_time_to_describe()))
         describe();
     lock_release(&lock);
 }

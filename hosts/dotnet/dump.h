@@ -6,7 +6,7 @@
  *
  * The program runs on until the dump, and nothing tells us when that is. So the description is either true
  * or marked as invalid at every moment. It is marked during a pause and made anew at the pause's end, and in
- * between it follows each change that the program makes. If it cannot, it is withdrawn until the next pause.
+ * between it follows each change that the program makes. If it cannot, it is withdrawn until a later pause.
  * All this takes time, so it ends once the program seems to have recovered.
  *
  * Any thread may enter. Only the first function is a safepoint. */
@@ -29,7 +29,7 @@ ALWAYS_INLINE bool dump_follows(void) {
 
 /* With the program stopped. */
 void dump_begin_pause(void);
-void dump_end_pause(void);
+void dump_end_pause(bool is_full);
 
 /* Before the core may take the context's unused room away. */
 void dump_leave_context(const struct allocation_context *context);

@@ -88,7 +88,7 @@ void history_observe(void *unused, const struct event *event) {
     case EVENT_PAUSE_ENDED:
         end_pause(event->plan, &event->record->pauses[0]);
         if (dump_follows())
-            dump_end_pause();
+            dump_end_pause(event->plan->kind == PLAN_FULL);
         break;
     case EVENT_COLLECTION_ENDED:
         end_collection(event);

@@ -113,10 +113,12 @@ crash_leaking server busy --set StressDirectAllocation=true
 expect_leak_is_found
 expect_count 3,000 Worked
 
-crash_leaking workstation recovered
-ask analyzeoom dumpheap
-expect_answer "Didn't have enough memory"
-expect_answer 'not in a valid state'
+for way in recovered fragmented; do
+    crash_leaking workstation "$way"
+    ask analyzeoom 'dumpheap -stat'
+    expect_answer "Didn't have enough memory"
+    expect_answer 'not in a valid state'
+done
 
 crash_leaking server healthy
 ask analyzeoom dumpasync

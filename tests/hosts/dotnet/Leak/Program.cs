@@ -3,6 +3,7 @@
 //   healthy    never runs out
 //   unhandled  dies of the OutOfMemoryException
 //   caught     catches it and works on, with collections; then makes objects and handles that no collection has seen
+//   fragmented dies of it with more gaps than can be described
 //   busy       catches it, and several threads allocate and use handles through many collections before they park
 //   recovered  catches it, drops the leak, and works on for some seconds
 //
@@ -180,6 +181,13 @@ static class Program
             Drop<Queued>(10);
             GC.Collect();
             Console.WriteLine(ChangeEverything(toFree, toChange) ? "no collection came between" : "collected");
+            break;
+        case "fragmented":
+            var pinned = Enumerable.Range(0, 200_000).Select(_ => GC.AllocateArray<byte>(8, pinned: true)).ToArray();
+            for (int i = 0; i < pinned.Length; i += 2)
+                pinned[i] = null;
+            kept.Add(pinned);
+            Leak(long.MaxValue);
             break;
         case "busy":
             RunOut();
