@@ -5,7 +5,7 @@
 //   caught     catches it and works on, with collections; then makes objects and handles that no collection has seen
 //   fragmented dies of it with more gaps than can be described
 //   busy       catches it, and several threads allocate and use handles through many collections before they park
-//   recovered  catches it, drops the leak, and works on for some seconds
+//   recovered  catches it, drops the leak, and outlasts both the time and the pauses for which the heap is described
 //
 // Each class is there to be counted in the dump, or to have its root found.
 using System.Runtime.CompilerServices;
@@ -200,7 +200,8 @@ static class Program
         case "recovered":
             RunOut();
             leak = null;
-            for (long until = Environment.TickCount64 + 6000; Environment.TickCount64 < until; Thread.Sleep(50))
+            Thread.Sleep(5100);
+            for (int i = 0; i < 20; i++)
                 GC.Collect(0);
             break;
         }
