@@ -28,6 +28,7 @@ static void withdraw(void) {
     dump_segments_forget();
     dump_handles_forget();
     dump_finalization_forget();
+    dump_memory_release();
 }
 
 static bool has_time_to_describe(void) {

@@ -2,7 +2,7 @@
  *
  * A debugger can read only the structures of .NET's own collector (dac.h). So from an out-of-memory on, we
  * keep a description of the heap in that form: where the objects are, and copies of the handles and of the
- * finalization queue. It lies in memory from malloc. Nothing is ever written to the heap for it.
+ * finalization queue. It lies outside the heap, and nothing is ever written to the heap for it.
  *
  * The program runs on until the dump, and nothing tells us when that is. So the description is either true
  * or marked as invalid at every moment. It is marked during a pause and made anew at the pause's end, and in

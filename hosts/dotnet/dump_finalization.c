@@ -6,8 +6,6 @@
 
 #include "core/heap/direct.h"
 
-#include <stdlib.h>
-
 enum { SPARE_COUNT = 1 << 16 }; /* for registrations until the next pause */
 
 static struct object **array;
@@ -46,7 +44,7 @@ static void add_unless_ready(struct handle *registration, enum handle_kind kind,
 bool dump_finalization_make(void) {
     const struct handle_table *table = collector_handles(the_collector());
     size_t count = SPARE_COUNT + handles_count(table, HANDLES_OF(HANDLE_FINALIZABLE));
-    if (!(array = (struct object **)calloc(count, sizeof(struct object *))))
+    if (!(array = (struct object **)dump_memory_take(count * WORD_BYTES, WORD_BYTES)))
         return false;
     for (size_t i = 0; i < DAC_FINALIZATION_RANGE_COUNT; i++)
         debugger_finalization.ends[i] = array + count;
@@ -61,6 +59,4 @@ bool dump_finalization_make(void) {
 
 void dump_finalization_forget(void) {
     debugger_finalization = (struct dac_finalization){0};
-    free((void *)array);
-    array = NULL;
 }

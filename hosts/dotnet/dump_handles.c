@@ -5,7 +5,6 @@
  * as in its batch. A debugger therefore gives a handle's address in the copy. */
 #include "hosts/dotnet/dump_parts.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* The runtime's numbers. The kinds that follow these are the collector's own. */
@@ -60,10 +59,9 @@ static struct dac_handle_links *links_of(struct dac_handle_segment *segment) {
 
 /* All of its blocks are in the ring from the start, so that nothing but the handles changes later. */
 static struct dac_handle_segment *add_segment(enum handle_kind kind) {
-    struct dac_handle_segment *segment = aligned_alloc(DAC_HANDLE_SEGMENT_BYTES, sizeof *segment);
+    struct dac_handle_segment *segment = dump_memory_take(sizeof *segment, DAC_HANDLE_SEGMENT_BYTES);
     if (!segment)
         return NULL;
-    memset(segment, 0, sizeof *segment);
     memset(last_blocks_of(segment), DAC_NO_BLOCK, type_count());
     size_t block_count = blocks_per_segment(kind);
     for (size_t i = 0; i < block_count; i++) {
@@ -90,7 +88,7 @@ static void **block_for(uintptr_t batch_start, enum handle_kind kind) {
     struct batch **chain = &chains[(hash_word(key) >> 32) % chain_count], *batch = *chain;
     while (batch && batch->key != key)
         batch = batch->next;
-    if (!batch && (batch = malloc(sizeof *batch))) {
+    if (!batch && (batch = dump_memory_take(sizeof *batch, WORD_BYTES))) {
         *batch = (struct batch){*chain, key, take_block(kind)};
         *chain = batch;
     }
@@ -117,10 +115,9 @@ static void copy_handle(struct handle *handle, enum handle_kind kind, void *argu
 
 bool dump_handles_make(void) {
     const struct handle_table *table = collector_handles(the_collector());
-    size_t count = LEAST_CHAIN_COUNT + handles_count(table, COPIED_KINDS) / DAC_HANDLES_PER_BLOCK;
-    if (!(chains = (struct batch **)calloc(count, sizeof(struct batch *))))
+    chain_count = LEAST_CHAIN_COUNT + handles_count(table, COPIED_KINDS) / DAC_HANDLES_PER_BLOCK;
+    if (!(chains = (struct batch **)dump_memory_take(chain_count * WORD_BYTES, WORD_BYTES)))
         return false;
-    chain_count = count;
     bool is_whole = true;
     handles_visit(table, (struct handle_filter){COPIED_KINDS, SETS_OF(SET_IN_USE)}, WHOLE_TABLE, copy_handle,
                   &is_whole);
@@ -128,13 +125,6 @@ bool dump_handles_make(void) {
 }
 
 void dump_handles_forget(void) {
-    for (struct dac_handle_segment *segment; (segment = *first_segment()); free(segment))
-        store_ordered(first_segment(), links_of(segment)->next);
-    for (size_t i = 0; i < chain_count; i++)
-        for (struct batch *batch; (batch = chains[i]); free(batch))
-            chains[i] = batch->next;
-    free((void *)chains);
-    chains = NULL;
-    chain_count = 0;
+    store_ordered(first_segment(), NULL);
     memset(fillings, 0, sizeof fillings);
 }

@@ -8,6 +8,10 @@
 
 #include "hosts/dotnet/debugger.h"
 
+/* dump_memory.c. What is taken is zeroed, or NULL. It is released together, once every part is forgotten. */
+void *dump_memory_take(size_t bytes, size_t alignment_bytes);
+void dump_memory_release(void);
+
 /* dump_segments.c */
 bool dump_segments_make(void);
 void dump_segments_forget(void);

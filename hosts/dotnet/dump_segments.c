@@ -12,19 +12,10 @@
 
 #include "core/heap/lookup.h"
 
-#include <stdlib.h>
-
 /* A heap with more runs than fit in so much memory is not described. */
 enum { LEAST_ALLOWED_BYTES = 4 << 20, HEAP_BYTES_PER_ALLOWED_BYTE = 32 };
 
-enum { SEGMENTS_PER_SLAB = 256 };
-
-static struct slab {
-    struct slab *next;
-    size_t used_count;
-    struct dac_segment segments[SEGMENTS_PER_SLAB];
-} * slabs;
-static size_t allowed_bytes; /* for further slabs */
+static size_t allowed_count; /* of further segments */
 
 /* The latest segment of each context that has had room since the last pause. */
 static struct user {
@@ -35,16 +26,10 @@ static struct user {
 } * users;
 
 static struct dac_segment *add_segment(enum area area, uintptr_t first_object, uintptr_t end) {
-    if (!slabs || slabs->used_count == SEGMENTS_PER_SLAB) {
-        struct slab *slab = allowed_bytes >= sizeof *slab ? malloc(sizeof *slab) : NULL;
-        if (!slab)
-            return NULL;
-        allowed_bytes -= sizeof *slab;
-        slab->next = slabs;
-        slab->used_count = 0;
-        slabs = slab;
-    }
-    struct dac_segment *segment = &slabs->segments[slabs->used_count++];
+    struct dac_segment *segment = allowed_count ? dump_memory_take(sizeof *segment, WORD_BYTES) : NULL;
+    if (!segment)
+        return NULL;
+    allowed_count--;
     *segment = debugger_segment(first_object, end);
     segment->next = debugger_heap.generations[area].first;
     store_release(&debugger_heap.generations[area].first, segment);
@@ -92,8 +77,9 @@ static bool add_region(const struct space *space, const struct region *region) {
 bool dump_segments_make(void) {
     const struct space *space = the_space();
     require_paused(space);
-    allowed_bytes = larger(LEAST_ALLOWED_BYTES,
-                           load_relaxed(&space->account.committed_bytes) / HEAP_BYTES_PER_ALLOWED_BYTE);
+    size_t heap_bytes = load_relaxed(&space->account.committed_bytes);
+    allowed_count =
+        larger(LEAST_ALLOWED_BYTES, heap_bytes / HEAP_BYTES_PER_ALLOWED_BYTE) / sizeof(struct dac_segment);
     debugger_heap.generations[AREA_GEN2].first = objects_first_frozen_segment();
     for_each_region(region, space) {
         if (!add_region(space, region))
@@ -105,10 +91,7 @@ bool dump_segments_make(void) {
 void dump_segments_forget(void) {
     for (enum area area = 0; area < AREA_COUNT; area++)
         store_ordered(&debugger_heap.generations[area].first, NULL);
-    for (struct slab *slab; (slab = slabs); free(slab))
-        slabs = slab->next;
-    for (struct user *user; (user = users); free(user))
-        users = user->next;
+    users = NULL;
 }
 
 /* ---- Between pauses ---- */
@@ -122,7 +105,7 @@ static struct user *find_user(const struct allocation_context *context) {
 
 static struct user *find_or_add_user(const struct allocation_context *context) {
     struct user *user = find_user(context);
-    if (!user && (user = malloc(sizeof *user))) {
+    if (!user && (user = dump_memory_take(sizeof *user, WORD_BYTES))) {
         *user = (struct user){users, context, NULL, false};
         users = user;
     }
