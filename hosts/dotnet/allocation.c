@@ -85,8 +85,10 @@ static NEVER_INLINE struct object *allocate_slowly(struct allocation_context *co
     if (is_unpublished && bytes >= the_space()->large_object_bytes)
         flags &= ~(uint32_t)ALLOCATE_HAS_REFERENCES;
     static bool has_allocated;
-    if (!load_relaxed(&has_allocated) && !exchange_ordered(&has_allocated, true))
+    if (!load_relaxed(&has_allocated) && !exchange_ordered(&has_allocated, true)) {
         inspection_start();
+        dump_start();
+    }
     runtime_poll();
     int64_t large_bytes_before = context->large_bytes;
     struct object *allocated = allocate_and_follow(context, bytes, flags);

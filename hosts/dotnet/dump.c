@@ -1,8 +1,13 @@
 /* See dump.h. This file decides when there is a description, and holds the lock around every change of it. */
 #include "hosts/dotnet/dump.h"
 
+#include "control/intrusion.h"
 #include "hosts/dotnet/dump_parts.h"
 #include "hosts/dotnet/history.h"
+#include "os/fork_hooks.h"
+
+#include <string.h>
+#include <sys/prctl.h>
 
 /* A program counts as recovered once both the time and the effort have passed with no further out-of-memory.
  * The time lets a busy program get as far as its crash. The effort keeps a quiet one readable until somebody
@@ -19,7 +24,7 @@ bool dump_is_following;
 
 static struct lock lock; /* guards the rest, and the description */
 static bool is_shown;
-static uint64_t failed_ns, effort;      /* of the last out-of-memory, and since then */
+static uint64_t wanted_ns, effort;      /* of the last out-of-memory or dump, and since then */
 static uint64_t began_ns, described_ns; /* when following began, and how much of the time since was ours */
 
 static void withdraw(void) {
@@ -47,7 +52,7 @@ static void describe(void) {
 
 static void spend(uint64_t more_effort) {
     effort += more_effort;
-    if (effort > LEAST_FOLLOWED_EFFORT && dump_follows() && now_ns() - failed_ns > LEAST_FOLLOWED_NS) {
+    if (effort > LEAST_FOLLOWED_EFFORT && dump_follows() && now_ns() - wanted_ns > LEAST_FOLLOWED_NS) {
         withdraw();
         store_relaxed(&dump_is_following, false);
     }
@@ -65,7 +70,6 @@ static bool wants_description(void) {
 static void stop_and_describe(void *unused) {
     if (!wants_description())
         return;
-    dump_intercept_handle_calls();
     collector_stop(the_collector());
     lock_acquire(&lock);
     if (!exchange_ordered(&dump_is_following, true)) {
@@ -86,11 +90,40 @@ void dump_note_out_of_memory(size_t bytes, bool is_large) {
                                    .failure = DAC_FAILED_TO_COMMIT_SEGMENT,
                                    .failed_bytes = bytes,
                                    .is_large = is_large};
-    failed_ns = now_ns();
+    wanted_ns = now_ns();
     effort = 0;
     lock_release(&lock);
     if (wants_description())
         instance_exclusively(&plugin.instance, stop_and_describe, NULL);
+}
+
+/* ---- A dump of a running program ---- */
+
+/* A heap with too many gaps loses them, and the end of that pause describes it. */
+static void describe_for_dump(void *unused) {
+    lock_acquire(&lock);
+    wanted_ns = began_ns = now_ns();
+    effort = described_ns = 0;
+    lock_release(&lock);
+    stop_and_describe(NULL);
+    if (wants_description())
+        intrusion_collect(&plugin.instance,
+                          (struct request){GEN2, REASON_INDUCED, .compaction = COMPACT_SMALL}, NULL);
+}
+
+/* The runtime gives no notice of a dump that a tool asks for, but the thread that serves the tools then
+ * forks, to run createdump, and never otherwise. A crash forks too, but in a state in which it is not safe to
+ * stop the threads. */
+static void before_fork(void *unused, enum fork_step step) {
+    char thread_name[16] = "";
+    if (step == FORK_STEP_ASIDE && prctl(PR_GET_NAME, thread_name) == 0 &&
+        strcmp(thread_name, ".NET EventPipe") == 0)
+        instance_exclusively(&plugin.instance, describe_for_dump, NULL);
+}
+
+void dump_start(void) {
+    static struct fork_hook hook = {.run = before_fork};
+    fork_hook_add(&hook);
 }
 
 /* ---- Pauses ---- */

@@ -1,6 +1,6 @@
-/* Makes the heap readable in a dump that follows an out-of-memory.
+/* Makes the heap readable in a dump that follows an out-of-memory, or that a tool asks for.
  *
- * A debugger can read only the structures of .NET's own collector (dac.h). So from an out-of-memory on, we
+ * A debugger can read only the structures of .NET's own collector (dac.h). So from either on, we
  * keep a description of the heap in that form: where the objects are, and copies of the handles and of the
  * finalization queue. It lies outside the heap, and nothing is ever written to the heap for it.
  *
@@ -9,11 +9,14 @@
  * between it follows each change that the program makes. If it cannot, it is withdrawn until a later pause.
  * All this takes time, so it ends once the program seems to have recovered.
  *
- * Any thread may enter. Only the first function is a safepoint. */
+ * Any thread may enter. Only dump_note_out_of_memory is a safepoint. */
 #ifndef HOSTS_DOTNET_DUMP_H
 #define HOSTS_DOTNET_DUMP_H
 
 #include "hosts/dotnet/plugin.h"
+
+/* Once the runtime is ready to be suspended. */
+void dump_start(void);
 
 /* For the managed thread whose allocation has failed. */
 void dump_note_out_of_memory(size_t bytes, bool is_large);

@@ -29,7 +29,4 @@ void dump_finalization_forget(void);
 bool dump_finalization_add(struct object *object);
 bool dump_finalization_take(const struct object *object);
 
-/* dump_handle_calls.c: from now on, the runtime's changes of handles lead to dump_note_handle. */
-void dump_intercept_handle_calls(void);
-
 #endif

@@ -1,5 +1,6 @@
 /* The handle manager and its one store, on the core's handles. Any thread may enter; only one in cooperative
  * mode passes an object. */
+#include "hosts/dotnet/dump.h"
 #include "hosts/dotnet/events.h"
 #include "hosts/dotnet/plugin.h"
 
@@ -12,10 +13,16 @@ static const enum handle_kind kinds[] = {
 
 enum { TYPE_DEPENDENT = 6 };
 
+static void note_change(const struct handle *handle) {
+    if (dump_follows() && handle)
+        dump_note_handle(handle, handle_kind_of(handle));
+}
+
 static struct handle *create(void *self, struct object *object, int type) {
     struct handle *handle = instance_create_handle(&plugin.instance, kinds[type], object);
     if (unlikely(events_want_handles()) && handle)
         events_note_handle_set(handle, object, type);
+    note_change(handle);
     return handle;
 }
 
@@ -25,6 +32,7 @@ static struct handle *create_on_heap(void *self, struct object *object, int type
 
 static void set_extra(void *self, struct handle *handle, int type, void *extra) {
     store_relaxed(&handle->extra, extra);
+    note_change(handle);
 }
 
 static struct handle *create_with_extra(void *self, struct object *object, int type, void *extra) {
@@ -36,6 +44,7 @@ static struct handle *create_with_extra(void *self, struct object *object, int t
 
 static void set_dependent(void *self, struct handle *handle, struct object *dependent) {
     handle_store(handle, &handle->dependent, dependent);
+    note_change(handle);
 }
 
 static struct handle *create_dependent(void *self, struct object *object, struct object *dependent) {
@@ -69,8 +78,10 @@ bool handles_finalize_eagerly(void *self, struct object *object, struct handle_b
     return is_finalized;
 }
 
-/* The event comes first, since another thread may get the same handle at once. */
+/* The event comes first, since another thread may get the same handle at once. A destroyed handle can still
+ * be read, but its block may no longer tell its kind. */
 static void destroy(void *self, struct handle *handle) {
+    enum handle_kind kind = handle_kind_of(handle);
     if (unlikely(events_want_handles()))
         events_note_handle_destroyed(handle);
     if (own(eager_batch)) {
@@ -78,6 +89,8 @@ static void destroy(void *self, struct handle *handle) {
         handle_batch_destroy(own(eager_batch), handle);
     } else {
         handle_destroy(handle);
+        if (dump_follows())
+            dump_note_handle(handle, kind);
     }
 }
 
@@ -96,6 +109,7 @@ static struct object *dependent(void *self, struct handle *handle) {
 static void note_store(struct handle *handle, struct object *object) {
     if (unlikely(events_want_handles()))
         events_note_handle_set(handle, object, type_of(NULL, handle));
+    note_change(handle);
 }
 
 static void store(void *self, struct handle *handle, struct object *object) {

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # A crash leaves a dump of each type, about as large as on .NET's own collector, with managed stacks in it.
-# After an out-of-memory, SOS can read the heap in it.
+# SOS can read the heap in one that follows an out-of-memory, or that dotnet-dump asks for.
 # shellcheck source=tests/hosts/dotnet/helpers.sh
 source "$SOURCE_DIR/tests/hosts/dotnet/helpers.sh"
 
@@ -129,6 +129,29 @@ expect_answer 'Cannot walk heap'
 answer=$(analyze 'gcroot 1000') || true
 [[ $answer == *'Caching GC roots'* && $answer != *'unique roots'* ]] || fail "gcroot had no handles to go by: $answer"
 
+# dump_running COLLECTOR OBJECTS COLLECTIONS: the dump may take that many collections, to close the gaps.
+dump_running() {
+    local pid before
+    choose_collector "$1"
+    rm -f "$scratch/dump"
+    coproc env "DOTNET_ROOT=$runtime" "PATH=$runtime:$PATH" "${run[@]}" --set RetainVM=true "$leak" running "$2"
+    read -r pid <&"${COPROC[0]}"
+    before=$("$harrow" ps --json | jq '.processes[0].gen_collections[0]')
+    tool dump collect --process-id "$pid" --type heap --output "$scratch/dump" >/dev/null
+    expect_json ".processes[0].gen_collections[0] == $before + $3" "$("$harrow" ps --json)"
+    echo >&"${COPROC[1]}"
+    wait
+    ask analyzeoom verifyheap 'dumpheap -stat -live' dumpasync
+    expect_answer 'There was no managed OOM'
+    expect_answer 'objects verified, 0 errors'
+    expect_count 20,000 Leaked
+    expect_count "$(($2 / 2000)),000" Late
+    expect_answer 'Program\+<WaitForEver>'
+}
+
+dump_running workstation 2000 0
+dump_running server 400000 1
+
 for version in $(if_long '8 9' ''); do
     leak=$(compile_for "$version" Leak)
     runtime=$DOTNET_EXTRAS/dotnet$version/lib/dotnet
@@ -136,4 +159,5 @@ for version in $(if_long '8 9' ''); do
         crash_leaking "$collector" caught --set Gen0Size=2MB --set Gen2Size=2MB
         expect_changes_are_followed
     done
+    dump_running workstation 2000 0
 done

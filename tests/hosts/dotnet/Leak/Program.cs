@@ -1,6 +1,7 @@
-// Leaks through a static until memory runs out, for dumps_test.sh. Every way through it ends in a crash.
+// Leaks through a static until memory runs out, for dumps_test.sh. Every way through it but `running` ends in a crash.
 //
 //   healthy    never runs out
+//   running    never runs out, leaves half of a number of objects with gaps between them, and waits for a line while it is dumped
 //   unhandled  dies of the OutOfMemoryException
 //   caught     catches it and works on, with collections; then makes objects and handles that no collection has seen
 //   fragmented dies of it with more gaps than can be described
@@ -168,6 +169,19 @@ static class Program
         case "healthy":
             Leak(1000);
             break;
+        case "running":
+            Leak(20_000);
+            var neighbours = Enumerable.Range(0, int.Parse(arguments[1])).Select(_ => new Late()).ToArray();
+            GC.Collect();
+            GC.Collect();
+            for (int i = 0; i < neighbours.Length; i += 2)
+                neighbours[i] = null;
+            GC.Collect(2, GCCollectionMode.Forced, blocking: true, compacting: false);
+            Console.WriteLine(Environment.ProcessId);
+            Console.ReadLine();
+            GC.KeepAlive(neighbours);
+            GC.KeepAlive(onStack);
+            return;
         case "unhandled":
             Leak(long.MaxValue);
             break;
