@@ -94,7 +94,8 @@ class Why(subjects.TestCase):
         path = self.save(heap)
         self.assertEqual(steps(self.ask("why", path)), ["(Statics)", "static Queue.Head", "Link", "payload: Bytes"])
         long = steps(self.ask("why", path, "Tail"))
-        self.assertEqual([long[1], long[500], long[-1], len(long)], ["static Queue.Head", "(1004 more)", "last: Tail", 1001])
+        self.assertEqual([long[1], long[500], long[-1], len(long)],
+                         ["static Queue.Head", "(1004 more)", "last: Tail", 1001])
 
     def test_a_holder_is_shown_although_a_list_of_the_same_type_is_nearer(self):
         heap = Heap()
@@ -103,7 +104,8 @@ class Why(subjects.TestCase):
         items = heap.add("List", 1, heap.add("Session", 1, registry), "items")
         for _ in range(50):
             heap.add("Item", 8, items)
-        self.assertEqual(steps(self.ask("why", self.save(heap)))[2:], ["List", "[1]: Session", "items: List", "[0]: Item"])
+        self.assertEqual(steps(self.ask("why", self.save(heap)))[2:],
+                         ["List", "[1]: Session", "items: List", "[0]: Item"])
 
     def test_the_path_to_a_tree_ends_at_its_top(self):
         heap = Heap()

@@ -24,16 +24,16 @@ build_program() {
 # compile_for VERSION NAME [SOURCE...]: compiles the program, or those sources in place of its own,
 # against that runtime, and prints the path of the assembly.
 compile_for() {
-    local folder=$SOURCE_DIR/tests/hosts/dotnet/$2 output built compiler file references=() sources=("${@:3}")
+    local folder=$SOURCE_DIR/tests/hosts/dotnet/$2 output built compiler file reference_options=() sources=("${@:3}")
     output=$scratch/$1/$(basename "${3:-$2}" .cs)
     (($# > 2)) || sources=("$folder"/*.cs)
     compiler=$(dotnet --list-sdks | sed -n 's|^\(10\.[^ ]*\) \[\(.*\)\]|\2/\1/Roslyn/bincore/csc.dll|p' | tail -n 1)
     built=$(build_program "$folder") || return
     mkdir -p "$scratch/$1"
     for file in "$DOTNET_EXTRAS/dotnet$1"/lib/dotnet/shared/Microsoft.NETCore.App/*/System.*.dll; do
-        references+=("-reference:$file")
+        reference_options+=("-reference:$file")
     done
-    dotnet "$compiler" -nologo -nostdlib -unsafe -optimize -warnaserror "-out:$output.dll" "${references[@]}" \
+    dotnet "$compiler" -nologo -nostdlib -unsafe -optimize -warnaserror "-out:$output.dll" "${reference_options[@]}" \
         "${sources[@]}" "$programs/artifacts/obj/$2/release/$2.GlobalUsings.g.cs" >&2 || return
     jq ".runtimeOptions |= (.tfm = \"net$1.0\" | .framework.version = \"$1.0.0\")" "${built%dll}runtimeconfig.json" \
         >"$output.runtimeconfig.json"
