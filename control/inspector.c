@@ -138,12 +138,14 @@ static void *lock_and_save(void *shortage) {
 
 /* The program's thread may be on a fiber, or near the end of its stack. */
 static void save_on_own_stack(void *shortage) {
+    int cancellation = thread_defer_cancellation(); /* the helper uses this thread's stack */
     thread_id thread;
     if (starter_start(((struct shortage *)shortage)->inspector->instance->starter, &thread, "harrow-snapshot",
                       lock_and_save, shortage))
         thread_join(thread);
     else
         lock_and_save(shortage);
+    thread_restore_cancellation(cancellation);
 }
 
 void inspector_note_out_of_memory(struct inspector *inspector, size_t bytes) {

@@ -87,7 +87,7 @@ static NEVER_INLINE struct object *allocate_slowly(struct allocation_context *co
     static bool has_allocated;
     if (!load_relaxed(&has_allocated) && !exchange_ordered(&has_allocated, true)) {
         inspection_start();
-        dump_start();
+        dump_await_requests();
     }
     runtime_poll();
     int64_t large_bytes_before = context->large_bytes;
@@ -156,6 +156,9 @@ static void visit_and_count(struct allocation_context *allocation_context, void 
 
 void allocation_visit_contexts(void *self, context_visitor *visit, void *context) {
     RUNTIME(visit_contexts, visit_and_count, &(struct context_visit){visit, context});
+}
+
+void allocation_note_collection(void) {
     store_relaxed(&small_bytes_at_pause, total_small_bytes());
 }
 

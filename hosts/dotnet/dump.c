@@ -1,13 +1,8 @@
 /* See dump.h. This file decides when there is a description, and holds the lock around every change of it. */
 #include "hosts/dotnet/dump.h"
 
-#include "control/intrusion.h"
 #include "hosts/dotnet/dump_parts.h"
 #include "hosts/dotnet/history.h"
-#include "os/fork_hooks.h"
-
-#include <string.h>
-#include <sys/prctl.h>
 
 /* A program counts as recovered once both the time and the effort have passed with no further out-of-memory.
  * The time lets a busy program get as far as its crash. The effort keeps a quiet one readable until somebody
@@ -99,31 +94,16 @@ void dump_note_out_of_memory(size_t bytes, bool is_large) {
 
 /* ---- A dump of a running program ---- */
 
-/* A heap with too many gaps loses them, and the end of that pause describes it. */
-static void describe_for_dump(void *unused) {
+bool dump_describe_now(void) {
     lock_acquire(&lock);
     wanted_ns = began_ns = now_ns();
     effort = described_ns = 0;
     lock_release(&lock);
     stop_and_describe(NULL);
-    if (wants_description())
-        intrusion_collect(&plugin.instance,
-                          (struct request){GEN2, REASON_INDUCED, .compaction = COMPACT_SMALL}, NULL);
-}
-
-/* The runtime gives no notice of a dump that a tool asks for, but the thread that serves the tools then
- * forks, to run createdump, and never otherwise. A crash forks too, but in a state in which it is not safe to
- * stop the threads. */
-static void before_fork(void *unused, enum fork_step step) {
-    char thread_name[16] = "";
-    if (step == FORK_STEP_ASIDE && prctl(PR_GET_NAME, thread_name) == 0 &&
-        strcmp(thread_name, ".NET EventPipe") == 0)
-        instance_exclusively(&plugin.instance, describe_for_dump, NULL);
-}
-
-void dump_start(void) {
-    static struct fork_hook hook = {.run = before_fork};
-    fork_hook_add(&hook);
+    lock_acquire(&lock);
+    bool needs_compaction = !is_shown && !dump_segments_met_damage();
+    lock_release(&lock);
+    return !needs_compaction;
 }
 
 /* ---- Pauses ---- */

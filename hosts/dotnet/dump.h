@@ -9,14 +9,18 @@
  * between it follows each change that the program makes. If it cannot, it is withdrawn until a later pause.
  * All this takes time, so it ends once the program seems to have recovered.
  *
- * Any thread may enter. Only dump_note_out_of_memory is a safepoint. */
+ * Any thread may enter. Only dump_describe_now and dump_note_out_of_memory stop the program. */
 #ifndef HOSTS_DOTNET_DUMP_H
 #define HOSTS_DOTNET_DUMP_H
 
 #include "hosts/dotnet/plugin.h"
 
-/* Once the runtime is ready to be suspended. */
-void dump_start(void);
+/* dump_request.c: once the runtime is ready to be suspended. */
+void dump_await_requests(void);
+
+/* For the holder of the collection lock. Returns false if the heap should be compacted, which describes it.
+ */
+bool dump_describe_now(void);
 
 /* For the managed thread whose allocation has failed. */
 void dump_note_out_of_memory(size_t bytes, bool is_large);

@@ -14,6 +14,7 @@ void dump_memory_release(void);
 
 /* dump_segments.c */
 bool dump_segments_make(void);
+bool dump_segments_met_damage(void); /* an object with no type, in the latest making */
 void dump_segments_forget(void);
 void dump_segments_leave(const struct allocation_context *context);
 bool dump_segments_enter(const struct allocation_context *context, struct object *allocated, size_t bytes);

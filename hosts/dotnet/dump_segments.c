@@ -11,6 +11,9 @@
 #include "hosts/dotnet/dump_parts.h"
 
 #include "core/heap/lookup.h"
+#include "os/pages.h"
+
+#include <string.h>
 
 /* A heap with more runs than fit in so much memory is not described. */
 enum { LEAST_ALLOWED_BYTES = 4 << 20, HEAP_BYTES_PER_ALLOWED_BYTE = 32 };
@@ -43,8 +46,41 @@ static void set_end(struct dac_segment *segment, uintptr_t end) {
 
 /* ---- In a pause ---- */
 
+/* A program may be dumped because it has damaged its heap, which must not end it. So the kernel reads each
+ * type first, where it lets us. These are the types that it could read, by their hashes. */
+enum { READABLE_BITS = 12, LEAST_DOTNET_OBJECT_BYTES = 24 };
+static const struct type *readable_types[1 << READABLE_BITS];
+static bool has_met_damage;
+
+static bool is_readable(const void *address) {
+    struct type copy;
+    return pages_copy_readable(&copy, address_of(address), sizeof copy) == sizeof copy;
+}
+
+static bool has_type(const struct object *object) {
+    const struct type **known = &readable_types[hash_word(address_of(object->type)) >> (64 - READABLE_BITS)];
+    if (*known && *known == object->type)
+        return true;
+    if (is_forwarding(object->type) || (!is_readable(object->type) && is_readable(readable_types))) {
+        has_met_damage = true;
+        return false;
+    }
+    *known = object->type;
+    return true;
+}
+
+/* A damaged object ends its segment, where verifyheap finds it. */
 static uintptr_t end_of(const struct object *object) {
-    return address_of(object) + object_bytes(object);
+    return address_of(object) + (has_type(object) ? object_bytes(object) : LEAST_DOTNET_OBJECT_BYTES);
+}
+
+static const struct object *next_object(const struct space *space, const struct region *region,
+                                        const struct object *object) {
+    if (has_type(object))
+        return region_next_object(space, region, object);
+    uintptr_t end = region_start(space, region) + REGION_BYTES;
+    uintptr_t next = bitmap_next(space->map.starts, address_of(object) + WORD_BYTES, end);
+    return next < end ? object_at(next) : NULL;
 }
 
 /* Where a region's count of bytes is exact, it shows that there is no gap without a look at each object. That
@@ -64,8 +100,8 @@ static bool add_region(const struct space *space, const struct region *region) {
         return add_segment(region_area(region), address_of(first), address_of(first) + region->live_bytes);
     while (first) {
         uintptr_t end = end_of(first);
-        const struct object *next = region_next_object(space, region, first);
-        for (; address_of(next) == end; next = region_next_object(space, region, next))
+        const struct object *next = next_object(space, region, first);
+        for (; address_of(next) == end; next = next_object(space, region, next))
             end = end_of(next);
         if (!add_segment(region_area(region), address_of(first), end))
             return false;
@@ -80,12 +116,18 @@ bool dump_segments_make(void) {
     size_t heap_bytes = load_relaxed(&space->account.committed_bytes);
     allowed_count =
         larger(LEAST_ALLOWED_BYTES, heap_bytes / HEAP_BYTES_PER_ALLOWED_BYTE) / sizeof(struct dac_segment);
+    has_met_damage = false;
+    memset(readable_types, 0, sizeof readable_types);
     debugger_heap.generations[AREA_GEN2].first = objects_first_frozen_segment();
     for_each_region(region, space) {
         if (!add_region(space, region))
             return false;
     }
     return true;
+}
+
+bool dump_segments_met_damage(void) {
+    return has_met_damage;
 }
 
 void dump_segments_forget(void) {

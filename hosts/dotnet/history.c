@@ -76,6 +76,7 @@ static void end_collection(const struct event *event) {
 void history_observe(void *unused, const struct event *event) {
     switch (event->kind) {
     case EVENT_PAUSE_BEGAN:
+        allocation_note_collection();
         if (dump_follows())
             dump_begin_pause();
         begin_pause(event->plan, event->record);

@@ -53,6 +53,7 @@ void fill_suspension_methods(struct heap_methods *methods);
 /* allocation.c */
 void fill_allocation_methods(struct heap_methods *methods);
 void allocation_visit_contexts(void *self, context_visitor *visit, void *context);
+void allocation_note_collection(void); /* as its pause begins; a stop alone leaves gen0 as it is */
 size_t allocation_bytes_in_use(void);
 
 /* control.c */

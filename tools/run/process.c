@@ -24,6 +24,7 @@ void process_catch_interrupts(void) {
     sigaddset(&interrupts, SIGINT);
     sigaddset(&interrupts, SIGTERM);
     sigaddset(&interrupts, SIGHUP);
+    sigaddset(&interrupts, SIGQUIT);
     sigprocmask(SIG_BLOCK, &interrupts, NULL);
 }
 

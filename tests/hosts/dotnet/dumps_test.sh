@@ -129,18 +129,23 @@ expect_answer 'Cannot walk heap'
 answer=$(analyze 'gcroot 1000') || true
 [[ $answer == *'Caching GC roots'* && $answer != *'unique roots'* ]] || fail "gcroot had no handles to go by: $answer"
 
-# dump_running COLLECTOR OBJECTS COLLECTIONS: the dump may take that many collections, to close the gaps.
-dump_running() {
+# dump_waiting COLLECTOR COLLECTIONS WAY...: the dump causes that many collections, and the program lives on.
+dump_waiting() {
     local pid before
     choose_collector "$1"
     rm -f "$scratch/dump"
-    coproc env "DOTNET_ROOT=$runtime" "PATH=$runtime:$PATH" "${run[@]}" --set RetainVM=true "$leak" running "$2"
+    coproc exec env "DOTNET_ROOT=$runtime" "PATH=$runtime:$PATH" "${run[@]}" --set RetainVM=true "$leak" "${@:3}"
     read -r pid <&"${COPROC[0]}"
     before=$("$harrow" ps --json | jq '.processes[0].gen_collections[0]')
     tool dump collect --process-id "$pid" --type heap --output "$scratch/dump" >/dev/null
-    expect_json ".processes[0].gen_collections[0] == $before + $3" "$("$harrow" ps --json)"
+    expect_json ".processes[0].gen_collections[0] == $before + $2" "$("$harrow" ps --json)"
     echo >&"${COPROC[1]}"
-    wait
+    wait "$pid" || fail "the program did not outlive its dump"
+}
+
+# dump_running COLLECTOR OBJECTS COLLECTIONS
+dump_running() {
+    dump_waiting "$1" "$3" running "$2"
     ask analyzeoom verifyheap 'dumpheap -stat -live' dumpasync
     expect_answer 'There was no managed OOM'
     expect_answer 'objects verified, 0 errors'
@@ -151,6 +156,14 @@ dump_running() {
 
 dump_running workstation 2000 0
 dump_running server 400000 1
+
+dump_waiting workstation 0 damaged
+ask verifyheap
+expect_answer 'invalid method table 4141414141414140'
+dump_waiting workstation 0 stuck
+ask pstacks 'dumpheap -stat'
+expect_answer 'not in a valid state'
+expect_answer 'Program.Main'
 
 for version in $(if_long '8 9' ''); do
     leak=$(compile_for "$version" Leak)

@@ -179,6 +179,13 @@ struct glutton {
     json_object *snapshot; /* as it was when the allocation failed */
 };
 
+static struct fixture *start_with_snapshot(void **state, char *path_pattern) {
+    char own_settings[128];
+    close(mkstemp(path_pattern));
+    snprintf(own_settings, sizeof own_settings, "HeapHardLimit=64MB OutOfMemorySnapshot=%s", path_pattern);
+    return fixture_start(state, own_settings);
+}
+
 static void *allocate_until_refused(void *argument) {
     struct glutton *glutton = argument;
     harrow_thread *thread = harrow_attach(glutton->f->heap, HARROW_ATTACH_EXACT);
@@ -196,10 +203,8 @@ static void *allocate_until_refused(void *argument) {
 /* Any of them might end the program at once. */
 static void no_thread_hears_of_the_shortage_before_the_snapshot_is_whole(void **state) {
     enum { THREAD_COUNT = 4 };
-    char path[] = "/tmp/harrow-snapshot-XXXXXX", own_settings[128];
-    close(mkstemp(path));
-    snprintf(own_settings, sizeof own_settings, "HeapHardLimit=64MB OutOfMemorySnapshot=%s", path);
-    struct fixture *f = fixture_start(state, own_settings);
+    char path[] = "/tmp/harrow-snapshot-XXXXXX";
+    struct fixture *f = start_with_snapshot(state, path);
     struct glutton gluttons[THREAD_COUNT];
     pthread_t threads[THREAD_COUNT];
     for (size_t i = 0; i < THREAD_COUNT; i++) {
@@ -218,6 +223,28 @@ static void no_thread_hears_of_the_shortage_before_the_snapshot_is_whole(void **
     assert_int_equal(identities_bytes(f->heap->inspector.identities), 0);
 }
 
+static void *fail_while_cancelled(void *argument) {
+    struct glutton *glutton = argument;
+    harrow_thread *thread = harrow_attach(glutton->f->heap, HARROW_ATTACH_EXACT);
+    pthread_cancel(pthread_self());
+    harrow_new_array(thread, harrow_byte_array_type(glutton->f->heap), MEGABYTES(100));
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
+    harrow_detach(thread);
+    glutton->snapshot = json_object_from_file(glutton->path);
+    return NULL;
+}
+
+static void a_thread_is_not_cancelled_while_its_snapshot_is_written(void **state) {
+    char path[] = "/tmp/harrow-snapshot-XXXXXX";
+    struct glutton glutton = {start_with_snapshot(state, path), .path = path};
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, fail_while_cancelled, &glutton), 0);
+    fixture_join(glutton.f, thread);
+    unlink(path);
+    assert_non_null(glutton.snapshot);
+    json_object_put(glutton.snapshot);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         ON_BOTH_BACKENDS(the_callback_sees_each_collection_in_order_until_it_is_removed),
@@ -227,6 +254,7 @@ int main(void) {
         ON_BOTH_BACKENDS(the_histogram_ranks_types_by_bytes),
         ON_BOTH_BACKENDS(inspection_shows_no_garbage_made_after_its_collection),
         ON_BOTH_BACKENDS(no_thread_hears_of_the_shortage_before_the_snapshot_is_whole),
+        ON_WORKSTATION(a_thread_is_not_cancelled_while_its_snapshot_is_written),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,7 +1,9 @@
-// Leaks through a static until memory runs out, for dumps_test.sh. Every way through it but `running` ends in a crash.
+// Leaks through a static until memory runs out, for dumps_test.sh. Every way through it that does not wait ends in a crash.
 //
 //   healthy    never runs out
 //   running    never runs out, leaves half of a number of objects with gaps between them, and waits for a line while it is dumped
+//   damaged    has overwritten an object's type, and waits likewise
+//   stuck      has a thread that cannot be stopped, which waits likewise
 //   unhandled  dies of the OutOfMemoryException
 //   caught     catches it and works on, with collections; then makes objects and handles that no collection has seen
 //   fragmented dies of it with more gaps than can be described
@@ -59,6 +61,14 @@ static class Program
     static readonly List<object> kept = new(10_000);
     static readonly ConditionalWeakTable<object, object> table = new();
     static volatile object garbage;
+
+    [DllImport("libc", EntryPoint = "getchar"), SuppressGCTransition]
+    static extern int ReadUnstoppably();
+
+    [DllImport("libc", EntryPoint = "_exit"), SuppressGCTransition]
+    static extern void Exit(int status);
+
+    static unsafe void Overwrite(object victim) => *(long*)Unsafe.As<object, nint>(ref victim) = 0x4141414141414140;
 
     static async Task WaitForEver()
     {
@@ -182,6 +192,15 @@ static class Program
             GC.KeepAlive(neighbours);
             GC.KeepAlive(onStack);
             return;
+        case "damaged":
+            kept.Add(new Late());
+            Overwrite(kept[^1]);
+            goto case "stuck";
+        case "stuck":
+            Console.WriteLine(Environment.ProcessId);
+            _ = arguments[0] == "stuck" ? ReadUnstoppably() : Console.Read();
+            Exit(0);
+            break;
         case "unhandled":
             Leak(long.MaxValue);
             break;

@@ -26,6 +26,24 @@ static class Promises
         Between(0, LimitBytes + RuntimeGrowthBytes, PeakResidentBytes() - residentBytes);
     }
 
+    /// <summary>The failure stops the program, to describe its heap, but collects nothing.</summary>
+    [Alone("HARROW_HeapHardLimit=256MB")]
+    public static void YoungObjectsAreStillCountedAfterAnImpossibleRequest()
+    {
+        var kept = Enumerable.Range(0, 500).Select(_ => new byte[KB]).ToArray();
+        try
+        {
+            GC.KeepAlive(new byte[1000 * MB]);
+        }
+        catch (OutOfMemoryException)
+        {
+            Between(500 * KB, 256 * MB, GC.GetTotalMemory(false));
+            GC.KeepAlive(kept);
+            return;
+        }
+        That(false);
+    }
+
     /// <summary>A growing list is allocated in gen2, which must not show.</summary>
     [Alone]
     public static void NewObjectsAreCountedOnceAndDieYoungWhileEverythingSurvives()
