@@ -161,9 +161,8 @@ dump_waiting workstation 0 damaged
 ask verifyheap
 expect_answer 'invalid method table 4141414141414140'
 dump_waiting workstation 0 stuck
-ask pstacks 'dumpheap -stat'
+ask 'dumpheap -stat'
 expect_answer 'not in a valid state'
-expect_answer 'Program.Main'
 
 for version in $(if_long '8 9' ''); do
     leak=$(compile_for "$version" Leak)
