@@ -8,7 +8,7 @@ if(NOT HARROW_FUZZERS)
     return()
 endif()
 
-harrow_glob(fuzzed_sources config/*.c os/messages.c os/check.c control/protocol.c control/patch.c)
+harrow_glob(fuzzed_sources config/*.c os/messages.c os/signals.c os/check.c control/protocol.c control/patch.c)
 harrow_add_archive(harrow_fuzzed_config SOURCES ${fuzzed_sources} USES ${library_dependencies})
 target_compile_options(harrow_fuzzed_config PUBLIC -fsanitize=fuzzer-no-link)
 add_custom_target(fuzzers)

@@ -52,13 +52,6 @@ static json_object *workers_of_collection(struct fixture *f, FILE *log, int gene
     return workers;
 }
 
-static size_t team_size_of_collection(struct fixture *f, FILE *log, int generation) {
-    json_object *workers = workers_of_collection(f, log, generation);
-    size_t size = json_object_array_length(workers);
-    json_object_put(workers);
-    return size;
-}
-
 static void sixty_four_heaps_start_within_64_megabytes(void **state) {
     if (UNDER_SANITIZER)
         skip();
@@ -75,20 +68,6 @@ static void sixty_four_heaps_start_within_64_megabytes(void **state) {
     collect(f, 2, HARROW_COLLECT_FORCED);
     assert_int_equal(find_collector_threads(ids), HEAP_COUNT);
     assert_in_range(process_resident_bytes(), 0, MEGABYTES(64));
-}
-
-static void the_team_grows_with_the_work(void **state) {
-    use_64_processors(state);
-    FILE *log;
-    struct fixture *f = fixture_start_logged(state, "", &log);
-    for (int generation = 0; generation <= 2; generation++) {
-        build_list(f, &f->roots[0], 100);
-        assert_int_equal(team_size_of_collection(f, log, generation), 1);
-    }
-    build_list(f, &f->roots[0], MEGABYTES(1) / NODE_BYTES);
-    collect(f, 1, HARROW_COLLECT_FORCED);
-    assert_in_range(team_size_of_collection(f, log, 2), 4, 12);
-    fclose(log);
 }
 
 /* ---- Stalled threads ---- */
@@ -155,7 +134,6 @@ static int end_stalls_and_finish(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         ON_SERVER(sixty_four_heaps_start_within_64_megabytes),
-        ON_SERVER(the_team_grows_with_the_work),
         cmocka_unit_test_setup_teardown(the_others_take_a_stalled_threads_share, fixture_on_server,
                                         end_stalls_and_finish),
     };

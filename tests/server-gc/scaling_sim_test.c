@@ -210,6 +210,23 @@ static void one_thread_does_not_get_the_budget_of_many(void **state) {
     assert_in_range(fixture_stats(f).allocated_bytes - before.allocated_bytes, MEGABYTES(32), MEGABYTES(256));
 }
 
+static unsigned team_size_of_collection(struct fixture *f, int generation) {
+    collect(f, generation, HARROW_COLLECT_FORCED);
+    return instance_latest_record(&f->heap->instance, RECORD_ANY).worker_count;
+}
+
+/* The time that the roots took counts as work, so on a real machine a descheduled scan can add a worker. */
+static void the_team_grows_with_the_work(void **state) {
+    struct fixture *f = start_on(state, MANY, "");
+    for (int generation = 0; generation <= 2; generation++) {
+        build_list(f, &f->roots[0], 100);
+        assert_int_equal(team_size_of_collection(f, generation), 1);
+    }
+    build_list(f, &f->roots[0], MEGABYTES(1) / NODE_BYTES);
+    collect(f, 1, HARROW_COLLECT_FORCED);
+    assert_in_range(team_size_of_collection(f, 2), 4, 12);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         ON_SERVER(one_huge_array_is_marked_by_all),
@@ -222,6 +239,7 @@ int main(void) {
         ON_SERVER(a_thread_allocates_on_its_own_node_however_few_heaps_are_in_use),
         ON_SERVER(thieves_look_at_nodes_in_order_of_distance),
         ON_SERVER(one_thread_does_not_get_the_budget_of_many),
+        ON_SERVER(the_team_grows_with_the_work),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
