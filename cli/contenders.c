@@ -62,9 +62,11 @@ static bool prepare_side(struct contenders *contenders, enum side side, const st
 static bool choose_sides(struct contenders *contenders, const struct options *options, harrow_error *error) {
     contenders->first = SIDE_WORKSTATION;
     contenders->last = options->load.url ? SIDE_SERVER : SIDE_SERVER_BLOCKING;
+    if (!options->load.url)
+        return true;
     struct resolution resolution;
     bool is_gathered = resolution_gather(&resolution, options, error);
-    if (is_gathered && options->load.url && settings_was_requested(&resolution.settings, SETTING_SERVER))
+    if (is_gathered && settings_was_requested(&resolution.settings, SETTING_SERVER))
         contenders->first = contenders->last =
             settings_number(&resolution.settings, SETTING_SERVER) ? SIDE_SERVER : SIDE_WORKSTATION;
     resolution_release(&resolution);

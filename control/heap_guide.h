@@ -15,8 +15,8 @@ struct root_reader {
 
 struct heap_guide {
     void (*prepare)(void); /* optional: before an inspection that is asked for, outside the collection lock */
-    void (*begin)(void *self); /* optional, as is the next: before and after each inspection */
-    void (*end)(void *self);
+    void (*begin)(void);   /* optional, as is the next: before and after each inspection */
+    void (*end)(void);
 
     const char *const *root_kinds; /* their names; handles are not among them */
     unsigned root_kind_count;

@@ -37,12 +37,11 @@ static void observe(void *self, const struct event *event) {
         inspector->instance->snapshot_reserve = NULL;
     }
     const struct heap_guide *guide = inspector->guide;
-    void *host = collector_host(inspector->instance->collector)->self;
     if (guide->begin)
-        guide->begin(host);
+        guide->begin();
     inspection->has_succeeded = inspection->run(inspection);
     if (guide->end)
-        guide->end(host);
+        guide->end();
 }
 
 /* Under the collection lock. */

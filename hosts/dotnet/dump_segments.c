@@ -48,7 +48,7 @@ static void set_end(struct dac_segment *segment, uintptr_t end) {
 
 /* A program may be dumped because it has damaged its heap, which must not end it. So the kernel reads each
  * type first, where it lets us. These are the types that it could read, by their hashes. */
-enum { READABLE_BITS = 12, LEAST_DOTNET_OBJECT_BYTES = 24 };
+enum { READABLE_BITS = 12 };
 static const struct type *readable_types[1 << READABLE_BITS];
 static bool has_met_damage;
 
@@ -71,7 +71,7 @@ static bool has_type(const struct object *object) {
 
 /* A damaged object ends its segment, where verifyheap finds it. */
 static uintptr_t end_of(const struct object *object) {
-    return address_of(object) + (has_type(object) ? object_bytes(object) : LEAST_DOTNET_OBJECT_BYTES);
+    return address_of(object) + (has_type(object) ? object_bytes(object) : MIN_OBJECT_BYTES);
 }
 
 static const struct object *next_object(const struct space *space, const struct region *region,

@@ -52,13 +52,13 @@ __attribute__((format(printf, 1, 2))) static struct label *new_label(const char 
     return label;
 }
 
-static void begin(void *self) {
+static void begin(void) {
     harrow_error error;
     if (!data_access_open(&error))
         report_warning("types are shown by their addresses: %s", error.message);
 }
 
-static void end(void *self) {
+static void end(void) {
     data_access_close();
     key_table_release(&known_types);
     for (struct label *label; (label = newest_label); free(label))
