@@ -9,15 +9,16 @@ enum {
 static const struct command commands[] = {
     {
         .name = "bench",
-        .operands = "WORKLOAD",
+        .operands = "WORKLOAD [Name=Value...]",
         .min_operands = 1,
         .max_operands = 1,
         .accepted_options = WORKLOAD_OPTIONS,
         .names_workloads = true,
         .summary = "Run one workload and print what the collector did",
-        .details = "The run fails if it runs out of memory or its checksum is not the known one.\n",
+        .details = "Name=Value is short for --set Name=Value. The run fails if it runs out of memory or its\n"
+                   "checksum is not the known one.\n",
         .examples = "  harrow bench cache --threads 1\n"
-                    "  harrow bench trees --set Server=true --set Gen0Size=64MB --json\n",
+                    "  harrow bench trees Server=true Gen0Size=64MB --json\n",
         .run = bench_command,
     },
     {

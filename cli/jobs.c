@@ -8,10 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-bool operand_is_setting(const char *operand) {
-    return operand[strcspn(operand, ":=")] == '=';
-}
-
 static bool add_workload(struct job_list *list, const struct options *options, const char *name,
                          harrow_error *error) {
     struct job job = {workload_find(name, error), options->size, options_threads(options),
@@ -58,8 +54,7 @@ bool jobs_from_options(struct job_list *list, const struct options *options, con
     if (!list->jobs)
         return fail_with(error, "out of memory");
     for (char **operand = options->operands; operand < options->operands + options->operand_count; operand++)
-        if (!((options->accepted & OPTION_AXES) && operand_is_setting(*operand)) &&
-            !add_workload(list, options, *operand, error))
+        if (!operand_is_setting(*operand) && !add_workload(list, options, *operand, error))
             return false;
     if (options->load.url && (list->count || !options->command))
         return fail_with(error,

@@ -17,7 +17,4 @@ bool jobs_from_options(struct job_list *list, const struct options *options, con
                        harrow_error *error);
 void jobs_release(struct job_list *list);
 
-/* Name=Value, as against NAME:name=value. */
-bool operand_is_setting(const char *operand);
-
 #endif

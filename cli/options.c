@@ -161,6 +161,19 @@ static bool add_assignment(struct options *options, char *text, harrow_error *er
     return true;
 }
 
+bool operand_is_setting(const char *operand) {
+    return operand[strcspn(operand, ":=")] == '=';
+}
+
+/* Reports and tuners write settings as "A=1 B=2". Every command that runs a workload takes those as they are,
+ * as axes if it has any, and otherwise as --set. */
+static bool add_operand(struct options *options, char *text, harrow_error *error) {
+    if ((options->accepted & (OPTION_SIZE | OPTION_AXES)) == OPTION_SIZE && operand_is_setting(text))
+        return add_assignment(options, text, error);
+    options->operands[options->operand_count++] = text;
+    return true;
+}
+
 static bool add_peer(struct options *options, char *text, harrow_error *error) {
     const char *name = strsep(&text, "=");
     if (!*name || !text || !*text)
@@ -268,8 +281,8 @@ static bool apply_argument(struct options *options, int code, char **argv, harro
     if (code >= FIRST_ROW_CODE)
         return apply_option(options, &rows[code - FIRST_ROW_CODE], optarg, error);
     if (code == OPERAND_CODE)
-        options->operands[options->operand_count++] = optarg;
-    else if (code == 'h')
+        return add_operand(options, optarg, error);
+    if (code == 'h')
         options->help = true;
     else if (code == 'o')
         options->output_path = optarg;
@@ -340,7 +353,8 @@ bool options_parse(struct options *options, unsigned accepted, int argc, char **
             return fail_with(error, "a command must follow --");
     }
     while (optind < argc && !options->command)
-        options->operands[options->operand_count++] = argv[optind++];
+        if (!add_operand(options, argv[optind++], error))
+            return false;
     if ((options->given & OPTION_LOAD) && !options->load.url)
         return fail_with(error, "--duration, --warm-up and --connections need --http");
     if (options->seconds && options->operations)

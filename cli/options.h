@@ -108,4 +108,7 @@ harrow_config *options_new_config(const struct options *options, harrow_error *e
 /* This process's, with --config and each --set added for a program that it starts. */
 struct environment options_environment(const struct options *options);
 
+/* Name=Value, as against a workload's NAME:name=value. */
+bool operand_is_setting(const char *operand);
+
 #endif

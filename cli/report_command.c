@@ -59,6 +59,7 @@ static void print_rows(const struct options *options, const struct report *repor
             pauses, text_of(json_object_object_get(log, "row"), "workload"),
             json_object_get(json_object_object_get(json_object_object_get(log, "charts"), "long_pauses")));
     json_object_object_add(result, "longest_pauses", pauses);
+    json_object_object_add(result, "knees", report_knees(report));
     json_object_object_add(result, "findings", json_object_get(report->findings));
     json_object_object_add(result, "notes", json_object_get(report->notes));
     command_print_json(result);

@@ -56,6 +56,8 @@ static void describe_for_event_log(struct instance *instance) {
     struct event_log *log = &instance->event_log;
     *log = (struct event_log){.backend = collector_backend(instance->collector)->name,
                               .nursery_count = instance->fixed.nursery_count,
+                              .processor_count = instance_usable_processors(instance),
+                              .is_concurrent = instance->fixed.concurrent,
                               .created_ns = now_ns() - collector_age_ns(instance->collector)};
     for (enum setting_id id = 0; id < SETTING_COUNT; id++) {
         size_t length = strlen(log->overridden);

@@ -144,7 +144,7 @@ static enum exit_status simulate_stress(const struct options *given) {
 static const struct command commands[] = {
     {
         .name = "bench",
-        .operands = "WORKLOAD",
+        .operands = "WORKLOAD [Name=Value...]",
         .min_operands = 1,
         .max_operands = 1,
         .accepted_options = WORKLOAD_OPTIONS | OPTION_MACHINE | OPTION_SEED,

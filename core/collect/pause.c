@@ -37,9 +37,11 @@ void record_complete(struct collector *collector, struct collection_record *reco
     record->index = ++collector->collection_count;
     record->after = space_sizes(&collector->space);
     memcpy(record->budget_bytes, budgets.bytes, sizeof record->budget_bytes);
+    record->tuning = collector_tuning(collector);
+    record->hard_limit_bytes = load_relaxed(&collector->space.account.limit_bytes);
     record->is_goal_bound =
-        budgets.is_goal_bound && budgets.bytes[GEN0] > collector_tuning(collector).budgets[GEN0].min_bytes *
-                                                           collector->space.nursery_places.count;
+        budgets.is_goal_bound &&
+        budgets.bytes[GEN0] > record->tuning.budgets[GEN0].min_bytes * collector->space.nursery_places.count;
     record->is_direct = collector->space.is_direct;
     record->nurseries_in_use = budgets.nurseries;
     record->allocated_bytes = space_allocated_bytes(&collector->space);

@@ -96,9 +96,23 @@ static void write_workers(FILE *file, const struct worker_record *workers, unsig
     fputc(']', file);
 }
 
+static void write_settings(FILE *file, const struct event_log *log, const struct collection_record *record) {
+    const struct tuning *tuning = &record->tuning;
+    size_t min_bytes[GENERATION_COUNT], max_bytes[GENERATION_COUNT];
+    for (enum generation gen = GEN0; gen <= GEN2; gen++)
+        min_bytes[gen] = tuning->budgets[gen].min_bytes, max_bytes[gen] = tuning->budgets[gen].max_bytes;
+    write_ms(file, ",\"settings\":{", "pause_goal_ms", pause_goal_in_force_ns(tuning));
+    fprintf(file, ",\"concurrent\":%s,\"latency_mode\":%d,\"conserve_memory\":%u",
+            log->is_concurrent ? "true" : "false", tuning->latency_mode, tuning->conserve_memory);
+    fprintf(file, ",\"hard_limit_bytes\":%zu,\"soft_limit_bytes\":%zu", record->hard_limit_bytes,
+            tuning->soft_limit_bytes);
+    write_by_generation(file, "min_budget_bytes", min_bytes);
+    write_by_generation(file, "max_budget_bytes", max_bytes);
+    fprintf(file, "},\"processors\":%u", log->processor_count);
+}
+
 void event_log_print(FILE *file, const struct event_log *log, const struct collection_record *record,
                      const struct worker_record *workers) {
-
     fprintf(file,
             "{\"version\":%d,\"index\":%" PRIu64 ",\"generation\":%d,\"reason\":\"%s\",\"background\":%s",
             EVENT_LOG_VERSION, record->index, record->generation, reason_name(record->reason),
@@ -133,6 +147,7 @@ void event_log_print(FILE *file, const struct event_log *log, const struct colle
     write_ms(file, ",\"most_held_ms\":{", "10", record->most_held_ns[WINDOW_10_MS]);
     write_ms(file, ",", "100", record->most_held_ns[WINDOW_100_MS]);
     fputc('}', file);
+    write_settings(file, log, record);
     if (*log->overridden)
         fprintf(file, ",\"overridden\":[%s]", log->overridden);
     write_workers(file, workers, record->worker_count);

@@ -15,7 +15,8 @@ enum { EVENT_LOG_VERSION = 1 };
 struct event_log {
     struct spool *spool; /* NULL: no log */
     const char *backend;
-    unsigned nursery_count;
+    unsigned nursery_count, processor_count;
+    bool is_concurrent;
     unsigned heap_number; /* see os/log_file.h; atomic */
     uint64_t created_ns;  /* when the collector was */
     char overridden[256]; /* quoted names, with commas between */

@@ -72,6 +72,8 @@ struct collection_record {
     size_t finalizers_pending;
     unsigned nurseries_in_use; /* from now on */
     unsigned worker_count;
+    struct tuning tuning; /* in force when it ended, so that a report can tell which way to turn a setting */
+    size_t hard_limit_bytes; /* likewise; 0: none */
 };
 
 /* The time for which threads worked on it, added up. */

@@ -15,6 +15,7 @@ result=$("$harrow" compare HeapHardLimit=1.5x,3X --peer 'other=test "$HARROW_Hea
 expect_json '[.results[:5][].configuration] == (["workstation", "server", "blocking", "server-blocking", "other"] | map(. + " HeapHardLimit=1.5x"))' "$result"
 expect_json '.results | .[5].heap_limit_bytes == 3 * .[5].min_heap_bytes and (.[4] | .backend == "peer" and .pauses == null and .max_rss_mib > 0)' "$result"
 expect_json '.results[0] | 0 < .gc_cpu_s and .gc_cpu_s <= .cpu_s and 0 <= .mmu_10ms and .mmu_10ms < 1 and .mmu_100ms < 1' "$result"
+expect_json '[.knees[].configuration] == ["workstation", "server", "blocking", "server-blocking", "other"]' "$("$harrow" report --json /dev/stdin <<<"$result")"
 small=(trees --size small --threads 1 --json)
 expect_json '.results[4] | .configuration == "a b" and .workload == "trees" and .wall_ratio > 0' "$("$harrow" compare --peer 'a b=true' --runs 1 "${small[@]}")"
 expect_exit 2 'NAME=COMMAND' compare --peer true

@@ -14,10 +14,39 @@ sweep() {
 }
 sweep 1MB 1 30 8MB 0.51 41 64MB 0.5 94 2MB 0.8 10 >a.json
 sweep 1MB 1 30 8MB 0.9 41 >b.json
-expect_json '.findings[0] | .try == "Gen0Size=8MB" and
-    (.text | test("fastest, 64MB, took 0.50 .* up to 39.9 ms .* tied with 8MB; 8MB takes the least memory, 41 MiB"))' "$("$harrow" report a.json --json)"
+expect_json '.findings[0] | .try == "Gen0Size=8MB" and (.text | test("64MB, took 0.50 .* up to 39.9 ms .* " +
+    "More runs are needed to tell it from 8MB. 8MB came within 5% of its time, in 41 MiB"))' "$("$harrow" report a.json --json)"
 expect_exit 0 '^64MB .* 39.90 ' report a.json
 expect_json '[.findings[].subject] == ["a.json: w", "b.json: w"]' "$("$harrow" report a.json b.json --json)"
+
+# A lean row whose interval is too wide to say anything is no tie, and one without a clear verdict is no winner.
+jq '.results[3] += {wall_s: 2.6, wall_ratio: 2.6, wall_ratio_low: 0.2, wall_ratio_high: 9, verdict: "no clear difference"} |
+    .results[2] += {wall_ratio: 0.4, wall_ratio_low: 0.1, wall_ratio_high: 1.5, verdict: "no clear difference"}' a.json >wide.json
+expect_json '.findings | length == 1 and .[0].try == "Gen0Size=8MB" and
+    (.[0].text | test("verdict, 8MB, took 0.51 .* More runs are needed to tell it from 64MB, 2MB.$"))' "$("$harrow" report wide.json --json)"
+
+# A suggestion can be pasted after `harrow bench`, and stays text in a shell.
+jq '.results[1].settings += {Server: "false", EventLog: "it\u0027s $(touch run).jsonl"}' a.json >several.json
+eval "\"\$harrow\" bench churn --size small $("$harrow" report several.json | sed -n 's/^ *Try //p')" >/dev/null
+[[ ! -e run ]] || fail "the shell ran a part of a suggestion"
+expect_json '.budget_bytes[0] == 8388608' "$(head -n 1 "it's \$(touch run).jsonl")"
+
+# curve NAME SECONDS...: for limits of 16, 32, 64 and 128MB. 0 is a failure.
+curve() {
+    jq -n '$ARGS.positional as [$name] | $ARGS.positional[1:] | to_entries[] | (.value | tonumber) as $time | (16 * pow(2; .key)) as $limit |
+        {workload: "w", configuration: "\($name) HeapHardLimit=\($limit)MB", settings: {HeapHardLimit: "\($limit)MB"},
+         heap_limit_bytes: ($limit * 1048576)} + if $time == 0 then {failed: true, error: "out of memory"} else
+        {wall_s: $time, wall_ratio: $time, wall_ratio_low: ($time * 0.9), wall_ratio_high: ($time * 1.1)} end' --args "$@"
+}
+{ curve early 0 1.05 1.2 1; curve late 5 1.2 1.08 1; curve falling 8 4 2 1; curve hopeless 0 0 0 0; } | jq -s '{kind: "compare", results: .}' >curves.json
+result=$("$harrow" report a.json curves.json --json)
+# shellcheck disable=SC2016
+expect_json '.results as $rows | [.knees[] | [.configuration, .limit_bytes / 1048576, $rows[.row].wall_s]] ==
+    [["early", 32, 1.05], ["late", 64, 1.08], ["falling", 128, 1]]' "$result"
+expect_json '[.findings[] | select(.text | test("knee"))] | map(.try) == ["HeapHardLimit=" + ("32MB", "64MB", "128MB")] and
+    (.[0].text | test("failed in 16 MiB.$")) and (.[1].text | test("More runs are needed to tell it from 32 MiB.$")) and
+    (.[2].text | test("In 64 MiB it took 2.00 times as long. No larger limit was tried"))' "$result"
+expect_json '.knees == []' "$("$harrow" report a.json --json)"
 
 line='{version: 1, index: 1, generation: 0, reason: "gen0_budget", start_ms: 10, pause_ms: 5, heaps: 1, dirty_cards: 7,
     before_bytes: {gen0: 8388608}, budget_bytes: [2097152, 0, 0], survived_bytes: [3145728, 0, 0], committed_bytes: 10485760,
@@ -31,6 +60,9 @@ expect_json '.longest_pauses["one.jsonl"] == [{start_s: 0.01, pause_ms: 5, gener
 jq -c '.end_ms = 113' one.jsonl >slow.jsonl
 jq -c '.end_ms = 100 | .committed_bytes *= 2' one.jsonl >fast.jsonl
 expect_exit 0 'fast.jsonl is better for time \(0.1 against 0.113 s\); they are alike .* slow.jsonl is better for memory \(10 against 20' report slow.jsonl fast.jsonl
+jq -c '.stall_max_ms = 9' slow.jsonl >stalled.jsonl
+jq -c '.stall_max_ms = 3 | .pauses[0].pause_ms = 7' fast.jsonl >paused.jsonl
+expect_exit 0 'paused.jsonl is better for the longest stall .* stalled.jsonl is better for the longest pause \(5 against 7 ms' report stalled.jsonl paused.jsonl
 expect_exit 0 'times cannot be compared' report one.jsonl fast.jsonl
 
 # The end is logged at harrow_destroy, and at an exit without it. No line is added for it.

@@ -83,11 +83,12 @@ static void add_pause(struct log_summary *summary, const json_object *event, con
     const json_object *phases = json_object_object_get(pause, "phase_ms");
     double start_ms = time_of(summary, pause);
     kind.pause_ms = read_ms(pause, "pause_ms");
-    kind.stop_ms = read_ms(phases, phase_name(PHASE_STOP));
+    for (enum phase phase = 0; phase < PHASE_COUNT; phase++) {
+        kind.phase_ms[phase] = read_ms(phases, phase_name(phase));
+        summary->phase_ms[phase] += kind.phase_ms[phase];
+    }
     if (kind.pause_ms > summary->longest.pause_ms)
         summary->longest = kind;
-    for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
-        summary->phase_ms[phase] += read_ms(phases, phase_name(phase));
     summary->reasons[kind.reason].pause_ms += kind.pause_ms;
     long_pauses_add(&summary->long_pauses,
                     (struct long_pause){start_ms, kind.pause_ms, .generation = (int)kind.generation,
@@ -135,9 +136,10 @@ static void add_counts(struct log_summary *summary, const json_object *event, st
     if (json_object_object_get(event, "stall_max_ms"))
         summary->stall_max_ms = fmax(summary->stall_max_ms, read_ms(event, "stall_max_ms"));
     summary->reasons[kind.reason].collections++;
-    summary->reasons[kind.reason].budget_mib +=
-        spent_budget_mib(summary, event, kind.reason == REASON_GEN0_BUDGET ? GEN0 : kind.generation) /
-        summary->heaps;
+    /* A collection may take in more than the generation whose budget was spent, or less: see `reason` in
+     * docs/event-log.md. */
+    enum generation spent = (enum generation)smaller(kind.reason - REASON_GEN0_BUDGET, GEN2);
+    summary->reasons[kind.reason].budget_mib += spent_budget_mib(summary, event, spent) / summary->heaps;
     summary->reasons[kind.reason].goal_bound +=
         json_object_get_boolean(json_object_object_get(event, "goal_bound"));
     for (enum generation generation = GEN0; generation <= GEN2; generation++)
@@ -146,7 +148,28 @@ static void add_counts(struct log_summary *summary, const json_object *event, st
     if (kind.generation == GEN2) {
         summary->gen2_mib = read_mib(json_object_object_get(event, "after_bytes"), "gen2");
         summary->gen2_free_mib = read_mib(json_object_object_get(event, "free_bytes"), "gen2");
+        summary->most_kept_mib = fmax(summary->most_kept_mib, total_mib(event, "after_bytes"));
     }
+}
+
+static struct logged_settings settings_of(const json_object *event) {
+    const json_object *logged = json_object_object_get(event, "settings");
+    struct logged_settings settings = {
+        .are_known = json_object_is_type(logged, json_type_object),
+        .concurrent = event_figure(logged, "concurrent"),
+        .latency_mode =
+            (enum latency_mode)at_most(LATENCY_SUSTAINED_LOW, json_object_object_get(logged, "latency_mode")),
+        .pause_goal_ms = read_ms(logged, "pause_goal_ms"),
+        .conserve_memory = event_figure(logged, "conserve_memory"),
+        .processors = event_figure(event, "processors"),
+        .hard_limit_mib = read_mib(logged, "hard_limit_bytes"),
+        .soft_limit_mib = read_mib(logged, "soft_limit_bytes"),
+    };
+    for (enum generation generation = GEN0; generation <= GEN2; generation++) {
+        settings.min_budget_mib[generation] = to_mib(item_of(logged, "min_budget_bytes", generation));
+        settings.max_budget_mib[generation] = to_mib(item_of(logged, "max_budget_bytes", generation));
+    }
+    return settings;
 }
 
 void log_summary_add(const json_object *event, void *context) {
@@ -157,6 +180,7 @@ void log_summary_add(const json_object *event, void *context) {
         .background = json_object_get_boolean(json_object_object_get(event, "background")),
     };
     follow_clock(summary, event);
+    summary->settings = settings_of(event);
     add_counts(summary, event, kind);
     for (size_t i = 0; item_of(event, "pauses", i); i++)
         add_pause(summary, event, item_of(event, "pauses", i), kind);

@@ -14,12 +14,21 @@ enum { REASON_OTHER = REASON_COUNT };
 struct reason_total {
     uint64_t collections;
     double pause_ms;
-    double budget_mib;   /* of the generation that was due, for one heap; summed over the collections */
+    double budget_mib;   /* of the generation that the reason names, for one heap; summed */
     uint64_t goal_bound; /* collections after which the pause goal held gen0 down */
 };
 
+/* Those in force at the last line. A log of 0.1.0 or 0.2.0 has none, and then all is zero. */
+struct logged_settings {
+    bool are_known, concurrent;
+    enum latency_mode latency_mode;
+    double pause_goal_ms, conserve_memory, processors;
+    double hard_limit_mib, soft_limit_mib;
+    double min_budget_mib[GENERATION_COUNT], max_budget_mib[GENERATION_COUNT]; /* of each heap */
+};
+
 struct longest_pause {
-    double pause_ms, stop_ms;
+    double pause_ms, phase_ms[PHASE_COUNT];
     enum generation generation;
     enum reason reason;
     bool background;
@@ -38,10 +47,12 @@ struct log_summary {
     double allocated_mib, earlier_allocated_mib; /* the second by the logs before the last restart */
     double peak_committed_mib;
     double gen2_mib, gen2_free_mib; /* after the last gen2 collection */
+    double most_kept_mib;           /* the most objects that a collection of gen2 left, in any area */
     double throttle_ms;
     double stall_max_ms; /* NAN if no line has one */
     double phase_ms[PHASE_COUNT];
     struct reason_total reasons[REASON_OTHER + 1];
+    struct logged_settings settings;
     struct longest_pause longest;
     struct long_pauses long_pauses;
     struct counters counters;

@@ -4,6 +4,7 @@
 #include "os/messages.h"
 #include "tools/report/findings.h"
 #include "tools/report/input.h"
+#include "tools/report/knees.h"
 #include "tools/report/notes.h"
 #include "tools/report/scaling.h"
 #include "tools/report/shards.h"
@@ -114,13 +115,17 @@ static void add_experiment(struct report *report, const json_object *group, bool
     json_object_object_add(experiment, "name", json_object_new_string(name));
     json_object_object_add(experiment, "results", rows);
     json_object_object_add(experiment, "simulated", json_object_new_boolean(has_simulated_row(experiment)));
+    /* The rows of a tuning or of separate runs were not made to lie on curves. */
+    json_object *knees =
+        is_kind(first, "compare") || is_kind(first, "sweep") ? knees_find(rows) : json_object_new_array();
+    json_object_object_add(experiment, "knees", knees);
     json_object_array_add(report->experiments, experiment);
     if (is_kind(first, "tune"))
         findings_of_tuning(report->findings, first);
     else if (is_kind(first, "scaling"))
         scaling_note_gaps(report->notes, name, rows);
     else
-        findings_of_rows(report->findings, rows);
+        findings_of_rows(report->findings, rows, knees);
     if (is_one_of_several)
         name_file_in_findings(report->findings, earlier_findings, name);
 }
@@ -197,4 +202,21 @@ json_object *report_rows(const struct report *report) {
     for (size_t i = 0; i < json_object_array_length(report->experiments); i++)
         append_rows(rows, json_object_array_get_idx(report->experiments, i));
     return rows;
+}
+
+json_object *report_knees(const struct report *report) {
+    json_object *all = json_object_new_array(), *experiment, *knee;
+    size_t first_row = json_object_array_length(report->logs);
+    for (size_t i = 0; (experiment = json_object_array_get_idx(report->experiments, i)); i++) {
+        for (size_t k = 0; (knee = json_object_array_get_idx(json_object_object_get(experiment, "knees"), k));
+             k++) {
+            json_object *copy = NULL;
+            json_object_deep_copy(knee, &copy, NULL);
+            json_object_object_add(copy, "row",
+                                   json_object_new_uint64(first_row + (size_t)event_figure(knee, "row")));
+            json_object_array_add(all, copy);
+        }
+        first_row += json_object_array_length(json_object_object_get(experiment, "results"));
+    }
+    return all;
 }

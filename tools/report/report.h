@@ -10,10 +10,11 @@
 enum { MAX_REPORT_LOGS = 64 };
 
 struct report {
-    json_object *logs;        /* objects with `row` and `charts`; see log_summary.h */
-    json_object *experiments; /* objects with `kind`, `name`, `simulated` and `results`; shards are merged */
-    json_object *findings;    /* see findings.h */
-    json_object *notes;       /* strings, about input that is incomplete or simulated */
+    json_object *logs; /* objects with `row` and `charts`; see log_summary.h */
+    json_object
+        *experiments; /* objects with `kind`, `name`, `simulated`, `knees` and `results`; shards are merged */
+    json_object *findings; /* see findings.h */
+    json_object *notes;    /* strings, about input that is incomplete or simulated */
 };
 
 /* Release the report after a failure too. */
@@ -23,5 +24,8 @@ void report_release(struct report *report);
 
 /* A new array with the rows of all logs and experiments. */
 json_object *report_rows(const struct report *report);
+
+/* A new array with the knees of all experiments. Each one's `row` is an index into report_rows. */
+json_object *report_knees(const struct report *report);
 
 #endif

@@ -59,7 +59,7 @@ static void long_pause_is_explained(void **state) {
     ASSERT_LOG_FINDS("PauseGoal=5ms", "young", .longest = {.pause_ms = 40});
     ASSERT_LOG_FINDS("PauseGoal=5ms", "compacting gen2",
                      .longest = {.pause_ms = 40, .generation = GEN1, .reason = REASON_COMPACTION_STEP});
-    ASSERT_LOG_FINDS("", "wait for threads", .longest = {.pause_ms = 40, .stop_ms = 30});
+    ASSERT_LOG_FINDS("", "wait for threads", .longest = {.pause_ms = 40, .phase_ms[PHASE_STOP] = 30});
     ASSERT_LOG_FINDS("Concurrent=true LatencyMode=SustainedLowLatency", "blocking", .server = true,
                      .longest = {.pause_ms = 40, .generation = GEN2, .reason = REASON_GEN2_BUDGET});
     ASSERT_LOG_FINDS("Concurrent=true LatencyMode=SustainedLowLatency", "blocking",
@@ -92,27 +92,34 @@ static void other_causes_name_their_setting(void **state) {
     ASSERT_LOG_FINDS("", "No one cause", .phase_ms[PHASE_COPY] = 400, .server = true);
 }
 
+static void findings_of_plain_rows(json_object *findings, const json_object *rows) {
+    json_object *no_knees = json_object_new_array();
+    findings_of_rows(findings, rows, no_knees);
+    json_object_put(no_knees);
+}
+
 #define BASELINE "{'configuration': 'base', 'verdict': 'baseline'},"
 
 static void only_a_clear_winner_is_advised(void **state) {
     (void)state;
-    assert_json_finds(findings_of_rows,
+    assert_json_finds(findings_of_plain_rows,
                       "[" BASELINE "{'verdict': 'no clear difference', 'wall_ratio': 0.9},"
                       "{'verdict': 'faster', 'wall_ratio': 0.5, 'settings': {'A': '1', 'B': '2'}},"
                       "{'verdict': 'faster', 'wall_ratio': 0.7, 'settings': {'A': '3'}}]",
                       "A=1 B=2", "0.50 times as long as base");
-    assert_json_finds(findings_of_rows, "[" BASELINE "{'verdict': 'no clear difference', 'wall_ratio': 0.1}]",
-                      "", "Nothing was clearly faster");
-    assert_json_finds(findings_of_rows, "[" BASELINE "{'verdict': 'slower', 'wall_ratio': 2}]", "",
+    assert_json_finds(findings_of_plain_rows,
+                      "[" BASELINE "{'verdict': 'no clear difference', 'wall_ratio': 0.1}]", "",
+                      "Nothing was clearly faster");
+    assert_json_finds(findings_of_plain_rows, "[" BASELINE "{'verdict': 'slower', 'wall_ratio': 2}]", "",
                       "slower than base");
-    assert_json_finds(findings_of_rows,
+    assert_json_finds(findings_of_plain_rows,
                       "[" BASELINE "{'configuration': 'x', 'failed': true, 'error': 'why'}]", "",
                       "x failed: why");
 }
 
 static void unclear_workloads_share_a_finding(void **state) {
     (void)state;
-    assert_json_finds(findings_of_rows,
+    assert_json_finds(findings_of_plain_rows,
                       "[{'workload': 'a', 'wall_ratio': 1}, {'workload': 'b', 'wall_ratio': 1}]", "",
                       "Nothing was clearly faster");
 }
