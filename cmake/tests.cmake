@@ -1,14 +1,14 @@
 # Every tests/FOLDER/NAME_test.c is a cmocka program, and every NAME_test.sh or NAME_test.py a script that is given the
 # build directory, with SOURCE_DIR, SANITIZERS and LONG_TESTS in its environment. ctest knows each as FOLDER/NAME_test.
 # A program with _sim_ in its name runs on the simulated machine. A name that ends in _long_test exists only with
-# HARROW_LONG_TESTS. The tests in tests/packaging and tests/browser, and the scripts in tests/hosts/dotnet,
-# carry the labels `packaging`, `browser` and `dotnet`.
+# HARROW_LONG_TESTS. The tests in tests/packaging and tests/browser, the scripts in tests/hosts/dotnet, and the
+# manual's commands carry the labels `packaging`, `browser`, `dotnet` and `manual`.
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 
 set(HARROW_PYTHON /usr/bin/python3 CACHE FILEPATH "The Python that has Selenium")
 
 # The label `slow` keeps a test out of `ci/test quick`.
-string(JOIN "|" slow_tests _slow _long /commands /compare /curves /files /interleavings_sim /many_processors /pauses_sim
+string(JOIN "|" slow_tests _slow _long /advice_sim /commands /compare /curves /files /interleavings_sim /many_processors /pauses_sim
        /requests /scale /stressed_cycles /tune /verified_checksums /vm)
 
 # These catch a hang, and say nothing of speed.
@@ -62,6 +62,8 @@ function(harrow_add_test file)
                          "SOURCE_DIR=${PROJECT_SOURCE_DIR};SANITIZERS=${HARROW_SANITIZE};LONG_TESTS=$<$<BOOL:${HARROW_LONG_TESTS}>:true>;PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/daemon")
     if(file MATCHES "^hosts/dotnet/.*\\.sh$")
         set_tests_properties(${name} PROPERTIES TIMEOUT ${slow_test_timeout_s} LABELS dotnet)
+    elseif(name MATCHES "^manual/commands")
+        set_tests_properties(${name} PROPERTIES TIMEOUT 3600 LABELS manual)
     elseif(name MATCHES "_(slow|long)_test$")
         set_tests_properties(${name} PROPERTIES TIMEOUT ${slow_test_timeout_s} LABELS slow)
     elseif(name MATCHES "(${slow_tests})_test$")
@@ -86,7 +88,7 @@ endif()
 # A sanitized library is not for installing or for .NET: only programs built the same way can load it.
 # A sanitized harrowd has no jemalloc, whose metrics promtool is to check too.
 if(HARROW_SANITIZE)
-    list(FILTER test_files EXCLUDE REGEX "^browser/|^ci/|^packaging/|promtool|^hosts/dotnet/.*\\.sh$")
+    list(FILTER test_files EXCLUDE REGEX "^browser/|^ci/|^manual/|^packaging/|promtool|^hosts/dotnet/.*\\.sh$")
 endif()
 # Long runs over big heaps take minutes under a sanitizer, and reach no code that the short ones miss.
 if(HARROW_SANITIZE)

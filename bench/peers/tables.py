@@ -17,6 +17,8 @@ FIVE = ("churn", "trees", "gcbench", "cache", "large")
 FULL_COLLECTIONS = ("fullgc", "fullgc-graph")
 ORDINARY = ("orders", "sessions", "formulas", "visits")
 HELD_OUT = ("catalogs", "routes")  # meant to stay out of tuning
+# About twice what each takes when freed by hand on jemalloc, and at least 32 MiB: a rule that favours no collector.
+EQUAL_LIMITS_MIB = {"churn": 32, "trees": 384, "gcbench": 96, "cache": 1300, "large": 768}
 CACHE_LIMITS_MIB = (900, 1300, 2000)
 SPLAY_LIMITS_MIB = (77, 128, 204)  # 1.5, 2.5 and 4 times what is live on Harrow
 CURVED = ("harrow-server", "java", "java-g1", "java-shenandoah", "dotnet-default-server")
@@ -90,9 +92,15 @@ def code(names: Iterable[str]) -> list[str]:
     return [f"`{name}`" for name in names]
 
 
-def grid(results: Results, contenders: Sequence[str], workloads: Sequence[str], threads: int, *metrics: Metric) -> str:
-    return markdown(["", *code(workloads)], [
-        [title(name), *(results.medians(Job(workload, threads, name), *metrics) for workload in workloads)]
+def jobs_of(workloads: Iterable[str], threads: int = THREADS) -> list[Job]:
+    """The columns of a table. Each row puts its contender in."""
+    return [Job(workload, threads, "") for workload in workloads]
+
+
+def grid(results: Results, contenders: Sequence[str], jobs: Sequence[Job], *metrics: Metric) -> str:
+    head = [f"`{job.workload}`" + (f" in {job.limit_mib} MiB" if job.limit_mib else "") for job in jobs]
+    return markdown(["", *head], [
+        [title(name), *(results.medians(job._replace(contender=name), *metrics) for job in jobs)]
         for name in contenders])
 
 
@@ -106,9 +114,9 @@ def in_time_and_memory(pairs: Iterable[tuple[str, str]]) -> list[Comparison]:
     return [Comparison(*pair, metric) for pair in pairs for metric in (TIME, MEMORY)]
 
 
-def ratio_row(results: Results, comparison: Comparison, workloads: Sequence[str], threads: int) -> list[str]:
+def ratio_row(results: Results, comparison: Comparison, jobs: Sequence[Job]) -> list[str]:
     ours, peer, metric = comparison
-    ratios = [results.ratio(Job(workload, threads, ours), peer, metric) for workload in workloads]
+    ratios = [results.ratio(job._replace(contender=ours), peer, metric) for job in jobs]
     known = [ratio for ratio in ratios if ratio]
     mean = None
     if known == ratios:
@@ -116,26 +124,36 @@ def ratio_row(results: Results, comparison: Comparison, workloads: Sequence[str]
     return [f"{title(ours)} ÷ {title(peer)}", metric.title, *map(show_ratio, [*ratios, mean])]
 
 
-def ratio_grid(results: Results, comparisons: Sequence[Comparison], workloads: Sequence[str], threads: int) -> str:
-    return markdown(["", "", *code(workloads), "Geometric mean"],
-                    [ratio_row(results, comparison, workloads, threads) for comparison in comparisons])
+def ratio_grid(results: Results, comparisons: Sequence[Comparison], jobs: Sequence[Job]) -> str:
+    return markdown(["", "", *code(job.workload for job in jobs), "Geometric mean"],
+                    [ratio_row(results, comparison, jobs) for comparison in comparisons])
+
+
+def equal_heaps(results: Results) -> str:
+    jobs = [Job(workload, THREADS, "")._replace(limit_mib=limit) for workload, limit in EQUAL_LIMITS_MIB.items()]
+    contenders = ["harrow-server", "harrow-workstation", "java", "java-g1", "dotnet-default-server", "boehm"]
+    peers = [FASTER_JAVA, "dotnet-default-server", "boehm"]
+    return (grid(results, contenders, jobs, TIME, MEMORY) + "\n\n"
+            + ratio_grid(results, in_time_and_memory(("harrow-server", peer) for peer in peers), jobs))
 
 
 def throughput(results: Results) -> str:
     contenders = ["harrow-server", "harrow-workstation", "java", "java-g1", "dotnet-default-server", "dotnet-server",
                   "dotnet-workstation", "go", "boehm", "jemalloc"]
-    return grid(results, contenders, FIVE, THREADS, TIME, MEMORY)
+    return grid(results, contenders, jobs_of(FIVE), TIME, MEMORY)
 
 
 def ratios(results: Results) -> str:
-    pairs = [("harrow-server", FASTER_JAVA), ("harrow-server", "boehm"), ("harrow-server", "jemalloc"),
+    """With no limit Java takes as much memory as it likes, so a ratio to that would say nothing."""
+    pairs = [("harrow-server", "boehm"), ("harrow-server", "jemalloc"),
              ("harrow-server", "dotnet-default-server"), ("harrow-server", "dotnet-server"),
              ("harrow-workstation", "dotnet-workstation")]
-    return ratio_grid(results, in_time_and_memory(pairs), FIVE, THREADS)
+    return ratio_grid(results, [Comparison("harrow-server", FASTER_JAVA, TIME), *in_time_and_memory(pairs)],
+                      jobs_of(FIVE))
 
 
 def documents(results: Results) -> str:
-    return grid(results, ["harrow-server", "harrow-workstation"], ["documents"], THREADS, TIME, MEMORY)
+    return grid(results, ["harrow-server", "harrow-workstation"], jobs_of(["documents"]), TIME, MEMORY)
 
 
 def latency(results: Results) -> str:
@@ -145,9 +163,7 @@ def latency(results: Results) -> str:
 
 
 def curve_grid(results: Results, contenders: Sequence[str], job: Job, limits_mib: Sequence[int]) -> str:
-    return markdown([f"`{job.workload}`", *(f"In {limit} MiB" for limit in limits_mib)], [
-        [title(name), *(results.medians(job._replace(contender=name, limit_mib=limit), TIME, MEMORY)
-                        for limit in limits_mib)] for name in contenders])
+    return grid(results, contenders, [job._replace(limit_mib=limit) for limit in limits_mib], TIME, MEMORY)
 
 
 def curves(results: Results) -> str:
@@ -158,22 +174,23 @@ def curves(results: Results) -> str:
 
 def full_collections(results: Results) -> str:
     contenders = ["harrow-server", "harrow-one-heap", "boehm", "dotnet-server", "java"]
-    return grid(results, contenders, FULL_COLLECTIONS, 1, FULL_COLLECTION) + "\n\n" + ratio_grid(results, [
+    jobs = jobs_of(FULL_COLLECTIONS, threads=1)
+    return grid(results, contenders, jobs, FULL_COLLECTION) + "\n\n" + ratio_grid(results, [
         Comparison("harrow-server", "boehm", FULL_COLLECTION),
         Comparison("harrow-server", "dotnet-server", FULL_COLLECTION),
-    ], FULL_COLLECTIONS, 1)
+    ], jobs)
 
 
 def inside_dotnet(results: Results) -> str:
     comparisons = in_time_and_memory([("plugin-server", "dotnet-default-server"), ("plugin-server", "dotnet-server"),
                                       ("plugin-workstation", "dotnet-workstation")])
-    return "\n\n".join([grid(results, ["plugin-server", "plugin-workstation"], ORDINARY + HELD_OUT, THREADS, TIME,
+    return "\n\n".join([grid(results, ["plugin-server", "plugin-workstation"], jobs_of(ORDINARY + HELD_OUT), TIME,
                              MEMORY),
-                        *(ratio_grid(results, comparisons, workloads, THREADS) for workloads in (ORDINARY, HELD_OUT))])
+                        *(ratio_grid(results, comparisons, jobs_of(workloads)) for workloads in (ORDINARY, HELD_OUT))])
 
 
-TABLES = {"throughput": throughput, "ratios": ratios, "documents": documents, "latency": latency, "curves": curves,
-          "fullgc": full_collections, "dotnet": inside_dotnet}
+TABLES = {"equal": equal_heaps, "throughput": throughput, "ratios": ratios, "documents": documents, "latency": latency,
+          "curves": curves, "fullgc": full_collections, "dotnet": inside_dotnet}
 
 
 def jobs_for(tables: Iterable[str]) -> list[Job]:

@@ -59,7 +59,7 @@ expect_json '.longest_pauses["one.jsonl"] == [{start_s: 0.01, pause_ms: 5, gener
 
 jq -c '.end_ms = 113' one.jsonl >slow.jsonl
 jq -c '.end_ms = 100 | .committed_bytes *= 2' one.jsonl >fast.jsonl
-expect_exit 0 'fast.jsonl is better for time \(0.1 against 0.113 s\); they are alike .* slow.jsonl is better for memory \(10 against 20' report slow.jsonl fast.jsonl
+expect_exit 0 'fast.jsonl is better for time \(0.1 against 0.113 s\); slow.jsonl is better for memory \(10 against 20 .* pauses, they are alike' report slow.jsonl fast.jsonl
 jq -c '.stall_max_ms = 9' slow.jsonl >stalled.jsonl
 jq -c '.stall_max_ms = 3 | .pauses[0].pause_ms = 7' fast.jsonl >paused.jsonl
 expect_exit 0 'paused.jsonl is better for the longest stall .* stalled.jsonl is better for the longest pause \(5 against 7 ms' report stalled.jsonl paused.jsonl

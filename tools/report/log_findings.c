@@ -9,13 +9,15 @@
 #include <math.h>
 
 /* Below these, a change would not be worth the trouble. */
-static const double heavy_percent = 25, long_pause_ms = 20, notable_waste_mib = 16;
+static const double heavy_percent = 20, long_pause_ms = 20, notable_waste_mib = 16;
 /* A setting is moved by this factor, since a smaller step would be lost in the noise of most machines. */
 static const double step = 4;
 /* Stopping the threads and walking their roots can take this long by itself. */
 static const double least_goal_ms = 1;
 /* Even if all of a young budget under this survives, the pause is short. */
 static const double least_pausing_budget_mib = 1;
+/* It takes so many collections to learn the costs of gen0 and gen1. */
+static const double unlearnt_collections = 3;
 
 static double percent_of_run(const struct log_summary *log, double duration_ms) {
     return log->duration_ms > 0 ? 100 * duration_ms / log->duration_ms : 0;
@@ -32,15 +34,25 @@ static void check_debugging_aids(struct sink sink, const struct log_summary *log
 
 /* ---- Time ---- */
 
-static struct reason_total sum_of(struct reason_total one, struct reason_total other) {
-    return (struct reason_total){one.collections + other.collections, one.pause_ms + other.pause_ms,
-                                 one.budget_mib + other.budget_mib, one.goal_bound + other.goal_bound};
+/* The collections that a generation's budget called for. */
+struct spending {
+    enum generation generation;
+    double percent, collections;
+    double budget_mib; /* for each heap, on average */
+};
+
+/* Every young collection begins with gen0's budget spent, whether or not it takes in gen1 too. */
+static struct spending spending_of(const struct log_summary *log, enum generation generation) {
+    const struct budget_total *total = &log->budgets[generation];
+    double collections = (double)total->collections;
+    return (struct spending){generation, percent_of_run(log, total->pause_ms), collections,
+                             total->budget_mib / fmax(collections, 1)};
 }
 
-/* The collections that its budget called for. */
-static struct reason_total spending_of(const struct log_summary *log, enum generation generation) {
-    return sum_of(log->reasons[REASON_GEN0_BUDGET + generation],
-                  generation == GEN2 ? log->reasons[REASON_LARGE_ALLOCATION] : (struct reason_total){0});
+/* Whether a size or a maximum keeps the budget from adapting. Of a log without settings, nothing else is
+ * known. */
+static bool is_capped(const struct log_summary *log, struct spending spending) {
+    return spending.budget_mib >= 0.9 * log->settings.max_budget_mib[spending.generation];
 }
 
 /* The lower one; or INFINITY. */
@@ -49,68 +61,30 @@ static double limit_mib(const struct logged_settings *settings) {
                 settings->soft_limit_mib ? settings->soft_limit_mib : INFINITY);
 }
 
-/* What to raise a budget to, for each heap. All three must fit beside what is alive, and the young ones need
- * as much again for copies of their survivors. */
-static double larger_budget_mib(const struct log_summary *log, enum generation generation,
-                                double budget_mib) {
-    static const double least_mib[GENERATION_COUNT] = {8, 16, 128},
-                        share_of_room[GENERATION_COUNT] = {0.125, 0.125, 0.5};
+/* The most that a budget may be, for each heap. All three must fit beside what is alive, and the young ones
+ * need as much again for copies of their survivors. */
+static double fitting_budget_mib(const struct log_summary *log, enum generation generation) {
     double room_mib = fmax(limit_mib(&log->settings) - log->most_kept_mib, 0) / fmax(log->heaps, 1);
-    return fmin(fmax(exp2(round(log2(step * budget_mib))), least_mib[generation]),
-                floor(room_mib * share_of_room[generation]));
+    return floor(room_mib / (generation == GEN2 ? 2 : 8));
 }
 
-/* Returns false if there is no room for a budget that is notably larger. */
-static bool advise_larger_budget(struct sink sink, const struct log_summary *log,
-                                 enum generation generation) {
-    static const double ample_mib[GENERATION_COUNT] = {64, 128, 2048};
-    struct reason_total total = spending_of(log, generation);
-    double percent = percent_of_run(log, total.pause_ms),
-           budget_mib = total.budget_mib / (double)total.collections;
-    if (percent < notable_percent || budget_mib >= ample_mib[generation])
-        return true;
-    double larger_mib = larger_budget_mib(log, generation, budget_mib);
-    if (larger_mib < 2 * budget_mib)
-        return false;
-    struct advice advice = {.improves = "pause_total_ms"};
-    advise(&advice, "Gen%dSize=%.0fMB", generation, larger_mib);
-    bool is_for_large =
-        generation == GEN2 && 2 * log->reasons[REASON_LARGE_ALLOCATION].pause_ms > total.pause_ms;
-    find(sink, &advice,
-         "%.0f%% of the run went to collections that began when %s used up gen%d's budget, on average %.*f "
-         "MiB a heap. "
-         "A larger one makes them rarer, for more memory and longer pauses.",
-         percent, is_for_large ? "large objects" : "the program", generation, budget_mib < 10 ? 2 : 0,
-         budget_mib);
-    return true;
+static bool has_room_to_double(const struct log_summary *log, struct spending spent) {
+    return 2 * spent.budget_mib <= fitting_budget_mib(log, spent.generation);
 }
 
-/* Returns whether it is the goal that keeps the young budgets small. */
-static bool advise_higher_goal(struct sink sink, const struct log_summary *log) {
-    struct reason_total young = sum_of(spending_of(log, GEN0), spending_of(log, GEN1));
-    if (2 * young.goal_bound <= young.collections)
-        return false;
-    struct advice advice = {.improves = "pause_total_ms"};
-    if (log->settings.pause_goal_ms)
-        advise(&advice, "PauseGoal=%.0fms", ceil(step * log->settings.pause_goal_ms));
-    if (percent_of_run(log, young.pause_ms) >= notable_percent)
-        find(sink, &advice,
-             "%.0f%% of the run went to young collections that the pause goal kept small, at %.1f ms each. A "
-             "higher goal makes them "
-             "rarer, for more memory and longer pauses.",
-             percent_of_run(log, young.pause_ms), young.pause_ms / (double)young.collections);
-    return true;
-}
-
-static void advise_higher_limit(struct sink sink, const struct log_summary *log) {
+/* `spent` is the budget that needs the room, if any does. */
+static void advise_higher_limit(struct sink sink, const struct log_summary *log, struct spending spent) {
     const struct logged_settings *settings = &log->settings;
     double higher_mib =
         ceil(2 * (isfinite(limit_mib(settings)) ? limit_mib(settings) : log->peak_committed_mib));
-    struct advice advice = {.improves = "pause_total_ms"};
+    double paused_percent = percent_of_run(log, log_summary_paused_ms(log));
+    struct advice advice = {.improves = paused_percent >= notable_percent ? "pause_total_ms" : NULL};
     if (!settings->are_known || (settings->hard_limit_mib && settings->hard_limit_mib < higher_mib))
         advise(&advice, "HeapHardLimit=%.0fMB", higher_mib);
     if (settings->soft_limit_mib && settings->soft_limit_mib < higher_mib)
         advise(&advice, "HeapSoftLimit=%.0fMB", higher_mib);
+    if (spent.collections && settings->are_known && is_capped(log, spent))
+        advise(&advice, "Gen%dSize=%.0fKB", spent.generation, exp2(round(log2(2 * 1024 * spent.budget_mib))));
     if (log->reasons[REASON_NO_MEMORY].collections)
         find(sink, &advice,
              "The heap ran out of room, with up to %.0f MiB committed, and spent %.1f%% of the run making "
@@ -119,18 +93,80 @@ static void advise_higher_limit(struct sink sink, const struct log_summary *log)
     else
         find(sink, &advice,
              "Pauses took %.0f%% of the run, and the limit of %.0f MiB leaves no room for larger budgets.",
-             percent_of_run(log, log_summary_paused_ms(log)), limit_mib(settings));
+             paused_percent, limit_mib(settings));
 }
 
-/* Frequent collections have one of three causes: the limit, the pause goal, or a budget. */
+static void advise_higher_goal(struct sink sink, const struct log_summary *log, struct spending young) {
+    struct advice advice = {.improves = "pause_total_ms"};
+    if (log->settings.pause_goal_ms)
+        advise(&advice, "PauseGoal=%.0fms", ceil(step * log->settings.pause_goal_ms));
+    find(sink, &advice,
+         "%.0f%% of the run went to young collections that the pause goal kept small, at %.1f ms each. A "
+         "higher goal makes them "
+         "rarer, for more memory and longer pauses.",
+         young.percent, log->budgets[GEN0].pause_ms / young.collections);
+}
+
+static void advise_larger_budget(struct sink sink, const struct log_summary *log, struct spending spent) {
+    static const double least_mib[GENERATION_COUNT] = {8, 16, 32};
+    double larger_mib = fmax(exp2(round(log2(step * spent.budget_mib))), least_mib[spent.generation]);
+    bool is_for_large = spent.generation == GEN2 &&
+                        2 * log->reasons[REASON_LARGE_ALLOCATION].pause_ms > log->budgets[GEN2].pause_ms;
+    struct advice advice = {.improves = "pause_total_ms"};
+    advise(&advice, "Gen%dSize=%.0fMB", spent.generation,
+           fmin(larger_mib, fitting_budget_mib(log, spent.generation)));
+    find(sink, &advice,
+         "%.0f%% of the run went to collections that began when %s used up gen%d's budget, on average %.*f "
+         "MiB a heap. "
+         "A larger one makes them rarer, for more memory and longer pauses.",
+         spent.percent, is_for_large ? "large objects" : "the program", spent.generation,
+         spent.budget_mib < 10 ? 2 : 0, spent.budget_mib);
+}
+
+/* Whether a larger budget would save enough. One that adapts has been weighed against memory already. */
+static bool is_too_small(const struct log_summary *log, struct spending spent) {
+    static const double ample_mib[GENERATION_COUNT] = {64, 128, 2048};
+    if (spent.percent < notable_percent || spent.budget_mib >= ample_mib[spent.generation])
+        return false;
+    /* Unless most young collections take it in, what they spend is gen0's. */
+    if (spent.generation == GEN1)
+        return is_capped(log, spent) && 2 * spent.collections > spending_of(log, GEN0).collections;
+    if (is_capped(log, spent))
+        return true;
+    if (spent.generation == GEN2) /* which would take all that a limit leaves */
+        return !has_room_to_double(log, spent) && log->peak_committed_mib >= 0.75 * limit_mib(&log->settings);
+    /* Where much outlives the young generations, a larger gen0 only has more to copy, and a fixed one also
+     * rules out allocating in gen2. */
+    return (spent.percent >= heavy_percent || !has_room_to_double(log, spent)) &&
+           100 * log->tenured_mib < heavy_percent * log->allocated_mib;
+}
+
+/* One budget at a time, since a generation that is too small passes its garbage on and makes the next look
+ * small too. One that the user has capped comes first, and then the costliest. Returns no collections if none
+ * is. */
+static struct spending budget_to_raise(const struct log_summary *log) {
+    struct spending chosen = {0};
+    bool is_chosen_capped = false;
+    for (enum generation generation = GEN0; generation <= GEN2; generation++) {
+        struct spending spent = spending_of(log, generation);
+        if (is_too_small(log, spent) &&
+            (is_capped(log, spent) == is_chosen_capped ? spent.percent > chosen.percent
+                                                       : is_capped(log, spent)))
+            chosen = spent, is_chosen_capped = is_capped(log, spent);
+    }
+    return chosen;
+}
+
 static void check_budgets(struct sink sink, const struct log_summary *log) {
-    bool has_room = !log->reasons[REASON_NO_MEMORY].collections;
-    if (has_room && !log->reasons[REASON_MEMORY_LOAD].collections)
-        for (enum generation generation = advise_higher_goal(sink, log) ? GEN2 : GEN0; generation <= GEN2;
-             generation++)
-            has_room &= advise_larger_budget(sink, log, generation);
-    if (!has_room)
-        advise_higher_limit(sink, log);
+    struct spending spent = budget_to_raise(log);
+    if (log->reasons[REASON_NO_MEMORY].collections || !has_room_to_double(log, spent))
+        advise_higher_limit(sink, log, spent);
+    else if (!spent.collections || log->reasons[REASON_MEMORY_LOAD].collections)
+        return;
+    else if (spent.generation == GEN0 && 2 * (double)log->goal_bound_collections > spent.collections)
+        advise_higher_goal(sink, log, spent);
+    else
+        advise_larger_budget(sink, log, spent);
 }
 
 static void check_throughput(struct sink sink, const struct log_summary *log) {
@@ -141,13 +177,16 @@ static void check_throughput(struct sink sink, const struct log_summary *log) {
              "%.0f%% of the run went to collections that the program asked for. See whether it needs them.",
              induced_percent);
     /* Assists are summed over threads, so in server mode they are a share of all the heaps' processors. */
-    if (percent_of_run(log, log->throttle_ms / fmax(log->heaps, 1)) >= notable_percent)
-        find(sink, &(struct advice){"throttle_total_ms", {"Concurrent=false"}},
+    if (percent_of_run(log, log->throttle_ms / fmax(log->heaps, 1)) >= 2 * notable_percent)
+        find(sink, &(struct advice){"wall_s", {"Concurrent=false"}},
              "Threads spent %.0f ms helping or waiting for background collections. "
              "Blocking collections may finish sooner, with longer pauses.",
              log->throttle_ms);
     double tracing_ms = log->phase_ms[PHASE_COPY] + log->phase_ms[PHASE_MARK] + log->phase_ms[PHASE_COMPACT];
-    if (!log->server && log->settings.processors != 1 && percent_of_run(log, tracing_ms) >= heavy_percent &&
+    /* Server mode has a heap for each processor, and for each 16MB of a hard limit. */
+    bool can_share = log->settings.processors != 1 &&
+                     (!log->settings.hard_limit_mib || log->settings.hard_limit_mib >= 32);
+    if (!log->server && can_share && percent_of_run(log, tracing_ms) >= heavy_percent &&
         tracing_ms >= least_shared_pause_ms * (double)log->counters.pauses)
         find(sink, &(struct advice){"wall_s", {"Server=true"}},
              "For %.0f%% of the run one thread traced while the program waited. Server mode shares that "
@@ -183,39 +222,44 @@ static void explain_blocking_pause(struct sink sink, const struct log_summary *l
          log->longest.pause_ms);
 }
 
-/* The goal sizes these pauses, but a young budget that the user set comes before it. */
+/* A young budget that the user set comes before the goal. Returns whether there is one. */
+static bool advise_adapting(struct advice *advice, const struct log_summary *log) {
+    const struct logged_settings *settings = &log->settings;
+    for (enum generation young = GEN0; young <= log->longest.generation && young < GEN2; young++)
+        if (settings->min_budget_mib[young] >= least_pausing_budget_mib)
+            advise(advice,
+                   settings->min_budget_mib[young] == settings->max_budget_mib[young] ? "Gen%dSize=auto"
+                                                                                      : "Gen%dMinBudget=auto",
+                   young);
+    if (*advice->settings.bytes && !settings->pause_goal_ms)
+        advise_lower_goal(advice, settings, log->longest.pause_ms);
+    return *advice->settings.bytes;
+}
+
+/* Any pause but that of a blocking collection of gen2 is sized to fit the goal. */
 static void explain_sized_pause(struct sink sink, const struct log_summary *log) {
     const struct logged_settings *settings = &log->settings;
     const struct longest_pause *pause = &log->longest;
     struct advice advice = {.improves = "pause_max_ms"};
-    struct text text = {0};
-    text_append(&text, "The longest pause, %.1f ms, was %s", pause->pause_ms,
-                pause->reason == REASON_COMPACTION_STEP ? "a step in compacting gen2"
-                : pause->background                     ? "in a background collection"
-                                                        : "in a young collection");
+    struct text goal = {0};
+    const char *remedy =
+        settings->are_known ? "A lower goal would not help" : "The log does not record the goal";
     if (settings->pause_goal_ms)
-        text_append(&text, ", under a goal of %g ms", settings->pause_goal_ms);
-    if (pause->phase_ms[PHASE_ROOTS] + pause->phase_ms[PHASE_WEAK] > pause->pause_ms / 2) {
-        find(sink, NULL,
-             "%s. Most of it went to roots, weak handles and finalization, which no goal shortens.",
-             text.bytes);
-        return;
-    }
-    for (enum generation young = GEN0; young <= pause->generation && young < GEN2; young++)
-        if (settings->min_budget_mib[young] >= least_pausing_budget_mib)
-            advise(&advice,
-                   settings->min_budget_mib[young] == settings->max_budget_mib[young] ? "Gen%dSize=auto"
-                                                                                      : "Gen%dMinBudget=auto",
-                   young);
-    if (*advice.settings.bytes)
-        text_append(&text, ". The goal cannot shrink a budget that is set");
-    if ((!*advice.settings.bytes || !settings->pause_goal_ms) &&
-        advise_lower_goal(&advice, settings, pause->pause_ms))
-        text_append(&text, ". If pauses matter most, a lower goal makes them shorter and more frequent");
-    else if (!*advice.settings.bytes)
-        text_append(&text, settings->are_known ? ". A lower goal would not help"
-                                               : ". The log does not record the goal");
-    find(sink, &advice, "%s.", text.bytes);
+        text_append(&goal, ", under a goal of %g ms", settings->pause_goal_ms);
+    if (pause->phase_ms[PHASE_ROOTS] + pause->phase_ms[PHASE_WEAK] > pause->pause_ms / 2)
+        remedy = "Most of it went to roots, weak handles and finalization, which no goal shortens";
+    else if (advise_adapting(&advice, log))
+        remedy = "The goal cannot shrink a budget that is set";
+    else if (pause->index <= unlearnt_collections)
+        remedy = "It was one of the first, which touch new memory and come before any cost is known. No "
+                 "setting is sure to shorten those";
+    else if (advise_lower_goal(&advice, settings, pause->pause_ms))
+        remedy = "If pauses matter most, a lower goal makes them shorter and more frequent";
+    find(sink, &advice, "The longest pause, %.1f ms, was %s%s. %s.", pause->pause_ms,
+         pause->reason == REASON_COMPACTION_STEP ? "a step in compacting gen2"
+         : pause->background                     ? "in a background collection"
+                                                 : "in a young collection",
+         goal.bytes, remedy);
 }
 
 static void check_longest_pause(struct sink sink, const struct log_summary *log) {
@@ -255,12 +299,16 @@ static void check_longest_stall(struct sink sink, const struct log_summary *log)
 static void check_memory(struct sink sink, const struct log_summary *log) {
     const double middle_level = 5, top_level = 9, level = log->settings.conserve_memory;
     struct advice advice = {.improves = "peak_committed_mib"};
-    if (log->settings.are_known && level < top_level)
+    const double *set_mib = log->settings.min_budget_mib; /* which no level shrinks */
+    if (log->settings.are_known && level < top_level && !(set_mib[GEN0] + set_mib[GEN1] + set_mib[GEN2]))
         advise(&advice, "ConserveMemory=%.0f", level < middle_level ? middle_level : top_level);
+    /* The next budget fills some gaps anyway. */
+    double waste_mib = log->gen2_free_mib - log->budget_mib[GEN2];
     if (log->reasons[REASON_MEMORY_LOAD].collections)
-        find(sink, &advice,
-             "The machine or its cgroup passed HighMemoryPercent, which forced gen2 collections.");
-    else if (log->gen2_free_mib >= notable_waste_mib && log->gen2_free_mib > log->gen2_mib / 2)
+        find(sink, NULL,
+             "The machine or its cgroup passed HighMemoryPercent, which forced gen2 collections. Give it "
+             "more memory, or run less beside the program.");
+    else if (waste_mib >= notable_waste_mib && waste_mib > log->gen2_mib / 2)
         find(sink, &advice, "After its last collection gen2 had %.0f MiB of gaps among %.0f MiB of objects.",
              log->gen2_free_mib, log->gen2_mib);
 }

@@ -104,7 +104,13 @@ static void add_pause(struct log_summary *summary, const json_object *event, con
 static void add_sizes(struct log_summary *summary, const json_object *event, double time_ms) {
     double committed_mib = read_mib(event, "committed_bytes");
     summary->peak_committed_mib = fmax(summary->peak_committed_mib, committed_mib);
-    summary->allocated_mib = summary->earlier_allocated_mib + read_mib(event, "allocated_bytes");
+    double allocated_mib = summary->earlier_allocated_mib + read_mib(event, "allocated_bytes");
+    double promoted_mib = read_mib(json_object_object_get(event, "after_bytes"), "gen2") -
+                          read_mib(json_object_object_get(event, "before_bytes"), "gen2");
+    summary->tenured_mib +=
+        summary->is_direct ? allocated_mib - summary->allocated_mib : fmax(promoted_mib, 0);
+    summary->is_direct = event_figure(event, "direct");
+    summary->allocated_mib = allocated_mib;
     timeline_add(&summary->timeline, TRACK_COMMITTED, time_ms, committed_mib);
     timeline_add(&summary->timeline, TRACK_AFTER, time_ms, total_mib(event, "after_bytes"));
     timeline_add(&summary->timeline, TRACK_BEFORE, time_of(summary, event), total_mib(event, "before_bytes"));
@@ -126,6 +132,25 @@ static double spent_budget_mib(const struct log_summary *summary, const json_obj
            (generation == GEN2 ? read_mib(before, "large") + read_mib(before, "pinned") : 0);
 }
 
+/* The reason names the oldest generation that was due, which may not be the oldest that was collected. A
+ * young collection also has gen0's budget spent, whatever its reason. */
+static void add_spending(struct log_summary *summary, const json_object *event, enum reason reason,
+                         double paused_ms) {
+    const bool is_spent[GENERATION_COUNT] = {
+        reason == REASON_GEN0_BUDGET || reason == REASON_GEN1_BUDGET, reason == REASON_GEN1_BUDGET,
+        reason == REASON_GEN2_BUDGET || reason == REASON_LARGE_ALLOCATION};
+    for (enum generation generation = GEN0; generation <= GEN2; generation++) {
+        struct budget_total *total = &summary->budgets[generation];
+        if (is_spent[generation]) {
+            total->collections++;
+            total->pause_ms += paused_ms;
+            total->budget_mib += spent_budget_mib(summary, event, generation) / summary->heaps;
+        }
+        summary->budget_mib[generation] = to_mib(item_of(event, "budget_bytes", generation));
+    }
+    summary->goal_bound_collections += is_spent[GEN0] && event_figure(event, "goal_bound");
+}
+
 static void add_counts(struct log_summary *summary, const json_object *event, struct longest_pause kind) {
     summary->server = strcmp(text_of(event, "backend"), backend_name(true)) == 0;
     summary->heaps = (unsigned)fmax(at_most(UINT16_MAX, json_object_object_get(event, "heaps")), 1);
@@ -136,14 +161,6 @@ static void add_counts(struct log_summary *summary, const json_object *event, st
     if (json_object_object_get(event, "stall_max_ms"))
         summary->stall_max_ms = fmax(summary->stall_max_ms, read_ms(event, "stall_max_ms"));
     summary->reasons[kind.reason].collections++;
-    /* A collection may take in more than the generation whose budget was spent, or less: see `reason` in
-     * docs/event-log.md. */
-    enum generation spent = (enum generation)smaller(kind.reason - REASON_GEN0_BUDGET, GEN2);
-    summary->reasons[kind.reason].budget_mib += spent_budget_mib(summary, event, spent) / summary->heaps;
-    summary->reasons[kind.reason].goal_bound +=
-        json_object_get_boolean(json_object_object_get(event, "goal_bound"));
-    for (enum generation generation = GEN0; generation <= GEN2; generation++)
-        summary->budget_mib[generation] = to_mib(item_of(event, "budget_bytes", generation));
     event_add_costs(event, summary->costs);
     if (kind.generation == GEN2) {
         summary->gen2_mib = read_mib(json_object_object_get(event, "after_bytes"), "gen2");
@@ -177,15 +194,18 @@ void log_summary_add(const json_object *event, void *context) {
     struct longest_pause kind = {
         .generation = (enum generation)at_most(GEN2, json_object_object_get(event, "generation")),
         .reason = reason_of(event),
+        .index = event_figure(event, "index"),
         .background = json_object_get_boolean(json_object_object_get(event, "background")),
     };
     follow_clock(summary, event);
     summary->settings = settings_of(event);
     add_counts(summary, event, kind);
+    double paused_before_ms = summary->reasons[kind.reason].pause_ms;
     for (size_t i = 0; item_of(event, "pauses", i); i++)
         add_pause(summary, event, item_of(event, "pauses", i), kind);
     if (!item_of(event, "pauses", 0))
         add_pause(summary, event, event, kind); /* a log that was trimmed, by jq say */
+    add_spending(summary, event, kind.reason, summary->reasons[kind.reason].pause_ms - paused_before_ms);
     /* A background collection has its sizes only when it has swept. */
     double swept_ms = time_of(summary, event) + read_ms(event, "background_mark_ms") +
                       read_ms(event, "background_sweep_ms");

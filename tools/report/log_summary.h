@@ -14,8 +14,12 @@ enum { REASON_OTHER = REASON_COUNT };
 struct reason_total {
     uint64_t collections;
     double pause_ms;
-    double budget_mib;   /* of the generation that the reason names, for one heap; summed */
-    uint64_t goal_bound; /* collections after which the pause goal held gen0 down */
+};
+
+/* Of the collections that began with a generation's budget spent. */
+struct budget_total {
+    uint64_t collections;
+    double pause_ms, budget_mib; /* the second for one heap */
 };
 
 /* Those in force at the last line. A log of 0.1.0 or 0.2.0 has none, and then all is zero. */
@@ -28,7 +32,7 @@ struct logged_settings {
 };
 
 struct longest_pause {
-    double pause_ms, phase_ms[PHASE_COUNT];
+    double index, pause_ms, phase_ms[PHASE_COUNT];
     enum generation generation;
     enum reason reason;
     bool background;
@@ -52,6 +56,10 @@ struct log_summary {
     double stall_max_ms; /* NAN if no line has one */
     double phase_ms[PHASE_COUNT];
     struct reason_total reasons[REASON_OTHER + 1];
+    struct budget_total budgets[GENERATION_COUNT];
+    uint64_t goal_bound_collections; /* of gen0's: those after which the pause goal held it down */
+    double tenured_mib; /* what young collections passed to gen2, or was allocated there directly */
+    bool is_direct;     /* after the line before */
     struct logged_settings settings;
     struct longest_pause longest;
     struct long_pauses long_pauses;

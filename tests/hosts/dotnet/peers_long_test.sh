@@ -8,7 +8,7 @@ export HWLOC_SYNTHETIC='core:2 pu:1' DOTNET_PROCESSOR_COUNT=2
 compare=("$SOURCE_DIR/bench/peers/compare" --build "$1" --size small --page page.md)
 cd "$scratch"
 printf '<!-- begin %s -->\nstale\n<!-- end %s -->\nprose\n' \
-    {machine,throughput,ratios,documents,latency,curves,fullgc,dotnet}{,} >page.md
+    {machine,equal,throughput,ratios,documents,latency,curves,fullgc,dotnet}{,} >page.md
 
 expect_text() {
     grep -qE -- "$1" "$2" || fail "no '$1' in: $(<"$2")"
@@ -29,11 +29,12 @@ expect_failure() {
 "${compare[@]}" --rounds 1 --results runs --tables throughput --contenders dotnet-workstation --print >/dev/null
 HARROW_Server=true "${compare[@]}" --rounds 1 --results runs --tables dotnet
 expect_text '^stale' page.md
-"${compare[@]}" --rounds 0 --results runs --tables throughput,ratios,documents,curves,fullgc
-[[ $(grep -c '^stale' page.md) == 1 && $(grep -c '^prose' page.md) == 8 ]] || fail "wrong parts rewritten: $(<page.md)"
+"${compare[@]}" --rounds 0 --results runs --tables equal,throughput,ratios,documents,curves,fullgc
+[[ $(grep -c '^stale' page.md) == 1 && $(grep -c '^prose' page.md) == 9 ]] || fail "wrong parts rewritten: $(<page.md)"
 for contender in 'Harrow server' Boehm 'jemalloc, freed by hand' '.NET workstation' '.NET on Harrow '{server,workstation}; do
     expect_text "^\| $contender \|( [0-9.]+ / [0-9]+ \|){5}" page.md
 done
+expect_text '^\|  \| .churn. in 32 MiB \|' page.md
 expect_text '^\| Go \|( – \|){5}$' page.md
 expect_text '^\| Boehm \|( [0-9]+ \|){2}$' page.md
 
