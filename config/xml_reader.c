@@ -158,14 +158,45 @@ static int on_unknown_encoding(void *argument, const char *name, XML_Encoding *u
 
 /* ---- The file ---- */
 
-static bool fail_for_syntax(const struct reader *reader) {
+/* Expat does not name the end tag that it refused, but stops just inside it. The text may be in UTF-16, so
+ * NULs are passed over, and only a name in ASCII is found. */
+static bool find_refused_end_tag(const struct reader *reader, const char *text, size_t length,
+                                 char name[NAME_BYTES]) {
+    const size_t stop = (size_t)XML_GetCurrentByteIndex(reader->parser), most_opening_bytes = 4;
+    const char *at = stop <= length ? memrchr(text, '<', stop) : NULL;
+    if (!at || (size_t)(text + stop - at) > most_opening_bytes)
+        return false;
+    char tag[NAME_BYTES + sizeof "</"] = "", end = 0;
+    for (size_t used = 0; at < text + length && used < sizeof tag - 1; at++)
+        if (*at)
+            tag[used++] = *at;
+    return sscanf(tag, "</%80[-A-Za-z0-9_.:]%c", name, &end) == 2 && strchr("> \t\r\n", end);
+}
+
+static bool is_open(const struct reader *reader, const char *name) {
+    for (unsigned i = 0; i < reader->depth; i++)
+        if (strcmp(reader->open[i].name, without_namespace(name)) == 0)
+            return true;
+    return false;
+}
+
+static bool fail_for_syntax(const struct reader *reader, const char *text, size_t length) {
     enum XML_Error cause = XML_GetErrorCode(reader->parser);
+    struct document *document = reader->document;
+    long line = current_line(reader);
+    char name[NAME_BYTES];
+    bool is_stray = find_refused_end_tag(reader, text, length, name) && !is_open(reader, name);
+    if (is_stray && reader->depth == 0)
+        return document_fail(document, line, "not valid XML: stray </%s>; no element is open", name);
     if (reader->depth == 0 || (cause != XML_ERROR_TAG_MISMATCH && cause != XML_ERROR_NO_ELEMENTS))
-        return document_fail(reader->document, current_line(reader), "not valid XML: %s",
-                             XML_ErrorString(cause));
+        return document_fail(document, line, "not valid XML: %s", XML_ErrorString(cause));
     const struct element *element = &reader->open[reader->depth - 1];
-    return document_fail(reader->document, current_line(reader),
-                         "not valid XML: <%s> from line %ld is not closed", element->name, element->line);
+    if (is_stray && cause == XML_ERROR_TAG_MISMATCH)
+        return document_fail(document, line,
+                             "not valid XML: stray </%s>; the open element is <%s> from line %ld", name,
+                             element->name, element->line);
+    return document_fail(document, line, "not valid XML: <%s> from line %ld is not closed", element->name,
+                         element->line);
 }
 
 /* A NULL `encoding` leaves it to the text. */
@@ -178,7 +209,7 @@ static bool parse(struct reader *reader, const char *text, size_t length, const 
     XML_SetEntityDeclHandler(reader->parser, on_entity);
     XML_SetUnknownEncodingHandler(reader->parser, on_unknown_encoding, reader);
     bool is_accepted = XML_Parse(reader->parser, text, (int)length, true) == XML_STATUS_OK ||
-                       (!reader->has_failed && fail_for_syntax(reader));
+                       (!reader->has_failed && fail_for_syntax(reader, text, length));
     XML_ParserFree(reader->parser);
     drop_value(reader);
     return is_accepted;

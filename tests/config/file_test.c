@@ -56,7 +56,15 @@ static void a_bad_file_is_explained_and_changes_nothing(void **state) {
          "a.xml:2: GCHeapCount"},
         {"a.xml", RUNTIME("<gcSever enabled='true'/>"), "did you mean \"gcServer\""},
         {"a.xml", RUNTIME("<gcServer value='true'/>"), "<gcServer> needs a value"},
-        {"a.xml", RUNTIME("\n<gcServer enabled='true'>"), "a.xml:2: not valid XML"},
+        {"a.xml", RUNTIME("\n<gcServer enabled='true'>"),
+         "a.xml:2: not valid XML: <gcServer> from line 2 is not closed"},
+        {"a.xml", "<configuration>\n<runtime><a></a>", "<runtime> from line 2 is not closed"},
+        {"a.xml", RUNTIME("</runtime>\n\n"),
+         "a.xml:3: not valid XML: stray </runtime>; the open element is <configuration> from line 1"},
+        {"a.xml", RUNTIME("<gcServer>true</gcserver >"), "stray </gcserver>; the open element is <gcServer>"},
+        {"a.xml", RUNTIME("") "\n</runtime>", "a.xml:2: not valid XML: stray </runtime>"},
+        {"a.xml", "<?xml version='1.0' encoding='windows-1252'?>" RUNTIME("<!-- \x80\x80 --></runtime>"),
+         "stray </runtime>"},
         {"a.xml", "<configuration><runtme><gcServer enabled='1'/></runtme></configuration>",
          "mean <runtime>"},
         {"a.xml", "<Project/>", "must be <configuration>"},
@@ -101,6 +109,14 @@ static void utf16_is_read_as_xml_and_named_as_json(void **state) {
     assert_contains(fixture->error.message, "UTF-16");
 }
 
+static void a_stray_tag_is_named_in_utf16(void **state) {
+    static const char16_t text[] = u"\uFEFF" RUNTIME("</runtime>\n");
+    struct fixture *fixture = *state;
+    write_file("a.config", text, sizeof text - sizeof text[0]);
+    assert_false(config_read_file(&fixture->settings, "a.config", &fixture->error));
+    assert_contains(fixture->error.message, "a.config:2: not valid XML: stray </runtime>");
+}
+
 static bool read_nested(struct fixture *fixture, const char *path, const char *const parts[3], int depth) {
     char text[2048];
     char *end = text;
@@ -139,6 +155,7 @@ int main(void) {
         CONFIG_TEST(a_bad_file_is_explained_and_changes_nothing),
         CONFIG_TEST(what_is_passed_over_is_noted),
         CONFIG_TEST(utf16_is_read_as_xml_and_named_as_json),
+        CONFIG_TEST(a_stray_tag_is_named_in_utf16),
         CONFIG_TEST(nesting_stops_at_the_limit),
         CONFIG_TEST(size_stops_at_the_limit),
     };
