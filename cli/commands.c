@@ -3,6 +3,7 @@
 
 #include "bench/workload.h"
 #include "config/report.h"
+#include "os/text.h"
 #include "tools/run/results_text.h"
 
 #include <errno.h>
@@ -37,7 +38,12 @@ void command_print_json(json_object *result) {
     if (program.add_to_result)
         program.add_to_result(result);
     json_object_object_add(result, "version", json_object_new_string(harrow_version()));
-    puts(json_object_to_json_string_ext(result, JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE));
+    /* Names of files and commands may hold any bytes. The text is a buffer of the result's, made anew each
+     * time. */
+    char *text = (char *)json_object_to_json_string_ext(result, JSON_C_TO_STRING_PLAIN |
+                                                                    JSON_C_TO_STRING_NOSLASHESCAPE);
+    text_repair(text);
+    puts(text);
     json_object_put(result);
 }
 

@@ -1,6 +1,5 @@
 /* `harrow why`: what fills a heap, and what holds it. Main thread only. */
 #include "cli/target.h"
-#include "os/text.h"
 #include "tools/run/results_text.h"
 #include "tools/why/holders.h"
 
@@ -95,17 +94,9 @@ static const struct graph_type *find_type(const struct graph *graph, const char 
 
 /* ---- The answer ---- */
 
-static void add_text(json_object *object, const char *key, const char *text) {
-    char *copy = strdup(text);
-    if (copy)
-        text_repair(copy);
-    json_object_object_add(object, key, json_object_new_string(copy ? copy : ""));
-    free(copy);
-}
-
 static json_object *describe_type(const char *key, const struct graph_type *type) {
     json_object *object = json_object_new_object();
-    add_text(object, key, type->name);
+    json_object_object_add(object, key, json_object_new_string(type->name));
     json_object_object_add(object, "count", json_object_new_uint64(type->count));
     json_object_object_add(object, "bytes", json_object_new_uint64(type->bytes));
     return object;
@@ -114,9 +105,9 @@ static json_object *describe_type(const char *key, const struct graph_type *type
 /* `field` is that of the step before, and may be NULL. */
 static void add_step(json_object *path, const char *name, const char *field) {
     json_object *step = json_object_new_object();
-    add_text(step, "name", name);
+    json_object_object_add(step, "name", json_object_new_string(name));
     if (field)
-        add_text(step, "field", field);
+        json_object_object_add(step, "field", json_object_new_string(field));
     json_object_array_add(path, step);
 }
 

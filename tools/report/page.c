@@ -1,6 +1,7 @@
 /* See page.h. What came from the user enters the page only as JSON, which the scripts show as text. */
 #include "tools/report/page.h"
 
+#include "os/text.h"
 #include "tools/report/web.h"
 
 #include <string.h>
@@ -13,7 +14,9 @@ static void print_data(FILE *out, const struct report *report) {
     json_object_object_add(data, "experiments", json_object_get(report->experiments));
     json_object_object_add(data, "findings", json_object_get(report->findings));
     json_object_object_add(data, "notes", json_object_get(report->notes));
-    for (const char *at = json_object_to_json_string_ext(data, JSON_C_TO_STRING_PLAIN); *at; at++) {
+    char *text = (char *)json_object_to_json_string_ext(data, JSON_C_TO_STRING_PLAIN);
+    text_repair(text);
+    for (const char *at = text; *at; at++) {
         if (*at == '<')
             fputs("\\u003c", out);
         else

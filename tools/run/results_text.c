@@ -1,10 +1,12 @@
 /* See results_text.h. */
 #include "tools/run/results_text.h"
 
+#include "os/text.h"
 #include "tools/run/log_reader.h"
 #include "tools/run/service_results.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 const char *text_of(const json_object *row, const char *key) {
@@ -141,12 +143,16 @@ static const char *const service_columns[] = {"requests_per_s", "latency_p50_ms"
 static void print_text_cell(FILE *out, const char *text) {
     const char *first = text + strspn(text, " ");
     fputs(*first && strchr("=+-@\t\r\n", *first) ? "\"'" : "\"", out);
-    for (; *text; text++) {
-        if (*text == '"')
+    char *repaired = strdup(text);
+    if (repaired)
+        text_repair(repaired);
+    for (const char *at = repaired ? repaired : text; *at; at++) {
+        if (*at == '"')
             fputc('"', out);
-        fputc(*text, out);
+        fputc(*at, out);
     }
     fputc('"', out);
+    free(repaired);
 }
 
 static void print_cell(FILE *out, const char *separator, json_object *value) {
