@@ -94,7 +94,8 @@ static const struct command commands[] = {
         .details =
             "It starts from --config, --set and the environment, and confirms its winner against them in\n"
             "fresh runs. If nothing is clearly better, the file gets the starting settings. Its name must\n"
-            "end in .json, .config or .xml; one that is already there becomes FILE~.\n",
+            "end in .json, .config or .xml; one that is already there becomes FILE~. Variables that only\n"
+            "observe or check a program, such as HARROW_EventLog and HARROW_Verify, are left out of it.\n",
         .examples = "  harrow tune --goal throughput -o fast.json -- ./my-program input.txt\n"
                     "  harrow tune --goal memory --max-pause 20ms -o app.config -- harrow dotnet app.dll\n"
                     "  harrow tune --http http://127.0.0.1:5000/ -o fast.json -- harrow dotnet app.dll\n"

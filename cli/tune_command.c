@@ -5,6 +5,7 @@
 #include "cli/resolution.h"
 #include "cli/runner.h"
 #include "cli/tune_outcome.h"
+#include "config/sources.h"
 #include "config/writer.h"
 #include "os/clock.h"
 #include "os/messages.h"
@@ -12,6 +13,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum { DEFAULT_SECONDS = 120, SERVICE_SECONDS = 600, SURE_ROUNDS = 3, LEAST_ROUNDS = 6, MOST_ROUNDS = 30 };
 
@@ -138,6 +140,28 @@ static enum exit_status tune(struct tuning_run *run) {
                         error.message);
 }
 
+/* A variable that observes or checks a program is meant for this shell, and not for wherever the tuned file
+ * goes. Such a setting goes back to what the starting file said, if it said anything. */
+static bool forget_observing_variables(struct settings *settings, const struct options *options,
+                                       harrow_error *error) {
+    static const enum setting_id ids[] = {SETTING_EVENT_LOG,
+                                          SETTING_OUT_OF_MEMORY_SNAPSHOT,
+                                          SETTING_CONTROL,
+                                          SETTING_CONTROL_DIRECTORY,
+                                          SETTING_VERIFY,
+                                          SETTING_STRESS,
+                                          SETTING_STRESS_MEMORY_FAILURES,
+                                          SETTING_STRESS_DIRECT_ALLOCATION};
+    const char *path = options->config_path ? options->config_path : config_file_in_environment(environ);
+    struct settings file = {0};
+    bool is_done = !path || config_read_file(&file, path, error);
+    for (size_t i = 0; is_done && i < sizeof ids / sizeof ids[0]; i++)
+        if (settings->requests[ids[i]].source == SOURCE_HARROW_VARIABLE)
+            is_done = settings_restore(settings, &file, ids[i], error);
+    settings_release(&file);
+    return is_done;
+}
+
 static bool prepare(struct tuning_run *run, struct job_list *list, harrow_error *error) {
     const struct options *options = run->options;
     harrow_error cause;
@@ -150,7 +174,8 @@ static bool prepare(struct tuning_run *run, struct job_list *list, harrow_error 
         return fail_with(error, "%s", cause.message);
     run->job = list->jobs;
     return resolution_gather(&run->start, options, error) &&
-           resolution_try(&run->start, NULL, 0, &blueprint, error);
+           resolution_try(&run->start, NULL, 0, &blueprint, error) &&
+           forget_observing_variables(&run->start.settings, options, error);
 }
 
 enum exit_status tune_command(const struct options *options) {

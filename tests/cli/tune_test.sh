@@ -22,6 +22,18 @@ for file in "$scratch/tuned.json" "$scratch/tuned.config"; do
     [[ $(<"$file~") == precious ]] || fail "the earlier $file was lost"
 done
 
+# Of the environment, the file keeps what shapes the heap, and not what observes or checks it.
+echo '{"EventLog": "mine.jsonl", "Gen1Size": "8MB"}' >"$scratch/start.json"
+variables=("HARROW_EventLog=$scratch/gc.jsonl" HARROW_Control=true "HARROW_ControlDirectory=$scratch" HARROW_Verify=true
+    "HARROW_OutOfMemorySnapshot=$scratch/oom" HARROW_Stress=1000 HARROW_HeapHardLimit=1GB)
+expect_written() {
+    env "${variables[@]}" "$@" --goal pause -o "$scratch/clean.json" -- "$scratch/program" >/dev/null
+    expect_json '.runtimeOptions.configProperties | ."System.GC.EventLog" == "mine.jsonl" and
+        (keys | map(ltrimstr("System.GC."))) == ["EventLog", "Gen1Size", "HeapHardLimit"]' "$(<"$scratch/clean.json")"
+}
+expect_written "$harrow" tune --config "$scratch/start.json"
+expect_written "HARROW_CONFIG=$scratch/start.json" "$harrow" tune
+
 status=0
 "$harrow" tune "${start[@]}" --max-memory 1MB -o "$scratch/none.json" -- "$scratch/program" >/dev/null 2>"$scratch/err" || status=$?
 [[ $status == 1 && ! -e $scratch/none.json && $(<"$scratch/err") == *ceilings* ]] || fail "an impossible ceiling gave status $status"
