@@ -39,6 +39,8 @@ void report_print_page(FILE *out, const struct report *report) {
     } parts[] = {
         {"{{style.css}}", web_style_css},        {"{{chart-licence.txt}}", web_chart_licence},
         {"{{chart.min.js}}", web_chart_library}, {"{{charts.js}}", web_charts_js},
+        {"{{layout.js}}", web_layout_js},        {"{{logs.js}}", web_logs_js},
+        {"{{results.js}}", web_results_js},      {"{{scaling.js}}", web_scaling_js},
         {"{{report.js}}", web_report_js},
     };
     const char *rest = web_report_html;

@@ -1,0 +1,60 @@
+// Sections, charts and tables, for every part of the report. report.html joins its scripts into one module.
+const {COLOUR_COUNT, element, format} = harrow;
+
+const CATEGORIES = {categories: true};
+
+const distinct = values => [...new Set(values)];
+
+/** [key, items] pairs, in order of first appearance. */
+function groupBy(items, keyOf) {
+    const groups = new Map();
+    for (const item of items) {
+        const key = keyOf(item);
+        if (!groups.has(key)) groups.set(key, []);
+        groups.get(key).push(item);
+    }
+    return [...groups];
+}
+
+/** Each chart and table says so itself, since it may be seen or copied without its section's title. */
+const isSimulated = parent => Boolean(parent.closest('.simulated'));
+
+/** Leaves out a chart that would be empty, and the series for which there is no colour. */
+function draw(parent, chart, series) {
+    const filled = series
+        .map((one, colour) => ({colour, ...one, points: one.points.filter(point => Number.isFinite(point.y))}))
+        .filter(one => one.points.length);
+    const detail =
+        filled.length > COLOUR_COUNT ? `The first ${COLOUR_COUNT} of ${filled.length} series` : chart.subtitle;
+    const subtitle = isSimulated(parent) ? `Simulated. ${detail}` : detail;
+    if (filled.length) harrow.chart(parent, {...chart, subtitle}).update(filled.slice(0, COLOUR_COUNT));
+}
+
+const heading = (parent, tag, title, detail) => element(parent, tag, '', title, ' ', element(null, 'span', '', detail));
+
+function addSection(title, detail = '') {
+    const section = element(document.querySelector('main'), 'section');
+    section.id = `part-${document.querySelectorAll('section').length}`;
+    heading(section, 'h2', title, detail);
+    element(document.querySelector('nav'), 'a', '', title).href = `#${section.id}`;
+    return section;
+}
+
+/** A column is [title, cell of a row, class]. */
+function addTable(parent, columns, rows) {
+    const card = element(parent, 'div', 'card table');
+    card.tabIndex = 0;
+    const table = element(card, 'table');
+    if (isSimulated(parent)) element(table, 'caption', '', 'Simulated figures');
+    const head = element(element(table, 'thead'), 'tr');
+    for (const [title, , className] of columns) element(head, 'th', className, title);
+    const body = element(table, 'tbody');
+    for (const row of rows) {
+        const line = element(body, 'tr');
+        for (const [, cellOf, className] of columns) element(line, 'td', className, cellOf(row) ?? '');
+    }
+}
+
+const figureColumn = (title, key, unit) => [title, row => format(row[key], unit)];
+const worstColumn = (title, key) => [title, row => format((row.max ?? row)[key], 'ms')];
+const UTILISATION_COLUMN = ['MMU in 10 / 100 ms', row => [row.mmu_10ms, row.mmu_100ms].map(share => format(100 * (share ?? NaN), '%')).join(' / ')];

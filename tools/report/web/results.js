@@ -1,0 +1,218 @@
+// The report's charts and tables for the results of bench, compare, sweep and tune.
+
+const spread = key => row => ({y: row[key], low: row.min?.[key], high: row.max?.[key]});
+const SPREAD = 'Median, least and most of the runs';
+const TIME_RATIO = {
+    title: 'Time against the baseline',
+    subtitle: 'With 95% confidence; lower is faster',
+    y: {unit: '×'},
+    pointOf: row => ({y: row.wall_ratio, low: row.wall_ratio_low, high: row.wall_ratio_high}),
+};
+const TIME = {title: 'Time', subtitle: SPREAD, y: {unit: 's'}, pointOf: spread('wall_s')};
+const PAUSE = {title: 'Longest pause', subtitle: SPREAD, y: {unit: 'ms'}, pointOf: spread('pause_max_ms')};
+const STALL = {title: 'Longest stall', subtitle: SPREAD, y: {unit: 'ms'}, pointOf: spread('stall_max_ms')};
+const CPU = {title: 'CPU time', subtitle: SPREAD, y: {unit: 's'}, pointOf: spread('cpu_s')};
+const MEMORY = {title: 'Peak resident memory', subtitle: SPREAD, y: {unit: 'MiB'}, pointOf: spread('max_rss_mib')};
+const THROUGHPUT = {title: 'Requests a second', subtitle: SPREAD, y: {unit: ''}, pointOf: spread('requests_per_s')};
+const LATENCY = {title: 'p99 latency', subtitle: SPREAD, y: {unit: 'ms'}, pointOf: spread('latency_p99_ms')};
+
+/** A service is loaded for a fixed time, and uses more CPU time the more it serves, so neither says how it did. */
+const isService = rows => rows.some(row => row.url);
+const speedMeasures = (rows, time) => (isService(rows) ? [THROUGHPUT, LATENCY] : [time, CPU]);
+
+const ratio = (key, title, subtitle) => ({title, subtitle, y: {unit: '×'}, pointOf: row => ({y: row[key]})});
+const SCALING = {
+    threads: [
+        {
+            title: 'Speed-up',
+            subtitle: 'Against the fewest threads, with 95% confidence',
+            y: {unit: '×'},
+            pointOf: row => ({y: row.speedup, low: row.speedup_low, high: row.speedup_high}),
+        },
+        ratio('efficiency', 'Efficiency', '1× is perfect scaling'),
+        PAUSE,
+        STALL,
+    ],
+    scale: [
+        ratio('time_per_scale', 'Time for each unit of work', 'Against the least scale; flat is linear'),
+        ratio('memory_per_scale', 'Memory for each unit of work', 'Against the least scale; flat is linear'),
+        PAUSE,
+        STALL,
+    ],
+};
+
+const varies = (rows, key) => distinct(rows.map(row => row[key])).length > 1;
+
+function drawMeasures(parent, measures, rows, {type, title, xOf, labelOf, x = {...CATEGORIES, title}}) {
+    const grid = element(parent, 'div', 'grid');
+    for (const {pointOf, ...chart} of measures)
+        draw(
+            grid,
+            {...chart, ...(rows.some(row => row.runs > 1) ? {} : {subtitle: 'One run'}), type, x},
+            groupBy(rows, labelOf).map(([label, own]) => ({
+                label,
+                points: own.map(row => ({x: x.categories ? String(xOf(row)) : xOf(row), ...pointOf(row)})),
+            })),
+        );
+}
+
+function drawSideBySide(section, rows, time = TIME_RATIO) {
+    drawMeasures(section, [...speedMeasures(rows, time), MEMORY, PAUSE, STALL], rows, {
+        type: 'bar',
+        xOf: row => row.workload,
+        labelOf: row => row.configuration,
+    });
+}
+
+function drawScaling(section, rows, key, otherKey) {
+    const titleOf = row => (varies(rows, otherKey) ? `${row.workload}, ${otherKey} ${row[otherKey]}` : row.workload);
+    for (const [title, own] of groupBy(rows, titleOf)) {
+        heading(section, 'h3', title, `by ${key}`);
+        drawMeasures(section, SCALING[key], own, {
+            type: 'line',
+            title: key,
+            xOf: row => row[key],
+            labelOf: row => row.configuration,
+        });
+    }
+}
+
+const isScaling = rows => varies(rows, 'threads') || varies(rows, 'scale');
+
+/** A curve for each configuration, whatever its limit. */
+function drawHeapCurves(section, rows) {
+    const labelOf = row => row.configuration.replace(/ ?Heap(Hard|Soft)Limit=\S+/, '').trim() || row.workload;
+    const titleOf = row => (isScaling(rows) ? `${row.workload}, threads ${row.threads}, scale ${row.scale}` : row.workload);
+    for (const [title, own] of groupBy(rows.filter(row => row.heap_limit_bytes), titleOf)) {
+        const least = own[0].min_heap_bytes;
+        heading(section, 'h3', title, `by heap size${least ? `; it needs ${format(least / 2 ** 20, 'MiB')}` : ''}`);
+        own.sort((a, b) => a.heap_limit_bytes - b.heap_limit_bytes);
+        drawMeasures(section, [...speedMeasures(own, TIME), STALL, MEMORY], own, {
+            type: 'line',
+            x: {title: 'Heap limit', unit: 'MiB'},
+            xOf: row => row.heap_limit_bytes / 2 ** 20,
+            labelOf,
+        });
+    }
+}
+
+const hasHeapCurves = rows => varies(rows.filter(row => row.heap_limit_bytes && row.workload === rows[0].workload), 'heap_limit_bytes');
+
+function drawComparison(section, rows) {
+    if (hasHeapCurves(rows)) return drawHeapCurves(section, rows);
+    if (varies(rows, 'threads')) drawScaling(section, rows, 'threads', 'scale');
+    if (varies(rows, 'scale')) drawScaling(section, rows, 'scale', 'threads');
+    if (!isScaling(rows)) drawSideBySide(section, rows);
+}
+
+const UNITS = {k: 2 ** 10, m: 2 ** 20, g: 2 ** 30, t: 2 ** 40, ns: 1e-6, us: 1e-3, 'µs': 1e-3, ms: 1, s: 1e3};
+
+/** Of a size, a time or a count. Words such as none come last. */
+function magnitude(text) {
+    const [, digits, unit] = /^\s*(0x[\da-f]+|[\d.]+)\s*(\S*)/.exec(String(text).toLowerCase()) ?? [];
+    return digits ? Number(digits) * (UNITS[unit] ?? UNITS[unit[0]] ?? 1) : Number.MAX_VALUE;
+}
+
+/** The setting with the most values runs along x, and each combination of the others is a curve. */
+function drawSweep(section, allRows) {
+    if (hasHeapCurves(allRows)) drawHeapCurves(section, allRows);
+    const rows = allRows.filter(row => row.backend !== 'peer');
+    const valueCount = name => distinct(rows.map(row => row.settings?.[name])).length;
+    const [axis, ...others] = Object.keys(rows[0]?.settings ?? {}).sort((a, b) => valueCount(b) - valueCount(a));
+    const labelOf = row => others.map(name => `${name}=${row.settings?.[name]}`).join(' ') || row.workload;
+    for (const [workload, own] of groupBy(rows, row => row.workload)) {
+        heading(section, 'h3', workload, `by ${axis}`);
+        own.sort((a, b) => magnitude(a.settings?.[axis]) - magnitude(b.settings?.[axis]));
+        drawMeasures(section, [...speedMeasures(own, TIME_RATIO), MEMORY, PAUSE, STALL], own, {
+            type: 'line',
+            x: {...CATEGORIES, title: axis, order: distinct(own.map(row => String(row.settings?.[axis])))},
+            xOf: row => row.settings?.[axis],
+            labelOf,
+        });
+    }
+}
+
+const drawRuns = (section, rows) => drawSideBySide(section, rows, TIME);
+
+const KINDS = {
+    bench: ['Single runs', drawRuns],
+    compare: ['Workstation and server', drawComparison],
+    sweep: ['Sweep', drawSweep],
+    tune: ['Tuning', drawRuns],
+    scaling: ['Scaling over processors'],
+};
+
+function ratioText(row, key) {
+    if (!row[key]) return '';
+    const [median, low, high] = ['', '_low', '_high'].map(end => Number(row[key + end]).toFixed(2));
+    return row[`${key}_low`] < row[`${key}_high`] ? `${median}× (${low} to ${high})` : `${median}×`;
+}
+
+function verdictCell(row) {
+    if (row.failed) return element(null, 'span', 'bad wraps', `failed: ${row.error}`);
+    return element(null, 'span', {faster: 'good', slower: 'bad'}[row.verdict] ?? 'muted', row.verdict ?? '');
+}
+
+function addRunTable(section, kind, rows) {
+    const confidence = rows.some(row => row.runs > 1) ? ' (95%)' : '';
+    addTable(
+        section,
+        [
+            ['Workload', row => row.workload, 'text wraps'],
+            ...[figureColumn('Threads', 'threads'), figureColumn('Scale', 'scale')].filter(([key]) =>
+                varies(rows, key.toLowerCase()),
+            ),
+            ['Configuration', row => row.configuration, 'text wraps'],
+            figureColumn('Runs', 'runs'),
+            figureColumn('Time', 'wall_s', 's'),
+            figureColumn('CPU', 'cpu_s', 's'),
+            ['Collector', row => format((100 * (row.gc_cpu_s ?? NaN)) / row.cpu_s, '%')],
+            figureColumn('Paused', 'pause_total_ms', 'ms'),
+            worstColumn('Longest', 'pause_max_ms'),
+            worstColumn('Longest stall', 'stall_max_ms'),
+            UTILISATION_COLUMN,
+            ...(varies(rows, 'threads') ? [[`Speed-up${confidence}`, row => ratioText(row, 'speedup')]] : []),
+            figureColumn('Memory', 'max_rss_mib', 'MiB'),
+            ...(kind === 'bench'
+                ? []
+                : [
+                      [`Time ratio${confidence}`, row => (row.verdict === 'baseline' ? '' : ratioText(row, 'wall_ratio'))],
+                      ['Verdict', verdictCell, 'text'],
+                  ]),
+        ],
+        rows,
+    );
+}
+
+function comparisonCell(row, key) {
+    const {verdict, ratio: median, low, high} = row.comparisons?.[key] ?? {};
+    const [middle, least, most] = [median, low, high].map(value => Number(value).toPrecision(3));
+    const words = `${verdict}: ${middle}×${low ? ` (${least} to ${most})` : ''}`;
+    return verdict && element(null, 'span', {better: 'good', worse: 'bad'}[verdict] ?? 'muted', words);
+}
+
+function addServiceTables(section, rows) {
+    const name = ['Configuration', row => row.configuration, 'text wraps'];
+    const [{workload, url, duration_s: duration, connections}] = rows;
+    element(section, 'p', 'muted', `${workload}, at ${url}, for ${format(duration, 's')} on ${format(connections)} connections`);
+    addTable(
+        section,
+        [
+            name,
+            figureColumn('Runs', 'runs'),
+            figureColumn('Requests a second', 'requests_per_s'),
+            figureColumn('Median latency', 'latency_p50_ms', 'ms'),
+            figureColumn('p99', 'latency_p99_ms', 'ms'),
+            worstColumn('Slowest', 'latency_max_ms'),
+            figureColumn('Memory', 'max_rss_mib', 'MiB'),
+            figureColumn('Paused', 'pause_total_ms', 'ms'),
+            worstColumn('Longest pause', 'pause_max_ms'),
+            ...(rows.some(row => row.failed) ? [['Failure', row => (row.failed ? verdictCell(row) : ''), 'text']] : []),
+        ],
+        rows,
+    );
+    const aspects = {requests_per_s: 'Throughput (95%)', latency_p99_ms: 'p99 latency', max_rss_mib: 'Memory', pause_max_ms: 'Longest pause'};
+    const verdicts = Object.entries(aspects).map(([key, title]) => [title, row => comparisonCell(row, key), 'text wraps']);
+    const judged = rows.filter(row => row.against);
+    if (judged.length) addTable(section, [name, ['Against', row => row.against, 'text wraps'], ...verdicts], judged);
+}
