@@ -62,5 +62,17 @@ def charts(driver: webdriver.Chrome) -> list[dict]:
     return driver.execute_script(DESCRIBE_CHARTS)
 
 
+def tooltip(driver: webdriver.Chrome, title: str, label: str, index: int) -> list[str]:
+    """The lines of the tooltip for one point of a series, in the last chart with that title."""
+    return driver.execute_script("""
+        const [title, label, index] = arguments;
+        const chart = Chart.getChart([...document.querySelectorAll('canvas')].findLast(one => one.ariaLabel === title));
+        const datasetIndex = chart.data.datasets.findIndex(set => set.label === label);
+        chart.tooltip.setActiveElements([], {x: 0, y: 0});
+        chart.tooltip.setActiveElements([{datasetIndex, index}], {x: 0, y: 0});
+        return [...chart.tooltip.title, ...chart.tooltip.body[0].lines].map(line => line.replaceAll('\\u00a0', ' '));
+        """, title, label, index)
+
+
 def scrolls_sideways(driver: webdriver.Chrome) -> bool:
     return driver.execute_script("return document.documentElement.scrollWidth > innerWidth")

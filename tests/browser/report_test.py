@@ -20,6 +20,7 @@ RELEASE = pathlib.Path(__file__).resolve().parents[1] / "release/0.1.0-d7576f8"
 MARKUP = "</script><!--<img src=x onerror=alert(1)>"
 FORMULA = '=SUM(1,2)&"<b>x'
 SMALL = ["--size", "small", "--json"]
+X_AXIS = "const axis = Chart.getChart(arguments[0]).scales.x;"
 
 
 def harrow(*arguments):
@@ -187,6 +188,32 @@ class ReportPage(unittest.TestCase):
         self.assertLess(span(), whole / 2)
         ActionChains(self.driver).double_click(canvas).perform()
         self.assertEqual(span(), whole)
+
+    def test_a_long_pause_can_be_looked_up(self):
+        events = [{"version": 1, "index": i, "generation": 0, "start_ms": 20 * (i - 1), "pause_ms": 1}
+                  for i in range(1, 1101)]
+        events[550].update(generation=2, background=True, start_ms=11002.345, pause_ms=40)
+        events[551].update(pause_ms=30)
+        self.show(self.save("long.jsonl", "".join(json.dumps(event) + "\n" for event in events)), width=1000)
+        for row, cells in enumerate([["11.002\u00a0s", "551", "background gen2"],
+                                     ["11.020\u00a0s", "552", "blocking gen0"]], 1):
+            self.assertEqual(self.texts(f"section > :last-child tr:nth-child({row}) td")[1:4], cells)
+        self.assertEqual(browser.tooltip(self.driver, "Pauses", "background", 0),
+                         ["11.002 s", "background: 40 ms, index 551"])
+
+        canvas = self.driver.find_element(By.CSS_SELECTOR, "canvas[aria-label=Pauses]")
+        self.driver.execute_script("arguments[0].scrollIntoView({block: 'center'})", canvas)
+        for _ in range(3):
+            script = f"{X_AXIS} return axis.getPixelForValue(11.002345) - axis.chart.width / 2"
+            from_middle = self.driver.execute_script(script, canvas)
+            drag = ActionChains(self.driver).move_to_element_with_offset(canvas, from_middle - 20, 0)
+            drag.click_and_hold().move_by_offset(40, 0).release().perform()
+        self.assertRegex(browser.tooltip(self.driver, "Pauses", "background", 0)[0], r"^11\.002345\d* s$")
+        ticks = self.driver.execute_script(f"{X_AXIS} return axis.ticks.map(tick => [tick.value, tick.label])", canvas)
+        self.assertGreater(len(ticks), 1)
+        self.assertEqual(len({len(label) for _, label in ticks}), 1)
+        for value, label in ticks:
+            self.assertAlmostEqual(float(label.split()[0]), value, 9)
 
     def test_a_copied_suggestion_is_accepted(self):
         result = json.loads(self.shards[0].read_text())

@@ -54,8 +54,8 @@ line='{version: 1, index: 1, generation: 0, reason: "gen0_budget", start_ms: 10,
 jq -nc "$line" >one.jsonl
 result=$("$harrow" report one.jsonl --json)
 expect_json '.findings[0] | .try == "Gen0Size=32MB" and (.text | test("8.00 MiB"))' "$result"
-expect_json '.longest_pauses["one.jsonl"] == [{start_s: 0.01, pause_ms: 5, generation: 0, reason: "gen0_budget", phase: "copy",
-    phase_ms: 4, cause: "3.0 MiB of young objects survived, and 7 cards were dirty"}]' "$result"
+expect_json '.longest_pauses["one.jsonl"] == [{start_s: 0.01, pause_ms: 5, index: 1, generation: 0, background: false,
+    reason: "gen0_budget", phase: "copy", phase_ms: 4, cause: "3.0 MiB of young objects survived, and 7 cards were dirty"}]' "$result"
 
 jq -c '.end_ms = 113' one.jsonl >slow.jsonl
 jq -c '.end_ms = 100 | .committed_bytes *= 2' one.jsonl >fast.jsonl

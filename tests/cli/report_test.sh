@@ -46,7 +46,7 @@ jq -nc 'range(1; 20001) | {version: 1, index: ., generation: 0, start_ms: (. * 1
     pause_ms: (if . == 12345 then 77.5 else 0.25 end)}' >long.jsonl
 expect_json '.notes == [] and (.results[0] | .pauses == 20000 and .pause_max_ms == 77.5)' \
     "$("$harrow" report long.jsonl --json -o long.html)"
-grep -qF '[1234.5,77.5]' long.html || fail "the page lost the spike"
+grep -qF '[1234.5,77.5,12345]' long.html || fail "the page lost the spike"
 (($(wc -c <long.html) < 300000)) || fail "the page is large"
 sed '15000s/.\{9\}$//; 16000s/.*/oops/' long.jsonl >broken.jsonl
 expect_exit 2 'broken.jsonl:15000: not a line' report broken.jsonl
@@ -55,6 +55,14 @@ expect_exit 2 'broken.jsonl:15000: not a line' report broken.jsonl
 "$harrow" report -o background.html <(jq -nc '{version: 1, index: 1, generation: 2, background: true, start_ms: 1000,
     pause_ms: 1, background_mark_ms: 2000, background_sweep_ms: 500, after_bytes: {gen2: 1048576}}')
 grep -qF '"after_mib":[[3.5,1]]' background.html || fail "a background collection's sizes are misplaced"
+
+# A long pause can be looked up in the log.
+jq -nc '{version: 1, index: 4321, generation: 2, background: true, reason: "induced", start_ms: 0, pause_ms: 9,
+    pauses: [{start_ms: 0, pause_ms: 1}, {start_ms: 11002, pause_ms: 9}]}' >cycle.jsonl
+expect_json '.longest_pauses["cycle.jsonl"] | map([.start_s, .index, .background]) == [[11.002, 4321, true], [0, 4321, true]]' \
+    "$("$harrow" report cycle.jsonl --json)"
+expect_exit 0 'longest +9.00 ms at 11.002 s, index 4321, background gen2, induced' report cycle.jsonl
+expect_exit 0 'longest +9.00 ms at 11.002 s, blocking gen2, induced' report <(jq -c 'del(.index, .background)' cycle.jsonl)
 
 # Shards, in any order or in one file, give the rows of the whole sweep.
 sweep=(sweep 'Gen0Size=1MB,2MB,3MB,4MB' cache gcbench --size small --threads 1 --runs 1 --json)

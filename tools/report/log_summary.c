@@ -90,15 +90,17 @@ static void add_pause(struct log_summary *summary, const json_object *event, con
     if (kind.pause_ms > summary->longest.pause_ms)
         summary->longest = kind;
     summary->reasons[kind.reason].pause_ms += kind.pause_ms;
+    uint64_t index = json_object_get_uint64(json_object_object_get(event, "index"));
     long_pauses_add(&summary->long_pauses,
-                    (struct long_pause){start_ms, kind.pause_ms, .generation = (int)kind.generation,
+                    (struct long_pause){start_ms, kind.pause_ms, .index = index,
+                                        .generation = (int)kind.generation, .background = kind.background,
                                         .reason = name_of(kind.reason)},
                     event, pause);
     summary->duration_ms = fmax(summary->duration_ms, start_ms + kind.pause_ms);
     counters_add_pause(&summary->counters, (uint64_t)llround(kind.pause_ms * ns_per_ms));
     timeline_add(&summary->timeline,
-                 kind.background ? TRACK_BACKGROUND_PAUSE : TRACK_GEN0_PAUSE + kind.generation, start_ms,
-                 kind.pause_ms);
+                 kind.background ? TRACK_BACKGROUND_PAUSE : TRACK_GEN0_PAUSE + kind.generation,
+                 (struct peak){start_ms, kind.pause_ms, index});
 }
 
 static void add_sizes(struct log_summary *summary, const json_object *event, double time_ms) {
@@ -111,12 +113,14 @@ static void add_sizes(struct log_summary *summary, const json_object *event, dou
         summary->is_direct ? allocated_mib - summary->allocated_mib : fmax(promoted_mib, 0);
     summary->is_direct = event_figure(event, "direct");
     summary->allocated_mib = allocated_mib;
-    timeline_add(&summary->timeline, TRACK_COMMITTED, time_ms, committed_mib);
-    timeline_add(&summary->timeline, TRACK_AFTER, time_ms, total_mib(event, "after_bytes"));
-    timeline_add(&summary->timeline, TRACK_BEFORE, time_of(summary, event), total_mib(event, "before_bytes"));
+    timeline_add(&summary->timeline, TRACK_COMMITTED, (struct peak){time_ms, .value = committed_mib});
+    timeline_add(&summary->timeline, TRACK_AFTER,
+                 (struct peak){time_ms, .value = total_mib(event, "after_bytes")});
+    timeline_add(&summary->timeline, TRACK_BEFORE,
+                 (struct peak){time_of(summary, event), .value = total_mib(event, "before_bytes")});
     for (enum generation generation = GEN0; generation <= GEN2; generation++)
-        timeline_add(&summary->timeline, TRACK_GEN0_BUDGET + generation, time_ms,
-                     to_mib(item_of(event, "budget_bytes", generation)));
+        timeline_add(&summary->timeline, TRACK_GEN0_BUDGET + generation,
+                     (struct peak){time_ms, .value = to_mib(item_of(event, "budget_bytes", generation))});
 }
 
 /* A line has the budgets from then on. Before the first line, what the generation held tells. */

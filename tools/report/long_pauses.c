@@ -82,7 +82,9 @@ json_object *long_pauses_to_json(const struct long_pauses *pauses) {
         json_object *row = json_object_new_object();
         json_object_object_add(row, "start_s", json_number(pause->start_ms / 1000));
         json_object_object_add(row, "pause_ms", json_number(pause->pause_ms));
+        json_object_object_add(row, "index", pause->index ? json_object_new_uint64(pause->index) : NULL);
         json_object_object_add(row, "generation", json_object_new_int(pause->generation));
+        json_object_object_add(row, "background", json_object_new_boolean(pause->background));
         json_object_object_add(row, "reason", json_object_new_string(pause->reason));
         json_object_object_add(row, "phase", json_object_new_string(pause->phase));
         json_object_object_add(row, "phase_ms", json_number(pause->phase_ms));

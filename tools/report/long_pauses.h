@@ -3,6 +3,7 @@
 #define TOOLS_REPORT_LONG_PAUSES_H
 
 #include <json-c/json.h>
+#include <stdbool.h>
 
 enum { LISTED_PAUSES = 10 };
 
@@ -10,7 +11,9 @@ struct long_pauses {
     size_t count;
     struct long_pause {
         double start_ms, pause_ms, phase_ms;
+        uint64_t index; /* of its collection; 0 if the log has none */
         int generation;
+        bool background;
         const char *reason, *phase; /* the largest */
         char cause[128];
     } list[LISTED_PAUSES]; /* the longest first */

@@ -30,10 +30,16 @@ static double collections_of(const json_object *row, size_t generation) {
 static void print_long_pauses(FILE *out, const json_object *pauses) {
     enum { MOST_PRINTED = 5 };
     const json_object *pause;
-    for (size_t i = 0; i < MOST_PRINTED && (pause = json_object_array_get_idx(pauses, i)); i++)
-        fprintf(out, "  %-14s%.2f ms at %.3f s, %s; %s %.2f ms: %s\n", i ? "" : "longest",
-                event_figure(pause, "pause_ms"), event_figure(pause, "start_s"), text_of(pause, "reason"),
-                text_of(pause, "phase"), event_figure(pause, "phase_ms"), text_of(pause, "cause"));
+    for (size_t i = 0; i < MOST_PRINTED && (pause = json_object_array_get_idx(pauses, i)); i++) {
+        fprintf(out, "  %-14s%.2f ms at %.3f s, ", i ? "" : "longest", event_figure(pause, "pause_ms"),
+                event_figure(pause, "start_s"));
+        if (event_figure(pause, "index"))
+            fprintf(out, "index %s, ", text_of(pause, "index"));
+        fprintf(out, "%s gen%s, %s; %s %.2f ms: %s\n",
+                event_figure(pause, "background") ? "background" : "blocking", text_of(pause, "generation"),
+                text_of(pause, "reason"), text_of(pause, "phase"), event_figure(pause, "phase_ms"),
+                text_of(pause, "cause"));
+    }
 }
 
 static void print_log(FILE *out, const json_object *log) {

@@ -19,22 +19,26 @@ static void widen_slots(struct timeline *timeline) {
     timeline->doublings++;
 }
 
-void timeline_add(struct timeline *timeline, enum track track, double time_ms, double value) {
-    double slot = ldexp(time_ms * 1000, -timeline->doublings);
+void timeline_add(struct timeline *timeline, enum track track, struct peak peak) {
+    double slot = ldexp(peak.time_ms * 1000, -timeline->doublings);
     while (slot >= TIMELINE_SLOTS) {
         widen_slots(timeline);
         slot /= 2;
     }
-    struct peak *peak = &timeline->slots[(size_t)slot][track];
-    *peak = higher(*peak, (struct peak){time_ms, value});
+    struct peak *kept = &timeline->slots[(size_t)slot][track];
+    *kept = higher(*kept, peak);
 }
 
 static json_object *track_to_json(const struct timeline *timeline, enum track track) {
     json_object *points = json_object_new_array();
     for (size_t slot = 0; slot < TIMELINE_SLOTS; slot++) {
         struct peak peak = timeline->slots[slot][track];
-        if (peak.value > 0)
-            json_object_array_add(points, json_numbers((double[]){peak.time_ms / 1000, peak.value}, 2));
+        if (peak.value <= 0)
+            continue;
+        json_object *point = json_numbers((double[]){peak.time_ms / 1000, peak.value}, 2);
+        if (peak.index)
+            json_object_array_add(point, json_object_new_uint64(peak.index));
+        json_object_array_add(points, point);
     }
     return points;
 }

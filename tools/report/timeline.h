@@ -26,7 +26,8 @@ enum { TIMELINE_SLOTS = 2048 };
 
 struct peak {
     double time_ms;
-    double value; /* 0: none */
+    double value;   /* 0: none */
+    uint64_t index; /* of the collection, where the page should name it; or else 0 */
 };
 
 struct timeline {
@@ -35,9 +36,9 @@ struct timeline {
 };
 
 /* Times are finite and not negative, and may come in any order. */
-void timeline_add(struct timeline *timeline, enum track track, double time_ms, double value);
+void timeline_add(struct timeline *timeline, enum track track, struct peak peak);
 
-/* A new object with an array of [seconds, value] for each track. */
+/* A new object with an array of [seconds, value] or [seconds, value, index] for each track. */
 json_object *timeline_to_json(const struct timeline *timeline);
 
 #endif

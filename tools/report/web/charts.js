@@ -19,14 +19,20 @@ const harrow = (() => {
         return parent ? parent.appendChild(node) : node;
     }
 
+    const withUnit = (digits, unit) => digits + (!unit ? '' : unit === '×' || unit === '%' ? unit : `\u00a0${unit}`);
+
     /** Three significant digits, or all before the point; and more where a narrow range is `magnified`. */
     function format(value, unit, magnified = 1) {
         if (!Number.isFinite(value)) return '–';
         const count = 3 + Math.min(Math.floor(Math.log10(magnified > 1 ? magnified : 1)), 9);
         const digits = Math.abs(value) >= 10 ** (count - 1) ? {maximumFractionDigits: 0} : {maximumSignificantDigits: count};
-        return (
-            value.toLocaleString('en-US', digits) + (!unit ? '' : unit === '×' || unit === '%' ? unit : `\u00a0${unit}`)
-        );
+        return withUnit(value.toLocaleString('en-US', digits), unit);
+    }
+
+    /** For a point in time, whose digits matter however large it is: with the decimals that show a `step`. */
+    function formatExactly(value, unit, step) {
+        const decimals = Math.min(Math.max(Math.ceil(-Math.log10(step) - 1e-3), 0), 9);
+        return withUnit(value.toLocaleString('en-US', {minimumFractionDigits: decimals, maximumFractionDigits: decimals}), unit);
     }
 
     const shorten = (text, length) => (text.length > length ? `${text.slice(0, length - 1)}…` : text);
@@ -76,7 +82,8 @@ const harrow = (() => {
     }
 
     function axisOptions(axis, isX) {
-        function tickText(value) {
+        function tickText(value, _, ticks) {
+            if (axis.zooms && ticks.length > 1) return formatExactly(value, axis.unit, ticks[1].value - ticks[0].value);
             return axis.categories ? shortenAll(this.getLabels(), 22)[value] : format(value, axis.unit, this.max / (this.max - this.min));
         }
         const muted = () => cssValue('--muted');
@@ -90,6 +97,7 @@ const harrow = (() => {
                 color: muted,
                 padding: 6,
                 callback: tickText,
+                includeBounds: !axis.zooms, // the ends of a drag are not round
                 autoSkipPadding: axis.categories ? 2 : 12,
                 ...(axis.categories ? {} : {maxTicksLimit: 7, maxRotation: 0}),
             },
@@ -98,6 +106,8 @@ const harrow = (() => {
 
     function chartOptions({type, x, y}) {
         const range = point => (hasRange(point) ? ` (${format(point.low)} to ${format(point.high)})` : '');
+        const note = point => (point.note ? `, ${point.note}` : '');
+        const place = (value, {min, max}) => (x.zooms ? formatExactly(value, x.unit, Math.min(max - min, 1) / 1000) : format(value, x.unit));
         const legendLabels = {usePointStyle: true, boxWidth: 7, boxHeight: 7, padding: 10};
         return {
             animation: false,
@@ -108,8 +118,8 @@ const harrow = (() => {
                 legend: {position: 'bottom', labels: legendLabels},
                 tooltip: {
                     callbacks: {
-                        title: ([{raw}]) => (x.categories ? raw.x : format(raw.x, x.unit)),
-                        label: ({dataset, raw}) => `${dataset.label}: ${format(raw.y, y.unit)}${range(raw)}`,
+                        title: ([{chart, raw}]) => (x.categories ? raw.x : place(raw.x, chart.scales.x)),
+                        label: ({dataset, raw}) => `${dataset.label}: ${format(raw.y, y.unit)}${range(raw)}${note(raw)}`,
                     },
                 },
             },
@@ -148,6 +158,7 @@ const harrow = (() => {
         };
         let startPx;
         canvas.style.cursor = 'zoom-in';
+        canvas.style.touchAction = 'pan-y pinch-zoom'; // or the browser takes a finger's drag for itself
         canvas.addEventListener('pointerdown', event => (startPx = event.offsetX));
         canvas.addEventListener('pointerup', ({offsetX}) => {
             const [min, max] = [Math.min, Math.max].map(pick => Chart.getChart(canvas).scales.x.getValueForPixel(pick(startPx, offsetX)));
@@ -164,7 +175,7 @@ const harrow = (() => {
      * `emptyText` covers a chart that has nothing to show.
      *
      * Returns {update(series)}. A series has `label`, `points`, and perhaps `colour` (a number) and `dashed`.
-     * A point has `x` and `y`, and for a whisker `low` and `high`.
+     * A point has `x` and `y`, and for a whisker `low` and `high`. Its `note` is added to its tooltip.
      */
     function chart(parent, {title, subtitle = '', emptyText = '', type, x = {}, y = {}}) {
         const caption = element(null, 'figcaption', '', title, element(null, 'span', '', subtitle));
@@ -202,5 +213,5 @@ const harrow = (() => {
         return {update};
     }
 
-    return {COLOUR_COUNT, chart, element, format};
+    return {COLOUR_COUNT, chart, element, format, formatExactly};
 })();

@@ -1,5 +1,5 @@
 // Sections, charts and tables, for every part of the report. report.html joins its scripts into one module.
-const {COLOUR_COUNT, element, format} = harrow;
+const {COLOUR_COUNT, element, format, formatExactly} = harrow;
 
 const CATEGORIES = {categories: true};
 

@@ -17,8 +17,10 @@ const LOG_COLUMNS = [
 
 const LONG_PAUSE_COLUMNS = [
     figureColumn('Longest pauses', 'pause_ms', 'ms'),
-    figureColumn('At', 'start_s', 's'),
-    ['Collection', row => `gen${row.generation}, ${row.reason.replaceAll('_', ' ')}`, 'text'],
+    ['At', row => formatExactly(row.start_s, 's', 0.001)],
+    ['Index', row => row.index ?? '–'],
+    ['Collection', row => `${row.background ? 'background' : 'blocking'} gen${row.generation}`, 'text'],
+    ['Reason', row => row.reason.replaceAll('_', ' '), 'text'],
     ['Largest phase', row => row.phase && `${row.phase}, ${format(row.phase_ms, 'ms')}`, 'text'],
     ['What made it large', row => row.cause, 'text wraps'],
 ];
@@ -108,7 +110,7 @@ function addLogs(logs) {
                 Object.entries(chart.tracks).map(([track, label], j) => ({
                     label,
                     colour: chart.colours[j],
-                    points: charts.timeline[track].map(([x, y]) => ({x, y})),
+                    points: charts.timeline[track].map(([x, y, index]) => ({x, y, note: index && `index ${index}`})),
                 })),
             ),
         );
