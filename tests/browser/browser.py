@@ -25,6 +25,25 @@ return [...document.querySelectorAll('canvas')].map(canvas => {
 });
 """
 
+# A line may end after a hyphen or a slash. Only a word that is wider than its card may be broken.
+FIND_MISFITS = """
+const misfits = [], range = new Range();
+for (const card of document.querySelectorAll('.card:not(figure)')) {
+    const walker = document.createTreeWalker(card, NodeFilter.SHOW_TEXT), room = card.getBoundingClientRect();
+    while (walker.nextNode())
+        for (const {0: word, index} of walker.currentNode.data.matchAll(/[^ \\/–-]+/g)) {
+            range.setStart(walker.currentNode, index);
+            range.setEnd(walker.currentNode, index + word.length);
+            const pieces = [...range.getClientRects()];
+            if (pieces.some(piece => piece.right > Math.min(room.right, innerWidth)))
+                misfits.push(`off the edge: ${word}`);
+            if (pieces.length > 1 && pieces.reduce((sum, piece) => sum + piece.width, 0) < 0.9 * room.width)
+                misfits.push(`broken: ${word}`);
+        }
+}
+return misfits;
+"""
+
 
 def program(name: str) -> str:
     path = shutil.which(name)
@@ -45,11 +64,12 @@ def chromium() -> Iterator[webdriver.Chrome]:
         yield driver
 
 
-def set_screen(driver: webdriver.Chrome, width: int, height: int = 900, scheme: str = "light") -> None:
+def set_screen(driver: webdriver.Chrome, width: int, height: int = 900, scheme: str = "light",
+               media: str = "screen") -> None:
     driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride",
                            {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False})
     driver.execute_cdp_cmd("Emulation.setEmulatedMedia",
-                           {"features": [{"name": "prefers-color-scheme", "value": scheme}]})
+                           {"media": media, "features": [{"name": "prefers-color-scheme", "value": scheme}]})
 
 
 def console_problems(driver: webdriver.Chrome) -> list[str]:
@@ -72,6 +92,11 @@ def tooltip(driver: webdriver.Chrome, title: str, label: str, index: int) -> lis
         chart.tooltip.setActiveElements([{datasetIndex, index}], {x: 0, y: 0});
         return [...chart.tooltip.title, ...chart.tooltip.body[0].lines].map(line => line.replaceAll('\\u00a0', ' '));
         """, title, label, index)
+
+
+def misfits(driver: webdriver.Chrome) -> list[str]:
+    """The words of tables and lists that are broken, or cannot be seen without scrolling sideways."""
+    return driver.execute_script(FIND_MISFITS)
 
 
 def scrolls_sideways(driver: webdriver.Chrome) -> bool:

@@ -203,7 +203,7 @@ class ReportPage(unittest.TestCase):
 
         canvas = self.driver.find_element(By.CSS_SELECTOR, "canvas[aria-label=Pauses]")
         self.driver.execute_script("arguments[0].scrollIntoView({block: 'center'})", canvas)
-        for _ in range(3):
+        for _ in range(4):
             script = f"{X_AXIS} return axis.getPixelForValue(11.002345) - axis.chart.width / 2"
             from_middle = self.driver.execute_script(script, canvas)
             drag = ActionChains(self.driver).move_to_element_with_offset(canvas, from_middle - 20, 0)
@@ -236,6 +236,51 @@ class ReportPage(unittest.TestCase):
                 .filter(box => box.scrollWidth > box.clientWidth + 1
                             || box.scrollHeight > box.clientHeight + 1).length"""), 0)
         self.assertEqual(self.driver.execute_script("return getComputedStyle(document.body).color"), "rgb(27, 35, 48)")
+
+    def save_wide_results(self):
+        """Results of every kind, with long names and wide figures."""
+        name = "LatencyMode=SustainedLowLatency Gen0MaxBudget=256MB"
+        row = {**json.loads(self.compare.read_text())["results"][1], "configuration": name, "runs": 30,
+               "verdict": "no clear difference", "wall_ratio": 1.25, "wall_ratio_low": 0.5, "wall_ratio_high": 12.5,
+               "speedup": 1.5, "speedup_low": 1.25, "speedup_high": 1.75, "max_rss_mib": 12345, "pause_total_ms": 12345}
+        failed = {"workload": "gcbench", "configuration": "server", "failed": True,
+                  "error": "out of memory: the heap's limit of 16 MiB (HeapHardLimit) leaves no room for the live data"}
+        comparison = {"verdict": "no clear difference", "ratio": 1.25, "low": 0.5, "high": 12.5}
+        service = {**row, "url": "http://127.0.0.1:5000/", "against": "workstation", "requests_per_s": 123456,
+                   "comparisons": dict.fromkeys(["requests_per_s", "latency_p99_ms", "max_rss_mib", "pause_max_ms"],
+                                                comparison)}
+        scaling = [{"workload": "fullgc-graph", "work": "fixed", "processors": 2 ** i, "base_processors": 1,
+                    "speedup": 1.9 ** i, "time_ms": 12345, "failed": i == 9, "error": failed["error"]}
+                   for i in range(10)]
+        results = [("compare", [{**row, "threads": 1}, {**row, "threads": 64}, failed]), ("compare", [service, failed]),
+                   ("tune", [row]), ("scaling", scaling)]
+        return self.save("wide.json", "".join(json.dumps({"kind": kind, "results": rows}) for kind, rows in results))
+
+    def test_every_table_fits_a_desktop_a_phone_and_paper(self):
+        long_name = self.save("long" * 50, self.logs[0].read_text())
+        for inputs in [*self.logs, self.bench, self.compare, *self.shards, self.save_wide_results()], [long_name]:
+            self.show(*inputs)
+            for summary in self.driver.find_elements(By.XPATH, "//summary[.='Figures']"):
+                summary.click()
+                WebDriverWait(self.driver, 60).until(lambda _: self.texts("details td"))
+            for width, media in (1280, "screen"), (800, "screen"), (400, "screen"), (718, "print"), (600, "print"):
+                with self.subTest(width=width, media=media):
+                    browser.set_screen(self.driver, width, media=media)
+                    self.assertEqual(browser.misfits(self.driver), [])
+
+    def test_the_verdict_and_ratio_are_beside_the_name(self):
+        result = json.loads((RELEASE / "results/compare.json").read_text())
+        server = result["results"][1]
+        server["configuration"] = "server-blocking HeapHardLimit=256MB"
+        self.show(self.save("named.json", json.dumps(result)))
+        name, verdict, *_ = self.driver.find_elements(By.CSS_SELECTOR, "tbody tr:nth-child(2) td")
+        for width, media, has_columns in (1280, "screen", True), (400, "screen", False), (718, "print", True):
+            with self.subTest(width=width, media=media):
+                browser.set_screen(self.driver, width, media=media)
+                self.assertEqual(name.text, f"{server['configuration']}\n{server['workload']}")
+                self.assertRegex(verdict.text, f"^{server['verdict']}\n{server['wall_ratio']:.2f}×")
+                self.assertEqual(verdict.rect["y"], name.rect["y"])
+                self.assertEqual(self.driver.find_element(By.TAG_NAME, "thead").is_displayed(), has_columns)
 
     def test_names_stay_text(self):
         result = json.loads(self.shards[0].read_text())

@@ -40,9 +40,21 @@ function addSection(title, detail = '') {
     return section;
 }
 
-/** A column is [title, cell of a row, class]. */
-function addTable(parent, columns, rows) {
-    const card = element(parent, 'div', 'card table');
+/** Tells style.css how many ems the table needs if no word is to be broken. With less room, its rows fold. */
+function measureTable(frame, table) {
+    const SPARE = 1.03; // for a scroll bar, and since small print is not exactly to scale
+    table.style.width = 'min-content';
+    frame.style.setProperty('--needed-ems', (SPARE * table.offsetWidth) / parseFloat(getComputedStyle(table).fontSize));
+    table.style.width = '';
+}
+
+/**
+ * A column is [title, cell of a row, class]. The row's name comes first, and its verdict next. If `failureOf` has
+ * words for a row, they take the place of all but its name.
+ */
+function addTable(parent, columns, rows, failureOf = () => '') {
+    const frame = element(parent, 'div', 'folding');
+    const card = element(frame, 'div', 'card table');
     card.tabIndex = 0;
     const table = element(card, 'table');
     if (isSimulated(parent)) element(table, 'caption', '', 'Simulated figures');
@@ -51,10 +63,17 @@ function addTable(parent, columns, rows) {
     const body = element(table, 'tbody');
     for (const row of rows) {
         const line = element(body, 'tr');
-        for (const [, cellOf, className] of columns) element(line, 'td', className, cellOf(row) ?? '');
+        const failure = failureOf(row);
+        for (const [title, cellOf, className] of failure ? columns.slice(0, 1) : columns)
+            element(line, 'td', className, cellOf(row) ?? '').dataset.title = title;
+        if (failure) element(line, 'td', 'text wraps bad', failure).colSpan = columns.length - 1;
     }
+    measureTable(frame, table);
 }
+
+/** A cell's content, with a lesser line under it. */
+const withDetail = (main, detail) => element(null, 'span', '', main ?? '', ' ', element(null, 'small', '', detail));
 
 const figureColumn = (title, key, unit) => [title, row => format(row[key], unit)];
 const worstColumn = (title, key) => [title, row => format((row.max ?? row)[key], 'ms')];
-const UTILISATION_COLUMN = ['MMU in 10 / 100 ms', row => [row.mmu_10ms, row.mmu_100ms].map(share => format(100 * (share ?? NaN), '%')).join(' / ')];
+const UTILISATION_COLUMN = ['MMU in 10 / 100\u00a0ms', row => [row.mmu_10ms, row.mmu_100ms].map(share => format(Math.round(100 * (share ?? NaN)), '%')).join(' / ')];

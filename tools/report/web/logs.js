@@ -1,9 +1,8 @@
 // The report's section on event logs.
 
 const LOG_COLUMNS = [
-    ['Log', row => row.workload, 'text'],
-    ['Backend', row => (row.heaps > 1 ? `${row.backend}, ${row.heaps} heaps` : row.backend), 'text'],
-    ['Time', row => format(row.wall_s, 's') + (row.has_end ? '' : ' to the last collection'), 'wraps'],
+    ['Log', row => withDetail(row.workload, row.heaps > 1 ? `${row.backend}, ${row.heaps} heaps` : row.backend), 'text wraps'],
+    ['Time', row => withDetail(format(row.wall_s, 's'), row.has_end ? '' : 'to the last collection')],
     ['Paused', row => format(row.pause_total_ms / 10 / row.wall_s, '%')],
     ['Gen0 / 1 / 2', row => row.gen_collections.map(count => format(count)).join(' / ')],
     figureColumn('Median pause', 'pause_p50_ms', 'ms'),

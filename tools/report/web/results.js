@@ -142,64 +142,64 @@ const KINDS = {
     scaling: ['Scaling over processors'],
 };
 
-function ratioText(row, key) {
-    if (!row[key]) return '';
+/** The ratio, and its interval if it has one. */
+function ratioParts(row, key) {
+    if (!row[key]) return ['', ''];
     const [median, low, high] = ['', '_low', '_high'].map(end => Number(row[key + end]).toFixed(2));
-    return row[`${key}_low`] < row[`${key}_high`] ? `${median}× (${low} to ${high})` : `${median}×`;
+    return [`${median}×`, row[`${key}_low`] < row[`${key}_high`] ? `(${low} to ${high})` : ''];
 }
 
-function verdictCell(row) {
-    if (row.failed) return element(null, 'span', 'bad wraps', `failed: ${row.error}`);
-    return element(null, 'span', {faster: 'good', slower: 'bad'}[row.verdict] ?? 'muted', row.verdict ?? '');
-}
+const VERDICT_CLASSES = {faster: 'good', better: 'good', slower: 'bad', worse: 'bad'};
+const verdictCell = (verdict, detail) => withDetail(element(null, 'span', VERDICT_CLASSES[verdict] ?? 'muted', verdict ?? ''), detail);
+const failureText = row => (row.failed ? `failed: ${row.error}` : '');
+
+/** The workload, with its threads and scale if the rows differ in those. */
+const jobName = (row, keys) => [row.workload, ...keys.map(key => `${key}\u00a0${row[key]}`)].join(', ');
+const jobKeys = rows => ['threads', 'scale'].filter(key => varies(rows, key));
 
 function addRunTable(section, kind, rows) {
     const confidence = rows.some(row => row.runs > 1) ? ' (95%)' : '';
+    const keys = jobKeys(rows);
+    const verdictOf = row => verdictCell(row.verdict, row.verdict === 'baseline' ? '' : ratioParts(row, 'wall_ratio').join(' '));
     addTable(
         section,
         [
-            ['Workload', row => row.workload, 'text wraps'],
-            ...[figureColumn('Threads', 'threads'), figureColumn('Scale', 'scale')].filter(([key]) =>
-                varies(rows, key.toLowerCase()),
-            ),
-            ['Configuration', row => row.configuration, 'text wraps'],
-            figureColumn('Runs', 'runs'),
+            ['Configuration', row => withDetail(row.configuration, jobName(row, keys)), 'text wraps'],
+            ...(kind === 'bench' ? [] : [[`Verdict and time ratio${confidence}`, verdictOf, 'text wraps']]),
+            ...(keys.includes('threads') ? [[`Speed-up${confidence}`, row => withDetail(...ratioParts(row, 'speedup'))]] : []),
             figureColumn('Time', 'wall_s', 's'),
+            figureColumn('Memory', 'max_rss_mib', 'MiB'),
             figureColumn('CPU', 'cpu_s', 's'),
             ['Collector', row => format((100 * (row.gc_cpu_s ?? NaN)) / row.cpu_s, '%')],
             figureColumn('Paused', 'pause_total_ms', 'ms'),
             worstColumn('Longest', 'pause_max_ms'),
             worstColumn('Longest stall', 'stall_max_ms'),
+            figureColumn('Runs', 'runs'),
             UTILISATION_COLUMN,
-            ...(varies(rows, 'threads') ? [[`Speed-up${confidence}`, row => ratioText(row, 'speedup')]] : []),
-            figureColumn('Memory', 'max_rss_mib', 'MiB'),
-            ...(kind === 'bench'
-                ? []
-                : [
-                      [`Time ratio${confidence}`, row => (row.verdict === 'baseline' ? '' : ratioText(row, 'wall_ratio'))],
-                      ['Verdict', verdictCell, 'text'],
-                  ]),
         ],
         rows,
+        failureText,
     );
 }
 
 function comparisonCell(row, key) {
     const {verdict, ratio: median, low, high} = row.comparisons?.[key] ?? {};
     const [middle, least, most] = [median, low, high].map(value => Number(value).toPrecision(3));
-    const words = `${verdict}: ${middle}×${low ? ` (${least} to ${most})` : ''}`;
-    return verdict && element(null, 'span', {better: 'good', worse: 'bad'}[verdict] ?? 'muted', words);
+    return verdict && verdictCell(verdict, `${middle}×${low ? ` (${least} to ${most})` : ''}`);
 }
 
 function addServiceTables(section, rows) {
-    const name = ['Configuration', row => row.configuration, 'text wraps'];
     const [{workload, url, duration_s: duration, connections}] = rows;
     element(section, 'p', 'muted', `${workload}, at ${url}, for ${format(duration, 's')} on ${format(connections)} connections`);
+    const aspects = {requests_per_s: 'Throughput (95%)', latency_p99_ms: 'p99 latency', max_rss_mib: 'Memory', pause_max_ms: 'Longest pause'};
+    const verdicts = Object.entries(aspects).map(([key, title]) => [title, row => comparisonCell(row, key), 'text wraps']);
+    const judged = rows.filter(row => row.against);
+    if (judged.length)
+        addTable(section, [['Configuration', row => withDetail(row.configuration, `against ${row.against}`), 'text wraps'], ...verdicts], judged);
     addTable(
         section,
         [
-            name,
-            figureColumn('Runs', 'runs'),
+            ['Configuration', row => row.configuration, 'text wraps'],
             figureColumn('Requests a second', 'requests_per_s'),
             figureColumn('Median latency', 'latency_p50_ms', 'ms'),
             figureColumn('p99', 'latency_p99_ms', 'ms'),
@@ -207,12 +207,9 @@ function addServiceTables(section, rows) {
             figureColumn('Memory', 'max_rss_mib', 'MiB'),
             figureColumn('Paused', 'pause_total_ms', 'ms'),
             worstColumn('Longest pause', 'pause_max_ms'),
-            ...(rows.some(row => row.failed) ? [['Failure', row => (row.failed ? verdictCell(row) : ''), 'text']] : []),
+            figureColumn('Runs', 'runs'),
         ],
         rows,
+        failureText,
     );
-    const aspects = {requests_per_s: 'Throughput (95%)', latency_p99_ms: 'p99 latency', max_rss_mib: 'Memory', pause_max_ms: 'Longest pause'};
-    const verdicts = Object.entries(aspects).map(([key, title]) => [title, row => comparisonCell(row, key), 'text wraps']);
-    const judged = rows.filter(row => row.against);
-    if (judged.length) addTable(section, [name, ['Against', row => row.against, 'text wraps'], ...verdicts], judged);
 }

@@ -61,8 +61,8 @@ function addOverview(section, work, rows) {
     addTable(
         element(section, 'div', 'overview'),
         [
-            ['Processors', ([workload]) => workload, 'text'],
-            ...countsOf(rows).map(count => [String(count), ([, own]) => overviewCell(own.find(row => row.processors === count), key)]),
+            ['Workload', ([workload]) => workload, 'text wraps'],
+            ...countsOf(rows).map(count => [processorsText(count), ([, own]) => overviewCell(own.find(row => row.processors === count), key)]),
         ],
         [[element(null, 'em', '', 'ideal'), ideals], ...groupBy(rows, row => row.workload)],
     );
@@ -127,15 +127,15 @@ function drawPauseKinds(parent, rows) {
 const SCALING_COLUMNS = [
     ['Work', row => row.work, 'text'],
     figureColumn('Processors', 'processors'),
-    figureColumn('Nodes', 'nodes'),
-    figureColumn('Runs', 'runs'),
-    figureColumn('Time', 'time_ms', 'ms'),
     figureColumn('Time ratio', 'time_ratio', '×'),
     figureColumn('Speed-up', 'speedup', '×'),
     ['Efficiency', row => format(100 * number(row.efficiency), '%')],
+    figureColumn('Time', 'time_ms', 'ms'),
     ['Lock wait', row => format(Math.round(1e4 * number(row.lock_share)) / 100, '%')],
     figureColumn('Longest stall', 'stall_max_ms', 'ms'),
     figureColumn('Memory', 'max_rss_mib', 'MiB'),
+    figureColumn('Nodes', 'nodes'),
+    figureColumn('Runs', 'runs'),
 ];
 
 const GAP_COLUMNS = [
