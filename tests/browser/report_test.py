@@ -167,6 +167,37 @@ class ReportPage(unittest.TestCase):
         self.assertNotIn("(95%)", self.text())
         self.assertNotIn("confidence", self.text())
 
+    def test_heap_curves_show_knees_and_failures(self):
+        times = {"workstation": [None, 5, 1.01, 1, 1], "server": [None, None, 4, 1.01, 1], "blocking": [None] * 5}
+        rows = [{"workload": "cache", "threads": 2, "scale": 2, "configuration": f"{side} HeapHardLimit={mib}MB",
+                 "settings": {"HeapHardLimit": f"{mib}MB"}, "heap_limit_bytes": mib << 20, "runs": 3, "wall_s": time,
+                 "failed": not time, "error": "out of memory"}
+                for side in times for mib, time in zip([16, 24, 32, 64, 256], times[side])]
+        self.show(self.save("knees.json", json.dumps({"kind": "compare", "results": rows})), width=400)
+        self.assertEqual([text.replace("\u00a0", " ") for text in self.texts(".remarks li")], [
+            "workstation: the knee is at 32 MiB. It failed at 16 MiB.",
+            "server: the knee is at 64 MiB. It failed at 16 MiB and 24 MiB.",
+            "blocking: no knee was found. It failed at 16 MiB, 24 MiB, 32 MiB, 64 MiB and 256 MiB."])
+        chart = self.driver.execute_script("""
+            const chart = Chart.getChart(document.querySelector('canvas'));
+            const pixels = [16, 24, 32, 64, 256].map(mib => chart.scales.x.getPixelForValue(mib));
+            // Crosses are the only marks above the plot, and each has the colour of its curve at its middle.
+            const copy = new OffscreenCanvas(chart.width, chart.height).getContext('2d', {willReadFrequently: true});
+            copy.drawImage(chart.canvas, 0, 0);
+            const crossesAt = x => {
+                const column = copy.getImageData(x, 0, 1, chart.chartArea.top - 4).data;
+                return column.filter((alpha, i) => i % 4 === 3 && alpha > 200 && !(column[i - 4] > 200)).length;
+            };
+            const ringsOf = (set, i) => set.data.filter((_, j) => chart.getDatasetMeta(i).data[j].options.radius > 5);
+            return {pixels, crosses: pixels.map(crossesAt), legend: chart.legend.legendItems.map(item => item.text),
+                    rings: chart.data.datasets.map((set, i) => ringsOf(set, i).map(point => point.x))};""")
+        at_16, _, _, at_64, at_256 = chart["pixels"]
+        self.assertAlmostEqual(at_64 - at_16, at_256 - at_64, 3)
+        self.assertEqual(chart["crosses"], [3, 2, 1, 1, 1])
+        self.assertEqual(chart["rings"], [[32], [64], []])
+        self.assertEqual(chart["legend"],
+                         ["workstation, knee at 32\u00a0MiB", "server, knee at 64\u00a0MiB", "blocking"])
+
     def test_long_paths_get_distinct_legends(self):
         paths = [self.folder / ("long" * 20) / side / "gc.jsonl" for side in "ab"]
         for path in paths:

@@ -74,6 +74,25 @@ const harrow = (() => {
         },
     };
 
+    const FAILURE_ROW_PX = 10;
+
+    /** A failure has no height, so its cross stands above the plot, in a row for its series. */
+    const failureMarks = {
+        id: 'failureMarks',
+        afterDatasetsDraw(chart) {
+            const {ctx, chartArea, data, scales} = chart;
+            const failing = data.datasets.filter((dataset, i) => dataset.failures.length && chart.isDatasetVisible(i));
+            ctx.save();
+            failing.reverse().forEach(({failures, borderColor}, row) => {
+                Object.assign(ctx, {strokeStyle: borderColor, lineWidth: 2});
+                const cross = {pointStyle: 'crossRot', radius: FAILURE_ROW_PX / 2, borderWidth: 2};
+                for (const x of failures)
+                    Chart.helpers.drawPoint(ctx, cross, scales.x.getPixelForValue(x), chartArea.top - (row + 1) * FAILURE_ROW_PX);
+            });
+            ctx.restore();
+        },
+    };
+
     // Over a wide range only powers of ten get a tick, and over a narrow one their doubles and halves too.
     function thinLogarithmicTicks(scale) {
         const leadingDigits = scale.max / scale.min > 200 ? '1' : '125';
@@ -86,11 +105,12 @@ const harrow = (() => {
             if (axis.zooms && ticks.length > 1) return formatExactly(value, axis.unit, ticks[1].value - ticks[0].value);
             return axis.categories ? shortenAll(this.getLabels(), 22)[value] : format(value, axis.unit, this.max / (this.max - this.min));
         }
+        const placeTicks = scale => (scale.ticks = axis.ticks.map(value => ({value})));
         const muted = () => cssValue('--muted');
         return {
             type: axis.categories ? 'category' : axis.log ? 'logarithmic' : 'linear',
             ...(axis.categories ? {offset: true} : {beginAtZero: !axis.log && !isX, min: axis.min, max: axis.max}),
-            afterBuildTicks: axis.log ? thinLogarithmicTicks : undefined,
+            afterBuildTicks: axis.ticks ? placeTicks : axis.log ? thinLogarithmicTicks : undefined,
             title: {display: Boolean(axis.title), text: axis.title, color: muted, padding: 0},
             grid: {display: !isX, drawBorder: false, drawTicks: false, color: () => cssValue('--line')},
             ticks: {
@@ -104,11 +124,17 @@ const harrow = (() => {
         };
     }
 
+    const noteOf = ({note}) => (note ? `, ${note}` : '');
+
+    function legendWithNotes(chart) {
+        const items = Chart.defaults.plugins.legend.labels.generateLabels(chart);
+        return items.map(item => ({...item, fillStyle: item.strokeStyle, text: item.text + noteOf(chart.data.datasets[item.datasetIndex])}));
+    }
+
     function chartOptions({type, x, y}) {
         const range = point => (hasRange(point) ? ` (${format(point.low)} to ${format(point.high)})` : '');
-        const note = point => (point.note ? `, ${point.note}` : '');
         const place = (value, {min, max}) => (x.zooms ? formatExactly(value, x.unit, Math.min(max - min, 1) / 1000) : format(value, x.unit));
-        const legendLabels = {usePointStyle: true, boxWidth: 7, boxHeight: 7, padding: 10};
+        const legendLabels = {usePointStyle: true, boxWidth: 7, boxHeight: 7, padding: 10, generateLabels: legendWithNotes};
         return {
             animation: false,
             maintainAspectRatio: false,
@@ -119,17 +145,21 @@ const harrow = (() => {
                 tooltip: {
                     callbacks: {
                         title: ([{chart, raw}]) => (x.categories ? raw.x : place(raw.x, chart.scales.x)),
-                        label: ({dataset, raw}) => `${dataset.label}: ${format(raw.y, y.unit)}${range(raw)}${note(raw)}`,
+                        label: ({dataset, raw}) => `${dataset.label}: ${format(raw.y, y.unit)}${range(raw)}${noteOf(raw)}`,
                     },
                 },
             },
         };
     }
 
-    function toDataset(type, {points, colour, dashed}, index, label) {
+    function toDataset(type, {points, colour, dashed, note, failures = []}, index, label) {
         const ink = cssValue(`--series-${(colour ?? index) % COLOUR_COUNT}`);
+        const radius = type === 'scatter' ? 2.25 : points.length <= MOST_MARKED_POINTS && !dashed ? 2.5 : 0;
+        const ifRinged = (value, usual) => (points.some(point => point.ringed) ? points.map(point => (point.ringed ? value : usual)) : usual);
         return {
             label,
+            note,
+            failures,
             data: points,
             borderColor: ink,
             backgroundColor: ink,
@@ -137,7 +167,8 @@ const harrow = (() => {
             borderDash: dashed ? [4, 4] : [],
             borderRadius: 2,
             maxBarThickness: 36,
-            pointRadius: type === 'scatter' ? 2.25 : points.length <= MOST_MARKED_POINTS && !dashed ? 2.5 : 0,
+            pointRadius: ifRinged(7, radius),
+            pointBackgroundColor: ifRinged('transparent', ink),
         };
     }
 
@@ -170,12 +201,13 @@ const harrow = (() => {
 
     /**
      * Appends a card with an empty chart. `type` is line, bar or scatter. An axis may have `title`, `unit`, `log`,
-     * `min` and `max`; x may instead have `categories: true`, which then come in its `order` or that of the
+     * `min`, `max` and the values of its `ticks`; x may instead have `categories: true`, which then come in its `order` or that of the
      * points; or `zooms: true`. With `stacked: true` in y, bars stand on each other.
      * `emptyText` covers a chart that has nothing to show.
      *
-     * Returns {update(series)}. A series has `label`, `points`, and perhaps `colour` (a number) and `dashed`.
-     * A point has `x` and `y`, and for a whisker `low` and `high`. Its `note` is added to its tooltip.
+     * Returns {update(series)}. A series has `label`, `points`, and perhaps `colour` (a number), `dashed`, a `note`
+     * for the legend, and `failures`: the values of x at which it failed.
+     * A point has `x` and `y`, and for a whisker `low` and `high`. It may be `ringed`, and have a `note` for its tooltip.
      */
     function chart(parent, {title, subtitle = '', emptyText = '', type, x = {}, y = {}}) {
         const caption = element(null, 'figcaption', '', title, element(null, 'span', '', subtitle));
@@ -184,7 +216,7 @@ const harrow = (() => {
         canvas.setAttribute('aria-label', title);
         Chart.defaults.font.family = getComputedStyle(parent).fontFamily;
         Chart.defaults.font.size = 11;
-        const drawing = new Chart(canvas, {type, options: chartOptions({type, x, y}), plugins: [whiskers]});
+        const drawing = new Chart(canvas, {type, options: chartOptions({type, x, y}), plugins: [whiskers, failureMarks]});
         let shown = [];
 
         // Datasets are kept, so that one that was hidden through the legend stays hidden.
@@ -195,11 +227,13 @@ const harrow = (() => {
             const labels = shortenAll(series.map(one => String(one.label)), 44);
             data.labels = x.categories ? (x.order ?? [...new Set(points.map(point => point.x))]) : [];
             data.datasets = series.map((one, i) => Object.assign(data.datasets[i] ?? {}, toDataset(type, one, i, labels[i])));
-            canvas.parentNode.style.setProperty('--series-count', series.length);
+            canvas.parentNode.style.setProperty('--series-count', series.length + series.filter(one => one.note).length);
             if (emptyText && !points.some(point => point.y)) canvas.parentNode.dataset.empty = emptyText;
             else delete canvas.parentNode.dataset.empty;
             options.scales.y.suggestedMax = roomForWhiskers(points);
-            options.plugins.legend.display = series.length > 1;
+            const failing = series.filter(one => one.failures?.length).length;
+            options.layout.padding = {top: failing && (failing + 1) * FAILURE_ROW_PX};
+            options.plugins.legend.display = series.length > 1 || series.some(one => one.note);
             options.plugins.legend.labels.color = cssValue('--text');
             drawing.update();
         }

@@ -23,11 +23,11 @@ const isSimulated = parent => Boolean(parent.closest('.simulated'));
 function draw(parent, chart, series) {
     const filled = series
         .map((one, colour) => ({colour, ...one, points: one.points.filter(point => Number.isFinite(point.y))}))
-        .filter(one => one.points.length);
+        .filter(one => one.points.length || one.failures?.length);
     const detail =
         filled.length > COLOUR_COUNT ? `The first ${COLOUR_COUNT} of ${filled.length} series` : chart.subtitle;
     const subtitle = isSimulated(parent) ? `Simulated. ${detail}` : detail;
-    if (filled.length) harrow.chart(parent, {...chart, subtitle}).update(filled.slice(0, COLOUR_COUNT));
+    if (filled.some(one => one.points.length)) harrow.chart(parent, {...chart, subtitle}).update(filled.slice(0, COLOUR_COUNT));
 }
 
 const heading = (parent, tag, title, detail) => element(parent, tag, '', title, ' ', element(null, 'span', '', detail));

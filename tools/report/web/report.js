@@ -19,17 +19,17 @@ function stateCosts(section, rows) {
     for (const sentence of distinct(rows.filter(row => row.costs_ns).map(sentenceOf))) element(section, 'p', 'muted', sentence);
 }
 
-function addExperiment({kind, name, simulated, results: rows}) {
+function addExperiment({kind, name, simulated, results: rows, knees}) {
     const [usualTitle, drawCharts] = KINDS[kind];
     const title = kind === 'compare' && isScaling(rows) ? 'Scaling' : kind === 'compare' && isService(rows) ? 'A service under load' : usualTitle;
     const section = addSection(simulated ? `${title}, simulated` : title, name);
     section.classList.toggle('simulated', simulated);
     stateCosts(section, rows);
     if (kind === 'scaling') return addProcessorScaling(section, rows);
-    drawCharts(
-        section,
-        rows.filter(row => !row.failed),
-    );
+    const hasHeapCurves = rows.some(isOnHeapCurve);
+    if (hasHeapCurves) addHeapCurves(section, rows, knees);
+    // A sweep may vary more than the limit.
+    if (!hasHeapCurves || kind === 'sweep') drawCharts(section, rows.filter(row => !row.failed));
     if (isService(rows)) addServiceTables(section, rows);
     else addRunTable(section, kind, rows);
 }

@@ -43,15 +43,17 @@ const SCALING = {
 
 const varies = (rows, key) => distinct(rows.map(row => row[key])).length > 1;
 
+const subtitleFor = (rows, chart) => (rows.some(row => row.runs > 1) ? chart.subtitle : 'One run');
+
 function drawMeasures(parent, measures, rows, {type, title, xOf, labelOf, x = {...CATEGORIES, title}}) {
     const grid = element(parent, 'div', 'grid');
     for (const {pointOf, ...chart} of measures)
         draw(
             grid,
-            {...chart, ...(rows.some(row => row.runs > 1) ? {} : {subtitle: 'One run'}), type, x},
+            {...chart, subtitle: subtitleFor(rows, chart), type, x},
             groupBy(rows, labelOf).map(([label, own]) => ({
                 label,
-                points: own.map(row => ({x: x.categories ? String(xOf(row)) : xOf(row), ...pointOf(row)})),
+                points: own.map(row => ({x: String(xOf(row)), ...pointOf(row)})),
             })),
         );
 }
@@ -79,27 +81,54 @@ function drawScaling(section, rows, key, otherKey) {
 
 const isScaling = rows => varies(rows, 'threads') || varies(rows, 'scale');
 
-/** A curve for each configuration, whatever its limit. */
-function drawHeapCurves(section, rows) {
-    const labelOf = row => row.configuration.replace(/ ?Heap(Hard|Soft)Limit=\S+/, '').trim() || row.workload;
-    const titleOf = row => (isScaling(rows) ? `${row.workload}, threads ${row.threads}, scale ${row.scale}` : row.workload);
-    for (const [title, own] of groupBy(rows.filter(row => row.heap_limit_bytes), titleOf)) {
-        const least = own[0].min_heap_bytes;
-        heading(section, 'h3', title, `by heap size${least ? `; it needs ${format(least / 2 ** 20, 'MiB')}` : ''}`);
-        own.sort((a, b) => a.heap_limit_bytes - b.heap_limit_bytes);
-        drawMeasures(section, [...speedMeasures(own, TIME), STALL, MEMORY], own, {
-            type: 'line',
-            x: {title: 'Heap limit', unit: 'MiB'},
-            xOf: row => row.heap_limit_bytes / 2 ** 20,
-            labelOf,
-        });
-    }
+/** The workload, with its threads and scale if the rows differ in those. */
+const jobName = (row, keys) => [row.workload, ...keys.map(key => `${key}\u00a0${row[key]}`)].join(', ');
+const jobKeys = rows => ['threads', 'scale'].filter(key => varies(rows, key));
+
+const isOnHeapCurve = row => typeof row.curve === 'string' && row.heap_limit_bytes > 0;
+const limitMib = row => row.heap_limit_bytes / 2 ** 20;
+const limitText = row => format(limitMib(row), 'MiB');
+
+function describeHeapCurve({label, knee, failed}) {
+    const limits = new Intl.ListFormat('en-GB').format(failed.map(limitText));
+    return `${label}: ${knee ? `the knee is at ${limitText(knee)}` : 'no knee was found'}.${limits && ` It failed at ${limits}.`}`;
 }
 
-const hasHeapCurves = rows => varies(rows.filter(row => row.heap_limit_bytes && row.workload === rows[0].workload), 'heap_limit_bytes');
+/** Of one job. `rows` include those that failed, and `knees` are rows too. */
+function drawHeapCurves(section, title, rows, knees) {
+    const least = rows[0].min_heap_bytes;
+    heading(section, 'h3', title, `by heap size${least ? `; it needs ${format(least / 2 ** 20, 'MiB')}` : ''}`);
+    const curves = groupBy(rows, row => row.curve || row.workload).map(([label, own]) => {
+        own.sort((a, b) => limitMib(a) - limitMib(b));
+        return {label, own, knee: own.find(row => knees.includes(row)), failed: own.filter(row => row.failed)};
+    });
+    const list = element(section, 'ul', 'card remarks');
+    for (const curve of curves) element(list, 'li', '', describeHeapCurve(curve));
+
+    const ticks = distinct(rows.map(limitMib)).sort((a, b) => a - b);
+    const x = {title: 'Heap limit in MiB', log: true, ticks, min: ticks[0] / 1.15, max: ticks.at(-1) * 1.15};
+    const key = `${curves.some(curve => curve.knee) ? '; ○\u00a0knee' : ''}${rows.some(row => row.failed) ? '; ×\u00a0failed' : ''}`;
+    const grid = element(section, 'div', 'grid');
+    for (const {pointOf, ...chart} of [...speedMeasures(rows, TIME), STALL, MEMORY])
+        draw(
+            grid,
+            {...chart, subtitle: subtitleFor(rows, chart) + key, type: 'line', x},
+            curves.map(({label, own, knee, failed}) => ({
+                label,
+                note: knee && `knee at ${limitText(knee)}`,
+                failures: failed.map(limitMib),
+                points: own.filter(row => !row.failed).map(row => ({x: limitMib(row), ...pointOf(row), ...(row === knee && {ringed: true, note: 'the knee'})})),
+            })),
+        );
+}
+
+function addHeapCurves(section, rows, knees) {
+    const keys = jobKeys(rows);
+    const kneeRows = knees.map(knee => rows[knee.row]);
+    for (const [title, own] of groupBy(rows.filter(isOnHeapCurve), row => jobName(row, keys))) drawHeapCurves(section, title, own, kneeRows);
+}
 
 function drawComparison(section, rows) {
-    if (hasHeapCurves(rows)) return drawHeapCurves(section, rows);
     if (varies(rows, 'threads')) drawScaling(section, rows, 'threads', 'scale');
     if (varies(rows, 'scale')) drawScaling(section, rows, 'scale', 'threads');
     if (!isScaling(rows)) drawSideBySide(section, rows);
@@ -115,7 +144,6 @@ function magnitude(text) {
 
 /** The setting with the most values runs along x, and each combination of the others is a curve. */
 function drawSweep(section, allRows) {
-    if (hasHeapCurves(allRows)) drawHeapCurves(section, allRows);
     const rows = allRows.filter(row => row.backend !== 'peer');
     const valueCount = name => distinct(rows.map(row => row.settings?.[name])).length;
     const [axis, ...others] = Object.keys(rows[0]?.settings ?? {}).sort((a, b) => valueCount(b) - valueCount(a));
@@ -152,10 +180,6 @@ function ratioParts(row, key) {
 const VERDICT_CLASSES = {faster: 'good', better: 'good', slower: 'bad', worse: 'bad'};
 const verdictCell = (verdict, detail) => withDetail(element(null, 'span', VERDICT_CLASSES[verdict] ?? 'muted', verdict ?? ''), detail);
 const failureText = row => (row.failed ? `failed: ${row.error}` : '');
-
-/** The workload, with its threads and scale if the rows differ in those. */
-const jobName = (row, keys) => [row.workload, ...keys.map(key => `${key}\u00a0${row[key]}`)].join(', ');
-const jobKeys = rows => ['threads', 'scale'].filter(key => varies(rows, key));
 
 function addRunTable(section, kind, rows) {
     const confidence = rows.some(row => row.runs > 1) ? ' (95%)' : '';
