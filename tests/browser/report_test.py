@@ -2,6 +2,7 @@
 import csv
 import io
 import json
+import os
 import pathlib
 import subprocess
 import sys
@@ -254,6 +255,7 @@ class ReportPage(unittest.TestCase):
         words = self.driver.execute_script("return getSelection().toString()").split()
         self.assertEqual(len(words), 2)
         harrow("sweep", *words, *SMALL, "--runs=1")
+        harrow("bench", "gcbench", *words, *SMALL)
 
     def test_all_is_printed_and_nothing_overlaps(self):
         result = json.loads(self.compare.read_text())
@@ -327,6 +329,10 @@ class ReportPage(unittest.TestCase):
         log, row, *_ = csv.DictReader(io.StringIO(harrow("report", *inputs, "--csv")))
         self.assertEqual([log["workload"], row["configuration"], row[MARKUP]], ["'" + FORMULA] * 3)
         self.assertEqual(row["workload"], MARKUP)
+
+    def test_a_name_in_latin_1(self):
+        self.show(self.save(os.fsdecode(b"caf\xe9.jsonl"), self.logs[0].read_text()))
+        self.assertIn("caf?.jsonl", self.text())
 
     def test_a_chart_is_updated_in_place(self):
         self.show(self.bench)
