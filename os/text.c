@@ -1,20 +1,33 @@
 /* See text.h. */
 #include "os/text.h"
-#include "os/fork_hooks.h"
 
-#include <iconv.h>
-#include <string.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* 0 if no character begins here. The C library's decoder is no judge, since it takes values beyond Unicode.
+ */
+static size_t character_bytes(const unsigned char *at) {
+    static const uint32_t least_of_length[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
+    if (*at < 0xC0 || *at >= 0xF8)
+        return *at < 0x80;
+    size_t length = *at < 0xE0 ? 2 : *at < 0xF0 ? 3 : 4;
+    uint32_t value = *at & (0x7FU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((at[i] & 0xC0) != 0x80)
+            return 0;
+        value = value << 6 | (at[i] & 0x3FU);
+    }
+    bool is_surrogate = value >= 0xD800 && value <= 0xDFFF;
+    return value >= least_of_length[length] && value <= 0x10FFFF && !is_surrogate ? length : 0;
+}
 
 void text_repair(char *text) {
-    fork_hold_off();
-    iconv_t decoder = iconv_open("WCHAR_T", "UTF-8");
-    for (size_t left_bytes = strlen(text); decoder != (iconv_t)-1 && left_bytes;) {
-        char decoded[1024], *end = decoded;
-        iconv(decoder, &text, &left_bytes, &end, &(size_t){sizeof decoded});
-        if (end == decoded)
-            *text = '?';
+    while (*text) {
+        size_t length = character_bytes((const unsigned char *)text);
+        if (length)
+            text += length;
+        else
+            *text++ = '?';
     }
-    if (decoder != (iconv_t)-1)
-        iconv_close(decoder);
-    fork_allow();
 }

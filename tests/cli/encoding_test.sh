@@ -3,9 +3,10 @@
 # shellcheck source=tests/cli/helpers.sh
 source "$SOURCE_DIR/tests/cli/helpers.sh"
 
-# UTF-8, which stays; then Latin-1, a surrogate, and a character beyond Unicode.
-name=$'\xc3\xa9-caf\xe9-\xed\xa0\x80-\xf5\xb0\xb0\xb0'
-repaired=$'\xc3\xa9-caf?-???-????'
+# UTF-8 of each length, which stays; then Latin-1, a surrogate, a value beyond Unicode, and one spelled too long.
+valid=$'\xc3\xa9\xe2\x82\xac\xf4\x8f\xbf\xbd'
+name=$valid$'-caf\xe9-\xed\xa0\x80-\xf5\xb0\xb0\xb0-\xc0\xaf'
+repaired="$valid-caf?-???-????-??"
 
 # jq would mend the text itself, so it cannot be the judge.
 expect_repaired() {
