@@ -14,8 +14,9 @@
  *     the written pages as in 3.
  *  7. COMPACTING: pauses empty those regions, a few at a time. Each first logs the pages written since.
  *
- * No object is lost, because a reference that no step has seen must be in a root, in a young object or on a
- * written page; and step 4 looks at all three with the program stopped.
+ * No object is lost, because a reference that no step has seen must be in a root, in a handle of
+ * SET_FOR_CYCLE, in a young object or on a written page; and the pause of 4 looks at all four with the
+ * program stopped. docs/background.md explains why that pause is needed.
  *
  * The cycle supplies phases, and the driver runs the pauses. Steps are in steps.h. Everything here is for the
  * holder of the collection lock, who has parked the markers. */
