@@ -8,11 +8,10 @@
 HARROW_BEGIN_DECLS
 
 /* Gives a running heap the settings that harrow_create would take from `config` (which may be NULL) and the
- * environment, from the next collection on: budgets, PauseGoal, LatencyMode, limits (hard, soft and of
- * overhead), HighMemoryPercent, ConserveMemory and RetainVM. Returns false, having changed nothing, if any
- * other setting differs, if the heap cannot be compacted under a new limit, or in a no-GC region. Any thread
- * may call it, attached or not.
- */
+ * environment, from the next collection on. docs/configuration.md lists the settings that can change, under
+ * "Changing settings while running". Returns false, having changed nothing, if any other setting differs, if
+ * the heap cannot be compacted under a new limit, or in a no-GC region. Any thread may call it, attached or
+ * not. */
 HARROW_API bool harrow_reconfigure(harrow_heap *heap, const harrow_config *config, harrow_error *error);
 
 /* Makes the next collection of gen2 a blocking one that also moves large objects together. */
