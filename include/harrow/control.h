@@ -48,7 +48,8 @@ typedef enum harrow_no_gc_status {
     HARROW_NO_GC_COLLECTED,       /* end: an explicit collection ended it early */
 } harrow_no_gc_status;
 
-/* Collects what is due, which is usually gen0 alone, and everything only if there would be too little room.
+/* Collects what is due, which is usually gen0 alone. It collects everything only if there would be too little
+ * room, or if a background collection is still marking when three times gen2's budget has entered.
  * Then there is no collection until all threads together have allocated more than `bytes` of small objects or
  * more than `bytes` of large ones, or the region is ended. Under a limit, define beforehand any type that has
  * two of a finalizer, a release function and HARROW_TYPE_CONSERVATIVE, since its objects need more room. */
