@@ -65,6 +65,22 @@ static void note_live_bytes(struct budget *budget, uint64_t live_bytes) {
     store_relaxed(&budget->live_bytes, live_bytes);
 }
 
+/* Takes over the shares. */
+static void publish(struct budget *budget, json_object *shares) {
+    lock_acquire(&budget->lock);
+    json_object *old = budget->shares;
+    budget->shares = shares;
+    lock_release(&budget->lock);
+    json_object_put(old);
+}
+
+uint64_t budget_share_bytes(struct budget *budget, const char *pid) {
+    lock_acquire(&budget->lock);
+    uint64_t bytes = json_object_get_uint64(json_object_object_get(budget->shares, pid));
+    lock_release(&budget->lock);
+    return bytes;
+}
+
 static void divide(struct budget *budget) {
     struct claim *claims = calloc((size_t)json_object_object_length(budget->known) + 1, sizeof *claims),
                  *claim = claims;
@@ -79,8 +95,13 @@ static void divide(struct budget *budget) {
     }
     shares_divide(claims, (size_t)(claim - claims), budget->total_bytes);
     claim = claims;
-    json_object_object_foreachC(budget->known, process) grant(budget, process.val, claim++->share_bytes);
+    json_object *shares = json_object_new_object();
+    json_object_object_foreachC(budget->known, process) {
+        grant(budget, process.val, claim->share_bytes);
+        json_object_object_add(shares, process.key, json_object_new_uint64(claim++->share_bytes));
+    }
     free(claims);
+    publish(budget, shares);
     note_live_bytes(budget, live_bytes);
 }
 
@@ -95,11 +116,13 @@ static void *keep_budget(void *argument) {
             divide(budget);
         } else if (could_list) {
             log_line("the memory budget is not kept: %s", error.message);
+            publish(budget, NULL);
         }
         could_list = statuses != NULL;
         json_object_put(statuses);
     }
     json_object_put(budget->known);
+    publish(budget, NULL);
     return NULL;
 }
 

@@ -14,8 +14,7 @@
 #include <jemalloc/jemalloc.h>
 #endif
 
-void metrics_start(struct metrics *metrics, harrow_heap *heap, struct cache *cache,
-                   const struct budget *budget) {
+void metrics_start(struct metrics *metrics, harrow_heap *heap, struct cache *cache, struct budget *budget) {
     *metrics = (struct metrics){.heap = heap, .cache = cache, .budget = budget};
 }
 
@@ -67,7 +66,7 @@ static void print_cpu_time(FILE *out) {
         (uint64_t)used.tv_sec * NS_PER_S + (uint64_t)used.tv_nsec);
 }
 
-static void print_processes(FILE *out, const struct budget *budget) {
+static void print_processes(FILE *out, struct budget *budget) {
     if (budget->total_bytes) {
         family_print_number(
             family_begin(out, "memory_budget_bytes", "gauge", "What the processes may take together."),
@@ -77,7 +76,7 @@ static void print_processes(FILE *out, const struct budget *budget) {
     }
     json_object *statuses = remote_statuses(budget->folder, NULL);
     if (statuses)
-        process_metrics_print(out, statuses);
+        process_metrics_print(out, statuses, budget);
     json_object_put(statuses);
 }
 

@@ -15,13 +15,12 @@ enum { STATUS_CLASS_COUNT = 6 };
 struct metrics {
     harrow_heap *heap;
     struct cache *cache;
-    const struct budget *budget;
+    struct budget *budget;
     uint64_t replies[STATUS_CLASS_COUNT]; /* by the status's first digit; atomic */
     uint64_t connections;                 /* open; atomic */
 };
 
-void metrics_start(struct metrics *metrics, harrow_heap *heap, struct cache *cache,
-                   const struct budget *budget);
+void metrics_start(struct metrics *metrics, harrow_heap *heap, struct cache *cache, struct budget *budget);
 
 /* Returns false if there is no memory. */
 bool metrics_print(struct metrics *metrics, FILE *out);

@@ -79,7 +79,18 @@ static void print_pauses(FILE *out, const json_object *statuses) {
     }
 }
 
-void process_metrics_print(FILE *out, const json_object *statuses) {
+/* A process that does not answer keeps its share, so it is printed too. */
+static void print_shares(FILE *out, const json_object *statuses, struct budget *budget) {
+    const json_object *status;
+    family_begin(out, "process_share_bytes", "gauge", "What the memory budget last gave to it.");
+    for (size_t i = 0; (status = json_object_array_get_idx(statuses, i)); i++) {
+        uint64_t bytes = budget_share_bytes(budget, text_of(status, "pid"));
+        if (bytes)
+            print_sample(out, "process_share_bytes", status, (double)bytes);
+    }
+}
+
+void process_metrics_print(FILE *out, const json_object *statuses, struct budget *budget) {
     const json_object *status;
     if (!json_object_array_length(statuses))
         return;
@@ -94,4 +105,6 @@ void process_metrics_print(FILE *out, const json_object *statuses) {
     }
     print_generations(out, statuses);
     print_pauses(out, statuses);
+    if (budget->total_bytes)
+        print_shares(out, statuses, budget);
 }

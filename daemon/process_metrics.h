@@ -3,10 +3,12 @@
 #ifndef DAEMON_PROCESS_METRICS_H
 #define DAEMON_PROCESS_METRICS_H
 
+#include "daemon/budget.h"
+
 #include <json-c/json.h>
 #include <stdio.h>
 
 /* `statuses` is as remote_statuses gives it. */
-void process_metrics_print(FILE *out, const json_object *statuses);
+void process_metrics_print(FILE *out, const json_object *statuses, struct budget *budget);
 
 #endif

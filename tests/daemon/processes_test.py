@@ -41,6 +41,23 @@ class Processes(subjects.TestCase):
             self.assertIn("--memory-budget", self.ask("config", "--pid", idle)["notes"][-1])
         wait_until(lambda: shares() == [0, 0])
 
+    def test_each_share_is_a_metric_for_as_long_as_its_process_lives(self):
+        def shares(daemon):
+            return {int(name.split('"')[1]): value for name, value in daemon.metrics().items()
+                    if name.startswith("process_share_bytes{")}
+
+        # The first one's own soft limit is lower than its share.
+        first, second = self.subject(HARROW_HeapSoftLimit="32MB"), self.subject()
+        daemon = self.start("--memory-budget=200MB", **self.variables)
+        both = wait_until(lambda: len(now := shares(daemon)) == 2 and now)
+        self.assertEqual(set(both), {first.pid, second.pid})
+        self.assertAlmostEqual(sum(both.values()), daemon.metrics()["memory_budget_bytes"], delta=2)
+        self.assertEqual(shares(self.start(**self.variables)), {})
+        subjects.stop(first)
+        second.kill()
+        wait_until(lambda: shares(daemon).get(first.pid, 0) >= 200 * MIB - 1)
+        self.assertEqual(set(shares(daemon)), {first.pid})
+
     def test_live_data_over_the_budget_is_reported_and_fails_nobody(self):
         daemon, subject = self.start("--memory-budget=16MB", **self.variables), self.subject("24")
         self.harrow("collect", subject.pid)

@@ -1,6 +1,7 @@
 """Starts programs with a control socket, in a folder of the test's own."""
 import json
 import os
+import signal
 import subprocess
 
 import harrowd
@@ -40,6 +41,11 @@ class TestCase(harrowd.TestCase):
 
     def statuses(self):
         return {status["pid"]: status for status in self.ask("ps")["processes"]}
+
+
+def stop(process):
+    process.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, process.pid, os.WSTOPPED)
 
 
 def tell(process, line):
