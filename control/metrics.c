@@ -101,6 +101,8 @@ static bool print_heaps(FILE *out, struct instance *instance, unsigned heaps) {
 bool control_print_metrics(struct instance *instance, FILE *out) {
     struct counters counters;
     instance_read_counters(instance, &counters);
+    family_print_seconds(family_begin(out, "uptime_seconds", "gauge", "The heap's age at this reading."),
+                         collector_age_ns(instance->collector));
     harrow_stats stats = instance_stats(instance);
     print_pauses(out, &counters);
     print_collections(out, &counters);

@@ -74,6 +74,7 @@ json_object *status_of_process(struct instance *instance) {
     harrow_stats stats = instance_stats(instance);
     struct area_sizes sizes = space_sizes(instance->space);
     instance_read_counters(instance, &counters);
+    add_time(status, "uptime_s", collector_age_ns(instance->collector), NS_PER_S);
     add_process(status);
     json_object_object_add(status, "backend",
                            json_object_new_string(collector_backend(instance->collector)->name));

@@ -16,6 +16,7 @@ static const struct figure {
     double scale;
 } figures[] = {
     {"process_start_time_seconds", "gauge", "When the heap was created.", "start_time_s", 1},
+    {"process_uptime_seconds", "gauge", "The heap's age at this reading.", "uptime_s", 1},
     {"process_cpu_seconds_total", "counter", "CPU time of all threads.", "cpu_s", 1},
     {"process_resident_bytes", "gauge", "Resident memory of the whole process.", "resident_bytes", 1},
     {"process_committed_bytes", "gauge", "Memory that counts against the limits.", "committed_bytes", 1},
