@@ -1,6 +1,7 @@
 /* See routes.h. */
 #include "daemon/routes.h"
 
+#include "bench/workload.h"
 #include "config/json_text.h"
 #include "control/answers.h"
 #include "daemon/log.h"
@@ -201,6 +202,21 @@ static struct reply post_run(const struct call *call) {
     return reply_with_header(describe_run(call, id, MHD_HTTP_ACCEPTED), "Location", location);
 }
 
+static struct reply get_workloads(const struct call *call) {
+    (void)call;
+    json_object *list = json_object_new_array();
+    const struct workload *workload;
+    for (size_t i = 0; (workload = workload_at(i)); i++) {
+        json_object *entry = json_object_new_object();
+        json_object_object_add(entry, "name", json_object_new_string(workload->name));
+        json_object_object_add(entry, "summary", json_object_new_string(workload->summary));
+        json_object_object_add(entry, "takes_parameters",
+                               json_object_new_boolean(workload->check_parameters != NULL));
+        json_object_array_add(list, entry);
+    }
+    return reply_with_member("workloads", list);
+}
+
 static struct reply get_runs(const struct call *call) {
     return reply_with_member("runs", runs_describe_all(&call->services->runs));
 }
@@ -268,6 +284,7 @@ static const struct route routes[] = {
     {"POST", "/v1/runs", post_run, .max_body_bytes = MAX_JSON_BYTES},
     {"GET", "/v1/runs/*", get_run, .max_body_bytes = 0},
     {"DELETE", "/v1/runs/*", delete_run, .max_body_bytes = 0},
+    {"GET", "/v1/workloads", get_workloads, .max_body_bytes = 0},
 };
 
 /* Returns the path from the operand on, which is empty for a pattern without one; or NULL. */
