@@ -15,7 +15,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-extern const char web_dashboard_html[], web_dashboard_js[], web_daemon_js[], web_form_js[];
+extern const char web_dashboard_html[], web_dashboard_css[], web_dashboard_js[], web_daemon_js[],
+    web_form_js[], web_heaps_js[], web_names_js[], web_programs_js[], web_runs_js[], web_subject_js[],
+    web_table_js[], web_views_js[];
 
 static struct reply no_memory(void) {
     return reply_with_header(reply_error(MHD_HTTP_SERVICE_UNAVAILABLE, "out of memory"), "Retry-After", "1");
@@ -57,6 +59,14 @@ static struct reply get_page_file(const struct call *call) {
         {"dashboard.js", script, web_dashboard_js},
         {"daemon.js", script, web_daemon_js},
         {"form.js", script, web_form_js},
+        {"heaps.js", script, web_heaps_js},
+        {"names.js", script, web_names_js},
+        {"programs.js", script, web_programs_js},
+        {"runs.js", script, web_runs_js},
+        {"subject.js", script, web_subject_js},
+        {"table.js", script, web_table_js},
+        {"views.js", script, web_views_js},
+        {"dashboard.css", "text/css; charset=utf-8", web_dashboard_css},
         {"style.css", "text/css; charset=utf-8", web_style_css},
     };
     for (size_t i = 0; i < sizeof files / sizeof *files; i++)

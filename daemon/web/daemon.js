@@ -1,5 +1,5 @@
 // The dashboard's way to harrowd. Every failure becomes an Error whose message a person can act on.
-const PATIENCE_MS = {GET: 3000, PATCH: 30000, POST: 30000};
+const PATIENCE_MS = {GET: 3000, PATCH: 30000, POST: 30000, DELETE: 30000};
 
 const BY_STATUS = {
     401: 'harrowd wants its token: reload the page, and give it as the password',
@@ -24,11 +24,18 @@ async function exchange(method, path, body) {
     }
 }
 
-/** Returns JSON as a value, and anything else as text. */
+/** Returns JSON as a value, and anything else as text. The Error for a refusal has its `status`. */
 export async function call(method, path, body) {
     const [response, text] = await exchange(method, path, body);
-    const result = response.headers.get('Content-Type') === 'application/json' ? JSON.parse(text) : text;
+    const {ok, status, headers} = response;
+    const result = headers.get('Content-Type') === 'application/json' ? JSON.parse(text) : text;
     replyCount++;
-    if (response.ok) return result;
-    throw new Error((response.status !== 401 && result.error) || BY_STATUS[response.status] || `the answer was ${response.status}`);
+    if (ok) return result;
+    throw Object.assign(new Error((status !== 401 && result.error) || BY_STATUS[status] || `the answer was ${status}`), {status});
+}
+
+/** Returns a `call` whose requests wait for each other, so that an older reading cannot arrive after a change and hide it. */
+export function callsInTurn() {
+    let latest;
+    return (...request) => (latest = Promise.allSettled([latest]).then(() => call(...request)));
 }

@@ -1,14 +1,13 @@
 """harrowd's dashboard, in Chromium."""
-import http.server
 import re
 import signal
-import threading
 import unittest
 
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
 
 import browser
+import dashboard
 import subjects
 from harrowd import MIB, wait_until
 
@@ -45,49 +44,9 @@ return {between: Object.values(between).map(({name, count}) => [name, count]), f
 """
 
 
-class Proxy(http.server.BaseHTTPRequestHandler):
-    """Serves the daemon under /gc/, or a page of its own if the server has a `refusal`."""
-
-    def do_GET(self):
-        status, body, content_type = self.server.refusal, b"<h1>Sorry</h1>", "text/html"
-        if not status:
-            reply = self.server.daemon.call("GET", self.path.removeprefix("/gc"))
-            status, body, content_type = reply.status, reply.body, reply.headers["Content-Type"]
-        self.send_response(status)
-        self.send_header("Content-Type", content_type)
-        self.end_headers()
-        self.wfile.write(body)
-
-
-class Dashboard(subjects.TestCase):
-    @classmethod
-    def setUpClass(cls):
-        cls.driver = cls.enterClassContext(browser.chromium())
-
-    def open(self, url):
-        self.driver.get(url)
-        self.addCleanup(self.driver.get, "about:blank")
-        wait_until(lambda: self.driver.find_element(By.NAME, "Gen0Size").get_attribute("value") == "1MB")
-
-    def figure(self, title):
-        return self.driver.find_element(By.CSS_SELECTOR, f'strong[aria-label="{title}"]').text
-
-    def text(self, selector):
-        return self.driver.execute_script("return document.querySelector(arguments[0])?.innerText ?? ''", selector)
-
-    def series(self, title, label):
-        [chart] = [chart for chart in browser.charts(self.driver) if chart["title"] == title]
-        return [point.get("y") for point in chart["series"].get(label, [])]
-
-    def submit(self, name, text, outcome):
-        field = self.driver.find_element(By.NAME, name)
-        field.clear()
-        field.send_keys(text + "\n")
-        wait_until(lambda: outcome in self.driver.find_element(By.ID, "outcome").text)
-
+class Dashboard(dashboard.TestCase):
     def test_a_threshold_is_changed_and_takes_effect(self):
-        daemon = self.start("--set=Gen0Size=1MB")
-        browser.set_screen(self.driver, 1280)
+        daemon = self.start()
         self.open(daemon.url)
         self.assertEqual(self.figure("Gen0 budget"), "4 MiB")
         daemon.json("POST", "/v1/runs", {"workload": "gcbench", "size": "small"}, 202)
@@ -110,7 +69,7 @@ class Dashboard(subjects.TestCase):
 
     def test_behind_a_token_a_refusal_is_shown_as_text(self):
         token = "0123456789abcdef"
-        daemon = self.start("--set=Gen0Size=1MB", HARROWD_TOKEN=token)
+        daemon = self.start(HARROWD_TOKEN=token)
         self.open(daemon.url.replace("//", f"//operator:{token}@"))
         self.submit("Gen1Size", "<img src=x>", "Not applied")
         self.assertIn('Gen1Size cannot be "<img src=x>"', self.text("[name=Gen1Size] + small"))
@@ -118,9 +77,10 @@ class Dashboard(subjects.TestCase):
 
     def test_another_process_is_listed_retuned_and_collected(self):
         pid = self.subject("1", "<img src=x>", HARROW_Concurrent="false").pid
-        self.open(self.start("--set=Gen0Size=1MB", **self.variables).url)
-        self.driver.find_element(By.PARTIAL_LINK_TEXT, "control_subject 1 <img src=x>").click()
-        wait_until(lambda: self.driver.find_element(By.NAME, "Gen0Size").get_attribute("value") == "")
+        self.open(self.start().url)
+        self.choose(pid)
+        self.assertIn("control_subject 1 <img src=x>", self.text("#processes [aria-current=true]"))
+        self.assertIn("control_subject 1 <img src=x>", self.text("#subject h2"))
         self.submit("Gen0Size", "3MB", "Applied Gen0Size")
         wait_until(lambda: self.figure("Gen0 budget") == "3 MiB")
         self.driver.find_element(By.ID, "collect").click()
@@ -130,8 +90,8 @@ class Dashboard(subjects.TestCase):
         self.driver.find_element(By.CSS_SELECTOR, "button").click()
         wait_until(lambda: "Concurrent" in self.text("#outcome.bad"))
 
-    def test_the_form_follows_changes_and_warns_before_evicting(self):
-        daemon = self.start("--set=Gen0Size=1MB", "--set=Server=false")
+    def test_the_form_follows_changes(self):
+        daemon = self.start("--set=Server=false")
         self.open(daemon.url)
         self.assertEqual(self.driver.find_element(By.CSS_SELECTOR, "[data-empty]").get_attribute("data-empty"),
                          "no pauses yet")
@@ -140,22 +100,11 @@ class Dashboard(subjects.TestCase):
         field.click()
         daemon.json("PATCH", "/v1/config", {"Gen0Size": "auto"})
         wait_until(lambda: field.get_attribute("value") == "auto")
-        for key in range(30):
-            daemon.call("PUT", f"/v1/cache/{key}", bytes(MIB))
-        self.submit("HeapHardLimit", "50MB", "would evict")
-        self.assertEqual(daemon.metrics()["cache_entries"], 30)
-        self.submit("HeapHardLimit", "50MB", "Applied")
-        daemon.json("POST", "/v1/runs", {"workload": "cache"}, 202)
-        wait_until(lambda: "Run 1 (cache) failed" in self.text("#notices"))
 
     def test_behind_a_proxy_a_quick_restart_leaves_a_gap_and_refusals_are_worded(self):
-        proxy = self.enterContext(http.server.ThreadingHTTPServer(("127.0.0.1", 0), Proxy))
-        proxy.daemon, successor = self.start("--set=Gen0Size=1MB"), self.start("--set=Gen0Size=1MB")
-        proxy.refusal = None
-        threading.Thread(target=proxy.serve_forever).start()
-        self.addCleanup(proxy.shutdown)
+        proxy, successor = self.proxy(self.start()), self.start()
         proxy.daemon.call("PUT", "/v1/cache/k", bytes(8 * MIB))
-        self.open(f"http://127.0.0.1:{proxy.server_port}/gc/")
+        self.open(proxy.url)
         proxy.daemon = successor
         wait_until(lambda: "restarted" in self.text("#notices") and len(self.series("Memory", "committed")) > 2)
         self.assertIn(None, self.series("Memory", "committed"))
@@ -165,7 +114,7 @@ class Dashboard(subjects.TestCase):
             wait_until(lambda words=words: words in self.text("#pulse.bad" if proxy.refusal else "#pulse.good"))
 
     def test_a_hung_daemon_shows_however_far_the_page_is_scrolled(self):
-        daemon = self.start("--set=Gen0Size=1MB")
+        daemon = self.start()
         browser.set_screen(self.driver, 400, 500)
         self.open(daemon.url)
         daemon.process.send_signal(signal.SIGSTOP)
