@@ -7,6 +7,7 @@
 #include "tools/run/results_text.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -18,9 +19,10 @@ static const json_object *status_of(const json_object *statuses, double pid) {
     return NULL;
 }
 
-static void print_rate(const json_object *now, const json_object *before, const char *key, double scale) {
+static void print_rate(const json_object *now, const json_object *before, const char *key, double scale,
+                       double most) {
     if (event_figure(before, "start_time_s") == event_figure(now, "start_time_s"))
-        printf(" %8.1f", (event_figure(now, key) - event_figure(before, key)) * scale);
+        printf(" %8.1f", fmin((event_figure(now, key) - event_figure(before, key)) * scale, most));
     else
         printf(" %8s", "-");
 }
@@ -44,9 +46,10 @@ static void print_table(const json_object *statuses, const json_object *earlier,
                remote_element(now, "gen_collections", GEN0), remote_element(now, "gen_collections", GEN1),
                remote_element(now, "gen_collections", GEN2), event_figure(now, "pause_max_ms"));
         if (elapsed_s) {
-            print_rate(now, before, "allocated_bytes", 1 / elapsed_s / MIB);
-            print_rate(now, before, "pause_total_ms", 0.1 / elapsed_s);
-            print_rate(now, before, "cpu_s", 100 / elapsed_s);
+            print_rate(now, before, "allocated_bytes", 1 / elapsed_s / MIB, INFINITY);
+            /* A pause is counted whole when it ends, and may have begun several frames ago. */
+            print_rate(now, before, "pause_total_ms", 0.1 / elapsed_s, 100);
+            print_rate(now, before, "cpu_s", 100 / elapsed_s, INFINITY);
         }
         fputs("  ", stdout);
         print_padded(stdout, text_of(now, "command"), 0);

@@ -30,8 +30,8 @@ static void explain(struct long_pause *pause, enum phase phase, const json_objec
                  event_figure(event, "pinned_objects"), cards);
         break;
     case PHASE_COPY:
-        snprintf(text, capacity, "%.1f MiB of young objects survived, and %.0f cards were dirty",
-                 sum_mib(event, "survived_bytes", GEN0, GEN2), cards);
+        snprintf(text, capacity, "%.1f MiB of young objects survived, and %.0f %s dirty",
+                 sum_mib(event, "survived_bytes", GEN0, GEN2), cards, cards == 1 ? "card was" : "cards were");
         break;
     case PHASE_MARK:
         if (is_in_cycle)
