@@ -19,6 +19,10 @@ void deadline_remove(struct deadlines *deadlines, struct deadline *deadline) {
     lock_release(&deadlines->lock);
 }
 
+void deadline_lift(struct deadline *deadline) {
+    store_relaxed(&deadline->due_ns, UINT64_MAX);
+}
+
 void deadline_renew(const struct deadlines *deadlines, struct deadline *deadline) {
     store_relaxed(&deadline->due_ns, now_ns() + deadlines->allowance_ns);
     store_relaxed(&deadline->is_replying, false);

@@ -26,7 +26,10 @@ struct deadlines {
 void deadline_add(struct deadlines *deadlines, struct deadline *deadline, int socket);
 void deadline_remove(struct deadlines *deadlines, struct deadline *deadline);
 
-/* For the connection's next request. */
+/* While it is the daemon that takes its time. */
+void deadline_lift(struct deadline *deadline);
+
+/* For the connection's next request, or after it was lifted. */
 void deadline_renew(const struct deadlines *deadlines, struct deadline *deadline);
 bool deadline_has_passed(const struct deadline *deadline);
 

@@ -32,6 +32,7 @@ struct exchange {
     struct bytes body;
     size_t body_capacity;
     size_t buffered_bytes;
+    struct waiter *waiter; /* while another thread works on the reply */
 };
 
 struct connection {
@@ -103,9 +104,9 @@ static enum MHD_Result cut_off(struct http_server *server, struct connection *co
     count_reply(server, connection, &reply);
     connection->has_unread_input = true;
     dprintf(connection->deadline.socket,
-            "HTTP/1.1 %u %s\r\nConnection: close\r\nContent-Type: application/json\r\nContent-Length: "
-            "%zu\r\n\r\n%.*s",
-            reply.status, MHD_get_reason_phrase_for(reply.status), reply.body.length, (int)reply.body.length,
+            "HTTP/1.1 %u %s\r\nConnection: close\r\nContent-Type: %s\r\nContent-Length: %zu\r\n\r\n%.*s",
+            reply.status, MHD_get_reason_phrase_for(reply.status),
+            reply.content_type ? reply.content_type : "text/plain", reply.body.length, (int)reply.body.length,
             reply.body.data);
     free(reply.body.data);
     return MHD_NO;
@@ -181,23 +182,43 @@ static enum MHD_Result take_body(struct http_server *server, struct connection *
     return MHD_YES;
 }
 
-static struct reply answer(struct http_server *server, struct connection *connection) {
+static enum MHD_Result send_answer(struct http_server *server, struct MHD_Connection *handle,
+                                   struct reply reply) {
+    if (reply.body.length > ALWAYS_BUFFERED_BYTES &&
+        !take_buffer_space(server, state_of(handle), reply.body.length)) {
+        free(reply.body.data);
+        reply = too_many("large bodies at once");
+    }
+    return send_reply(server, handle, reply);
+}
+
+static enum MHD_Result answer(struct http_server *server, struct MHD_Connection *handle) {
+    struct connection *connection = state_of(handle);
+    const struct route *route = connection->request.route;
     char operand[3 * MAX_KEY_BYTES + 1]; /* each byte may be escaped */
     struct call call = {
         server->services, {operand, SIZE_MAX}, connection->request.body, connection->request.must_be_new};
     if ((size_t)snprintf(operand, sizeof operand, "%s", connection->request.operand) < sizeof operand)
         call.operand.length = MHD_http_unescape(operand);
     if (call.operand.length > MAX_KEY_BYTES)
-        return reply_error(MHD_HTTP_URI_TOO_LONG, "a key takes at most %d bytes", MAX_KEY_BYTES);
-    struct reply reply = connection->request.route->answer(&call);
-    if (reply.body.length <= ALWAYS_BUFFERED_BYTES ||
-        take_buffer_space(server, connection, reply.body.length))
-        return reply;
-    free(reply.body.data);
-    return too_many("large bodies at once");
+        return send_reply(server, handle,
+                          reply_error(MHD_HTTP_URI_TOO_LONG, "a key takes at most %d bytes", MAX_KEY_BYTES));
+    if (route->waits_for == FOR_NOTHING)
+        return send_answer(server, handle, route_answer(route, &call));
+    if (!(connection->request.waiter = waiter_start(&server->waiters, handle, route, &call)))
+        return send_reply(server, handle, too_many("requests that wait for a heap or a process"));
+    deadline_lift(&connection->deadline);
+    return MHD_YES;
 }
 
-/* Called with the headers, with each piece of the body, and at the end. */
+static struct reply end_wait(struct http_server *server, struct connection *connection) {
+    struct reply reply = waiter_finish(connection->request.waiter);
+    connection->request.waiter = NULL;
+    deadline_renew(&server->deadlines, &connection->deadline);
+    return reply;
+}
+
+/* Called with the headers, with each piece of the body, at the end, and again after a wait. */
 static enum MHD_Result on_request(void *self, struct MHD_Connection *handle, const char *path,
                                   const char *method, const char *version, const char *data,
                                   size_t *unread_bytes, void **request) {
@@ -213,10 +234,11 @@ static enum MHD_Result on_request(void *self, struct MHD_Connection *handle, con
         connection->has_unread_input = true;
         return send_reply(server, handle, refusal);
     }
+    if (connection->request.waiter)
+        return send_answer(server, handle, end_wait(server, connection));
     size_t length = *unread_bytes;
     *unread_bytes = 0;
-    return length ? take_body(server, connection, data, length)
-                  : send_reply(server, handle, answer(server, connection));
+    return length ? take_body(server, connection, data, length) : answer(server, handle);
 }
 
 static void *on_request_line(void *self, const char *target, struct MHD_Connection *handle) {
@@ -231,6 +253,8 @@ static void *on_request_line(void *self, const char *target, struct MHD_Connecti
 }
 
 static void forget_request(struct http_server *server, struct connection *connection) {
+    if (connection->request.waiter)
+        free(end_wait(server, connection).body.data);
     free(connection->request.body.data);
     subtract_relaxed(&server->buffered_bytes, connection->request.buffered_bytes);
     subtract_relaxed(&server->open_requests, connection->request.is_open);
@@ -244,8 +268,11 @@ static void on_request_end(void *self, struct MHD_Connection *handle, void **req
     struct connection *connection = state_of(handle);
     if (!connection)
         return;
-    if (!connection->deadline.is_replying &&
-        (cause == MHD_REQUEST_TERMINATED_TIMEOUT_REACHED || deadline_has_passed(&connection->deadline)))
+    /* After a wait libmicrohttpd reads first, and takes a client that has only finished sending for gone. */
+    if (connection->request.waiter)
+        cut_off(server, connection, end_wait(server, connection));
+    else if (!connection->deadline.is_replying &&
+             (cause == MHD_REQUEST_TERMINATED_TIMEOUT_REACHED || deadline_has_passed(&connection->deadline)))
         cut_off(server, connection, too_slow());
     forget_request(server, connection);
     deadline_renew(&server->deadlines, &connection->deadline);
@@ -299,11 +326,12 @@ static void on_connection(void *self, struct MHD_Connection *handle, void **stat
 
 /* ---- The server ---- */
 
+/* Takes all that it may, since the requests that wait also need one for each process that they ask. */
 static bool allow_descriptors(rlim_t count) {
     struct rlimit limit;
     getrlimit(RLIMIT_NOFILE, &limit);
-    limit.rlim_cur = larger(limit.rlim_cur, count);
-    return setrlimit(RLIMIT_NOFILE, &limit) == 0;
+    limit.rlim_cur = limit.rlim_max;
+    return count <= limit.rlim_max && setrlimit(RLIMIT_NOFILE, &limit) == 0;
 }
 
 bool http_start(struct http_server *server, const struct daemon_options *options,
@@ -312,6 +340,7 @@ bool http_start(struct http_server *server, const struct daemon_options *options
     bool is_tcp = listener->address.any.sa_family != AF_UNIX;
     *server =
         (struct http_server){options, services, .rules = {options->token, is_tcp && !*options->token},
+                             .waiters.lock = PTHREAD_MUTEX_INITIALIZER,
                              .deadlines.allowance_ns = IDLE_TIMEOUTS_PER_EXCHANGE * options->idle_timeout_ns};
     unsigned connections = (unsigned)options->max_connections + larger(REFUSED_CONNECTIONS, threads);
     if (!allow_descriptors(connections + 2 * threads + OTHER_DESCRIPTORS))
@@ -329,15 +358,22 @@ bool http_start(struct http_server *server, const struct daemon_options *options
         {MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)on_request_end, server},
         {MHD_OPTION_END, 0, NULL},
     };
-    server->daemon = MHD_start_daemon(MHD_USE_EPOLL_INTERNAL_THREAD | MHD_USE_ITC, 0, may_connect, server,
-                                      on_request, server, MHD_OPTION_ARRAY, settings, MHD_OPTION_END);
+    server->daemon =
+        MHD_start_daemon(MHD_USE_EPOLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME, 0, may_connect, server,
+                         on_request, server, MHD_OPTION_ARRAY, settings, MHD_OPTION_END);
     return server->daemon || fail_with(error, "cannot start the request threads");
+}
+
+static void let_requests_finish(const struct http_server *server) {
+    for (int waited_ms = 0; waited_ms < DRAIN_MS && load_relaxed(&server->open_requests); waited_ms++)
+        sleep_ns(NS_PER_MS);
 }
 
 void http_drain(struct http_server *server) {
     store_relaxed(&server->is_draining, true);
     log_line("draining");
-    for (int waited_ms = 0; waited_ms < DRAIN_MS && load_relaxed(&server->open_requests); waited_ms++)
-        sleep_ns(NS_PER_MS);
+    let_requests_finish(server);
+    if (waiters_close(&server->waiters)) /* their replies are yet to be sent */
+        let_requests_finish(server);
     MHD_stop_daemon(server->daemon);
 }

@@ -143,15 +143,18 @@ static struct reply get_processes(const struct call *call) {
                     : reply_error(MHD_HTTP_SERVICE_UNAVAILABLE, "%s", error.message);
 }
 
-/* Takes over the arguments. A request thread waits for the answer, so not for long. */
+pid_t call_pid(const struct call *call) {
+    return remote_parse_pid(call->operand.data, strcspn(call->operand.data, "/"));
+}
+
+/* Takes over the arguments. */
 static struct reply pass_on(const struct call *call, enum control_verb verb, json_object *arguments) {
     enum { READ_PATIENCE_MS = 500, CHANGE_PATIENCE_MS = 10000 };
     static const unsigned statuses[] = {[REMOTE_ABSENT] = MHD_HTTP_NOT_FOUND,
                                         [REMOTE_SILENT] = MHD_HTTP_GATEWAY_TIMEOUT,
                                         [REMOTE_REFUSED] = MHD_HTTP_BAD_REQUEST};
-    struct remote_call remote = {
-        &call->services->folder, remote_parse_pid(call->operand.data, strcspn(call->operand.data, "/")), verb,
-        arguments, .patience_ms = verb == VERB_CONFIG ? READ_PATIENCE_MS : CHANGE_PATIENCE_MS};
+    struct remote_call remote = {&call->services->folder, call_pid(call), verb, arguments,
+                                 .patience_ms = verb == VERB_CONFIG ? READ_PATIENCE_MS : CHANGE_PATIENCE_MS};
     json_object *answer = remote_ask(&remote),
                 *settings = json_object_get(json_object_object_get(answer, "settings"));
     if (answer && verb == VERB_SET)
@@ -281,15 +284,15 @@ static const struct route routes[] = {
     {"GET", "/", get_dashboard, .max_body_bytes = 0},
     {"GET", "/web/*", get_page_file, .max_body_bytes = 0},
     {"GET", "/healthz", get_health, .needs_no_token = true},
-    {"GET", "/metrics", get_metrics, .max_body_bytes = 0},
-    {"GET", "/v1/config", get_config, .max_body_bytes = 0},
-    {"PATCH", "/v1/config", patch_config, .max_body_bytes = MAX_JSON_BYTES},
-    {"POST", "/v1/collect", post_collect, .max_body_bytes = MAX_JSON_BYTES},
-    {"POST", "/v1/config/preview", preview_config, .max_body_bytes = MAX_JSON_BYTES},
-    {"GET", "/v1/processes", get_processes, .max_body_bytes = 0},
-    {"GET", "/v1/processes/*/config", get_process_config, .max_body_bytes = 0},
-    {"PATCH", "/v1/processes/*/config", patch_process_config, .max_body_bytes = MAX_JSON_BYTES},
-    {"POST", "/v1/processes/*/collect", post_process_collect, .max_body_bytes = MAX_JSON_BYTES},
+    {"GET", "/metrics", get_metrics, .waits_for = FOR_ALL_PROCESSES},
+    {"GET", "/v1/config", get_config, .waits_for = FOR_OWN_HEAP},
+    {"PATCH", "/v1/config", patch_config, MAX_JSON_BYTES, .waits_for = FOR_OWN_HEAP},
+    {"POST", "/v1/collect", post_collect, MAX_JSON_BYTES, .waits_for = FOR_OWN_HEAP},
+    {"POST", "/v1/config/preview", preview_config, MAX_JSON_BYTES, .waits_for = FOR_OWN_HEAP},
+    {"GET", "/v1/processes", get_processes, .waits_for = FOR_ALL_PROCESSES},
+    {"GET", "/v1/processes/*/config", get_process_config, .waits_for = FOR_ONE_PROCESS},
+    {"PATCH", "/v1/processes/*/config", patch_process_config, MAX_JSON_BYTES, .waits_for = FOR_ONE_PROCESS},
+    {"POST", "/v1/processes/*/collect", post_process_collect, MAX_JSON_BYTES, .waits_for = FOR_ONE_PROCESS},
     {"GET", "/v1/runs", get_runs, .max_body_bytes = 0},
     {"POST", "/v1/runs", post_run, .max_body_bytes = MAX_JSON_BYTES},
     {"GET", "/v1/runs/*", get_run, .max_body_bytes = 0},
@@ -326,4 +329,8 @@ const struct route *route_find(const char *method, const char *path, const char 
                                      "Allow", allowed)
                  : reply_error(MHD_HTTP_NOT_FOUND, "no such route");
     return NULL;
+}
+
+struct reply route_answer(const struct route *route, const struct call *call) {
+    return route->answer(call);
 }

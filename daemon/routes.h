@@ -1,4 +1,5 @@
-/* What each method and path does. Request threads enter. */
+/* What each method and path does. Request threads enter, and for a route that waits, the threads of
+ * waiters.h. */
 #ifndef DAEMON_ROUTES_H
 #define DAEMON_ROUTES_H
 
@@ -24,16 +25,26 @@ struct call {
     bool must_be_new; /* If-None-Match: * */
 };
 
+/* A request thread answers only the routes that wait for nothing. The cache's are among them: they wait only
+ * for a pause of their own heap, and a thread for each would cost more than the request. */
+enum awaited { FOR_NOTHING, FOR_OWN_HEAP, FOR_ONE_PROCESS, FOR_ALL_PROCESSES };
+
 struct route {
     const char *method;
     const char *path; /* a '*' stands for the operand */
     struct reply (*answer)(const struct call *call);
     size_t max_body_bytes;
+    enum awaited waits_for;
     bool needs_no_token;
 };
 
 /* Takes the path as it was sent. Sets `*operand`, or else returns NULL with a refusal. */
 const struct route *route_find(const char *method, const char *path, const char **operand,
                                struct reply *refusal);
+
+struct reply route_answer(const struct route *route, const struct call *call);
+
+/* The process that the call's operand names, or 0. */
+pid_t call_pid(const struct call *call);
 
 #endif

@@ -37,7 +37,7 @@ class Daemon:
                                         stderr=subprocess.PIPE, text=True,
                                         env={**os.environ, "HWLOC_SYNTHETIC": "core:4 pu:1",
                                              "HARROW_ControlDirectory": PROGRAM.parent / "no-sockets", **variables})
-        self.lines = queue.Queue()
+        self.lines, self.log_gate = queue.Queue(), threading.Semaphore(0)
         self.reader = threading.Thread(target=self.read_log)
         self.reader.start()
         self.url = self.wait_for_log(r"listening on (\S+)")[1]
@@ -45,9 +45,25 @@ class Daemon:
     def read_log(self):
         with self.process.stderr:
             for line in self.process.stderr:
-                sys.stderr.write(line)
+                sys.stderr.write(line.lstrip("\0"))
                 self.lines.put(line)
+                if line == "the log is held\n":
+                    self.log_gate.acquire()
         self.lines.put(None)
+
+    @contextlib.contextmanager
+    def log_held(self):
+        """Meanwhile the log's pipe is full, so a thread that writes there waits."""
+        with open(f"/proc/{self.process.pid}/fd/2", "wb", buffering=0) as pipe:
+            pipe.write(b"the log is held\n")
+            self.wait_for_log("the log is held")
+            os.set_blocking(pipe.fileno(), False)
+            while pipe.write(bytes(4096)):
+                pass
+        try:
+            yield
+        finally:
+            self.log_gate.release()
 
     def wait_for_log(self, pattern):
         for line in iter(self.lines.get, None):
