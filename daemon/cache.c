@@ -25,6 +25,7 @@ enum {
     ENTRY_OVERHEAD_BYTES = 128,      /* the entry, two arrays' headers, and buckets */
     UNPOLLED_COPY_BYTES = 128 << 10, /* some tens of microseconds */
     BUCKETS_PER_EVICTION_STEP = 16,
+    CAP_STEP_BYTES = 1 << 20,
 };
 
 struct entry {
@@ -301,13 +302,22 @@ enum cache_outcome cache_get(struct cache *cache, struct bytes key, struct bytes
 
 /* ---- The whole ---- */
 
-void cache_set_cap(struct cache *cache, size_t cap_bytes) {
+static void move_cap(struct cache *cache, size_t cap_bytes) {
     store_relaxed(&cache->cap_bytes, cap_bytes);
     harrow_thread *thread = load_relaxed(&cache->used_bytes) > cap_bytes ? enter(cache) : NULL;
     if (thread) {
         evict_down_to(cache, thread, cap_bytes);
         harrow_blocking_begin(thread);
     }
+}
+
+/* Whoever stores a value first evicts down to the cap. If that fell all at once, each request thread would
+ * join in the whole eviction, and leave its other connections unserved meanwhile. */
+void cache_set_cap(struct cache *cache, size_t cap_bytes) {
+    for (size_t bytes = smaller(load_relaxed(&cache->used_bytes), load_relaxed(&cache->cap_bytes));
+         bytes > cap_bytes; bytes = excess(bytes, CAP_STEP_BYTES))
+        move_cap(cache, bytes);
+    move_cap(cache, cap_bytes);
 }
 
 struct cache_stats cache_read_stats(struct cache *cache) {
