@@ -127,12 +127,13 @@ static size_t bucket_count(const struct cache *cache, size_t index) {
 }
 
 /* Moves the shard's hand on, until it has evicted something or come a certain way. */
-static void advance_hand(struct cache *cache, harrow_thread *thread, size_t index) {
+static void advance_hand(struct cache *cache, harrow_thread *thread, size_t index,
+                         const uint64_t *spared_hash) {
     struct shard *shard = &cache->shards[index];
     size_t count = shard->count, steps = smaller(bucket_count(cache, index), BUCKETS_PER_EVICTION_STEP);
     for (; count && count == shard->count && steps; steps--) {
         for (struct entry **link = bucket_of(cache->tables[index], shard->hand++); *link;) {
-            if ((*link)->was_used) {
+            if ((*link)->was_used || (spared_hash && (*link)->hash == *spared_hash)) {
                 (*link)->was_used = false;
                 link = &(*link)->next;
             } else {
@@ -167,11 +168,14 @@ static bool fit_shard(struct cache *cache, harrow_thread *thread, size_t index) 
     return table || buckets;
 }
 
-static void evict_down_to(struct cache *cache, harrow_thread *thread, size_t bytes) {
-    while (load_relaxed(&cache->used_bytes) > bytes && load_relaxed(&cache->entry_count)) {
+/* Leaves the entry with `*spared_hash`, unless that is NULL. */
+static void evict_down_to(struct cache *cache, harrow_thread *thread, size_t bytes,
+                          const uint64_t *spared_hash) {
+    size_t spared_count = spared_hash != NULL;
+    while (load_relaxed(&cache->used_bytes) > bytes && load_relaxed(&cache->entry_count) > spared_count) {
         size_t index = add_relaxed(&cache->hand, 1) % SHARD_COUNT;
         lock_acquire(&cache->shards[index].lock);
-        advance_hand(cache, thread, index);
+        advance_hand(cache, thread, index, spared_hash);
         bool may_shrink = bucket_count(cache, index) > MIN_BUCKETS;
         lock_release(&cache->shards[index].lock);
         if (may_shrink)
@@ -220,50 +224,68 @@ static struct entry *new_entry(struct cache *cache, harrow_thread *thread, uint6
 
 /* ---- Requests ---- */
 
-/* Puts `entry`, which may be NULL, in the place of the key's. */
+static bool permits(struct cache_permit permit, enum cache_outcome outcome) {
+    return outcome == CACHE_FOUND ? permit.if_found : outcome == CACHE_NOT_FOUND && permit.if_not_found;
+}
+
+/* Puts `entry`, which may be NULL, in the place of the key's, if that is permitted. */
 static enum cache_outcome replace(struct cache *cache, harrow_thread *thread, uint64_t hash, struct bytes key,
-                                  struct entry *entry, bool may_replace) {
+                                  struct entry *entry, struct cache_permit permit) {
     struct shard *shard = &cache->shards[shard_index(hash)];
     lock_acquire(&shard->lock);
     struct entry **link = find(cache, hash, key);
-    if (link && may_replace)
+    enum cache_outcome outcome = link ? CACHE_FOUND : CACHE_NOT_FOUND;
+    if (link && permits(permit, outcome))
         unlink_entry(cache, thread, link);
-    if (entry && (!link || may_replace)) {
+    if (entry && permits(permit, outcome)) {
         link_entry(thread, cache->tables[shard_index(hash)], entry);
         shard->count++;
         add_relaxed(&cache->entry_count, 1);
     }
     lock_release(&shard->lock);
-    return link ? CACHE_FOUND : CACHE_NOT_FOUND;
+    return outcome;
 }
 
-enum cache_outcome cache_put(struct cache *cache, struct bytes key, struct bytes value, bool may_replace) {
-    size_t cost = cost_bytes(key.length, value.length), cap_bytes = load_relaxed(&cache->cap_bytes);
-    harrow_thread *thread = cost <= cap_bytes ? enter(cache) : NULL;
-    if (!thread)
-        return CACHE_NO_ROOM;
+/* It looks at the key before it makes room, so that a refusal evicts nothing, and spares the key's value, so
+ * that making room does not change the outcome. The second look is the one that counts. */
+static enum cache_outcome store(struct cache *cache, harrow_thread *thread, struct bytes key,
+                                struct bytes value, struct cache_permit permit) {
     uint64_t hash = hash_of(cache, key);
+    enum cache_outcome outcome = replace(cache, thread, hash, key, NULL, (struct cache_permit){0});
+    if (!permits(permit, outcome))
+        return outcome;
+    const uint64_t *spared_hash = outcome == CACHE_FOUND ? &hash : NULL;
+    size_t cost = cost_bytes(key.length, value.length);
     add_relaxed(&cache->used_bytes, cost);
-    evict_down_to(cache, thread, cap_bytes);
+    evict_down_to(cache, thread, load_relaxed(&cache->cap_bytes), spared_hash);
     struct entry *entry = new_entry(cache, thread, hash, key, value);
     if (!entry) { /* a workload has the room: give up enough that this is not needed again at once */
-        evict_down_to(cache, thread, load_relaxed(&cache->used_bytes) / 2);
+        evict_down_to(cache, thread, load_relaxed(&cache->used_bytes) / 2, spared_hash);
         entry = new_entry(cache, thread, hash, key, value);
     }
-    enum cache_outcome outcome =
-        entry ? replace(cache, thread, hash, key, entry, may_replace) : CACHE_NO_ROOM;
-    if (!entry || (outcome == CACHE_FOUND && !may_replace))
+    outcome = entry ? replace(cache, thread, hash, key, entry, permit) : CACHE_NO_ROOM;
+    if (!permits(permit, outcome))
         subtract_relaxed(&cache->used_bytes, cost);
+    return outcome;
+}
+
+enum cache_outcome cache_put(struct cache *cache, struct bytes key, struct bytes value,
+                             struct cache_permit permit) {
+    bool fits = cost_bytes(key.length, value.length) <= load_relaxed(&cache->cap_bytes);
+    harrow_thread *thread = fits ? enter(cache) : NULL;
+    if (!thread)
+        return CACHE_NO_ROOM;
+    enum cache_outcome outcome = store(cache, thread, key, value, permit);
     harrow_blocking_begin(thread);
     return outcome;
 }
 
-enum cache_outcome cache_delete(struct cache *cache, struct bytes key) {
+enum cache_outcome cache_delete(struct cache *cache, struct bytes key, struct cache_permit permit) {
     harrow_thread *thread = enter(cache);
     if (!thread)
         return CACHE_NO_ROOM;
     uint64_t hash = hash_of(cache, key);
-    enum cache_outcome outcome = replace(cache, thread, hash, key, NULL, true);
+    enum cache_outcome outcome = replace(cache, thread, hash, key, NULL, permit);
     if (outcome == CACHE_FOUND)
         fit_shard(cache, thread, shard_index(hash));
     harrow_blocking_begin(thread);
@@ -306,7 +328,7 @@ static void move_cap(struct cache *cache, size_t cap_bytes) {
     store_relaxed(&cache->cap_bytes, cap_bytes);
     harrow_thread *thread = load_relaxed(&cache->used_bytes) > cap_bytes ? enter(cache) : NULL;
     if (thread) {
-        evict_down_to(cache, thread, cap_bytes);
+        evict_down_to(cache, thread, cap_bytes, NULL);
         harrow_blocking_begin(thread);
     }
 }

@@ -14,6 +14,11 @@ struct bytes {
 
 enum cache_outcome { CACHE_FOUND, CACHE_NOT_FOUND, CACHE_NO_ROOM };
 
+/* When a change may be made: if the key has a value, and if it has none. */
+struct cache_permit {
+    bool if_found, if_not_found;
+};
+
 struct cache_stats {
     uint64_t entries, bytes, cap_bytes; /* the bytes count keys and the table too */
     uint64_t hits, misses, evictions;
@@ -29,10 +34,11 @@ void cache_set_cap(struct cache *cache, size_t cap_bytes);
 /* The caller frees value->data. */
 enum cache_outcome cache_get(struct cache *cache, struct bytes key, struct bytes *value);
 
-/* Says whether the key had a value. That stays if it may not be replaced, and after CACHE_NO_ROOM. */
-enum cache_outcome cache_put(struct cache *cache, struct bytes key, struct bytes value, bool may_replace);
-
-enum cache_outcome cache_delete(struct cache *cache, struct bytes key);
+/* Each says whether the key had a value, and has made its change if the permit covers that case. The look and
+ * the change are one step. After CACHE_NO_ROOM the key is as it was. */
+enum cache_outcome cache_put(struct cache *cache, struct bytes key, struct bytes value,
+                             struct cache_permit permit);
+enum cache_outcome cache_delete(struct cache *cache, struct bytes key, struct cache_permit permit);
 
 struct cache_stats cache_read_stats(struct cache *cache);
 

@@ -2,6 +2,7 @@
 #include "daemon/http.h"
 
 #include "config/spelling.h"
+#include "daemon/headers.h"
 #include "daemon/linger.h"
 #include "daemon/log.h"
 #include "os/arithmetic.h"
@@ -26,9 +27,10 @@ enum {
 };
 
 struct exchange {
-    bool is_open, must_be_new;
+    bool is_open;
     const struct route *route; /* once it is admitted */
     const char *operand;       /* as it was sent */
+    struct conditions conditions;
     struct bytes body;
     size_t body_capacity;
     size_t buffered_bytes;
@@ -140,14 +142,9 @@ static bool admit(struct http_server *server, struct MHD_Connection *handle, con
     const struct route *route =
         route_find(method, split_target(path, host, sizeof host), &connection->request.operand, refusal);
     if (!route ||
-        !access_is_allowed(&server->rules, handle, *host ? host : NULL, !route->needs_no_token, refusal))
+        !access_is_allowed(&server->rules, handle, *host ? host : NULL, !route->needs_no_token, refusal) ||
+        !headers_read(handle, route, &connection->request.conditions, refusal))
         return false;
-    if (strcmp(method, "PUT") == 0 && *header(handle, MHD_HTTP_HEADER_CONTENT_RANGE)) {
-        *refusal =
-            reply_error(MHD_HTTP_BAD_REQUEST, "a value is stored whole, so PUT takes no Content-Range");
-        return false;
-    }
-    connection->request.must_be_new = strcmp(header(handle, MHD_HTTP_HEADER_IF_NONE_MATCH), "*") == 0;
     if (strtoull(header(handle, MHD_HTTP_HEADER_CONTENT_LENGTH), NULL, 10) > route->max_body_bytes) {
         *refusal = too_large(route);
         return false;
@@ -197,7 +194,7 @@ static enum MHD_Result answer(struct http_server *server, struct MHD_Connection 
     const struct route *route = connection->request.route;
     char operand[3 * MAX_KEY_BYTES + 1]; /* each byte may be escaped */
     struct call call = {
-        server->services, {operand, SIZE_MAX}, connection->request.body, connection->request.must_be_new};
+        server->services, {operand, SIZE_MAX}, connection->request.body, connection->request.conditions};
     if ((size_t)snprintf(operand, sizeof operand, "%s", connection->request.operand) < sizeof operand)
         call.operand.length = MHD_http_unescape(operand);
     if (call.operand.length > MAX_KEY_BYTES)

@@ -36,6 +36,7 @@ static void print_traffic(FILE *out, const struct metrics *metrics) {
     struct family family =
         family_begin(out, "http_responses_total", "counter", "Responses, by class of status.");
     family_print_labelled(family, "status", "2xx", load_relaxed(&metrics->replies[2]));
+    family_print_labelled(family, "status", "3xx", load_relaxed(&metrics->replies[3]));
     family_print_labelled(family, "status", "4xx", load_relaxed(&metrics->replies[4]));
     family_print_labelled(family, "status", "5xx", load_relaxed(&metrics->replies[5]));
 }

@@ -39,6 +39,23 @@ static json_object *parse_patch(struct bytes body, harrow_error *error) {
                        : null_with(error, "the body must be a JSON object of settings");
 }
 
+/* ---- Conditions, in the order of RFC 9110, 13.2.2 ---- */
+
+static bool passes_if_match(struct conditions conditions, bool exists) {
+    return exists ? !conditions.needs_tag : !conditions.needs_something;
+}
+
+static bool holds(struct conditions conditions, bool exists) {
+    return passes_if_match(conditions, exists) && !(exists && conditions.needs_nothing);
+}
+
+static struct reply failed_condition(struct conditions conditions, bool exists) {
+    return reply_error(MHD_HTTP_PRECONDITION_FAILED, "%s",
+                       !exists                ? "If-Match is false: there is nothing here"
+                       : conditions.needs_tag ? "If-Match is false: nothing has an ETag, so only * can match"
+                                              : "If-None-Match is false: there is something here");
+}
+
 /* ---- Watching ---- */
 
 static struct reply get_dashboard(const struct call *call) {
@@ -258,29 +275,36 @@ static struct reply get_value(const struct call *call) {
     return outcome == CACHE_FOUND ? reply : reply_for(outcome);
 }
 
+static struct cache_permit permit_of(const struct call *call) {
+    return (struct cache_permit){.if_found = holds(call->conditions, true),
+                                 .if_not_found = holds(call->conditions, false)};
+}
+
 static struct reply put_value(const struct call *call) {
     enum cache_outcome outcome =
-        cache_put(call->services->live.cache, call->operand, call->body, !call->must_be_new);
-    if (outcome == CACHE_FOUND && call->must_be_new)
-        return reply_error(MHD_HTTP_PRECONDITION_FAILED, "the key has a value, which If-None-Match keeps");
+        cache_put(call->services->live.cache, call->operand, call->body, permit_of(call));
     if (outcome == CACHE_NO_ROOM)
         return reply_error(
             MHD_HTTP_SERVICE_UNAVAILABLE,
             "no room for %zu bytes under the cache's cap (--cache-size) and the heap's limit (HeapHardLimit)",
             call->body.length);
+    if (!holds(call->conditions, outcome == CACHE_FOUND))
+        return failed_condition(call->conditions, outcome == CACHE_FOUND);
     return (struct reply){.status = outcome == CACHE_FOUND ? MHD_HTTP_NO_CONTENT : MHD_HTTP_CREATED};
 }
 
 static struct reply delete_value(const struct call *call) {
-    return reply_for(cache_delete(call->services->live.cache, call->operand));
+    enum cache_outcome outcome = cache_delete(call->services->live.cache, call->operand, permit_of(call));
+    return outcome == CACHE_FOUND && !holds(call->conditions, true) ? failed_condition(call->conditions, true)
+                                                                    : reply_for(outcome);
 }
 
 /* ---- The table ---- */
 
 static const struct route routes[] = {
     {"GET", "/v1/cache/*", get_value, .max_body_bytes = 0},
-    {"PUT", "/v1/cache/*", put_value, .max_body_bytes = MAX_VALUE_BYTES},
-    {"DELETE", "/v1/cache/*", delete_value, .max_body_bytes = 0},
+    {"PUT", "/v1/cache/*", put_value, MAX_VALUE_BYTES, .checks_conditions = true},
+    {"DELETE", "/v1/cache/*", delete_value, .checks_conditions = true},
     {"GET", "/", get_dashboard, .max_body_bytes = 0},
     {"GET", "/web/*", get_page_file, .max_body_bytes = 0},
     {"GET", "/healthz", get_health, .needs_no_token = true},
@@ -331,6 +355,29 @@ const struct route *route_find(const char *method, const char *path, const char 
     return NULL;
 }
 
+/* The route that GETs the same path, or NULL. */
+static const struct route *reader_of(const struct route *route) {
+    for (const struct route *other = routes; other < routes + sizeof routes / sizeof *routes; other++)
+        if (strcmp(other->method, "GET") == 0 && strcmp(other->path, route->path) == 0)
+            return other;
+    return NULL;
+}
+
+/* A target exists if a GET finds it. Where there is a GET we first suppose that it would, since a missing
+ * target gets its 404 whatever the conditions say. So only a refusal has to look. */
 struct reply route_answer(const struct route *route, const struct call *call) {
-    return route->answer(call);
+    const struct route *reader = reader_of(route);
+    if (route->checks_conditions || holds(call->conditions, reader != NULL))
+        return route->answer(call);
+    if (!reader)
+        return failed_condition(call->conditions, false);
+    struct reply reply = reader->answer(call);
+    if (reply.status != MHD_HTTP_OK)
+        return reply;
+    if (route == reader && passes_if_match(call->conditions, true)) {
+        reply.status = MHD_HTTP_NOT_MODIFIED; /* libmicrohttpd sends only the body's length */
+        return reply;
+    }
+    free(reply.body.data);
+    return failed_condition(call->conditions, true);
 }

@@ -18,11 +18,18 @@ struct services {
     struct budget budget;
 };
 
+/* What a request asks of its target. Nothing has an entity tag, so none ever matches. */
+struct conditions {
+    bool needs_something; /* any If-Match */
+    bool needs_tag;       /* an If-Match without "*" */
+    bool needs_nothing;   /* If-None-Match: * */
+};
+
 struct call {
     struct services *services;
     struct bytes operand; /* what follows the route's prefix in the path, decoded */
     struct bytes body;
-    bool must_be_new; /* If-None-Match: * */
+    struct conditions conditions;
 };
 
 /* A request thread answers only the routes that wait for nothing. The cache's are among them: they wait only
@@ -35,6 +42,7 @@ struct route {
     struct reply (*answer)(const struct call *call);
     size_t max_body_bytes;
     enum awaited waits_for;
+    bool checks_conditions; /* itself, in one step with its change */
     bool needs_no_token;
 };
 
@@ -42,6 +50,7 @@ struct route {
 const struct route *route_find(const char *method, const char *path, const char **operand,
                                struct reply *refusal);
 
+/* Carries the call out if its conditions hold. */
 struct reply route_answer(const struct route *route, const struct call *call);
 
 /* The process that the call's operand names, or 0. */
