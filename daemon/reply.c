@@ -1,6 +1,8 @@
 /* See reply.h. */
 #include "daemon/reply.h"
 
+#include "os/text.h"
+
 #include <microhttpd.h>
 #include <stdio.h>
 #include <string.h>
@@ -18,8 +20,10 @@ struct reply reply_json(unsigned status, json_object *object) {
     struct reply reply =
         reply_text(status, "application/json", json_object_to_json_string_ext(object, flags));
     json_object_put(object);
-    if (reply.body.data)
+    if (reply.body.data) {
+        text_repair(reply.body.data);
         reply.body.data[reply.body.length++] = '\n'; /* in place of the NUL */
+    }
     return reply;
 }
 

@@ -25,6 +25,9 @@ jq '.results[3] += {wall_s: 2.6, wall_ratio: 2.6, wall_ratio_low: 0.2, wall_rati
 expect_json '.findings | length == 1 and .[0].try == "Gen0Size=8MB" and
     (.[0].text | test("verdict, 8MB, took 0.51 .* More runs are needed to tell it from 64MB, 2MB.$"))' "$("$harrow" report wide.json --json)"
 
+jq '.results[1].max.wall_s = 0.6 | .results[3].min.wall_s = 2' wide.json >parted.json
+expect_exit 0 'More runs are needed to tell it from 64MB.$' report parted.json
+
 # A suggestion can be pasted after `harrow bench`, and stays text in a shell.
 jq '.results[1].settings += {Server: "false", EventLog: "it\u0027s $(touch run).jsonl"}' a.json >several.json
 eval "\"\$harrow\" bench churn --size small $("$harrow" report several.json | sed -n 's/^ *Try //p')" >/dev/null
@@ -45,7 +48,7 @@ expect_json '.results as $rows | [.knees[] | [.configuration, .limit_bytes / 104
     [["early", 32, 1.05], ["late", 64, 1.08], ["falling", 128, 1]]' "$result"
 expect_json '[.findings[] | select(.text | test("knee"))] | map(.try) == ["HeapHardLimit=" + ("32MB", "64MB", "128MB")] and
     (.[0].text | test("failed in 16 MiB.$")) and (.[1].text | test("More runs are needed to tell it from 32 MiB.$")) and
-    (.[2].text | test("In 64 MiB it took 2.00 times as long. No larger limit was tried"))' "$result"
+    (.[2].text | test("In 64 MiB it took 2.00 times as long as at best. No larger limit was tried"))' "$result"
 expect_json '.knees == []' "$("$harrow" report a.json --json)"
 
 line='{version: 1, index: 1, generation: 0, reason: "gen0_budget", start_ms: 10, pause_ms: 5, heaps: 1, dirty_cards: 7,

@@ -135,10 +135,10 @@ static bool is_too_small(const struct log_summary *log, struct spending spent) {
         return true;
     if (spent.generation == GEN2) /* which would take all that a limit leaves */
         return !has_room_to_double(log, spent) && log->peak_committed_mib >= 0.75 * limit_mib(&log->settings);
-    /* Where much outlives the young generations, a larger gen0 only has more to copy, and a fixed one also
-     * rules out allocating in gen2. */
-    return (spent.percent >= heavy_percent || !has_room_to_double(log, spent)) &&
-           100 * log->tenured_mib < heavy_percent * log->allocated_mib;
+    /* A larger gen0 gives objects time to die. It saves nothing on those that go on to gen2 anyway. */
+    double lasting_share = fmin(log->tenured_mib / fmax(log->gen0_survived_mib, 1), 1);
+    return spent.percent * (1 - lasting_share) >=
+           (has_room_to_double(log, spent) ? heavy_percent : notable_percent);
 }
 
 /* One budget at a time, since a generation that is too small passes its garbage on and makes the next look
@@ -176,8 +176,11 @@ static void check_throughput(struct sink sink, const struct log_summary *log) {
         find(sink, NULL,
              "%.0f%% of the run went to collections that the program asked for. See whether it needs them.",
              induced_percent);
-    /* Assists are summed over threads, so in server mode they are a share of all the heaps' processors. */
-    if (percent_of_run(log, log->throttle_ms / fmax(log->heaps, 1)) >= 2 * notable_percent)
+    /* Assists are summed over threads, so in server mode they are a share of all the heaps' processors.
+     * Blocking would do the same marking. It gains where most objects reach gen2, since a cycle must keep all
+     * of those. */
+    if (percent_of_run(log, log->throttle_ms / fmax(log->heaps, 1)) >= 2 * notable_percent &&
+        2 * log->tenured_mib >= log->allocated_mib)
         find(sink, &(struct advice){"wall_s", {"Concurrent=false"}},
              "Threads spent %.0f ms helping or waiting for background collections. "
              "Blocking collections may finish sooner, with longer pauses.",
@@ -236,6 +239,16 @@ static bool advise_adapting(struct advice *advice, const struct log_summary *log
     return *advice->settings.bytes;
 }
 
+/* Whether copying took far longer than was predicted, and than so many survivors take in the rest of the run.
+ */
+static bool was_held_up(const struct log_summary *log) {
+    const struct longest_pause *pause = &log->longest;
+    double copy_ms = pause->phase_ms[PHASE_COPY];
+    return copy_ms > fmax(pause->pause_ms / 2, step * pause->predicted_ms) &&
+           copy_ms * (log->survived_mib - pause->survived_mib) >
+               step * pause->survived_mib * (log->phase_ms[PHASE_COPY] - copy_ms);
+}
+
 /* Any pause but that of a blocking collection of gen2 is sized to fit the goal. */
 static void explain_sized_pause(struct sink sink, const struct log_summary *log) {
     const struct logged_settings *settings = &log->settings;
@@ -248,6 +261,9 @@ static void explain_sized_pause(struct sink sink, const struct log_summary *log)
         text_append(&goal, ", under a goal of %g ms", settings->pause_goal_ms);
     if (pause->phase_ms[PHASE_ROOTS] + pause->phase_ms[PHASE_WEAK] > pause->pause_ms / 2)
         remedy = "Most of it went to roots, weak handles and finalization, which no goal shortens";
+    else if (was_held_up(log))
+        remedy =
+            "It had too little work for that, so the machine held it up, with page faults or other processes";
     else if (advise_adapting(&advice, log))
         remedy = "The goal cannot shrink a budget that is set";
     else if (pause->index <= unlearnt_collections)

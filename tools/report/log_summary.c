@@ -83,6 +83,7 @@ static void add_pause(struct log_summary *summary, const json_object *event, con
     const json_object *phases = json_object_object_get(pause, "phase_ms");
     double start_ms = time_of(summary, pause);
     kind.pause_ms = read_ms(pause, "pause_ms");
+    kind.predicted_ms = read_ms(pause, "predicted_ms");
     for (enum phase phase = 0; phase < PHASE_COUNT; phase++) {
         kind.phase_ms[phase] = read_ms(phases, phase_name(phase));
         summary->phase_ms[phase] += kind.phase_ms[phase];
@@ -201,6 +202,11 @@ void log_summary_add(const json_object *event, void *context) {
         .index = event_figure(event, "index"),
         .background = json_object_get_boolean(json_object_object_get(event, "background")),
     };
+    for (enum generation young = GEN0;
+         young < GEN2 && kind.generation < GEN2 && !event_figure(event, "tenured"); young++)
+        kind.survived_mib += to_mib(item_of(event, "survived_bytes", young));
+    summary->survived_mib += kind.survived_mib;
+    summary->gen0_survived_mib += kind.survived_mib ? to_mib(item_of(event, "survived_bytes", GEN0)) : 0;
     follow_clock(summary, event);
     summary->settings = settings_of(event);
     add_counts(summary, event, kind);

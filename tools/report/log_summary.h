@@ -32,7 +32,8 @@ struct logged_settings {
 };
 
 struct longest_pause {
-    double index, pause_ms, phase_ms[PHASE_COUNT];
+    double index, pause_ms, predicted_ms, phase_ms[PHASE_COUNT];
+    double survived_mib; /* of the young generations, if they were traced */
     enum generation generation;
     enum reason reason;
     bool background;
@@ -59,7 +60,8 @@ struct log_summary {
     struct budget_total budgets[GENERATION_COUNT];
     uint64_t goal_bound_collections; /* of gen0's: those after which the pause goal held it down */
     double tenured_mib; /* what young collections passed to gen2, or was allocated there directly */
-    bool is_direct;     /* after the line before */
+    double survived_mib, gen0_survived_mib; /* the first as in a pause, of all of them */
+    bool is_direct;                         /* after the line before */
     struct logged_settings settings;
     struct longest_pause longest;
     struct long_pauses long_pauses;

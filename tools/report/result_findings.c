@@ -40,12 +40,20 @@ static double ratio_of(const json_object *row) {
     return event_figure(row, "wall_ratio");
 }
 
-/* Overlapping intervals do not show that two rows are alike, only that the runs so far cannot part them. A
- * single run has no interval. */
-static bool cannot_be_told_apart(const json_object *row, const json_object *other) {
-    double low = fmax(event_figure(row, "wall_ratio_low"), event_figure(other, "wall_ratio_low")),
-           high = fmin(event_figure(row, "wall_ratio_high"), event_figure(other, "wall_ratio_high"));
-    return row != other && ratio_of(row) > 0 && ratio_of(other) > 0 && (low <= high || !high);
+/* With 4 runs each, chance does this once in 35 times. */
+static bool beat_every_run(const json_object *row, const json_object *other) {
+    return fmin(event_figure(row, "runs"), event_figure(other, "runs")) >= 4 &&
+           event_figure(worst_of(row), "wall_s") <
+               event_figure(json_object_object_get(other, "min"), "wall_s");
+}
+
+/* Overlapping intervals do not show that two rows are alike, only that the runs so far cannot part them. But
+ * both intervals hold the baseline's noise, so the runs themselves may. A single run has no interval. */
+static bool cannot_be_told_from(const json_object *row, const json_object *chosen) {
+    double low = fmax(event_figure(row, "wall_ratio_low"), event_figure(chosen, "wall_ratio_low")),
+           high = fmin(event_figure(row, "wall_ratio_high"), event_figure(chosen, "wall_ratio_high"));
+    return row != chosen && ratio_of(row) > 0 && ratio_of(chosen) > 0 && (low <= high || !high) &&
+           !beat_every_run(chosen, row);
 }
 
 /* "a, b, c and 2 more". Zeroed is empty. */
@@ -115,7 +123,7 @@ static void name_winner(struct sink sink, const struct contest *contest) {
     const json_object *winner = contest->winner, *leanest = winner, *row;
     struct names rivals = {0};
     for (size_t i = 0; (row = row_of(contest, i)); i++) {
-        if (cannot_be_told_apart(row, winner))
+        if (cannot_be_told_from(row, winner))
             add_name(&rivals, text_of(row, "configuration"));
         if (has_verdict(row, "faster") && ratio_of(row) <= ratio_of(winner) * (1 + notable_percent / 100) &&
             event_figure(row, "max_rss_mib") < event_figure(leanest, "max_rss_mib"))
@@ -135,34 +143,40 @@ static void name_winner(struct sink sink, const struct contest *contest) {
 }
 
 static double limit_mib(const json_object *row) {
-    return event_figure(row, "heap_limit_bytes") / bytes_per_mib;
+    return round(10 * event_figure(row, "heap_limit_bytes") / bytes_per_mib) / 10;
 }
 
 static void name_knee(struct sink sink, const struct contest *contest, const json_object *knee) {
     const json_object *tighter = NULL, *row;
     struct names failed = {0}, rivals = {0};
     bool is_largest = true;
+    double best_s = row_time_s(knee);
     for (size_t i = 0; (row = row_of(contest, i)); i++) {
         if (!is_same_curve(row, knee))
             continue;
         char limit[32];
-        snprintf(limit, sizeof limit, "%.5g MiB", limit_mib(row));
+        snprintf(limit, sizeof limit, "%g MiB", limit_mib(row));
+        best_s = row_time_s(row) > 0 ? fmin(best_s, row_time_s(row)) : best_s;
         is_largest &= limit_mib(row) <= limit_mib(knee);
         if (event_figure(row, "failed")) {
             add_name(&failed, limit);
         } else if (limit_mib(row) < limit_mib(knee)) {
             tighter = !tighter || limit_mib(row) > limit_mib(tighter) ? row : tighter;
-            if (cannot_be_told_apart(row, knee))
+            if (cannot_be_told_from(row, knee))
                 add_name(&rivals, limit);
         }
     }
     struct text text = {0};
-    text_append(&text, "The knee of %.200s is at %.5g MiB, the least limit within %.0f%% of its best speed",
+    text_append(&text, "The knee of %.200s is at %g MiB, the least limit within %.0f%% of its best speed",
                 text_of(knee, "curve"), limit_mib(knee), 100 * (knee_slowdown - 1));
+    if (is_service_row(knee))
+        text_append(&text, ". There it served %.0f requests a second", event_figure(knee, "requests_per_s"));
+    else
+        text_append(&text, ". There it took %.3f s", row_time_s(knee));
     append_costs(&text, knee);
     if (tighter)
-        text_append(&text, " In %.5g MiB it took %.2f times as long.", limit_mib(tighter),
-                    row_time_s(tighter) / row_time_s(knee));
+        text_append(&text, " In %g MiB it took %.2f times as long as at best.", limit_mib(tighter),
+                    row_time_s(tighter) / best_s);
     append_names(&text, "More runs are needed to tell it from", &rivals);
     append_names(&text, "It failed in", &failed);
     if (is_largest)
@@ -203,11 +217,12 @@ static void judge_contest(json_object *findings, const struct contest *contest, 
         if (index >= contest->from && index < contest->to)
             name_knee(sink, contest, json_object_array_get_idx(contest->rows, index));
     }
+    /* The fastest point of a curve is as a rule just its largest limit, and the knee is the better advice. */
     if (is_service_row(contest->first))
         state_verdicts(sink, contest);
-    else if (contest->winner)
+    else if (contest->winner && !json_object_object_get(contest->winner, "curve"))
         name_winner(sink, contest);
-    else if (contest->slower && !contest->unclear)
+    else if (contest->slower && !contest->unclear && !contest->winner)
         find(sink, NULL, "Everything else was slower than %s.", baseline);
 }
 

@@ -36,7 +36,8 @@ static void costly_budget_is_raised(void **state) {
     (void)state;
     ASSERT_LOG_FINDS("", "No one cause", .budgets[GEN0] = {100, 49, 25});
     ASSERT_LOG_FINDS("Gen0Size=8MB", "30% of the run", .budgets[GEN0] = {100, 300, 25});
-    ASSERT_LOG_FINDS("Gen2Size=32MB", "large objects", .budgets[GEN2] = {10, 300, 100}, .reasons[REASON_LARGE_ALLOCATION] = {10, 300});
+    ASSERT_LOG_FINDS("Gen2Size=32MB", "large objects", .budgets[GEN2] = {10, 300, 100},
+                     .reasons[REASON_LARGE_ALLOCATION] = {10, 300});
 }
 
 #define DEFAULTS .are_known = true, .concurrent = true, .latency_mode = LATENCY_INTERACTIVE, .processors = 2
@@ -45,25 +46,26 @@ static void costly_budget_is_raised(void **state) {
 
 static void a_capped_budget_comes_before_a_costlier_one(void **state) {
     (void)state;
-    ASSERT_LOG_FINDS("Gen1Size=32MB", "gen1's", WITH(.max_budget_mib = {64, 9, 16384}), .allocated_mib = 100,
+    ASSERT_LOG_FINDS("Gen1Size=32MB", "gen1's", WITH(.max_budget_mib = {64, 9, 16384}),
                      .budgets = {{15, 400, 120}, {10, 300, 90}});
-    ASSERT_LOG_FINDS("Gen0Size=32MB", "gen0's", WITH(ADAPTING), .allocated_mib = 100, .budgets = {{15, 400, 120}, {10, 300, 90}});
+    ASSERT_LOG_FINDS("Gen0Size=32MB", "gen0's", WITH(ADAPTING), .budgets = {{15, 400, 120}, {10, 300, 90}});
 }
 
 static void a_budget_that_the_goal_holds_down_calls_for_a_higher_goal(void **state) {
     (void)state;
-    ASSERT_LOG_FINDS("PauseGoal=400ms", "kept small", WITH(ADAPTING, .pause_goal_ms = 100), .allocated_mib = 100,
+    ASSERT_LOG_FINDS("PauseGoal=400ms", "kept small", WITH(ADAPTING, .pause_goal_ms = 100),
                      .budgets[GEN0] = {50, 300, 100}, .goal_bound_collections = 40);
 }
 
 static void ample_limited_or_futile_budget_is_not_raised(void **state) {
     (void)state;
     ASSERT_LOG_FINDS("", "No one cause", .budgets[GEN0] = {10, 300, 2000});
-    ASSERT_LOG_FINDS("", "No one cause", WITH(ADAPTING), .budgets[GEN0] = {10, 300, 80}, .allocated_mib = 100, .tenured_mib = 50);
-    ASSERT_LOG_FINDS("HeapHardLimit=128MB", "out of room", .peak_committed_mib = 64, .budgets[GEN0] = {100, 300, 25},
-                     .reasons[REASON_NO_MEMORY] = {1, 1});
-    ASSERT_LOG_FINDS("HeapHardLimit=112MB", "no room", WITH(ADAPTING, .hard_limit_mib = 56), .peak_committed_mib = 54,
-                     .most_kept_mib = 30, .budgets[GEN2] = {10, 300, 100});
+    ASSERT_LOG_FINDS("", "No one cause", WITH(ADAPTING), .budgets[GEN0] = {10, 300, 80},
+                     .gen0_survived_mib = 100, .tenured_mib = 50);
+    ASSERT_LOG_FINDS("HeapHardLimit=128MB", "out of room", .peak_committed_mib = 64,
+                     .budgets[GEN0] = {100, 300, 25}, .reasons[REASON_NO_MEMORY] = {1, 1});
+    ASSERT_LOG_FINDS("HeapHardLimit=112MB", "no room", WITH(ADAPTING, .hard_limit_mib = 56),
+                     .peak_committed_mib = 54, .most_kept_mib = 30, .budgets[GEN2] = {10, 300, 100});
 }
 
 static void long_pause_is_explained(void **state) {
@@ -73,16 +75,25 @@ static void long_pause_is_explained(void **state) {
     ASSERT_LOG_FINDS("PauseGoal=10ms", "young", WITH(.pause_goal_ms = 0), .longest = {9, .pause_ms = 40});
     ASSERT_LOG_FINDS("", "would not help", WITH(.pause_goal_ms = 1), .longest = {9, .pause_ms = 40});
     ASSERT_LOG_FINDS("", "one of the first", WITH(.pause_goal_ms = 10), .longest = {1, .pause_ms = 40});
+    ASSERT_LOG_FINDS(
+        "", "the machine held it up", WITH(.pause_goal_ms = 10), .survived_mib = 100,
+        .phase_ms[PHASE_COPY] = 140,
+        .longest = {9, .pause_ms = 40, .predicted_ms = 2, .phase_ms[PHASE_COPY] = 39, .survived_mib = 2});
+    ASSERT_LOG_FINDS(
+        "PauseGoal=5ms", "young", WITH(.pause_goal_ms = 10), .survived_mib = 100, .phase_ms[PHASE_COPY] = 140,
+        .longest = {9, .pause_ms = 40, .predicted_ms = 2, .phase_ms[PHASE_COPY] = 39, .survived_mib = 30});
     ASSERT_LOG_FINDS("", "does not record", .longest = {9, .pause_ms = 40});
     ASSERT_LOG_FINDS("PauseGoal=5ms", "compacting gen2", WITH(.pause_goal_ms = 10),
                      .longest = {9, .pause_ms = 40, .generation = GEN1, .reason = REASON_COMPACTION_STEP});
     ASSERT_LOG_FINDS("", "wait for threads", .longest = {.pause_ms = 40, .phase_ms[PHASE_STOP] = 30});
-    ASSERT_LOG_FINDS("", "no goal shortens", WITH(.pause_goal_ms = 10), .longest = {9, .pause_ms = 40, .phase_ms[PHASE_WEAK] = 30});
+    ASSERT_LOG_FINDS("", "no goal shortens", WITH(.pause_goal_ms = 10),
+                     .longest = {9, .pause_ms = 40, .phase_ms[PHASE_WEAK] = 30});
     ASSERT_LOG_FINDS("Concurrent=true LatencyMode=SustainedLowLatency", "blocking", .server = true,
                      .longest = {.pause_ms = 40, .generation = GEN2, .reason = REASON_GEN2_BUDGET});
     ASSERT_LOG_FINDS("LatencyMode=SustainedLowLatency", "blocking", WITH(.pause_goal_ms = 10),
                      .longest = {.pause_ms = 40, .generation = GEN2, .reason = REASON_GEN2_BUDGET});
-    ASSERT_LOG_FINDS("", "asked for", .longest = {.pause_ms = 400, .generation = GEN2, .reason = REASON_INDUCED},
+    ASSERT_LOG_FINDS("", "asked for",
+                     .longest = {.pause_ms = 400, .generation = GEN2, .reason = REASON_INDUCED},
                      .reasons[REASON_INDUCED] = {1, 400});
 }
 
@@ -90,15 +101,18 @@ static void stall_beyond_the_pauses_is_explained(void **state) {
     (void)state;
     ASSERT_LOG_FINDS("", "No one cause", .stall_max_ms = 19);
     ASSERT_LOG_FINDS("", "No one cause", .stall_max_ms = 30, .longest = {.pause_ms = 19});
-    ASSERT_LOG_FINDS("PauseGoal=5ms", "assisting", WITH(.pause_goal_ms = 10), .stall_max_ms = 30, .throttle_ms = 40);
+    ASSERT_LOG_FINDS("PauseGoal=5ms", "assisting", WITH(.pause_goal_ms = 10), .stall_max_ms = 30,
+                     .throttle_ms = 40);
     ASSERT_LOG_FINDS("", "assisting", WITH(.pause_goal_ms = 1), .stall_max_ms = 30, .throttle_ms = 40);
     ASSERT_LOG_FINDS("", "free processors", .stall_max_ms = 30, .throttle_ms = 1);
 }
 
 static void conserving_memory_only_rises(void **state) {
     (void)state;
-    ASSERT_LOG_FINDS("ConserveMemory=5", "60 MiB of gaps", WITH(.conserve_memory = 0), .gen2_mib = 100, .gen2_free_mib = 60);
-    ASSERT_LOG_FINDS("ConserveMemory=9", "gaps", WITH(.conserve_memory = 5), .gen2_mib = 100, .gen2_free_mib = 60);
+    ASSERT_LOG_FINDS("ConserveMemory=5", "60 MiB of gaps", WITH(.conserve_memory = 0), .gen2_mib = 100,
+                     .gen2_free_mib = 60);
+    ASSERT_LOG_FINDS("ConserveMemory=9", "gaps", WITH(.conserve_memory = 5), .gen2_mib = 100,
+                     .gen2_free_mib = 60);
     ASSERT_LOG_FINDS("", "gaps", WITH(.conserve_memory = 9), .gen2_mib = 100, .gen2_free_mib = 60);
     ASSERT_LOG_FINDS("", "No one cause", .gen2_mib = 100, .gen2_free_mib = 60, .budget_mib[GEN2] = 50);
 }
@@ -111,6 +125,7 @@ static void other_causes_name_their_setting(void **state) {
     ASSERT_LOG_FINDS("Concurrent=false", "helping", .throttle_ms = 100);
     ASSERT_LOG_FINDS("Concurrent=false", "helping", .throttle_ms = 800, .server = true, .heaps = 8);
     ASSERT_LOG_FINDS("", "No one cause", .throttle_ms = 100, .server = true, .heaps = 8);
+    ASSERT_LOG_FINDS("", "No one cause", .throttle_ms = 100, .allocated_mib = 100, .tenured_mib = 10);
     ASSERT_LOG_FINDS("Server=true", "40%", .phase_ms[PHASE_COPY] = 400, .counters.pauses = 100);
     ASSERT_LOG_FINDS("", "No one cause", WITH(.hard_limit_mib = 28), .phase_ms[PHASE_COPY] = 400);
     ASSERT_LOG_FINDS("", "No one cause", .phase_ms[PHASE_COPY] = 400, .counters.pauses = 10000);
@@ -164,7 +179,9 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(costly_budget_is_raised),
         cmocka_unit_test(a_budget_that_the_goal_holds_down_calls_for_a_higher_goal),
-        cmocka_unit_test(a_capped_budget_comes_before_a_costlier_one), cmocka_unit_test(ample_limited_or_futile_budget_is_not_raised), cmocka_unit_test(conserving_memory_only_rises),
+        cmocka_unit_test(a_capped_budget_comes_before_a_costlier_one),
+        cmocka_unit_test(ample_limited_or_futile_budget_is_not_raised),
+        cmocka_unit_test(conserving_memory_only_rises),
         cmocka_unit_test(long_pause_is_explained),
         cmocka_unit_test(stall_beyond_the_pauses_is_explained),
         cmocka_unit_test(other_causes_name_their_setting),
