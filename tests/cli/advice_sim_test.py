@@ -43,31 +43,37 @@ class Advice(unittest.TestCase):
         self.assertLess(after[figure], 0.9 * before[figure], finding)
 
     def test_the_budget_that_was_spent(self):
-        self.take("cache --size small Gen0Size=256KB", "gen0's budget, on average 0.25 MiB", "Gen0Size=8MB", "pause_total_ms")
+        self.take("cache --size small Gen0Size=256KB", "gen0's budget, on average 0.25 MiB", "Gen0Size=8MB",
+                  "pause_total_ms")
         self.assertEqual(suggestions("cache --size small Gen0Size=256KB").count("Size="), 1)
 
     def test_a_budget_for_each_heap(self):
-        self.take("churn --size small Server=true --processors 4 Gen0Size=256KB", "on average 0.25 MiB a heap", "Gen0Size=8MB",
+        self.take("churn --size small Server=true --processors 4 Gen0Size=256KB", "on average 0.25 MiB a heap",
+                  "Gen0Size=8MB",
                   "pause_total_ms")
 
     def test_a_budget_that_adapts(self):
         self.take("owner --size small --scale 4 --repeat 8", "gen0's budget", r"Gen0Size=\d+MB", "pause_total_ms")
 
     def test_gen1s_budget(self):
-        self.take("weak --size small --scale 4 --repeat 4 Gen1Size=256KB", "gen1's budget", "Gen1Size=16MB", "pause_total_ms")
+        self.take("weak --size small --scale 4 --repeat 4 Gen1Size=256KB", "gen1's budget", "Gen1Size=16MB",
+                  "pause_total_ms")
 
     def test_gen2s_budget(self):
-        self.take("gcbench --size small --scale 4 --repeat 8 Gen2Size=1MB", "gen2's budget", "Gen2Size=32MB", "pause_total_ms")
+        self.take("gcbench --size small --scale 4 --repeat 8 Gen2Size=1MB", "gen2's budget", "Gen2Size=32MB",
+                  "pause_total_ms")
 
     def test_a_budget_that_fits_the_limit(self):
-        self.take(f"cache {SMALL} Gen2Size=2MB HeapHardLimit=56MB", "gen2's budget", r"Gen2Size=1\dMB", "pause_total_ms")
+        self.take(f"cache {SMALL} Gen2Size=2MB HeapHardLimit=56MB", "gen2's budget", r"Gen2Size=1\dMB",
+                  "pause_total_ms")
         for size in re.findall(r"Size=(\d+)MB", suggestions(f"cache {SMALL} HeapHardLimit=56MB")):
             self.assertLess(int(size), 28)
 
     def test_a_limit_that_keeps_the_budgets_small(self):
         self.take("churn --size small --scale 4 HeapHardLimit=24MB", "no room", "HeapHardLimit=48MB", "pause_total_ms")
         self.take("churn --size small --scale 2 HeapSoftLimit=8MB", "no room", "HeapSoftLimit=16MB", "pause_total_ms")
-        self.take("trees --size small --scale 16 Gen0Size=1MB HeapHardLimit=12MB", "no room", "HeapHardLimit=24MB Gen0Size=2048KB",
+        self.take("trees --size small --scale 16 Gen0Size=1MB HeapHardLimit=12MB", "no room",
+                  "HeapHardLimit=24MB Gen0Size=2048KB",
                   "pause_total_ms")
 
     def test_a_heap_that_ran_out_of_room(self):
@@ -77,7 +83,8 @@ class Advice(unittest.TestCase):
         self.take("churn --size small --scale 4 PauseGoal=1ms", "goal kept small", "PauseGoal=4ms", "pause_total_ms")
 
     def test_a_long_pause_within_the_goal(self):
-        self.take(f"cache {SMALL} --slowness 4 PauseGoal=100ms", "under a goal of 100 ms", r"PauseGoal=\d\d?ms", "pause_max_ms")
+        self.take(f"cache {SMALL} --slowness 4 PauseGoal=100ms", "under a goal of 100 ms", r"PauseGoal=\d\d?ms",
+                  "pause_max_ms")
 
     def test_a_goal_is_not_raised_for_shorter_pauses(self):
         _, findings = run(f"cache {SMALL} --slowness 16 PauseGoal=1ms")
@@ -92,7 +99,8 @@ class Advice(unittest.TestCase):
                   r"Concurrent=true LatencyMode=SustainedLowLatency PauseGoal=\d+ms", "pause_max_ms")
 
     def test_a_long_assist(self):
-        self.take("cache --size small --scale 16 --threads 8 --slowness 4", "assisting", "PauseGoal=5ms", "stall_max_ms")
+        self.take("cache --size small --scale 16 --threads 8 --slowness 4", "assisting", "PauseGoal=5ms",
+                  "stall_max_ms")
 
     def test_much_time_in_assists(self):
         self.take("splay --size small --scale 4 --repeat 4 PauseGoal=1ms", "helping", "Concurrent=false", "wall_s")
@@ -102,7 +110,8 @@ class Advice(unittest.TestCase):
         self.assertNotIn("Server", suggestions(f"splay {SMALL} --processors 1"))
 
     def test_gaps(self):
-        self.take("pins --size small --scale 4 --repeat 16 PauseGoal=1ms", "of gaps", "ConserveMemory=5", "peak_committed_mib")
+        self.take("pins --size small --scale 4 --repeat 16 PauseGoal=1ms", "of gaps", "ConserveMemory=5",
+                  "peak_committed_mib")
 
     def test_conserving_memory_is_not_lowered_to_save_memory(self):
         _, findings = run("cache --size small --scale 4 --repeat 4 ConserveMemory=9")

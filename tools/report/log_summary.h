@@ -22,7 +22,7 @@ struct budget_total {
     double pause_ms, budget_mib; /* the second for one heap */
 };
 
-/* Those in force at the last line. A log of 0.1.0 or 0.2.0 has none, and then all is zero. */
+/* Those in force at the last line. A log of 0.1.0 has none, and then all is zero. */
 struct logged_settings {
     bool are_known, concurrent;
     enum latency_mode latency_mode;
