@@ -228,9 +228,20 @@ static bool permits(struct cache_permit permit, enum cache_outcome outcome) {
     return outcome == CACHE_FOUND ? permit.if_found : outcome == CACHE_NOT_FOUND && permit.if_not_found;
 }
 
-/* Puts `entry`, which may be NULL, in the place of the key's, if that is permitted. */
+/* What the key's entry costs, or 0 if it has none. */
+static size_t cost_of_key(struct cache *cache, uint64_t hash, struct bytes key) {
+    struct shard *shard = &cache->shards[shard_index(hash)];
+    lock_acquire(&shard->lock);
+    struct entry **link = find(cache, hash, key);
+    size_t cost = link ? cost_bytes(key.length, harrow_length((*link)->value)) : 0;
+    lock_release(&shard->lock);
+    return cost;
+}
+
+/* Puts `entry`, which may be NULL, in the place of the key's, if that is permitted. `uncounted_bytes` is the
+ * part of its cost that is not yet among those used. */
 static enum cache_outcome replace(struct cache *cache, harrow_thread *thread, uint64_t hash, struct bytes key,
-                                  struct entry *entry, struct cache_permit permit) {
+                                  struct entry *entry, size_t uncounted_bytes, struct cache_permit permit) {
     struct shard *shard = &cache->shards[shard_index(hash)];
     lock_acquire(&shard->lock);
     struct entry **link = find(cache, hash, key);
@@ -241,31 +252,37 @@ static enum cache_outcome replace(struct cache *cache, harrow_thread *thread, ui
         link_entry(thread, cache->tables[shard_index(hash)], entry);
         shard->count++;
         add_relaxed(&cache->entry_count, 1);
+        add_relaxed(&cache->used_bytes, uncounted_bytes);
     }
     lock_release(&shard->lock);
     return outcome;
 }
 
-/* It looks at the key before it makes room, so that a refusal evicts nothing, and spares the key's value, so
- * that making room does not change the outcome. The second look is the one that counts. */
+/* It looks at the key before it makes room, so that a refusal evicts nothing. It makes room only for what the
+ * value grows by, and spares the old one, so that making room does not change the outcome. The second look is
+ * the one that counts. */
 static enum cache_outcome store(struct cache *cache, harrow_thread *thread, struct bytes key,
                                 struct bytes value, struct cache_permit permit) {
     uint64_t hash = hash_of(cache, key);
-    enum cache_outcome outcome = replace(cache, thread, hash, key, NULL, (struct cache_permit){0});
+    size_t old_cost = cost_of_key(cache, hash, key), cost = cost_bytes(key.length, value.length);
+    enum cache_outcome outcome = old_cost ? CACHE_FOUND : CACHE_NOT_FOUND;
     if (!permits(permit, outcome))
         return outcome;
-    const uint64_t *spared_hash = outcome == CACHE_FOUND ? &hash : NULL;
-    size_t cost = cost_bytes(key.length, value.length);
-    add_relaxed(&cache->used_bytes, cost);
-    evict_down_to(cache, thread, load_relaxed(&cache->cap_bytes), spared_hash);
+    size_t growth = excess(cost, old_cost);
+    add_relaxed(&cache->used_bytes, growth);
+    evict_down_to(cache, thread, load_relaxed(&cache->cap_bytes), old_cost ? &hash : NULL);
     struct entry *entry = new_entry(cache, thread, hash, key, value);
-    if (!entry) { /* a workload has the room: give up enough that this is not needed again at once */
-        evict_down_to(cache, thread, load_relaxed(&cache->used_bytes) / 2, spared_hash);
+    if (!entry) {
+        /* The heap is full, so give up half of what may go. That takes in the old value, unless the permit
+         * needs it. */
+        size_t kept_bytes = growth + (permit.if_not_found ? 0 : old_cost);
+        evict_down_to(cache, thread, (load_relaxed(&cache->used_bytes) + kept_bytes) / 2,
+                      permit.if_not_found ? NULL : &hash);
         entry = new_entry(cache, thread, hash, key, value);
     }
-    outcome = entry ? replace(cache, thread, hash, key, entry, permit) : CACHE_NO_ROOM;
+    outcome = entry ? replace(cache, thread, hash, key, entry, cost - growth, permit) : CACHE_NO_ROOM;
     if (!permits(permit, outcome))
-        subtract_relaxed(&cache->used_bytes, cost);
+        subtract_relaxed(&cache->used_bytes, growth);
     return outcome;
 }
 
@@ -285,7 +302,7 @@ enum cache_outcome cache_delete(struct cache *cache, struct bytes key, struct ca
     if (!thread)
         return CACHE_NO_ROOM;
     uint64_t hash = hash_of(cache, key);
-    enum cache_outcome outcome = replace(cache, thread, hash, key, NULL, permit);
+    enum cache_outcome outcome = replace(cache, thread, hash, key, NULL, 0, permit);
     if (outcome == CACHE_FOUND)
         fit_shard(cache, thread, shard_index(hash));
     harrow_blocking_begin(thread);

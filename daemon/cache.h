@@ -35,7 +35,7 @@ void cache_set_cap(struct cache *cache, size_t cap_bytes);
 enum cache_outcome cache_get(struct cache *cache, struct bytes key, struct bytes *value);
 
 /* Each says whether the key had a value, and has made its change if the permit covers that case. The look and
- * the change are one step. After CACHE_NO_ROOM the key is as it was. */
+ * the change are one step. After CACHE_NO_ROOM the key is as it was, or has been evicted like any other. */
 enum cache_outcome cache_put(struct cache *cache, struct bytes key, struct bytes value,
                              struct cache_permit permit);
 enum cache_outcome cache_delete(struct cache *cache, struct bytes key, struct cache_permit permit);

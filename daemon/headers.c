@@ -58,13 +58,16 @@ bool headers_read(struct MHD_Connection *handle, const struct route *route, stru
     *conditions = (struct conditions){.needs_something = found[IF_MATCH].is_present,
                                       .needs_tag = found[IF_MATCH].is_present && !found[IF_MATCH].has_word,
                                       .needs_nothing = found[IF_NONE_MATCH].has_word};
+    /* libmicrohttpd takes a body for chunked only by that very word. */
+    const char *coding =
+        MHD_lookup_connection_value(handle, MHD_HEADER_KIND, MHD_HTTP_HEADER_TRANSFER_ENCODING);
     enum field garbled = 0;
     while (garbled < FIELD_COUNT && !found[garbled].is_garbled)
         garbled++;
     if (garbled < FIELD_COUNT)
         *refusal = reply_error(MHD_HTTP_BAD_REQUEST, "%s must be on one line, with no space before its colon",
                                fields[garbled].name);
-    else if (found[TRANSFER_ENCODING].has_others)
+    else if (found[TRANSFER_ENCODING].has_others || (coding && strcasecmp(coding, "chunked") != 0))
         *refusal = reply_error(MHD_HTTP_NOT_IMPLEMENTED, "Transfer-Encoding can only be chunked");
     else if (found[CONTENT_ENCODING].has_others && route->max_body_bytes)
         *refusal = reply_with_header(reply_error(MHD_HTTP_UNSUPPORTED_MEDIA_TYPE,

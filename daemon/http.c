@@ -27,7 +27,7 @@ enum {
 };
 
 struct exchange {
-    bool is_open;
+    bool is_open, is_head;
     const struct route *route; /* once it is admitted */
     const char *operand;       /* as it was sent */
     struct conditions conditions;
@@ -100,16 +100,19 @@ static enum MHD_Result send_reply(struct http_server *server, struct MHD_Connect
     return result;
 }
 
-/* For the middle of a request, where libmicrohttpd can only close the connection. */
+/* For the middle of a request, where libmicrohttpd can only close the connection. It must not wait, so what
+ * does not fit the socket's buffer is lost, as the client can tell from the length. */
 static enum MHD_Result cut_off(struct http_server *server, struct connection *connection,
                                struct reply reply) {
     count_reply(server, connection, &reply);
     connection->has_unread_input = true;
+    bool has_body = !connection->request.is_head && reply.status != MHD_HTTP_NOT_MODIFIED;
     dprintf(connection->deadline.socket,
-            "HTTP/1.1 %u %s\r\nConnection: close\r\nContent-Type: %s\r\nContent-Length: %zu\r\n\r\n%.*s",
+            "HTTP/1.1 %u %s\r\nConnection: close\r\nX-Content-Type-Options: nosniff\r\nContent-Type: "
+            "%s\r\nContent-Length: %zu\r\n\r\n%.*s",
             reply.status, MHD_get_reason_phrase_for(reply.status),
-            reply.content_type ? reply.content_type : "text/plain", reply.body.length, (int)reply.body.length,
-            reply.body.data);
+            reply.content_type ? reply.content_type : "text/plain", reply.body.length,
+            has_body ? (int)reply.body.length : 0, reply.body.data);
     free(reply.body.data);
     return MHD_NO;
 }
@@ -226,6 +229,7 @@ static enum MHD_Result on_request(void *self, struct MHD_Connection *handle, con
         return MHD_NO;
     if (!connection->request.route) {
         struct reply refusal;
+        connection->request.is_head = strcmp(method, MHD_HTTP_METHOD_HEAD) == 0;
         if (admit(server, handle, method, path, &refusal))
             return MHD_YES;
         connection->has_unread_input = true;

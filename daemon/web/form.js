@@ -112,12 +112,13 @@ export class SettingsForm {
         this.#isSending = false;
     }
 
-    async #propose(patch) {
+    /** The cache may fill while a question is open, so an answer holds only for about the amount that was asked. */
+    async #propose(patch, agreedBytes = 0) {
         if (!Object.keys(patch).length) return this.#showOutcome('Nothing was changed');
         const bytes = this.#subject.isOwn && (await this.#subject.call('POST', 'config/preview', patch)).evicted_bytes;
-        if (!bytes) return this.#apply(patch);
+        if (!(bytes > 1.25 * agreedBytes)) return this.#apply(patch);
         if (JSON.stringify(patch) !== JSON.stringify(this.#edits())) return this.#showOutcome('Not applied: the form was edited meanwhile');
-        this.#questioned = patch;
+        this.#questioned = {patch, bytes};
         this.#part('#question-text').textContent = `This would evict about ${inMib(bytes)} of keys from the cache, and they cannot be brought back.`;
         this.#part('#question').hidden = false;
         this.#part('#question').focus(); // and not a button, which another Enter would press
@@ -135,7 +136,8 @@ export class SettingsForm {
     }
 
     #evictKeys() {
-        this.#send(patch => this.#apply(patch), this.#questioned);
+        const {patch, bytes} = this.#questioned;
+        this.#send(() => this.#propose(patch, bytes), patch);
     }
 
     async #apply(patch) {

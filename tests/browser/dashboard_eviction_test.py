@@ -51,6 +51,15 @@ class Eviction(dashboard.TestCase):
         wait_until(lambda: self.text("#outcome") == "Applied HeapHardLimit")
         self.assertLess(self.daemon.metrics()["cache_entries"], KEY_COUNT)
 
+    def test_it_asks_again_if_the_cache_has_filled_meanwhile(self):
+        self.ask_for("50MB")
+        question = self.text("#question-text")
+        for key in range(KEY_COUNT, 2 * KEY_COUNT):
+            self.daemon.call("PUT", f"/v1/cache/{key}", bytes(MIB))
+        self.find("#evict").click()
+        wait_until(lambda: self.is_asking() and self.text("#question-text") != question)
+        self.assertEqual(self.daemon.metrics()["cache_entries"], 2 * KEY_COUNT)
+
     def test_a_second_enter_is_no_answer_but_the_keyboard_can_give_one(self):
         self.ask_for("50MB")
         self.press(Keys.ENTER, Keys.ENTER)

@@ -106,6 +106,22 @@ class Cache(harrowd.TestCase):
         self.assert_refused(daemon.call("PUT", "/v1/cache/999", bytes(MIB)), 503, "--cache-size")
         self.assertEqual(daemon.call("GET", "/v1/cache/999").body, bytes(4000))
 
+    def test_replacing_a_value_needs_room_only_for_its_growth(self):
+        daemon = self.start("--cache-size=16MB")
+        for i in range(100):
+            daemon.call("PUT", f"/v1/cache/{i}", b"x")
+        self.assertEqual([daemon.call("PUT", "/v1/cache/large", bytes(size * MIB)).status for size in (9, 9, 12, 10)],
+                         [201, 204, 204, 204])
+        metrics = daemon.metrics()
+        self.assertEqual((metrics["cache_entries"], metrics["cache_evictions_total"]), (101, 0))
+        self.assertTrue(10 * MIB < metrics["cache_bytes"] < 10.1 * MIB)
+
+    def test_a_value_gives_way_to_its_successor_in_a_full_heap(self):
+        daemon = self.start("--set=HeapHardLimit=16MB")
+        for fill in range(3):
+            self.assertIn(daemon.call("PUT", "/v1/cache/large", bytes([fill]) * 6 * MIB).status, (201, 204))
+        self.assertTrue(daemon.call("GET", "/v1/cache/large").body == bytes([2]) * 6 * MIB)
+
     def test_the_cache_keeps_under_the_limit_and_makes_way_for_a_lower_one(self):
         for daemon in self.on_both_backends("--set=HeapHardLimit=160MB", under_tsan=[SERVER]):
             for i in range(70):

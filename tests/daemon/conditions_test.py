@@ -112,7 +112,8 @@ class Conditions(harrowd.TestCase):
                               ("Content-Encoding: identity, gzip", 415), ("Content-Encoding: identityx", 415),
                               ("Content-Encoding: identity\r\nContent-Encoding: gzip", 415),
                               ("Content-Encoding: gzip\r\nIf-None-Match: *", 415),
-                              ("content-range: bytes 0-2/9", 400), ("Transfer-Encoding: gzip, chunked", 501),
+                              ("content-range: bytes 0-2/9", 400), ("Transfer-Encoding: chunked, chunked", 501),
+                              ("Transfer-Encoding: gzip, chunked", 501),
                               ("Content-Encoding : gzip", 400), ("If-None-Match : *", 400)]:
             with self.subTest(lines):
                 self.assertEqual((send(daemon, "PUT", lines), value(daemon)), (status, b"old"))
