@@ -87,7 +87,7 @@ static void print_improvement(const struct tune_outcome *outcome) {
     enum metric metric = aim_metric(&outcome->search->aim);
     struct interval interval = series_ratio_interval(chosen, metric);
     printf("Use %s\nIn fresh runs its %s is %.2f of the start's (%.2f to %.2f, with 95%% confidence). What "
-           "changed:\n",
+           "changed, in medians:\n",
            chosen->configuration->name,
            metric == METRIC_REQUESTS_PER_S ? "throughput" : figures[outcome->search->aim.goal],
            series_ratio(chosen, metric).median, interval.low, interval.high);
@@ -104,6 +104,10 @@ static void print_improvement(const struct tune_outcome *outcome) {
     print_change("longest stall", chosen, METRIC_STALL_MAX_MS, " ms");
     print_change("CPU time", chosen, METRIC_CPU_S, " s");
     print_change("peak memory", chosen, METRIC_MAX_RSS_MIB, " MiB");
+    if (median_of(chosen, METRIC_GEN0_COLLECTIONS) < 1)
+        puts("With these settings the run never fills gen0's budget, so a longer one will take more memory. "
+             "Tune with "
+             "an input of full size, or give --max-memory.");
 }
 
 void tune_print_outcome(const struct tune_outcome *outcome) {

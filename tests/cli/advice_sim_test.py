@@ -52,6 +52,10 @@ class Advice(unittest.TestCase):
                   "Gen0Size=8MB",
                   "pause_total_ms")
 
+    def test_a_budget_for_each_heap_in_use(self):
+        _, findings = run("churn --size small Server=true --processors 8 --threads 1 Gen0MaxBudget=256KB")
+        self.only(findings, "on average 0.25 MiB a heap")
+
     def test_a_budget_that_adapts(self):
         self.take("owner --size small --scale 4 --repeat 8", "gen0's budget", r"Gen0Size=\d+MB", "pause_total_ms")
 
@@ -73,11 +77,19 @@ class Advice(unittest.TestCase):
         self.take("churn --size small --scale 4 HeapHardLimit=24MB", "no room", "HeapHardLimit=48MB", "pause_total_ms")
         self.take("churn --size small --scale 2 HeapSoftLimit=8MB", "no room", "HeapSoftLimit=16MB", "pause_total_ms")
         self.take("trees --size small --scale 16 Gen0Size=1MB HeapHardLimit=12MB", "no room",
-                  "HeapHardLimit=24MB Gen0Size=2048KB",
+                  "HeapHardLimit=24MB Gen0Size=[23]MB",
                   "pause_total_ms")
 
     def test_a_heap_that_ran_out_of_room(self):
         self.take(f"cache {SMALL} HeapHardLimit=28MB", "out of room", "HeapHardLimit=56MB", "pause_total_ms")
+        self.take(f"cache {SMALL} HeapHardLimit=28MB HeapSoftLimit=8MB", "out of room",
+                  "HeapHardLimit=56MB HeapSoftLimit=56MB", "pause_total_ms")
+
+    def test_a_soft_limit_is_raised_past_what_is_alive(self):
+        self.take(f"cache {SMALL} HeapSoftLimit=4MB", "no room", r"HeapSoftLimit=[3-6]\dMB", "pause_total_ms")
+
+    def test_a_higher_limit_comes_with_no_budget_that_would_fill_it(self):
+        self.assertRegex(suggestions(f"cache {SMALL} HeapHardLimit=56MB Gen2Size=64MB"), "HeapHardLimit=112MB(?! Gen)")
 
     def test_a_goal_that_keeps_gen0_small(self):
         self.take("churn --size small --scale 4 PauseGoal=1ms", "goal kept small", "PauseGoal=4ms", "pause_total_ms")
@@ -98,9 +110,9 @@ class Advice(unittest.TestCase):
         self.take("synthetic:live=96MB,total=512MB Concurrent=false Gen2Size=32MB --slowness 2", "blocking gen2",
                   r"Concurrent=true LatencyMode=SustainedLowLatency PauseGoal=\d+ms", "pause_max_ms")
 
-    def test_a_long_assist(self):
-        self.take("cache --size small --scale 16 --threads 8 --slowness 4", "assisting", "PauseGoal=5ms",
-                  "stall_max_ms")
+    def test_no_setting_is_offered_for_too_many_threads(self):
+        _, findings = run("cache --size small --scale 16 --threads 16 --slowness 4")
+        self.assertEqual(self.only(findings, "free processors")["try"], "")
 
     def test_much_time_in_assists(self):
         self.take("splay --size small --scale 4 --repeat 4 PauseGoal=1ms", "helping", "Concurrent=false", "wall_s")

@@ -50,6 +50,9 @@ expect_json '[.findings[] | select(.text | test("knee"))] | map(.try) == ["HeapH
     (.[0].text | test("failed in 16 MiB.$")) and (.[1].text | test("More runs are needed to tell it from 32 MiB.$")) and
     (.[2].text | test("In 64 MiB it took 2.00 times as long as at best. No larger limit was tried"))' "$result"
 expect_json '.knees == []' "$("$harrow" report a.json --json)"
+# A run with no limit shows that the curve has not yet flattened.
+curve flat 5 4.8 1 | jq -s '.[2] |= (del(.heap_limit_bytes) | .configuration = "flat HeapHardLimit=none") | {kind: "sweep", results: .}' >none.json
+expect_json '.knees == []' "$("$harrow" report none.json --json)"
 
 line='{version: 1, index: 1, generation: 0, reason: "gen0_budget", start_ms: 10, pause_ms: 5, heaps: 1, dirty_cards: 7,
     before_bytes: {gen0: 8388608}, budget_bytes: [2097152, 0, 0], survived_bytes: [3145728, 0, 0], committed_bytes: 10485760,

@@ -5,9 +5,12 @@ source "$SOURCE_DIR/tests/cli/helpers.sh"
 # shellcheck source=tests/release/figures.sh
 source "$SOURCE_DIR/tests/release/figures.sh"
 
-# Prints a line for each value or finding of the release that is lost or changed. Additions are allowed.
+# Prints a line for each value or finding of the release that is lost or changed. Additions are allowed. Which
+# setting a log calls for is today's opinion, and not stored in it, so there a suggestion need only still be made.
 differences() {
-    jq --raw-output --slurpfile old "$1" '. as $new | $old[0] |
+    jq --raw-output --slurpfile old "$1" --arg file "$1" '
+        def any_advice: if $file | startswith("expected/logs/") then .findings[].try |= (. != "") else . end;
+        any_advice as $new | $old[0] | any_advice |
         ((.findings // []) - ($new.findings // []) | .[] | "the finding \(tojson) is gone"),
         (del(.findings) | tostream | select(length == 2 and .[1] != {} and .[1] != []) | . as [$path, $value] |
             ($new | getpath($path)) as $now | select($now != $value) |

@@ -35,25 +35,25 @@ static json_object *curve_name(const json_object *row) {
     return json_object_new_string(text.bytes);
 }
 
-bool is_same_curve(const json_object *row, const json_object *other) {
-    return json_object_object_get(row, "curve") && json_object_object_get(other, "curve") &&
-           strcmp(text_of(row, "curve"), text_of(other, "curve")) == 0 && is_same_job(row, other);
-}
-
-/* `curve` holds the indexes of its rows. */
-static json_object *point_of(const json_object *rows, const json_object *curve, size_t i) {
+const json_object *curve_point(const json_object *rows, const json_object *curve, size_t i) {
     const json_object *index = json_object_array_get_idx(curve, i);
     return index ? json_object_array_get_idx(rows, json_object_get_uint64(index)) : NULL;
 }
 
-static void add_knee(json_object *knees, const json_object *rows, const json_object *curve) {
+double curve_best_s(const json_object *rows, const json_object *curve) {
+    const json_object *row;
+    double best_s = INFINITY;
+    for (size_t i = 0; (row = curve_point(rows, curve, i)); i++)
+        best_s = row_time_s(row) > 0 ? fmin(best_s, row_time_s(row)) : best_s;
+    return best_s;
+}
+
+static void add_knee(json_object *knees, const json_object *rows, json_object *curve) {
     const json_object *row, *knee = NULL;
     json_object *knee_index = NULL;
-    double best_s = INFINITY;
-    for (size_t i = 0; (row = point_of(rows, curve, i)); i++)
-        best_s = row_time_s(row) > 0 ? fmin(best_s, row_time_s(row)) : best_s;
-    for (size_t i = 0; (row = point_of(rows, curve, i)); i++)
-        if (row_time_s(row) > 0 && row_time_s(row) <= knee_slowdown * best_s &&
+    double most_s = knee_slowdown * curve_best_s(rows, curve);
+    for (size_t i = 0; (row = curve_point(rows, curve, i)); i++)
+        if (limit_bytes(row) > 0 && row_time_s(row) > 0 && row_time_s(row) <= most_s &&
             (!knee || limit_bytes(row) < limit_bytes(knee)))
             knee = row, knee_index = json_object_array_get_idx(curve, i);
     if (!knee)
@@ -68,14 +68,18 @@ static void add_knee(json_object *knees, const json_object *rows, const json_obj
         json_object_object_add(found, copied[i][0],
                                json_object_get(json_object_object_get(knee, copied[i][1])));
     json_object_object_add(found, "row", json_object_get(knee_index));
+    json_object_object_add(found, "curve_rows", json_object_get(curve));
     json_object_array_add(knees, found);
 }
 
 static bool has_several_limits(const json_object *rows, const json_object *curve) {
     const json_object *row;
-    for (size_t i = 1; (row = point_of(rows, curve, i)); i++)
-        if (limit_bytes(row) != limit_bytes(point_of(rows, curve, 0)))
+    double seen_bytes = 0;
+    for (size_t i = 0; (row = curve_point(rows, curve, i)); i++) {
+        if (seen_bytes > 0 && limit_bytes(row) > 0 && limit_bytes(row) != seen_bytes)
             return true;
+        seen_bytes = fmax(seen_bytes, limit_bytes(row));
+    }
     return false;
 }
 
@@ -83,7 +87,7 @@ json_object *knees_find(json_object *rows) {
     json_object *knees = json_object_new_array(), *curves = json_object_new_object(), *row;
     for (size_t i = 0; (row = json_object_array_get_idx(rows, i)); i++) {
         json_object_object_del(row, "curve");
-        if (limit_bytes(row) <= 0)
+        if (limit_bytes(row) <= 0 && !strstr(text_of(row, "configuration"), "Limit="))
             continue;
         json_object *name = curve_name(row);
         struct text key = {0};
@@ -98,8 +102,10 @@ json_object *knees_find(json_object *rows) {
     json_object_object_foreachC(curves, curve) {
         if (!has_several_limits(rows, curve.val))
             continue;
-        for (size_t i = 0; (row = point_of(rows, curve.val, i)); i++)
-            json_object_object_add(row, "curve", curve_name(row));
+        for (size_t i = 0; (row = (json_object *)curve_point(rows, curve.val, i)); i++)
+            if (limit_bytes(row) >
+                0) /* a row with the limit `none` sets the pace, but has no place on the axis */
+                json_object_object_add(row, "curve", curve_name(row));
         add_knee(knees, rows, curve.val);
     }
     json_object_put(curves);

@@ -4,18 +4,19 @@
 #define TOOLS_REPORT_KNEES_H
 
 #include <json-c/json.h>
-#include <stdbool.h>
 
 /* A knee takes at most so many times as long as the fastest point of its curve. */
 static const double knee_slowdown = 1.1;
 
 /* Gives each row that lies on a curve that curve's name, as `curve`. Returns a new array with an object for
- * each curve on which a run finished: its `workload`, `threads` and `scale`; its name, as `configuration`;
- * and the knee's `limit_bytes` and index in `rows`, as `row`. */
+ * each curve that has a knee, in the order of their first rows. That has the curve's `workload`, `threads`
+ * and `scale`, its name as `configuration` and its indexes in `rows` as `curve_rows`; and the knee's
+ * `limit_bytes` and `row`. */
 json_object *knees_find(json_object *rows);
 
-/* For rows that knees_find has seen. */
-bool is_same_curve(const json_object *row, const json_object *other);
+/* These take a knee's `curve_rows`. The first gives NULL past the end. */
+const json_object *curve_point(const json_object *rows, const json_object *curve, size_t i);
+double curve_best_s(const json_object *rows, const json_object *curve);
 
 /* The seconds that a run took, or for a service that a request did. 0 if it failed. */
 double row_time_s(const json_object *row);

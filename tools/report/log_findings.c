@@ -18,6 +18,8 @@ static const double least_goal_ms = 1;
 static const double least_pausing_budget_mib = 1;
 /* It takes so many collections to learn the costs of gen0 and gen1. */
 static const double unlearnt_collections = 3;
+/* Server mode has a heap for each processor, but only one for so much of a hard limit. */
+static const double mib_per_heap = 16;
 
 static double percent_of_run(const struct log_summary *log, double duration_ms) {
     return log->duration_ms > 0 ? 100 * duration_ms / log->duration_ms : 0;
@@ -49,10 +51,12 @@ static struct spending spending_of(const struct log_summary *log, enum generatio
                              total->budget_mib / fmax(collections, 1)};
 }
 
-/* Whether a size or a maximum keeps the budget from adapting. Of a log without settings, nothing else is
- * known. */
+/* Whether a size or a maximum keeps the budget from adapting. Without settings, the sign is that it never
+ * moved. */
 static bool is_capped(const struct log_summary *log, struct spending spending) {
-    return spending.budget_mib >= 0.9 * log->settings.max_budget_mib[spending.generation];
+    return log->settings.are_known
+               ? spending.budget_mib >= 0.9 * log->settings.max_budget_mib[spending.generation]
+               : !log->budgets[spending.generation].has_moved;
 }
 
 /* The lower one; or INFINITY. */
@@ -61,37 +65,49 @@ static double limit_mib(const struct logged_settings *settings) {
                 settings->soft_limit_mib ? settings->soft_limit_mib : INFINITY);
 }
 
-/* The most that a budget may be, for each heap. All three must fit beside what is alive, and the young ones
- * need as much again for copies of their survivors. */
-static double fitting_budget_mib(const struct log_summary *log, enum generation generation) {
-    double room_mib = fmax(limit_mib(&log->settings) - log->most_kept_mib, 0) / fmax(log->heaps, 1);
-    return floor(room_mib / (generation == GEN2 ? 2 : 8));
+/* What to raise a budget to, for each heap, or 0 if twice its size does not fit under `under_mib`. All three
+ * must fit beside what is alive, and the young ones need as much again for copies of their survivors. */
+static double larger_budget_mib(const struct log_summary *log, struct spending spent, double under_mib) {
+    static const double least_mib[GENERATION_COUNT] = {8, 16, 32};
+    /* A higher limit may bring more server heaps. */
+    double heaps = fmax(fmax(log->heaps, 1), log->server && under_mib > limit_mib(&log->settings)
+                                                 ? fmin(log->settings.processors, under_mib / mib_per_heap)
+                                                 : 0);
+    double fitting_mib =
+        floor(fmax(under_mib - log->most_kept_mib, 0) / heaps / (spent.generation == GEN2 ? 2 : 8));
+    if (fitting_mib < 2 * spent.budget_mib)
+        return 0;
+    return fmin(fmax(exp2(round(log2(step * spent.budget_mib))), least_mib[spent.generation]), fitting_mib);
 }
 
 static bool has_room_to_double(const struct log_summary *log, struct spending spent) {
-    return 2 * spent.budget_mib <= fitting_budget_mib(log, spent.generation);
+    return larger_budget_mib(log, spent, limit_mib(&log->settings)) > 0;
 }
 
 /* `spent` is the budget that needs the room, if any does. */
 static void advise_higher_limit(struct sink sink, const struct log_summary *log, struct spending spent) {
     const struct logged_settings *settings = &log->settings;
-    double higher_mib =
-        ceil(2 * (isfinite(limit_mib(settings)) ? limit_mib(settings) : log->peak_committed_mib));
+    bool ran_out = log->reasons[REASON_NO_MEMORY].collections;
+    /* Only a hard limit can run out, and a soft one may lie below what is alive. */
+    double low_mib = ran_out ? settings->hard_limit_mib : limit_mib(settings);
+    double higher_mib = ceil(2 * fmax(low_mib ? low_mib : log->peak_committed_mib, log->most_kept_mib));
     double paused_percent = percent_of_run(log, log_summary_paused_ms(log));
     struct advice advice = {.improves = paused_percent >= notable_percent ? "pause_total_ms" : NULL};
     if (!settings->are_known || (settings->hard_limit_mib && settings->hard_limit_mib < higher_mib))
         advise(&advice, "HeapHardLimit=%.0fMB", higher_mib);
     if (settings->soft_limit_mib && settings->soft_limit_mib < higher_mib)
         advise(&advice, "HeapSoftLimit=%.0fMB", higher_mib);
-    if (spent.collections && settings->are_known && is_capped(log, spent))
-        advise(&advice, "Gen%dSize=%.0fKB", spent.generation, exp2(round(log2(2 * 1024 * spent.budget_mib))));
-    if (log->reasons[REASON_NO_MEMORY].collections)
+    /* A budget that is capped does not grow into the room by itself. */
+    bool is_held = spent.collections && is_capped(log, spent);
+    if (is_held && larger_budget_mib(log, spent, higher_mib))
+        advise(&advice, "Gen%dSize=%.0fMB", spent.generation, larger_budget_mib(log, spent, higher_mib));
+    if (ran_out)
         find(sink, &advice,
              "The heap ran out of room, with up to %.0f MiB committed, and spent %.1f%% of the run making "
              "more.",
              log->peak_committed_mib, percent_of_run(log, log->reasons[REASON_NO_MEMORY].pause_ms));
     else
-        find(sink, &advice,
+        find(sink, is_held && !larger_budget_mib(log, spent, higher_mib) ? NULL : &advice,
              "Pauses took %.0f%% of the run, and the limit of %.0f MiB leaves no room for larger budgets.",
              paused_percent, limit_mib(settings));
 }
@@ -108,19 +124,20 @@ static void advise_higher_goal(struct sink sink, const struct log_summary *log, 
 }
 
 static void advise_larger_budget(struct sink sink, const struct log_summary *log, struct spending spent) {
-    static const double least_mib[GENERATION_COUNT] = {8, 16, 32};
-    double larger_mib = fmax(exp2(round(log2(step * spent.budget_mib))), least_mib[spent.generation]);
     bool is_for_large = spent.generation == GEN2 &&
                         2 * log->reasons[REASON_LARGE_ALLOCATION].pause_ms > log->budgets[GEN2].pause_ms;
     struct advice advice = {.improves = "pause_total_ms"};
     advise(&advice, "Gen%dSize=%.0fMB", spent.generation,
-           fmin(larger_mib, fitting_budget_mib(log, spent.generation)));
+           larger_budget_mib(log, spent, limit_mib(&log->settings)));
     find(sink, &advice,
          "%.0f%% of the run went to collections that began when %s used up gen%d's budget, on average %.*f "
          "MiB a heap. "
-         "A larger one makes them rarer, for more memory and longer pauses.",
+         "A larger one makes them rarer, for more memory and longer pauses.%s",
          spent.percent, is_for_large ? "large objects" : "the program", spent.generation,
-         spent.budget_mib < 10 ? 2 : 0, spent.budget_mib);
+         spent.budget_mib < 10 ? 2 : 0, spent.budget_mib,
+         log->settings.are_known
+             ? ""
+             : " The log does not record a limit, so see that this fits any that you have.");
 }
 
 /* Whether a larger budget would save enough. One that adapts has been weighed against memory already. */
@@ -159,7 +176,7 @@ static struct spending budget_to_raise(const struct log_summary *log) {
 
 static void check_budgets(struct sink sink, const struct log_summary *log) {
     struct spending spent = budget_to_raise(log);
-    if (log->reasons[REASON_NO_MEMORY].collections || !has_room_to_double(log, spent))
+    if (log->reasons[REASON_NO_MEMORY].collections || (spent.collections && !has_room_to_double(log, spent)))
         advise_higher_limit(sink, log, spent);
     else if (!spent.collections || log->reasons[REASON_MEMORY_LOAD].collections)
         return;
@@ -186,9 +203,8 @@ static void check_throughput(struct sink sink, const struct log_summary *log) {
              "Blocking collections may finish sooner, with longer pauses.",
              log->throttle_ms);
     double tracing_ms = log->phase_ms[PHASE_COPY] + log->phase_ms[PHASE_MARK] + log->phase_ms[PHASE_COMPACT];
-    /* Server mode has a heap for each processor, and for each 16MB of a hard limit. */
     bool can_share = log->settings.processors != 1 &&
-                     (!log->settings.hard_limit_mib || log->settings.hard_limit_mib >= 32);
+                     (!log->settings.hard_limit_mib || log->settings.hard_limit_mib >= 2 * mib_per_heap);
     if (!log->server && can_share && percent_of_run(log, tracing_ms) >= heavy_percent &&
         tracing_ms >= least_shared_pause_ms * (double)log->counters.pauses)
         find(sink, &(struct advice){"wall_s", {"Server=true"}},
@@ -260,12 +276,13 @@ static void explain_sized_pause(struct sink sink, const struct log_summary *log)
     if (settings->pause_goal_ms)
         text_append(&goal, ", under a goal of %g ms", settings->pause_goal_ms);
     if (pause->phase_ms[PHASE_ROOTS] + pause->phase_ms[PHASE_WEAK] > pause->pause_ms / 2)
-        remedy = "Most of it went to roots, weak handles and finalization, which no goal shortens";
+        remedy = "Most of it went to roots, weak references and finalization, which no goal shortens";
     else if (was_held_up(log))
         remedy =
             "It had too little work for that, so the machine held it up, with page faults or other processes";
     else if (advise_adapting(&advice, log))
-        remedy = "The goal cannot shrink a budget that is set";
+        remedy =
+            "If pauses matter most, let the budget adapt, since the goal cannot shrink a budget that is set";
     else if (pause->index <= unlearnt_collections)
         remedy = "It was one of the first, which touch new memory and come before any cost is known. No "
                  "setting is sure to shorten those";
@@ -299,15 +316,14 @@ static void check_longest_pause(struct sink sink, const struct log_summary *log)
 static void check_longest_stall(struct sink sink, const struct log_summary *log) {
     if (isnan(log->stall_max_ms) || log->stall_max_ms < fmax(long_pause_ms, 2 * log->longest.pause_ms))
         return;
-    struct advice advice = {.improves = "stall_max_ms"};
-    const char *cause = "Look for more busy threads than free processors.";
-    if (log->throttle_ms >= log->stall_max_ms - log->longest.pause_ms)
-        cause = advise_lower_goal(&advice, &log->settings, log->stall_max_ms)
-                    ? "It may have been assisting a background collection. A lower goal shortens each "
-                      "assist, at a cost in memory."
-                    : "It may have been assisting a background collection, or waiting for a processor.";
-    find(sink, &advice, "A thread was held for %.0f ms, although the longest pause was %.1f ms. %s",
-         log->stall_max_ms, log->longest.pause_ms, cause);
+    bool may_be_assist = log->throttle_ms >= log->stall_max_ms - log->longest.pause_ms;
+    find(sink, NULL,
+         "A thread was held for %.0f ms, although the longest pause was %.1f ms. Look for more busy threads "
+         "than free processors.%s",
+         log->stall_max_ms, log->longest.pause_ms,
+         may_be_assist ? " Or it was assisting a background collection for an object of many megabytes, "
+                         "which any PauseGoal but the default limits."
+                       : "");
 }
 
 /* ---- Memory ---- */

@@ -146,13 +146,20 @@ static void add_spending(struct log_summary *summary, const json_object *event, 
         reason == REASON_GEN2_BUDGET || reason == REASON_LARGE_ALLOCATION};
     for (enum generation generation = GEN0; generation <= GEN2; generation++) {
         struct budget_total *total = &summary->budgets[generation];
+        /* A young budget that adapts is for the heaps in use, and any other for all. */
+        bool is_for_active = generation < GEN2 && summary->active_heaps && summary->settings.are_known &&
+                             !summary->settings.min_budget_mib[generation];
         if (is_spent[generation]) {
             total->collections++;
             total->pause_ms += paused_ms;
-            total->budget_mib += spent_budget_mib(summary, event, generation) / summary->heaps;
+            total->budget_mib += spent_budget_mib(summary, event, generation) /
+                                 (is_for_active ? summary->active_heaps : summary->heaps);
         }
-        summary->budget_mib[generation] = to_mib(item_of(event, "budget_bytes", generation));
+        double budget_mib = to_mib(item_of(event, "budget_bytes", generation));
+        total->has_moved |= summary->budget_mib[generation] && summary->budget_mib[generation] != budget_mib;
+        summary->budget_mib[generation] = budget_mib;
     }
+    summary->active_heaps = (unsigned)at_most(summary->heaps, json_object_object_get(event, "active_heaps"));
     summary->goal_bound_collections += is_spent[GEN0] && event_figure(event, "goal_bound");
 }
 

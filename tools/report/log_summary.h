@@ -20,6 +20,7 @@ struct reason_total {
 struct budget_total {
     uint64_t collections;
     double pause_ms, budget_mib; /* the second for one heap */
+    bool has_moved;              /* the budget, at any collection */
 };
 
 /* Those in force at the last line. A log of 0.1.0 has none, and then all is zero. */
@@ -41,8 +42,8 @@ struct longest_pause {
 
 struct log_summary {
     bool server;
-    unsigned heaps;
-    uint64_t restarts; /* where one log was appended to another; their times follow on */
+    unsigned heaps, active_heaps; /* the second after the line before; 0 before the first */
+    uint64_t restarts;            /* where one log was appended to another; their times follow on */
     double last_index;
     double origin_ms;   /* added to the times in the log */
     double duration_ms; /* until the end of the run if the log has that, and else of the last collection */

@@ -5,6 +5,7 @@
 #include "core/observe/record.h"
 #include "tools/run/log_reader.h"
 
+#include <math.h>
 #include <stdio.h>
 
 static double sum_mib(const json_object *event, const char *key, size_t first, size_t end) {
@@ -12,7 +13,7 @@ static double sum_mib(const json_object *event, const char *key, size_t first, s
     double bytes = 0;
     for (size_t i = first; i < end && json_object_is_type(array, json_type_array); i++)
         bytes += json_object_get_double(json_object_array_get_idx(array, i));
-    return bytes / (1 << 20);
+    return isfinite(bytes) ? bytes / (1 << 20) : 0;
 }
 
 static void explain(struct long_pause *pause, enum phase phase, const json_object *event) {
@@ -40,7 +41,8 @@ static void explain(struct long_pause *pause, enum phase phase, const json_objec
             snprintf(text, capacity, "%.1f MiB were alive", survived_mib);
         break;
     case PHASE_WEAK:
-        snprintf(text, capacity, "weak handles and finalization, with %.0f finalizers pending afterwards",
+        snprintf(text, capacity,
+                 "weak references, weak tables and finalization, with %.0f finalizers pending afterwards",
                  event_figure(event, "finalizers_pending"));
         break;
     case PHASE_SWEEP:

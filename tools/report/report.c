@@ -214,6 +214,7 @@ json_object *report_knees(const struct report *report) {
             json_object_deep_copy(knee, &copy, NULL);
             json_object_object_add(copy, "row",
                                    json_object_new_uint64(first_row + (size_t)event_figure(knee, "row")));
+            json_object_object_del(copy, "curve_rows");
             json_object_array_add(all, copy);
         }
         first_row += json_object_array_length(json_object_object_get(experiment, "results"));

@@ -86,7 +86,7 @@ static void append_costs(struct text *text, const json_object *row) {
 /* The rows of one job. */
 struct contest {
     const json_object *rows;
-    size_t from, to;
+    size_t from, to, first_knee, knees_end;
     const json_object *first, *baseline, *failure, *overridden;
     const json_object *winner; /* the fastest of those that are clearly faster than the baseline */
     size_t failed, slower, unclear;
@@ -143,21 +143,20 @@ static void name_winner(struct sink sink, const struct contest *contest) {
 }
 
 static double limit_mib(const json_object *row) {
-    return round(10 * event_figure(row, "heap_limit_bytes") / bytes_per_mib) / 10;
+    return round(event_figure(row, "heap_limit_bytes") / bytes_per_mib * 10) / 10;
 }
 
-static void name_knee(struct sink sink, const struct contest *contest, const json_object *knee) {
-    const json_object *tighter = NULL, *row;
+static void name_knee(struct sink sink, const json_object *rows, const json_object *found) {
+    const json_object *curve = json_object_object_get(found, "curve_rows"), *tighter = NULL, *row;
+    const json_object *knee = json_object_array_get_idx(rows, (size_t)event_figure(found, "row"));
     struct names failed = {0}, rivals = {0};
     bool is_largest = true;
-    double best_s = row_time_s(knee);
-    for (size_t i = 0; (row = row_of(contest, i)); i++) {
-        if (!is_same_curve(row, knee))
+    for (size_t i = 0; (row = curve_point(rows, curve, i)); i++) {
+        is_largest &= limit_mib(row) > 0 && limit_mib(row) <= limit_mib(knee);
+        if (limit_mib(row) <= 0)
             continue;
         char limit[32];
         snprintf(limit, sizeof limit, "%g MiB", limit_mib(row));
-        best_s = row_time_s(row) > 0 ? fmin(best_s, row_time_s(row)) : best_s;
-        is_largest &= limit_mib(row) <= limit_mib(knee);
         if (event_figure(row, "failed")) {
             add_name(&failed, limit);
         } else if (limit_mib(row) < limit_mib(knee)) {
@@ -176,7 +175,7 @@ static void name_knee(struct sink sink, const struct contest *contest, const jso
     append_costs(&text, knee);
     if (tighter)
         text_append(&text, " In %g MiB it took %.2f times as long as at best.", limit_mib(tighter),
-                    row_time_s(tighter) / best_s);
+                    row_time_s(tighter) / curve_best_s(rows, curve));
     append_names(&text, "More runs are needed to tell it from", &rivals);
     append_names(&text, "It failed in", &failed);
     if (is_largest)
@@ -212,15 +211,13 @@ static void judge_contest(json_object *findings, const struct contest *contest, 
     if (contest->overridden)
         find(sink, NULL, "The program sets %s itself, so %s is not what its name says.",
              text_of(contest->overridden, "overridden"), text_of(contest->overridden, "configuration"));
-    for (size_t i = 0; i < json_object_array_length(knees); i++) {
-        size_t index = (size_t)event_figure(json_object_array_get_idx(knees, i), "row");
-        if (index >= contest->from && index < contest->to)
-            name_knee(sink, contest, json_object_array_get_idx(contest->rows, index));
-    }
+    for (size_t i = contest->first_knee; i < contest->knees_end; i++)
+        name_knee(sink, contest->rows, json_object_array_get_idx(knees, i));
     /* The fastest point of a curve is as a rule just its largest limit, and the knee is the better advice. */
     if (is_service_row(contest->first))
         state_verdicts(sink, contest);
-    else if (contest->winner && !json_object_object_get(contest->winner, "curve"))
+    else if (contest->winner &&
+             (contest->first_knee == contest->knees_end || !json_object_object_get(contest->winner, "curve")))
         name_winner(sink, contest);
     else if (contest->slower && !contest->unclear && !contest->winner)
         find(sink, NULL, "Everything else was slower than %s.", baseline);
@@ -237,13 +234,18 @@ static bool varies_in_size(const json_object *rows) {
 
 void findings_of_rows(json_object *findings, const json_object *rows, const json_object *knees) {
     bool names_sizes = varies_in_size(rows);
-    size_t count = json_object_array_length(rows), contests = 0, undecided = 0;
+    size_t count = json_object_array_length(rows), contests = 0, undecided = 0, knee = 0;
     struct contest last_undecided = {0};
     for (size_t i = 0; i < count; contests++) {
         struct contest contest = {rows, i, .first = json_object_array_get_idx(rows, i)};
         while (i < count && is_same_job(contest.first, json_object_array_get_idx(rows, i)))
             enter_contest(&contest, json_object_array_get_idx(rows, i++));
         contest.to = i;
+        contest.first_knee = knee;
+        while (knee < json_object_array_length(knees) &&
+               event_figure(json_object_array_get_idx(knees, knee), "row") < (double)i)
+            knee++;
+        contest.knees_end = knee;
         judge_contest(findings, &contest, knees, names_sizes);
         if (contest.unclear && !contest.winner) {
             last_undecided = contest;

@@ -14,7 +14,7 @@ static void print_shares(FILE *out, const char *label, const json_object *parts_
     fprintf(out, "  %-14s", label);
     json_object_object_foreachC(parts_ms, part) {
         double percent = 100 * json_object_get_double(part.val) / total_ms;
-        if (percent > least_percent) {
+        if (total_ms > 0 && percent > least_percent) {
             fprintf(out, "%s%s %.0f%%", separator, part.key, percent);
             separator = ", ";
         }

@@ -31,12 +31,12 @@ static void assert_json_finds(void finder(json_object *, const json_object *), c
     assert_only(findings, settings, words);
 }
 
-/* A log that has no settings counts as one whose budgets are fixed. */
 static void costly_budget_is_raised(void **state) {
     (void)state;
-    ASSERT_LOG_FINDS("", "No one cause", .budgets[GEN0] = {100, 49, 25});
-    ASSERT_LOG_FINDS("Gen0Size=8MB", "30% of the run", .budgets[GEN0] = {100, 300, 25});
-    ASSERT_LOG_FINDS("Gen2Size=32MB", "large objects", .budgets[GEN2] = {10, 300, 100},
+    ASSERT_LOG_FINDS("", "No one cause", .budgets[GEN0] = {100, 49, .budget_mib = 25});
+    ASSERT_LOG_FINDS("Gen0Size=8MB", "30% of the run", .budgets[GEN0] = {100, 300, .budget_mib = 25});
+    ASSERT_LOG_FINDS("", "No one cause", .budgets[GEN2] = {10, 300, 100, .has_moved = true});
+    ASSERT_LOG_FINDS("Gen2Size=32MB", "large objects", .budgets[GEN2] = {10, 300, .budget_mib = 100},
                      .reasons[REASON_LARGE_ALLOCATION] = {10, 300});
 }
 
@@ -47,25 +47,27 @@ static void costly_budget_is_raised(void **state) {
 static void a_capped_budget_comes_before_a_costlier_one(void **state) {
     (void)state;
     ASSERT_LOG_FINDS("Gen1Size=32MB", "gen1's", WITH(.max_budget_mib = {64, 9, 16384}),
-                     .budgets = {{15, 400, 120}, {10, 300, 90}});
-    ASSERT_LOG_FINDS("Gen0Size=32MB", "gen0's", WITH(ADAPTING), .budgets = {{15, 400, 120}, {10, 300, 90}});
+                     .budgets = {{15, 400, .budget_mib = 120}, {10, 300, .budget_mib = 90}});
+    ASSERT_LOG_FINDS("Gen0Size=32MB", "gen0's", WITH(ADAPTING),
+                     .budgets = {{15, 400, .budget_mib = 120}, {10, 300, .budget_mib = 90}});
 }
 
 static void a_budget_that_the_goal_holds_down_calls_for_a_higher_goal(void **state) {
     (void)state;
     ASSERT_LOG_FINDS("PauseGoal=400ms", "kept small", WITH(ADAPTING, .pause_goal_ms = 100),
-                     .budgets[GEN0] = {50, 300, 100}, .goal_bound_collections = 40);
+                     .budgets[GEN0] = {50, 300, .budget_mib = 100}, .goal_bound_collections = 40);
 }
 
 static void ample_limited_or_futile_budget_is_not_raised(void **state) {
     (void)state;
-    ASSERT_LOG_FINDS("", "No one cause", .budgets[GEN0] = {10, 300, 2000});
-    ASSERT_LOG_FINDS("", "No one cause", WITH(ADAPTING), .budgets[GEN0] = {10, 300, 80},
+    ASSERT_LOG_FINDS("", "No one cause", .budgets[GEN0] = {10, 300, .budget_mib = 2000});
+    ASSERT_LOG_FINDS("", "No one cause", WITH(ADAPTING), .budgets[GEN0] = {10, 300, .budget_mib = 80},
                      .gen0_survived_mib = 100, .tenured_mib = 50);
-    ASSERT_LOG_FINDS("HeapHardLimit=128MB", "out of room", .peak_committed_mib = 64,
-                     .budgets[GEN0] = {100, 300, 25}, .reasons[REASON_NO_MEMORY] = {1, 1});
+    ASSERT_LOG_FINDS("HeapHardLimit=128MB Gen0Size=8MB", "out of room", .peak_committed_mib = 64,
+                     .budgets[GEN0] = {100, 300, .budget_mib = 25}, .reasons[REASON_NO_MEMORY] = {1, 1});
     ASSERT_LOG_FINDS("HeapHardLimit=112MB", "no room", WITH(ADAPTING, .hard_limit_mib = 56),
-                     .peak_committed_mib = 54, .most_kept_mib = 30, .budgets[GEN2] = {10, 300, 100});
+                     .peak_committed_mib = 54, .most_kept_mib = 30,
+                     .budgets[GEN2] = {10, 300, .budget_mib = 100});
 }
 
 static void long_pause_is_explained(void **state) {
@@ -101,9 +103,7 @@ static void stall_beyond_the_pauses_is_explained(void **state) {
     (void)state;
     ASSERT_LOG_FINDS("", "No one cause", .stall_max_ms = 19);
     ASSERT_LOG_FINDS("", "No one cause", .stall_max_ms = 30, .longest = {.pause_ms = 19});
-    ASSERT_LOG_FINDS("PauseGoal=5ms", "assisting", WITH(.pause_goal_ms = 10), .stall_max_ms = 30,
-                     .throttle_ms = 40);
-    ASSERT_LOG_FINDS("", "assisting", WITH(.pause_goal_ms = 1), .stall_max_ms = 30, .throttle_ms = 40);
+    ASSERT_LOG_FINDS("", "assisting", .stall_max_ms = 30, .throttle_ms = 40);
     ASSERT_LOG_FINDS("", "free processors", .stall_max_ms = 30, .throttle_ms = 1);
 }
 
