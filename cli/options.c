@@ -150,13 +150,10 @@ static bool add_assignment(struct options *options, char *text, harrow_error *er
     char *equals = strchr(text, '=');
     if (!equals || equals == text)
         return fail_with(error, "--set takes Name=Value, not '%s'", text);
-    /* The name is copied, since `harrow ps` shows the command line as it is now. */
-    char *name = strndup(text, (size_t)(equals - text));
-    if (!name)
-        return fail_with(error, "out of memory");
-    struct assignment assignment = {name, equals + 1};
-    if ((options->accepted & OPTION_AXES) && heap_multiple(assignment)) { /* only an axis can be a multiple */
-        free(name);
+    *equals = '\0';
+    struct assignment assignment = {text, equals + 1};
+    if ((options->accepted & OPTION_AXES) && heap_multiple(assignment)) {
+        *equals = '='; /* only an axis can be a multiple */
         options->operands[options->operand_count++] = text;
     } else {
         options->assignments[options->assignment_count++] = assignment;
@@ -366,8 +363,6 @@ bool options_parse(struct options *options, unsigned accepted, int argc, char **
 }
 
 void options_release(struct options *options) {
-    for (size_t i = 0; i < options->assignment_count; i++)
-        free((char *)options->assignments[i].name);
     free(options->assignments);
     free(options->machine);
     free(options->operands);

@@ -68,8 +68,8 @@ class Advice(unittest.TestCase):
                   "pause_total_ms")
 
     def test_a_budget_that_fits_the_limit(self):
-        self.take(f"cache {SMALL} Gen2Size=2MB HeapHardLimit=56MB", "gen2's budget", r"Gen2Size=1\dMB",
-                  "pause_total_ms")
+        self.take("gcbench --size small --scale 4 --repeat 8 Gen2Size=1MB HeapHardLimit=56MB", "gen2's budget",
+                  r"Gen2Size=2\dMB", "pause_total_ms")
         for size in re.findall(r"Size=(\d+)MB", suggestions(f"cache {SMALL} HeapHardLimit=56MB")):
             self.assertLess(int(size), 28)
 
@@ -122,12 +122,11 @@ class Advice(unittest.TestCase):
         self.assertNotIn("Server", suggestions(f"splay {SMALL} --processors 1"))
 
     def test_gaps(self):
-        self.take("pins --size small --scale 4 --repeat 16 PauseGoal=1ms", "of gaps", "ConserveMemory=5",
+        self.take("pins --size small --scale 4 --repeat 24 PauseGoal=500us", "of gaps", "ConserveMemory=5",
                   "peak_committed_mib")
 
     def test_conserving_memory_is_not_lowered_to_save_memory(self):
-        _, findings = run("cache --size small --scale 4 --repeat 4 ConserveMemory=9")
-        self.assertEqual(self.only(findings, "of gaps")["try"], "")
+        self.assertNotIn("ConserveMemory", suggestions(f"cache {SMALL} ConserveMemory=9"))
 
     def test_stress(self):
         self.take("churn --size small Stress=10000", "Stress", "Stress=off", "wall_s")

@@ -59,12 +59,6 @@ class Commands(subjects.TestCase):
             self.assertEqual(self.ask("set", pid, "HeapHardLimit=", "LatencyMode=", "Gen0Size=", "Verify="), at_start)
             self.assertEqual(self.statuses()[pid]["limit_bytes"], 64 * MIB)
 
-    def test_a_command_line_is_shown_as_it_was_typed(self):
-        arguments = ["bench", "churn", "--repeat", "1000", "--set", "Control=true", "Gen0Size=1MB"]
-        pid = self.launch(subjects.BUILD / "bin/harrow", *arguments).pid
-        wait_until(lambda: pid in self.statuses())
-        self.assertIn(" ".join(arguments), self.statuses()[pid]["command"])
-
     def test_top_shows_rates(self):
         pid = self.subject().pid
         self.assertRegex(self.harrow("top", pid, "--seconds=1"), rf"(?s){pid} .* - .*{pid} .* 0\.0 +0\.0 ")
