@@ -80,6 +80,13 @@ use_dotnet() {
     export DOTNET_ROOT=$root PATH=$root:$PATH
 }
 
+# Puts Biome on PATH: the user's, or else one from conda-forge. Debian's ESLint is too old to parse the pages' scripts.
+use_biome() {
+    local prefix=${XDG_CACHE_HOME:-$HOME/.cache}/harrow/biome
+    PATH=$PATH:$prefix/bin
+    command -v biome >/dev/null || micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge biome=2.4 >&2
+}
+
 # Puts the diagnostic tools, and the runtimes of the versions that it is given, from conda-forge in the folder that
 # DOTNET_EXTRAS then names.
 use_dotnet_extras() {

@@ -9,7 +9,10 @@ const endsWord = (pieces, i) => !pieces[i + 1]?.startsWith('/');
 function opening(pieces) {
     const ends = [...pieces.keys()].filter(i => endsWord(pieces, i));
     let length = 0;
-    return ends.filter((i, rank) => (length += pieces[i].length) <= ROOM || rank === 0);
+    return ends.filter((i, rank) => {
+        length += pieces[i].length;
+        return length <= ROOM || rank === 0;
+    });
 }
 
 function join(pieces, kept) {
