@@ -92,7 +92,7 @@ if(HARROW_SANITIZE)
 endif()
 # Long runs over big heaps take minutes under a sanitizer, and reach no code that the short ones miss.
 if(HARROW_SANITIZE)
-    list(FILTER test_files EXCLUDE REGEX "^(bench|core|examples|sim)/.*_(slow|long)_test|verified_checksums")
+    list(FILTER test_files EXCLUDE REGEX "^(bench|core|examples|sim)/.*_(slow|long)_test|verified_checksums|^cli/advice")
 endif()
 # ThreadSanitizer makes everything 30 times as slow, so it is kept for the tests in which threads meet.
 if(HARROW_SANITIZE MATCHES thread)

@@ -25,10 +25,15 @@ static size_t line_count;
 
 static struct paged_line { uint32_t number, writer; } paged_lines[TABLE_LINES];
 
+/* The first start comes before any simulated thread. ThreadSanitizer sees memset, and would take a write then for a
+ * race with the next. */
 void lines_start(void) {
-    if (line_count)
+    static bool has_started;
+    if (has_started) {
         memset(lines, 0, sizeof lines);
-    memset(paged_lines, 0, sizeof paged_lines);
+        memset(paged_lines, 0, sizeof paged_lines);
+    }
+    has_started = true;
     line_count = 0;
 }
 

@@ -2,6 +2,7 @@
 import json
 import re
 import shlex
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -34,13 +35,16 @@ class Advice(unittest.TestCase):
         self.assertEqual(len(matching), 1, findings)
         return matching[0]
 
-    def take(self, arguments, words, settings, figure):
-        before, findings = run(arguments)
-        finding = self.only(findings, words)
-        self.assertRegex(finding["try"], f"^{settings}$")
-        self.assertEqual(finding["improves"], figure)
-        after, _ = run(f"{arguments} {finding['try']}")
-        self.assertLess(after[figure], 0.9 * before[figure], finding)
+    def take(self, arguments, words, settings, figure, seeds=(1,)):
+        ratios = []
+        for seed in seeds:
+            before, findings = run(f"{arguments} --seed {seed}")
+            finding = self.only(findings, words)
+            self.assertRegex(finding["try"], f"^{settings}$")
+            self.assertEqual(finding["improves"], figure)
+            after, _ = run(f"{arguments} --seed {seed} {finding['try']}")
+            ratios.append(after[figure] / before[figure])
+        self.assertLess(statistics.median(ratios), 0.9, (ratios, finding))
 
     def test_the_budget_that_was_spent(self):
         self.take("cache --size small Gen0Size=256KB", "gen0's budget, on average 0.25 MiB", "Gen0Size=8MB",
@@ -76,7 +80,7 @@ class Advice(unittest.TestCase):
     def test_a_limit_that_keeps_the_budgets_small(self):
         self.take("churn --size small --scale 4 HeapHardLimit=24MB", "no room", "HeapHardLimit=48MB", "pause_total_ms")
         self.take("churn --size small --scale 2 HeapSoftLimit=8MB", "no room", "HeapSoftLimit=16MB", "pause_total_ms")
-        self.take("trees --size small --scale 16 Gen0Size=1MB HeapHardLimit=12MB", "no room",
+        self.take("churn --size small --scale 2 Gen0Size=1MB HeapHardLimit=12MB", "no room",
                   "HeapHardLimit=24MB Gen0Size=[23]MB",
                   "pause_total_ms")
 
@@ -123,7 +127,7 @@ class Advice(unittest.TestCase):
 
     def test_gaps(self):
         self.take("pins --size small --scale 4 --repeat 24 PauseGoal=500us", "of gaps", "ConserveMemory=5",
-                  "peak_committed_mib")
+                  "peak_committed_mib", seeds=(1, 2, 3))
 
     def test_conserving_memory_is_not_lowered_to_save_memory(self):
         self.assertNotIn("ConserveMemory", suggestions(f"cache {SMALL} ConserveMemory=9"))

@@ -129,7 +129,7 @@ static void bursts_are_slowed_a_little_and_overrun_by_at_most_a_half(void **stat
 
 static void a_program_that_outruns_the_marker_is_held_to_its_pace(void **state) {
     start(state);
-    struct history history = run(overwhelming, 24);
+    struct history history = run(overwhelming, 96);
     assert_true(history.held_share > 0.15 && history.peak_budgets <= 1.3);
 }
 

@@ -116,6 +116,7 @@ static NEVER_INLINE void collect_in_every_way(bool is_planted) {
     if (!harrow_write_snapshot(main_thread, "/dev/null"))
         errx(2, "%s", harrow_last_error(main_thread));
     check_list(list);
+    /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): this is the planted fault */
     if (is_planted && unwritten[UNWRITTEN_WORDS / 2] == 1)
         warnx("the stack's word is 1");
     while (list->object.type != conservative)
