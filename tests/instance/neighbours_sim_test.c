@@ -3,8 +3,11 @@
 #include "hosts/native/native.h"
 #include "os/pages.h"
 #include "tests/support/crowd.h"
+#include "tests/support/process.h"
 
 enum { COUNT = 20 };
+/* ThreadSanitizer leaves too few addresses for so many heaps of the usual range. */
+#define CROWDED (UNDER_SANITIZER ? "RegionRange=4GB" : "")
 
 static size_t resident_bytes(const struct fixture *f) {
     return pages_resident_bytes((void *)space_of(f->heap)->map.base, MEGABYTES(64));
@@ -20,7 +23,7 @@ static void work_for_a_while(struct crowd *crowd) {
 }
 
 static void they_share_the_cache_and_shrink_when_idle(void **state) {
-    struct crowd *crowd = crowd_start(state, COUNT, "");
+    struct crowd *crowd = crowd_start(state, COUNT, CROWDED);
     work_for_a_while(crowd);
     for (size_t i = 0; i < COUNT; i++) {
         assert_in_range(fixture_stats(&crowd->members[i]).budget_bytes[0], KILOBYTES(256), MEGABYTES(2));
@@ -36,7 +39,7 @@ static void they_share_the_cache_and_shrink_when_idle(void **state) {
 
 /* One's collection lock is never released, and the thread of half of the rest never reaches a safepoint. */
 static void stuck_heaps_do_not_keep_the_timer_from_the_others(void **state) {
-    struct crowd *crowd = crowd_start(state, COUNT, "");
+    struct crowd *crowd = crowd_start(state, COUNT, CROWDED);
     work_for_a_while(crowd);
     struct collector *locked = collector_of(crowd->members[COUNT - 1].heap);
     collector_lock(locked);
@@ -53,20 +56,37 @@ static void stuck_heaps_do_not_keep_the_timer_from_the_others(void **state) {
     crowd_finish(crowd);
 }
 
+static bool has_finalizer_thread(harrow_heap *heap) {
+    lock_acquire(&heap->finalizer.start_lock);
+    bool is_started = heap->finalizer.is_started;
+    lock_release(&heap->finalizer.start_lock);
+    return is_started;
+}
+
+static unsigned running_workers(struct fixture *f) {
+    struct collector *collector = collector_of(f->heap);
+    harrow_blocking_begin(f->thread);
+    collector_lock(collector);
+    unsigned count = collector->team.gang.running_count;
+    collector_unlock(collector);
+    harrow_blocking_end(f->thread);
+    return count;
+}
+
 static void a_small_heap_has_its_own_threads_only_while_they_have_work(void **state) {
     struct crowd *crowd = crowd_start(state, 2, "Verify=true");
-    assert_true(crowd->members[0].heap->finalizer.is_started); /* it was alone at first */
+    assert_true(has_finalizer_thread(crowd->members[0].heap)); /* it was alone at first */
     sleep_ns(5 * (uint64_t)NS_PER_S);
     struct fixture *f = crowd_enter(crowd, 0);
     const harrow_type *type = ((harrow_object *)f->roots[0])->type;
     const struct gang *gang = &collector_of(f->heap)->team.gang;
     for (unsigned round = 1; round <= 2; round++) {
-        assert_false(f->heap->finalizer.is_started || gang->running_count);
+        assert_false(has_finalizer_thread(f->heap) || running_workers(f));
         assert_non_null(harrow_new(f->thread, type));
         collect(f, 2, HARROW_COLLECT_FORCED);
         harrow_wait_for_finalizers(f->thread);
         assert_int_equal(load_ordered(&crowd->finalized_count), round);
-        assert_int_equal(gang->running_count, gang->count);
+        assert_int_equal(running_workers(f), gang->count);
         crowd_leave(f);
         sleep_ns(5 * (uint64_t)NS_PER_S);
         crowd_enter(crowd, 0);
@@ -74,7 +94,7 @@ static void a_small_heap_has_its_own_threads_only_while_they_have_work(void **st
     f->roots[1] = new_bytes(f, MEGABYTES(6));
     crowd_leave(f);
     sleep_ns(5 * (uint64_t)NS_PER_S);
-    assert_true(f->heap->finalizer.is_started);
+    assert_true(has_finalizer_thread(f->heap));
     crowd_finish(crowd);
 }
 

@@ -11,7 +11,7 @@ enum closer { NOBODY, OPENER, FIRST_WOKEN, NEWCOMER };
 
 struct crowd {
     struct gate gate;
-    enum closer closer;
+    enum closer closer;   /* atomic */
     unsigned woken_count; /* atomic */
 };
 
@@ -19,7 +19,7 @@ struct crowd {
 static void *sleep_at_gate(void *argument) {
     struct crowd *crowd = argument;
     gate_await_opening(&crowd->gate);
-    if (add_ordered(&crowd->woken_count, 1) == 0 && crowd->closer == FIRST_WOKEN)
+    if (add_ordered(&crowd->woken_count, 1) == 0 && load_relaxed(&crowd->closer) == FIRST_WOKEN)
         gate_close(&crowd->gate);
     gate_pass(&crowd->gate);
     return NULL;
@@ -60,7 +60,7 @@ static uint64_t expect_all_woken(unsigned processors, uint64_t seed, enum switch
     bool was_open = gate_is_open(&crowd.gate);
 
     /* The threads end before anything is asserted, or a failure would leave them to the next test. */
-    crowd.closer = NOBODY;
+    store_relaxed(&crowd.closer, NOBODY);
     gate_open(&crowd.gate);
     futex_wake_all(&crowd.gate.state);
     for (unsigned i = 0; i < SLEEPERS + (closer == NEWCOMER); i++)

@@ -16,7 +16,7 @@ static size_t released_count; /* atomic */
 
 static void release(void *resource) {
     ++*(uint8_t *)resource;
-    add_relaxed(&released_count, 1);
+    add_ordered(&released_count, 1);
 }
 
 static const harrow_type *define_owner(struct fixture *f, unsigned flags, harrow_finalizer *finalizer) {
@@ -43,7 +43,7 @@ static struct owner *own_resource(struct owner *owner, size_t index) {
 }
 
 static void assert_each_released_once(size_t count) {
-    assert_int_equal(released_count, count);
+    assert_int_equal(load_ordered(&released_count), count);
     for (size_t i = 0; i < count; i++)
         assert_int_equal(resources[i], 1);
 }
