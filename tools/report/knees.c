@@ -102,9 +102,9 @@ json_object *knees_find(json_object *rows) {
     json_object_object_foreachC(curves, curve) {
         if (!has_several_limits(rows, curve.val))
             continue;
+        /* A row with the limit `none` sets the pace, but has no place on the axis. */
         for (size_t i = 0; (row = (json_object *)curve_point(rows, curve.val, i)); i++)
-            if (limit_bytes(row) >
-                0) /* a row with the limit `none` sets the pace, but has no place on the axis */
+            if (limit_bytes(row) > 0)
                 json_object_object_add(row, "curve", curve_name(row));
         add_knee(knees, rows, curve.val);
     }
