@@ -19,9 +19,8 @@ expect_replay bench cache "${small[@]}" --processors 8 --nodes 2 --set Server=tr
 expect_replay stress --processors 4 --operations 5000 --set Server=true --set Gen0Size=64KB
 
 # Stacks and large blocks of malloc come and go here, at addresses that the kernel chooses afresh for each run.
-# A sanitizer has a malloc of its own, which the simulator cannot keep from doing that.
 busy=(stress --json --operations 12000 --threads 64 --seed 21 --cost nominal --processors 64 --nodes 2 --switches narrow)
-[[ $SANITIZERS || $(for _ in {1..6}; do "$harrow" "${busy[@]}"; done | sort -u | wc -l) == 1 ]] || fail "${busy[*]} does not replay"
+[[ $(for _ in {1..6}; do "$harrow" "${busy[@]}"; done | sort -u | wc -l) == 1 ]] || fail "${busy[*]} does not replay"
 
 bench() {
     "$harrow" bench --cost nominal "$@" --json
