@@ -25,8 +25,8 @@ static size_t line_count;
 
 static struct paged_line { uint32_t number, writer; } paged_lines[TABLE_LINES];
 
-/* The first start comes before any simulated thread. ThreadSanitizer sees memset, and would take a write then for a
- * race with the next. */
+/* The first start comes before any simulated thread. ThreadSanitizer sees memset, and would take a write then
+ * for a race with the next. */
 void lines_start(void) {
     static bool has_started;
     if (has_started) {
